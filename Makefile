@@ -1,0 +1,46 @@
+PYTHON ?= python3
+HOST ?= 127.0.0.1
+PORT ?= 8000
+UV := $(or $(shell command -v uv),.tools/bin/uv)
+BIN := .venv/bin
+
+.PHONY: run demo test lint bench lock
+
+run: .venv/.run
+	$(BIN)/yaoyao serve --host $(HOST) --port $(PORT)
+
+demo: .venv/.run
+	$(BIN)/yaoyao demo --port $(PORT)
+
+test: .venv/.dev
+	$(BIN)/pytest -n 2 $(ARGS)
+
+lint: export YAOYAO_DATA_DIR = $(CURDIR)/.venv/lint-data
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python manage.py makemigrations --check --dry-run
+
+bench: .venv/.dev
+	$(BIN)/python -m benchmarks.startup
+	$(BIN)/python -m benchmarks.uneven_graph
+
+# The lock names versions and hashes but no index, so it also works behind a mirror.
+lock: | $(UV)
+	$(UV) pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-annotate \
+		--custom-compile-command "make lock" --group dev pyproject.toml -o requirements.lock $(ARGS)
+
+.venv/.run: pyproject.toml requirements.lock | $(UV)
+	$(UV) venv --quiet --allow-existing --python $(PYTHON) .venv
+	$(UV) pip install --quiet --python $(BIN)/python --constraints requirements.lock --editable .
+	touch $@
+
+.venv/.dev: .venv/.run
+	$(UV) pip install --quiet --python $(BIN)/python --constraints requirements.lock --group dev
+	touch $@
+
+.tools/bin/uv:
+	$(PYTHON) -m venv .tools
+	.tools/bin/pip install --quiet uv

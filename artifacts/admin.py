@@ -1,0 +1,11 @@
+from django.contrib import admin
+
+from artifacts.models import Artifact
+from yaoyao.web.admin import ReadOnlyAdmin
+
+
+@admin.register(Artifact)
+class ArtifactAdmin(ReadOnlyAdmin):
+    list_display = ["path", "version", "size_bytes", "author_name", "created_at"]
+    list_filter = ["deleted", "created_at"]
+    search_fields = ["path", "=sha256"]

@@ -1,0 +1,69 @@
+from pathlib import PurePosixPath
+from typing import Self
+
+from django.conf import settings
+from django.db import models
+
+from yaoyao.accounts.models import Workspace
+from yaoyao.core.actors import Actor
+from yaoyao.core.db import Record
+from yaoyao.events.log import audience_of
+
+
+class Tree(Record):
+    """The files of one topic. It has the topic's id."""
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+")
+    private_to = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, null=True, blank=True, related_name="+")
+
+    @property
+    def audience(self) -> str:
+        return audience_of(self.private_to_id)
+
+
+class ArtifactQuerySet(models.QuerySet["Artifact"]):
+    def visible_to(self, actor: Actor) -> Self:
+        shared = models.Q(tree__private_to=None) | models.Q(tree__private_to=actor.user_id)
+        return self.filter(shared, tree__workspace_id=actor.workspace_id)
+
+    def newest(self) -> Self:
+        """The last of these versions for each path, less the paths that it deletes."""
+        later = self.filter(
+            tree=models.OuterRef("tree"), path=models.OuterRef("path"), version__gt=models.OuterRef("version")
+        )
+        return self.filter(~models.Exists(later), deleted=False).order_by("path")
+
+
+class Artifact(Record):
+    """One immutable version of one file. A deletion is a version too."""
+
+    tree = models.ForeignKey(Tree, models.CASCADE, related_name="artifacts", db_index=False)
+    path = models.CharField(max_length=255)
+    version = models.PositiveIntegerField()
+    deleted = models.BooleanField(default=False)
+    sha256 = models.CharField(max_length=64, blank=True)
+    size_bytes = models.PositiveBigIntegerField(default=0)
+    author_id = models.CharField(max_length=40)
+    author_name = models.CharField(max_length=150)
+    turn = models.ForeignKey("teams.Turn", models.RESTRICT, null=True, blank=True, related_name="artifacts")
+    """The turn that wrote it. An upload has none."""
+
+    objects = ArtifactQuerySet.as_manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["tree", "path", "version"], name="one_artifact_per_version")]
+
+    def __str__(self) -> str:
+        return f"{self.path} v{self.version}"
+
+    @property
+    def name(self) -> str:
+        return PurePosixPath(self.path).name
+
+    @property
+    def suffix(self) -> str:
+        return PurePosixPath(self.path).suffix.lower()
+
+    @property
+    def is_upload(self) -> bool:
+        return self.turn_id is None

@@ -1,0 +1,9 @@
+from rest_framework import serializers
+
+from artifacts.models import Artifact
+
+
+class ArtifactSerializer(serializers.ModelSerializer[Artifact]):
+    class Meta:
+        model = Artifact
+        fields = ["id", "path", "version", "size_bytes", "sha256", "deleted", "is_upload", "author_name", "created_at"]

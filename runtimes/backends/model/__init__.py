@@ -1,0 +1,3 @@
+from runtimes.backends.model.backend import ModelBackend
+
+__all__ = ["ModelBackend"]

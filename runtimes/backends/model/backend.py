@@ -1,0 +1,122 @@
+"""The `model` back end: one streamed request to a chat model, through pydantic-ai."""
+
+import asyncio
+from collections.abc import Sequence
+from concurrent.futures import wait
+from typing import Any
+
+import httpx2
+from django.utils.translation import gettext as _
+from pydantic_ai import exceptions as errors
+from pydantic_ai.direct import model_request_stream
+from pydantic_ai.messages import ModelMessage, ModelResponse, PartDeltaEvent, PartStartEvent, TextPart, TextPartDelta
+from pydantic_ai.models import ModelRequestParameters
+from pydantic_ai.output import OutputObjectDefinition
+from pydantic_ai.settings import ModelSettings
+from pydantic_ai.tools import ToolDefinition
+
+from runtimes.backends.base import BackendError, Misconfigured, Prompt, Reply, Step, Watch
+from runtimes.backends.model import failures
+from runtimes.backends.model.clients import connect
+from runtimes.backends.model.messages import to_messages, to_reply
+from runtimes.backends.reasoning import holds_tool_call, visible_so_far
+from runtimes.tools.base import Definition
+from yaoyao.agents.models import Profile
+from yaoyao.core.background import spawn
+from yaoyao.core.limits import limits
+from yaoyao.core.sealing import Unreadable
+from yaoyao.core.text import storable
+
+WATCH_SECONDS = 0.05
+# The turn retries, by parking, and keeps its own two timers.
+_SETTINGS = ModelSettings(max_retries=0, timeout=httpx2.Timeout(None, connect=10))
+
+
+class ModelBackend:
+    def __init__(self, profile: Profile) -> None:
+        self.profile = profile
+        try:
+            self.model = connect(profile.provider, profile.model, profile.url, profile.api_key)
+        except (Unreadable, errors.UserError) as error:
+            message = _("The profile “{profile}” cannot be used. {why}")
+            raise Misconfigured(message.format(profile=profile.name, why=error.message)) from None
+        self.trimmed = False
+
+    def reply(self, steps: Sequence[Step], tools: Sequence[Definition], watch: Watch) -> Reply:
+        offered = [
+            ToolDefinition(name=t.name, description=t.description, parameters_json_schema=t.schema, strict=False)
+            for t in tools
+        ]
+        try:
+            reply = self._ask(steps, ModelRequestParameters(function_tools=offered), watch)
+        except errors.AgentRunError as error:
+            raise failures.explain(error, self.profile) from None
+        if not reply.calls and holds_tool_call(reply.text):
+            message = _(
+                "The model wrote a tool call as text: the endpoint of profile “{profile}” does not parse tool calls. "
+                "Turn on its tool support (llama.cpp: --jinja, with a template that has tools), or use another model."
+            )
+            raise BackendError(message.format(profile=self.profile.name), "model")
+        return reply
+
+    def answer(self, prompt: Prompt, schema: dict[str, Any], watch: Watch) -> Reply:
+        shape = OutputObjectDefinition(json_schema=schema, name="decision")
+        try:
+            if self.model.profile.get("supports_json_schema_output"):
+                try:
+                    return self._ask([prompt], ModelRequestParameters(output_mode="native", output_object=shape), watch)
+                except errors.ModelRequestRejectedError:
+                    pass  # Not every compatible endpoint takes a schema, but each can be shown one.
+            return self._ask([prompt], ModelRequestParameters(output_mode="prompted", output_object=shape), watch)
+        except errors.AgentRunError as error:
+            raise failures.explain(error, self.profile) from None
+
+    def _ask(self, steps: Sequence[Step], parameters: ModelRequestParameters, watch: Watch) -> Reply:
+        try:
+            return to_reply(self._await(to_messages(steps, trimmed=self.trimmed), parameters, watch))
+        except errors.ModelAPIError as error:
+            if self.trimmed or not failures.is_overflow(error):
+                raise
+        self.trimmed = True
+        return self._ask(steps, parameters, watch)
+
+    def _await(self, messages: list[ModelMessage], parameters: ModelRequestParameters, watch: Watch) -> ModelResponse:
+        """The request runs on the shared loop. This thread stays free to save text and notice a stop."""
+        chunks: list[str] = []
+        request = spawn(self._stream(messages, parameters, chunks))
+        heard, text = 0, ""
+        try:
+            while not wait([request], WATCH_SECONDS).done:
+                if len(chunks) > heard:
+                    heard = len(chunks)
+                    text = storable(visible_so_far("".join(chunks[:heard])))
+                watch(text)
+            return request.result()
+        finally:
+            request.cancel()
+
+    async def _stream(
+        self, messages: list[ModelMessage], parameters: ModelRequestParameters, chunks: list[str]
+    ) -> ModelResponse:
+        patience = self.profile.first_token_seconds or limits.first_token_seconds
+        between_chunks = self.profile.chunk_seconds or limits.chunk_seconds
+        clock = asyncio.get_running_loop()
+        try:
+            async with (
+                asyncio.timeout(patience) as deadline,
+                model_request_stream(
+                    self.model, messages, model_settings=_SETTINGS, model_request_parameters=parameters
+                ) as stream,
+            ):
+                async for event in stream:
+                    patience = between_chunks
+                    deadline.reschedule(clock.time() + patience)
+                    match event:
+                        case PartStartEvent(part=TextPart(content=text)):
+                            chunks.append(text)
+                        case PartDeltaEvent(delta=TextPartDelta(content_delta=text)):
+                            chunks.append(text)
+                return stream.get()
+        except TimeoutError:
+            message = _("The model of profile “{profile}” was silent for {seconds} seconds, so the request timed out.")
+            raise BackendError(message.format(profile=self.profile.name, seconds=patience)) from None

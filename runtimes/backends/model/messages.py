@@ -1,0 +1,124 @@
+"""Between a turn's saved steps and pydantic-ai's messages."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, assert_never
+
+from pydantic import TypeAdapter
+from pydantic_ai.messages import (
+    ModelMessage,
+    ModelRequest,
+    ModelRequestPart,
+    ModelResponse,
+    ModelResponsePart,
+    SystemPromptPart,
+    TextPart,
+    ThinkingPart,
+    ToolCallPart,
+    ToolReturnPart,
+    UserPromptPart,
+)
+
+from runtimes.backends.base import Prompt, Reply, Step, ToolCall, ToolResult
+from runtimes.backends.reasoning import split_reasoning
+from yaoyao.core.text import storable
+
+TRIMMED_CHARS = 400
+TRIMMED_LAST_CHARS = 3000
+
+_RESPONSE = TypeAdapter(ModelResponse)
+
+
+def to_messages(steps: Sequence[Step], *, trimmed: bool = False) -> list[ModelMessage]:
+    """`trimmed` drops the chat's history and shortens long arguments and results, the last result least."""
+    messages: list[ModelMessage] = []
+
+    def send(part: ModelRequestPart) -> None:
+        if messages and isinstance(last := messages[-1], ModelRequest):
+            messages[-1] = ModelRequest([*last.parts, part])
+        else:
+            messages.append(ModelRequest([part]))
+
+    for step in steps:
+        match step:
+            case Prompt():
+                send(SystemPromptPart(step.instructions))
+                for is_own, text in _alternating(step, with_history=not trimmed):
+                    if is_own:
+                        messages.append(ModelResponse([TextPart(text)]))
+                    else:
+                        send(UserPromptPart(text))
+            case Reply():
+                response = _RESPONSE.validate_python(step.native)
+                messages.append(
+                    replace(response, parts=[_trim(part) for part in response.parts]) if trimmed else response
+                )
+            case ToolResult():
+                room = TRIMMED_LAST_CHARS if step is steps[-1] else TRIMMED_CHARS
+                result = _shortened(step.result, room) if trimmed else step.result
+                send(ToolReturnPart(step.call.name, json.dumps(result, ensure_ascii=False), step.call.id))
+            case _:
+                assert_never(step)
+    return messages
+
+
+def to_reply(response: ModelResponse) -> Reply:
+    cut_off = response.finish_reason == "length"
+    text, thoughts = split_reasoning("".join(part.content for part in response.parts if isinstance(part, TextPart)))
+    reasoning = [part.content.strip() for part in response.parts if isinstance(part, ThinkingPart)]
+    calls: list[ToolCall] = []
+    kept: list[ModelResponsePart] = []
+    for part in response.parts:
+        if isinstance(part, ToolCallPart):
+            arguments = json.dumps(part.args) if isinstance(part.args, dict) else storable(part.args or "")
+            is_whole = _is_json(arguments)
+            call = ToolCall(id=part.tool_call_id, name=part.tool_name, arguments=arguments)
+            call.cut_off = cut_off and not is_whole
+            calls.append(call)
+            # Endpoints parse the arguments in the history, and refuse every later request if they cannot.
+            part = part if is_whole else replace(part, args="{}")
+        kept.append(part)
+    return Reply(
+        text=storable(text),
+        reasoning=storable("\n\n".join(filter(None, [*reasoning, thoughts]))),
+        calls=calls,
+        input_tokens=response.usage.input_tokens,
+        output_tokens=response.usage.output_tokens,
+        cut_off=cut_off,
+        native=_RESPONSE.dump_python(replace(response, parts=kept), mode="json", exclude_none=True),
+    )
+
+
+def _alternating(prompt: Prompt, *, with_history: bool) -> list[tuple[bool, str]]:
+    """Many chat templates insist that the two sides take turns, and that the user goes first."""
+    lines = [(line.is_own, line.text) for line in prompt.history if with_history]
+    merged: list[tuple[bool, str]] = []
+    for is_own, text in [*lines, (False, prompt.task)]:
+        if merged and merged[-1][0] == is_own:
+            merged[-1] = (is_own, f"{merged[-1][1]}\n\n{text}")
+        else:
+            merged.append((is_own, text))
+    return [(False, "[Earlier messages are not shown.]"), *merged] if merged[0][0] else merged
+
+
+def _trim(part: ModelResponsePart) -> ModelResponsePart:
+    return (
+        replace(part, args=_shortened(part.args_as_dict(), TRIMMED_CHARS)) if isinstance(part, ToolCallPart) else part
+    )
+
+
+def _shortened(values: dict[str, Any], room: int) -> dict[str, Any]:
+    def short(value: Any) -> Any:
+        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        return value if len(text) <= room else f"{text[:room]} [cut after {room} characters to fit the context]"
+
+    return {name: short(value) for name, value in values.items()}
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True

@@ -1,0 +1,44 @@
+"""Trying a profile with a real request, before anything relies on it."""
+
+import time
+
+from django.utils.translation import gettext as _
+
+from runtimes.backends import backend_for
+from runtimes.backends.base import BackendError, Prompt
+from runtimes.tools.base import Definition
+from yaoyao.agents.models import Profile
+from yaoyao.core.errors import Invalid
+
+MAX_SECONDS = 120
+TRIES = 2
+
+PING = Definition(
+    "ping", "Send a word.", {"type": "object", "properties": {"word": {"type": "string"}}, "required": ["word"]}
+)
+_PROMPT = Prompt(
+    instructions="You test a connection by calling a tool.", task="Call the ping tool with the word hello."
+)
+
+
+class ProfileUnusable(Invalid):
+    code = "profile_unusable"
+
+
+def probe(profile: Profile) -> None:
+    """Raise, naming the setting at fault, unless the model answers a chat request with a tool call."""
+    deadline = time.monotonic() + MAX_SECONDS
+
+    def watch(text: str) -> None:
+        if time.monotonic() > deadline:
+            raise BackendError(_("The model did not answer in {seconds} seconds.").format(seconds=MAX_SECONDS))
+
+    try:
+        backend = backend_for(profile)
+        for _try in range(TRIES):
+            if any(call.name == PING.name for call in backend.reply([_PROMPT], [PING], watch).calls):
+                return
+    except BackendError as error:
+        raise ProfileUnusable(error.reason, field=error.field) from None
+    message = _("The model answers, but did not call a tool when asked to. Agents need one that does.")
+    raise ProfileUnusable(message, field="model")

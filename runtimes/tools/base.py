@@ -1,0 +1,94 @@
+"""What a tool is. Each is defined once, for every back end."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cache
+from inspect import cleandoc
+from typing import Annotated, Any, ClassVar, TypeVar
+from uuid import UUID
+
+from django.db import models, transaction
+from pydantic import ConfigDict, StringConstraints
+from pydantic.alias_generators import to_camel
+
+from runtimes.tools.schema import compact_schema
+from teams.actions import turns
+from teams.models import Turn
+from yaoyao.core.errors import Invalid, NotFound
+from yaoyao.core.shapes import Shape
+from yaoyao.core.text import fold, one_line
+from yaoyao.events.receipts import Request, Result
+
+M = TypeVar("M", bound=models.Model)
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=32_000)]
+Title = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=120)]
+
+
+class Ambiguous(Invalid):
+    code = "ambiguous_name"
+
+
+class AwaitingPerson(Exception):
+    """The call has no result until a person answers. The turn parks, and makes the call again afterwards."""
+
+
+@dataclass(frozen=True)
+class Definition:
+    name: str
+    description: str
+    schema: dict[str, Any]
+
+
+class Tool(Shape):
+    """A subclass's docstring is what the model reads, and its fields are the arguments."""
+
+    model_config = ConfigDict(alias_generator=to_camel)
+
+    tool_name: ClassVar[str]
+    changes_data: ClassVar[bool] = True
+
+    @classmethod
+    def authorise(cls, turn: Turn) -> None:
+        """Raise if this turn may not call the tool."""
+
+    def run(self, call: "Call") -> Result:
+        raise NotImplementedError
+
+    @classmethod
+    @cache
+    def definition(cls) -> Definition:
+        return Definition(cls.tool_name, " ".join(cleandoc(cls.__doc__ or "").split()), compact_schema(cls))
+
+
+@dataclass(frozen=True)
+class Call:
+    tool: type[Tool]
+    turn: Turn
+    request: Request
+
+    @property
+    def request_id(self) -> UUID:
+        return UUID(self.request.key)
+
+    def commit(self, effect: Callable[[Turn], Result]) -> Result:
+        """Check the turn's authority again, then make the change exactly once. Slow work comes before this."""
+        with transaction.atomic():
+            turn = turns.hold(self.turn.actor)
+            self.tool.authorise(turn)
+            return self.request.once(lambda: effect(turn))
+
+
+def pick(candidates: Iterable[M], reference: str, noun: str) -> M:
+    """The one that has this id, or else this name."""
+    candidates = list(candidates)
+    wanted = fold(reference).strip().lstrip("@").split()
+    found = [one for one in candidates if [str(one.pk)] == wanted]
+    found = found or [one for one in candidates if fold(str(one)).split() == wanted]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        ids = ", ".join(str(one.pk) for one in found)
+        raise Ambiguous(f"{len(found)} {noun}s are called “{reference}”. Use one of these ids: {ids}.")
+    known = ", ".join(f"“{one}”" for one in candidates[:20]) or "none"
+    raise NotFound(f"There is no {noun} “{one_line(reference, 80)}”. You can use: {known}.")

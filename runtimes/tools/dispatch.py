@@ -1,0 +1,119 @@
+"""Which tools a turn is offered, and the one door through which every call goes."""
+
+from typing import Any
+from uuid import UUID
+
+from django.db.models import F
+from pydantic import ValidationError
+from pydantic_core import from_json
+
+from runtimes.tools import files, goals
+from runtimes.tools.base import Call, Tool
+from runtimes.tools.workspace import WorkspaceTool
+from teams.actions import turns
+from teams.goals.models import Goal
+from teams.models import Turn
+from yaoyao.core.actors import Actor
+from yaoyao.core.errors import Invalid, Refusal, describe
+from yaoyao.core.limits import limits
+from yaoyao.core.shapes import without_nuls
+from yaoyao.core.text import one_line
+from yaoyao.events.receipts import Request, Result
+
+COMMON: list[type[Tool]] = [
+    files.WriteFile,
+    files.EditFile,
+    files.DeleteFile,
+    files.ReadFile,
+    files.ListFiles,
+    files.AskUser,
+]
+IN_A_GOAL: list[type[Tool]] = [goals.UpdateTeamGoal, goals.GetTeamTask, goals.AssignTask, goals.FinishTeamTask]
+WITH_ASSIGNMENTS: list[type[Tool]] = [goals.ReviewAssignment, goals.UpdateAssignment, goals.CancelAssignment]
+AFTER_A_GOAL: list[type[Tool]] = [goals.GetTeamTask, goals.ResumeTeamTask]
+TOOLS = {tool.tool_name: tool for tool in [*COMMON, *IN_A_GOAL, *WITH_ASSIGNMENTS, *AFTER_A_GOAL]}
+
+
+class MalformedCall(Invalid):
+    code = "bad_arguments"
+
+
+class UnknownTool(MalformedCall):
+    code = "unknown_tool"
+
+
+class CutOff(MalformedCall):
+    code = "cut_off"
+    message = "Your output was cut off, so this call did not run. Send less at once; add to a file with edit_file."
+
+
+MALFORMED_CODES = {MalformedCall.code, UnknownTool.code, CutOff.code}
+
+
+def offered(turn: Turn) -> list[type[Tool]]:
+    """Only the tools that this turn can use now."""
+    if turn.assignment_id or not turn.agent.can_manage_team or turn.topic.team.lead_id != turn.agent_id:
+        return COMMON
+    goal = Goal.objects.filter(topic=turn.topic_id).first()
+    if goal is None:
+        return COMMON
+    if turn.goal_id:
+        return [*COMMON, *IN_A_GOAL, *(WITH_ASSIGNMENTS if goal.assignments.exists() else [])]
+    return [*COMMON, *AFTER_A_GOAL] if turn.is_person_started else COMMON
+
+
+def call_tool(actor: Actor, name: str, arguments: str, request_id: UUID) -> Result:
+    """Run one call. A refusal is an ordinary result. `request_id` serves unless the call names its own."""
+    try:
+        return {"ok": True, **_call(actor, name, arguments, request_id)}
+    except Refusal as refusal:
+        return refused(refusal)
+
+
+def refused(refusal: Refusal) -> Result:
+    return {"ok": False, "code": refusal.code, "message": refusal.message}
+
+
+def _call(actor: Actor, name: str, arguments: str, request_id: UUID) -> Result:
+    turn = turns.current(actor)
+    tool = TOOLS.get(name) or TOOLS.get(f"workspace_{name}")
+    if tool is None:
+        known = ", ".join(tool.tool_name for tool in offered(turn))
+        raise UnknownTool(f"There is no tool “{one_line(name, 60)}”. You have: {known}.")
+    tool.authorise(turn)
+
+    given = _parsed(arguments)
+    if issubclass(tool, WorkspaceTool):
+        request_id = _request_id(given.pop("requestId", None) or request_id)
+    request = Request(actor, str(request_id), [tool.tool_name, given])
+    if tool.changes_data and (first := request.replay()) is not None:
+        return first
+    if turn.concluded:
+        raise turns.TurnOver
+    if issubclass(tool, WorkspaceTool):
+        limits.enforce("max_workspace_calls_per_turn", turn.workspace_calls + 1, "Too many workspace calls in one turn")
+        Turn.objects.filter(id=turn.id).update(workspace_calls=F("workspace_calls") + 1)
+
+    try:
+        validated = tool.model_validate(given)
+    except ValidationError as error:
+        takes = ", ".join(tool.definition().schema["properties"]) or "no arguments"
+        raise MalformedCall(f"{describe(error)}. {tool.tool_name} takes: {takes}.") from None
+    return validated.run(Call(tool, turn, request))
+
+
+def _parsed(arguments: str) -> dict[str, Any]:
+    try:
+        given = from_json(arguments.strip() or "{}", allow_inf_nan=False)
+    except ValueError as error:
+        raise MalformedCall(f"The arguments are not valid JSON: {error}.") from None
+    if not isinstance(given, dict):
+        raise MalformedCall("The arguments must be a JSON object.")
+    return dict(without_nuls(given))
+
+
+def _request_id(value: object) -> UUID:
+    try:
+        return UUID(str(value))
+    except ValueError:
+        raise MalformedCall("requestId must be a UUID. You may leave it out.") from None

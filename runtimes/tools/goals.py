@@ -1,0 +1,222 @@
+"""The tools with which a lead runs a goal."""
+
+from typing import Annotated, Literal
+
+from django.db import transaction
+from pydantic import Field
+
+from runtimes.tools.base import Call, Text, Title, pick
+from runtimes.tools.workspace import Implied, WorkspaceTool, assignment_in, goal_led_by
+from teams.actions import turns
+from teams.goals.actions import finish, plan, review, revise, start
+from teams.goals.criteria import Draft
+from teams.goals.models import Assignment, Goal
+from teams.models import Approval, Turn
+from yaoyao.core.shapes import ListOf
+from yaoyao.core.text import one_line
+from yaoyao.events.receipts import Result
+
+Criteria = ListOf[Draft]
+Titles = Annotated[ListOf[Text], Field(max_length=32, description="Titles of assignments to wait for")]
+
+
+class UpdateTeamGoal(WorkspaceTool):
+    """Set your acceptance criteria for the goal. The person's own criteria stay."""
+
+    tool_name = "workspace_update_team_goal"
+
+    goal_id: Implied = None
+    expected_revision: int | None = None
+    acceptance_criteria: Criteria
+
+    def run(self, call: Call) -> Result:
+        def effect(turn: Turn) -> Result:
+            goal_id = goal_led_by(turn, self.goal_id).id
+            criteria, expected = self.acceptance_criteria, self.expected_revision
+            return _criteria(revise.revise_as_lead(turn.actor, goal_id, criteria, expected_revision=expected))
+
+        return call.commit(effect)
+
+
+class GetTeamTask(WorkspaceTool):
+    """Read the goal's status, criteria, assignments and latest messages. Do not poll: results wake you."""
+
+    tool_name = "workspace_get_team_task"
+    changes_data = False
+
+    goal_id: Implied = None
+
+    def run(self, call: Call) -> Result:
+        with transaction.atomic():
+            turn = turns.hold(call.turn.actor)
+            goal = goal_led_by(turn, self.goal_id)
+            if turn.goal_id == goal.id:
+                turn.change(seen_revision=goal.revision)
+        messages = goal.topic.messages.exclude(text="").order_by("-number")
+        if goal.topic_id == turn.topic_id:
+            # What a person writes after a turn began belongs to the next one.
+            messages = messages.exclude(author_kind="person", number__gt=turn.window_end or 0)
+        asked = Approval.objects.filter(turn__goal=goal, status=Approval.Status.OPEN)
+        return {
+            **_standing(goal),
+            **_criteria(goal),
+            "assignments": [
+                {**_assignment(one), "agent": one.agent.name, "reason": one_line(one.reason or one.summary, 200)}
+                for one in goal.assignments.select_related("agent")
+            ],
+            "files": list(goal.files().values_list("path", flat=True)[:50]),
+            "messages": [f"{one.author_name or 'Server'}: {one_line(one.text, 300)}" for one in messages[:20]][::-1],
+            "openQuestions": list(asked.values_list("message__text", flat=True)),
+        }
+
+
+class AssignTask(WorkspaceTool):
+    """Give a member a piece of work. If every criterion has a check, passing work is accepted without you."""
+
+    tool_name = "workspace_assign_task"
+
+    goal_id: Implied = None
+    agent_id: Annotated[Text, Field(description="The member's name")]
+    title: Title
+    brief: Text
+    acceptance_criteria: Criteria = []
+    depends_on: Titles = []
+
+    def run(self, call: Call) -> Result:
+        def effect(turn: Turn) -> Result:
+            goal = goal_led_by(turn, self.goal_id)
+            assignment = plan.assign(
+                turn.actor,
+                goal.id,
+                agent=pick(goal.topic.team.members.all(), self.agent_id, "member").id,
+                title=" ".join(self.title.split()),
+                brief=self.brief,
+                criteria=self.acceptance_criteria,
+                depends_on=[assignment_in(goal, other).id for other in self.depends_on],
+            )
+            return {**_assignment(assignment), "next": "When all work is assigned, end your turn. Results wake you."}
+
+        return call.commit(effect)
+
+
+class AssignmentTool(WorkspaceTool):
+    assignment_id: Annotated[Text, Field(description="Its title")]
+
+    def find(self, turn: Turn) -> Assignment:
+        return assignment_in(goal_led_by(turn, None), self.assignment_id)
+
+
+class UpdateAssignment(AssignmentTool):
+    """Change an assignment, which then runs again. Running or accepted work changes only if a person asks."""
+
+    tool_name = "workspace_update_assignment"
+
+    reason: Text
+    agent_id: Text | None = None
+    title: Title | None = None
+    brief: Text | None = None
+    acceptance_criteria: Criteria | None = None
+    depends_on: Titles | None = None
+
+    def run(self, call: Call) -> Result:
+        def effect(turn: Turn) -> Result:
+            found = self.find(turn)
+            goal, after = found.goal, self.depends_on
+            assignment = plan.update_assignment(
+                turn.actor,
+                found.id,
+                reason=self.reason,
+                agent=pick(goal.topic.team.members.all(), self.agent_id, "member").id if self.agent_id else None,
+                title=self.title and " ".join(self.title.split()),
+                brief=self.brief,
+                criteria=self.acceptance_criteria,
+                depends_on=None if after is None else [assignment_in(goal, other).id for other in after],
+            )
+            return _assignment(assignment)
+
+        return call.commit(effect)
+
+
+class CancelAssignment(AssignmentTool):
+    """Cancel an assignment. Its files no longer count."""
+
+    tool_name = "workspace_cancel_assignment"
+
+    reason: Text
+
+    def run(self, call: Call) -> Result:
+        return call.commit(
+            lambda turn: _assignment(review.cancel_assignment(turn.actor, self.find(turn).id, reason=self.reason))
+        )
+
+
+class ReviewAssignment(AssignmentTool):
+    """Accept a member's work, send it back with what to mend, or mark it blocked."""
+
+    tool_name = "workspace_review_assignment"
+
+    decision: review.Decision
+    review: Text
+
+    def run(self, call: Call) -> Result:
+        return call.commit(
+            lambda turn: _assignment(review.review(turn.actor, self.find(turn).id, self.decision, self.review))
+        )
+
+
+class FinishTeamTask(WorkspaceTool):
+    """End the goal. `complete` asks the server to judge the files: for each criterion with no check, give its
+    index, a file, and a short exact quote from it. `waiting` and `blocked` hand the goal to the person."""
+
+    tool_name = "workspace_finish_team_task"
+
+    goal_id: Implied = None
+    status: Literal["complete", "blocked", "waiting"]
+    result: Annotated[Text, Field(description="A short summary for the person")]
+    acceptance_revision: int | None = None
+    deliverables: Annotated[ListOf[str], Field(max_length=100)] = []
+    evidence: Annotated[ListOf[finish.Quote], Field(max_length=24)] = []
+
+    def run(self, call: Call) -> Result:
+        goal, status = goal_led_by(call.turn, self.goal_id), self.status
+        if status != "complete":
+            return call.commit(
+                lambda turn: _standing(finish.finish_unfinished(turn.actor, goal.id, status, self.result))
+            )
+        revision = self.acceptance_revision or call.turn.seen_revision
+        submission = finish.check_submission(call.turn.actor, goal, revision, self.evidence, self.deliverables)
+        return call.commit(lambda turn: _standing(finish.finish_complete(turn.actor, goal.id, submission, self.result)))
+
+
+class ResumeTeamTask(WorkspaceTool):
+    """Reopen this topic's goal because the person asks for more work or a change. Not for thanks or questions."""
+
+    tool_name = "workspace_resume_team_task"
+
+    goal_id: Implied = None
+
+    def run(self, call: Call) -> Result:
+        def effect(turn: Turn) -> Result:
+            goal = start.resume_as_lead(turn.actor, goal_led_by(turn, self.goal_id).id)
+            return {**_standing(goal), **_criteria(goal), "next": "Change the files or assign the work, then finish."}
+
+        return call.commit(effect)
+
+
+def _standing(goal: Goal) -> Result:
+    return {"goalId": str(goal.id), "status": goal.status, "reason": goal.reason}
+
+
+def _criteria(goal: Goal) -> Result:
+    return {
+        "revision": goal.revision,
+        "criteria": [
+            {"index": index, "text": one_line(one.text, 600), "by": one.author}
+            | ({"check": one.check.as_json()} if one.check else {})
+            for index, one in enumerate(goal.criteria)
+        ],
+    }
+
+
+def _assignment(assignment: Assignment) -> Result:
+    return {**assignment.brief_facts(), "attempts": assignment.attempts}

@@ -1,0 +1,171 @@
+"""A turn that owes a decision cannot end in prose. This asks for it as a schema-bound answer."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
+
+from artifacts import paths
+from runtimes.backends.base import Prompt, ToolCall
+from runtimes.tools import goals
+from runtimes.tools.base import Tool
+from runtimes.tools.schema import compact_schema
+from runtimes.turns import prompts
+from teams.goals.models import Assignment, Goal
+from teams.models import Turn
+from yaoyao.core.limits import limits
+
+MAX_PLANNED = 4
+
+Calls = Iterator[tuple[type[Tool], dict[str, Any]]]
+
+
+class Answer(BaseModel):
+    model_config = ConfigDict(json_schema_extra={"additionalProperties": False})
+
+
+def _text(longest: int) -> Any:
+    """The schema bounds it so that a small model stops. A longer one is still taken."""
+    return Annotated[str, Field(json_schema_extra={"maxLength": longest})]
+
+
+def _one_of(values: list[str]) -> Any:
+    return Annotated[str, Field(json_schema_extra={"enum": [*values]})]
+
+
+def _list(item: type[BaseModel], most: int) -> Any:
+    return Annotated[list[item], Field(min_length=1, max_length=most)]  # type: ignore[valid-type]
+
+
+def _model(name: str, /, **fields: Any) -> type[BaseModel]:
+    return create_model(name, __base__=Answer, **fields)
+
+
+@dataclass(frozen=True)
+class Decision:
+    name: Literal["plan", "review", "finish"]
+    prompt: Prompt
+    shape: type[BaseModel]
+    act: Callable[[Any], Calls]
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        return compact_schema(self.shape, keep=frozenset({"maxLength", "additionalProperties"}))
+
+    def calls(self, text: str) -> list[ToolCall]:
+        """The ordinary tool calls that the answer amounts to. An answer outside the schema amounts to none."""
+        found = re.search(r"\{.*\}", text, re.DOTALL)
+        try:
+            answer = self.shape.model_validate_json(found[0] if found else "")
+        except ValidationError:
+            return []
+        return [
+            ToolCall(id=f"{self.name}-{place}", name=tool.tool_name, arguments=json.dumps(arguments))
+            for place, (tool, arguments) in enumerate(self.act(answer))
+        ]
+
+
+def due(turn: Turn) -> Decision | None:
+    """What the lead must decide, if its turn would otherwise leave an open goal with nothing to run."""
+    if not turn.leads_goal:
+        return None
+    goal: Goal = Goal.objects.get(pk=turn.goal_id)
+    will_go_on = goal.has_news or goal.assignments.filter(is_news=True).exists()
+    if not goal.is_executing or goal.halt or will_go_on or goal.live_turns().exclude(id=turn.id).exists():
+        return None
+
+    picture = prompts.goal_picture(goal)
+    inspection = picture["inspection"]
+    if picture["to_decide"]:
+        name, shape, act = "review", *_review([assignment for assignment, _files in picture["to_decide"]])
+    elif inspection.valid_files and not inspection.failures and not picture["is_unchanged"]:
+        name, shape, act = "finish", *_finish(goal, [file.path for file in inspection.valid_files])
+    elif _may_plan(goal, turn):
+        name, shape, act = "plan", *_plan([member.name for member in turn.topic.team.members.all()])
+    else:
+        return None
+
+    history, new = prompts.window(turn, goal)
+    context = {**prompts.setting(turn), **picture, "new": new, "decision": name}
+    prompt = Prompt(
+        instructions=prompts.render("decider", context), history=history, task=prompts.render("decision", context)
+    )
+    return Decision(name, prompt, shape, act)  # type: ignore[arg-type]
+
+
+def _may_plan(goal: Goal, turn: Turn) -> bool:
+    """A plan that has been tried is not asked for again, unless a person has spoken."""
+    tried = goal.assignments.filter(created_at__gte=goal.generation_began_at).exists()
+    return (turn.is_person_started or not tried) and goal.assignments.count() < limits.max_assignments
+
+
+def _plan(members: list[str]) -> tuple[type[BaseModel], Callable[[Any], Calls]]:
+    piece = _model("Piece", file=_text(60), title=_text(60), member=_one_of(members), brief=_text(400))
+
+    def act(answer: Any) -> Calls:
+        earlier: list[str] = []
+        for item in answer.assignments:
+            try:
+                path = paths.normalise(item.file)
+            except paths.BadPath:
+                continue
+            # Small models get dependencies wrong, so each piece simply builds on the one before it.
+            yield (
+                goals.AssignTask,
+                {
+                    "agentId": item.member,
+                    "title": item.title,
+                    "brief": item.brief,
+                    "acceptanceCriteria": [{"text": path, "check": {"path": path}}],
+                    "dependsOn": earlier[-1:],
+                },
+            )
+            earlier.append(item.title)
+
+    return _model("Plan", assignments=_list(piece, MAX_PLANNED)), act
+
+
+def _review(assignments: list[Assignment]) -> tuple[type[BaseModel], Callable[[Any], Calls]]:
+    def choices(assignment: Assignment) -> list[str]:
+        can_accept = assignment.status == Assignment.Status.REVIEW
+        can_retry = assignment.attempts < limits.max_attempts
+        return ["accept"] * can_accept + ["retry"] * can_retry + ["cancel"]
+
+    fields = {
+        f"assignment_{place}": _model("Verdict", reason=_text(200), decision=_one_of(choices(assignment)))
+        for place, assignment in enumerate(assignments, 1)
+    }
+
+    def act(answer: Any) -> Calls:
+        for assignment, (_name, item) in zip(assignments, answer, strict=True):
+            which, reason = {"assignmentId": str(assignment.id)}, item.reason or item.decision
+            if item.decision == "cancel":
+                yield goals.CancelAssignment, {**which, "reason": reason}
+            else:
+                yield goals.ReviewAssignment, {**which, "decision": item.decision, "review": reason}
+
+    return _model("Review", **fields), act
+
+
+def _finish(goal: Goal, files: list[str]) -> tuple[type[BaseModel], Callable[[Any], Calls]]:
+    indexes = [index for index, one in enumerate(goal.criteria) if not (one.check or one.sign_off)]
+    proof = _model("Proof", file=_one_of(files[:40]), quote=_text(80), met=bool)
+
+    def act(answer: Any) -> Calls:
+        proofs = {index: getattr(answer, f"criterion_{index}") for index in indexes}
+        yield (
+            goals.FinishTeamTask,
+            {
+                "status": "complete" if all(item.met for item in proofs.values()) else "waiting",
+                "result": answer.summary,
+                "acceptanceRevision": goal.revision,
+                "evidence": [
+                    {"index": index, "path": item.file, "quote": item.quote} for index, item in proofs.items()
+                ],
+            },
+        )
+
+    return _model("Finish", **{f"criterion_{index}": proof for index in indexes}, summary=_text(300)), act

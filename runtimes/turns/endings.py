@@ -1,0 +1,139 @@
+"""The ways in which a turn gives up its slot, and what each means for its chat and its goal."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import assert_never
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from runtimes.turns import scheduler
+from teams.actions import replies, routing, turns
+from teams.goals import facts
+from teams.goals.actions import progress, state
+from teams.goals.actions.advance import advance
+from teams.goals.findings import Inspection
+from teams.goals.models import Assignment, Goal
+from teams.models import Approval, Turn
+from yaoyao.accounts.access import lock
+from yaoyao.core.actors import Actor
+from yaoyao.core.limits import limits
+
+
+@dataclass(frozen=True)
+class Finished:
+    last_words: str
+
+
+@dataclass(frozen=True)
+class Failed:
+    reason: str
+    may_retry: bool = True
+
+
+@dataclass(frozen=True)
+class OutOfQuota:
+    reason: str
+
+
+@dataclass(frozen=True)
+class Unauthorised:
+    pass
+
+
+@dataclass(frozen=True)
+class Asked:
+    pass
+
+
+@dataclass(frozen=True)
+class Paused:
+    """Back into the queue, to go on from the saved steps."""
+
+    seconds: float = 0
+    is_retry: bool = False
+
+
+Ending = Finished | Failed | OutOfQuota | Unauthorised | Asked | Paused
+
+
+def end(actor: Actor, ending: Ending, seconds_run: float) -> None:
+    """Raises TurnOver if the turn is no longer this worker's to end."""
+    while True:
+        work = Assignment.objects.filter(turns=actor.turn_id).first() if isinstance(ending, Finished) else None
+        inspection = facts.inspect(work) if work else None
+        with transaction.atomic():
+            turn = turns.hold(actor, Turn.IN_A_SLOT)
+            # The lead may have added a criterion while the checks ran.
+            if inspection and turn.assignment and not facts.is_current(inspection, turn.assignment):
+                continue
+            turn.change(seconds_run=seconds_run)
+            _settle(turn, ending, inspection)
+            return
+
+
+def expire_leases(*, everything: bool = False) -> None:
+    """Take back the turns of workers that died or stalled. With `everything`, no other worker can be alive."""
+
+    def lapsed() -> QuerySet[Turn]:
+        held = Turn.objects.in_slots()
+        return held if everything else held.filter(lease_until__lte=timezone.now())
+
+    for turn_id, workspace_id in lapsed().values_list("id", "workspace_id"):
+        with transaction.atomic():
+            lock(Actor.server(workspace_id))
+            if turn := lapsed().filter(id=turn_id).first():
+                turn.change(lost_leases=turn.lost_leases + 1)
+                spent = limits.exceeded("max_lost_leases", _("The server was interrupted too often during this turn"))
+                _settle(turn, Failed(spent.message) if turn.lost_leases > limits.max_lost_leases else Paused(), None)
+
+
+def _settle(turn: Turn, ending: Ending, inspection: Inspection | None) -> None:
+    in_goal = turn.goal_id is not None
+    if turn.state == Turn.State.CANCELLING:
+        turns.close(turn, Turn.State.CANCELLED)
+        if in_goal:
+            progress.turn_cancelled(turn)
+        scheduler.wake_workers()
+        return
+
+    match ending:
+        case Finished(last_words):
+            turns.close(turn, Turn.State.DONE)
+            if in_goal:
+                progress.turn_finished(turn, last_words, inspection)
+            elif not Goal.objects.filter(topic=turn.topic_id, status__in=Goal.OPEN).exists():
+                routing.hand_over(turn)
+        case Failed(reason, may_retry):
+            turns.close(turn, Turn.State.FAILED, reason)
+            if in_goal:
+                progress.turn_failed(turn, may_retry=may_retry)
+        case OutOfQuota(reason):
+            turns.close(turn, Turn.State.FAILED, reason)
+            if in_goal:
+                progress.turn_ran_out_of_quota(turn)
+        case Unauthorised():
+            turns.close(turn, Turn.State.CANCELLED)
+            progress.lead_lost_authority(turn)
+        case Asked():
+            _park(turn)
+        case Paused(seconds, is_retry):
+            replies.drop_unsettled_words(turn)
+            ready_at = timezone.now() + timedelta(seconds=seconds) if seconds else turn.ready_at
+            turns.requeue(turn, ready_at=ready_at, retries=turn.retries + is_retry)
+        case _:
+            assert_never(ending)
+    scheduler.wake_workers()
+
+
+def _park(turn: Turn) -> None:
+    if not turn.approvals.filter(status=Approval.Status.OPEN).exists():
+        # The person answered before the turn could park.
+        turns.requeue(turn)
+        return
+    turn.change(state=Turn.State.PARKED, lease_until=None)
+    turns.announce(turn)
+    if turn.goal_id:
+        advance(state.load_goal(turn.goal_id))

@@ -1,0 +1,61 @@
+"""Which queued turn runs next."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from enum import IntEnum
+from uuid import UUID
+
+from yaoyao.core.limits import limits
+
+
+class Priority(IntEnum):
+    PERSON = 0
+    REVIEW = 1
+    ASSIGNMENT = 2
+
+
+@dataclass(frozen=True)
+class Entry:
+    id: UUID
+    workspace_id: UUID
+    agent_id: UUID
+    profile_id: UUID
+    profile_cap: int | None
+    priority: Priority
+    ready_at: datetime
+
+
+def can_start(entry: Entry, running: Sequence[Entry]) -> bool:
+    on_same_profile = sum(other.profile_id == entry.profile_id for other in running)
+    return (
+        len(running) < limits.max_running_turns
+        and on_same_profile < (entry.profile_cap or limits.max_running_turns)
+        and all(other.agent_id != entry.agent_id for other in running)
+    )
+
+
+def startable(
+    queued: Sequence[Entry], running: Sequence[Entry], now: datetime, served: Sequence[str], last_served_a_person: bool
+) -> list[Entry]:
+    """Best first: by priority, then by whose turn it is among the workspaces, then by age."""
+    overdue = now - timedelta(seconds=limits.promotion_seconds)
+    slots_held = Counter(entry.workspace_id for entry in running)
+    recency = {workspace: place for place, workspace in enumerate(served)}
+
+    def rank(entry: Entry) -> tuple[float, int, int, datetime]:
+        urgency: float = entry.priority
+        if entry.priority != Priority.PERSON and entry.ready_at <= overdue:
+            # Promoted work takes every other slot from people, so neither side can starve the other.
+            urgency = -0.5 if last_served_a_person else 0.5
+        return urgency, slots_held[entry.workspace_id], recency.get(str(entry.workspace_id), -1), entry.ready_at
+
+    return sorted((entry for entry in queued if can_start(entry, running)), key=rank)
+
+
+def holds_up_a_person(turn_id: UUID, queued: Sequence[Entry], running: Sequence[Entry]) -> bool:
+    """Whether a person's message could be answered if this turn stepped aside, and not otherwise."""
+    others = [entry for entry in running if entry.id != turn_id]
+    people = (entry for entry in queued if entry.priority == Priority.PERSON)
+    return any(can_start(entry, others) and not can_start(entry, running) for entry in people)

@@ -1,0 +1,167 @@
+"""What a turn is told. The wording is in templates/prompts; here is what goes in, and how much."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from django.conf import settings
+from django.template import Context, Engine, Origin
+from django.template.loaders.filesystem import Loader as FilesystemLoader
+
+from artifacts.documents import Document
+from artifacts.models import Artifact
+from runtimes.backends.base import Line, Prompt
+from teams.goals import facts
+from teams.goals.findings import Inspection, findings
+from teams.goals.models import Assignment, Goal
+from teams.models import Message, Turn
+from yaoyao.core.limits import limits
+
+MAX_WINDOW_MESSAGES = 40
+MAX_LISTED = 12
+MAX_EXCERPTS = 6
+EXCERPT_CHARS = 6000
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    artifact: Artifact
+    text: str
+    length: int
+
+    @property
+    def is_cut(self) -> bool:
+        return len(self.text) < self.length
+
+
+def opening(turn: Turn) -> tuple[Prompt, dict[str, Any]]:
+    """The turn's prompt, and the values of the turn's `seen_` fields that it earns."""
+    context = setting(turn)
+    seen: dict[str, Any] = {}
+    if turn.assignment:
+        task, history = render("assignment", {**context, **_assignment(turn.assignment)}), []
+    else:
+        goal = Goal.objects.filter(topic=turn.topic_id).first()
+        history, new = window(turn, goal if turn.goal_id else None)
+        if goal and turn.goal_id:
+            picture = goal_picture(goal)
+            whole = [str(excerpt.artifact.id) for excerpt in picture["excerpts"] if not excerpt.is_cut]
+            seen = {"seen_revision": goal.revision, "seen_files": whole}
+            task = render("lead", {**context, **picture, "new": new})
+        else:
+            context["past_goal"] = goal
+            task = "\n\n".join(new)
+    return Prompt(instructions=render("instructions", context), history=history, task=task), seen
+
+
+def setting(turn: Turn) -> dict[str, Any]:
+    team = turn.topic.team
+    return {"turn": turn, "agent": turn.agent, "team": team, "others": list(team.members.exclude(id=turn.agent_id))}
+
+
+def window(turn: Turn, goal: Goal | None) -> tuple[list[Line], list[str]]:
+    """The topic as it stood when the turn began: earlier lines, and the new messages that the turn answers."""
+    messages = turn.topic.messages.filter(number__lte=turn.window_end or 0).select_related("quote", "approval")
+    messages = messages.prefetch_related("attachments").order_by("-number")
+    # A goal's own picture tells its lead what the server and the members have said.
+    earlier = messages.exclude(number__in=turn.triggers).exclude(kind__in=[Message.Kind.NOTICE, Message.Kind.CRITERIA])
+    if goal:
+        earlier = earlier.exclude(turn__goal=goal, kind=Message.Kind.TEXT)
+
+    def restates_goal(message: Message) -> bool:
+        return goal is not None and message.text == goal.request
+
+    history, room = [], limits.max_window_chars
+    for message in earlier[:MAX_WINDOW_MESSAGES]:
+        is_own = message.author_id == str(turn.agent_id) and message.kind == Message.Kind.TEXT and bool(message.text)
+        text = message.text if is_own else _spoken(message)
+        if room <= 0:
+            break
+        if text and not restates_goal(message):
+            history.append(Line(is_own=is_own, text=text if len(text) <= room else f"{text[:room]} [cut]"))
+            room -= len(text)
+    new = [_spoken(message) for message in messages.filter(number__in=turn.triggers) if not restates_goal(message)]
+    return history[::-1], new[::-1]
+
+
+def goal_picture(goal: Goal) -> dict[str, Any]:
+    """The goal for its lead. Only what awaits a decision is shown in full, so it does not grow with the plan."""
+    assignments = list(goal.assignments.select_related("agent"))
+    to_decide = [one for one in assignments if one.status in Assignment.FOR_THE_LEAD][:MAX_LISTED]
+    rest = [one for one in assignments if one not in to_decide]
+    documents = facts.open_files(goal)
+    inspection = Inspection.of(goal.criteria, documents)
+    handed_in = {one: facts.open_files(one) for one in to_decide}
+    under_review = [document for one in to_decide if one.status == one.Status.REVIEW for document in handed_in[one]]
+    in_progress = any(one.status in {one.Status.PENDING, one.Status.RUNNING} for one in rest)
+    newest_first = sorted(documents, key=lambda document: document.artifact.created_at, reverse=True)
+    return {
+        "goal": goal,
+        "findings": findings(goal.criteria, inspection if documents else None, goal.evidence),
+        "inspection": inspection,
+        "to_decide": [(one, [document.path for document in handed_in[one][:MAX_LISTED]]) for one in to_decide],
+        "recent": rest[-MAX_LISTED:],
+        "older": max(0, len(rest) - MAX_LISTED),
+        "in_progress": in_progress,
+        "files": [document.path for document in newest_first[:MAX_LISTED]],
+        "more_files": max(0, len(documents) - MAX_LISTED),
+        "is_unchanged": facts.repeats_last_delivery(goal, inspection.valid_files),
+        "uploads": _uploads(goal),
+        "excerpts": _excerpts(under_review or ([] if in_progress else newest_first)),
+    }
+
+
+def render(name: str, context: dict[str, Any]) -> str:
+    text = _engine().get_template(f"{name}.txt").render(Context(context, autoescape=False, use_l10n=False))
+    return text.strip()
+
+
+def _assignment(assignment: Assignment) -> dict[str, Any]:
+    def paths(work: Assignment) -> list[str]:
+        return list(work.files().values_list("path", flat=True)[:MAX_LISTED])
+
+    return {
+        "assignment": assignment,
+        "goal": assignment.goal,
+        "dependencies": [(other, paths(other)) for other in assignment.depends_on.all()],
+        "own_files": paths(assignment) if assignment.notes else [],
+        "uploads": _uploads(assignment.goal),
+    }
+
+
+def _uploads(goal: Goal) -> list[str]:
+    uploads = Artifact.objects.filter(tree=goal.topic_id, turn=None).newest()
+    return list(uploads.order_by("-created_at").values_list("path", flat=True)[:MAX_LISTED])
+
+
+def _excerpts(documents: Iterable[Document]) -> list[Excerpt]:
+    shown = [document for document in list(documents)[:MAX_EXCERPTS] if document.text]
+    share = EXCERPT_CHARS // max(1, len(shown))
+    return [Excerpt(one.artifact, (one.text or "")[:share], len(one.text or "")) for one in shown]
+
+
+def _spoken(message: Message) -> str:
+    parts = [message.text, *(f"[file: {file.path}]" for file in message.attachments.all()[:MAX_LISTED])]
+    if message.quote:
+        parts.insert(0, f"[quoting {message.quote.author_name}: {message.quote.text[:500]}]")
+    if message.kind == Message.Kind.RESULT:
+        parts.append(message.detail)
+    if message.kind == Message.Kind.QUESTION and message.approval.answer:
+        parts.append(f"[{message.approval.answered_by} answered: {message.approval.answer}]")
+    said = " ".join(filter(None, parts))
+    return f"{message.author_name or 'Server'}: {said}" if said else ""
+
+
+@cache
+def _engine() -> Engine:
+    folder = str(settings.ASSETS_DIR / "templates" / "prompts")
+    return Engine(dirs=[folder], loaders=[("django.template.loaders.cached.Loader", [f"{__name__}.TrimmingLoader"])])
+
+
+class TrimmingLoader(FilesystemLoader):
+    """A line that holds only template tags leaves no blank line behind."""
+
+    def get_contents(self, origin: Origin) -> str:
+        return re.sub(r"^[ \t]*(\{%[^%]*%\})\n", r"\1", super().get_contents(origin), flags=re.MULTILINE)

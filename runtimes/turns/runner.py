@@ -1,0 +1,173 @@
+"""Running a claimed turn: model reply, tool calls, and again, with every step saved before the next."""
+
+import logging
+import threading
+import time
+from contextlib import suppress
+
+from django.utils.translation import gettext as _
+
+from runtimes.backends import backend_for
+from runtimes.backends.base import Backend, BackendError, Misconfigured, QuotaSpent, RateLimited, Unavailable
+from runtimes.tools import dispatch
+from runtimes.tools.base import AwaitingPerson
+from runtimes.turns import decisions, prompts, scheduler
+from runtimes.turns.endings import Asked, Ending, Failed, Finished, OutOfQuota, Paused, Unauthorised, end
+from runtimes.turns.transcript import Transcript
+from runtimes.turns.voice import Voice
+from teams.actions import turns
+from teams.models import Turn
+from yaoyao.agents.models import Profile
+from yaoyao.core.actors import Actor
+from yaoyao.core.limits import limits
+
+logger = logging.getLogger(__name__)
+
+STOP_CHECK_SECONDS = 0.25
+MAX_PAUSE_SECONDS = 3600
+
+shutting_down = threading.Event()
+
+
+class Interrupted(Exception):
+    def __init__(self, ending: Ending | None) -> None:
+        self.ending = ending
+
+
+def run_next() -> None:
+    if not shutting_down.is_set() and (actor := scheduler.claim_next()):
+        # A turn that was taken from this worker is someone else's to end.
+        with suppress(turns.TurnOver):
+            Runner(actor).run()
+
+
+class Runner:
+    backend: Backend
+
+    def __init__(self, actor: Actor) -> None:
+        self.actor = actor
+        self.turn = turns.current(actor, Turn.IN_A_SLOT)
+        self.transcript = Transcript.load(self.turn)
+        self.checked_at = self.renewed_at = time.monotonic()
+        self.clock_start = self.checked_at - self.turn.seconds_run
+        self.has_had_a_go = False
+
+    @property
+    def seconds_run(self) -> float:
+        return time.monotonic() - self.clock_start
+
+    def run(self) -> None:
+        ending: Ending | None
+        try:
+            ending = self._work()
+        except Interrupted as interruption:
+            ending = interruption.ending
+        except AwaitingPerson:
+            ending = Asked()
+        except turns.TurnOver:
+            # If it was stopped, any ending confirms that. If its lease is gone, `end` refuses.
+            ending = Paused()
+        except BackendError as error:
+            ending = self._after(error)
+        except Exception:
+            logger.exception("Turn %s broke", self.turn.id)
+            ending = Failed(_("The server hit an internal error. Its log has the details."))
+        if ending:
+            end(self.actor, ending, self.seconds_run)
+
+    def _work(self) -> Ending:
+        turn, transcript = self.turn, self.transcript
+        if turn.leads_goal and not turn.agent.can_manage_team:
+            return Unauthorised()
+        profile = turn.agent.profile
+        if not Profile.objects.granted_to(turn.workspace_id).filter(id=profile.id).exists():
+            raise Misconfigured(_("The profile “{name}” is not granted to this workspace.").format(name=profile.name))
+        self.backend = backend_for(profile)
+        if not transcript.steps:
+            prompt, seen = prompts.opening(turn)
+            self.turn = transcript.save(self.actor, prompt, **seen)
+
+        while True:
+            self._run_calls()
+            if self.turn.concluded:
+                return Finished(transcript.last_words)
+            fault = transcript.fault()
+            if not (fault or transcript.is_answered):
+                self._ask_model()
+            elif (decision := decisions.due(self.turn)) and decision.name not in transcript.decisions:
+                self._ask_for(decision)
+            elif fault and not any(reply.decision and reply.calls for reply in transcript.replies):
+                return Failed(fault)
+            else:
+                return self._last_word()
+
+    def _run_calls(self) -> None:
+        while pending := self.transcript.next_call():
+            self._pulse()
+            call, request_id = pending
+            if call.cut_off:
+                result = dispatch.refused(dispatch.CutOff())
+            else:
+                result = dispatch.call_tool(self.actor, call.name, call.arguments, request_id)
+            self.turn = self.transcript.save(self.actor, self.transcript.result_step(call, result))
+
+    def _ask_model(self) -> None:
+        self._before_model_call()
+        voice = Voice(self.actor)
+
+        def watch(text: str) -> None:
+            self._pulse()
+            voice.hear(text)
+
+        tools = [tool.definition() for tool in dispatch.offered(self.turn)]
+        reply = self.backend.reply(self.transcript.steps, tools, watch)
+        self.turn = self.transcript.save(self.actor, reply, retries=0)
+
+    def _ask_for(self, decision: decisions.Decision) -> None:
+        self._before_model_call()
+        reply = self.backend.answer(decision.prompt, decision.schema, lambda text: self._pulse())
+        reply.decision, reply.calls, reply.native = decision.name, decision.calls(reply.text), None
+        self.turn = self.transcript.save(self.actor, reply, retries=0)
+
+    def _before_model_call(self) -> None:
+        self._pulse()
+        if self.has_had_a_go and self.turn.goal_id and scheduler.give_way(self.actor, self.seconds_run):
+            raise Interrupted(None)
+        self.has_had_a_go = True
+
+    def _last_word(self) -> Ending:
+        replies = self.transcript.replies
+        if not self.turn.leads_goal and not replies[-1].text:
+            if replies[-1].cut_off:
+                return Failed(_("The model reached its output limit before it wrote an answer."))
+            if len(replies) == 1:
+                return Failed(_("The model sent an empty reply."))
+        return Finished(self.transcript.last_words)
+
+    def _pulse(self) -> None:
+        """Keep the lease, and notice a stop, a shutdown or the end of the turn's time."""
+        now = time.monotonic()
+        if shutting_down.is_set():
+            raise Interrupted(Paused())
+        allowed = self.turn.agent.profile.turn_seconds or limits.turn_seconds
+        if self.seconds_run > allowed:
+            raise Interrupted(Failed(_("The turn ran for its limit of {seconds} seconds.").format(seconds=allowed)))
+        if now - self.renewed_at >= limits.lease_seconds / 3:
+            scheduler.renew(self.actor, self.seconds_run)
+            self.renewed_at = self.checked_at = now
+        elif now - self.checked_at >= STOP_CHECK_SECONDS:
+            if not Turn.objects.filter(pk=self.turn.pk, fence=self.actor.fence, state=Turn.State.RUNNING).exists():
+                raise turns.TurnOver
+            self.checked_at = now
+
+    def _after(self, error: BackendError) -> Ending:
+        retries = self.turn.retries
+        is_limited = isinstance(error, RateLimited)
+        if isinstance(error, Unavailable):
+            pause = error.retry_after or min(2**retries, 60)
+            allowed = limits.max_rate_limit_waits if is_limited else limits.max_model_retries
+            if retries < allowed and pause <= MAX_PAUSE_SECONDS:
+                return Paused(pause, is_retry=True)
+        if is_limited or isinstance(error, QuotaSpent):
+            return OutOfQuota(error.reason)
+        return Failed(error.reason, may_retry=not isinstance(error, Misconfigured))

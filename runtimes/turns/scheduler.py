@@ -1,0 +1,127 @@
+"""Claiming turns from the queue, under leases."""
+
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from runtimes.turns import ordering
+from runtimes.turns.models import Scheduler
+from runtimes.turns.ordering import Entry, Priority
+from teams.actions import replies, turns
+from teams.goals.actions import progress
+from teams.models import Turn
+from yaoyao.accounts.access import lock
+from yaoyao.core.actors import Actor
+from yaoyao.core.limits import limits
+
+WORKSPACES_REMEMBERED = 200
+
+
+def claim_next() -> Actor | None:
+    """Take the best turn that may start, and return the agent with its right to act in it."""
+    # Most calls find nothing to do, and can tell without the lock.
+    if not _due().exists():
+        return None
+    with transaction.atomic():
+        scheduler = _lock_scheduler()
+        queued, running = _entries()
+        best = ordering.startable(queued, running, timezone.now(), scheduler.served, scheduler.last_served_a_person)
+        for entry in best:
+            if actor := _claim(entry):
+                workspace = str(entry.workspace_id)
+                earlier = [other for other in scheduler.served if other != workspace]
+                scheduler.served = [*earlier, workspace][-WORKSPACES_REMEMBERED:]
+                scheduler.last_served_a_person = entry.priority == Priority.PERSON
+                scheduler.save()
+                if len(best) > 1:
+                    turns.call_worker()
+                return actor
+    return None
+
+
+def renew(actor: Actor, seconds_run: float) -> None:
+    now = timezone.now()
+    held = Turn.objects.filter(pk=actor.turn_id, fence=actor.fence, state=Turn.State.RUNNING, lease_until__gt=now)
+    if not held.update(lease_until=now + timedelta(seconds=limits.lease_seconds), seconds_run=seconds_run):
+        raise turns.TurnOver
+
+
+def give_way(actor: Actor, seconds_run: float) -> bool:
+    """Go back into the queue if that lets a person's message be answered."""
+    if not _due().filter(kind=Turn.Kind.PERSON, window_end=None).exists():
+        return False
+    # Under the scheduler's lock, so that one greeting does not empty every slot.
+    with transaction.atomic():
+        scheduler = _lock_scheduler()
+        turn = turns.hold(actor)
+        if not ordering.holds_up_a_person(turn.id, *_entries()):
+            return False
+        scheduler.last_served_a_person = False
+        scheduler.save()
+        replies.close_reply(turn)
+        turns.requeue(turn, ready_at=timezone.now(), seconds_run=seconds_run)
+    return True
+
+
+def wake_workers() -> None:
+    if _due().exists():
+        turns.call_worker()
+
+
+def _claim(entry: Entry) -> Actor | None:
+    lock(Actor.server(entry.workspace_id))
+    # A stop may have got the workspace's lock first.
+    turn = Turn.objects.select_related("agent", "topic__team").filter(id=entry.id, state=Turn.State.QUEUED).first()
+    if turn is None:
+        return None
+    begins = turn.window_end is None
+    turn.change(
+        state=Turn.State.RUNNING,
+        fence=turn.fence + 1,
+        lease_until=timezone.now() + timedelta(seconds=limits.lease_seconds),
+        window_end=turn.topic.last_number() if begins else turn.window_end,
+    )
+    if begins and turn.leads_goal:
+        progress.lead_begins(turn)
+    turns.announce(turn)
+    actor: Actor = turn.actor
+    return actor
+
+
+def _lock_scheduler() -> Scheduler:
+    return Scheduler.objects.select_for_update().get_or_create(id=1)[0]
+
+
+def _due() -> QuerySet[Turn]:
+    return Turn.objects.filter(state=Turn.State.QUEUED, ready_at__lte=timezone.now())
+
+
+def _entries() -> tuple[list[Entry], list[Entry]]:
+    """The turns that are due, and those that hold a slot."""
+    rows = Turn.objects.filter(
+        Q(state=Turn.State.QUEUED, ready_at__lte=timezone.now()) | Q(state__in=Turn.IN_A_SLOT)
+    ).values_list(
+        "id",
+        "workspace_id",
+        "agent_id",
+        "agent__profile_id",
+        "agent__profile__max_running_turns",
+        "ready_at",
+        "state",
+        "kind",
+        "window_end",
+        "goal_id",
+    )
+    queued, running = [], []
+    for turn_id, workspace, agent, profile, cap, ready_at, state, kind, window_end, goal in rows:
+        if kind == Turn.Kind.ASSIGNMENT:
+            priority = Priority.ASSIGNMENT
+        else:
+            # Once a lead has read the message that began its work on a goal, the rest is background work.
+            answers_person = kind == Turn.Kind.PERSON and (window_end is None or goal is None)
+            priority = Priority.PERSON if answers_person else Priority.REVIEW
+        entry = Entry(turn_id, workspace, agent, profile, cap, priority, ready_at)
+        (queued if state == Turn.State.QUEUED else running).append(entry)
+    return queued, running

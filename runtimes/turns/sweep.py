@@ -1,0 +1,15 @@
+"""The sweep makes lost tasks and dead workers harmless."""
+
+from runtimes.turns import scheduler
+from runtimes.turns.endings import expire_leases
+from teams.goals.models import Goal
+from yaoyao.core.background import send_task
+
+SECONDS = 5
+
+
+def sweep(*, sole_worker_restarted: bool = False) -> None:
+    expire_leases(everything=sole_worker_restarted)
+    scheduler.wake_workers()
+    for goal_id in Goal.objects.filter(inspection_due=True).values_list("id", flat=True):
+        send_task("goals.judge", str(goal_id))

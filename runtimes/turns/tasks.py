@@ -1,0 +1,8 @@
+from runtimes.turns import runner
+from yaoyao.celery import app
+
+
+@app.task(name="turns.run_next")
+def run_next() -> None:
+    """Look at the queue. The database says which turn is next, so any such task is as good as another."""
+    runner.run_next()

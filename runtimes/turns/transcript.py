@@ -1,0 +1,114 @@
+"""A turn's steps so far, and what follows from them."""
+
+from dataclasses import dataclass
+from itertools import takewhile
+from uuid import UUID, uuid5
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+from pydantic import TypeAdapter
+
+from runtimes.backends.base import Reply, Step, ToolCall, ToolResult
+from runtimes.tools.dispatch import MALFORMED_CODES
+from runtimes.turns.models import SavedStep
+from teams.actions import replies, turns
+from teams.goals.actions import progress
+from teams.models import Turn
+from yaoyao.core.actors import Actor
+from yaoyao.core.limits import limits
+from yaoyao.events.receipts import Result
+
+WARN_AT_REPEAT = 3
+
+_STEP: TypeAdapter[Step] = TypeAdapter(Step)
+
+
+@dataclass
+class Transcript:
+    turn_id: UUID
+    steps: list[Step]
+
+    @classmethod
+    def load(cls, turn: Turn) -> "Transcript":
+        return cls(turn.id, [_STEP.validate_python(data) for data in turn.steps.values_list("data", flat=True)])
+
+    def save(self, actor: Actor, step: Step, **turn_fields: object) -> Turn:
+        """Store the step, with its words and its cost, if the turn is still held."""
+        with transaction.atomic():
+            turn = turns.hold(actor)
+            SavedStep.objects.create(turn=turn, index=len(self.steps), data=step.model_dump(mode="json"))
+            if turn_fields:
+                turn.change(**turn_fields)
+            if isinstance(step, Reply):
+                turn.charge(step.input_tokens, step.output_tokens)
+                if turn.goal_id:
+                    progress.model_answered(turn, step.input_tokens, step.output_tokens)
+                if not step.decision:
+                    replies.add_words(turn, step.text, step.reasoning)
+        self.steps.append(step)
+        return turn
+
+    @property
+    def replies(self) -> list[Reply]:
+        return [step for step in self.steps if isinstance(step, Reply)]
+
+    @property
+    def last_words(self) -> str:
+        return next((reply.text for reply in reversed(self.replies) if reply.text and not reply.decision), "")
+
+    @property
+    def decisions(self) -> set[str]:
+        return {reply.decision for reply in self.replies if reply.decision}
+
+    @property
+    def is_answered(self) -> bool:
+        """Whether the model has said its last word."""
+        said = self.replies
+        return bool(said) and (not said[-1].calls or bool(said[-1].decision))
+
+    def next_call(self) -> tuple[ToolCall, UUID] | None:
+        """The first call with no result, and a request id that is the same however often the turn restarts."""
+        done = sum(1 for _step in takewhile(lambda step: isinstance(step, ToolResult), reversed(self.steps)))
+        reply = self.steps[-done - 1]
+        if not isinstance(reply, Reply) or done == len(reply.calls):
+            return None
+        return reply.calls[done], uuid5(self.turn_id, str(len(self.steps)))
+
+    def result_step(self, call: ToolCall, result: Result) -> ToolResult:
+        step = ToolResult(call=call, result=result)
+        if self._repeats(step) + 1 >= WARN_AT_REPEAT:
+            step.result = {**result, "warning": "You keep making this call, with the same result. Do something else."}
+        return step
+
+    def fault(self) -> str:
+        """Why the model should be asked no further, or ""."""
+        free = list(takewhile(lambda step: not (isinstance(step, Reply) and step.decision), self.steps))
+        rounds: list[list[ToolResult]] = []
+        for step in free:
+            if isinstance(step, Reply):
+                rounds.append([])
+            elif isinstance(step, ToolResult):
+                rounds[-1].append(step)
+        if not rounds or not rounds[-1]:
+            return ""
+
+        latest = rounds[-limits.max_malformed_replies :]
+        malformed = [all(one.result.get("code") in MALFORMED_CODES for one in results) for results in latest]
+        if len(malformed) == limits.max_malformed_replies and all(malformed):
+            what = _("The model keeps making tool calls that cannot run")
+            return f"{limits.exceeded('max_malformed_replies', what).message} {rounds[-1][-1].result['message']}"
+        for result in rounds[-1]:
+            if "warning" in result.result and self._repeats(result) >= limits.max_repeated_calls:
+                what = _("The model keeps calling {tool} with the same result").format(tool=result.call.name)
+                return str(limits.exceeded("max_repeated_calls", what).message)
+        if len(rounds) >= limits.max_model_calls_per_turn:
+            return str(limits.exceeded("max_model_calls_per_turn", _("Too many model calls in one turn")).message)
+        return ""
+
+    def _repeats(self, result: ToolResult) -> int:
+        def essence(step: ToolResult) -> tuple[str, str, Result]:
+            plain = {key: value for key, value in step.result.items() if key != "warning"}
+            return step.call.name, step.call.arguments, plain
+
+        wanted = essence(result)
+        return sum(isinstance(step, ToolResult) and essence(step) == wanted for step in self.steps)

@@ -1,0 +1,41 @@
+"""Streaming one model call's text to the chat."""
+
+import time
+
+from django.db import transaction
+
+from teams.actions import replies, turns
+from teams.models import Message
+from yaoyao.core.actors import Actor
+from yaoyao.events import log
+
+SAVE_SECONDS = 0.5
+
+
+class Voice:
+    """Sends each batch at once, and saves the text often enough that a reload shows nearly all of it."""
+
+    def __init__(self, actor: Actor) -> None:
+        self.actor = actor
+        self.reply: Message | None = None
+        self.earlier = self.sent = self.saved = ""
+        self.saved_at = 0.0
+
+    def hear(self, text: str) -> None:
+        if not text:
+            return
+        if self.reply is None:
+            with transaction.atomic():
+                self.reply = replies.begin_reply(turns.hold(self.actor))
+            self.earlier = self.sent = self.saved = self.reply.text
+
+        whole = replies.joined(self.earlier, text)
+        if len(whole) > len(self.sent) and whole.startswith(self.sent):
+            delta = {"id": self.reply.id, "offset": len(self.sent.encode()), "text": whole[len(self.sent) :]}
+            log.stream(self.actor.workspace_id, "message.delta", delta, self.reply.topic.audience)
+            self.sent = whole
+        if self.sent != self.saved and time.monotonic() - self.saved_at >= SAVE_SECONDS:
+            with transaction.atomic():
+                turns.hold(self.actor)
+                self.reply.change(text=self.sent)
+            self.saved, self.saved_at = self.sent, time.monotonic()

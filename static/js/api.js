@@ -1,0 +1,23 @@
+// The page changes things through the same REST API as any other client.
+
+export function newKey() {
+  // crypto.randomUUID does not exist on plain HTTP.
+  return crypto.getRandomValues(new Uint32Array(4)).join("-");
+}
+
+export async function call(method, path, body, key = newKey()) {
+  const headers = { "X-CSRFToken": document.body.dataset.csrf, "Idempotency-Key": key };
+  if (!(body instanceof FormData)) {
+    headers["Content-Type"] = "application/json";
+    body = JSON.stringify(body);
+  }
+  let response, answer;
+  try {
+    response = await fetch(`/api/v1/${path}`, { method, headers, body });
+    answer = await response.json();
+  } catch {
+    throw new Error(document.body.dataset.offline);
+  }
+  if (!response.ok) throw new Error(answer.message);
+  return answer;
+}

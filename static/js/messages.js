@@ -1,0 +1,98 @@
+// The conversation: each message is the server's partial, and streamed text is appended to it.
+import { keepingState, loader } from "./partials.js";
+
+const GAP_RETRY_MS = 400;
+const NEAR_BOTTOM_PX = 80;
+
+const scroller = document.getElementById("scroller");
+const conversation = document.getElementById("conversation");
+const loaders = new Map();
+const deltas = new Map();
+const gaps = new Set();
+const encoder = new TextEncoder();
+const decoder = new TextDecoder();
+
+const elementOf = (id) => document.getElementById(`message-${id}`);
+
+export function showMessage(id, status) {
+  // The stored text has been replaced, so deltas from before no longer fit it.
+  if (status === "streaming") deltas.set(id, []);
+  else if (status) deltas.delete(id);
+  if (!loaders.has(id)) loaders.set(id, loader(`/messages/${id}`, (html) => place(id, html)));
+  loaders.get(id)();
+}
+
+export function addDelta({ id, offset, text }) {
+  if (!deltas.has(id)) return;
+  deltas.get(id).push({ offset, bytes: encoder.encode(text) });
+  appendDeltas(id);
+}
+
+function place(id, html) {
+  const template = Object.assign(document.createElement("template"), { innerHTML: html });
+  const fresh = template.content.firstElementChild;
+  const old = elementOf(id);
+  const number = Number(fresh.dataset.number);
+  if (old) {
+    keepingState(old, () => old.replaceWith(fresh));
+  } else {
+    const before = [...conversation.querySelectorAll(".message")].findLast((one) => one.dataset.number < number);
+    if (before) before.after(fresh);
+    else if (!conversation.querySelector(".earlier")) conversation.prepend(fresh);
+  }
+  htmx.process(fresh);
+  showLocalTimes(fresh);
+  appendDeltas(id);
+}
+
+function appendDeltas(id) {
+  const target = elementOf(id)?.querySelector(".streaming");
+  if (!target) return;
+  for (const { offset, bytes } of deltas.get(id) ?? []) {
+    const length = Number(target.dataset.bytes);
+    if (offset > length) return fillGap(id);
+    if (offset + bytes.length > length) {
+      target.append(decoder.decode(bytes.subarray(length - offset)));
+      target.dataset.bytes = offset + bytes.length;
+    }
+  }
+}
+
+// Text sent while the socket was down is not replayed, but the server soon has it saved.
+function fillGap(id) {
+  if (gaps.has(id)) return;
+  gaps.add(id);
+  setTimeout(() => gaps.delete(id) && showMessage(id), GAP_RETRY_MS);
+}
+
+function showLocalTimes(root) {
+  for (const time of root.querySelectorAll("time:empty")) {
+    const at = new Date(time.dateTime);
+    const isToday = at.toDateString() === new Date().toDateString();
+    time.textContent = at.toLocaleString([], { timeStyle: "short", ...(isToday ? {} : { dateStyle: "medium" }) });
+  }
+}
+
+let isFollowing = true;
+let lastTop = 0;
+
+export function follow() {
+  isFollowing = true;
+  scroller.scrollTop = scroller.scrollHeight;
+}
+
+scroller.addEventListener("scroll", () => {
+  const isNearBottom = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < NEAR_BOTTOM_PX;
+  // Content that grows moves the bottom away too. Only scrolling up means that the reader has left it.
+  if (isNearBottom || scroller.scrollTop < lastTop) isFollowing = isNearBottom;
+  lastTop = scroller.scrollTop;
+});
+const resizes = new ResizeObserver(() => isFollowing && follow());
+resizes.observe(conversation);
+resizes.observe(scroller);
+
+document.addEventListener("htmx:afterSettle", () => showLocalTimes(conversation));
+for (const streaming of conversation.querySelectorAll('[data-status="streaming"]')) {
+  deltas.set(streaming.id.replace("message-", ""), []);
+}
+showLocalTimes(conversation);

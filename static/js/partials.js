@@ -1,0 +1,53 @@
+// Fetching the server's partials, and putting them in place without disturbing the reader.
+const RETRY_MS = 1000;
+
+/** A function that fetches `url` and applies it. Calls made during a fetch share one more fetch after it. */
+export function loader(url, apply) {
+  let isLoading = false;
+  let isStale = false;
+
+  return async function load() {
+    isStale = true;
+    if (isLoading) return;
+    isLoading = true;
+    while (isStale) {
+      isStale = false;
+      try {
+        const response = await fetch(url);
+        if (response.redirected) return location.reload();
+        if (response.status >= 500) throw new Error(response.statusText);
+        const html = await response.text();
+        await clickInProgress;
+        if (response.ok) apply(html);
+      } catch {
+        isStale = true;
+        await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+      }
+    }
+    isLoading = false;
+  };
+}
+
+/** Run `replace`, then give back the open sections and the focus that were inside `container`. */
+export function keepingState(container, replace) {
+  const sections = [...container.querySelectorAll("details[id]")].map(({ id, open }) => ({ id, open }));
+  const active = container.contains(document.activeElement) ? document.activeElement : null;
+  const isSummary = active?.matches("summary");
+  const focusId = (isSummary ? active.parentElement : active)?.id;
+
+  replace();
+
+  for (const { id, open } of sections) document.getElementById(id)?.toggleAttribute("open", open);
+  const again = focusId && document.getElementById(focusId);
+  if (again) (isSummary ? again.querySelector("summary") : again).focus({ preventScroll: true });
+}
+
+// A button that is replaced between press and release never gets its click.
+let clickInProgress = null;
+document.addEventListener("pointerdown", () => {
+  clickInProgress = new Promise((resolve) => {
+    const done = () => setTimeout(resolve);
+    for (const type of ["pointerup", "pointercancel"]) document.addEventListener(type, done, { once: true });
+    setTimeout(done, RETRY_MS);
+  });
+});

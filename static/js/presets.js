@@ -1,0 +1,18 @@
+// Choosing a provider fills in what is usual for it.
+const presets = JSON.parse(document.getElementById("presets").textContent);
+const form = document.getElementById("profile-form");
+const { provider, model, base_url: baseUrl, max_running_turns: turns } = form.elements;
+
+function hint() {
+  baseUrl.placeholder = presets[provider.value]?.base_url || "https://example.com/v1";
+}
+
+form.addEventListener("change", ({ target }) => {
+  if (target.name !== "provider") return;
+  const preset = presets[target.value];
+  model.value = preset.model;
+  baseUrl.value = preset.is_local ? preset.base_url : "";
+  turns.value = preset.is_local ? 1 : "";
+  hint();
+});
+hint();

@@ -1,0 +1,30 @@
+// The event log, in order and without gaps, across any number of reconnects.
+const ACCESS_ENDED = 4401;
+const MAX_WAIT_MS = 5000;
+
+export function listen(after, { onEvent, onDelta, onConnection }) {
+  let failures = 0;
+
+  function connect() {
+    const scheme = location.protocol === "https:" ? "wss" : "ws";
+    const socket = new WebSocket(`${scheme}://${location.host}/ws/v1/events?after=${after}`);
+    socket.onopen = () => {
+      failures = 0;
+      onConnection(true);
+    };
+    socket.onmessage = ({ data }) => {
+      const frame = JSON.parse(data);
+      if (frame.type === "message.delta") return onDelta(frame.data);
+      if (frame.prev !== after) return socket.close();
+      after = frame.seq;
+      onEvent(frame);
+    };
+    socket.onclose = ({ code }) => {
+      if (code === ACCESS_ENDED) return location.reload();
+      if (failures) onConnection(false);
+      setTimeout(connect, Math.min(250 * 2 ** failures++, MAX_WAIT_MS));
+    };
+  }
+
+  connect();
+}

@@ -1,0 +1,53 @@
+"""Writing messages. Callers hold the workspace's lock."""
+
+from collections.abc import Sequence
+from typing import Any
+from uuid import UUID
+
+from django.utils.translation import gettext as _
+
+from artifacts.models import Artifact
+from teams.models import Message, Topic
+from teams.serializers import MessageSerializer
+from yaoyao.core.actors import Actor
+from yaoyao.core.db import represent
+from yaoyao.core.errors import Invalid
+from yaoyao.core.limits import limits
+from yaoyao.events import log
+
+
+def append(actor: Actor, topic: Topic, *, attachments: Sequence[Artifact] = (), **fields: Any) -> Message:
+    message = topic.messages.create(
+        number=topic.last_number() + 1,
+        author_kind="person" if actor.is_human else actor.kind,
+        author_id=actor.id,
+        author_name=actor.name,
+        turn_id=actor.turn_id,
+        **fields,
+    )
+    message.attachments.add(*attachments)
+    announce(actor, message, "message.created")
+    return message
+
+
+def announce(actor: Actor, message: Message, type: str = "message.updated") -> None:
+    log.record(actor, type, represent(MessageSerializer, message), message.topic.audience)
+
+
+def notify(topic: Topic, text: str, *, kind: Message.Kind = Message.Kind.NOTICE, **fields: Any) -> Message:
+    """Speak as the server."""
+    return append(Actor.server(topic.team.workspace_id), topic, kind=kind, text=text, **fields)
+
+
+def post(actor: Actor, topic: Topic, text: str, attachments: Sequence[UUID] = (), quote: UUID | None = None) -> Message:
+    """Store a person's message, without deciding who answers it."""
+    limits.enforce("max_message_chars", len(text), _("Too many characters in the message"))
+    if not text.strip() and not attachments:
+        raise Invalid(_("Write something, or attach a file."), field="text")
+    limits.enforce("max_topic_files", len(attachments), _("Too many attachments"))
+    files = list(topic.tree.artifacts.filter(id__in=attachments, deleted=False))
+    if len(files) < len(set(attachments)):
+        raise Invalid(_("Upload each attachment to this topic first."), field="attachments")
+    if quote and not topic.messages.filter(id=quote).exists():
+        raise Invalid(_("You can quote only a message of this topic."), field="quote")
+    return append(actor, topic, text=text, attachments=files, quote_id=quote)

@@ -1,0 +1,33 @@
+"""Who answers a message. Callers hold the workspace's lock."""
+
+from django.utils.translation import gettext as _
+
+from teams.actions import messages, turns
+from teams.mentions import mentioned
+from teams.models import Message, Topic, Turn
+from yaoyao.agents.models import Agent
+from yaoyao.core.limits import limits
+
+
+def mentioned_agents(topic: Topic, text: str) -> list[Agent]:
+    return mentioned(text, {agent: agent.name for agent in topic.team.members.all()})
+
+
+def hand_over(turn: Turn) -> None:
+    """Pass a finished reply to the agents that it mentions, as far as the limits allow."""
+    origin = turn.origin
+    if origin is None:
+        return
+    for reply in turn.messages.filter(kind=Message.Kind.TEXT).order_by("number"):
+        for agent in mentioned_agents(turn.topic, reply.text):
+            if agent.id == turn.agent_id:
+                continue
+            if turn.hop < limits.max_hops and origin.descendants.count() < limits.max_turns_per_message:
+                turns.queue_answer(reply, agent, origin=origin, hop=turn.hop + 1)
+            elif not origin.hit_hop_limit:
+                origin.change(hit_hop_limit=True)
+                notice = _(
+                    "The agents stopped handing over: one message starts at most {hops} hops and {turns} turns. "
+                    "Send a message to go on."
+                )
+                messages.notify(turn.topic, notice.format(hops=limits.max_hops, turns=limits.max_turns_per_message))

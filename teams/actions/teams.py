@@ -1,0 +1,148 @@
+from collections.abc import Sequence
+from uuid import UUID
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from artifacts.models import Tree
+from teams import starter
+from teams.models import Team, Topic, Turn
+from teams.serializers import TeamSerializer, TopicSerializer
+from yaoyao.accounts.access import lock
+from yaoyao.agents.actions.agents import create_agent
+from yaoyao.agents.models import Agent
+from yaoyao.core.actors import Actor
+from yaoyao.core.db import find, represent
+from yaoyao.core.errors import Conflict, Invalid
+from yaoyao.core.limits import limits
+from yaoyao.core.text import fold
+from yaoyao.events import log
+
+
+class TeamBusy(Conflict):
+    code = "team_busy"
+
+
+@transaction.atomic
+def create_team(actor: Actor, *, name: str, members: Sequence[UUID], lead: UUID, rules: str = "") -> Team:
+    lock(actor)
+    roster = _checked_roster(actor, members, lead)
+    _check_room_to_lead(lead)
+    team = Team(workspace_id=actor.workspace_id, name=_title(name, "name", 100), rules=_rules(rules), lead_id=lead)
+    return _open(actor, team, roster)
+
+
+@transaction.atomic
+def create_starter_team(actor: Actor) -> Team:
+    """Make the starter team, or return it if the workspace has one."""
+    lock(actor)
+    if team := Team.objects.visible_to(actor).filter(is_starter=True).first():
+        return team
+    roster = [
+        create_agent(actor, name=str(name), instructions=str(instructions), can_manage_team=place == 0)
+        for place, (name, instructions) in enumerate(starter.MEMBERS)
+    ]
+    team = Team(workspace_id=actor.workspace_id, name=str(starter.NAME), lead=roster[0], is_starter=True)
+    return _open(actor, team, roster)
+
+
+@transaction.atomic
+def open_direct_chat(actor: Actor, agent_id: UUID) -> Team:
+    lock(actor)
+    agent = find(Agent.objects.visible_to(actor), agent_id)
+    if chat := Team.objects.filter(private_to=actor.user_id, lead=agent).first():
+        return chat
+    chat = Team(workspace_id=actor.workspace_id, name=agent.name, lead=agent, private_to_id=actor.user_id)
+    return _open(actor, chat, [agent])
+
+
+@transaction.atomic
+def update_team(
+    actor: Actor,
+    team_id: UUID,
+    *,
+    name: str | None = None,
+    rules: str | None = None,
+    members: Sequence[UUID] | None = None,
+    lead: UUID | None = None,
+) -> Team:
+    lock(actor)
+    team: Team = find(Team.objects.visible_to(actor), team_id)
+    if name is not None:
+        team.name = _title(name, "name", 100)
+    if rules is not None:
+        team.rules = _rules(rules)
+    current = list(team.members.values_list("id", flat=True))
+    members, lead = current if members is None else members, lead or team.lead_id
+    if set(members) != set(current) or lead != team.lead_id:
+        if team.is_direct:
+            raise Invalid(_("A direct chat has one agent. Make a team to add more."), field="members")
+        if Turn.objects.live().filter(topic__team=team).exists():
+            raise TeamBusy(_("The team is at work. Wait for it, or stop it, before you change its members."))
+        team.members.set(_checked_roster(actor, members, lead))
+        if lead != team.lead_id:
+            _check_room_to_lead(lead)
+            team.lead_id = lead
+    team.save()
+    log.record(actor, "team.updated", represent(TeamSerializer, team), team.audience)
+    return team
+
+
+@transaction.atomic
+def create_topic(actor: Actor, team_id: UUID, *, title: str) -> Topic:
+    lock(actor)
+    topic = _add_topic(find(Team.objects.visible_to(actor), team_id), _title(title, "title", 120))
+    log.record(actor, "topic.created", represent(TopicSerializer, topic), topic.audience)
+    return topic
+
+
+def lock_topic(actor: Actor, topic_id: UUID) -> Topic:
+    lock(actor)
+    topic: Topic = find(Topic.objects.visible_to(actor).select_related("team__lead", "tree"), topic_id)
+    return topic
+
+
+def _open(actor: Actor, team: Team, roster: list[Agent]) -> Team:
+    team.save()
+    team.members.set(roster)
+    team.change(default_topic=_add_topic(team, _("General")))
+    log.record(actor, "team.created", represent(TeamSerializer, team), team.audience)
+    log.record(actor, "topic.created", represent(TopicSerializer, team.default_topic), team.audience)
+    return team
+
+
+def _add_topic(team: Team, title: str) -> Topic:
+    tree = Tree.objects.create(workspace_id=team.workspace_id, private_to_id=team.private_to_id)
+    return team.topics.create(id=tree.id, tree=tree, title=title)
+
+
+def _checked_roster(actor: Actor, members: Sequence[UUID], lead: UUID) -> list[Agent]:
+    wanted = set(members)
+    if lead not in wanted:
+        raise Invalid(_("The lead must be one of the members."), field="lead")
+    if len(wanted) < limits.min_team_agents:
+        raise limits.exceeded("min_team_agents", _("Too few members"))
+    limits.enforce("max_team_agents", len(wanted), _("Too many members"))
+    roster = list(Agent.objects.visible_to(actor).filter(id__in=wanted))
+    if len(roster) < len(wanted):
+        raise Invalid(_("Every member must be an agent of this workspace."), field="members")
+    if len({fold(agent.name) for agent in roster}) < len(roster):
+        raise Invalid(_("Two members have the same name, so a mention could not tell them apart."), field="members")
+    return roster
+
+
+def _check_room_to_lead(lead: UUID) -> None:
+    led = Team.objects.filter(lead=lead, private_to=None).count()
+    limits.enforce("max_teams_per_lead", led + 1, _("Too many teams for one lead"))
+
+
+def _title(text: str, field: str, length: int) -> str:
+    title = " ".join(text.split())
+    if not 0 < len(title) <= length:
+        raise Invalid(_("The {field} must have 1 to {n} characters.").format(field=field, n=length), field=field)
+    return title
+
+
+def _rules(rules: str) -> str:
+    limits.enforce("max_message_chars", len(rules), _("Too many characters in the rules"))
+    return rules.strip()

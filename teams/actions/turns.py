@@ -1,0 +1,94 @@
+"""Queueing, holding and ending turns. Apart from `hold`, callers have the workspace's lock."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from teams.actions import replies
+from teams.models import Approval, Message, Topic, Turn
+from teams.serializers import ApprovalSerializer, TurnSerializer
+from yaoyao.accounts.access import lock
+from yaoyao.agents.models import Agent
+from yaoyao.core.actors import Actor
+from yaoyao.core.background import send_task
+from yaoyao.core.db import represent
+from yaoyao.core.errors import Forbidden
+from yaoyao.events import log
+
+
+class TurnOver(Forbidden):
+    code = "turn_over"
+    message = _("This turn was stopped or has ended, so it can do nothing more.")
+
+
+def current(actor: Actor, states: Iterable[Turn.State] = (Turn.State.RUNNING,)) -> Turn:
+    """The actor's turn, if its lease and fence still hold."""
+    turns = Turn.objects.select_related("agent__profile", "topic__team", "topic__tree")
+    held = turns.filter(pk=actor.turn_id, fence=actor.fence, state__in=states, lease_until__gt=timezone.now())
+    try:
+        turn: Turn = held.get()
+    except Turn.DoesNotExist:
+        raise TurnOver from None
+    return turn
+
+
+def hold(actor: Actor, states: Iterable[Turn.State] = (Turn.State.RUNNING,)) -> Turn:
+    """Lock the workspace for a write by a running turn."""
+    lock(actor)
+    return current(actor, states)
+
+
+def queue(topic: Topic, agent: Agent, kind: Turn.Kind, **fields: Any) -> Turn:
+    turn = topic.turns.create(workspace_id=agent.workspace_id, agent=agent, kind=kind, **fields)
+    announce(turn)
+    call_worker()
+    return turn
+
+
+def queue_answer(message: Message, agent: Agent, *, origin: Message, hop: int, **fields: Any) -> Turn:
+    """Have the agent answer a message, in a turn of its own or in one that has not begun yet."""
+    cause = {"kind": Turn.Kind.HOP if hop else Turn.Kind.PERSON, "origin": origin, "hop": hop, **fields}
+    waiting = message.topic.turns.filter(agent=agent, state=Turn.State.QUEUED, window_end=None, assignment=None).first()
+    if waiting is None:
+        return queue(message.topic, agent, triggers=[message.number], **cause)
+    waiting.change(triggers=[*waiting.triggers, message.number], **({} if hop else cause))
+    announce(waiting)
+    return waiting
+
+
+def requeue(turn: Turn, **fields: Any) -> None:
+    turn.change(state=Turn.State.QUEUED, lease_until=None, **fields)
+    announce(turn)
+    delay = (turn.ready_at - timezone.now()).total_seconds()
+    call_worker(delay if delay > 0 else None)
+
+
+def close(turn: Turn, state: Turn.State, error: str = "") -> None:
+    status = {Turn.State.FAILED: Message.Status.FAILED, Turn.State.CANCELLED: Message.Status.CANCELLED}
+    replies.close_reply(turn, status.get(state, Message.Status.COMPLETE), error)
+    for approval in turn.approvals.filter(status=Approval.Status.OPEN):
+        approval.change(status=Approval.Status.CANCELLED)
+        log.record(turn.actor, "approval.updated", represent(ApprovalSerializer, approval), turn.topic.audience)
+    turn.change(state=state, error=error, lease_until=None, ended_at=timezone.now())
+    announce(turn)
+
+
+def cancel(actor: Actor, turns: Iterable[Turn]) -> None:
+    """A waiting turn ends now. A running one can write no more, and ends when its worker or its lease says so."""
+    for turn in turns:
+        if turn.state == Turn.State.RUNNING:
+            turn.change(state=Turn.State.CANCELLING)
+            announce(turn, actor)
+        elif turn.state in {Turn.State.QUEUED, Turn.State.PARKED}:
+            close(turn, Turn.State.CANCELLED)
+
+
+def announce(turn: Turn, actor: Actor | None = None) -> None:
+    author = actor or Actor.server(turn.workspace_id)
+    log.record(author, "turn.updated", represent(TurnSerializer, turn), turn.topic.audience)
+
+
+def call_worker(countdown: float | None = None) -> None:
+    send_task("turns.run_next", countdown=countdown)

@@ -1,0 +1,55 @@
+from typing import Any
+
+from django.contrib import admin
+from django.http import HttpRequest
+
+from teams.actions import teams
+from teams.models import Approval, Message, Team, Topic, Turn
+from yaoyao.web.admin import ActionAdmin, ReadOnlyAdmin, acting
+
+
+@admin.register(Team)
+class TeamAdmin(ActionAdmin):
+    list_display = ["name", "workspace", "lead", "private_to", "created_at"]
+    list_select_related = ["workspace", "lead", "private_to"]
+    search_fields = ["name", "workspace__name"]
+    autocomplete_fields = ["workspace", "members", "lead"]
+    fields = ["workspace", "name", "members", "lead", "rules"]
+    ordering = ["-created_at"]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Team | None = None) -> list[str]:
+        return ["workspace"] if obj else []
+
+    def save_model(self, request: HttpRequest, obj: Team, form: Any, change: bool) -> None:
+        actor = acting(request, obj.workspace_id)
+        members = [agent.id for agent in form.cleaned_data["members"]]
+        fields: dict[str, Any] = {"name": obj.name, "rules": obj.rules, "members": members, "lead": obj.lead_id}
+        obj.pk = (teams.update_team(actor, obj.id, **fields) if change else teams.create_team(actor, **fields)).pk
+
+
+@admin.register(Topic)
+class TopicAdmin(ReadOnlyAdmin):
+    list_display = ["title", "team", "created_at"]
+    search_fields = ["title", "team__name"]
+    view_on_site = False
+
+
+@admin.register(Message)
+class MessageAdmin(ReadOnlyAdmin):
+    list_display = ["created_at", "topic", "author_name", "kind", "status"]
+    list_filter = ["author_kind", "kind", "status"]
+    search_fields = ["text", "author_name"]
+
+
+@admin.register(Turn)
+class TurnAdmin(ReadOnlyAdmin):
+    list_display = ["created_at", "agent", "topic", "kind", "state", "model_calls", "input_tokens", "output_tokens"]
+    list_filter = ["state", "kind"]
+    search_fields = ["=id", "agent__name", "error"]
+
+
+@admin.register(Approval)
+class ApprovalAdmin(ReadOnlyAdmin):
+    list_display = ["created_at", "message", "status", "answered_by"]
+    list_filter = ["status"]
+    search_fields = ["message__text", "answer"]

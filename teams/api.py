@@ -1,0 +1,180 @@
+from functools import cached_property
+from typing import Any
+from uuid import UUID
+
+import django_filters as filters
+from django.utils.translation import gettext as _
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
+from rest_framework.parsers import MultiPartParser
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from artifacts.models import Artifact
+from artifacts.serializers import ArtifactSerializer
+from artifacts.storage import store
+from teams.actions import teams
+from teams.actions.files import upload_file
+from teams.goals.actions import chat
+from teams.models import Approval, Message, Team, Topic, Turn
+from teams.serializers import ApprovalSerializer, MessageSerializer, TeamSerializer, TopicSerializer, TurnSerializer
+from yaoyao.core.db import find
+from yaoyao.core.limits import limits
+from yaoyao.web.rest import Body, Endpoint
+
+
+class TeamBody(Body):
+    name = serializers.CharField()
+    members = serializers.ListField(child=serializers.UUIDField(), help_text="Agent ids, the lead among them.")
+    lead = serializers.UUIDField()
+    rules = serializers.CharField(required=False, allow_blank=True)
+
+
+class TopicBody(Body):
+    title = serializers.CharField()
+
+
+class MessageBody(Body):
+    text = serializers.CharField(required=False, allow_blank=True, trim_whitespace=False)
+    attachments = serializers.ListField(child=serializers.UUIDField(), required=False, help_text="Artifact ids.")
+    quote = serializers.UUIDField(required=False, allow_null=True, help_text="A message id.")
+
+
+class UploadBody(Body):
+    file = serializers.FileField(allow_empty_file=True)
+
+
+class AnswerBody(Body):
+    text = serializers.CharField()
+
+
+class TeamFilter(filters.FilterSet):
+    name = filters.CharFilter()
+    lead = filters.UUIDFilter()
+    member = filters.UUIDFilter("members")
+    is_direct = filters.BooleanFilter("private_to", "isnull", exclude=True)
+
+
+class ApprovalFilter(filters.FilterSet):
+    status = filters.ChoiceFilter(choices=Approval.Status.choices)
+    topic = filters.UUIDFilter("message__topic")
+
+
+class Teams(ListModelMixin, RetrieveModelMixin, Endpoint):
+    queryset = Team.objects.prefetch_related("members")
+    serializer_class = TeamSerializer
+    filterset_class = TeamFilter
+
+    @extend_schema(request=TeamBody)
+    def create(self, request: Request) -> Response:
+        body = self.body(TeamBody)
+        return self.respond(lambda: teams.create_team(self.actor, **body), status=201)
+
+    @extend_schema(request=TeamBody)
+    def partial_update(self, request: Request, id: UUID) -> Response:
+        body = self.body(TeamBody, partial=True)
+        return self.respond(lambda: teams.update_team(self.actor, id, **body))
+
+    @extend_schema(request=None)
+    @action(["POST"], detail=False)
+    def starter(self, request: Request) -> Response:
+        """Make the starter team, or return it."""
+        return self.respond(lambda: teams.create_starter_team(self.actor))
+
+    @extend_schema(request=None)
+    def direct_chat(self, request: Request, id: UUID) -> Response:
+        """Open the caller's direct chat with this agent."""
+        return self.respond(lambda: teams.open_direct_chat(self.actor, id))
+
+
+class TeamTopics(ListModelMixin, Endpoint):
+    queryset = Topic.objects.all()
+    serializer_class = TopicSerializer
+    filterset_fields = ["title"]
+
+    def restrict(self, everything: Any) -> Any:
+        return everything.filter(team=find(Team.objects.visible_to(self.actor), self.kwargs["team_id"]))
+
+    @extend_schema(request=TopicBody)
+    def create(self, request: Request, team_id: UUID) -> Response:
+        body = self.body(TopicBody)
+        return self.respond(lambda: teams.create_topic(self.actor, team_id, **body), status=201)
+
+
+class Topics(RetrieveModelMixin, Endpoint):
+    queryset = Topic.objects.all()
+    serializer_class = TopicSerializer
+
+    @extend_schema(request=None)
+    @action(["POST"], detail=True)
+    def stop(self, request: Request, id: UUID) -> Response:
+        """Stop the topic's turns, and its goal."""
+        return self.respond(lambda: chat.stop_topic(self.actor, id))
+
+
+class InTopic(ListModelMixin, Endpoint):
+    @cached_property
+    def topic(self) -> Topic:
+        topic: Topic = find(Topic.objects.visible_to(self.actor), self.kwargs["topic_id"])
+        return topic
+
+    def restrict(self, everything: Any) -> Any:
+        return everything.filter(topic=self.topic)
+
+
+class TopicMessages(InTopic):
+    queryset = Message.objects.prefetch_related("attachments")
+    serializer_class = MessageSerializer
+    filterset_fields = ["kind", "status", "author_kind"]
+    ordering = "-number"
+
+    @extend_schema(request=MessageBody)
+    def create(self, request: Request, topic_id: UUID) -> Response:
+        body = self.body(MessageBody)
+        return self.respond(lambda: chat.send_message(self.actor, topic_id, **body), status=201)
+
+
+class TopicFiles(InTopic):
+    """Every version of the topic's files, newest first."""
+
+    queryset = Artifact.objects.all()
+    serializer_class = ArtifactSerializer
+    filterset_fields = ["path", "deleted"]
+    parser_classes = [MultiPartParser]
+
+    def restrict(self, everything: Any) -> Any:
+        return everything.filter(tree=self.topic.tree_id)
+
+    @extend_schema(request=UploadBody)
+    def create(self, request: Request, topic_id: UUID) -> Response:
+        topic, file = self.topic, self.body(UploadBody)["file"]
+        limits.enforce("max_upload_bytes", file.size, _("Too many bytes in the upload"))
+        blob = store(file)
+        return self.respond(
+            lambda: upload_file(self.actor, topic.id, file.name, blob), status=201, arguments=[file.name, blob.sha256]
+        )
+
+
+class TopicTurns(InTopic):
+    queryset = Turn.objects.all()
+    serializer_class = TurnSerializer
+    filterset_fields = ["kind", "state"]
+
+
+class Messages(RetrieveModelMixin, Endpoint):
+    queryset = Message.objects.all()
+    serializer_class = MessageSerializer
+
+
+class Approvals(ListModelMixin, RetrieveModelMixin, Endpoint):
+    queryset = Approval.objects.select_related("message")
+    serializer_class = ApprovalSerializer
+    filterset_class = ApprovalFilter
+
+    @extend_schema(request=AnswerBody)
+    @action(["POST"], detail=True)
+    def answer(self, request: Request, id: UUID) -> Response:
+        body = self.body(AnswerBody)
+        return self.respond(lambda: chat.answer(self.actor, id, **body))

@@ -1,0 +1,139 @@
+"""Advance: whatever touches a goal ends here. Start what is ready, else wake the lead, else ask, else judge."""
+
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from artifacts.models import Artifact
+from teams.actions import messages, turns
+from teams.goals import facts
+from teams.goals.actions import state
+from teams.goals.judge import INSPECT_FIRST, Delivery, Facts, Halt, Ruling, judge
+from teams.goals.models import Assignment, Goal
+from teams.goals.serializers import FindingSerializer, VerdictSerializer
+from teams.models import Approval, Message, Turn
+from yaoyao.core.actors import Actor
+from yaoyao.core.background import send_task
+from yaoyao.core.db import represent
+from yaoyao.core.limits import limits
+from yaoyao.core.text import one_line
+from yaoyao.events import log
+
+_STILL_TO_BE_ACCEPTED = [status for status in Assignment.Status if status != Assignment.Status.ACCEPTED]
+
+
+def advance(goal: Goal) -> None:
+    """The caller holds the workspace's lock."""
+    if goal.is_executing and goal.halt in {"", Halt.WAKES}:
+        _start_ready_work(goal)
+        _wake_lead_if_due(goal)
+    if goal.is_open or goal.execution_ended_at is None:
+        _rule(goal)
+
+
+def inspect_and_judge(goal_id: UUID) -> None:
+    """Run the goal's checks, then rule, if the files and criteria are still the ones that were checked."""
+    goal = Goal.objects.filter(id=goal_id, inspection_due=True).first()
+    if goal is None:
+        return
+    inspection = facts.inspect(goal)
+    with transaction.atomic():
+        goal = state.lock_goal(Actor.server(goal.workspace_id), goal_id)
+        if goal.inspection_due:
+            goal.inspection = inspection if facts.is_current(inspection, goal) else None
+            goal.change(stored_inspection=goal.stored_inspection, inspection_due=False)
+            advance(goal)
+
+
+def _start_ready_work(goal: Goal) -> None:
+    pending = goal.assignments.filter(status=Assignment.Status.PENDING).select_related("agent")
+    for assignment in pending.exclude(depends_on__status__in=_STILL_TO_BE_ACCEPTED):
+        server = Actor.server(goal.workspace_id)
+        state.move(server, assignment, Assignment.Status.RUNNING, attempts=assignment.attempts + 1)
+        turns.queue(goal.topic, assignment.agent, Turn.Kind.ASSIGNMENT, goal=goal, assignment=assignment)
+
+
+def _wake_lead_if_due(goal: Goal) -> None:
+    live = list(goal.live_turns().values_list("assignment_id", flat=True))
+    if None in live:
+        return
+    news = goal.assignments.filter(is_news=True)
+    # Work that its checks accepted needs no decision, so it waits until there is nothing else to do.
+    if not (goal.has_news or (news.exclude(status=Assignment.Status.ACCEPTED) if live else news).exists()):
+        return
+    if goal.idle_wakes < limits.max_idle_wakes:
+        turns.queue(goal.topic, goal.topic.team.lead, Turn.Kind.WAKE, goal=goal)
+    elif not goal.halt:
+        spent = limits.exceeded("max_idle_wakes", _("The lead was woken too often without accepting any work"))
+        goal.change(halt=Halt.WAKES, halt_reason=spent.message)
+
+
+def _rule(goal: Goal) -> None:
+    live = list(goal.live_turns().values_list("kind", "state"))
+    active = {kind for kind, turn_state in live if turn_state != Turn.State.PARKED}
+    inspection, delivery = goal.inspection, None
+    if inspection and not live and facts.is_current(inspection, goal):
+        delivery = facts.delivery(goal, inspection)
+    ruling = judge(
+        Facts(
+            halt=Halt(goal.halt) if goal.halt else None,
+            halt_reason=goal.halt_reason,
+            working=bool(active - {Turn.Kind.WAKE}),
+            reviewing=Turn.Kind.WAKE in active,
+            question=_open_question(goal) if live and not active else "",
+            delivery=delivery,
+        )
+    )
+
+    if ruling == INSPECT_FIRST:
+        goal.change(inspection_due=True)
+        send_task("goals.judge", str(goal.id))
+        if not goal.is_executing:
+            return
+    ends_now = not live and ruling != INSPECT_FIRST and goal.execution_ended_at is None
+    is_new = (goal.status, goal.reason) != (ruling.status, ruling.reason)
+    if not (is_new or ends_now or delivery):
+        return
+
+    changed_status = goal.status != ruling.status
+    goal.status, goal.reason, goal.reason_code = ruling.status, ruling.reason, ruling.code
+    if ends_now:
+        goal.execution_ended_at = timezone.now()
+    files = _pass_verdict(goal, ruling, delivery) if delivery else []
+    goal.save()
+    state.announce(Actor.server(goal.workspace_id), goal)
+    if ends_now or (changed_status and delivery):
+        _post_result(goal, files)
+
+
+def _open_question(goal: Goal) -> str:
+    asked = Message.objects.filter(approval__status=Approval.Status.OPEN, turn__goal=goal).earliest("number")
+    return _("{name} asks: {question}").format(name=asked.author_name, question=one_line(asked.text, 300))
+
+
+def _pass_verdict(goal: Goal, ruling: Ruling, delivery: Delivery) -> list[Artifact]:
+    files = list(Artifact.objects.filter(id__in=[file.id for file in delivery.files]).order_by("path"))
+    verdict = goal.verdicts.create(
+        generation=goal.generation,
+        revision=goal.revision,
+        status=ruling.status,
+        reason=ruling.reason,
+        result=goal.result,
+        criteria=[represent(FindingSerializer, finding) for finding in delivery.findings],
+    )
+    verdict.artifacts.add(*files)
+    if files:
+        goal.verdict = verdict
+    server = Actor.server(goal.workspace_id)
+    log.record(server, "verdict.created", represent(VerdictSerializer, verdict), goal.topic.audience)
+    return files
+
+
+def _post_result(goal: Goal, files: list[Artifact]) -> None:
+    completed = goal.status == Goal.Status.COMPLETED
+    headline = goal.reason if completed else f"{goal.get_status_display()}. {goal.reason}"
+    messages.notify(
+        goal.topic, headline, kind=Message.Kind.RESULT, detail=goal.result, attachments=files, outcome=goal.status
+    )

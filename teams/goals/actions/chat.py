@@ -1,0 +1,91 @@
+"""What a person does in a topic, with its effect on the topic's goal."""
+
+from collections.abc import Sequence
+from uuid import UUID
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from teams.actions import messages, questions, routing, turns
+from teams.actions.teams import lock_topic
+from teams.goals.actions import state
+from teams.goals.actions.advance import advance
+from teams.goals.judge import Halt
+from teams.goals.models import Goal
+from teams.models import Approval, Message, Topic
+from yaoyao.accounts.access import lock
+from yaoyao.core.actors import Actor
+from yaoyao.core.db import find
+
+
+@transaction.atomic
+def send_message(
+    actor: Actor, topic_id: UUID, *, text: str = "", attachments: Sequence[UUID] = (), quote: UUID | None = None
+) -> Message:
+    topic = lock_topic(actor, topic_id)
+    message = messages.post(actor, topic, text, attachments, quote)
+    route(actor, message, goal_of(topic))
+    return message
+
+
+def route(actor: Actor, message: Message, goal: Goal | None) -> None:
+    """To the agents that it mentions, else the lead. During a goal the lead always reads it."""
+    topic = message.topic
+    lead = topic.team.lead
+    goal = goal if goal and goal.is_executing else None
+    readers = routing.mentioned_agents(topic, message.text) or [lead]
+    if goal and lead not in readers:
+        readers.append(lead)
+
+    asked = Approval.objects.filter(status=Approval.Status.OPEN, message__topic=topic)
+    open_questions = {approval.turn.agent_id: approval for approval in asked.select_related("turn")}
+    for agent in readers:
+        if agent.id in open_questions:
+            files = [_("[attached: {path}]").format(path=file.path) for file in message.attachments.all()]
+            questions.record_answer(actor, open_questions[agent.id], " ".join([message.text, *files]).strip())
+        elif goal and agent == lead:
+            turns.queue_answer(message, agent, origin=message, hop=0, goal=goal)
+            goal.change(unread_message=message.number)
+        else:
+            turns.queue_answer(message, agent, origin=message, hop=0)
+    if goal:
+        advance(goal)
+
+
+@transaction.atomic
+def answer(actor: Actor, approval_id: UUID, *, text: str) -> Approval:
+    lock(actor)
+    approval: Approval = find(Approval.objects.visible_to(actor), approval_id)
+    questions.record_answer(actor, approval, text)
+    if approval.turn.goal_id:
+        advance(state.load_goal(approval.turn.goal_id))
+    return approval
+
+
+@transaction.atomic
+def stop_topic(actor: Actor, topic_id: UUID) -> Topic:
+    """Stop every turn in the topic, and its goal if that is under way."""
+    topic = lock_topic(actor, topic_id)
+    if (goal := goal_of(topic)) and goal.is_executing:
+        stop_goal(actor, goal.id)
+    turns.cancel(actor, topic.turns.live())
+    return topic
+
+
+@transaction.atomic
+def stop_goal(actor: Actor, goal_id: UUID) -> Goal:
+    goal = state.lock_goal(actor, goal_id)
+    if goal.halt != Halt.STOPPED:
+        state.expect_open(goal)
+        # A waiting goal's execution had ended. It ends anew as stopped, with a result card that says so.
+        goal.change(execution_ended_at=None)
+        state.halt(actor, goal, Halt.STOPPED, _("{name} stopped it.").format(name=actor.name))
+        advance(goal)
+    return goal
+
+
+def goal_of(topic: Topic) -> Goal | None:
+    goal: Goal | None = Goal.objects.filter(topic=topic).first()
+    if goal:
+        goal.topic = topic
+    return goal

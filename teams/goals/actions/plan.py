@@ -1,0 +1,172 @@
+"""The lead gives out work, and changes it."""
+
+from collections.abc import Sequence
+from graphlib import CycleError, TopologicalSorter
+from uuid import UUID
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from teams.actions import messages, turns
+from teams.goals import criteria as rules
+from teams.goals.actions import state
+from teams.goals.actions.advance import advance
+from teams.goals.actions.revise import lead_may_change
+from teams.goals.actions.start import PersonMustAsk
+from teams.goals.criteria import Draft
+from teams.goals.facts import same_title
+from teams.goals.models import Assignment, Goal
+from yaoyao.agents.models import Agent
+from yaoyao.core.actors import Actor
+from yaoyao.core.db import find
+from yaoyao.core.errors import Conflict, Invalid
+from yaoyao.core.limits import limits
+
+Status = Assignment.Status
+_STARTED = (Status.RUNNING, Status.REVIEW, Status.ACCEPTED)
+
+
+class AlreadyAssigned(Conflict):
+    code = "already_exists"
+    message = gettext_lazy("“{title}” already exists as assignment {id}, and is {status}. Use that one.")
+
+
+class WrongState(Conflict):
+    code = "wrong_state"
+    message = gettext_lazy("“{title}” is {status}, so this cannot be done to it now.")
+
+
+class DependencyCycle(Invalid):
+    code = "dependency_cycle"
+    message = gettext_lazy("These assignments would wait for each other: {cycle}.")
+
+
+@transaction.atomic
+def assign(
+    actor: Actor,
+    goal_id: UUID,
+    *,
+    agent: UUID,
+    title: str,
+    brief: str,
+    criteria: Sequence[Draft] = (),
+    depends_on: Sequence[UUID] = (),
+) -> Assignment:
+    goal, _turn = state.lock_as_lead(actor, goal_id)
+    _expect_new_title(goal, title)
+    limits.enforce("max_assignments", goal.assignments.count() + 1, _("Too many assignments"))
+    limits.enforce("max_message_chars", len(brief), _("Too many characters in the brief"))
+    since = goal.topic.last_number()
+    assignment = Assignment(goal=goal, agent=_member(goal, agent), title=title, brief=brief, since=since)
+    assignment.criteria = rules.within_limits(rules.written(criteria, "lead", since))
+    assignment.save()
+    assignment.depends_on.add(*_dependencies(goal, depends_on))
+    state.move(actor, assignment, Status.PENDING)
+    notice = _("{lead} assigned “{title}” to {member}.")
+    messages.notify(goal.topic, notice.format(lead=actor.name, title=title, member=assignment.agent.name))
+    advance(goal)
+    assignment.refresh_from_db(fields=["status", "attempts"])
+    return assignment
+
+
+@transaction.atomic
+def update_assignment(
+    actor: Actor,
+    assignment_id: UUID,
+    *,
+    reason: str,
+    agent: UUID | None = None,
+    title: str | None = None,
+    brief: str | None = None,
+    criteria: Sequence[Draft] | None = None,
+    depends_on: Sequence[UUID] | None = None,
+) -> Assignment:
+    goal, turn = state.lock_as_lead(actor, goal_id_of(actor, assignment_id))
+    assignment = goal.assignments.get(id=assignment_id)
+    if assignment.status in {Status.CANCELLING, Status.CANCELLED}:
+        raise WrongState(**assignment.brief_facts())
+    person_asked = turn.answers_person_after(assignment.since)
+    changes_work = any(field is not None for field in (agent, brief, depends_on))
+    if assignment.status in {Status.RUNNING, Status.ACCEPTED} and not person_asked:
+        # One that is still running can take a stricter criterion, since its checks come at the end.
+        if changes_work or assignment.status == Status.ACCEPTED:
+            raise PersonMustAsk(_("Running or accepted work changes only if a person asks. Assign new work instead."))
+    elif not person_asked and assignment.status != Status.PENDING:
+        expect_attempt_left(assignment)
+
+    if title is not None and not same_title(title, assignment.title):
+        _expect_new_title(goal, title)
+    assignment.title = title or assignment.title
+    assignment.brief = brief or assignment.brief
+    limits.enforce("max_message_chars", len(assignment.brief), _("Too many characters in the brief"))
+    if agent is not None:
+        assignment.agent = _member(goal, agent)
+    if criteria is not None:
+        may_change = lead_may_change(goal, turn)
+        assignment.criteria = rules.revised_by_lead(assignment.criteria, criteria, goal.topic.last_number(), may_change)
+    if depends_on is not None:
+        assignment.depends_on.set(_dependencies(goal, depends_on))
+        _expect_no_cycle(goal)
+    assignment.since = goal.topic.last_number()
+    assignment.save()
+
+    if person_asked:
+        restart(actor, assignment, reason)
+    elif assignment.status == Status.RUNNING:
+        state.move(actor, assignment, Status.RUNNING, reason)
+    else:
+        state.move(actor, assignment, Status.PENDING, reason, notes=reason if assignment.attempts else "")
+    advance(goal)
+    assignment.refresh_from_db(fields=["status", "attempts"])
+    return assignment
+
+
+def restart(actor: Actor, assignment: Assignment, reason: str) -> None:
+    """Do it again at a person's request, with all that was built on it, at no attempt."""
+    turns.cancel(actor, assignment.turns.live())
+    spent = assignment.attempts - (assignment.status != Status.PENDING)
+    attempts = max(0, min(spent, limits.max_attempts - 1))
+    state.move(actor, assignment, Status.PENDING, reason, attempts=attempts, notes=reason, stored_inspection=None)
+    changed = _("“{title}” has changed, and this work builds on it.").format(title=assignment.title)
+    for dependant_id in assignment.dependants.values_list("id", flat=True):
+        # Read each one afresh: in a diamond, an earlier branch has already restarted it.
+        if dependant := assignment.goal.assignments.filter(id=dependant_id, status__in=_STARTED).first():
+            restart(actor, dependant, changed)
+
+
+def expect_attempt_left(assignment: Assignment) -> None:
+    what = _("“{title}” has used all its attempts; cancel it, or finish as waiting").format(title=assignment.title)
+    limits.enforce("max_attempts", assignment.attempts + 1, what)
+
+
+def goal_id_of(actor: Actor, assignment_id: UUID) -> UUID:
+    assignment: Assignment = find(Assignment.objects.visible_to(actor).only("goal_id"), assignment_id)
+    return assignment.goal_id
+
+
+def _member(goal: Goal, agent_id: UUID) -> Agent:
+    if agent := goal.topic.team.members.filter(id=agent_id).first():
+        return agent
+    raise Invalid(_("Work can go only to a member of this team."))
+
+
+def _expect_new_title(goal: Goal, title: str) -> None:
+    for other in goal.assignments.exclude(status=Status.CANCELLED).only("goal", "title", "status"):
+        if same_title(other.title, title):
+            raise AlreadyAssigned(**other.brief_facts())
+
+
+def _dependencies(goal: Goal, ids: Sequence[UUID]) -> list[Assignment]:
+    found = list(goal.assignments.filter(id__in=ids).exclude(status__in=[Status.CANCELLING, Status.CANCELLED]))
+    if len(found) < len(set(ids)):
+        raise Invalid(_("An assignment can depend only on assignments of this goal that are not cancelled."))
+    return found
+
+
+def _expect_no_cycle(goal: Goal) -> None:
+    graph = {one: list(one.depends_on.all()) for one in goal.assignments.prefetch_related("depends_on")}
+    try:
+        TopologicalSorter(graph).prepare()
+    except CycleError as error:
+        raise DependencyCycle(cycle=" → ".join(one.title for one in error.args[1])) from None

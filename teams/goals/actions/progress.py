@@ -1,0 +1,90 @@
+"""How a goal follows its turns. Callers hold the workspace's lock."""
+
+from django.utils.translation import gettext as _
+
+from teams.actions import turns
+from teams.goals.actions import review, state
+from teams.goals.actions.advance import advance
+from teams.goals.findings import Inspection
+from teams.goals.judge import Halt
+from teams.goals.models import Assignment, Goal
+from teams.models import Turn
+from teams.serializers import UsageSerializer
+from yaoyao.core.actors import Actor
+from yaoyao.core.db import represent
+from yaoyao.events import log
+
+
+def lead_begins(turn: Turn) -> None:
+    """Its prompt will show the goal as it stands, so nothing that happened before is news any longer."""
+    goal = state.load_goal(turn.goal_id)
+    goal.change(has_news=False)
+    goal.assignments.filter(is_news=True).update(is_news=False)
+    # A turn that gave way to this one would go on from an outdated picture.
+    for outdated in goal.turns.filter(assignment=None, state=Turn.State.QUEUED).exclude(window_end=None):
+        turns.close(outdated, Turn.State.DONE)
+
+
+def model_answered(turn: Turn, input_tokens: int, output_tokens: int) -> None:
+    goal: Goal = Goal.objects.get(pk=turn.goal_id)
+    goal.charge(input_tokens, output_tokens)
+    if turn.leads_goal and 0 < goal.unread_message <= (turn.window_end or 0):
+        goal.change(unread_message=0)
+    data = {"id": goal.id, "topic": turn.topic_id, "usage": represent(UsageSerializer, goal)}
+    log.record(Actor.server(turn.workspace_id), "goal.usage", data, turn.topic.audience)
+
+
+def turn_finished(turn: Turn, summary: str, inspection: Inspection | None) -> None:
+    goal, assignment = _work_of(turn)
+    if assignment and inspection:
+        review.hand_in(assignment, summary, inspection)
+    _go_on(goal, turn)
+
+
+def turn_failed(turn: Turn, *, may_retry: bool) -> None:
+    goal, assignment = _work_of(turn)
+    if assignment:
+        review.send_back(assignment, turn.error, may_retry=may_retry)
+    elif goal.is_executing and not turn.concluded and not goal.live_turns().exists():
+        # While other work runs, its end wakes the lead again, so one failure need not end the goal.
+        state.halt(Actor.server(goal.workspace_id), goal, Halt.FAILED, f"{turn.agent.name}: {turn.error}")
+    _go_on(goal, turn)
+
+
+def turn_ran_out_of_quota(turn: Turn) -> None:
+    goal, assignment = _work_of(turn)
+    if assignment:
+        server = Actor.server(goal.workspace_id)
+        state.move(server, assignment, Assignment.Status.PENDING, turn.error, attempts=max(0, assignment.attempts - 1))
+    if goal.is_executing and not turn.concluded:
+        goal.change(halt=Halt.QUOTA, halt_reason=turn.error)
+    advance(goal)
+
+
+def turn_cancelled(turn: Turn) -> None:
+    goal, assignment = _work_of(turn)
+    if assignment and assignment.status == Assignment.Status.CANCELLING:
+        kept = {"is_news": assignment.is_news, "interrupted": assignment.interrupted}
+        state.move(Actor.server(goal.workspace_id), assignment, Assignment.Status.CANCELLED, assignment.reason, **kept)
+    advance(goal)
+
+
+def lead_lost_authority(turn: Turn) -> None:
+    goal = state.load_goal(turn.goal_id)
+    reason = _("{name} may no longer lead this goal.").format(name=turn.agent.name)
+    state.halt(Actor.server(goal.workspace_id), goal, Halt.AUTHORITY_CHANGED, reason)
+    advance(goal)
+
+
+def _go_on(goal: Goal, turn: Turn) -> None:
+    if turn.concluded:
+        # Its finish advanced the goal, which may by now be in another generation.
+        return
+    if turn.kind == Turn.Kind.WAKE and not turn.accepted_work:
+        goal.change(idle_wakes=goal.idle_wakes + 1)
+    advance(goal)
+
+
+def _work_of(turn: Turn) -> tuple[Goal, Assignment | None]:
+    goal = state.load_goal(turn.goal_id)
+    return goal, goal.assignments.select_related("agent").get(id=turn.assignment_id) if turn.assignment_id else None

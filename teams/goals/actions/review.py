@@ -1,0 +1,139 @@
+"""Deciding on an assignment's work: first the server's checks, then the lead or a person."""
+
+from typing import Literal
+from uuid import UUID
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from teams.actions import messages, turns
+from teams.goals.actions import state
+from teams.goals.actions.advance import advance
+from teams.goals.actions.plan import WrongState, expect_attempt_left, goal_id_of, restart
+from teams.goals.actions.start import resume_goal
+from teams.goals.findings import Inspection
+from teams.goals.models import Assignment
+from yaoyao.core.actors import Actor
+from yaoyao.core.limits import limits
+
+Status = Assignment.Status
+Decision = Literal["accept", "retry", "blocked"]
+
+
+def hand_in(assignment: Assignment, summary: str, inspection: Inspection) -> None:
+    """A member's turn has ended. The caller holds the lock, and advances the goal."""
+    server = Actor.server(assignment.goal.workspace_id)
+    assignment.inspection = inspection
+    assignment.change(summary=summary, stored_inspection=assignment.stored_inspection)
+    if inspection.failures:
+        send_back(
+            assignment, _("The server's checks failed: {failures}.").format(failures="; ".join(inspection.failures))
+        )
+    elif inspection.valid_files and inspection.checks and all(inspection.checks):
+        _accept(server, assignment, "check", _("Its checks passed."), is_news=True)
+    else:
+        state.move(server, assignment, Status.REVIEW, is_news=True)
+
+
+def send_back(assignment: Assignment, why: str, *, may_retry: bool = True) -> None:
+    """An attempt has failed. The member tries again if it may, and only otherwise is the lead told."""
+    server, topic = Actor.server(assignment.goal.workspace_id), assignment.goal.topic
+    names = {"title": assignment.title, "member": assignment.agent.name, "why": why}
+    if may_retry and assignment.attempts < limits.max_attempts:
+        state.move(server, assignment, Status.PENDING, why, notes=why)
+        messages.notify(topic, _("“{title}” goes back to {member}. {why}").format(**names), outcome="sent_back")
+    else:
+        state.move(server, assignment, Status.FAILED, why, notes=why, is_news=True)
+        messages.notify(topic, _("“{title}” has failed. {why}").format(**names), outcome=Status.FAILED)
+
+
+@transaction.atomic
+def review(actor: Actor, assignment_id: UUID, decision: Decision, note: str) -> Assignment:
+    goal, turn = state.lock_as_lead(actor, goal_id_of(actor, assignment_id))
+    assignment = goal.assignments.get(id=assignment_id)
+    if assignment.status not in ([Status.REVIEW] if decision == "accept" else Assignment.FOR_THE_LEAD):
+        raise WrongState(**assignment.brief_facts())
+    names = {"lead": actor.name, "title": assignment.title, "note": note}
+    if decision == "accept":
+        _accept(actor, assignment, "lead", note)
+        turn.change(accepted_work=True)
+    elif decision == "retry":
+        expect_attempt_left(assignment)
+        _expect_dependencies_alive(assignment)
+        state.move(actor, assignment, Status.PENDING, note, notes=note)
+        messages.notify(goal.topic, _("{lead} sent “{title}” back. {note}").format(**names), outcome="sent_back")
+    else:
+        state.move(actor, assignment, Status.BLOCKED, note)
+        messages.notify(goal.topic, _("{lead} marked “{title}” as blocked. {note}").format(**names))
+    advance(goal)
+    assignment.refresh_from_db(fields=["status", "attempts"])
+    return assignment
+
+
+@transaction.atomic
+def cancel_assignment(actor: Actor, assignment_id: UUID, *, reason: str = "") -> Assignment:
+    goal_id = goal_id_of(actor, assignment_id)
+    goal = state.lock_goal(actor, goal_id) if actor.is_human else state.lock_as_lead(actor, goal_id)[0]
+    state.expect_open(goal)
+    assignment = goal.assignments.get(id=assignment_id)
+    if assignment.status in {Status.CANCELLING, Status.CANCELLED}:
+        return assignment
+    notice = _("{name} cancelled “{title}”.").format(name=actor.name, title=assignment.title)
+    state.call_off(actor, assignment, reason or notice, is_news=actor.is_human)
+    messages.notify(goal.topic, f"{notice} {reason}".strip())
+    for dependant in assignment.dependants.filter(status=Status.PENDING):
+        why = _("It depends on “{title}”, which was cancelled.").format(title=assignment.title)
+        state.move(actor, goal.assignments.get(id=dependant.id), Status.BLOCKED, why, is_news=True)
+    advance(goal)
+    return assignment
+
+
+@transaction.atomic
+def accept_assignment(actor: Actor, assignment_id: UUID, *, reason: str = "") -> Assignment:
+    """A person accepts the work as it stands. The goal's own checks still apply to its files."""
+    goal = state.lock_goal(actor, goal_id_of(actor, assignment_id))
+    state.expect_open(goal)
+    assignment = goal.assignments.get(id=assignment_id)
+    if assignment.status != Status.ACCEPTED:
+        turns.cancel(actor, assignment.turns.live())
+        _accept(actor, assignment, "person", reason, is_news=True)
+        _unblock_dependants(actor, assignment)
+        advance(goal)
+    return assignment
+
+
+@transaction.atomic
+def retry_assignment(actor: Actor, assignment_id: UUID, *, reason: str = "") -> Assignment:
+    """A person has the work done again. On a goal that is not executing, this is also a Continue."""
+    goal = state.lock_goal(actor, goal_id_of(actor, assignment_id))
+    assignment = goal.assignments.get(id=assignment_id)
+    _expect_dependencies_alive(assignment)
+    why = reason or _("{name} asked for another try. {notes}").format(name=actor.name, notes=assignment.notes).strip()
+    restart(actor, assignment, why)
+    _unblock_dependants(actor, assignment)
+    if goal.is_executing:
+        advance(goal)
+    else:
+        resume_goal(actor, goal.id)
+    assignment.refresh_from_db()
+    return assignment
+
+
+def _accept(actor: Actor, assignment: Assignment, by: str, reason: str, *, is_news: bool = False) -> None:
+    state.move(actor, assignment, Status.ACCEPTED, reason, accepted_by=by, notes="", is_news=is_news)
+    notice = _("“{title}” passed the server's checks.") if by == "check" else _("{name} accepted “{title}”.")
+    topic = assignment.goal.topic
+    messages.notify(topic, notice.format(name=actor.name, title=assignment.title), outcome=Status.ACCEPTED)
+
+
+def _unblock_dependants(actor: Actor, assignment: Assignment) -> None:
+    """Release the work that never started because this one was cancelled."""
+    held_up = assignment.goal.assignments.filter(depends_on=assignment, status=Status.BLOCKED, attempts=0)
+    for dependant in held_up.exclude(depends_on__status=Status.CANCELLED):
+        state.move(actor, dependant, Status.PENDING)
+
+
+def _expect_dependencies_alive(assignment: Assignment) -> None:
+    if gone := assignment.depends_on.filter(status=Status.CANCELLED, interrupted=False).first():
+        message = _("“{title}” depends on “{gone}”, which was cancelled.")
+        raise WrongState(message.format(title=assignment.title, gone=gone.title))

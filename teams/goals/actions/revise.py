@@ -1,0 +1,54 @@
+"""Changing a goal's criteria."""
+
+from collections.abc import Callable, Sequence
+from uuid import UUID
+
+from django.db import transaction
+
+from artifacts.models import Artifact
+from teams.goals import criteria as rules
+from teams.goals.actions import state
+from teams.goals.actions.advance import advance
+from teams.goals.criteria import Criterion, Draft
+from teams.goals.models import Goal
+from teams.models import Turn
+from yaoyao.core.actors import Actor
+
+
+@transaction.atomic
+def revise_criteria(actor: Actor, goal_id: UUID, criteria: Sequence[Draft], *, expected_revision: int) -> Goal:
+    goal = state.lock_goal(actor, goal_id)
+    state.expect_open(goal, expected_revision)
+    revised = rules.revised_by_person(goal.criteria, criteria, goal.topic.last_number())
+    if revised != goal.criteria:
+        goal.has_news = True
+        replace_criteria(actor, goal, revised)
+        advance(goal)
+    return goal
+
+
+@transaction.atomic
+def revise_as_lead(actor: Actor, goal_id: UUID, criteria: Sequence[Draft], *, expected_revision: int | None) -> Goal:
+    goal, turn = state.lock_as_lead(actor, goal_id)
+    state.expect_open(goal, expected_revision or turn.seen_revision)
+    revised = rules.revised_by_lead(goal.criteria, criteria, goal.topic.last_number(), lead_may_change(goal, turn))
+    if revised != goal.criteria:
+        replace_criteria(actor, goal, revised)
+        advance(goal)
+    turn.change(seen_revision=goal.revision)
+    return goal
+
+
+def lead_may_change(goal: Goal, turn: Turn) -> Callable[[Criterion], bool]:
+    """Once there is work to judge, a lead cannot move the goalposts unless a person has spoken since."""
+    has_work = goal.assignments.exists() or Artifact.objects.filter(turn__goal=goal).exists()
+    return lambda criterion: not has_work or turn.answers_person_after(criterion.since)
+
+
+def replace_criteria(actor: Actor, goal: Goal, criteria: list[Criterion]) -> None:
+    goal.criteria = criteria
+    goal.evidence = []
+    goal.revision += 1
+    goal.save()
+    state.announce(actor, goal, "goal.revised")
+    state.announce_criteria(actor, goal)

@@ -1,0 +1,169 @@
+"""Starting a goal, and starting it again."""
+
+from collections.abc import Sequence
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from teams.actions import messages, turns
+from teams.actions.teams import lock_topic
+from teams.goals import criteria as rules
+from teams.goals.actions import state
+from teams.goals.actions.advance import advance
+from teams.goals.actions.chat import goal_of, route
+from teams.goals.actions.revise import replace_criteria
+from teams.goals.criteria import Criterion, Draft
+from teams.goals.models import Assignment, Goal
+from teams.models import Message, Topic
+from yaoyao.core.actors import Actor
+from yaoyao.core.errors import Conflict, Forbidden, Invalid
+from yaoyao.core.limits import limits
+
+
+class LeadMayNotManage(Forbidden):
+    code = "lead_may_not_manage"
+    message = gettext_lazy("{name} may not lead goals yet. Allow it, then send again.")
+
+
+class LeadBusy(Conflict):
+    code = "lead_busy"
+    message = gettext_lazy("{name} is still replying here. Wait for the reply, or stop it, then send again.")
+
+
+class StillExecuting(Conflict):
+    code = "still_executing"
+    message = gettext_lazy("This goal is {status}, and its work has not ended. Try again when it has.")
+
+
+class PersonMustAsk(Forbidden):
+    code = "person_must_ask"
+    message = gettext_lazy("Only a person's new message can ask for this. Tell them what you need.")
+
+
+@transaction.atomic
+def deliver(
+    actor: Actor,
+    topic_id: UUID,
+    *,
+    request: str,
+    criteria: Sequence[Draft] = (),
+    attachments: Sequence[UUID] = (),
+    mode: str = Goal.Mode.TEAM,
+    expects: str | None = None,
+    sign_off: bool = False,
+) -> Goal:
+    """Start the topic's goal. If it has one, the request amends it, or resumes it if its execution has ended."""
+    topic = lock_topic(actor, topic_id)
+    if not request.strip():
+        raise Invalid(_("Say what should be delivered."), field="request")
+    goal = goal_of(topic)
+    if goal is None or not goal.is_executing:
+        _expect_lead_ready(topic, goal)
+    message = messages.post(actor, topic, request, attachments)
+    added = rules.written(criteria, "person", message.number)
+    if sign_off and not (goal and any(criterion.sign_off for criterion in goal.criteria)):
+        added.append(Criterion(text=_("A person signs off"), author="person", since=message.number, sign_off=True))
+
+    if goal is None:
+        first = [] if criteria else rules.written([Draft(text=request)], "person", message.number)
+        goal = Goal(workspace_id=actor.workspace_id, topic=topic, request=request, mode=mode)
+        goal.expects = expects or Goal.Expects.ANY
+        goal.criteria = rules.within_limits([*first, *added])
+        goal.save()
+        state.announce(actor, goal, "goal.created")
+        state.announce_criteria(actor, goal)
+    else:
+        goal.change(expects=expects or goal.expects)
+        if not goal.is_executing:
+            new_generation(actor, goal, message)
+        if added:
+            replace_criteria(actor, goal, rules.within_limits([*goal.criteria, *added]))
+        state.announce(actor, goal)
+    route(actor, message, goal)
+    return goal
+
+
+@transaction.atomic
+def resume_goal(actor: Actor, goal_id: UUID, *, instruction: str = "") -> Goal:
+    """A person's Continue."""
+    goal = state.lock_goal(actor, goal_id)
+    _expect_lead_ready(goal.topic, goal)
+    message = messages.post(actor, goal.topic, instruction) if instruction.strip() else None
+    new_generation(actor, goal, message)
+    if message:
+        route(actor, message, goal)
+    else:
+        advance(goal)
+    return goal
+
+
+@transaction.atomic
+def resume_as_lead(actor: Actor, goal_id: UUID) -> Goal:
+    """The lead takes a person's message as the word to go on. Its turn becomes the goal's."""
+    turn = turns.hold(actor)
+    goal = state.lock_goal(actor, goal_id)
+    if goal.topic.team.lead_id != actor.agent_id or turn.topic_id != goal.topic_id:
+        raise state.NotTheLead
+    if goal.execution_ended_at is None:
+        raise StillExecuting(status=goal.status)
+    asked = turn.origin
+    if not turn.is_person_started or asked is None or asked.created_at < goal.execution_ended_at:
+        raise PersonMustAsk
+    instructions = goal.topic.messages.filter(number__in=turn.triggers, author_kind=Message.AuthorKind.PERSON)
+    new_generation(actor, goal, *instructions.order_by("number"))
+    goal.assignments.update(is_news=False)
+    goal.change(has_news=False)
+    turn.change(goal=goal, seen_revision=goal.revision)
+    turns.announce(turn)
+    # Messages that came after this turn began are now messages to the goal.
+    for later in goal.topic.turns.live().filter(agent=turn.agent, window_end=None, goal=None):
+        later.change(goal=goal)
+        turns.announce(later)
+    advance(goal)
+    return goal
+
+
+def new_generation(actor: Actor, goal: Goal, *instructions: Message | None) -> None:
+    """Fresh allowances, with history and earlier deliveries kept. The caller advances the goal."""
+    asked = [message for message in instructions if message and message.text.strip()]
+    follows_completion = goal.status == Goal.Status.COMPLETED
+    goal.generation += 1
+    goal.generation_began_at = timezone.now()
+    goal.execution_ended_at = goal.inspection = None
+    goal.halt = goal.halt_reason = goal.result = goal.reason = goal.reason_code = ""
+    goal.status = Goal.Status.RUNNING
+    goal.idle_wakes, goal.has_news, goal.inspection_due = 0, True, False
+    goal.evidence, goal.named_deliverables = [], []
+    goal.save()
+    state.announce(actor, goal, "goal.resumed")
+
+    for assignment in goal.assignments.all():
+        if assignment.interrupted or assignment.status == Assignment.Status.FAILED:
+            state.move(actor, assignment, Assignment.Status.PENDING, _("The goal was continued."), attempts=0)
+        elif assignment.attempts and assignment.status not in Assignment.SETTLED:
+            assignment.change(attempts=0)
+            state.announce_assignment(actor, assignment)
+    if follows_completion and asked:
+        _add_instruction(actor, goal, "\n".join(message.text for message in asked), asked[-1].number)
+
+
+def _add_instruction(actor: Actor, goal: Goal, instruction: str, since: int) -> None:
+    criteria = goal.criteria
+    last = criteria[-1]
+    # A goal may be followed up more often than it can have criteria, so the last instructions then share one.
+    if len(criteria) >= limits.max_criteria and last.author == "person" and not (last.check or last.sign_off):
+        instruction = f"{criteria.pop().text}\n{instruction}"
+    replace_criteria(actor, goal, [*criteria, *rules.written([Draft(text=instruction)], "person", since)])
+
+
+def _expect_lead_ready(topic: Topic, goal: Goal | None) -> None:
+    lead = topic.team.lead
+    if goal and goal.execution_ended_at is None:
+        raise StillExecuting(status=goal.status)
+    if not lead.can_manage_team:
+        raise LeadMayNotManage(name=lead.name, agent=str(lead.id))
+    if topic.turns.live().filter(agent=lead, concluded=False).exists():
+        raise LeadBusy(name=lead.name)

@@ -1,0 +1,109 @@
+"""Locking a goal, and recording its changes and those of its assignments."""
+
+from typing import Any
+from uuid import UUID
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from teams.actions import messages, turns
+from teams.goals.judge import Halt
+from teams.goals.models import Assignment, Goal
+from teams.goals.serializers import AssignmentSerializer, GoalEventSerializer
+from teams.models import Message, Turn
+from yaoyao.accounts.access import lock
+from yaoyao.core.actors import Actor
+from yaoyao.core.db import find, represent
+from yaoyao.core.errors import Conflict, Forbidden
+from yaoyao.events import log
+
+
+class StaleRevision(Conflict):
+    code = "stale_revision"
+    message = gettext_lazy("The criteria have changed. Read revision {current} and try again.")
+
+
+class GoalEnded(Conflict):
+    code = "goal_ended"
+    message = gettext_lazy("This goal is {status}, so it cannot be changed. Continue it first.")
+
+
+class NotTheLead(Forbidden):
+    code = "not_the_lead"
+    message = gettext_lazy("Only the lead can do this, from a turn in the goal's own topic.")
+
+
+def load_goal(goal_id: UUID | None) -> Goal:
+    """For the server's own use, with the lock already held."""
+    goal: Goal = Goal.objects.select_related("topic__team__lead").get(pk=goal_id)
+    return goal
+
+
+def lock_goal(actor: Actor, goal_id: UUID) -> Goal:
+    lock(actor)
+    goal: Goal = find(Goal.objects.visible_to(actor).select_related("topic__team__lead"), goal_id)
+    return goal
+
+
+def lock_as_lead(actor: Actor, goal_id: UUID) -> tuple[Goal, Turn]:
+    """The goal, for a change by its lead in one of its running turns."""
+    turn = turns.hold(actor)
+    goal = lock_goal(actor, goal_id)
+    if goal.topic.team.lead_id != actor.agent_id or turn.assignment_id or turn.topic_id != goal.topic_id:
+        raise NotTheLead
+    if not goal.is_executing or turn.goal_id != goal.id or turn.concluded:
+        raise GoalEnded(status=goal.status)
+    return goal, turn
+
+
+def expect_open(goal: Goal, revision: int | None = None) -> None:
+    if not goal.is_open:
+        raise GoalEnded(status=goal.status)
+    if revision is not None and revision != goal.revision:
+        raise StaleRevision(current=goal.revision)
+
+
+def announce(actor: Actor, goal: Goal, type: str = "goal.updated") -> None:
+    log.record(actor, type, represent(GoalEventSerializer, goal), goal.topic.audience)
+
+
+def announce_criteria(actor: Actor, goal: Goal) -> None:
+    lines = [f"{c.text} [{c.check.describe()}]" if c.check else c.text for c in goal.criteria]
+    heading = _("Acceptance criteria, revision {revision}").format(revision=goal.revision)
+    body = "\n".join(" ".join(line.split()) for line in lines)
+    messages.notify(goal.topic, heading, kind=Message.Kind.CRITERIA, detail=body)
+
+
+def move(actor: Actor, assignment: Assignment, status: Assignment.Status, reason: str = "", **fields: Any) -> None:
+    """Put an assignment in a state, with its reason and history."""
+    entry = {"status": status, "reason": reason, "by": actor.name, "at": timezone.now().isoformat()}
+    defaults = {"is_news": False, "interrupted": False, "accepted_by": ""}
+    assignment.change(status=status, reason=reason, history=[*assignment.history, entry], **{**defaults, **fields})
+    announce_assignment(actor, assignment)
+
+
+def announce_assignment(actor: Actor, assignment: Assignment) -> None:
+    topic = assignment.goal.topic
+    data = {**represent(AssignmentSerializer, assignment), "topic": topic.id}
+    log.record(actor, "assignment.updated", data, topic.audience)
+
+
+def call_off(actor: Actor, assignment: Assignment, reason: str, **fields: Any) -> None:
+    """Cancel an assignment. It is only `cancelling` while a worker still holds its turn."""
+    turns.cancel(actor, assignment.turns.live())
+    held = assignment.turns.live().exists()
+    move(actor, assignment, Assignment.Status.CANCELLING if held else Assignment.Status.CANCELLED, reason, **fields)
+
+
+def halt(actor: Actor, goal: Goal, why: Halt, reason: str) -> None:
+    """Cut execution short. Results that wait for review are kept; unfinished work starts again on Continue."""
+    goal.change(halt=why, halt_reason=reason)
+    for assignment in goal.assignments.filter(status__in=[Assignment.Status.PENDING, Assignment.Status.RUNNING]):
+        if why == Halt.LEAD_WAITS:
+            turns.cancel(actor, assignment.turns.live())
+            move(actor, assignment, Assignment.Status.PENDING, _("The goal waits for a person."))
+        else:
+            call_off(actor, assignment, reason, interrupted=True)
+    turns.cancel(actor, goal.live_turns())
+    announce(actor, goal)

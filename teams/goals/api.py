@@ -1,0 +1,140 @@
+from collections.abc import Callable
+from typing import Any
+from uuid import UUID
+
+import django_filters as filters
+from drf_spectacular.utils import extend_schema, extend_schema_field
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from runtimes.tools.schema import compact_schema
+from teams.goals import criteria as rules
+from teams.goals.actions import chat, finish, review, revise, start
+from teams.goals.models import Assignment, Goal, Verdict
+from teams.goals.serializers import AssignmentSerializer, GoalSerializer, VerdictSerializer
+from yaoyao.core.db import find
+from yaoyao.core.shapes import without_nuls
+from yaoyao.web.rest import Body, Endpoint
+
+_GOALS = Goal.objects.select_related("verdict").prefetch_related("verdict__artifacts", "assignments__depends_on")
+
+
+@extend_schema_field({"type": "array", "items": {"oneOf": [{"type": "string"}, compact_schema(rules.Draft)]}})
+class CriteriaField(serializers.Field):
+    def to_internal_value(self, data: Any) -> list[rules.Draft]:
+        return rules.parse(without_nuls(data))
+
+
+class GoalBody(Body):
+    request = serializers.CharField()
+    criteria = CriteriaField(required=False)
+    attachments = serializers.ListField(child=serializers.UUIDField(), required=False, help_text="Artifact ids.")
+    mode = serializers.ChoiceField(Goal.Mode.choices, required=False)
+    expects = serializers.ChoiceField(Goal.Expects.choices, required=False)
+    sign_off = serializers.BooleanField(required=False)
+
+
+class CriteriaBody(Body):
+    expected_revision = serializers.IntegerField()
+    criteria = CriteriaField()
+
+
+class ResumeBody(Body):
+    instruction = serializers.CharField(required=False, allow_blank=True)
+
+
+class ConfirmBody(Body):
+    expected_revision = serializers.IntegerField()
+    index = serializers.IntegerField(help_text="The criterion's place in `criteria`, from 0.")
+
+
+class ReasonBody(Body):
+    reason = serializers.CharField(required=False, allow_blank=True, max_length=2000)
+
+
+class GoalFilter(filters.FilterSet):
+    status = filters.MultipleChoiceFilter(choices=Goal.Status.choices, distinct=False)
+    mode = filters.ChoiceFilter(choices=Goal.Mode.choices)
+    topic = filters.UUIDFilter()
+    team = filters.UUIDFilter("topic__team")
+
+
+class GoalEndpoint(Endpoint):
+    queryset = _GOALS
+    serializer_class = GoalSerializer
+
+    def respond_with_goal(self, effect: Callable[[], Goal], status: int = 200) -> Response:
+        return self.respond(lambda: _GOALS.get(id=effect().id), status=status)
+
+
+class TopicGoal(GoalEndpoint):
+    @extend_schema(request=GoalBody)
+    def create(self, request: Request, topic_id: UUID) -> Response:
+        """Deliver: start the topic's goal, amend it if it is under way, or resume it. The work goes on afterwards."""
+        body = self.body(GoalBody)
+        return self.respond_with_goal(lambda: start.deliver(self.actor, topic_id, **body), status=201)
+
+
+class Goals(ListModelMixin, RetrieveModelMixin, GoalEndpoint):
+    filterset_class = GoalFilter
+
+    @extend_schema(request=CriteriaBody)
+    @action(["PUT"], detail=True)
+    def criteria(self, request: Request, id: UUID) -> Response:
+        body = self.body(CriteriaBody)
+        return self.respond_with_goal(lambda: revise.revise_criteria(self.actor, id, **body))
+
+    @extend_schema(request=None)
+    @action(["POST"], detail=True)
+    def stop(self, request: Request, id: UUID) -> Response:
+        return self.respond_with_goal(lambda: chat.stop_goal(self.actor, id))
+
+    @extend_schema(request=ResumeBody)
+    @action(["POST"], detail=True)
+    def resume(self, request: Request, id: UUID) -> Response:
+        body = self.body(ResumeBody)
+        return self.respond_with_goal(lambda: start.resume_goal(self.actor, id, **body))
+
+    @extend_schema(request=ConfirmBody)
+    @action(["POST"], detail=True)
+    def confirm(self, request: Request, id: UUID) -> Response:
+        body = self.body(ConfirmBody)
+        return self.respond_with_goal(lambda: finish.confirm(self.actor, id, **body))
+
+
+class Verdicts(ListModelMixin, Endpoint):
+    """Every ruling on the goal's work, with the file versions that it pinned."""
+
+    queryset = Verdict.objects.prefetch_related("artifacts")
+    serializer_class = VerdictSerializer
+    filterset_fields = ["status", "generation"]
+
+    def restrict(self, everything: Any) -> Any:
+        return everything.filter(goal=find(Goal.objects.visible_to(self.actor), self.kwargs["goal_id"]))
+
+
+class Assignments(RetrieveModelMixin, Endpoint):
+    queryset = Assignment.objects.all()
+    serializer_class = AssignmentSerializer
+
+    @extend_schema(request=ReasonBody)
+    @action(["POST"], detail=True)
+    def stop(self, request: Request, id: UUID) -> Response:
+        return self._decide(review.cancel_assignment, id)
+
+    @extend_schema(request=ReasonBody)
+    @action(["POST"], detail=True)
+    def retry(self, request: Request, id: UUID) -> Response:
+        return self._decide(review.retry_assignment, id)
+
+    @extend_schema(request=ReasonBody)
+    @action(["POST"], detail=True)
+    def accept(self, request: Request, id: UUID) -> Response:
+        return self._decide(review.accept_assignment, id)
+
+    def _decide(self, decision: Callable[..., Assignment], id: UUID) -> Response:
+        body = self.body(ReasonBody)
+        return self.respond(lambda: decision(self.actor, id, **body))

@@ -1,0 +1,64 @@
+"""Gathering what the judge needs to know."""
+
+from artifacts.documents import Document
+from artifacts.models import Artifact
+from teams.goals.findings import FileFact, Inspection
+from teams.goals.judge import Delivery
+from teams.goals.models import Assignment, Goal
+from yaoyao.core.text import fold
+
+
+def open_files(work: Goal | Assignment) -> list[Document]:
+    return [Document(artifact) for artifact in work.files()]
+
+
+def inspect(work: Goal | Assignment) -> Inspection:
+    """Read the files and run the checks. Never call this inside a transaction."""
+    return Inspection.of(work.criteria, open_files(work))
+
+
+def file_ids(work: Goal | Assignment) -> set[str]:
+    return {str(file_id) for file_id in work.files().values_list("id", flat=True)}
+
+
+def is_current(inspection: Inspection, work: Goal | Assignment) -> bool:
+    return inspection.still_holds(work.criteria, file_ids(work))
+
+
+def delivery(goal: Goal, inspection: Inspection) -> Delivery:
+    unsettled = goal.assignments.exclude(status__in=Assignment.SETTLED)
+    unreviewed = unsettled.filter(status=Assignment.Status.REVIEW, turns__artifacts__deleted=False).distinct()
+    files = _deliverables(goal, inspection)
+    confirmed = any(item.by == "person" and item.holds_for(inspection) for item in goal.evidence)
+    return Delivery(
+        files=files,
+        findings=goal.findings,
+        expects_code=goal.expects == Goal.Expects.CODE,
+        unreviewed=[assignment.title for assignment in unreviewed],
+        unsettled=[assignment.title for assignment in unsettled],
+        has_unread_message=bool(goal.unread_message),
+        repeats_last_delivery=not confirmed and repeats_last_delivery(goal, files),
+    )
+
+
+def repeats_last_delivery(goal: Goal, files: list[FileFact]) -> bool:
+    """Whether the goal was completed before, and none of these files has new content since."""
+    last = goal.verdicts.filter(status=Goal.Status.COMPLETED).last()
+    if last is None:
+        return False
+    earlier = Artifact.objects.filter(tree=goal.topic_id, created_at__lte=last.created_at, turn__goal=goal)
+    then = {*earlier.newest().values_list("path", "sha256"), *last.artifacts.values_list("path", "sha256")}
+    return all((file.path, file.sha256) in then for file in files)
+
+
+def same_title(first: str, second: str) -> bool:
+    return fold(first).split() == fold(second).split()
+
+
+def _deliverables(goal: Goal, inspection: Inspection) -> list[FileFact]:
+    """The files that the lead named, and any that a criterion rests on. With none named, all of them."""
+    if not goal.named_deliverables:
+        return inspection.valid_files
+    wanted = {*goal.named_deliverables, *(item.path for item in goal.evidence)}
+    wanted.update(path for outcome in inspection.outcomes if outcome for path in outcome.paths)
+    return [file for file in inspection.valid_files if file.path in wanted]

@@ -1,0 +1,216 @@
+from typing import Any
+
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from artifacts.models import Artifact, ArtifactQuerySet
+from teams.goals import judge
+from teams.goals.criteria import Criterion
+from teams.goals.findings import Evidence, Finding, Inspection, findings
+from teams.models import Topic
+from teams.models.chats import InChatQuerySet
+from teams.models.turns import Metered, TurnQuerySet
+from yaoyao.accounts.models import Workspace
+from yaoyao.agents.models import Agent
+from yaoyao.core.db import Record
+
+
+class Judged(models.Model):
+    """Work that has criteria. They and their last inspection are JSON, read here as typed values."""
+
+    stored_criteria = models.JSONField(default=list, blank=True)
+    stored_inspection = models.JSONField(null=True, blank=True)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def criteria(self) -> list[Criterion]:
+        return [Criterion.model_validate(item) for item in self.stored_criteria]
+
+    @criteria.setter
+    def criteria(self, criteria: list[Criterion]) -> None:
+        self.stored_criteria = [criterion.as_json() for criterion in criteria]
+        self.stored_inspection = None
+
+    @property
+    def inspection(self) -> Inspection | None:
+        return Inspection.model_validate(self.stored_inspection) if self.stored_inspection else None
+
+    @inspection.setter
+    def inspection(self, inspection: Inspection | None) -> None:
+        self.stored_inspection = inspection.as_json() if inspection else None
+
+    @property
+    def evidence(self) -> list[Evidence]:
+        return []
+
+    @property
+    def findings(self) -> list[Finding]:
+        return findings(self.criteria, self.inspection, self.evidence)
+
+
+class Goal(Judged, Metered):
+    """A request to deliver something. Only `advance` writes its status, and only from the judge's ruling."""
+
+    PATH_TO_TEAM = "topic__team__"
+
+    class Status(models.TextChoices):
+        RUNNING = judge.Status.RUNNING.value, _("Running")
+        REVIEWING = judge.Status.REVIEWING.value, _("Reviewing")
+        WAITING_APPROVAL = judge.Status.WAITING_APPROVAL.value, _("Needs approval")
+        WAITING = judge.Status.WAITING.value, _("Needs you")
+        CANCELLING = judge.Status.CANCELLING.value, _("Stopping")
+        CANCELLED = judge.Status.CANCELLED.value, _("Stopped")
+        COMPLETED = judge.Status.COMPLETED.value, _("Completed")
+        COMPLETED_WITHOUT_DELIVERABLE = judge.Status.COMPLETED_WITHOUT_DELIVERABLE.value, _("Nothing delivered")
+        NEEDS_CODEGEN = judge.Status.NEEDS_CODEGEN.value, _("No code delivered")
+        BLOCKED = judge.Status.BLOCKED.value, _("Blocked")
+        FAILED = judge.Status.FAILED.value, _("Failed")
+
+    class Mode(models.TextChoices):
+        TEAM = "team"
+
+    class Expects(models.TextChoices):
+        ANY = "any"
+        CODE = "code"
+
+    OPEN = (Status.RUNNING, Status.REVIEWING, Status.WAITING_APPROVAL, Status.WAITING)
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+")
+    topic = models.OneToOneField(Topic, models.CASCADE, related_name="goal")
+    request = models.TextField()
+    mode = models.CharField(max_length=12, choices=Mode, default=Mode.TEAM)
+    expects = models.CharField(max_length=8, choices=Expects, default=Expects.ANY)
+    revision = models.PositiveIntegerField(default=1)
+    generation = models.PositiveIntegerField(default=1)
+
+    # The facts
+    stored_evidence = models.JSONField(default=list, blank=True)
+    result = models.TextField(blank=True)
+    named_deliverables = models.JSONField(default=list, blank=True)
+    halt = models.CharField(max_length=20, blank=True)
+    halt_reason = models.TextField(blank=True)
+    has_news = models.BooleanField(default=False)
+    """A person changed something that the lead has yet to see."""
+    unread_message = models.PositiveIntegerField(default=0)
+    """The number of a person's latest message, until the lead has read it."""
+    idle_wakes = models.PositiveSmallIntegerField(default=0)
+    generation_began_at = models.DateTimeField(default=timezone.now)
+    execution_ended_at = models.DateTimeField(null=True, blank=True)
+    inspection_due = models.BooleanField(default=False, db_index=True)
+
+    # The ruling
+    status = models.CharField(max_length=32, choices=Status, default=Status.RUNNING)
+    reason_code = models.CharField(max_length=20, blank=True)
+    reason = models.TextField(blank=True)
+    verdict = models.OneToOneField("Verdict", models.SET_NULL, null=True, blank=True, related_name="+")
+    """The latest verdict that had files."""
+
+    objects = InChatQuerySet.as_manager()
+
+    def __str__(self) -> str:
+        return self.request[:60]
+
+    @property
+    def evidence(self) -> list[Evidence]:
+        return [Evidence.model_validate(item) for item in self.stored_evidence]
+
+    @evidence.setter
+    def evidence(self, evidence: list[Evidence]) -> None:
+        self.stored_evidence = [item.as_json() for item in evidence]
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in self.OPEN
+
+    @property
+    def is_executing(self) -> bool:
+        """Whether a message reaches the lead as part of the goal. One that waits on a question still executes."""
+        return self.is_open and self.execution_ended_at is None
+
+    @property
+    def deliverables(self) -> list[Artifact]:
+        return list(self.verdict.artifacts.all()) if self.verdict else []
+
+    def live_turns(self) -> TurnQuerySet:
+        return self.turns.live().filter(concluded=False)
+
+    def files(self) -> ArtifactQuerySet:
+        """The newest version of each path that the lead or accepted work wrote."""
+        counts = models.Q(turn__assignment=None) | models.Q(turn__assignment__status=Assignment.Status.ACCEPTED)
+        return Artifact.objects.filter(counts, tree=self.topic_id, turn__goal=self).newest()
+
+
+class Assignment(Judged, Record):
+    PATH_TO_TEAM = "goal__topic__team__"
+
+    class Status(models.TextChoices):
+        PENDING = "pending", _("Pending")
+        RUNNING = "running", _("Running")
+        REVIEW = "review", _("In review")
+        ACCEPTED = "accepted", _("Accepted")
+        BLOCKED = "blocked", _("Blocked")
+        FAILED = "failed", _("Failed")
+        CANCELLING = "cancelling", _("Stopping")
+        CANCELLED = "cancelled", _("Cancelled")
+
+    SETTLED = (Status.ACCEPTED, Status.CANCELLED)
+    FOR_THE_LEAD = (Status.REVIEW, Status.BLOCKED, Status.FAILED)
+
+    goal = models.ForeignKey(Goal, models.CASCADE, related_name="assignments")
+    agent = models.ForeignKey(Agent, models.RESTRICT, related_name="+")
+    title = models.CharField(max_length=120)
+    brief = models.TextField()
+    depends_on = models.ManyToManyField("self", symmetrical=False, related_name="dependants", blank=True)
+    since = models.PositiveIntegerField()
+    """The number of the topic's last message when it was last given or changed."""
+
+    status = models.CharField(max_length=12, choices=Status, default=Status.PENDING)
+    reason = models.TextField(blank=True)
+    history = models.JSONField(default=list, blank=True)
+    attempts = models.PositiveSmallIntegerField(default=0)
+    summary = models.TextField(blank=True)
+    """The member's last words on it."""
+    notes = models.TextField(blank=True)
+    """What the next attempt must mend."""
+    accepted_by = models.CharField(max_length=8, blank=True)
+    is_news = models.BooleanField(default=False)
+    """The lead has yet to see its latest outcome."""
+    interrupted = models.BooleanField(default=False)
+    """It was cancelled along with its goal, and starts again with it."""
+
+    objects = InChatQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["created_at"]
+
+    def __str__(self) -> str:
+        return self.title
+
+    def files(self) -> ArtifactQuerySet:
+        """The newest version of each path that this assignment's own turns wrote."""
+        return Artifact.objects.filter(turn__assignment=self).newest()
+
+    def brief_facts(self) -> dict[str, Any]:
+        return {"id": str(self.id), "title": self.title, "status": self.status}
+
+
+class Verdict(Record):
+    """A ruling on finished work. It pins the revision and the file versions, which its downloads use."""
+
+    goal = models.ForeignKey(Goal, models.CASCADE, related_name="verdicts")
+    generation = models.PositiveIntegerField()
+    revision = models.PositiveIntegerField()
+    status = models.CharField(max_length=32, choices=Goal.Status)
+    reason = models.TextField()
+    result = models.TextField(blank=True)
+    criteria = models.JSONField()
+    artifacts = models.ManyToManyField(Artifact, related_name="+")
+
+    class Meta:
+        ordering = ["created_at"]
+
+    def __str__(self) -> str:
+        return f"{self.status}, generation {self.generation}"

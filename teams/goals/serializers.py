@@ -1,0 +1,110 @@
+from typing import Any
+
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+
+from artifacts.checks import Check
+from artifacts.serializers import ArtifactSerializer
+from teams.goals.findings import Finding
+from teams.goals.models import Assignment, Goal, Verdict
+from teams.serializers import UsageSerializer
+
+
+class FindingSerializer(serializers.Serializer[Finding]):
+    text = serializers.CharField(source="criterion.text")
+    check = serializers.SerializerMethodField()
+    author = serializers.ChoiceField(["person", "lead"], source="criterion.author")
+    passed = serializers.BooleanField(allow_null=True)
+    verified_by = serializers.ChoiceField(["check", "lead", "runtime", "person"], allow_null=True)
+    detail = serializers.CharField()
+
+    @extend_schema_field({"type": "object", "nullable": True, "description": ", ".join(Check.model_fields)})
+    def get_check(self, finding: Finding) -> dict[str, Any] | None:
+        check = finding.criterion.check
+        return check.as_json() if check else None
+
+
+class HistorySerializer(serializers.Serializer):
+    status = serializers.ChoiceField(Assignment.Status.choices)
+    reason = serializers.CharField()
+    by = serializers.CharField()
+    at = serializers.DateTimeField()
+
+
+class AssignmentSerializer(serializers.ModelSerializer[Assignment]):
+    criteria = FindingSerializer(many=True, source="findings")
+    history = HistorySerializer(many=True)
+
+    class Meta:
+        model = Assignment
+        fields = [
+            "id",
+            "goal",
+            "agent",
+            "title",
+            "brief",
+            "depends_on",
+            "status",
+            "reason",
+            "attempts",
+            "summary",
+            "accepted_by",
+            "criteria",
+            "history",
+        ]
+
+
+class VerdictSerializer(serializers.ModelSerializer[Verdict]):
+    artifacts = ArtifactSerializer(many=True)
+
+    class Meta:
+        model = Verdict
+        fields = [
+            "id",
+            "goal",
+            "generation",
+            "revision",
+            "status",
+            "reason",
+            "result",
+            "criteria",
+            "artifacts",
+            "created_at",
+        ]
+
+
+class GoalEventSerializer(serializers.ModelSerializer[Goal]):
+    """A goal without its assignments, which have events of their own."""
+
+    criteria = FindingSerializer(many=True, source="findings")
+    artifacts = ArtifactSerializer(many=True, source="deliverables")
+    usage = UsageSerializer(source="*")
+
+    class Meta:
+        model = Goal
+        fields = [
+            "id",
+            "topic",
+            "request",
+            "mode",
+            "expects",
+            "status",
+            "reason",
+            "reason_code",
+            "revision",
+            "generation",
+            "result",
+            "usage",
+            "criteria",
+            "artifacts",
+            "execution_ended_at",
+            "created_at",
+        ]
+
+
+class GoalSerializer(GoalEventSerializer):
+    assignments = AssignmentSerializer(many=True)
+
+    class Meta:
+        model = Goal
+        fields = [*GoalEventSerializer.Meta.fields, "assignments"]

@@ -1,0 +1,9 @@
+from uuid import UUID
+
+from teams.goals.actions.advance import inspect_and_judge
+from yaoyao.celery import app
+
+
+@app.task(name="goals.judge")
+def judge_goal(goal_id: str) -> None:
+    inspect_and_judge(UUID(goal_id))

@@ -1,0 +1,129 @@
+from typing import Self
+
+from django.conf import settings
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from artifacts.models import Artifact, Tree
+from yaoyao.accounts.models import Workspace
+from yaoyao.agents.models import Agent
+from yaoyao.core.actors import Actor
+from yaoyao.core.db import Record
+from yaoyao.events.log import audience_of
+
+
+class InChatQuerySet(models.QuerySet):
+    """Rows that belong to a chat, and are seen by whoever may see that chat."""
+
+    def visible_to(self, actor: Actor) -> Self:
+        team = self.model.PATH_TO_TEAM
+        may_see = models.Q(**{f"{team}private_to": None}) | models.Q(**{f"{team}private_to": actor.user_id})
+        in_workspace = self.filter(**{f"{team}workspace": actor.workspace_id})
+        # An agent's reach is its turn, which the tools check.
+        return in_workspace.filter(may_see) if actor.kind == "person" else in_workspace
+
+
+class Team(Record):
+    """A group chat with a lead, or one person's direct chat with one agent."""
+
+    PATH_TO_TEAM = ""
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="teams")
+    name = models.CharField(_("name"), max_length=100)
+    rules = models.TextField(_("rules"), blank=True)
+    members = models.ManyToManyField(Agent, related_name="teams", verbose_name=_("members"))
+    lead = models.ForeignKey(Agent, models.RESTRICT, related_name="led_teams", verbose_name=_("lead"))
+    private_to = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, null=True, blank=True, related_name="+")
+    default_topic = models.OneToOneField("Topic", models.SET_NULL, null=True, blank=True, related_name="+")
+    is_starter = models.BooleanField(default=False)
+
+    objects = InChatQuerySet.as_manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["private_to", "lead"], name="one_direct_chat_per_pair")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def is_direct(self) -> bool:
+        return self.private_to_id is not None
+
+    @property
+    def audience(self) -> str:
+        return audience_of(self.private_to_id)
+
+
+class Topic(Record):
+    """A thread of a chat, with its own context and files."""
+
+    PATH_TO_TEAM = "team__"
+
+    team = models.ForeignKey(Team, models.CASCADE, related_name="topics")
+    title = models.CharField(_("title"), max_length=120)
+    tree = models.OneToOneField(Tree, models.RESTRICT, related_name="+")
+
+    objects = InChatQuerySet.as_manager()
+
+    def __str__(self) -> str:
+        return self.title
+
+    def get_absolute_url(self) -> str:
+        return f"/topics/{self.id}"
+
+    @property
+    def audience(self) -> str:
+        return self.team.audience
+
+    def last_number(self) -> int:
+        return self.messages.aggregate(last=models.Max("number"))["last"] or 0
+
+
+class Message(Record):
+    PATH_TO_TEAM = "topic__team__"
+
+    class Kind(models.TextChoices):
+        TEXT = "text"
+        QUESTION = "question"
+        NOTICE = "notice"
+        CRITERIA = "criteria"
+        RESULT = "result"
+
+    class Status(models.TextChoices):
+        STREAMING = "streaming"
+        COMPLETE = "complete"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+
+    class AuthorKind(models.TextChoices):
+        PERSON = "person"
+        AGENT = "agent"
+        SYSTEM = "system"
+
+    topic = models.ForeignKey(Topic, models.CASCADE, related_name="messages", db_index=False)
+    number = models.PositiveIntegerField()
+    kind = models.CharField(max_length=10, choices=Kind, default=Kind.TEXT)
+    status = models.CharField(max_length=10, choices=Status, default=Status.COMPLETE)
+    author_kind = models.CharField(max_length=10, choices=AuthorKind)
+    author_id = models.CharField(max_length=40, blank=True)
+    author_name = models.CharField(max_length=150, blank=True)
+    text = models.TextField(blank=True)
+    detail = models.TextField(blank=True)
+    """Why a reply failed, or the body of a card."""
+    outcome = models.CharField(max_length=32, blank=True)
+    """On a notice or a result: the status that it reports, or `sent_back`."""
+    reasoning = models.TextField(blank=True)
+    settled_length = models.PositiveIntegerField(default=0)
+    """How much of a streaming text comes from saved steps. The rest is dropped if its model call is made again."""
+    quote = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="+")
+    attachments = models.ManyToManyField(Artifact, related_name="+", blank=True)
+    turn = models.ForeignKey("Turn", models.SET_NULL, null=True, blank=True, related_name="messages")
+    hit_hop_limit = models.BooleanField(default=False)
+
+    objects = InChatQuerySet.as_manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["topic", "number"], name="one_message_per_number")]
+
+    def __str__(self) -> str:
+        return f"{self.author_name or self.author_kind} #{self.number}"

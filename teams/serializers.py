@@ -1,0 +1,84 @@
+from rest_framework import serializers
+
+from artifacts.serializers import ArtifactSerializer
+from teams.models import Approval, Message, Team, Topic, Turn
+
+
+class TeamSerializer(serializers.ModelSerializer[Team]):
+    class Meta:
+        model = Team
+        fields = ["id", "name", "rules", "members", "lead", "is_direct", "default_topic", "created_at"]
+
+
+class TopicSerializer(serializers.ModelSerializer[Topic]):
+    class Meta:
+        model = Topic
+        fields = ["id", "team", "title", "created_at"]
+
+
+class AuthorSerializer(serializers.Serializer[Message]):
+    kind = serializers.ChoiceField(Message.AuthorKind.choices, source="author_kind")
+    id = serializers.CharField(source="author_id")
+    name = serializers.CharField(source="author_name")
+
+
+class MessageSerializer(serializers.ModelSerializer[Message]):
+    author = AuthorSerializer(source="*")
+    attachments = ArtifactSerializer(many=True)
+
+    class Meta:
+        model = Message
+        fields = [
+            "id",
+            "topic",
+            "number",
+            "kind",
+            "status",
+            "author",
+            "text",
+            "detail",
+            "outcome",
+            "reasoning",
+            "quote",
+            "attachments",
+            "turn",
+            "created_at",
+        ]
+
+
+class UsageSerializer(serializers.Serializer):
+    model_calls = serializers.IntegerField()
+    input_tokens = serializers.IntegerField()
+    output_tokens = serializers.IntegerField()
+    total_tokens = serializers.IntegerField()
+
+
+class TurnSerializer(serializers.ModelSerializer[Turn]):
+    usage = UsageSerializer(source="*")
+
+    class Meta:
+        model = Turn
+        fields = ["id", "topic", "agent", "kind", "state", "error", "goal", "assignment", "usage", "created_at"]
+
+
+class ApprovalSerializer(serializers.ModelSerializer[Approval]):
+    topic = serializers.UUIDField(source="message.topic_id")
+    asked_by = serializers.CharField(source="message.author_name")
+    question = serializers.CharField(source="message.text")
+    options = serializers.ListField(child=serializers.CharField())
+
+    class Meta:
+        model = Approval
+        fields = [
+            "id",
+            "kind",
+            "status",
+            "topic",
+            "message",
+            "asked_by",
+            "question",
+            "options",
+            "answer",
+            "answered_by",
+            "created_at",
+        ]

@@ -1,0 +1,67 @@
+"""The conversation. Each partial serves both the page and its live updates."""
+
+from typing import Any
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.csrf import ensure_csrf_cookie
+
+from teams.goals.views import panel_context
+from teams.models import Message, Topic
+from teams.views.sidebar import topics_beside
+from yaoyao.core.actors import Actor
+from yaoyao.core.db import find
+from yaoyao.events import log
+from yaoyao.web.pages import page
+
+PAGE_SIZE = 60
+
+
+@ensure_csrf_cookie
+@page
+def topic(request: HttpRequest, actor: Actor, topic_id: UUID) -> HttpResponse:
+    # Read before the content, so that the socket replays a change that falls between the two.
+    last_event = log.last_seq(actor.workspace_id)
+    shown = find(Topic.objects.visible_to(actor).select_related("team__lead"), topic_id)
+    context = {
+        "last_event": last_event,
+        "members": list(shown.team.members.all()),
+        **topics_beside(shown),
+        **_page_of(shown.messages.all()),
+        **_activity(shown),
+        **panel_context(shown),
+    }
+    return render(request, "chat/topic.html", context)
+
+
+@page
+def earlier(request: HttpRequest, actor: Actor, topic_id: UUID, number: int) -> HttpResponse:
+    shown = find(Topic.objects.visible_to(actor), topic_id)
+    return render(request, "chat/messages.html", {"topic": shown, **_page_of(shown.messages.filter(number__lt=number))})
+
+
+@page
+def message(request: HttpRequest, actor: Actor, message_id: UUID) -> HttpResponse:
+    shown = find(_with_cards(Message.objects.visible_to(actor)), message_id)
+    return render(request, "chat/message.html", {"message": shown})
+
+
+@page
+def activity(request: HttpRequest, actor: Actor, topic_id: UUID) -> HttpResponse:
+    shown = find(Topic.objects.visible_to(actor), topic_id)
+    return render(request, "chat/activity.html", {"topic": shown, **_activity(shown)})
+
+
+def _with_cards(messages: QuerySet[Message]) -> QuerySet[Message]:
+    return messages.select_related("quote", "approval").prefetch_related("attachments")
+
+
+def _page_of(messages: QuerySet[Message]) -> dict[str, Any]:
+    latest = list(_with_cards(messages).order_by("-number")[: PAGE_SIZE + 1])
+    return {"conversation": latest[:PAGE_SIZE][::-1], "has_earlier": len(latest) > PAGE_SIZE}
+
+
+def _activity(shown: Topic) -> dict[str, Any]:
+    return {"turns": list(shown.turns.live().select_related("agent", "assignment").order_by("created_at"))}

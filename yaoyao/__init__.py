@@ -1,0 +1,1 @@
+"""Yaoyao: a group chat where agents report and the server judges."""

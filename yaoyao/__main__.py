@@ -1,0 +1,3 @@
+from yaoyao.cli import main
+
+main(prog_name="yaoyao")

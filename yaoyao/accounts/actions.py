@@ -1,0 +1,95 @@
+import secrets
+from uuid import UUID
+
+from django.contrib.auth.password_validation import validate_password
+from django.core import signing
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from yaoyao.accounts import access
+from yaoyao.accounts.models import Token, User, Workspace
+from yaoyao.core.db import find
+from yaoyao.core.errors import Invalid, NotFound
+from yaoyao.events import log
+
+SETUP_LINK_SECONDS = 24 * 3600
+_SETUP_SALT = "yaoyao.setup"
+
+
+def create_user(username: str, password: str | None, *, is_admin: bool = False, by: User | None = None) -> User:
+    """Make a user with a workspace. With no password, they can use only API tokens."""
+    user = User(username=User.normalize_username(username), is_staff=is_admin, is_superuser=is_admin)
+    try:
+        if password is not None:
+            validate_password(password, user)
+    except ValidationError as error:
+        raise Invalid(" ".join(error.messages), field="password") from None
+    user.set_password(password)
+    with transaction.atomic():
+        try:
+            user.full_clean()
+        except ValidationError as error:
+            raise Invalid(" ".join(error.messages), field="username") from None
+        user.save()
+        open_workspace(user, by=by)
+    return user
+
+
+@transaction.atomic
+def open_workspace(owner: User, *, by: User | None = None) -> Workspace:
+    workspace = Workspace.objects.create(name=owner.username, owner=owner)
+    workspace.people.add(owner)
+    actor = access.admin(by, workspace.id) if by else access.person(owner, workspace.id)
+    log.record(actor, "workspace.created", {"id": workspace.id, "name": workspace.name})
+    return workspace
+
+
+@transaction.atomic
+def update_user(by: User, user: User, *, is_active: bool, is_admin: bool) -> None:
+    if user.pk == by.pk and not (is_active and is_admin):
+        raise Invalid(_("You cannot take away your own access. Ask another admin."))
+    actor = access.admin(by, access.person(user).workspace_id)
+    access.lock(actor)
+    User.objects.filter(pk=user.pk).update(is_active=is_active, is_staff=is_admin, is_superuser=is_admin)
+    log.record(actor, "user.updated", {"id": user.pk, "is_active": is_active, "is_admin": is_admin}, log.STAFF)
+    log.recheck_access(user.pk)
+
+
+def setup_token() -> str | None:
+    """The secret of the set-up link, which works only until the first user exists."""
+    return None if User.objects.exists() else signing.dumps("setup", salt=_SETUP_SALT)
+
+
+def check_setup_token(token: str) -> None:
+    if User.objects.exists():
+        raise NotFound(_("This server is already set up. Sign in instead."))
+    try:
+        signing.loads(token, salt=_SETUP_SALT, max_age=SETUP_LINK_SECONDS)
+    except signing.BadSignature:
+        raise NotFound(_("This set-up link is wrong or has expired. Restart the server for a new one.")) from None
+
+
+@transaction.atomic
+def create_first_admin(token: str, username: str, password: str) -> User:
+    check_setup_token(token)
+    return create_user(username, password, is_admin=True)
+
+
+@transaction.atomic
+def issue_token(user: User, name: str) -> str:
+    actor = access.person(user)
+    access.lock(actor)
+    secret = f"yy_{secrets.token_urlsafe(32)}"
+    token = Token.objects.create(user=user, name=name, digest=access.token_digest(secret))
+    log.record(actor, "token.created", {"id": token.id, "name": name}, log.audience_of(user.pk))
+    return secret
+
+
+@transaction.atomic
+def revoke_token(user: User, token_id: UUID) -> None:
+    actor = access.person(user)
+    access.lock(actor)
+    find(user.tokens.all(), token_id).delete()
+    log.record(actor, "token.removed", {"id": token_id}, log.audience_of(user.pk))
+    log.recheck_access(user.pk)

@@ -1,0 +1,31 @@
+from django.contrib.auth.models import AbstractUser
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from yaoyao.core.db import Record
+
+
+class User(AbstractUser):
+    pass
+
+
+class Workspace(Record):
+    """Owns agents, teams and files. Its row is the lock that every change takes."""
+
+    name = models.CharField(max_length=150)
+    owner = models.ForeignKey(User, models.PROTECT, related_name="owned_workspaces")
+    people = models.ManyToManyField(User, related_name="workspaces")
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Token(Record):
+    """An API token. Only its hash is kept."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
+    name = models.CharField(_("name"), max_length=100)
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,0 +1,85 @@
+from uuid import UUID
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from yaoyao.accounts.access import lock
+from yaoyao.agents.models import Agent, Profile
+from yaoyao.agents.serializers import AgentSerializer
+from yaoyao.core.actors import Actor
+from yaoyao.core.db import find, represent
+from yaoyao.core.errors import Conflict, Invalid
+from yaoyao.core.limits import limits
+from yaoyao.core.text import fold
+from yaoyao.events import log
+
+EVERYONE = ("all", "所有人")
+
+
+class NoProfile(Conflict):
+    code = "no_profile"
+
+
+@transaction.atomic
+def create_agent(
+    actor: Actor, *, name: str, instructions: str = "", profile: UUID | None = None, can_manage_team: bool = False
+) -> Agent:
+    lock(actor)
+    limits.enforce("max_workspace_agents", Agent.objects.visible_to(actor).count() + 1, _("Too many agents"))
+    agent = Agent.objects.create(
+        workspace_id=actor.workspace_id,
+        name=_checked_name(name),
+        instructions=_checked_instructions(instructions),
+        profile=_granted_profile(actor, profile),
+        can_manage_team=can_manage_team,
+    )
+    log.record(actor, "agent.created", represent(AgentSerializer, agent))
+    return agent
+
+
+@transaction.atomic
+def update_agent(
+    actor: Actor,
+    agent_id: UUID,
+    *,
+    name: str | None = None,
+    instructions: str | None = None,
+    profile: UUID | None = None,
+    can_manage_team: bool | None = None,
+) -> Agent:
+    lock(actor)
+    agent = find(Agent.objects.visible_to(actor), agent_id)
+    if name is not None:
+        agent.name = _checked_name(name)
+    if instructions is not None:
+        agent.instructions = _checked_instructions(instructions)
+    if profile is not None and profile != agent.profile_id:
+        agent.profile = _granted_profile(actor, profile)
+    if can_manage_team is not None:
+        agent.can_manage_team = can_manage_team
+    agent.save()
+    log.record(actor, "agent.updated", represent(AgentSerializer, agent))
+    return agent
+
+
+def _granted_profile(actor: Actor, profile_id: UUID | None) -> Profile:
+    granted = Profile.objects.granted_to(actor.workspace_id)
+    if profile := granted.filter(id=profile_id).first() if profile_id else granted.default():
+        return profile
+    if profile_id:
+        raise Invalid(_("That profile is not granted to this workspace."), field="profile")
+    raise NoProfile(_("This workspace has no model yet. An admin can connect one under Models."))
+
+
+def _checked_name(name: str) -> str:
+    name = " ".join(name.split())
+    if not 0 < len(name) <= 60 or "@" in fold(name):
+        raise Invalid(_("A name has 1 to 60 characters, and no @."), field="name")
+    if fold(name) in EVERYONE:
+        raise Invalid(_("@{name} mentions everyone, so no agent can have that name.").format(name=name), field="name")
+    return name
+
+
+def _checked_instructions(instructions: str) -> str:
+    limits.enforce("max_message_chars", len(instructions), _("Too many characters in the instructions"))
+    return instructions.strip()

@@ -1,0 +1,113 @@
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+from urllib.parse import urlsplit
+from uuid import UUID
+
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from yaoyao.accounts.models import Workspace
+from yaoyao.agents.models import DEFAULT_PROFILE, Profile
+from yaoyao.agents.providers import COMPATIBLE, PROVIDERS
+from yaoyao.agents.serializers import ProfileSerializer, ProfileSettingsSerializer
+from yaoyao.core.actors import Actor
+from yaoyao.core.db import find, represent
+from yaoyao.core.errors import Forbidden, Invalid
+from yaoyao.events import log
+
+
+def draft_profile(profile_id: UUID | None, **settings: Any) -> Profile:
+    """The profile as it would be with these settings: checked, but not saved."""
+    profile = find(Profile.objects.all(), profile_id) if profile_id else Profile()
+    old_provider, old_url = profile.provider, profile.url
+    for name, value in settings.items():
+        setattr(profile, name, value)
+    try:
+        profile.full_clean()
+    except ValidationError as error:
+        field, messages = next(iter(error.message_dict.items()))
+        raise Invalid(" ".join(messages), field=field) from None
+    _check_url(profile.url)
+    key = settings.get("api_key", "")
+    if not (key.isascii() and key.isprintable()) or " " in key:
+        raise Invalid(_("The key holds a space or a character that keys never have. Paste it again."), field="api_key")
+    if "api_key" not in settings and profile.has_api_key and urlsplit(profile.url).netloc != urlsplit(old_url).netloc:
+        raise Invalid(_("A saved key is never sent to another server. Enter the key for this one."), field="api_key")
+    if PROVIDERS[profile.provider].is_local and profile.provider != old_provider:
+        profile.max_running_turns = profile.max_running_turns or 1
+    return profile
+
+
+@transaction.atomic
+def save_profile(
+    actor: Actor | None, profile_id: UUID | None, *, workspaces: Iterable[Workspace] | None = None, **settings: Any
+) -> Profile:
+    """Create or change a profile, as an admin or, with no actor, as the server."""
+    if actor and not actor.is_staff:
+        raise Forbidden(_("Only admins can set up models."))
+    # A profile reaches into every workspace, so its change holds them all.
+    everyone = list(Workspace.objects.select_for_update().order_by("id").values_list("id", flat=True))
+    had_it = _holders(find(Profile.objects.all(), profile_id), everyone) if profile_id else set()
+    profile = draft_profile(profile_id, **settings)
+    profile.save()
+    if workspaces is not None:
+        profile.workspaces.set(workspaces)
+
+    has_it = _holders(profile, everyone)
+    for workspace_id in had_it | has_it:
+        author = replace(actor, workspace_id=workspace_id, kind="admin") if actor else Actor.server(workspace_id)
+        if workspace_id in has_it:
+            log.record(author, "profile.saved", represent(ProfileSerializer, profile))
+        else:
+            log.record(author, "profile.removed", {"id": profile.id})
+    if actor:
+        log.record(actor, "profile.saved", represent(ProfileSettingsSerializer, profile), log.STAFF)
+    return profile
+
+
+def save_default_profile(settings: Mapping[str, Any]) -> Profile:
+    """Define the profile `default`. Grants and limits that an admin gave it stay."""
+    existing = Profile.objects.filter(name=DEFAULT_PROFILE).values_list("id", flat=True).first()
+    return save_profile(None, existing, **{**settings, "name": DEFAULT_PROFILE})
+
+
+def settings_from_environment(environ: Mapping[str, str] = os.environ) -> dict[str, Any] | None:
+    model, base_url, key = (environ.get(f"YAOYAO_MODEL{name}", "").strip() for name in ("", "_BASE_URL", "_API_KEY"))
+    if not model:
+        if base_url:
+            raise Invalid(_("YAOYAO_MODEL_BASE_URL is set, so YAOYAO_MODEL must name the model."))
+        return None
+    if base_url:
+        return {"provider": COMPATIBLE, "model": model, "base_url": base_url, "api_key": key}
+
+    name, _colon, model = model.partition(":")
+    named = [candidate for candidate, provider in PROVIDERS.items() if not provider.needs_url]
+    if name not in named or not model:
+        message = _("YAOYAO_MODEL must be provider:model, with one of {names}, unless YAOYAO_MODEL_BASE_URL is set.")
+        raise Invalid(message.format(names=", ".join(named)))
+    variable = PROVIDERS[name].key_variable
+    key = key or environ.get(variable, "").strip()
+    if variable and not key:
+        raise Invalid(_("YAOYAO_MODEL needs a key: set {variable} or YAOYAO_MODEL_API_KEY.").format(variable=variable))
+    return {"provider": name, "model": model, "base_url": "", "api_key": key}
+
+
+def _holders(profile: Profile, everyone: list[UUID]) -> set[UUID]:
+    return set(everyone if profile.for_everyone else profile.workspaces.values_list("id", flat=True))
+
+
+def _check_url(url: str) -> None:
+    try:
+        parts = urlsplit(url)
+        is_web_address = parts.scheme in {"http", "https"} and parts.hostname and parts.port != 0 and " " not in url
+    except ValueError:
+        is_web_address = False
+    if not is_web_address:
+        raise Invalid(_("The base URL must look like https://example.com/v1."), field="base_url")
+    if parts.username or parts.query:
+        raise Invalid(_("Leave credentials and parameters out of the base URL; use the key field."), field="base_url")
+    if parts.path.rstrip("/").endswith("/chat/completions"):
+        raise Invalid(_("Leave /chat/completions off the end of the base URL."), field="base_url")

@@ -1,0 +1,59 @@
+from typing import Any, cast
+
+from django.contrib import admin
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils.html import format_html
+from django.utils.translation import gettext as _
+
+from yaoyao.accounts.access import person
+from yaoyao.accounts.models import User
+from yaoyao.agents.actions.agents import create_agent, update_agent
+from yaoyao.agents.actions.profiles import save_profile
+from yaoyao.agents.models import Agent, Profile
+from yaoyao.web.admin import ActionAdmin, acting
+
+
+@admin.register(Profile)
+class ProfileAdmin(ActionAdmin):
+    """Grants and limits are set here. A connection is set on the Models page, which tries it first."""
+
+    list_display = ["name", "provider", "model", "for_everyone"]
+    list_filter = ["provider", "for_everyone"]
+    search_fields = ["name", "model"]
+    filter_horizontal = ["workspaces"]
+    readonly_fields = ["connection"]
+    exclude = ["kind", "provider", "model", "base_url"]
+
+    def connection(self, profile: Profile) -> str:
+        link = reverse("profile", args=[profile.id])
+        return format_html('{} · {} · <a href="{}">{}</a>', profile.model, profile.url, link, _("Change and test"))
+
+    def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        return redirect("new-profile")
+
+    def save_model(self, request: HttpRequest, obj: Profile, form: Any, change: bool) -> None:
+        save_profile(person(cast(User, request.user)), obj.id, **form.cleaned_data)
+
+
+@admin.register(Agent)
+class AgentAdmin(ActionAdmin):
+    list_display = ["name", "workspace", "profile", "can_manage_team"]
+    list_filter = ["can_manage_team", "profile"]
+    search_fields = ["name", "workspace__name"]
+    autocomplete_fields = ["workspace"]
+    fields = ["workspace", "name", "instructions", "profile", "can_manage_team"]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Agent | None = None) -> list[str]:
+        return ["workspace"] if obj else []
+
+    def save_model(self, request: HttpRequest, obj: Agent, form: Any, change: bool) -> None:
+        actor = acting(request, obj.workspace_id)
+        fields: dict[str, Any] = {
+            "name": obj.name,
+            "instructions": obj.instructions,
+            "profile": obj.profile_id,
+            "can_manage_team": obj.can_manage_team,
+        }
+        obj.pk = (update_agent(actor, obj.id, **fields) if change else create_agent(actor, **fields)).pk

@@ -1,0 +1,96 @@
+from typing import Any
+from uuid import UUID
+
+from django.utils.translation import gettext as _
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from runtimes.backends.probe import probe
+from yaoyao.accounts.models import Workspace
+from yaoyao.agents import providers
+from yaoyao.agents.actions.agents import create_agent, update_agent
+from yaoyao.agents.actions.profiles import save_profile
+from yaoyao.agents.models import Agent, Profile
+from yaoyao.agents.serializers import AgentSerializer, ProfileSerializer, ProfileSettingsSerializer
+from yaoyao.core.errors import Forbidden
+from yaoyao.web.rest import Body, Endpoint
+
+
+class ProfileBody(Body):
+    name = serializers.CharField()
+    kind = serializers.ChoiceField(Profile.Kind.choices, required=False)
+    provider = serializers.ChoiceField(providers.choices(), required=False)
+    model = serializers.CharField()
+    base_url = serializers.CharField(required=False, allow_blank=True)
+    api_key = serializers.CharField(required=False, allow_blank=True)
+    max_running_turns = serializers.IntegerField(required=False, allow_null=True)
+    first_token_seconds = serializers.IntegerField(required=False, allow_null=True)
+    chunk_seconds = serializers.IntegerField(required=False, allow_null=True)
+    turn_seconds = serializers.IntegerField(required=False, allow_null=True)
+    for_everyone = serializers.BooleanField(required=False)
+    workspaces = serializers.PrimaryKeyRelatedField(many=True, required=False, queryset=Workspace.objects.all())
+
+
+class AgentBody(Body):
+    name = serializers.CharField()
+    instructions = serializers.CharField(required=False, allow_blank=True)
+    profile = serializers.UUIDField(required=False, help_text="Default: the workspace's default profile.")
+    can_manage_team = serializers.BooleanField(required=False)
+
+
+class Profiles(ListModelMixin, RetrieveModelMixin, Endpoint):
+    """The profiles granted to the workspace. Admins see and change them all, with their settings."""
+
+    queryset = Profile.objects.all()
+    filterset_fields = ["name", "kind", "provider"]
+
+    def restrict(self, everything: Any) -> Any:
+        if self.actor.is_staff:
+            return everything.prefetch_related("workspaces")
+        return everything.granted_to(self.actor.workspace_id)
+
+    def get_serializer_class(self) -> type[serializers.BaseSerializer]:
+        return ProfileSettingsSerializer if self.request and self.request.user.is_staff else ProfileSerializer
+
+    def check_permissions(self, request: Request) -> None:
+        super().check_permissions(request)
+        if request.method in {"POST", "PATCH"} and not self.actor.is_staff:
+            raise Forbidden(_("Only admins can set up models."))
+
+    @extend_schema(request=ProfileBody, responses={201: ProfileSettingsSerializer})
+    def create(self, request: Request) -> Response:
+        body = self.body(ProfileBody)
+        return self.respond(lambda: save_profile(self.actor, None, **body), status=201)
+
+    @extend_schema(request=ProfileBody, responses=ProfileSettingsSerializer)
+    def partial_update(self, request: Request, id: UUID) -> Response:
+        body = self.body(ProfileBody, partial=True)
+        return self.respond(lambda: save_profile(self.actor, id, **body))
+
+    @extend_schema(request=None, responses=ProfileSettingsSerializer)
+    @action(["POST"], detail=True)
+    def test(self, request: Request, id: UUID) -> Response:
+        """Try the profile with a chat request and a tool call."""
+        profile = self.get_object()
+        probe(profile)
+        return self.respond(lambda: profile)
+
+
+class Agents(ListModelMixin, RetrieveModelMixin, Endpoint):
+    queryset = Agent.objects.all()
+    serializer_class = AgentSerializer
+    filterset_fields = ["name", "can_manage_team"]
+
+    @extend_schema(request=AgentBody)
+    def create(self, request: Request) -> Response:
+        body = self.body(AgentBody)
+        return self.respond(lambda: create_agent(self.actor, **body), status=201)
+
+    @extend_schema(request=AgentBody)
+    def partial_update(self, request: Request, id: UUID) -> Response:
+        body = self.body(AgentBody, partial=True)
+        return self.respond(lambda: update_agent(self.actor, id, **body))

@@ -1,0 +1,63 @@
+from typing import Any
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from yaoyao.agents import providers
+from yaoyao.agents.models import Profile
+from yaoyao.core.actors import Actor
+from yaoyao.core.limits import limits
+
+
+def _optional_number(label: Any, default: int) -> forms.IntegerField:
+    return forms.IntegerField(
+        label=label, required=False, min_value=1, widget=forms.NumberInput({"placeholder": default})
+    )
+
+
+class ProfileForm(forms.Form):
+    provider = forms.ChoiceField(label=_("Provider"), choices=providers.choices, widget=forms.RadioSelect)
+    model = forms.CharField(label=_("Model"), help_text=_("It must be able to call tools."))
+    api_key = forms.CharField(
+        label=_("API key"),
+        required=False,
+        help_text=_("Stored encrypted, and never shown again."),
+        # Only what was just typed is rendered back, so that a wrong URL does not cost the key.
+        widget=forms.PasswordInput({"autocomplete": "off"}, render_value=True),
+    )
+    base_url = forms.CharField(label=_("Base URL"), required=False)
+
+    name = forms.CharField(label=_("Profile name"), required=False)
+    max_running_turns = _optional_number(_("Turns at once"), limits.max_running_turns)
+    first_token_seconds = _optional_number(_("Seconds to wait for the first token"), limits.first_token_seconds)
+    chunk_seconds = _optional_number(_("Seconds to wait between chunks"), limits.chunk_seconds)
+    turn_seconds = _optional_number(_("Seconds that a turn may run"), limits.turn_seconds)
+
+    def folded(self) -> list[forms.BoundField]:
+        return list(self)[4:]
+
+    def has_folded_errors(self) -> bool:
+        return any(field.errors for field in self.folded())
+
+
+class AgentForm(forms.Form):
+    name = forms.CharField(label=_("Name"), max_length=60, help_text=_("People and agents mention it by this name."))
+    instructions = forms.CharField(
+        label=_("Instructions"),
+        required=False,
+        help_text=_("What it is good at, and how it should work."),
+        widget=forms.Textarea({"rows": 6}),
+    )
+    profile = forms.ModelChoiceField(Profile.objects.none(), label=_("Model"), empty_label=None)
+    can_manage_team = forms.BooleanField(
+        label=_("May form teams and lead goals"),
+        required=False,
+        help_text=_("A lead needs this to take on a delivery."),
+    )
+
+    def __init__(self, actor: Actor, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        field: Any = self.fields["profile"]
+        field.queryset = Profile.objects.granted_to(actor.workspace_id).order_by("name")
+        field.label_from_instance = lambda profile: f"{profile.name} ({profile.model})"
+        field.initial = field.queryset.default()

@@ -1,0 +1,96 @@
+from typing import Self
+from uuid import UUID
+
+from django.core.validators import MinValueValidator
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from yaoyao.accounts.models import Workspace
+from yaoyao.agents import providers
+from yaoyao.core import sealing
+from yaoyao.core.actors import Actor
+from yaoyao.core.db import Record
+
+DEFAULT_PROFILE = "default"
+_ABOVE_ZERO = [MinValueValidator(1)]
+
+
+class ProfileQuerySet(models.QuerySet["Profile"]):
+    def granted_to(self, workspace_id: UUID) -> Self:
+        grants = Profile.workspaces.through.objects.filter(workspace_id=workspace_id)
+        return self.filter(models.Q(for_everyone=True) | models.Q(id__in=grants.values("profile_id")))
+
+    def default(self) -> "Profile | None":
+        return self.filter(name=DEFAULT_PROFILE).first() or self.order_by("created_at").first()
+
+
+class Profile(Record):
+    """How an agent runs. Admins make profiles and grant them to workspaces."""
+
+    class Kind(models.TextChoices):
+        MODEL = "model", _("Model")
+
+    name = models.CharField(_("name"), max_length=60, unique=True)
+    kind = models.CharField(max_length=10, choices=Kind, default=Kind.MODEL)
+    provider = models.CharField(_("provider"), max_length=20, choices=providers.choices, default=providers.COMPATIBLE)
+    model = models.CharField(_("model"), max_length=200)
+    base_url = models.CharField(_("base URL"), max_length=500, blank=True)
+    sealed_api_key = models.TextField(blank=True, editable=False)
+
+    max_running_turns = models.PositiveSmallIntegerField(
+        _("turns at once"), null=True, blank=True, validators=_ABOVE_ZERO
+    )
+    first_token_seconds = models.PositiveIntegerField(
+        _("seconds to wait for the first token"), null=True, blank=True, validators=_ABOVE_ZERO
+    )
+    chunk_seconds = models.PositiveIntegerField(
+        _("seconds to wait between chunks"), null=True, blank=True, validators=_ABOVE_ZERO
+    )
+    turn_seconds = models.PositiveIntegerField(
+        _("seconds that a turn may run"), null=True, blank=True, validators=_ABOVE_ZERO
+    )
+
+    for_everyone = models.BooleanField(_("granted to every workspace"), default=True)
+    workspaces = models.ManyToManyField(Workspace, related_name="+", blank=True, verbose_name=_("granted to"))
+
+    objects = ProfileQuerySet.as_manager()
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def api_key(self) -> str:
+        return sealing.unseal(self.sealed_api_key)
+
+    @api_key.setter
+    def api_key(self, key: str) -> None:
+        self.sealed_api_key = sealing.seal(key)
+
+    @property
+    def has_api_key(self) -> bool:
+        return bool(self.sealed_api_key)
+
+    @property
+    def url(self) -> str:
+        return self.base_url or providers.PROVIDERS[self.provider].base_url
+
+
+class AgentQuerySet(models.QuerySet["Agent"]):
+    def visible_to(self, actor: Actor) -> Self:
+        return self.filter(workspace_id=actor.workspace_id)
+
+
+class Agent(Record):
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="agents")
+    name = models.CharField(_("name"), max_length=60)
+    instructions = models.TextField(_("instructions"), blank=True)
+    profile = models.ForeignKey(Profile, models.PROTECT, related_name="agents", verbose_name=_("model"))
+    can_manage_team = models.BooleanField(_("may form teams and lead goals"), default=False)
+
+    objects = AgentQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["created_at"]
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,0 +1,88 @@
+"""The `yaoyao` command. Django is set up inside each command, once the data folder is known."""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import click
+from django.core.exceptions import ImproperlyConfigured
+
+from yaoyao import server
+from yaoyao.cli.demo import demo
+from yaoyao.cli.instance import private_instance
+from yaoyao.cli.run import run
+from yaoyao.core.errors import Refusal
+
+
+class Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (Refusal, ImproperlyConfigured) as error:
+            click.echo(f"Error: {error}", err=True)
+            ctx.exit(2)
+
+
+@click.group(cls=Commands, commands=[run, demo, private_instance])
+@click.version_option(package_name="yaoyao")
+def main() -> None:
+    """A group chat where AI agents deliver work, and the server decides that it is done."""
+
+
+@main.command()
+@click.option("--host", default="127.0.0.1", show_default=True, help="0.0.0.0 serves the local network.")
+@click.option("--port", default=8000, show_default=True, type=click.IntRange(0, 65535))
+def serve(host: str, port: int) -> None:
+    """Migrate, serve, and run the embedded worker."""
+    with server.sole_server():
+        from django.conf import settings
+
+        from yaoyao.accounts.actions import setup_token
+        from yaoyao.agents.actions.profiles import save_default_profile, settings_from_environment
+
+        if model := settings_from_environment():
+            save_default_profile(model)
+
+        def ready(url: str, stop: Callable[[], None]) -> None:
+            click.echo(f"Yaoyao is serving at {url}\nIts data is in {settings.DATA_DIR}")
+            if token := setup_token():
+                click.echo(f"\nOpen this link to create the admin account:\n{url}/setup/{token}")
+
+        server.serve(host, port, ready)
+
+
+@main.group()
+def user() -> None:
+    """Manage users."""
+
+
+@user.command()
+@click.argument("name")
+@click.option("--admin", is_flag=True, help="May set up models and use Django admin.")
+@click.option("--password-stdin", is_flag=True, help="Read the password from standard input.")
+def add(name: str, admin: bool, password_stdin: bool) -> None:
+    """Make a user with a workspace."""
+    server.set_up_django()
+    from yaoyao.accounts.actions import create_user
+
+    password = None
+    if password_stdin:
+        password = sys.stdin.readline().rstrip("\r\n")
+    elif sys.stdin.isatty():
+        password = click.prompt("Password", hide_input=True, confirmation_prompt=True)
+    create_user(name, password, is_admin=admin)
+    click.echo(f"Added {name}." if password else f"Added {name} with no password, for use with `yaoyao token`.")
+
+
+@main.command()
+@click.argument("name")
+def token(name: str) -> None:
+    """Print a new API token for a user."""
+    server.set_up_django()
+    from yaoyao.accounts.actions import issue_token
+    from yaoyao.accounts.models import User
+
+    owner = User.objects.filter(username=name, is_active=True).first()
+    if owner is None:
+        raise click.UsageError(f"There is no active user {name!r}. Make one with `yaoyao user add`.")
+    click.echo(issue_token(owner, "Command line"))

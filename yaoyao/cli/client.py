@@ -1,0 +1,66 @@
+"""The REST API, as `yaoyao run` uses it."""
+
+import hashlib
+import time
+import uuid
+from pathlib import Path
+from typing import Any
+
+import httpx2
+
+from artifacts import paths
+from yaoyao.core.errors import Refusal
+
+PATIENCE_SECONDS = 20
+
+
+class Client:
+    def __init__(self, url: str, token: str, *, is_private: bool = False) -> None:
+        self.url = url.rstrip("/")
+        self.has_answered = False
+        headers = {"Authorization": f"Bearer {token}"}
+        self.http = httpx2.Client(base_url=f"{self.url}/api/v1/", headers=headers, timeout=60, trust_env=not is_private)
+
+    def get(self, path: str, **query: Any) -> Any:
+        return self._json(self._send("GET", path, params=query))
+
+    def post(self, path: str, **body: Any) -> Any:
+        return self._json(self._send("POST", path, json=body, headers={"Idempotency-Key": str(uuid.uuid4())}))
+
+    def upload(self, topic: str, file: Path) -> str:
+        files, headers = {"file": (file.name, file.read_bytes())}, {"Idempotency-Key": str(uuid.uuid4())}
+        return str(self._json(self._send("POST", f"topics/{topic}/files", files=files, headers=headers))["id"])
+
+    def download(self, artifact: dict[str, Any], folder: Path) -> Path:
+        content = self._send("GET", f"artifacts/{artifact['id']}/content").content
+        if hashlib.sha256(content).hexdigest() != artifact["sha256"]:
+            raise Refusal(f"The download of {artifact['path']} does not match its hash.")
+        target = folder / paths.normalise(artifact["path"])
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.write_bytes(content)
+        except OSError as error:
+            raise Refusal(f"Cannot save {target}: {error.strerror}.") from None
+        return target
+
+    def _send(self, method: str, path: str, **options: Any) -> httpx2.Response:
+        """A server that has answered before gets time to restart. Every POST has a key, so a repeat is safe."""
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while True:
+            try:
+                response = self.http.request(method, path, **options)
+            except httpx2.TransportError as error:
+                if not self.has_answered or time.monotonic() > deadline:
+                    raise Refusal(f"Cannot reach {self.url}: {error}") from None
+                time.sleep(1)
+            else:
+                self.has_answered = True
+                if not response.is_success:
+                    raise Refusal(self._json(response).get("message", f"HTTP {response.status_code}"))
+                return response
+
+    def _json(self, response: httpx2.Response) -> Any:
+        try:
+            return response.json()
+        except ValueError:
+            raise Refusal(f"{self.url} does not answer like a Yaoyao server (HTTP {response.status_code}).") from None

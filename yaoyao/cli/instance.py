@@ -1,0 +1,79 @@
+"""The private server of `yaoyao run`: a child process with a data folder of its own."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+
+from yaoyao import server
+from yaoyao.core.errors import Conflict, Invalid
+
+USERNAME = "you"
+_SAVED_SETTINGS = ("provider", "model", "base_url", "api_key", "max_running_turns")
+_SAVED_TIMEOUTS = ("first_token_seconds", "chunk_seconds", "turn_seconds")
+
+
+def chosen_model() -> dict[str, Any]:
+    """The model of the environment, or else the one saved at set-up."""
+    server.set_up_django()
+    from yaoyao.agents.actions.profiles import settings_from_environment
+    from yaoyao.agents.models import Profile
+
+    if model := settings_from_environment():
+        return model
+    if saved := Profile.objects.default():
+        return {name: getattr(saved, name) for name in (*_SAVED_SETTINGS, *_SAVED_TIMEOUTS)}
+    raise Invalid("No model is set up. Connect one with `yaoyao serve`, or set YAOYAO_MODEL.")
+
+
+@contextmanager
+def started(folder: Path, model: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    """The URL of a running instance, and a token for it."""
+    environment = {**os.environ, "YAOYAO_DATA_DIR": str(folder), "YAOYAO_PUBLIC_URL": ""}
+    # With -P, a folder named `teams` or `artifacts` in the working directory cannot shadow ours.
+    command = [sys.executable, "-P", "-m", "yaoyao", "private-instance"]
+    pipe = subprocess.PIPE
+    # In a session of its own it outlives Ctrl-C just long enough to be stopped in good order.
+    with subprocess.Popen(
+        command, env=environment, stdin=pipe, stdout=pipe, text=True, start_new_session=True
+    ) as child:
+        assert child.stdin
+        assert child.stdout
+        print(json.dumps(model), file=child.stdin, flush=True)
+        if not (line := child.stdout.readline()):
+            raise Conflict("The private instance did not start.")
+        try:
+            yield tuple(json.loads(line))
+        finally:
+            child.stdin.close()
+            child.wait()
+
+
+@click.command(hidden=True)
+def private_instance() -> None:
+    """Read a model from standard input, print a URL and a token, and serve until the input ends."""
+    with server.sole_server():
+        from yaoyao.accounts.actions import create_user, issue_token
+        from yaoyao.accounts.models import User
+        from yaoyao.agents.actions.profiles import save_default_profile
+
+        save_default_profile(json.loads(sys.stdin.readline()))
+        token = issue_token(User.objects.first() or create_user(USERNAME, None), "yaoyao run")
+
+        def ready(url: str, stop: Callable[[], None]) -> None:
+            def stop_with_parent() -> None:
+                while os.read(sys.stdin.fileno(), 1024):
+                    pass
+                stop()
+
+            threading.Thread(target=stop_with_parent, daemon=True).start()
+            click.echo(json.dumps([url, token]))
+
+        server.serve("127.0.0.1", 0, ready)

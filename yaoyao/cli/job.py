@@ -1,0 +1,97 @@
+"""One goal on one server, from its request to its saved files."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from yaoyao.cli.client import Client
+from yaoyao.cli.progress import UNDER_WAY, Progress, is_interactive, plain, say
+from yaoyao.core.errors import NotFound
+from yaoyao.core.text import one_line
+
+
+class Job:
+    def __init__(self, client: Client) -> None:
+        self.client = client
+        self.progress = Progress(client)
+        self.goal: dict[str, Any] = {}
+        self.saved: list[Path] = []
+        self.is_delivered = False
+
+    def start(self, request: str, files: Sequence[Path], fields: dict[str, Any]) -> None:
+        team = self.client.post("teams/starter")
+        topic = self.client.post(f"teams/{team['id']}/topics", title=one_line(request, 60))
+        self._deliver(topic["id"], request, files, fields)
+
+    def resume(self, goal_id: str | None, request: str, files: Sequence[Path], fields: dict[str, Any]) -> None:
+        """With no id, it is the instance's only goal."""
+        found = [self.client.get(f"goals/{goal_id}")] if goal_id else self.client.get("goals")["results"]
+        if not found:
+            raise NotFound("That run never started a goal.")
+        self.goal = found[0]
+        if request.strip():
+            # Deliver answers an open question, amends a running goal, and resumes one that has ended.
+            self._deliver(self.goal["topic"], request, files, fields)
+        elif self.goal["execution_ended_at"] and self.goal["status"] != "completed" and not self._may_confirm():
+            self.client.post(f"goals/{self.goal['id']}/resume")
+
+    def see_through(self, folder: Path) -> None:
+        while True:
+            self.goal = self.progress.follow(self.goal)
+            self.saved = [self.client.download(artifact, folder) for artifact in self.goal["artifacts"]]
+            if not (is_interactive() and (self._answer_questions() or self._confirm())):
+                break
+        self.is_delivered = self.goal["status"] == "completed"
+
+    def report(self) -> str:
+        goal = self.goal
+        if goal["status"] in UNDER_WAY:
+            return "Interrupted before the goal had ended."
+        marks = {True: "✓", False: "✗", None: "?"}
+        lines = [goal["reason"] if goal["status"] == "completed" else f"{goal['status']}: {goal['reason']}"]
+        lines += [
+            f"  {marks[criterion['passed']]} {one_line(criterion['text'], 100)}" for criterion in goal["criteria"]
+        ]
+        lines += filter(None, [goal["result"], *(f"Saved {path}" for path in self.saved)])
+        return plain("\n".join(lines))
+
+    def _deliver(self, topic: str, request: str, files: Sequence[Path], fields: dict[str, Any]) -> None:
+        attachments = [self.client.upload(topic, file) for file in files]
+        self.goal = self.client.post(f"topics/{topic}/goal", request=request, attachments=attachments, **fields)
+
+    def _answer_questions(self) -> bool:
+        questions = self.client.get("approvals", topic=self.goal["topic"], status="open")["results"]
+        for question in reversed(questions):
+            options = {str(number): option for number, option in enumerate(question["options"], 1)}
+            say(
+                "\n".join([question["question"], *(f"  {number}. {option}" for number, option in options.items())]),
+                bold=True,
+            )
+            answer = _ask(click.prompt, "Your answer").strip()
+            self.client.post(f"approvals/{question['id']}/answer", text=options.get(answer, answer))
+        return bool(questions)
+
+    def _may_confirm(self) -> bool:
+        return is_interactive() and self.goal["reason_code"] in {"unverified", "sign_off"}
+
+    def _confirm(self) -> bool:
+        if not self._may_confirm():
+            return False
+        say("\n".join([self.goal["reason"], *(f"Saved {path}" for path in self.saved)]), bold=True)
+        for index, criterion in enumerate(self.goal["criteria"]):
+            if criterion["passed"] is None:
+                if not _ask(click.confirm, plain(f"Is this met: {one_line(criterion['text'], 200)}")):
+                    return False
+                self.client.post(
+                    f"goals/{self.goal['id']}/confirm", expected_revision=self.goal["revision"], index=index
+                )
+        return True
+
+
+def _ask(prompt: Any, text: str) -> Any:
+    try:
+        return prompt(text, err=True)
+    except click.Abort:
+        raise KeyboardInterrupt from None

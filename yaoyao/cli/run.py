@@ -1,0 +1,88 @@
+"""`yaoyao run`: one goal from the terminal."""
+
+import json
+import os
+import shlex
+import shutil
+import uuid
+from contextlib import ExitStack
+from pathlib import Path
+
+import click
+
+from yaoyao.cli import instance
+from yaoyao.cli.criteria_file import read_criteria
+from yaoyao.core import datadir
+
+_A_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+@click.command()
+@click.argument("request", default="")
+@click.option("--file", "files", multiple=True, type=_A_FILE, help="Attach a file. May be repeated.")
+@click.option("--criteria", type=_A_FILE, help="Acceptance criteria: a JSON list, or one sentence a line.")
+@click.option("--mode", default="team", show_default=True, help="Who executes the goal.")
+@click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="Folder for the files [yaoyao-ID].")
+@click.option("--json", "as_json", is_flag=True, help="Print the goal as JSON.")
+@click.option("--server", metavar="URL", help="Use this server, with the token in YAOYAO_TOKEN.")
+@click.option("--resume", type=click.UUID, metavar="ID", help="Go on with a run. REQUEST is an answer or a change.")
+def run(
+    request: str,
+    files: tuple[Path, ...],
+    criteria: Path | None,
+    mode: str,
+    out: Path | None,
+    as_json: bool,
+    server: str | None,
+    resume: uuid.UUID | None,
+) -> None:
+    """Have the starter team deliver REQUEST, and save the files. Exits with 0 only if the goal is completed."""
+    from yaoyao.cli.client import Client
+    from yaoyao.cli.job import Job
+
+    if not request.strip() and (not resume or files or criteria):
+        raise click.UsageError("Say what to deliver.")
+    if server and not os.environ.get("YAOYAO_TOKEN"):
+        raise click.UsageError("--server needs YAOYAO_TOKEN. Make one with `yaoyao token NAME` on the server.")
+    if len({file.name for file in files}) < len(files):
+        raise click.UsageError("Two attachments have the same name. Rename one.")
+    fields = {"mode": mode, **({"criteria": read_criteria(criteria)} if criteria else {})}
+    run_id = str(resume or uuid.uuid4())
+    folder = None if server else datadir.location() / "runs" / run_id
+    if folder and resume and not folder.is_dir():
+        raise click.UsageError(f"There is no kept run {run_id} in {folder.parent}.")
+
+    job = None
+    try:
+        with ExitStack() as stack:
+            if folder:
+                url, token = stack.enter_context(instance.started(folder, instance.chosen_model()))
+                job = Job(Client(url, token, is_private=True))
+            else:
+                job = Job(Client(server or "", os.environ["YAOYAO_TOKEN"].strip()))
+            if resume:
+                job.resume(None if folder else run_id, request, files, fields)
+            else:
+                job.start(request, files, fields)
+            job.see_through(out or Path(f"yaoyao-{run_id[:8]}"))
+    except KeyboardInterrupt:
+        if not (job and job.goal):
+            raise
+    finally:
+        goal = job.goal if job else {}
+        is_done = bool(job and job.is_delivered)
+        if folder and (is_done or not (goal or resume)):
+            shutil.rmtree(folder, ignore_errors=True)
+        again = None
+        if goal and not is_done:
+            where = ["--resume", goal["id"], "--server", server] if server else ["--resume", run_id]
+            again = shlex.join(["yaoyao", "run", *where, *(["--out", str(out)] if out else [])])
+            click.echo(f"To go on, with an answer or a change as its last argument if you like:\n  {again}", err=True)
+
+    if as_json:
+        click.echo(
+            json.dumps({**goal, "saved": [str(path) for path in job.saved], "resume": again}, ensure_ascii=False)
+        )
+    else:
+        click.echo(job.report())
+    raise SystemExit(0 if is_done else 1)

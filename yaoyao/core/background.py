@@ -1,0 +1,35 @@
+"""Two ways to get work off the calling thread."""
+
+import asyncio
+import threading
+from collections.abc import Coroutine
+from concurrent.futures import Future
+from functools import partial
+from typing import Any, TypeVar
+
+from django.db import transaction
+
+from yaoyao.celery import app
+
+T = TypeVar("T")
+
+_loop = asyncio.new_event_loop()
+_thread = threading.Thread(target=_loop.run_forever, name="yaoyao-io", daemon=True)
+_starting = threading.Lock()
+
+
+def spawn(coroutine: Coroutine[Any, Any, T]) -> Future[T]:
+    """Run network I/O on the process's one long-lived loop, where clients keep their connections."""
+    with _starting:
+        if not _thread.is_alive():
+            _thread.start()
+    return asyncio.run_coroutine_threadsafe(coroutine, _loop)
+
+
+def send_task(name: str, *args: str, countdown: float | None = None) -> None:
+    """Send a Celery task after commit. Tasks are only hints: the sweep resends any that get lost."""
+    transaction.on_commit(partial(_send, name, args, countdown))
+
+
+def _send(name: str, args: tuple[str, ...], countdown: float | None) -> None:
+    app.send_task(name, args, countdown=countdown, ignore_result=True)

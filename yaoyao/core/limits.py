@@ -1,0 +1,80 @@
+"""Every limit of the product. `max_running_turns` is set by YAOYAO_MAX_RUNNING_TURNS, and so on."""
+
+import os
+from dataclasses import dataclass, fields
+from typing import Self
+
+from django.core.exceptions import ImproperlyConfigured
+from django.utils.translation import gettext_lazy as _
+
+from yaoyao.core.errors import Refusal
+
+MB = 1024 * 1024
+
+
+class LimitExceeded(Refusal):
+    code = "limit_exceeded"
+    message = _("{what}: the limit is {limit:,} ({setting}).")
+
+
+@dataclass
+class Limits:
+    min_team_agents: int = 2
+    max_team_agents: int = 8
+    max_teams_per_lead: int = 20
+    max_workspace_agents: int = 100
+
+    max_running_turns: int = 4
+    max_hops: int = 3
+    max_turns_per_message: int = 12
+    max_model_calls_per_turn: int = 50
+    max_workspace_calls_per_turn: int = 128
+    max_repeated_calls: int = 5
+    max_malformed_replies: int = 4
+    max_model_retries: int = 3
+    max_rate_limit_waits: int = 20
+    max_lost_leases: int = 5
+
+    max_assignments: int = 32
+    max_attempts: int = 3
+    max_idle_wakes: int = 8
+    max_criteria: int = 12
+
+    first_token_seconds: int = 600
+    chunk_seconds: int = 120
+    turn_seconds: int = 1800
+    lease_seconds: int = 30
+    promotion_seconds: int = 60
+
+    max_message_chars: int = 32_000
+    max_window_chars: int = 12_000
+    max_read_chars: int = 8_000
+    max_body_bytes: int = MB
+    max_json_depth: int = 64
+    max_upload_bytes: int = 50 * MB
+    max_artifact_bytes: int = 100 * MB
+    max_topic_files: int = 5_000
+
+    @classmethod
+    def from_environment(cls) -> Self:
+        chosen = {}
+        for field in fields(cls):
+            if value := os.environ.get(setting(field.name), "").strip():
+                if not value.isdecimal() or int(value) < 1:
+                    raise ImproperlyConfigured(f"{setting(field.name)} must be a whole number above 0, not {value!r}.")
+                chosen[field.name] = int(value)
+        return cls(**chosen)
+
+    def exceeded(self, name: str, what: str) -> LimitExceeded:
+        return LimitExceeded(what=what, limit=getattr(self, name), setting=setting(name))
+
+    def enforce(self, name: str, amount: int, what: str) -> None:
+        if amount > getattr(self, name):
+            raise self.exceeded(name, what)
+
+
+def setting(name: str) -> str:
+    return f"YAOYAO_{name.upper()}"
+
+
+limits = Limits.from_environment()

@@ -1,0 +1,29 @@
+"""Encryption at rest, with a key derived from the server's secret key."""
+
+import base64
+
+from cryptography.fernet import Fernet, InvalidToken
+from django.utils.crypto import salted_hmac
+from django.utils.translation import gettext_lazy as _
+
+from yaoyao.core.errors import Conflict
+
+
+class Unreadable(Conflict):
+    code = "key_unreadable"
+    message = _("The saved API key was encrypted under another secret key. Enter it again.")
+
+
+def _fernet() -> Fernet:
+    return Fernet(base64.urlsafe_b64encode(salted_hmac("yaoyao.sealing", "", algorithm="sha256").digest()))
+
+
+def seal(secret: str) -> str:
+    return _fernet().encrypt(secret.encode()).decode() if secret else ""
+
+
+def unseal(sealed: str) -> str:
+    try:
+        return _fernet().decrypt(sealed).decode() if sealed else ""
+    except InvalidToken:
+        raise Unreadable from None

@@ -1,0 +1,35 @@
+import re
+import unicodedata
+
+from charset_normalizer import from_bytes
+
+# Han, kana and hangul: scripts in which each character counts as a word.
+CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003134f"
+_WORD = re.compile(rf"[{CJK}]|[^\W_{CJK}]+(?:['’.,-][^\W_{CJK}]+)*")
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+def decode(data: bytes) -> str | None:
+    """The text in a person's file, or None if it holds none."""
+    # Without the list, short GBK text is taken for Korean.
+    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "gb18030", "cp1252"]).best()
+    return None if match is None else str(match)
+
+
+def fold(text: str) -> str:
+    """Text as it is compared: without case or width."""
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
+def count_words(text: str) -> int:
+    return sum(1 for _ in _WORD.finditer(text))
+
+
+def storable(text: str) -> str:
+    """Replace the NULs and lone surrogates that databases refuse."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def one_line(text: str, length: int) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= length else line[: length - 1].rstrip() + "…"

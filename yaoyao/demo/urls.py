@@ -1,0 +1,41 @@
+"""The demo's one extra route: a secret link that signs the guest in and starts the job."""
+
+import secrets
+
+from django.contrib.auth import login
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import path
+
+from teams.actions.teams import create_starter_team
+from teams.goals.actions.start import deliver
+from teams.goals.models import Goal
+from yaoyao import urls
+from yaoyao.accounts.access import person
+from yaoyao.accounts.actions import create_user
+from yaoyao.accounts.models import User
+from yaoyao.agents.actions.profiles import save_default_profile
+from yaoyao.demo.script import REQUEST
+
+ENTRANCE = f"demo/{secrets.token_urlsafe(16)}"
+GUEST = "guest"
+
+
+def furnish(model_url: str) -> str:
+    """Make the guest and the scripted profile, and return the entrance's path."""
+    save_default_profile({"model": "scripted-demo", "base_url": model_url})
+    create_user(GUEST, None, is_admin=True)
+    return f"/{ENTRANCE}"
+
+
+def enter(request: HttpRequest) -> HttpResponse:
+    guest = User.objects.get(username=GUEST)
+    login(request, guest)
+    team = create_starter_team(person(guest))
+    if team.default_topic_id and not Goal.objects.exists():
+        deliver(person(guest), team.default_topic_id, request=REQUEST)
+    return redirect("team", team.id)
+
+
+urlpatterns = [path(ENTRANCE, enter), *urls.urlpatterns]
+handler404, handler500 = urls.handler404, urls.handler500

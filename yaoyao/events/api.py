@@ -1,0 +1,40 @@
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.utils.urls import replace_query_param
+
+from yaoyao.events import log
+from yaoyao.web.pagination import public
+from yaoyao.web.rest import Endpoint
+
+
+class EventQuery(serializers.Serializer):
+    after = serializers.IntegerField(min_value=0, max_value=2**62, default=0)
+    limit = serializers.IntegerField(min_value=1, max_value=500, default=200)
+
+
+class EventSerializer(serializers.Serializer):
+    seq = serializers.IntegerField()
+    prev = serializers.IntegerField(help_text="The last number that this reader was sent.")
+    type = serializers.CharField()
+    data = serializers.DictField()  # type: ignore[assignment]
+
+
+class EventPageSerializer(serializers.Serializer):
+    results = EventSerializer(many=True)
+    next = serializers.URLField(allow_null=True)
+
+
+class Events(Endpoint):
+    @extend_schema(operation_id="events_list", parameters=[EventQuery], responses=EventPageSerializer)
+    def since(self, request: Request) -> Response:
+        """The events after a number, oldest first."""
+        query = EventQuery(data=request.query_params)
+        query.is_valid(raise_exception=True)
+        after, limit = query.validated_data["after"], query.validated_data["limit"]
+        frames = log.frames(self.actor, after, limit + 1)
+        more = None
+        if len(frames) > limit:
+            more = public(replace_query_param(request.build_absolute_uri(), "after", frames[limit - 1]["seq"]))
+        return Response({"results": frames[:limit], "next": more})

@@ -1,0 +1,86 @@
+"""The event log: numbered within each workspace, stored with the change, and pushed after commit."""
+
+import json
+from functools import partial
+from typing import Any
+from uuid import UUID
+
+from channels.layers import get_channel_layer
+from django.core.serializers.json import DjangoJSONEncoder
+from django.db import transaction
+from django.db.models import Max
+
+from yaoyao.core.actors import Actor
+from yaoyao.core.background import spawn
+from yaoyao.events.models import Event
+
+WORKSPACE = "workspace"
+STAFF = "staff"
+
+
+def audience_of(private_to: int | None) -> str:
+    return WORKSPACE if private_to is None else f"person:{private_to}"
+
+
+def audiences_of(reader: Actor) -> list[str]:
+    return [WORKSPACE, audience_of(reader.user_id), *([STAFF] if reader.is_staff else [])]
+
+
+def last_seq(workspace_id: UUID) -> int:
+    return Event.objects.filter(workspace_id=workspace_id).aggregate(last=Max("seq"))["last"] or 0
+
+
+def record(actor: Actor, type: str, data: dict[str, Any], audience: str = WORKSPACE) -> None:
+    """Append an event. The caller holds the workspace's lock, which keeps the numbers in order."""
+    event = Event.objects.create(
+        workspace_id=actor.workspace_id,
+        seq=last_seq(actor.workspace_id) + 1,
+        type=type,
+        data=data,
+        audience=audience,
+        actor_kind=actor.kind,
+        actor_id=actor.id,
+        actor_name=actor.name,
+        turn_id=actor.turn_id,
+    )
+    message = {"type": "log.event", "seq": event.seq, "audience": audience, "name": type, "data": _dumps(data)}
+    transaction.on_commit(partial(_push, workspace_group(actor.workspace_id), message))
+
+
+def frames(reader: Actor, after: int, limit: int, through: int | None = None) -> list[dict[str, Any]]:
+    """What the reader missed. Each `prev` is the last number that this reader was sent."""
+    events = Event.objects.filter(workspace_id=reader.workspace_id, seq__gt=after, audience__in=audiences_of(reader))
+    if through is not None:
+        events = events.filter(seq__lte=through)
+    missed = []
+    for seq, type, data in events.order_by("seq").values_list("seq", "type", "data")[:limit]:
+        missed.append({"seq": seq, "prev": after, "type": type, "data": data})
+        after = seq
+    return missed
+
+
+def stream(workspace_id: UUID, type: str, data: dict[str, Any], audience: str) -> None:
+    """Push an unnumbered frame, which is not stored."""
+    frame = _dumps({"type": type, "data": data})
+    _push(workspace_group(workspace_id), {"type": "log.stream", "audience": audience, "frame": frame})
+
+
+def recheck_access(user_id: int) -> None:
+    """Make this person's sockets prove again that they may listen."""
+    transaction.on_commit(partial(_push, person_group(user_id), {"type": "recheck"}))
+
+
+def workspace_group(workspace_id: UUID) -> str:
+    return f"workspace.{workspace_id}"
+
+
+def person_group(user_id: int | None) -> str:
+    return f"person.{user_id}"
+
+
+def _push(group: str, message: dict[str, Any]) -> None:
+    spawn(get_channel_layer().group_send(group, message))
+
+
+def _dumps(data: dict[str, Any]) -> str:
+    return json.dumps(data, cls=DjangoJSONEncoder, ensure_ascii=False)

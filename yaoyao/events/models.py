@@ -1,0 +1,41 @@
+from django.core.serializers.json import DjangoJSONEncoder
+from django.db import models
+from django.utils import timezone
+
+
+class Event(models.Model):
+    """One change in a workspace. Those that name an actor are the audit trail."""
+
+    workspace = models.ForeignKey("accounts.Workspace", models.CASCADE, related_name="events", db_index=False)
+    seq = models.PositiveBigIntegerField()
+    type = models.CharField(max_length=60)
+    data = models.JSONField(encoder=DjangoJSONEncoder)
+    audience = models.CharField(max_length=40)
+    actor_kind = models.CharField(max_length=10)
+    actor_id = models.CharField(max_length=40, blank=True)
+    actor_name = models.CharField(max_length=150, blank=True)
+    turn_id = models.UUIDField(null=True, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "seq"], name="one_event_per_number")]
+
+    def __str__(self) -> str:
+        return f"{self.seq} {self.type}"
+
+
+class Receipt(models.Model):
+    """The result of a request that must take effect only once."""
+
+    workspace = models.ForeignKey("accounts.Workspace", models.CASCADE, related_name="+", db_index=False)
+    caller = models.CharField(max_length=60)
+    key = models.CharField(max_length=200)
+    fingerprint = models.CharField(max_length=64)
+    result = models.JSONField(encoder=DjangoJSONEncoder)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "caller", "key"], name="one_receipt_per_key")]
+
+    def __str__(self) -> str:
+        return self.key

@@ -1,0 +1,53 @@
+"""Receipts: a repeated request gets the first result, and has no second effect."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from django.utils.crypto import salted_hmac
+from django.utils.translation import gettext_lazy as _
+
+from yaoyao.core.actors import Actor
+from yaoyao.core.errors import Conflict
+from yaoyao.events.models import Receipt
+
+Result = dict[str, Any]
+
+
+class KeyReused(Conflict):
+    code = "request_id_reused"
+    message = _("This request id was already used with other arguments. Use a new one.")
+
+
+@dataclass(frozen=True)
+class Request:
+    actor: Actor
+    key: str
+    arguments: object
+
+    def replay(self) -> Result | None:
+        receipt = Receipt.objects.filter(**self._identity).first()
+        if receipt and receipt.fingerprint != self._fingerprint:
+            raise KeyReused
+        return receipt.result if receipt else None
+
+    def once(self, effect: Callable[[], Result]) -> Result:
+        """Call with the workspace locked, so that the receipt commits with its effect."""
+        if (first := self.replay()) is not None:
+            return first
+        result = effect()
+        Receipt.objects.create(**self._identity, fingerprint=self._fingerprint, result=result)
+        return result
+
+    @property
+    def _identity(self) -> dict[str, Any]:
+        actor = self.actor
+        return {"workspace_id": actor.workspace_id, "caller": f"{actor.kind}:{actor.id}", "key": self.key}
+
+    @cached_property
+    def _fingerprint(self) -> str:
+        # Keyed, because the arguments may hold a secret that a plain hash would let someone guess at.
+        canonical = json.dumps(self.arguments, sort_keys=True, default=str)
+        return salted_hmac("yaoyao.receipts", canonical, algorithm="sha256").hexdigest()

@@ -1,0 +1,83 @@
+from django.contrib import admin
+from django.contrib.auth.views import LogoutView
+from django.db import connection
+from django.http import HttpRequest, JsonResponse
+from django.urls import include, path
+from drf_spectacular.views import SpectacularJSONAPIView
+from rest_framework.routers import SimpleRouter
+
+from artifacts import api as artifacts_api
+from artifacts import views as artifacts
+from teams import api as teams_api
+from teams.goals import api as goals_api
+from teams.goals import views as goals
+from teams.views import chat, sidebar
+from teams.views import teams as team_views
+from yaoyao.accounts import api as accounts_api
+from yaoyao.accounts import views as accounts
+from yaoyao.agents import api as agents_api
+from yaoyao.agents import views as agents
+from yaoyao.events import api as events_api
+
+api = SimpleRouter(trailing_slash=False, use_regex_path=False)
+api.register("profiles", agents_api.Profiles)
+api.register("agents", agents_api.Agents)
+api.register("teams", teams_api.Teams)
+api.register("teams/<uuid:team_id>/topics", teams_api.TeamTopics, basename="team-topic")
+api.register("topics", teams_api.Topics)
+api.register("topics/<uuid:topic_id>/messages", teams_api.TopicMessages, basename="topic-message")
+api.register("topics/<uuid:topic_id>/files", teams_api.TopicFiles, basename="topic-file")
+api.register("topics/<uuid:topic_id>/turns", teams_api.TopicTurns)
+api.register("topics/<uuid:topic_id>/goal", goals_api.TopicGoal, basename="topic-goal")
+api.register("messages", teams_api.Messages)
+api.register("approvals", teams_api.Approvals)
+api.register("goals", goals_api.Goals)
+api.register("goals/<uuid:goal_id>/verdicts", goals_api.Verdicts)
+api.register("assignments", goals_api.Assignments)
+api.register("artifacts", artifacts_api.Artifacts)
+
+
+def health(request: HttpRequest) -> JsonResponse:
+    connection.ensure_connection()
+    return JsonResponse({"status": "ok"})
+
+
+urlpatterns = [
+    path("", team_views.home, name="home"),
+    path("setup/<token>", accounts.setup, name="setup"),
+    path("login", accounts.Login.as_view(), name="login"),
+    path("logout", LogoutView.as_view(), name="logout"),
+    path("account", accounts.account, name="account"),
+    path("account/tokens/<uuid:token_id>/revoke", accounts.revoke_token, name="revoke-token"),
+    path("models", agents.profiles, name="profiles"),
+    path("models/new", agents.edit_profile, name="new-profile"),
+    path("models/<uuid:profile_id>", agents.edit_profile, name="profile"),
+    path("agents", agents.agents, name="agents"),
+    path("agents/new", agents.edit_agent, name="new-agent"),
+    path("agents/<uuid:agent_id>", agents.edit_agent, name="agent"),
+    path("agents/<uuid:agent_id>/chat", team_views.direct_chat, name="direct-chat"),
+    path("teams/new", team_views.edit_team, name="new-team"),
+    path("teams/starter", team_views.starter_team, name="starter-team"),
+    path("teams/<uuid:team_id>", team_views.open_team, name="team"),
+    path("teams/<uuid:team_id>/settings", team_views.edit_team, name="team-settings"),
+    path("teams/<uuid:team_id>/topics/new", team_views.new_topic, name="new-topic"),
+    path("topics/<uuid:topic_id>", chat.topic, name="topic"),
+    path("topics/<uuid:topic_id>/chats", sidebar.chats, name="chats"),
+    path("topics/<uuid:topic_id>/before/<int:number>", chat.earlier, name="earlier"),
+    path("topics/<uuid:topic_id>/activity", chat.activity, name="activity"),
+    path("topics/<uuid:topic_id>/panel", goals.panel, name="panel"),
+    path("messages/<uuid:message_id>", chat.message, name="message"),
+    path("goals/<uuid:goal_id>/criteria", goals.edit_criteria, name="criteria"),
+    path("files/<uuid:artifact_id>", artifacts.preview, name="preview"),
+    path("admin/", admin.site.urls),
+    path("healthz", health),
+    path("api/schema", SpectacularJSONAPIView.as_view(), name="schema"),
+    path("api/v1/auth/token", accounts_api.Tokens.as_view({"post": "create"})),
+    path("api/v1/me", accounts_api.Me.as_view({"get": "retrieve"})),
+    path("api/v1/events", events_api.Events.as_view({"get": "since"})),
+    path("api/v1/agents/<uuid:id>/chat", teams_api.Teams.as_view({"post": "direct_chat"})),
+    path("api/v1/", include(api.urls)),
+]
+
+handler404 = "yaoyao.web.middleware.not_found"
+handler500 = "yaoyao.web.middleware.server_error"

@@ -1,0 +1,1 @@
+"""What the entry points of all apps share: REST, pages and admin."""

@@ -1,0 +1,55 @@
+"""Django admin reads anything, and changes things only through actions."""
+
+from typing import Any, cast
+from uuid import UUID
+
+from django.contrib import admin
+from django.http import HttpRequest, HttpResponse
+
+from yaoyao.accounts import access
+from yaoyao.accounts.models import User
+from yaoyao.core.actors import Actor
+from yaoyao.core.errors import Refusal
+from yaoyao.web.pages import add_refusal
+
+admin.site.site_header = admin.site.site_title = "Yaoyao"
+
+
+def acting(request: HttpRequest, workspace_id: UUID) -> Actor:
+    return access.admin(cast(User, request.user), workspace_id)
+
+
+class ReadOnlyAdmin(admin.ModelAdmin):
+    ordering = ["-created_at"]
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+
+class ActionAdmin(admin.ModelAdmin):
+    """For a model whose `save_model` calls an action. A refusal comes back on the form, with the input kept."""
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
+        """The action has saved these too."""
+
+    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        try:
+            return super().changeform_view(request, *args, **kwargs)
+        except Refusal as refusal:
+            request.META["yaoyao.refusal"] = refusal
+            return super().changeform_view(request, *args, **kwargs)
+
+    def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
+        form: Any = super().get_form(request, obj, change, **kwargs)
+        if refusal := request.META.get("yaoyao.refusal"):
+            form.clean = lambda bound: add_refusal(bound, refusal)
+        return form

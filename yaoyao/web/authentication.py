@@ -1,0 +1,66 @@
+"""Who is calling: a bearer token or the browser's session, over HTTP or on the socket."""
+
+from importlib import import_module
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
+
+from django.conf import settings
+from django.contrib import auth
+from django.http import HttpRequest
+from django.http.request import split_domain_port, validate_host
+from django.utils.translation import gettext as _
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.exceptions import AuthenticationFailed
+from rest_framework.request import Request
+
+from yaoyao.accounts.access import person, token_user
+from yaoyao.accounts.models import User
+from yaoyao.core.actors import Actor
+from yaoyao.core.errors import NotFound
+
+
+class BearerAuthentication(BaseAuthentication):
+    def authenticate(self, request: Request) -> tuple[User, None] | None:
+        token = _bearer(request.headers.get("Authorization", ""))
+        if token is None:
+            return None
+        if user := token_user(token):
+            return user, None
+        raise AuthenticationFailed(_("This token is wrong, or was revoked."))
+
+    def authenticate_header(self, request: Request) -> str:
+        return "Bearer"
+
+
+def socket_reader(scope: dict[str, Any]) -> Actor | None:
+    headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
+    if (token := _bearer(headers.get("authorization", ""))) is not None:
+        user = token_user(token)
+    else:
+        # A browser sends its cookies with a socket that any site opens, so the origin must be ours.
+        user = _session_user(scope["cookies"]) if _is_our_origin(headers) else None
+    workspace = headers.get("x-workspace") or dict(parse_qsl(scope["query_string"].decode())).get("workspace")
+    try:
+        return person(user, workspace) if user else None
+    except NotFound:
+        return None
+
+
+def _bearer(header: str) -> str | None:
+    scheme, _space, token = header.partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else None
+
+
+def _is_our_origin(headers: dict[str, str]) -> bool:
+    origin, host = headers.get("origin", "").lower(), headers.get("host", "").lower()
+    is_same = origin in {f"http://{host}", f"https://{host}"}
+    return origin in settings.CSRF_TRUSTED_ORIGINS or (
+        is_same and validate_host(split_domain_port(urlsplit(origin).netloc)[0], settings.ALLOWED_HOSTS)
+    )
+
+
+def _session_user(cookies: dict[str, str]) -> User | None:
+    request = HttpRequest()
+    request.session = import_module(settings.SESSION_ENGINE).SessionStore(cookies.get(settings.SESSION_COOKIE_NAME))
+    user = auth.get_user(request)
+    return user if isinstance(user, User) else None

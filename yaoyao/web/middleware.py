@@ -1,0 +1,46 @@
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import render
+from django.utils.deprecation import MiddlewareMixin
+from django.utils.translation import gettext as _
+
+from yaoyao.core.errors import NotFound, Refusal
+from yaoyao.core.limits import limits
+
+MULTIPART_OVERHEAD = 64 * 1024
+
+
+class RefusalMiddleware(MiddlewareMixin):
+    """Refuses an oversized body before it is parsed, and shows a page's refusals to people."""
+
+    def process_request(self, request: HttpRequest) -> HttpResponse | None:
+        length = request.headers.get("Content-Length", "")
+        size = int(length) if length.isdecimal() else 0
+        try:
+            if request.content_type == "multipart/form-data":
+                limits.enforce("max_upload_bytes", size - MULTIPART_OVERHEAD, _("Too many bytes in the upload"))
+            else:
+                limits.enforce("max_body_bytes", size, _("Too many bytes in the request"))
+        except Refusal as refusal:
+            refusal.status = 413
+            return show(request, refusal)
+        return None
+
+    def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
+        return show(request, exception) if isinstance(exception, Refusal) else None
+
+
+def show(request: HttpRequest, refusal: Refusal) -> HttpResponse:
+    if request.path.startswith("/api/"):
+        return JsonResponse(refusal.as_json(), status=refusal.status)
+    return render(request, "refused.html", {"refusal": refusal}, status=refusal.status)
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return show(request, NotFound())
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    message = _("The server hit an internal error. Its log has the details.")
+    if request.path.startswith("/api/"):
+        return JsonResponse({"code": "server_error", "message": message, "details": {}}, status=500)
+    return HttpResponse(message, content_type="text/plain; charset=utf-8", status=500)

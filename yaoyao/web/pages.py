@@ -1,0 +1,44 @@
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from typing import Any, Concatenate, cast
+
+from django.contrib.auth.decorators import login_required
+from django.forms import BaseForm
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.cache import never_cache
+
+from yaoyao.accounts.access import person
+from yaoyao.accounts.models import User
+from yaoyao.core.actors import Actor
+from yaoyao.core.errors import Refusal
+
+
+def page(view: Callable[Concatenate[HttpRequest, Actor, ...], HttpResponse]) -> Callable[..., HttpResponse]:
+    """A view for a signed-in person, who is passed to it as an actor."""
+
+    @never_cache
+    @login_required
+    @wraps(view)
+    def with_actor(request: HttpRequest, **kwargs: Any) -> HttpResponse:
+        return view(request, person(cast(User, request.user)), **kwargs)
+
+    return with_actor
+
+
+def posted(request: HttpRequest) -> Any:
+    return request.POST if request.method == "POST" else None
+
+
+@contextmanager
+def refusals_on(form: BaseForm) -> Iterator[None]:
+    """Show an action's refusal on the form, beside the field that it names."""
+    try:
+        yield
+    except Refusal as refusal:
+        add_refusal(form, refusal)
+
+
+def add_refusal(form: BaseForm, refusal: Refusal) -> None:
+    field = refusal.details.get("field")
+    form.add_error(field if field in form.fields else None, str(refusal.message))

@@ -1,0 +1,31 @@
+from typing import Any
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.db.models import QuerySet
+from rest_framework.pagination import CursorPagination
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+
+class Cursor(CursorPagination):
+    page_size = 50
+    max_page_size = 200
+    page_size_query_param = "limit"
+
+    def get_ordering(self, request: Request, queryset: QuerySet, view: Any) -> tuple[str, ...]:
+        return (view.ordering,)
+
+    def get_paginated_response(self, data: Any) -> Response:
+        link = self.get_next_link()
+        return Response({"results": data, "next": link and public(link)})
+
+    def get_paginated_response_schema(self, schema: dict[str, Any]) -> dict[str, Any]:
+        link = {"type": "string", "format": "uri", "nullable": True}
+        return {"type": "object", "required": ["results", "next"], "properties": {"results": schema, "next": link}}
+
+
+def public(url: str) -> str:
+    """The URL as a client outside any proxy must call it."""
+    parts = urlsplit(url)
+    return f"{settings.PUBLIC_URL}{parts.path}?{parts.query}" if settings.PUBLIC_URL else url

@@ -1,0 +1,105 @@
+"""The conventions of /api/v1: one error shape, strict bodies and idempotent POSTs."""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from typing import Any, cast
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.http import Http404
+from django.utils.translation import gettext as _
+from rest_framework import exceptions, serializers, views
+from rest_framework.response import Response
+from rest_framework.viewsets import GenericViewSet
+
+from yaoyao.accounts.access import lock, person
+from yaoyao.accounts.models import User
+from yaoyao.core.actors import Actor
+from yaoyao.core.db import represent
+from yaoyao.core.errors import Invalid, NotFound, Refusal
+from yaoyao.core.text import storable
+from yaoyao.events import receipts
+
+MAX_KEY_LENGTH = 200
+
+
+class Body(serializers.Serializer):
+    """A request body. A field that the server would ignore is refused."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        if isinstance(data, Mapping) and (unknown := data.keys() - self.fields.keys()):
+            raise serializers.ValidationError({storable(name): [_("Unknown field.")] for name in sorted(unknown)[:10]})
+        return super().to_internal_value(data)
+
+
+class Endpoint(GenericViewSet):
+    """Shows only what the caller may see, and changes things only through actions."""
+
+    lookup_url_kwarg = "id"
+    lookup_value_converter = "uuid"
+    ordering = "-created_at"
+
+    @cached_property
+    def actor(self) -> Actor:
+        return person(cast(User, self.request.user), self.request.headers.get("X-Workspace"))
+
+    def get_queryset(self) -> QuerySet:
+        everything: Any = super().get_queryset()
+        visible: QuerySet = everything.none() if hasattr(self, "swagger_fake_view") else self.restrict(everything)
+        return visible
+
+    def restrict(self, everything: Any) -> Any:
+        return everything.visible_to(self.actor)
+
+    def body(self, serializer: type[Body], *, partial: bool = False) -> dict[str, Any]:
+        given = serializer(data=self.request.data, partial=partial)
+        given.is_valid(raise_exception=True)
+        return dict(given.validated_data)
+
+    def respond(
+        self,
+        effect: Callable[[], object],
+        serializer: type[serializers.BaseSerializer] | None = None,
+        *,
+        status: int = 200,
+        arguments: object = None,
+    ) -> Response:
+        """Run an action, and answer with its result. Under an Idempotency-Key it runs only once."""
+
+        def result() -> receipts.Result:
+            return represent(serializer or self.get_serializer_class(), effect())
+
+        key = self.request.headers.get("Idempotency-Key")
+        if not key or self.request.method != "POST":
+            return Response(result(), status=status)
+        if len(key) > MAX_KEY_LENGTH or not key.isprintable():
+            raise Invalid(_("An Idempotency-Key has at most {n} printable characters.").format(n=MAX_KEY_LENGTH))
+        request = receipts.Request(self.actor, key, [self.request.path, arguments or self.request.data])
+        with transaction.atomic():
+            lock(self.actor)
+            return Response(request.once(result), status=status)
+
+
+def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:
+    if isinstance(error, Http404):
+        error = NotFound()
+    if isinstance(error, Refusal):
+        return Response(error.as_json(), status=error.status)
+    response = views.exception_handler(error, context)
+    if response is not None and isinstance(error, exceptions.ValidationError):
+        response.data = {"code": "invalid", "message": " ".join(_problems(error.detail)), "details": error.detail}
+    elif response is not None:
+        detail = response.data["detail"]
+        response.data = {"code": detail.code, "message": str(detail), "details": {}}
+    return response
+
+
+def _problems(detail: object, field: str = "") -> Iterator[str]:
+    if isinstance(detail, dict):
+        for name, inner in detail.items():
+            yield from _problems(inner, field or ("" if name == "non_field_errors" else name))
+    elif isinstance(detail, list):
+        for inner in detail:
+            yield from _problems(inner, field)
+    else:
+        yield f"{field}: {detail}" if field else str(detail)
