@@ -31,7 +31,7 @@ class ArtifactQuerySet(models.QuerySet["Artifact"]):
         later = self.filter(
             tree=models.OuterRef("tree"), path=models.OuterRef("path"), version__gt=models.OuterRef("version")
         )
-        return self.filter(~models.Exists(later), deleted=False).order_by("path")
+        return self.filter(~models.Exists(later), deleted=False)
 
 
 class Artifact(Record):
@@ -51,6 +51,7 @@ class Artifact(Record):
     objects = ArtifactQuerySet.as_manager()
 
     class Meta:
+        ordering = ["path", "version"]
         constraints = [models.UniqueConstraint(fields=["tree", "path", "version"], name="one_artifact_per_version")]
 
     def __str__(self) -> str:

@@ -29,6 +29,10 @@ def normalise(raw: str) -> str:
     return path
 
 
+def is_glob(path: str) -> bool:
+    return any(mark in path for mark in "*?[")
+
+
 def matches(path: str, glob: str) -> bool:
     """`*` stays within one folder, and `**` spans any number of them."""
     if path == glob:

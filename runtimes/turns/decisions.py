@@ -2,15 +2,17 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from artifacts import paths
+from artifacts.models import Artifact
 from runtimes.backends.base import Prompt, ToolCall
-from runtimes.tools import goals
+from runtimes.tools import files, goals
 from runtimes.tools.base import Tool
 from runtimes.tools.schema import compact_schema
 from runtimes.turns import prompts
@@ -32,6 +34,10 @@ def _text(longest: int) -> Any:
     return Annotated[str, Field(json_schema_extra={"maxLength": longest})]
 
 
+def _text_file() -> Any:
+    return Annotated[str, Field(json_schema_extra={"pattern": r"^[A-Za-z0-9_/-]{1,50}\.[a-z]{1,5}$"})]
+
+
 def _one_of(values: list[str]) -> Any:
     return Annotated[str, Field(json_schema_extra={"enum": [*values]})]
 
@@ -46,7 +52,7 @@ def _model(name: str, /, **fields: Any) -> type[BaseModel]:
 
 @dataclass(frozen=True)
 class Decision:
-    name: Literal["plan", "review", "finish"]
+    name: str
     prompt: Prompt
     shape: type[BaseModel]
     act: Callable[[Any], Calls]
@@ -69,9 +75,27 @@ class Decision:
 
 
 def due(turn: Turn) -> Decision | None:
-    """What the lead must decide, if its turn would otherwise leave an open goal with nothing to run."""
-    if not turn.leads_goal:
+    if turn.assignment:
+        return _due_from_member(turn, turn.assignment)
+    return _due_from_lead(turn) if turn.goal_id else None
+
+
+def _due_from_member(turn: Turn, assignment: Assignment) -> Decision | None:
+    """A member that was sent back, and has still written nothing, is asked for the file itself."""
+    if assignment.attempts < 2 or Artifact.objects.filter(turn__assignment=assignment).exists():
         return None
+    named = [one.check.path for one in assignment.criteria if one.check and not paths.is_glob(one.check.path)]
+
+    def act(answer: Any) -> Calls:
+        yield files.WriteFile, {"path": answer.file, "content": answer.content}
+
+    context = {**prompts.setting(turn), **prompts.assignment_picture(assignment), "decision": "write"}
+    prompt = Prompt(instructions=prompts.render("decider", context), task=prompts.render("assignment", context))
+    return Decision("write", prompt, _model("File", file=_one_of(named) if named else _text_file(), content=str), act)
+
+
+def _due_from_lead(turn: Turn) -> Decision | None:
+    """What the lead must decide, if its turn would otherwise leave an open goal with nothing to run."""
     goal: Goal = Goal.objects.get(pk=turn.goal_id)
     will_go_on = goal.has_news or goal.assignments.filter(is_news=True).exists()
     if not goal.is_executing or goal.halt or will_go_on or goal.live_turns().exclude(id=turn.id).exists():
@@ -80,7 +104,7 @@ def due(turn: Turn) -> Decision | None:
     picture = prompts.goal_picture(goal)
     inspection = picture["inspection"]
     if picture["to_decide"]:
-        name, shape, act = "review", *_review([assignment for assignment, _files in picture["to_decide"]])
+        name, shape, act = "review", *_review([assignment for assignment, _paths in picture["to_decide"]])
     elif inspection.valid_files and not inspection.failures and not picture["is_unchanged"]:
         name, shape, act = "finish", *_finish(goal, [file.path for file in inspection.valid_files])
     elif _may_plan(goal, turn):
@@ -93,7 +117,7 @@ def due(turn: Turn) -> Decision | None:
     prompt = Prompt(
         instructions=prompts.render("decider", context), history=history, task=prompts.render("decision", context)
     )
-    return Decision(name, prompt, shape, act)  # type: ignore[arg-type]
+    return Decision(name, prompt, shape, act)
 
 
 def _may_plan(goal: Goal, turn: Turn) -> bool:
@@ -103,34 +127,32 @@ def _may_plan(goal: Goal, turn: Turn) -> bool:
 
 
 def _plan(members: list[str]) -> tuple[type[BaseModel], Callable[[Any], Calls]]:
-    piece = _model("Piece", file=_text(60), title=_text(60), member=_one_of(members), brief=_text(400))
+    piece = _model("Piece", file=_text_file(), title=_text(60), member=_one_of(members), brief=_text(400))
 
     def act(answer: Any) -> Calls:
-        earlier: list[str] = []
+        # Small models list a report's sections as separate pieces, which would overwrite each other.
+        by_file = defaultdict(list)
         for item in answer.assignments:
-            try:
-                path = paths.normalise(item.file)
-            except paths.BadPath:
-                continue
-            # Small models get dependencies wrong, so each piece simply builds on the one before it.
-            yield (
-                goals.AssignTask,
-                {
-                    "agentId": item.member,
-                    "title": item.title,
-                    "brief": item.brief,
-                    "acceptanceCriteria": [{"text": path, "check": {"path": path}}],
-                    "dependsOn": earlier[-1:],
-                },
-            )
-            earlier.append(item.title)
+            by_file[item.file].append(item)
+        before: list[str] = []
+        for path, items in by_file.items():
+            arguments = {
+                "agentId": items[0].member,
+                "title": items[0].title,
+                "brief": "\n".join(item.brief for item in items),
+                "acceptanceCriteria": [{"text": path, "check": {"path": path}}],
+                # They also get dependencies wrong, so each piece simply builds on the one before it.
+                "dependsOn": before,
+            }
+            yield goals.AssignTask, arguments
+            before = [items[0].title]
 
     return _model("Plan", assignments=_list(piece, MAX_PLANNED)), act
 
 
 def _review(assignments: list[Assignment]) -> tuple[type[BaseModel], Callable[[Any], Calls]]:
     def choices(assignment: Assignment) -> list[str]:
-        can_accept = assignment.status == Assignment.Status.REVIEW
+        can_accept = assignment.status == Assignment.Status.REVIEW and assignment.files().exists()
         can_retry = assignment.attempts < limits.max_attempts
         return ["accept"] * can_accept + ["retry"] * can_retry + ["cancel"]
 
@@ -150,9 +172,9 @@ def _review(assignments: list[Assignment]) -> tuple[type[BaseModel], Callable[[A
     return _model("Review", **fields), act
 
 
-def _finish(goal: Goal, files: list[str]) -> tuple[type[BaseModel], Callable[[Any], Calls]]:
+def _finish(goal: Goal, delivered: list[str]) -> tuple[type[BaseModel], Callable[[Any], Calls]]:
     indexes = [index for index, one in enumerate(goal.criteria) if not (one.check or one.sign_off)]
-    proof = _model("Proof", file=_one_of(files[:40]), quote=_text(80), met=bool)
+    proof = _model("Proof", file=_one_of(delivered[:40]), quote=_text(80), met=bool)
 
     def act(answer: Any) -> Calls:
         proofs = {index: getattr(answer, f"criterion_{index}") for index in indexes}

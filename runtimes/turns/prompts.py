@@ -41,7 +41,7 @@ def opening(turn: Turn) -> tuple[Prompt, dict[str, Any]]:
     context = setting(turn)
     seen: dict[str, Any] = {}
     if turn.assignment:
-        task, history = render("assignment", {**context, **_assignment(turn.assignment)}), []
+        task, history = render("assignment", {**context, **assignment_picture(turn.assignment)}), []
     else:
         goal = Goal.objects.filter(topic=turn.topic_id).first()
         history, new = window(turn, goal if turn.goal_id else None)
@@ -118,7 +118,7 @@ def render(name: str, context: dict[str, Any]) -> str:
     return text.strip()
 
 
-def _assignment(assignment: Assignment) -> dict[str, Any]:
+def assignment_picture(assignment: Assignment) -> dict[str, Any]:
     def paths(work: Assignment) -> list[str]:
         return list(work.files().values_list("path", flat=True)[:MAX_LISTED])
 

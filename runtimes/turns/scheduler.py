@@ -61,7 +61,7 @@ def give_way(actor: Actor, seconds_run: float) -> bool:
         scheduler.last_served_a_person = False
         scheduler.save()
         replies.close_reply(turn)
-        turns.requeue(turn, ready_at=timezone.now(), seconds_run=seconds_run)
+        turns.requeue(turn, seconds_run=seconds_run)
     return True
 
 

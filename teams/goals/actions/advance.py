@@ -114,7 +114,7 @@ def _open_question(goal: Goal) -> str:
 
 
 def _pass_verdict(goal: Goal, ruling: Ruling, delivery: Delivery) -> list[Artifact]:
-    files = list(Artifact.objects.filter(id__in=[file.id for file in delivery.files]).order_by("path"))
+    files = list(Artifact.objects.filter(id__in=[file.id for file in delivery.files]))
     verdict = goal.verdicts.create(
         generation=goal.generation,
         revision=goal.revision,

@@ -1,0 +1,120 @@
+import pytest
+from django.core.files.base import ContentFile
+from hypothesis import given
+from hypothesis import strategies as st
+from pydantic import ValidationError
+
+from artifacts import checks, paths, quotes
+from artifacts.documents import Document
+from artifacts.models import Artifact
+from artifacts.storage import store
+
+
+def document(path, content):
+    blob = store(ContentFile(content if isinstance(content, bytes) else content.encode()))
+    return Document(Artifact(path=path, sha256=blob.sha256, size_bytes=blob.size_bytes))
+
+
+def run(files, **check):
+    return checks.run(checks.Check(**check), [document(path, content) for path, content in files.items()])
+
+
+@pytest.mark.parametrize(
+    ("content", "check", "failure"),
+    [
+        ("one two three", {"min_words": 3, "max_words": 3}, ""),
+        ("# one - two | ---", {"min_words": 3}, "has 2 words, and needs at least 3"),
+        ("热泵很好 it's fine", {"min_words": 6, "max_words": 6}, ""),
+        ("热泵很好", {"max_words": 3}, "has 4 words, and may have 3"),
+        ("Ｍｉｌｖｕｓ", {"contains": ["milvus"]}, ""),
+        ("Qdrant", {"contains": ["Milvus", "qdrant"]}, "does not contain “Milvus”"),
+        ("a.c", {"contains": ["a.*"]}, "does not contain “a.*”"),
+        ("TODO: write", {"not_contains": ["todo"]}, "must not contain “todo”"),
+        ("## 1. **Costs**:\nHigh\n\nRisks\n-----\n- few", {"headings": ["costs", "## Risks"]}, ""),
+        ("## 一、背景：\n有", {"headings": ["背景"]}, ""),
+        ("# Costs\n## Detail\nHigh", {"headings": ["Costs"]}, ""),
+        ("# Costs\n# Risks\nFew", {"headings": ["Costs", "Risks"]}, "has nothing under “Costs”"),
+        ("# Costs\n## Detail\n", {"headings": ["Costs"]}, "has nothing under “Costs”"),
+        ("```\n# Costs\nHigh\n```", {"headings": ["Costs"]}, "lacks the headings “Costs”"),
+        (" \n\u3000\n", {}, "is blank"),
+    ],
+)
+def test_a_check_holds_or_says_exactly_why_not(content, check, failure):
+    outcome = run({"a.md": content}, path="a.md", **check)
+    assert (outcome.passed, outcome.detail) == (not failure, failure and f"a.md {failure}")
+
+
+def test_only_valid_files_count_towards_min_count():
+    outcome = run({"1.json": "{}", "2.json": "{oops", "3.txt": "x"}, path="*.json", min_count=2)
+    assert not outcome.passed
+    assert "1 of 2 files" in outcome.detail
+    assert "2.json is not valid JSON" in outcome.detail
+
+
+def test_every_matching_file_must_pass():
+    assert run({"a.md": "Milvus", "b.md": "other"}, path="*.md", contains=["Milvus"]).detail.startswith("b.md")
+
+
+@pytest.mark.parametrize(
+    "check",
+    [{}, {"path": "a.md", "colour": 1}, {"path": "../a"}, {"path": "a", "min_words": 5, "max_words": 4}],
+)
+def test_a_check_that_cannot_run_is_refused_when_written(check):
+    with pytest.raises(ValidationError):
+        checks.Check(**check)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gbk"])
+def test_an_upload_reads_the_same_however_it_was_saved(encoding):
+    assert document("a.csv", "姓名,金额\r\n张三,12\r\n".encode(encoding)).text == "姓名,金额\n张三,12\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "glob", "matches"),
+    [
+        ("a.md", "*.md", True),
+        ("docs/a.md", "*.md", False),
+        ("docs/a.md", "**/*.md", True),
+        ("a.md", "**/*.md", True),
+        ("src/x/y.py", "src/**", True),
+        ("[id].md", "[id].md", True),
+        ("a/" * 100 + "b", "**/" * 50 + "c", False),
+    ],
+)
+def test_globs(path, glob, matches):
+    assert paths.matches(path, glob) is matches
+
+
+@given(st.text(alphabet="./\\ac:C \0", max_size=14))
+def test_no_path_leaves_the_tree(raw):
+    try:
+        path = paths.normalise(raw)
+    except paths.BadPath:
+        return
+    assert not {"", ".", ".."} & set(path.split("/"))
+    assert not set(path) & {"\\", "\0"}
+
+
+@pytest.mark.parametrize(
+    ("quote", "found"),
+    [
+        ("heat pumps  move\nheat", True),
+        ("“Heat pumps move heat.”", True),
+        ("see the guide first second", True),
+        ("效率达到300%", True),
+        ("heat pumps make heat", False),
+        ("a", False),
+        ("", False),
+        ("**", False),
+    ],
+)
+def test_a_quote_is_found_whatever_its_spacing_width_and_marks(quote, found):
+    text = (
+        "# Title\n**Heat pumps** move heat, see [the guide](https://example.com)\n- first\n- second\n效率达到 ３００％"
+    )
+    assert quotes.is_quoted(quote, text) is found
+
+
+def test_the_nearest_passage_is_the_one_that_was_misquoted():
+    text = "Boilers burn gas. Heat pumps move heat from outside. Insulation matters."
+    assert quotes.nearest_passage("heat pumps make heat outside", text) == "Heat pumps move heat from outside."

@@ -1,0 +1,76 @@
+import os
+
+import pytest
+import time_machine
+from django.utils import timezone
+from hypothesis import settings
+
+from tests.support.model import Model
+from tests.support.office import Office, drain_broker
+from tests.support.server import Server
+from yaoyao.agents.actions.profiles import save_default_profile
+from yaoyao.core.limits import limits
+from yaoyao.demo.endpoint import ScriptedEndpoint
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and os.environ.get("CI") and not item.get_closest_marker("live"):
+        report.outcome, report.longrepr = "failed", f"CI allows no skipped test: {report.longrepr}"
+    return report
+
+
+@pytest.fixture
+def model():
+    scripted = Model()
+    with ScriptedEndpoint(scripted.answer) as endpoint:
+        scripted.url = endpoint.url
+        yield scripted
+        scripted.release.set()
+    if scripted.errors:
+        raise scripted.errors[0]
+
+
+@pytest.fixture
+def profile(transactional_db, model):
+    drain_broker(run=False)
+    return save_default_profile({"model": "scripted", "base_url": model.url, "api_key": "sk-secret-key"})
+
+
+@pytest.fixture
+def office(profile):
+    """A person with the starter team. Whatever the test does, the events must add up to what REST shows."""
+    office = Office("ada")
+    yield office
+    office.assert_events_add_up()
+
+
+@pytest.fixture
+def outsider(profile):
+    return Office("eve")
+
+
+@pytest.fixture
+def limit(monkeypatch):
+    def set_limits(**values):
+        for name, value in values.items():
+            monkeypatch.setattr(limits, name, value)
+
+    return set_limits
+
+
+@pytest.fixture
+def clock():
+    with time_machine.travel(timezone.now()) as traveller:
+        yield traveller
+
+
+@pytest.fixture
+def server(tmp_path, model):
+    """The real server in a process of its own, not yet started."""
+    with Server(tmp_path / "data", YAOYAO_MODEL="scripted", YAOYAO_MODEL_BASE_URL=model.url) as process:
+        yield process

@@ -1,0 +1,85 @@
+"""A turn that owes a decision cannot end in prose."""
+
+import json
+
+from tests.support.model import assign, checked, http_error, write
+
+PLAN = {"assignments": [{"file": "report.md", "title": "Report", "member": "Writer", "brief": "Write it"}]}
+
+
+def proof(quote, met=True):
+    return {"criterion_0": {"file": "report.md", "quote": quote, "met": met}, "summary": "It is there"}
+
+
+def test_a_lead_that_only_talks_is_asked_for_a_plan_and_then_for_its_finish(office, model):
+    model.always("Lead", "I will get the team on it.")
+    model.decides("Lead", PLAN, proof("They move heat"))
+    model.will("Writer", write("report.md", "They move heat."))
+    office.deliver()
+    goal = office.outcome()
+    assert (goal["status"], goal["result"]) == ("completed", "It is there")
+    plan = next(request for request in model.requests if request.schema)
+    pieces = plan.schema["properties"]["assignments"]
+    assert (pieces["maxItems"], pieces["items"]["properties"]["member"]["enum"]) == (
+        4,
+        ["Lead", "Researcher", "Writer"],
+    )
+    assert not plan.tools
+    assert not any("{" in reply["text"] for reply in office.replies())
+
+
+def test_a_review_is_asked_for_and_then_the_finish_in_the_same_turn(office, model):
+    model.will("Lead", assign("Writer", "Draft", "Reads well"))
+    model.decides("Lead", {"assignment_1": {"reason": "Good", "decision": "accept"}}, proof("They move heat"))
+    model.will("Writer", write("report.md", "They move heat."))
+    office.deliver()
+    assert office.outcome()["status"] == "completed"
+    assert len(model.turns_of("Lead")) == 2
+
+
+def test_the_answer_passes_the_same_guards_and_is_asked_for_only_once(office, model):
+    model.will("Lead", write("report.md", "They move heat."))
+    model.decides("Lead", proof("An invented quote"), proof("They move heat"))
+    office.deliver()
+    assert office.outcome()["reason_code"] == "unverified"
+    assert sum(bool(request.schema) for request in model.requests) == 1
+
+
+def test_a_lead_may_answer_that_a_criterion_is_not_met(office, model):
+    model.will("Lead", write("report.md", "They move heat."))
+    model.decides("Lead", proof("They move heat", met=False))
+    office.deliver()
+    assert office.outcome()["status"] == "waiting"
+
+
+def test_if_the_answer_fails_too_the_judge_rules_on_the_facts(office, model):
+    model.will("Lead", write("report.md", "They move heat."))
+    office.deliver("Report", checked("report.md"))
+    assert office.outcome()["reason"] == "Completed: 1 checked by the server"
+
+
+def test_an_endpoint_that_takes_no_schema_is_shown_it(office, model):
+    model.decides("Lead", http_error(400, "response_format is not supported"))
+    model.will("Lead", "I will.", f"```json\n{json.dumps(PLAN)}\n```")
+    office.deliver()
+    assert office.outcome()["assignments"][0]["title"] == "Report"
+    assert "maxItems" in model.requests[2].instructions
+
+
+def test_a_member_that_narrates_again_after_being_sent_back_is_asked_for_the_file(office, model):
+    model.will("Lead", assign("Writer", "Draft", checked("report.md", min_words=3)))
+    model.always("Writer", "I will now write report.md")
+    model.decides("Writer", {"file": "report.md", "content": "They move heat."})
+    office.deliver("Report", checked("report.md"))
+    goal = office.outcome()
+    assert [bool(request.schema) for request in model.asked("Writer")] == [False, False, True]
+    assert (goal["status"], office.read(goal["artifacts"][0])) == ("completed", "They move heat.")
+
+
+def test_first_requests_stay_short_enough_for_a_small_model(office, model):
+    model.will("Lead", assign("Writer", "Draft", checked("report.md")))
+    office.deliver("Write a short report on heat pumps, about 100 words.")
+    office.work()
+    # JSON and English both run above three characters a token. The live test counts real tokens.
+    assert len(json.dumps(model.asked("Writer")[0].body)) < 1200 * 3
+    assert len(json.dumps(model.asked("Lead")[0].body)) < 2500 * 3

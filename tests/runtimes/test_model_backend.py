@@ -1,0 +1,212 @@
+"""What real endpoints send, over real HTTP."""
+
+import json
+
+import pytest
+
+from runtimes.backends.reasoning import split_reasoning, visible_so_far
+from runtimes.turns.sweep import sweep
+from tests.support.model import assign, call, checked, finish, http_error, recording, write
+from yaoyao.demo.endpoint import Call, Raw, Say
+
+
+def reply_to_hello(office):
+    office.say("Hello")
+    office.work()
+    (reply,) = office.replies()
+    return reply
+
+
+def wait(office, clock, seconds):
+    clock.shift(seconds)
+    sweep()
+    office.work()
+
+
+def test_a_recorded_chinese_reply_and_its_usage(office, model):
+    model.will("Lead", recording("text-reply-zh"))
+    reply = reply_to_hello(office)
+    assert (reply["status"], reply["text"][:2]) == ("complete", "热泵")
+    assert office.turns()[0]["usage"]["output_tokens"] > 0
+    assert model.requests[0].headers["authorization"] == "Bearer sk-secret-key"
+    assert model.requests[0].path == "/v1/chat/completions"
+
+
+def test_a_recorded_tool_call_writes_its_file(office, model):
+    model.will("Lead", recording("tool-call"))
+    assert [file["path"] for file in reply_to_hello(office)["attachments"]] == ["report.md"]
+
+
+def test_an_array_sent_as_a_string_is_decoded_by_the_schema(office, model):
+    criteria = json.dumps([{"text": "Long", "check": json.dumps({"path": "a.md", "minWords": 5, "contains": '["x"]'})}])
+    fields = {"agentId": "Writer", "brief": "Do it", "title": "[1]"}
+    model.will("Lead", call("workspace_assign_task", **fields, acceptanceCriteria=criteria, dependsOn="[]"))
+    model.will("Lead", call("workspace_assign_task", **fields, dependsOn="[oops"))
+    office.deliver()
+    office.work(tasks=1)
+    assert office.assignment("[1]")["criteria"][0]["check"] == {"path": "a.md", "min_words": 5, "contains": ["x"]}
+    assert "dependsOn: Input should be a valid list" in model.refusals("Lead")[0]["message"]
+
+
+def test_cut_off_arguments_never_run_and_later_requests_succeed(office, model):
+    cut = Call("write_file", '{"path":"a.md","content":"x')
+    model.will("Lead", Say(calls=[write("whole.md", "text"), cut], finish_reason="length"), "Sorry")
+    assert reply_to_hello(office)["status"] == "complete"
+    assert office.files() == [("whole.md", 1)]
+    assert model.refusals("Lead")[0]["code"] == "cut_off"
+    for sent in model.requests[1].body["messages"][2]["tool_calls"]:
+        assert isinstance(json.loads(sent["function"]["arguments"]), dict)
+
+
+def test_recorded_calls_to_invented_tools_are_refused_one_by_one(office, model):
+    model.will("Lead", recording("tool-calls-invented-ids-cut-off"))
+    assert reply_to_hello(office)["status"] == "complete"
+    assert len(model.refusals("Lead")) == len(model.results("Lead")) > 1
+
+
+def test_wrong_argument_names_forever_fail_the_turn(office, model):
+    model.always("Lead", lambda request: call("write_file", filename=f"{request.step}.md", text="x"))
+    reply = reply_to_hello(office)
+    assert (reply["status"], len(model.requests)) == ("failed", 4)
+    assert "filename: unknown field" in reply["detail"]
+    assert "write_file takes: path, content" in model.refusals("Lead")[0]["message"]
+
+
+def test_a_member_repeating_one_call_is_warned_at_the_third_and_fails_at_the_fifth(office, model):
+    model.will("Lead", assign("Writer", "Draft", checked("a.md")), "Assigned")
+    model.will("Writer", *[call("list_files")] * 5, write("a.md", "text"))
+    office.deliver()
+    office.work()
+    assert ["warning" in result for result in model.asked("Writer")[4].results] == [False, False, True, True]
+    first, second = (turn for turn in office.turns() if turn["kind"] == "assignment")
+    assert (first["state"], first["usage"]["model_calls"], second["state"]) == ("failed", 5, "done")
+    assert office.assignment("Draft")["attempts"] == 2
+
+
+def test_a_turn_makes_only_so_many_model_calls(office, model, limit):
+    limit(max_model_calls_per_turn=6)
+    model.always("Lead", lambda request: write("a.md", str(request.step)))
+    assert "YAOYAO_MAX_MODEL_CALLS_PER_TURN" in reply_to_hello(office)["detail"]
+    assert len(model.requests) == 6
+
+
+@pytest.mark.parametrize("before", ["", "Well. "])
+def test_think_tags_split_across_chunks_are_folded_away_and_mention_no_one(office, model, before):
+    model.will("Lead", Say([before, "<thi", "nk>Ask @Wri", "ter?</th", "ink>Hello"]))
+    reply = reply_to_hello(office)
+    assert (reply["text"], reply["reasoning"]) == (f"{before}Hello", "Ask @Writer?")
+
+
+def test_no_part_of_a_thought_is_ever_streamed_but_a_tag_in_code_stays():
+    text = "Well <think>secret</think>yes"
+    assert {visible_so_far(text[:end]) for end in range(4, len(text) + 1)} == {"Well", "Well y", "Well ye", "Well yes"}
+    assert split_reasoning("Use `<think>` tags") == ("Use `<think>` tags", "")
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [
+        (recording("tool-call-leaked-as-text"), "does not parse tool calls"),
+        (recording("reasoning-cut-off"), "output limit"),
+        (Say(), "empty reply"),
+        (http_error(401, "Bad key sk-secret-key"), "API key of profile “default” was refused"),
+        (http_error(404, "The model `scripted` does not exist"), "does not know the model “scripted”"),
+    ],
+)
+def test_a_failure_is_never_a_silent_success(office, model, answer, cause):
+    model.will("Lead", answer)
+    reply = reply_to_hello(office)
+    assert reply["status"] == "failed"
+    assert cause in reply["detail"]
+    assert "sk-secret-key" not in reply["detail"]
+    assert len(model.requests) == 1
+
+
+@pytest.mark.parametrize(
+    "overflow", [recording("context-overflow", 400), http_error(400, "Too long", code="context_length_exceeded")]
+)
+def test_a_request_past_the_context_is_trimmed_and_sent_once_more(office, model, overflow):
+    office.upload("big.txt", "word " * 2000)
+    office.say("An old message")
+    office.work()
+    model.will("Lead", call("read_file", path="big.txt"), overflow, "It fits", overflow, overflow)
+    for text in ("Read it", "Again"):
+        office.say(text)
+        office.work()
+    full, trimmed = (json.dumps(request.body["messages"]) for request in model.requests[2:4])
+    assert len(trimmed) < len(full) / 2
+    assert "An old message" not in trimmed
+    fits, fails = office.replies()[1:]
+    assert (fits["text"], fails["status"], len(model.requests)) == ("It fits", "failed", 6)
+    assert "too long for the model" in fails["detail"]
+
+
+def test_a_rate_limit_parks_the_turn_for_as_long_as_it_says_and_costs_no_attempt(office, model, clock):
+    model.will("Lead", assign("Writer", "Draft", checked("a.md")), "Assigned", finish())
+    model.will("Writer", write("a.md", "text"), http_error(429, headers={"Retry-After": "40"}), "Done")
+    office.deliver("Report", checked("a.md"))
+    office.work()
+    wait(office, clock, 30)
+    assert (office.turns()[1]["state"], len(model.asked("Writer"))) == ("queued", 2)
+    wait(office, clock, 11)
+    goal = office.goal()
+    assert (goal["status"], goal["assignments"][0]["attempts"], office.files()) == ("completed", 1, [("a.md", 1)])
+
+
+def test_a_spent_quota_makes_the_goal_wait_and_continue_takes_it_on(office, model):
+    model.will("Lead", assign("Writer", "Draft", checked("a.md")), "Assigned")
+    model.will("Writer", http_error(429, "Pay up", code="insufficient_quota"), write("a.md", "text"))
+    office.deliver("Report", checked("a.md"))
+    goal = office.outcome()
+    assert (goal["status"], goal["reason_code"], goal["assignments"][0]["attempts"]) == ("waiting", "quota_spent", 0)
+    office.post(f"{office.goal_path}/resume")
+    assert office.outcome()["status"] == "completed"
+
+
+def test_a_refused_key_fails_the_goal_and_names_the_profile(office, model):
+    model.will("Lead", assign("Writer", "Draft"), "Assigned", http_error(401))
+    model.will("Writer", http_error(401))
+    office.deliver()
+    goal = office.outcome()
+    assert (goal["status"], goal["assignments"][0]["attempts"]) == ("failed", 1)
+    assert "profile “default”" in goal["reason"]
+
+
+def test_a_server_error_is_retried_a_few_times(office, model, clock):
+    model.always("Lead", http_error(503))
+    office.say("Hello")
+    for _pause in range(6):
+        wait(office, clock, 10)
+    assert (len(model.requests), office.replies()[0]["status"]) == (4, "failed")
+
+
+def test_a_reply_that_breaks_off_is_asked_for_again_and_appears_once(office, model, clock):
+    chunk = {"id": "1", "object": "chat.completion.chunk", "choices": [{"index": 0, "delta": {"content": "The wh"}}]}
+    half = Raw(f"data: {json.dumps(chunk)}\n\n".encode(), headers={"Content-Type": "text/event-stream"})
+    model.will("Lead", half, "The whole reply")
+    office.say("Hello")
+    office.work()
+    wait(office, clock, 5)
+    assert [(reply["text"], reply["status"]) for reply in office.replies()] == [("The whole reply", "complete")]
+
+
+@pytest.mark.parametrize(
+    ("setting", "first_words", "cause"),
+    [
+        ("first_token_seconds", "", "timed out"),
+        ("chunk_seconds", "Let me", "timed out"),
+        ("turn_seconds", "Let me", "ran for its limit"),
+    ],
+)
+def test_silence_times_out(office, model, limit, setting, first_words, cause):
+    limit(**{setting: 0.5})
+    model.will("Lead", model.hold(first_words))
+    reply = reply_to_hello(office)
+    assert reply["status"] == "failed"
+    assert cause in reply["detail"]
+
+
+def test_text_that_no_database_takes_is_still_stored(office, model):
+    model.will("Lead", Say("a\0b", [write("a.md", "x\0y")]), "")
+    reply = reply_to_hello(office)
+    assert (reply["text"], office.read(reply["attachments"][0])) == ("a\ufffdb", "x\ufffdy")

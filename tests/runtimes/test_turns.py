@@ -1,0 +1,149 @@
+"""Slots, leases, and going on after a break."""
+
+import uuid
+from contextlib import suppress
+
+import pytest
+from django.db import IntegrityError
+
+from runtimes.tools import dispatch
+from runtimes.turns import scheduler
+from runtimes.turns.runner import Runner
+from runtimes.turns.sweep import sweep
+from runtimes.turns.transcript import Transcript
+from teams.actions.turns import TurnOver
+from teams.models import Turn
+from tests.support.model import assign, call, checked, finish, meanwhile, write
+from tests.support.office import eventually, in_background, use
+from yaoyao.agents.actions.profiles import save_profile
+from yaoyao.demo.endpoint import Say
+
+
+class Crash(BaseException):
+    """Like a kill, it passes every handler."""
+
+
+def test_one_agent_runs_one_turn_at_a_time_across_chats(office):
+    office.say("one")
+    office.say("two", topic=office.new_topic())
+    office.claim()
+    assert scheduler.claim_next() is None
+    with pytest.raises(IntegrityError):
+        Turn.objects.update(state="running")
+
+
+@pytest.mark.parametrize(("slots", "profile_cap", "expected"), [(2, None, 2), (4, 1, 1), (4, None, 3)])
+def test_the_server_and_the_profile_cap_the_turns_at_once(office, profile, limit, slots, profile_cap, expected):
+    limit(max_running_turns=slots)
+    save_profile(None, profile.id, max_running_turns=profile_cap)
+    office.say("@all")
+    assert len(list(iter(scheduler.claim_next, None))) == expected
+
+
+def test_a_greeting_is_answered_after_at_most_one_model_call_of_a_long_assignment(office, model, limit):
+    limit(max_running_turns=1)
+    elsewhere = office.new_topic()
+    greet = meanwhile(lambda: office.say("@Researcher hello", topic=elsewhere), write("1.md", "text"))
+    model.will("Lead", [assign("Writer", "Long", checked("3.md")), assign("Writer", "Next")], "Assigned")
+    model.will("Writer", greet, write("2.md", "text"), write("3.md", "text"), "Done")
+    office.deliver()
+    office.work()
+    assert [request.agent for request in model.requests[2:4]] == ["Writer", "Researcher"]
+    long = office.assignment("Long")
+    assert (long["status"], long["attempts"]) == ("accepted", 1)
+    assert office.files() == [("1.md", 1), ("2.md", 1), ("3.md", 1)]
+
+
+def test_a_worker_that_lost_its_lease_can_write_nothing(office, clock):
+    office.say("write")
+    stalled = office.claim()
+    clock.shift(31)
+    assert use(stalled, write("a.md", "before the sweep"))["code"] == "turn_over"
+    sweep()
+    successor = office.claim()
+    assert use(stalled, write("a.md", "after it"))["code"] == "turn_over"
+    with pytest.raises(TurnOver):
+        scheduler.renew(stalled, 0)
+    assert use(successor, write("a.md", "mine"))["version"] == 1
+
+
+def test_a_slow_model_call_keeps_its_lease(office, model, limit):
+    limit(lease_seconds=3)
+    model.will("Lead", model.hold())
+    office.say("Think")
+    with in_background(office.work):
+        first = eventually(lambda: Turn.objects.get().lease_until)
+        eventually(lambda: Turn.objects.get().lease_until > first)
+        model.release.set()
+    assert (Turn.objects.get().state, Turn.objects.get().fence) == ("done", 1)
+
+
+def test_a_turn_that_keeps_killing_its_worker_fails(office):
+    office.say("poison")
+    for _life in range(6):
+        office.claim()
+        sweep(sole_worker_restarted=True)
+    assert "YAOYAO_MAX_LOST_LEASES" in office.replies()[0]["detail"]
+
+
+@pytest.mark.parametrize("moment", ["before", "after"])
+@pytest.mark.parametrize("point", range(12))
+def test_a_crash_at_any_step_repeats_and_loses_nothing(office, model, monkeypatch, point, moment):
+    def lead(request):
+        if "Files that count" in request.task:
+            return finish()
+        return "Assigned" if request.step else Say("Planning", [assign("Writer", "Draft", checked("a.md"))])
+
+    def writer(request):
+        edit = call("edit_file", path="a.md", old="one", new="one two")
+        return "Done" if request.step else Say("Writing", [write("a.md", "one"), edit])
+
+    model.always("Lead", lead)
+    model.always("Writer", writer)
+    save, saves = Transcript.save, []
+
+    def crashing_save(*args, **kwargs):
+        saves.append(1)
+        if len(saves) - 1 != point:
+            return save(*args, **kwargs)
+        if moment == "after":
+            save(*args, **kwargs)
+        raise Crash
+
+    monkeypatch.setattr(Transcript, "save", crashing_save)
+    office.deliver("Report", checked("a.md"))
+    with suppress(Crash):
+        office.work()
+    assert len(saves) == point + 1
+    sweep(sole_worker_restarted=True)
+
+    goal = office.outcome()
+    assert (goal["status"], office.read(goal["artifacts"][0])) == ("completed", "one two")
+    assert office.files() == [("a.md", 1), ("a.md", 2)]
+    assert sorted(reply["text"] for reply in office.replies()) == ["Planning\n\nAssigned", "Writing\n\nDone"]
+    assert [len(office.messages(kind=kind)) for kind in ("notice", "result")] == [2, 1]
+    assert [turn["state"] for turn in office.turns()] == ["done"] * 3
+
+
+def test_a_request_id_has_one_effect_and_one_set_of_arguments(office):
+    office.deliver()
+    lead, request_id = office.claim(), uuid.uuid4()
+    assert use(lead, assign("Writer", "A"), request_id) == use(lead, assign("Writer", "A"), request_id)
+    assert use(lead, assign("Writer", "B"), request_id)["code"] == "request_id_reused"
+    assert len(office.goal()["assignments"]) == 1
+
+
+def test_a_bug_in_a_tool_fails_the_turn_and_frees_its_agent(office, model, monkeypatch, caplog):
+    monkeypatch.setattr(dispatch, "call_tool", lambda *args: 1 / 0)
+    model.will("Lead", call("list_files"))
+    office.say("Hello")
+    Runner(office.claim()).run()
+    assert (office.turns()[0]["state"], "ZeroDivisionError" in caplog.text) == ("failed", True)
+
+
+def test_an_agent_whose_profile_is_no_longer_granted_calls_no_model(office, profile, model):
+    save_profile(None, profile.id, for_everyone=False)
+    office.say("Hello")
+    office.work()
+    assert "not granted" in office.replies()[0]["detail"]
+    assert model.requests == []

@@ -1,0 +1,93 @@
+"""The real server, in a process of its own."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+from functools import cached_property
+from pathlib import Path
+
+import httpx2
+
+from tests.support.office import PASSWORD, Rest, eventually
+
+# CI points this at a wheel that is installed outside the checkout.
+YAOYAO = os.environ.get("INSTALLED_YAOYAO") or str(Path(sys.executable).with_name("yaoyao"))
+
+
+class Server:
+    def __init__(self, folder, **variables):
+        self.folder = folder
+        self.variables = variables
+        self.log = folder.parent / "server.log"
+        self.process = None
+        self.port = 0
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        if self.process:
+            self.kill()
+            assert "Traceback" not in self.output, self.output
+
+    @property
+    def environment(self):
+        return {**os.environ, "YAOYAO_DATA_DIR": str(self.folder), **self.variables}
+
+    @property
+    def output(self):
+        return self.log.read_text()
+
+    def command(self, *arguments, stdin="", timeout=120):
+        options = {"env": self.environment, "cwd": self.folder.parent, "capture_output": True, "text": True}
+        return subprocess.run([YAOYAO, *map(str, arguments)], input=stdin, timeout=timeout, **options)
+
+    def start(self, command="serve"):
+        """On a restart it keeps its port."""
+        with self.log.open("a") as log:
+            before = log.tell()
+            arguments = [YAOYAO, command, "--port", str(self.port)]
+            options = {"env": self.environment, "cwd": self.folder.parent, "stdin": subprocess.DEVNULL}
+            self.process = subprocess.Popen(arguments, stdout=log, stderr=log, **options)
+
+        def announced():
+            assert self.process.poll() is None, self.output
+            return re.search(r"https?://[^:]+:(\d+)", self.output[before:])
+
+        found = eventually(announced, 60)
+        self.port = self.port or int(found[1])
+        self.url = f"http://127.0.0.1:{self.port}"
+        assert httpx2.get(f"{self.url}/healthz", trust_env=False, timeout=30).json() == {"status": "ok"}
+        return self
+
+    def link(self, kind):
+        return re.search(rf"\S+/{kind}/\S+", self.output)[0]
+
+    def kill(self, how=signal.SIGKILL):
+        self.process.send_signal(how)
+        return self.process.wait(20)
+
+    @cached_property
+    def api(self):
+        assert self.command("user", "add", "ada", "--admin", "--password-stdin", stdin=PASSWORD).returncode == 0
+        return Remote(self.url)
+
+
+class Remote(Rest):
+    def __init__(self, url):
+        # No keep-alive, so that the same client works across a restart.
+        limits = httpx2.Limits(max_keepalive_connections=0)
+        self.client = httpx2.Client(base_url=f"{url}/api/v1/", trust_env=False, timeout=30, limits=limits)
+        self.token = self.post("auth/token", username="ada", password=PASSWORD)["token"]
+        self.client.headers["Authorization"] = f"Bearer {self.token}"
+        self.remember()
+        self.furnish()
+
+    def send(self, method, path, body=None, **headers):
+        return self.client.request(method, path, json=body, headers=headers)
+
+    def outcome(self):
+        eventually(lambda: self.goal()["status"] not in {"running", "reviewing", "cancelling"}, 60)
+        return self.goal()
