@@ -117,8 +117,7 @@ class Topics(RetrieveModelMixin, Endpoint):
 class InTopic(ListModelMixin, Endpoint):
     @cached_property
     def topic(self) -> Topic:
-        topic: Topic = find(Topic.objects.visible_to(self.actor), self.kwargs["topic_id"])
-        return topic
+        return find(Topic.objects.visible_to(self.actor), self.kwargs["topic_id"])
 
     def restrict(self, everything: Any) -> Any:
         return everything.filter(topic=self.topic)

@@ -61,7 +61,7 @@ def serve(host: str, port: int, ready: Callable[[str, Callable[[], None]], None]
     def begin() -> None:
         worker.start()
         url = settings.PUBLIC_URL or f"http://{addresses[0]}:{server.listening_addresses[0][1]}"
-        ready(url, lambda: reactor.callFromThread(server.stop))  # type: ignore[attr-defined]
+        ready(url, lambda: reactor.callFromThread(server.stop))
 
     server = Server(application, build_endpoint_description_strings(host, port), ready_callable=begin)
     server.run()

@@ -123,7 +123,12 @@ LOGGING = {
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["console"], "level": env.str("YAOYAO_LOG_LEVEL", default="WARNING").upper()},
-    "loggers": {"django": {"handlers": []}, "django.request": {"level": "ERROR"}},
+    "loggers": {
+        "django": {"handlers": []},
+        "django.request": {"level": "ERROR"},
+        # The page itself says what to set; a traceback for every stray request would bury real errors.
+        "django.security.DisallowedHost": {"level": "CRITICAL"},
+    },
 }
 
 # Storage

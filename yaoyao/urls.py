@@ -79,5 +79,6 @@ urlpatterns = [
     path("api/v1/", include(api.urls)),
 ]
 
+handler400 = "yaoyao.web.middleware.bad_request"
 handler404 = "yaoyao.web.middleware.not_found"
 handler500 = "yaoyao.web.middleware.server_error"

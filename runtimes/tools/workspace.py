@@ -32,8 +32,7 @@ def goal_led_by(turn: Turn, reference: str | None) -> Goal:
     )
     here = led.filter(topic=turn.topic_id).first()
     if here and reference in {None, str(here.id)}:
-        goal: Goal = here
-        return goal
+        return here
     if reference is None:
         raise NotFound("This topic has no goal that you lead.")
     # Another person's direct chat stays out of reach, even of its own agent.

@@ -96,7 +96,7 @@ def _due_from_member(turn: Turn, assignment: Assignment) -> Decision | None:
 
 def _due_from_lead(turn: Turn) -> Decision | None:
     """What the lead must decide, if its turn would otherwise leave an open goal with nothing to run."""
-    goal: Goal = Goal.objects.get(pk=turn.goal_id)
+    goal = Goal.objects.get(turns=turn)
     will_go_on = goal.has_news or goal.assignments.filter(is_news=True).exists()
     if not goal.is_executing or goal.halt or will_go_on or goal.live_turns().exclude(id=turn.id).exists():
         return None

@@ -87,7 +87,7 @@ def expire_leases(*, everything: bool = False) -> None:
             if turn := lapsed().filter(id=turn_id).first():
                 turn.change(lost_leases=turn.lost_leases + 1)
                 spent = limits.exceeded("max_lost_leases", _("The server was interrupted too often during this turn"))
-                _settle(turn, Failed(spent.message) if turn.lost_leases > limits.max_lost_leases else Paused(), None)
+                _settle(turn, Failed(str(spent)) if turn.lost_leases > limits.max_lost_leases else Paused(), None)
 
 
 def _settle(turn: Turn, ending: Ending, inspection: Inspection | None) -> None:

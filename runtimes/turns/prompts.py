@@ -40,8 +40,9 @@ def opening(turn: Turn) -> tuple[Prompt, dict[str, Any]]:
     """The turn's prompt, and the values of the turn's `seen_` fields that it earns."""
     context = setting(turn)
     seen: dict[str, Any] = {}
+    history: list[Line] = []
     if turn.assignment:
-        task, history = render("assignment", {**context, **assignment_picture(turn.assignment)}), []
+        task = render("assignment", {**context, **assignment_picture(turn.assignment)})
     else:
         goal = Goal.objects.filter(topic=turn.topic_id).first()
         history, new = window(turn, goal if turn.goal_id else None)

@@ -156,7 +156,7 @@ class Runner:
             scheduler.renew(self.actor, self.seconds_run)
             self.renewed_at = self.checked_at = now
         elif now - self.checked_at >= STOP_CHECK_SECONDS:
-            if not Turn.objects.filter(pk=self.turn.pk, fence=self.actor.fence, state=Turn.State.RUNNING).exists():
+            if not turns.held_by(self.actor).exists():
                 raise turns.TurnOver
             self.checked_at = now
 

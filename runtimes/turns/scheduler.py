@@ -42,9 +42,8 @@ def claim_next() -> Actor | None:
 
 
 def renew(actor: Actor, seconds_run: float) -> None:
-    now = timezone.now()
-    held = Turn.objects.filter(pk=actor.turn_id, fence=actor.fence, state=Turn.State.RUNNING, lease_until__gt=now)
-    if not held.update(lease_until=now + timedelta(seconds=limits.lease_seconds), seconds_run=seconds_run):
+    lease_until = timezone.now() + timedelta(seconds=limits.lease_seconds)
+    if not turns.held_by(actor).update(lease_until=lease_until, seconds_run=seconds_run):
         raise turns.TurnOver
 
 
@@ -86,8 +85,7 @@ def _claim(entry: Entry) -> Actor | None:
     if begins and turn.leads_goal:
         progress.lead_begins(turn)
     turns.announce(turn)
-    actor: Actor = turn.actor
-    return actor
+    return turn.actor
 
 
 def _lock_scheduler() -> Scheduler:
@@ -114,7 +112,8 @@ def _entries() -> tuple[list[Entry], list[Entry]]:
         "window_end",
         "goal_id",
     )
-    queued, running = [], []
+    queued: list[Entry] = []
+    running: list[Entry] = []
     for turn_id, workspace, agent, profile, cap, ready_at, state, kind, window_end, goal in rows:
         if kind == Turn.Kind.ASSIGNMENT:
             priority = Priority.ASSIGNMENT

@@ -1,5 +1,7 @@
 """An agent's reply: one streaming message that gathers a turn's text and files. Callers hold the turn."""
 
+from typing import Any
+
 from artifacts.models import Artifact
 from teams.actions import messages
 from teams.models import Message, Turn
@@ -21,7 +23,7 @@ def add_words(turn: Turn, text: str, reasoning: str) -> None:
     reply = open_reply(turn)
     if reply is None:
         if text or reasoning:
-            fields = {"text": text, "reasoning": reasoning, "settled_length": len(text)}
+            fields: dict[str, Any] = {"text": text, "reasoning": reasoning, "settled_length": len(text)}
             messages.append(turn.actor, turn.topic, status=Message.Status.STREAMING, **fields)
         return
     whole = joined(reply.text[: reply.settled_length], text)

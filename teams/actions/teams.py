@@ -67,7 +67,7 @@ def update_team(
     lead: UUID | None = None,
 ) -> Team:
     lock(actor)
-    team: Team = find(Team.objects.visible_to(actor), team_id)
+    team = find(Team.objects.visible_to(actor), team_id)
     if name is not None:
         team.name = _title(name, "name", 100)
     if rules is not None:
@@ -98,8 +98,7 @@ def create_topic(actor: Actor, team_id: UUID, *, title: str) -> Topic:
 
 def lock_topic(actor: Actor, topic_id: UUID) -> Topic:
     lock(actor)
-    topic: Topic = find(Topic.objects.visible_to(actor).select_related("team__lead", "tree"), topic_id)
-    return topic
+    return find(Topic.objects.visible_to(actor).select_related("team__lead", "tree"), topic_id)
 
 
 def _open(actor: Actor, team: Team, roster: list[Agent]) -> Team:

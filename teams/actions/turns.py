@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
@@ -23,15 +24,17 @@ class TurnOver(Forbidden):
     message = _("This turn was stopped or has ended, so it can do nothing more.")
 
 
-def current(actor: Actor, states: Iterable[Turn.State] = (Turn.State.RUNNING,)) -> Turn:
+def held_by(actor: Actor, states: Iterable[Turn.State] = (Turn.State.RUNNING,)) -> QuerySet[Turn]:
     """The actor's turn, if its lease and fence still hold."""
-    turns = Turn.objects.select_related("agent__profile", "topic__team", "topic__tree")
-    held = turns.filter(pk=actor.turn_id, fence=actor.fence, state__in=states, lease_until__gt=timezone.now())
+    lease = {"pk": actor.turn_id, "fence": actor.fence, "lease_until__gt": timezone.now()}
+    return Turn.objects.filter(state__in=states, **lease)
+
+
+def current(actor: Actor, states: Iterable[Turn.State] = (Turn.State.RUNNING,)) -> Turn:
     try:
-        turn: Turn = held.get()
+        return held_by(actor, states).select_related("agent__profile", "topic__team", "topic__tree").get()
     except Turn.DoesNotExist:
         raise TurnOver from None
-    return turn
 
 
 def hold(actor: Actor, states: Iterable[Turn.State] = (Turn.State.RUNNING,)) -> Turn:

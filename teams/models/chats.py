@@ -1,4 +1,4 @@
-from typing import Self
+from typing import Self, TypeVar
 
 from django.conf import settings
 from django.db import models
@@ -11,12 +11,14 @@ from yaoyao.core.actors import Actor
 from yaoyao.core.db import Record
 from yaoyao.events.log import audience_of
 
+M = TypeVar("M", bound=models.Model)
 
-class InChatQuerySet(models.QuerySet):
+
+class InChatQuerySet(models.QuerySet[M]):
     """Rows that belong to a chat, and are seen by whoever may see that chat."""
 
     def visible_to(self, actor: Actor) -> Self:
-        team = self.model.PATH_TO_TEAM
+        team = self.model.PATH_TO_TEAM  # type: ignore[attr-defined]
         may_see = models.Q(**{f"{team}private_to": None}) | models.Q(**{f"{team}private_to": actor.user_id})
         in_workspace = self.filter(**{f"{team}workspace": actor.workspace_id})
         # An agent's reach is its turn, which the tools check.

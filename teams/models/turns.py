@@ -32,7 +32,7 @@ class Metered(Record):
         )
 
 
-class TurnQuerySet(InChatQuerySet):
+class TurnQuerySet(InChatQuerySet["Turn"]):
     def live(self) -> Self:
         return self.filter(state__in=Turn.LIVE)
 

@@ -38,7 +38,7 @@ class Progress:
     def follow(self, goal: dict[str, Any]) -> dict[str, Any]:
         """Print what happens, and return the goal once it needs a person or has ended."""
         while True:
-            goal = self.client.get(f"goals/{goal['id']}")
+            goal = dict(self.client.get(f"goals/{goal['id']}"))
             while events := self.client.get("events", after=self.after)["results"]:
                 self.after = events[-1]["seq"]
                 for event in events:

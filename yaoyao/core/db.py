@@ -36,7 +36,7 @@ def find(queryset: models.QuerySet[M], pk: object) -> M:
 
 def represent(serializer: type[BaseSerializer], instance: object) -> dict[str, Any]:
     """An object as REST and events both show it."""
-    return dict(_built(serializer).to_representation(instance))
+    return dict(_built(serializer).to_representation(instance))  # type: ignore[arg-type]
 
 
 @cache

@@ -38,4 +38,4 @@ def enter(request: HttpRequest) -> HttpResponse:
 
 
 urlpatterns = [path(ENTRANCE, enter), *urls.urlpatterns]
-handler404, handler500 = urls.handler404, urls.handler500
+handler400, handler404, handler500 = urls.handler400, urls.handler404, urls.handler500

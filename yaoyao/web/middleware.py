@@ -1,9 +1,10 @@
+from django.core.exceptions import DisallowedHost
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.utils.deprecation import MiddlewareMixin
 from django.utils.translation import gettext as _
 
-from yaoyao.core.errors import NotFound, Refusal
+from yaoyao.core.errors import Invalid, NotFound, Refusal
 from yaoyao.core.limits import limits
 
 MULTIPART_OVERHEAD = 64 * 1024
@@ -33,6 +34,11 @@ def show(request: HttpRequest, refusal: Refusal) -> HttpResponse:
     if request.path.startswith("/api/"):
         return JsonResponse(refusal.as_json(), status=refusal.status)
     return render(request, "refused.html", {"refusal": refusal}, status=refusal.status)
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    unknown_host = _("This server does not answer under this name. Set YAOYAO_PUBLIC_URL to the address in use.")
+    return show(request, Invalid(unknown_host if isinstance(exception, DisallowedHost) else None))
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:

@@ -103,9 +103,9 @@ def _alternating(prompt: Prompt, *, with_history: bool) -> list[tuple[bool, str]
 
 
 def _trim(part: ModelResponsePart) -> ModelResponsePart:
-    return (
-        replace(part, args=_shortened(part.args_as_dict(), TRIMMED_CHARS)) if isinstance(part, ToolCallPart) else part
-    )
+    if isinstance(part, ToolCallPart):
+        return replace(part, args=json.dumps(_shortened(part.args_as_dict(), TRIMMED_CHARS)))
+    return part
 
 
 def _shortened(values: dict[str, Any], room: int) -> dict[str, Any]:

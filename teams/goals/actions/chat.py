@@ -55,7 +55,7 @@ def route(actor: Actor, message: Message, goal: Goal | None) -> None:
 @transaction.atomic
 def answer(actor: Actor, approval_id: UUID, *, text: str) -> Approval:
     lock(actor)
-    approval: Approval = find(Approval.objects.visible_to(actor), approval_id)
+    approval = find(Approval.objects.visible_to(actor), approval_id)
     questions.record_answer(actor, approval, text)
     if approval.turn.goal_id:
         advance(state.load_goal(approval.turn.goal_id))
@@ -85,7 +85,7 @@ def stop_goal(actor: Actor, goal_id: UUID) -> Goal:
 
 
 def goal_of(topic: Topic) -> Goal | None:
-    goal: Goal | None = Goal.objects.filter(topic=topic).first()
+    goal = Goal.objects.filter(topic=topic).first()
     if goal:
         goal.topic = topic
     return goal

@@ -141,7 +141,7 @@ def expect_attempt_left(assignment: Assignment) -> None:
 
 
 def goal_id_of(actor: Actor, assignment_id: UUID) -> UUID:
-    assignment: Assignment = find(Assignment.objects.visible_to(actor).only("goal_id"), assignment_id)
+    assignment = find(Assignment.objects.visible_to(actor).only("goal_id"), assignment_id)
     return assignment.goal_id
 
 

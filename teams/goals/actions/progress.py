@@ -26,7 +26,7 @@ def lead_begins(turn: Turn) -> None:
 
 
 def model_answered(turn: Turn, input_tokens: int, output_tokens: int) -> None:
-    goal: Goal = Goal.objects.get(pk=turn.goal_id)
+    goal = Goal.objects.get(turns=turn)
     goal.charge(input_tokens, output_tokens)
     if turn.leads_goal and 0 < goal.unread_message <= (turn.window_end or 0):
         goal.change(unread_message=0)

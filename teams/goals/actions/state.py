@@ -36,14 +36,12 @@ class NotTheLead(Forbidden):
 
 def load_goal(goal_id: UUID | None) -> Goal:
     """For the server's own use, with the lock already held."""
-    goal: Goal = Goal.objects.select_related("topic__team__lead").get(pk=goal_id)
-    return goal
+    return Goal.objects.select_related("topic__team__lead").get(pk=goal_id)
 
 
 def lock_goal(actor: Actor, goal_id: UUID) -> Goal:
     lock(actor)
-    goal: Goal = find(Goal.objects.visible_to(actor).select_related("topic__team__lead"), goal_id)
-    return goal
+    return find(Goal.objects.visible_to(actor).select_related("topic__team__lead"), goal_id)
 
 
 def lock_as_lead(actor: Actor, goal_id: UUID) -> tuple[Goal, Turn]:

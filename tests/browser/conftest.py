@@ -1,0 +1,49 @@
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.office import PASSWORD
+
+CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
+LAN_NAME = "yaoyao.test"
+FLAGS = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-quic",
+    "--disable-sync",
+    f"--host-resolver-rules=MAP {LAN_NAME} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--no-proxy-server",
+]
+
+expect.set_options(timeout=20_000)
+
+
+@pytest.fixture
+def page():
+    if not CHROMIUM:
+        pytest.skip("Chromium is not installed: put it on the PATH, or set CHROMIUM")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
+        page = browser.new_page(viewport={"width": 1280, "height": 800})
+        errors = []
+        page.on("pageerror", lambda error: errors.append(error))
+        page.on("console", lambda note: "Content Security Policy" in note.text and errors.append(note.text))
+        yield page
+        browser.close()
+    assert errors == []
+
+
+def sign_in(page, url):
+    page.goto(url)
+    page.get_by_label("Username").fill("ada")
+    page.get_by_label("Password").fill(PASSWORD)
+    page.get_by_role("button", name="Sign in").click()
+    expect(page.locator("#composer")).to_be_visible()
+
+
+def send(page, text, *, deliver=False):
+    page.get_by_role("switch", name="Deliver").set_checked(deliver)
+    page.get_by_role("textbox", name="Message").fill(text)
+    page.get_by_role("button", name="Send").click()

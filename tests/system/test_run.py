@@ -1,0 +1,92 @@
+import json
+import os
+import pty
+import shlex
+import subprocess
+
+import pytest
+
+from tests.support.model import assign, call, checked, finish, write
+from tests.support.server import YAOYAO
+from yaoyao.cli.criteria_file import read_criteria
+from yaoyao.core.errors import Invalid
+
+
+def test_run_delivers_verified_files(server, model, tmp_path):
+    (tmp_path / "notes.txt").write_bytes("热泵很好".encode("gbk"))
+    (tmp_path / "criteria.json").write_text(json.dumps([checked("docs/报告.md", contains=["热泵"])]))
+    model.will("Lead", assign("Writer", "Draft", checked("docs/报告.md")), "On it\x1b[2J", finish())
+    model.will(
+        "Writer", call("read_file", path="notes.txt"), lambda asked: write("docs/报告.md", asked.results[0]["content"])
+    )
+    run = server.command(
+        "run", "写报告", "--file", "notes.txt", "--criteria", "criteria.json", "--out", "out", "--json"
+    )
+    assert run.returncode == 0, run.stderr
+    assert json.loads(run.stdout)["reason"] == "Completed: 1 checked by the server"
+    assert (tmp_path / "out/docs/报告.md").read_text() == "热泵很好"
+    assert "Writer wrote docs/报告.md" in run.stderr
+    assert "\x1b" not in run.stderr
+    assert list((server.folder / "runs").iterdir()) == []
+
+
+def test_with_no_terminal_a_question_keeps_the_run_and_prints_how_to_resume(server, model, tmp_path):
+    model.will(
+        "Lead", call("ask_user", question="Which city?"), write("a.md", "To Lima"), finish((0, "a.md", "To Lima"))
+    )
+    first = server.command("run", "Plan a trip", "--out", "out")
+    assert (first.returncode, "waiting: Lead asks: Which city?" in first.stdout) == (1, True)
+    second = server.command(*shlex.split(first.stderr.splitlines()[-1])[1:], "Lima")
+    assert second.returncode == 0, second.stderr
+    assert model.results("Lead")[0]["answer"] == "Lima"
+    assert (tmp_path / "out/a.md").read_text() == "To Lima"
+
+
+def test_on_a_terminal_it_asks_and_through_a_server_it_uses_the_token(server, model, tmp_path):
+    server.variables["YAOYAO_TOKEN"] = server.start().api.token
+    model.will("Lead", call("ask_user", question="Which city?", options=["Oslo", "Lima"]), write("a.md", "To Lima"))
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, b"2\ny\n")
+    options = {"env": server.environment, "cwd": tmp_path, "stdin": terminal, "stderr": terminal, "timeout": 60}
+    run = subprocess.run([YAOYAO, "run", "Plan a trip", "--server", server.url], stdout=subprocess.PIPE, **options)
+    os.close(keyboard), os.close(terminal)
+    assert (run.returncode, b"Completed: 1 confirmed by a person" in run.stdout) == (0, True)
+    assert model.results("Lead")[0]["answer"] == "Lima"
+
+    assert server.command("run", "Only talk", "--server", server.url).returncode == 1
+    wrong = server.command("run", "Go", "--server", server.url, "--mode", "magic")
+    assert (wrong.returncode, "mode" in wrong.stderr) == (2, True)
+
+
+def test_run_uses_the_model_saved_at_set_up_and_says_when_there_is_none(server, model):
+    with_model, server.variables = server.variables, {}
+    none = server.command("run", "Go")
+    assert (none.returncode, "No model is set up" in none.stderr) == (2, True)
+    server.variables = {**with_model, "YAOYAO_MODEL_API_KEY": "sk-saved"}
+    server.start().kill()
+    server.variables = {}
+    assert "completed_without_deliverable" in server.command("run", "Go").stdout
+    assert model.requests[0].headers["authorization"] == "Bearer sk-saved"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gbk"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "报告有标题\r\n3 sources",
+        "# 验收要求\n\n- [ ] 报告有标题\n\n* 3 sources\n",
+        "1、报告有标题\n2. 3 sources",
+        '["报告有标题", "3 sources"]',
+        '{"criteria": ["报告有标题", "3 sources"]}',
+    ],
+)
+def test_a_criteria_file_reads_the_same_however_it_was_typed_and_saved(tmp_path, text, encoding):
+    (tmp_path / "criteria").write_bytes(text.encode(encoding))
+    assert read_criteria(tmp_path / "criteria") == ["报告有标题", "3 sources"]
+
+
+@pytest.mark.parametrize(("text", "cause"), [("\n\n", "no criteria"), ('["a",]', "not valid JSON")])
+def test_a_bad_criteria_file_is_explained(tmp_path, text, cause):
+    (tmp_path / "criteria").write_text(text)
+    with pytest.raises(Invalid, match=cause):
+        read_criteria(tmp_path / "criteria")

@@ -1,0 +1,124 @@
+"""Events are enough for a client to catch up."""
+
+import importlib
+import pkgutil
+import sys
+from contextlib import contextmanager
+
+from django.db.transaction import Atomic
+
+from tests.support.model import assign, call, checked, finish, review, set_criteria, write
+from tests.support.office import PASSWORD, Office
+from yaoyao.accounts import actions as accounts
+from yaoyao.accounts.models import User
+from yaoyao.agents.actions.profiles import save_profile
+from yaoyao.events.models import Event
+
+
+def every_action():
+    """The functions of an `actions` module that open a transaction."""
+    found = {}
+    for package in ("yaoyao", "artifacts", "teams"):
+        for module in pkgutil.walk_packages(importlib.import_module(package).__path__, f"{package}."):
+            if ".actions" in module.name:
+                for name, function in vars(importlib.import_module(module.name)).items():
+                    cells = getattr(function, "__closure__", None) or []
+                    if any(isinstance(cell.cell_contents, Atomic) for cell in cells):
+                        found[function.__wrapped__.__code__] = name
+    return found
+
+
+@contextmanager
+def noting_calls(called):
+    sys.setprofile(lambda frame, event, arg: called.add(frame.f_code))
+    try:
+        yield
+    finally:
+        sys.setprofile(None)
+
+
+def test_after_every_action_the_events_add_up_to_what_rest_shows(profile, model):
+    called = set()
+    with noting_calls(called):
+        boss = accounts.create_first_admin(accounts.setup_token(), "boss", PASSWORD)
+        office = Office("ada")
+    lead, writer = office.agents["Lead"], office.agents["Writer"]
+
+    def on(title, what):
+        return lambda: office.post(f"assignments/{office.assignment(title)['id']}/{what}")
+
+    def lead_does(*calls):
+        def step():
+            model.will("Lead", list(calls), "That is all")
+            office.say("Go on")
+            office.work()
+            assert model.refusals("Lead") == []
+
+        return step
+
+    update = call("workspace_update_assignment", assignmentId="B", reason="Better", brief="New")
+    model.always("Writer", lambda request: "Done" if request.step else call("ask_user", question="May I?"))
+    model.always("Researcher", lambda request: "Done" if request.step else write("notes.md", "Some notes"))
+    steps = [
+        lambda: accounts.update_user(boss, User.objects.get(username="ada"), is_active=True, is_admin=False),
+        lambda: accounts.issue_token(office.user, "spare"),
+        lambda: accounts.revoke_token(office.user, office.user.tokens.get(name="spare").id),
+        lambda: save_profile(None, profile.id, model="newer"),
+        lambda: office.patch(f"agents/{writer}", instructions="Write"),
+        lambda: office.post("teams", name="Two", members=[lead, writer], lead=lead),
+        lambda: office.patch(f"teams/{office.team['id']}", rules="Be brief"),
+        lambda: office.post(f"agents/{writer}/chat"),
+        office.new_topic,
+        lambda: office.upload("data.txt", "data"),
+        lambda: office.deliver("Report"),
+        lambda: office.ok("PUT", f"{office.goal_path}/criteria", {"expected_revision": 1, "criteria": ["Good"]}),
+        lead_does(
+            call("read_file", path="data.txt"),
+            set_criteria(checked("notes.md")),
+            assign("Researcher", "A"),
+            assign("Writer", "B"),
+            assign("Writer", "C"),
+        ),
+        lambda: office.post(f"approvals/{office.all('approvals')[0]['id']}/answer", text="Yes"),
+        lead_does(review("A"), update),
+        on("B", "stop"),
+        on("A", "retry"),
+        office.work,
+        on("A", "accept"),
+        lambda: office.post(f"topics/{office.topic}/stop"),
+        lambda: office.post(f"{office.goal_path}/resume"),
+        lead_does(finish(status="waiting")),
+        on("C", "stop"),
+        lambda: office.post(f"{office.goal_path}/confirm", expected_revision=3, index=0),
+        office.work,
+        lead_does(call("workspace_resume_team_task"), write("more.md", "More notes")),
+        lambda: office.post(f"{office.goal_path}/resume"),
+        lead_does(finish((0, "more.md", "More notes"), (2, "more.md", "More notes"))),
+        lambda: save_profile(None, profile.id, for_everyone=False),
+    ]
+    for step in steps:
+        with noting_calls(called):
+            step()
+        office.assert_events_add_up()
+    assert office.goal()["status"] == "completed"
+    actions = every_action()
+    assert len(actions) > 25
+    assert [name for code, name in actions.items() if code not in called] == []
+
+
+def test_a_refused_action_leaves_no_event_and_numbers_have_no_holes(office):
+    office.refused("POST", f"topics/{office.topic}/goal", request="Go", criteria=list("abcdefghijklm"))
+    office.say("Hello")
+    numbers = list(
+        Event.objects.filter(workspace=office.actor.workspace_id).order_by("id").values_list("seq", flat=True)
+    )
+    assert numbers == list(range(1, len(numbers) + 1))
+    assert "Go" not in [event["data"].get("text") for event in office.all("events")]
+
+
+def test_prev_tells_a_hidden_event_from_a_lost_one(office):
+    before = office.all("events")[-1]["seq"]
+    accounts.update_user(Office("boss", is_admin=True).user, office.user, is_active=True, is_admin=False)
+    office.new_topic()
+    (frame,) = office.all(f"events?after={before}")
+    assert (frame["prev"], frame["seq"]) == (before, before + 2)

@@ -1,0 +1,230 @@
+import json
+import re
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from django.contrib import admin
+from django.core.management import call_command
+from django.db import connection, connections
+from django.test import Client
+from django.test.utils import CaptureQueriesContext
+
+from tests.support.model import assign, call, checked, finish, write
+from tests.support.office import PASSWORD, Office
+from yaoyao.accounts.models import Workspace
+from yaoyao.agents.models import Profile
+from yaoyao.events.models import Event, Receipt
+
+
+def run_a_goal(office, model, topic):
+    """Leave one of everything in the topic."""
+    office.topic = topic
+    model.will("Lead", assign("Lead", "Draft", checked("a.md")), "Assigned")
+    model.will("Lead", [write("a.md", "text"), call("ask_user", question="Fine?")], "Done", finish())
+    office.deliver("Report", checked("a.md"))
+    office.work()
+    office.say("Yes")
+    goal = office.outcome()
+    assert goal["status"] == "completed"
+    return goal
+
+
+def test_a_password_buys_a_token_that_opens_the_api(office):
+    anonymous = Client()
+    assert anonymous.get("/api/v1/me").json()["code"] == "not_authenticated"
+    assert anonymous.get("/api/v1/me", headers={"Authorization": "Bearer no"}).status_code == 401
+
+    def sign_in(password):
+        return anonymous.post("/api/v1/auth/token", {"username": "ada", "password": password}, "application/json")
+
+    assert sign_in("wrong").status_code == 401
+    token = sign_in(PASSWORD).json()["token"]
+    assert anonymous.get("/api/v1/me", headers={"Authorization": f"Bearer {token}"}).json()["username"] == "ada"
+    assert token not in str(list(office.user.tokens.values()))
+
+
+def test_a_session_needs_its_csrf_token(office):
+    client = Client(enforce_csrf_checks=True)
+    client.force_login(office.user)
+    assert client.post("/api/v1/teams/starter").status_code == 403
+
+
+@pytest.mark.parametrize("who", ["another workspace", "a colleague, in a direct chat"])
+def test_every_route_hides_what_belongs_to_someone_else(office, outsider, model, who):
+    chat = office.post(f"agents/{office.agents['Lead']}/chat")
+    goal = run_a_goal(office, model, chat["default_topic"])
+    headers = {}
+    ids = {
+        "teams": chat["id"],
+        "topics": office.topic,
+        "goals": goal["id"],
+        "assignments": goal["assignments"][0]["id"],
+        "artifacts": goal["artifacts"][0]["id"],
+        "messages": office.messages()[0]["id"],
+        "approvals": office.all("approvals")[0]["id"],
+    }
+    if who == "another workspace":
+        ids["agents"] = office.agents["Lead"]
+        assert outsider.send("GET", "teams", **{"X-Workspace": str(office.actor.workspace_id)}).status_code == 404
+    else:
+        Workspace.objects.get(owner=office.user).people.add(outsider.user)
+        headers = {"X-Workspace": str(office.actor.workspace_id)}
+    bodies = {
+        "topics": {"title": "x"},
+        "messages": {"text": "x"},
+        "answer": {"text": "x"},
+        "goal": {"request": "x"},
+        "criteria": {"expected_revision": 1, "criteria": ["x"]},
+        "confirm": {"expected_revision": 1, "index": 0},
+    }
+    events, tried = Event.objects.count(), 0
+    for route, methods in Client().get("/api/schema").json()["paths"].items():
+        path = route.removeprefix("/api/v1/")
+        for method in map(str.upper, methods):
+            if "{" not in path and method == "GET":
+                shown = outsider.send("GET", path, **headers).text
+                assert not any(id in shown for id in ids.values()), path
+            elif "{" in path and (id := ids.get(path.split("/")[0])):
+                body = bodies.get(path.split("/")[-1], {})
+                response = outsider.send(method, re.sub(r"\{\w+\}", id, path), body, **headers)
+                assert (response.status_code, response.json()["code"]) == (404, "not_found"), (method, path)
+                tried += 1
+    assert tried > 25
+    assert Event.objects.count() == events
+
+    browser = outsider.browser()
+    pages = [f"/topics/{office.topic}{part}" for part in ("", "/panel", "/activity", "/chats", "/before/9")]
+    pages += [f"/messages/{ids['messages']}", f"/files/{ids['artifacts']}", f"/goals/{goal['id']}/criteria"]
+    assert {browser.get(page).status_code for page in pages} == {404}
+
+
+def test_another_topics_file_or_message_cannot_be_attached_or_quoted(office, outsider):
+    path = f"topics/{office.topic}/messages"
+    assert office.refused("POST", path, attachments=[outsider.upload("a.txt", "x")["id"]])["code"] == "invalid"
+    assert office.refused("POST", path, text="x", quote=outsider.say("secret")["id"])["code"] == "invalid"
+
+
+def test_every_list_and_page_has_a_flat_query_count(profile, model):
+    office = Office("ada", is_admin=True)
+    goal = run_a_goal(office, model, office.topic)
+    topic, team = office.topic, office.team["id"]
+    lists = ["profiles", "agents", "teams", "goals", "approvals", "events", f"teams/{team}/topics"]
+    lists += [f"goals/{goal['id']}/verdicts", *(f"topics/{topic}/{part}" for part in ("messages", "files", "turns"))]
+    pages = [f"/topics/{topic}", "/agents", "/models", "/account", "/teams/new"]
+    pages += [f"/admin/{one._meta.app_label}/{one._meta.model_name}/" for one in admin.site._registry]
+    schema = Client().get("/api/schema").json()["paths"]
+    documented = [
+        path for path, methods in schema.items() if methods.get("get", {}).get("operationId", "").endswith("_list")
+    ]
+    assert len(lists) == len(documented)
+    browser = office.browser()
+
+    def counts():
+        found = {}
+        for path in [*(f"/api/v1/{one}" for one in lists), *pages]:
+            with CaptureQueriesContext(connection) as queries:
+                assert browser.get(path).status_code == 200, path
+            found[path] = len(queries)
+        return found
+
+    def follow_up(number):
+        office.topic = topic
+        task = assign("Writer", f"More {number}", checked(f"{number}.md"), after=["Draft"])
+        model.will("Lead", task, "Assigned", finish(*((i + 1, "a.md", "text") for i in range(number + 1))))
+        model.will("Writer", write(f"{number}.md", "text"), "Done")
+        office.deliver("More")
+        assert office.outcome()["status"] == "completed"
+
+    follow_up(0)
+    few = counts()
+    for number in (1, 2):
+        follow_up(number)
+        run_a_goal(office, model, office.new_topic())
+        office.post("profiles", name=f"p{number}", model="m", base_url=model.url)
+        agent = office.post("agents", name=f"Agent {number}")["id"]
+        office.post("teams", name="More", members=[agent, office.agents["Lead"]], lead=agent)
+        office.post(f"agents/{agent}/chat")
+        Office(f"user{number}")
+    assert counts() == few
+
+
+def test_lists_are_paged_newest_first_behind_the_public_url(office, settings):
+    settings.PUBLIC_URL = "https://chat.example.com"
+    for number in range(5):
+        office.say(str(number))
+    path = f"topics/{office.topic}/messages?limit=2"
+    assert office.get(path)["next"].startswith("https://chat.example.com/api/v1/topics/")
+    assert [message["text"] for message in office.all(path)] == ["4", "3", "2", "1", "0"]
+    assert [event["seq"] for event in office.all("events?limit=3")] == [event["seq"] for event in office.all("events")]
+
+
+def test_an_idempotency_key_has_one_effect_even_at_once(office):
+    def send(text="Hello"):
+        try:
+            client = Client(headers={"Authorization": f"Bearer {office.token}", "Idempotency-Key": "k"})
+            return client.post(f"/api/v1/topics/{office.topic}/messages", {"text": text}, "application/json")
+        finally:
+            connections.close_all()
+
+    with ThreadPoolExecutor(8) as pool:
+        answers = [future.result() for future in [pool.submit(send) for _ in range(8)]]
+    assert {(answer.status_code, answer.json()["id"]) for answer in answers} == {(201, office.messages()[0]["id"])}
+    assert (send("Other").status_code, len(office.messages())) == (409, 1)
+
+
+def test_a_refused_request_does_not_use_up_its_key_and_keys_belong_to_their_caller(office, outsider):
+    key = {"Idempotency-Key": "k"}
+    assert office.send("POST", "agents", {"name": "all"}, **key).status_code == 400
+    ours, theirs = (one.send("POST", "agents", {"name": "New"}, **key).json() for one in (office, outsider))
+    assert ours["id"] != theirs["id"]
+
+
+def test_only_admins_write_profiles_and_no_key_is_stored_or_shown_in_the_clear(office, model):
+    body = {"name": "Local", "provider": "ollama", "model": "m", "base_url": model.url, "api_key": "sk-very-secret"}
+    assert office.refused("POST", "profiles", **body)["status"] == 403
+    boss = Office("boss", is_admin=True)
+    made = boss.send("POST", "profiles", body, **{"Idempotency-Key": "k"}).json()
+    assert (made["has_api_key"], made["max_running_turns"]) == (True, 1)
+    assert boss.post(f"profiles/{made['id']}/test") == made
+    assert model.requests[0].headers["authorization"] == "Bearer sk-very-secret"
+    stored = [list(table.objects.values()) for table in (Profile, Event, Receipt)]
+    assert "sk-very-secret" not in f"{made} {stored} {boss.browser().get('/models/' + made['id']).text}"
+    assert "base_url" not in str(office.all("profiles")) + str(office.all("events"))
+
+    moved = boss.refused("PATCH", f"profiles/{made['id']}", base_url="http://127.0.0.1:1/v1")
+    assert "never sent to another server" in moved["message"]
+    boss.patch(f"profiles/{made['id']}", for_everyone=False)
+    assert "not granted" in office.refused("POST", "agents", name="New", profile=made["id"])["message"]
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "cause"),
+    [
+        ("{", 400, "JSON parse error"),
+        ("[]", 400, "Expected a dictionary"),
+        ('{"text": "x", "txet": "x"}', 400, "txet: Unknown field"),
+        ('{"text": " "}', 400, "Write something"),
+        ('{"text": "\\u0000"}', 400, "text: Null"),
+        ('{"text": "\\ud800"}', 400, "text: Surrogate"),
+        ("[" * 70 + "]" * 70, 400, "YAOYAO_MAX_JSON_DEPTH"),
+        ("[" * 100_000, 400, "YAOYAO_MAX_JSON_DEPTH"),
+        (json.dumps({"text": "x" * 32_001}), 400, "YAOYAO_MAX_MESSAGE_CHARS"),
+        (json.dumps({"text": "x" * 2_000_000}), 413, "YAOYAO_MAX_BODY_BYTES"),
+    ],
+    ids=range(10),
+)
+def test_a_bad_body_is_refused_with_its_cause(office, body, status, cause):
+    response = office.client.post(f"/api/v1/topics/{office.topic}/messages", body, "application/json")
+    assert (response.status_code, response.json().keys()) == (status, {"code", "message", "details"})
+    assert cause in response.json()["message"]
+
+
+@pytest.mark.parametrize("path", ["nothing", "goals/1", f"goals/{uuid.UUID(int=1)}"])
+def test_an_unknown_address_is_a_json_404(office, path):
+    assert office.refused("GET", path)["code"] == "not_found"
+
+
+def test_the_openapi_schema_is_valid_and_needs_no_guesswork(db, tmp_path):
+    call_command("spectacular", "--validate", "--fail-on-warn", "--file", tmp_path / "schema.yml")
+    assert "/api/v1/goals/{id}/criteria" in (tmp_path / "schema.yml").read_text()
