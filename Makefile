@@ -34,11 +34,11 @@ lock: | $(UV)
 
 .venv/.run: pyproject.toml requirements.lock | $(UV)
 	$(UV) venv --quiet --allow-existing --python $(PYTHON) .venv
-	$(UV) pip install --quiet --python $(BIN)/python --constraints requirements.lock --editable .
+	$(UV) pip install --quiet --compile-bytecode --python $(BIN)/python --constraints requirements.lock --editable .
 	touch $@
 
 .venv/.dev: .venv/.run
-	$(UV) pip install --quiet --python $(BIN)/python --constraints requirements.lock --group dev
+	$(UV) pip install --quiet --compile-bytecode --python $(BIN)/python --constraints requirements.lock --group dev
 	touch $@
 
 .tools/bin/uv:

@@ -28,6 +28,7 @@ class Document:
     """An artifact, opened. It reads the bytes at most once."""
 
     artifact: Artifact
+    is_lost: bool = False
 
     @property
     def path(self) -> str:
@@ -38,8 +39,12 @@ class Document:
         """None for a file that holds no text."""
         if self.artifact.suffix in BINARY_SUFFIXES:
             return None
-        with open_blob(self.artifact.sha256) as file:
-            data = file.read()
+        try:
+            with open_blob(self.artifact.sha256) as file:
+                data = file.read()
+        except FileNotFoundError:
+            self.is_lost = True
+            return None
         # Agents write UTF-8. Only a person's file has an encoding to find.
         text = decode(data) if self.artifact.is_upload else data.decode()
         return None if text is None else storable(text).removeprefix("\ufeff").replace("\r\n", "\n")
@@ -49,6 +54,8 @@ class Document:
         """Why this is no valid deliverable, or "" if it is one."""
         if not self.artifact.size_bytes or (self.text is not None and not self.text.strip("\u200b \t\r\n\u3000\xa0")):
             return _("{path} is blank").format(path=self.path)
+        if self.is_lost:
+            return _("{path} is missing from the server's storage").format(path=self.path)
         if self.artifact.suffix == ".json":
             try:
                 json.loads(self.text or "")

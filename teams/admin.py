@@ -29,6 +29,7 @@ class TeamAdmin(ActionAdmin):
 
 @admin.register(Topic)
 class TopicAdmin(ReadOnlyAdmin):
+    private_to = "team__private_to"
     list_display = ["title", "team", "created_at"]
     search_fields = ["title", "team__name"]
     view_on_site = False
@@ -36,6 +37,7 @@ class TopicAdmin(ReadOnlyAdmin):
 
 @admin.register(Message)
 class MessageAdmin(ReadOnlyAdmin):
+    private_to = "topic__team__private_to"
     list_display = ["created_at", "topic", "author_name", "kind", "status"]
     list_filter = ["author_kind", "kind", "status"]
     search_fields = ["text", "author_name"]
@@ -43,13 +45,15 @@ class MessageAdmin(ReadOnlyAdmin):
 
 @admin.register(Turn)
 class TurnAdmin(ReadOnlyAdmin):
-    list_display = ["created_at", "agent", "topic", "kind", "state", "model_calls", "input_tokens", "output_tokens"]
+    list_display = ["created_at", "agent", "workspace", "kind", "state", "model_calls", "input_tokens", "output_tokens"]
     list_filter = ["state", "kind"]
     search_fields = ["=id", "agent__name", "error"]
+    exclude = ["topic", "goal", "assignment"]
 
 
 @admin.register(Approval)
 class ApprovalAdmin(ReadOnlyAdmin):
+    private_to = "message__topic__team__private_to"
     list_display = ["created_at", "message", "status", "answered_by"]
     list_filter = ["status"]
     search_fields = ["message__text", "answer"]

@@ -179,11 +179,11 @@ class FinishTeamTask(WorkspaceTool):
 
     def run(self, call: Call) -> Result:
         goal, status = goal_led_by(call.turn, self.goal_id), self.status
+        revision = self.acceptance_revision or call.turn.seen_revision
         if status != "complete":
             return call.commit(
-                lambda turn: _standing(finish.finish_unfinished(turn.actor, goal.id, status, self.result))
+                lambda turn: _standing(finish.finish_unfinished(turn.actor, goal.id, revision, status, self.result))
             )
-        revision = self.acceptance_revision or call.turn.seen_revision
         submission = finish.check_submission(call.turn.actor, goal, revision, self.evidence, self.deliverables)
         return call.commit(lambda turn: _standing(finish.finish_complete(turn.actor, goal.id, submission, self.result)))
 

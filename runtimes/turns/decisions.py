@@ -3,14 +3,14 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from artifacts import paths
-from artifacts.models import Artifact
+from artifacts.documents import Document
 from runtimes.backends.base import Prompt, ToolCall
 from runtimes.tools import files, goals
 from runtimes.tools.base import Tool
@@ -56,6 +56,7 @@ class Decision:
     prompt: Prompt
     shape: type[BaseModel]
     act: Callable[[Any], Calls]
+    seen_files: Sequence[str] = ()
 
     @property
     def schema(self) -> dict[str, Any]:
@@ -82,16 +83,20 @@ def due(turn: Turn) -> Decision | None:
 
 def _due_from_member(turn: Turn, assignment: Assignment) -> Decision | None:
     """A member that was sent back, and has still written nothing, is asked for the file itself."""
-    if assignment.attempts < 2 or Artifact.objects.filter(turn__assignment=assignment).exists():
+    if assignment.attempts < 2 or assignment.has_new_work():
         return None
     named = [one.check.path for one in assignment.criteria if one.check and not paths.is_glob(one.check.path)]
 
     def act(answer: Any) -> Calls:
         yield files.WriteFile, {"path": answer.file, "content": answer.content}
 
-    context = {**prompts.setting(turn), **prompts.assignment_picture(assignment), "decision": "write"}
+    # It has no tools here, so it is shown the files that it would replace.
+    excerpts = prompts.excerpts(map(Document, turn.topic.tree.artifacts.filter(path__in=named).newest()))
+    picture = {**prompts.assignment_picture(assignment), "decision": "write", "excerpts": excerpts}
+    context = {**prompts.setting(turn), **picture}
     prompt = Prompt(instructions=prompts.render("decider", context), task=prompts.render("assignment", context))
-    return Decision("write", prompt, _model("File", file=_one_of(named) if named else _text_file(), content=str), act)
+    shape = _model("File", file=_one_of(named) if named else _text_file(), content=str)
+    return Decision("write", prompt, shape, act, prompts.seen_whole(excerpts))
 
 
 def _due_from_lead(turn: Turn) -> Decision | None:

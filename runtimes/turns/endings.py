@@ -104,7 +104,9 @@ def _settle(turn: Turn, ending: Ending, inspection: Inspection | None) -> None:
             turns.close(turn, Turn.State.DONE)
             if in_goal:
                 progress.turn_finished(turn, last_words, inspection)
-            elif not Goal.objects.filter(topic=turn.topic_id, status__in=Goal.OPEN).exists():
+            elif goal := Goal.objects.filter(topic=turn.topic_id, status__in=Goal.OPEN).first():
+                progress.chat_turn_finished(turn, goal)
+            else:
                 routing.hand_over(turn)
         case Failed(reason, may_retry):
             turns.close(turn, Turn.State.FAILED, reason)

@@ -48,8 +48,7 @@ def opening(turn: Turn) -> tuple[Prompt, dict[str, Any]]:
         history, new = window(turn, goal if turn.goal_id else None)
         if goal and turn.goal_id:
             picture = goal_picture(goal)
-            whole = [str(excerpt.artifact.id) for excerpt in picture["excerpts"] if not excerpt.is_cut]
-            seen = {"seen_revision": goal.revision, "seen_files": whole}
+            seen = {"seen_revision": goal.revision, "seen_files": seen_whole(picture["excerpts"])}
             task = render("lead", {**context, **picture, "new": new})
         else:
             context["past_goal"] = goal
@@ -110,7 +109,7 @@ def goal_picture(goal: Goal) -> dict[str, Any]:
         "more_files": max(0, len(documents) - MAX_LISTED),
         "is_unchanged": facts.repeats_last_delivery(goal, inspection.valid_files),
         "uploads": _uploads(goal),
-        "excerpts": _excerpts(under_review or ([] if in_progress else newest_first)),
+        "excerpts": excerpts(under_review or ([] if in_progress else newest_first)),
     }
 
 
@@ -137,10 +136,14 @@ def _uploads(goal: Goal) -> list[str]:
     return list(uploads.order_by("-created_at").values_list("path", flat=True)[:MAX_LISTED])
 
 
-def _excerpts(documents: Iterable[Document]) -> list[Excerpt]:
+def excerpts(documents: Iterable[Document]) -> list[Excerpt]:
     shown = [document for document in list(documents)[:MAX_EXCERPTS] if document.text]
     share = EXCERPT_CHARS // max(1, len(shown))
     return [Excerpt(one.artifact, (one.text or "")[:share], len(one.text or "")) for one in shown]
+
+
+def seen_whole(shown: Iterable[Excerpt]) -> list[str]:
+    return [str(excerpt.artifact.id) for excerpt in shown if not excerpt.is_cut]
 
 
 def _spoken(message: Message) -> str:

@@ -127,7 +127,8 @@ class Runner:
         self._before_model_call()
         reply = self.backend.answer(decision.prompt, decision.schema, lambda text: self._pulse())
         reply.decision, reply.calls, reply.native = decision.name, decision.calls(reply.text), None
-        self.turn = self.transcript.save(self.actor, reply, retries=0)
+        seen_files = [*self.turn.seen_files, *decision.seen_files]
+        self.turn = self.transcript.save(self.actor, reply, retries=0, seen_files=seen_files)
 
     def _before_model_call(self) -> None:
         self._pulse()

@@ -60,7 +60,7 @@ def give_way(actor: Actor, seconds_run: float) -> bool:
         scheduler.last_served_a_person = False
         scheduler.save()
         replies.close_reply(turn)
-        turns.requeue(turn, seconds_run=seconds_run)
+        turns.requeue(turn, gave_way=True, seconds_run=seconds_run)
     return True
 
 
@@ -79,6 +79,7 @@ def _claim(entry: Entry) -> Actor | None:
     turn.change(
         state=Turn.State.RUNNING,
         fence=turn.fence + 1,
+        gave_way=False,
         lease_until=timezone.now() + timedelta(seconds=limits.lease_seconds),
         window_end=turn.topic.last_number() if begins else turn.window_end,
     )

@@ -41,6 +41,8 @@ def stop() -> None:
     deadline = time.monotonic() + SHUTDOWN_SECONDS
     while Turn.objects.in_slots().exists() and time.monotonic() < deadline:
         time.sleep(0.05)
+    # It complains loudly of each task that it cannot start while Python exits. The next sweep resends them.
+    logging.getLogger("celery").setLevel(logging.CRITICAL + 1)
 
 
 def _sweep_regularly() -> None:

@@ -47,6 +47,7 @@ def record_answer(actor: Actor, approval: Approval, text: str) -> None:
 
     approval.change(status=Approval.Status.ANSWERED, answer=text, answered_by=actor.name)
     turn = approval.turn
+    turn.change(asked_at=timezone.now())
     log.record(actor, "approval.updated", represent(ApprovalSerializer, approval), turn.topic.audience)
     if turn.state == Turn.State.PARKED:
         turns.requeue(turn, ready_at=timezone.now())

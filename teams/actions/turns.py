@@ -53,6 +53,7 @@ def queue(topic: Topic, agent: Agent, kind: Turn.Kind, **fields: Any) -> Turn:
 def queue_answer(message: Message, agent: Agent, *, origin: Message, hop: int, **fields: Any) -> Turn:
     """Have the agent answer a message, in a turn of its own or in one that has not begun yet."""
     cause = {"kind": Turn.Kind.HOP if hop else Turn.Kind.PERSON, "origin": origin, "hop": hop, **fields}
+    cause["asked_at"] = None if hop else message.created_at
     waiting = message.topic.turns.filter(agent=agent, state=Turn.State.QUEUED, window_end=None, assignment=None).first()
     if waiting is None:
         return queue(message.topic, agent, triggers=[message.number], **cause)

@@ -6,6 +6,7 @@ from yaoyao.web.admin import ReadOnlyAdmin
 
 @admin.register(Goal)
 class GoalAdmin(ReadOnlyAdmin):
+    private_to = "topic__team__private_to"
     list_display = ["__str__", "workspace", "status", "generation", "input_tokens", "output_tokens", "created_at"]
     list_filter = ["status", "mode"]
     search_fields = ["=id", "request", "workspace__name"]
@@ -13,6 +14,7 @@ class GoalAdmin(ReadOnlyAdmin):
 
 @admin.register(Assignment)
 class AssignmentAdmin(ReadOnlyAdmin):
+    private_to = "goal__topic__team__private_to"
     list_display = ["title", "goal", "agent", "status", "attempts"]
     list_filter = ["status"]
     search_fields = ["title", "agent__name"]
@@ -20,6 +22,7 @@ class AssignmentAdmin(ReadOnlyAdmin):
 
 @admin.register(Verdict)
 class VerdictAdmin(ReadOnlyAdmin):
+    private_to = "goal__topic__team__private_to"
     list_display = ["goal", "generation", "status", "reason", "created_at"]
     list_filter = ["status"]
     search_fields = ["goal__request", "reason"]

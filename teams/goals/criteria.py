@@ -1,8 +1,10 @@
 """Criteria, and who may change them."""
 
 from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
 from typing import Annotated, Any, Literal
 
+from django.utils import timezone
 from django.utils.translation import gettext as _
 from pydantic import Field, StringConstraints, TypeAdapter, ValidationError, model_validator
 
@@ -41,8 +43,7 @@ class Draft(Shape):
 
 class Criterion(Draft):
     author: Literal["person", "lead"]
-    since: int
-    """The number of the topic's last message when it was written."""
+    written_at: datetime = Field(default_factory=timezone.now)
     sign_off: bool = False
     """Only a person's confirmation meets it."""
 
@@ -57,8 +58,8 @@ def parse(raw: object) -> list[Draft]:
         raise Invalid(_("The criteria are not valid: {why}.").format(why=describe(error)), field="criteria") from None
 
 
-def written(drafts: Iterable[Draft], author: Literal["person", "lead"], since: int) -> list[Criterion]:
-    return [Criterion(text=draft.text, check=draft.check, author=author, since=since) for draft in drafts]
+def written(drafts: Iterable[Draft], author: Literal["person", "lead"]) -> list[Criterion]:
+    return [Criterion(text=draft.text, check=draft.check, author=author) for draft in drafts]
 
 
 def within_limits(criteria: Sequence[Criterion]) -> list[Criterion]:
@@ -68,15 +69,15 @@ def within_limits(criteria: Sequence[Criterion]) -> list[Criterion]:
     return list(criteria)
 
 
-def revised_by_person(current: Sequence[Criterion], drafts: Sequence[Draft], since: int) -> list[Criterion]:
+def revised_by_person(current: Sequence[Criterion], drafts: Sequence[Draft]) -> list[Criterion]:
     """A person may change anything. What they leave as it was keeps its author."""
     if not drafts:
         raise Invalid(_("A goal needs at least one criterion."), field="criteria")
-    return within_limits([_same(current, draft) or written([draft], "person", since)[0] for draft in drafts])
+    return within_limits([_same(current, draft) or written([draft], "person")[0] for draft in drafts])
 
 
 def revised_by_lead(
-    current: Sequence[Criterion], drafts: Sequence[Draft], since: int, may_change: Callable[[Criterion], bool]
+    current: Sequence[Criterion], drafts: Sequence[Draft], may_change: Callable[[Criterion], bool]
 ) -> list[Criterion]:
     """A person's criteria stay, whether or not the lead repeats them. The lead's own go only where `may_change`."""
     theirs = [criterion for criterion in current if criterion.author == "person"]
@@ -84,7 +85,7 @@ def revised_by_lead(
     for draft in drafts:
         repeats_theirs = any(draft.wording == kept.wording and draft.check in (None, kept.check) for kept in theirs)
         if not repeats_theirs and not _same(mine, draft):
-            mine.append(_same(current, draft) or written([draft], "lead", since)[0])
+            mine.append(_same(current, draft) or written([draft], "lead")[0])
     revised = [*theirs, *mine]
 
     for dropped in current:

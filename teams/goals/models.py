@@ -139,7 +139,9 @@ class Goal(Judged, Metered):
 
     def files(self) -> ArtifactQuerySet:
         """The newest version of each path that the lead or accepted work wrote."""
-        counts = models.Q(turn__assignment=None) | models.Q(turn__assignment__status=Assignment.Status.ACCEPTED)
+        owner = models.F("turn__assignment__agent")
+        accepted = models.Q(turn__assignment__status=Assignment.Status.ACCEPTED, turn__agent=owner)
+        counts = models.Q(turn__assignment=None) | accepted
         return Artifact.objects.filter(counts, tree=self.topic_id, turn__goal=self).newest()
 
 
@@ -164,8 +166,10 @@ class Assignment(Judged, Record):
     title = models.CharField(max_length=120)
     brief = models.TextField()
     depends_on = models.ManyToManyField("self", symmetrical=False, related_name="dependants", blank=True)
-    since = models.PositiveIntegerField()
-    """The number of the topic's last message when it was last given or changed."""
+    given_at = models.DateTimeField(default=timezone.now)
+    """When it was last given or changed."""
+    restarted_at = models.DateTimeField(null=True, blank=True)
+    """When a person last had it done again."""
 
     status = models.CharField(max_length=12, choices=Status, default=Status.PENDING)
     reason = models.TextField(blank=True)
@@ -190,8 +194,15 @@ class Assignment(Judged, Record):
         return self.title
 
     def files(self) -> ArtifactQuerySet:
-        """The newest version of each path that this assignment's own turns wrote."""
-        return Artifact.objects.filter(turn__assignment=self).newest()
+        """The newest version of each path that its present owner wrote for it."""
+        return self._versions().newest()
+
+    def has_new_work(self) -> bool:
+        """Whether its owner has written anything for it, since any restart."""
+        return self._versions().filter(created_at__gte=self.restarted_at or self.created_at).exists()
+
+    def _versions(self) -> ArtifactQuerySet:
+        return Artifact.objects.filter(turn__assignment=self, turn__agent=self.agent_id)
 
     def brief_facts(self) -> dict[str, Any]:
         return {"id": str(self.id), "title": self.title, "status": self.status}

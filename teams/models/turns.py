@@ -1,3 +1,4 @@
+from datetime import datetime
 from typing import Self
 
 from django.db import models
@@ -76,6 +77,8 @@ class Turn(Metered):
     origin = models.ForeignKey(Message, models.SET_NULL, null=True, blank=True, related_name="descendants")
     """The person's message at the start of this chain of mentions."""
     hop = models.PositiveSmallIntegerField(default=0)
+    asked_at = models.DateTimeField(null=True, blank=True)
+    """When a person wrote the latest message or answer that it acts on."""
 
     # Its part in a goal
     goal = models.ForeignKey("goals.Goal", models.CASCADE, null=True, blank=True, related_name="turns")
@@ -94,6 +97,7 @@ class Turn(Metered):
     ready_at = models.DateTimeField(default=timezone.now)
     fence = models.PositiveIntegerField(default=0)
     lease_until = models.DateTimeField(null=True, blank=True)
+    gave_way = models.BooleanField(default=False)
     lost_leases = models.PositiveSmallIntegerField(default=0)
     retries = models.PositiveSmallIntegerField(default=0)
     workspace_calls = models.PositiveSmallIntegerField(default=0)
@@ -129,8 +133,8 @@ class Turn(Metered):
     def leads_goal(self) -> bool:
         return self.goal_id is not None and self.assignment_id is None
 
-    def answers_person_after(self, number: int) -> bool:
-        return self.is_person_started and self.origin is not None and self.origin.number > number
+    def answers_person_after(self, moment: datetime) -> bool:
+        return self.asked_at is not None and self.asked_at > moment
 
 
 class Approval(Record):

@@ -83,3 +83,11 @@ def test_first_requests_stay_short_enough_for_a_small_model(office, model):
     # JSON and English both run above three characters a token. The live test counts real tokens.
     assert len(json.dumps(model.asked("Writer")[0].body)) < 1200 * 3
     assert len(json.dumps(model.asked("Lead")[0].body)) < 2500 * 3
+
+
+def test_it_is_shown_a_colleagues_file_before_it_replaces_it(office, model):
+    model.will("Lead", [write("report.md", "The first draft"), assign("Writer", "Polish", checked("report.md"))])
+    model.decides("Writer", {"file": "report.md", "content": "Polished"})
+    office.deliver("Report", checked("report.md"))
+    assert office.read(office.outcome()["artifacts"][0]) == "Polished"
+    assert "The first draft" in model.asked("Writer")[-1].task

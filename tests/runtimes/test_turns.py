@@ -147,3 +147,18 @@ def test_an_agent_whose_profile_is_no_longer_granted_calls_no_model(office, prof
     office.work()
     assert "not granted" in office.replies()[0]["detail"]
     assert model.requests == []
+
+
+def test_a_saved_call_still_runs_when_a_new_message_overtakes_it_after_a_crash(office, model, monkeypatch):
+    def crash(*args):
+        raise Crash
+
+    model.will("Lead", write("a.md", "text"))
+    office.deliver()
+    with monkeypatch.context() as patch, pytest.raises(Crash):  # noqa: PT012
+        patch.setattr(dispatch, "call_tool", crash)
+        office.work()
+    office.say("How is it going?")
+    sweep(sole_worker_restarted=True)
+    office.work()
+    assert office.files() == [("a.md", 1)]

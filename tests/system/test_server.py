@@ -6,7 +6,7 @@ import stat
 
 import httpx2
 import pytest
-from websockets.exceptions import ConnectionClosed, InvalidStatus
+from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
 from tests.support.model import assign, checked, finish, write
@@ -77,8 +77,8 @@ def test_the_socket_needs_a_login_from_our_origin_and_closes_with_it(server):
     browser, response = signed_in(server)
     cookie = f"yaoyao_session={response.cookies['yaoyao_session']}"
     for headers in ({}, {"Authorization": "Bearer no"}, {"Cookie": cookie, "Origin": "http://127.0.0.1:1"}):
-        with pytest.raises(InvalidStatus):
-            listen(server, **headers)
+        with listen(server, "?after=0", **headers) as socket, pytest.raises(ConnectionClosed, match="4401"):
+            socket.recv(30)
     with listen(server, Cookie=cookie, Origin=server.url) as socket:
         browser.post("/logout", headers={"X-CSRFToken": browser.cookies["yaoyao_csrf"]})
         with pytest.raises(ConnectionClosed, match="4401"):
@@ -106,7 +106,8 @@ def test_after_a_kill_in_mid_goal_starting_again_is_enough(server, model, how):
         [assign("Researcher", "Notes", checked("a.md")), assign("Writer", "Report", checked("b.md"), after=["Notes"])],
     )
     model.will("Lead", "Assigned", finish())
-    model.will("Researcher", Say("Here", [write("a.md", "notes")]), model.hold("Half a sen"), "A whole sentence")
+    model.will("Researcher", Say("Here", [write("a.md", "notes")]), model.hold("Half a sen"))
+    model.always("Researcher", "A whole sentence")
     model.will("Writer", write("b.md", "report"), "Written")
     api = server.start().api
     api.deliver("Report", checked("b.md"))

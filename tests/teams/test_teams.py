@@ -38,3 +38,7 @@ def test_a_bad_roster_is_refused_with_its_cause(office, outsider):
 @pytest.mark.parametrize("name", ["all", "所有人", "a@b", "x" * 61, " ", "nul\0"])
 def test_a_name_that_could_not_be_mentioned_is_refused(office, name):
     assert office.refused("POST", "agents", name=name)["status"] == 400
+
+
+def test_an_agent_cannot_take_a_teammates_name(office):
+    assert "teammate" in office.refused("PATCH", f"agents/{office.agents['Writer']}", name="lead")["message"]

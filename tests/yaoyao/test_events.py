@@ -49,6 +49,7 @@ def test_after_every_action_the_events_add_up_to_what_rest_shows(profile, model)
 
     def lead_does(*calls):
         def step():
+            model.replies.clear()
             model.will("Lead", list(calls), "That is all")
             office.say("Go on")
             office.work()

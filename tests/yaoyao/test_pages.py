@@ -40,6 +40,7 @@ def test_the_set_up_link_works_once_and_nothing_else_makes_an_admin(transactiona
         (http_error(404, "model m not found"), {}, "model", "does not know the model"),
         (None, {"base_url": "example.com"}, "base_url", "must look like"),
         (None, {"base_url": "http://127.0.0.1:1/v1/chat/completions"}, "base_url", "Leave /chat/completions"),
+        (None, {"base_url": "http://127.0.0.300/v1"}, "base_url", "Invalid IPv4"),
         (None, {"api_key": "sk 中文"}, "api_key", "Paste it again"),
     ],
 )
@@ -125,3 +126,13 @@ def test_admin_changes_go_through_the_actions(office, boss, profile):
     assert User.objects.get(username="bob").workspaces.count() == 1
     assert browser.post(f"/admin/accounts/user/{User.objects.get(username='bob').pk}/change/", {}).status_code == 302
     assert not User.objects.get(username="bob").is_active
+
+
+def test_admins_do_not_read_direct_chats(office, boss):
+    office.topic = office.post(f"agents/{office.agents['Lead']}/chat")["default_topic"]
+    office.deliver("A private matter")
+    event = Event.objects.get(type="goal.created")
+    for path in ("teams/message/?q=private", "goals/goal/", f"events/event/{event.pk}/change/"):
+        page = boss.browser().get(f"/admin/{path}")
+        assert page.status_code == 200
+        assert not any(secret in page.text for secret in ("A private matter", office.messages()[0]["id"]))

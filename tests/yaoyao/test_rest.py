@@ -228,3 +228,7 @@ def test_an_unknown_address_is_a_json_404(office, path):
 def test_the_openapi_schema_is_valid_and_needs_no_guesswork(db, tmp_path):
     call_command("spectacular", "--validate", "--fail-on-warn", "--file", tmp_path / "schema.yml")
     assert "/api/v1/goals/{id}/criteria" in (tmp_path / "schema.yml").read_text()
+
+
+def test_a_made_up_cursor_is_refused(office):
+    assert "cursor" in office.refused("GET", "agents?cursor=cD1hYmM=")["message"]

@@ -37,6 +37,8 @@ class EventConsumer(AsyncWebsocketConsumer):
         after = dict(parse_qsl(self.scope["query_string"].decode())).get("after")
         reader = await database_sync_to_async(socket_reader)(self.scope)
         if reader is None:
+            # A browser learns a close code only from a socket that was accepted.
+            await self.accept()
             await self.close(ACCESS_ENDED)
             return
         if after is not None and not (after.isdecimal() and len(after) < 19):

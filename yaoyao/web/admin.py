@@ -4,6 +4,7 @@ from typing import Any, cast
 from uuid import UUID
 
 from django.contrib import admin
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from yaoyao.accounts import access
@@ -21,6 +22,12 @@ def acting(request: HttpRequest, workspace_id: UUID) -> Actor:
 
 class ReadOnlyAdmin(admin.ModelAdmin):
     ordering = ["-created_at"]
+    private_to: str | None = None
+    """The lookup of the person whose direct chat a row belongs to. Admins do not read those."""
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet:
+        rows = super().get_queryset(request)
+        return rows.filter(**{self.private_to: None}) if self.private_to else rows
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
@@ -49,7 +56,7 @@ class ActionAdmin(admin.ModelAdmin):
             return super().changeform_view(request, *args, **kwargs)
 
     def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
-        form: Any = super().get_form(request, obj, change, **kwargs)
+        form: Any = super().get_form(request, obj, change=change, **kwargs)
         if refusal := request.META.get("yaoyao.refusal"):
             form.clean = lambda bound: add_refusal(bound, refusal)
         return form

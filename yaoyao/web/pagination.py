@@ -2,10 +2,14 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from django.conf import settings
+from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
+from django.utils.translation import gettext as _
 from rest_framework.pagination import CursorPagination
 from rest_framework.request import Request
 from rest_framework.response import Response
+
+from yaoyao.core.errors import Invalid
 
 
 class Cursor(CursorPagination):
@@ -15,6 +19,12 @@ class Cursor(CursorPagination):
 
     def get_ordering(self, request: Request, queryset: QuerySet, view: Any) -> tuple[str, ...]:
         return (view.ordering,)
+
+    def paginate_queryset(self, queryset: QuerySet, request: Request, view: Any = None) -> list[Any] | None:
+        try:
+            return super().paginate_queryset(queryset, request, view)
+        except (ValueError, ValidationError):
+            raise Invalid(_("This cursor is not one that the server gave. Follow `next` as it is.")) from None
 
     def get_paginated_response(self, data: Any) -> Response:
         link = self.get_next_link()

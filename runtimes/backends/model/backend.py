@@ -37,9 +37,10 @@ class ModelBackend:
         self.profile = profile
         try:
             self.model = connect(profile.provider, profile.model, profile.url, profile.api_key)
-        except (Unreadable, errors.UserError) as error:
+        except (Unreadable, errors.UserError, httpx2.InvalidURL) as error:
+            field = "base_url" if isinstance(error, httpx2.InvalidURL) else None
             message = _("The profile “{profile}” cannot be used. {why}")
-            raise Misconfigured(message.format(profile=profile.name, why=error.message)) from None
+            raise Misconfigured(message.format(profile=profile.name, why=error), field) from None
         self.trimmed = False
 
     def reply(self, steps: Sequence[Step], tools: Sequence[Definition], watch: Watch) -> Reply:

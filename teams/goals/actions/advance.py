@@ -49,8 +49,11 @@ def inspect_and_judge(goal_id: UUID) -> None:
 
 def _start_ready_work(goal: Goal) -> None:
     pending = goal.assignments.filter(status=Assignment.Status.PENDING).select_related("agent")
+    server = Actor.server(goal.workspace_id)
+    for stranded in pending.filter(depends_on__status=Assignment.Status.CANCELLED).distinct():
+        why = _("It depends on an assignment that was cancelled.")
+        state.move(server, stranded, Assignment.Status.BLOCKED, why, is_news=True)
     for assignment in pending.exclude(depends_on__status__in=_STILL_TO_BE_ACCEPTED):
-        server = Actor.server(goal.workspace_id)
         state.move(server, assignment, Assignment.Status.RUNNING, attempts=assignment.attempts + 1)
         turns.queue(goal.topic, assignment.agent, Turn.Kind.ASSIGNMENT, goal=goal, assignment=assignment)
 

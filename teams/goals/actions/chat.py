@@ -32,9 +32,9 @@ def route(actor: Actor, message: Message, goal: Goal | None) -> None:
     """To the agents that it mentions, else the lead. During a goal the lead always reads it."""
     topic = message.topic
     lead = topic.team.lead
-    goal = goal if goal and goal.is_executing else None
+    executing = goal if goal and goal.is_executing else None
     readers = routing.mentioned_agents(topic, message.text) or [lead]
-    if goal and lead not in readers:
+    if executing and lead not in readers:
         readers.append(lead)
 
     asked = Approval.objects.filter(status=Approval.Status.OPEN, message__topic=topic)
@@ -43,13 +43,13 @@ def route(actor: Actor, message: Message, goal: Goal | None) -> None:
         if agent.id in open_questions:
             files = [_("[attached: {path}]").format(path=file.path) for file in message.attachments.all()]
             questions.record_answer(actor, open_questions[agent.id], " ".join([message.text, *files]).strip())
-        elif goal and agent == lead:
-            turns.queue_answer(message, agent, origin=message, hop=0, goal=goal)
+        elif goal and goal.is_open and agent == lead:
+            turns.queue_answer(message, agent, origin=message, hop=0, goal=executing)
             goal.change(unread_message=message.number)
         else:
             turns.queue_answer(message, agent, origin=message, hop=0)
-    if goal:
-        advance(goal)
+    if executing:
+        advance(executing)
 
 
 @transaction.atomic

@@ -19,6 +19,7 @@ from teams.goals.criteria import Criterion
 from teams.goals.findings import Evidence, Inspection
 from teams.goals.judge import Facts, Halt, Status, judge
 from teams.goals.models import Goal
+from teams.models import Turn
 from yaoyao.core.actors import Actor
 from yaoyao.core.errors import Conflict, Invalid
 from yaoyao.core.shapes import Shape
@@ -71,12 +72,9 @@ def check_submission(
 
 @transaction.atomic
 def finish_complete(actor: Actor, goal_id: UUID, submission: Submission, result: str) -> Goal:
-    goal, turn = state.lock_as_lead(actor, goal_id)
-    state.expect_open(goal, submission.revision)
+    goal, turn = _lock_to_finish(actor, goal_id, submission.revision)
     if not facts.is_current(submission.inspection, goal):
         raise FilesChanged
-    if goal.unread_message:
-        raise NotComplete(_("A person has written since your turn began. End your turn, and you will read it next."))
 
     goal.inspection = submission.inspection
     goal.evidence = [*submission.evidence, *(item for item in goal.evidence if item.by == "person")]
@@ -90,18 +88,18 @@ def finish_complete(actor: Actor, goal_id: UUID, submission: Submission, result:
     goal.has_news = False
     goal.save()
     goal.assignments.update(is_news=False)
-    _conclude(actor, goal, turn.id)
+    _conclude(actor, goal, turn)
     return goal
 
 
 @transaction.atomic
-def finish_unfinished(actor: Actor, goal_id: UUID, status: Literal["blocked", "waiting"], reason: str) -> Goal:
-    goal, turn = state.lock_as_lead(actor, goal_id)
-    if goal.unread_message:
-        raise NotComplete(_("A person has written since your turn began. End your turn, and you will read it next."))
+def finish_unfinished(
+    actor: Actor, goal_id: UUID, revision: int, status: Literal["blocked", "waiting"], reason: str
+) -> Goal:
+    goal, turn = _lock_to_finish(actor, goal_id, revision)
     turn.change(concluded=True)
     state.halt(actor, goal, Halt.BLOCKED if status == "blocked" else Halt.LEAD_WAITS, f"{actor.name}: {reason}")
-    _conclude(actor, goal, turn.id)
+    _conclude(actor, goal, turn)
     return goal
 
 
@@ -128,8 +126,15 @@ def confirm(actor: Actor, goal_id: UUID, index: int, *, expected_revision: int) 
     return goal
 
 
-def _conclude(actor: Actor, goal: Goal, turn_id: UUID) -> None:
-    turn = goal.turns.get(id=turn_id)
+def _lock_to_finish(actor: Actor, goal_id: UUID, revision: int) -> tuple[Goal, Turn]:
+    goal, turn = state.lock_as_lead(actor, goal_id)
+    state.expect_open(goal, revision)
+    if goal.unread_message:
+        raise NotComplete(_("A person has written since your turn began. End your turn, and you will read it next."))
+    return goal, turn
+
+
+def _conclude(actor: Actor, goal: Goal, turn: Turn) -> None:
     turn.change(concluded=True)
     replies.close_reply(turn)
     turns.cancel(actor, goal.live_turns())

@@ -5,6 +5,7 @@ from graphlib import CycleError, TopologicalSorter
 from uuid import UUID
 
 from django.db import transaction
+from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
@@ -57,9 +58,8 @@ def assign(
     _expect_new_title(goal, title)
     limits.enforce("max_assignments", goal.assignments.count() + 1, _("Too many assignments"))
     limits.enforce("max_message_chars", len(brief), _("Too many characters in the brief"))
-    since = goal.topic.last_number()
-    assignment = Assignment(goal=goal, agent=_member(goal, agent), title=title, brief=brief, since=since)
-    assignment.criteria = rules.within_limits(rules.written(criteria, "lead", since))
+    assignment = Assignment(goal=goal, agent=_member(goal, agent), title=title, brief=brief)
+    assignment.criteria = rules.within_limits(rules.written(criteria, "lead"))
     assignment.save()
     assignment.depends_on.add(*_dependencies(goal, depends_on))
     state.move(actor, assignment, Status.PENDING)
@@ -86,7 +86,7 @@ def update_assignment(
     assignment = goal.assignments.get(id=assignment_id)
     if assignment.status in {Status.CANCELLING, Status.CANCELLED}:
         raise WrongState(**assignment.brief_facts())
-    person_asked = turn.answers_person_after(assignment.since)
+    person_asked = turn.answers_person_after(assignment.given_at)
     changes_work = any(field is not None for field in (agent, brief, depends_on))
     if assignment.status in {Status.RUNNING, Status.ACCEPTED} and not person_asked:
         # One that is still running can take a stricter criterion, since its checks come at the end.
@@ -104,11 +104,11 @@ def update_assignment(
         assignment.agent = _member(goal, agent)
     if criteria is not None:
         may_change = lead_may_change(goal, turn)
-        assignment.criteria = rules.revised_by_lead(assignment.criteria, criteria, goal.topic.last_number(), may_change)
+        assignment.criteria = rules.revised_by_lead(assignment.criteria, criteria, may_change)
     if depends_on is not None:
         assignment.depends_on.set(_dependencies(goal, depends_on))
         _expect_no_cycle(goal)
-    assignment.since = goal.topic.last_number()
+    assignment.given_at = timezone.now()
     assignment.save()
 
     if person_asked:
@@ -127,7 +127,8 @@ def restart(actor: Actor, assignment: Assignment, reason: str) -> None:
     turns.cancel(actor, assignment.turns.live())
     spent = assignment.attempts - (assignment.status != Status.PENDING)
     attempts = max(0, min(spent, limits.max_attempts - 1))
-    state.move(actor, assignment, Status.PENDING, reason, attempts=attempts, notes=reason, stored_inspection=None)
+    afresh = {"notes": reason, "stored_inspection": None, "restarted_at": timezone.now()}
+    state.move(actor, assignment, Status.PENDING, reason, attempts=attempts, **afresh)
     changed = _("“{title}” has changed, and this work builds on it.").format(title=assignment.title)
     for dependant_id in assignment.dependants.values_list("id", flat=True):
         # Read each one afresh: in a diamond, an earlier branch has already restarted it.

@@ -21,8 +21,20 @@ def lead_begins(turn: Turn) -> None:
     goal.change(has_news=False)
     goal.assignments.filter(is_news=True).update(is_news=False)
     # A turn that gave way to this one would go on from an outdated picture.
-    for outdated in goal.turns.filter(assignment=None, state=Turn.State.QUEUED).exclude(window_end=None):
+    for outdated in goal.turns.filter(assignment=None, state=Turn.State.QUEUED, gave_way=True):
         turns.close(outdated, Turn.State.DONE)
+    if goal.unread_message and goal.unread_message not in turn.triggers:
+        # The turn that was to read it failed or was stopped, so this one acts on it.
+        unread = goal.topic.messages.get(number=goal.unread_message)
+        turn.change(triggers=[*turn.triggers, unread.number], asked_at=turn.asked_at or unread.created_at)
+
+
+def chat_turn_finished(turn: Turn, goal: Goal) -> None:
+    """The lead of a waiting goal has answered in plain chat, which counts as reading."""
+    if turn.agent_id == turn.topic.team.lead_id and goal.unread_message in turn.triggers:
+        goal.change(unread_message=0)
+        if goal.reason_code == "unread":
+            advance(goal)
 
 
 def model_answered(turn: Turn, input_tokens: int, output_tokens: int) -> None:

@@ -29,6 +29,9 @@ def hand_in(assignment: Assignment, summary: str, inspection: Inspection) -> Non
         send_back(
             assignment, _("The server's checks failed: {failures}.").format(failures="; ".join(inspection.failures))
         )
+    elif inspection.valid_files and not assignment.has_new_work():
+        unchanged = _("It was to be done again, but no file has changed.")
+        state.move(server, assignment, Status.REVIEW, unchanged, is_news=True)
     elif inspection.valid_files and inspection.checks and all(inspection.checks):
         _accept(server, assignment, "check", _("Its checks passed."), is_news=True)
     else:
@@ -81,9 +84,6 @@ def cancel_assignment(actor: Actor, assignment_id: UUID, *, reason: str = "") ->
     notice = _("{name} cancelled “{title}”.").format(name=actor.name, title=assignment.title)
     state.call_off(actor, assignment, reason or notice, is_news=actor.is_human)
     messages.notify(goal.topic, f"{notice} {reason}".strip())
-    for dependant in assignment.dependants.filter(status=Status.PENDING):
-        why = _("It depends on “{title}”, which was cancelled.").format(title=assignment.title)
-        state.move(actor, goal.assignments.get(id=dependant.id), Status.BLOCKED, why, is_news=True)
     advance(goal)
     return assignment
 

@@ -19,7 +19,7 @@ from yaoyao.core.actors import Actor
 def revise_criteria(actor: Actor, goal_id: UUID, criteria: Sequence[Draft], *, expected_revision: int) -> Goal:
     goal = state.lock_goal(actor, goal_id)
     state.expect_open(goal, expected_revision)
-    revised = rules.revised_by_person(goal.criteria, criteria, goal.topic.last_number())
+    revised = rules.revised_by_person(goal.criteria, criteria)
     if revised != goal.criteria:
         goal.has_news = True
         replace_criteria(actor, goal, revised)
@@ -31,7 +31,7 @@ def revise_criteria(actor: Actor, goal_id: UUID, criteria: Sequence[Draft], *, e
 def revise_as_lead(actor: Actor, goal_id: UUID, criteria: Sequence[Draft], *, expected_revision: int | None) -> Goal:
     goal, turn = state.lock_as_lead(actor, goal_id)
     state.expect_open(goal, expected_revision or turn.seen_revision)
-    revised = rules.revised_by_lead(goal.criteria, criteria, goal.topic.last_number(), lead_may_change(goal, turn))
+    revised = rules.revised_by_lead(goal.criteria, criteria, lead_may_change(goal, turn))
     if revised != goal.criteria:
         replace_criteria(actor, goal, revised)
         advance(goal)
@@ -42,7 +42,7 @@ def revise_as_lead(actor: Actor, goal_id: UUID, criteria: Sequence[Draft], *, ex
 def lead_may_change(goal: Goal, turn: Turn) -> Callable[[Criterion], bool]:
     """Once there is work to judge, a lead cannot move the goalposts unless a person has spoken since."""
     has_work = goal.assignments.exists() or Artifact.objects.filter(turn__goal=goal).exists()
-    return lambda criterion: not has_work or turn.answers_person_after(criterion.since)
+    return lambda criterion: not has_work or turn.answers_person_after(criterion.written_at)
 
 
 def replace_criteria(actor: Actor, goal: Goal, criteria: list[Criterion]) -> None:

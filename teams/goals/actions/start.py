@@ -63,12 +63,12 @@ def deliver(
     if goal is None or not goal.is_executing:
         _expect_lead_ready(topic, goal)
     message = messages.post(actor, topic, request, attachments)
-    added = rules.written(criteria, "person", message.number)
+    added = rules.written(criteria, "person")
     if sign_off and not (goal and any(criterion.sign_off for criterion in goal.criteria)):
-        added.append(Criterion(text=_("A person signs off"), author="person", since=message.number, sign_off=True))
+        added.append(Criterion(text=_("A person signs off"), author="person", sign_off=True))
 
     if goal is None:
-        first = [] if criteria else rules.written([Draft(text=request)], "person", message.number)
+        first = [] if criteria else rules.written([Draft(text=request)], "person")
         goal = Goal(workspace_id=actor.workspace_id, topic=topic, request=request, mode=mode)
         goal.expects = expects or Goal.Expects.ANY
         goal.criteria = rules.within_limits([*first, *added])
@@ -109,19 +109,19 @@ def resume_as_lead(actor: Actor, goal_id: UUID) -> Goal:
         raise state.NotTheLead
     if goal.execution_ended_at is None:
         raise StillExecuting(status=goal.status)
-    asked = turn.origin
-    if not turn.is_person_started or asked is None or asked.created_at < goal.execution_ended_at:
+    if not (turn.is_person_started and turn.answers_person_after(goal.execution_ended_at)):
         raise PersonMustAsk
     instructions = goal.topic.messages.filter(number__in=turn.triggers, author_kind=Message.AuthorKind.PERSON)
     new_generation(actor, goal, *instructions.order_by("number"))
     goal.assignments.update(is_news=False)
-    goal.change(has_news=False)
+    goal.change(has_news=False, unread_message=0)
     turn.change(goal=goal, seen_revision=goal.revision)
     turns.announce(turn)
     # Messages that came after this turn began are now messages to the goal.
     for later in goal.topic.turns.live().filter(agent=turn.agent, window_end=None, goal=None):
         later.change(goal=goal)
         turns.announce(later)
+        goal.change(unread_message=max(later.triggers))
     advance(goal)
     return goal
 
@@ -129,7 +129,7 @@ def resume_as_lead(actor: Actor, goal_id: UUID) -> Goal:
 def new_generation(actor: Actor, goal: Goal, *instructions: Message | None) -> None:
     """Fresh allowances, with history and earlier deliveries kept. The caller advances the goal."""
     asked = [message for message in instructions if message and message.text.strip()]
-    follows_completion = goal.status == Goal.Status.COMPLETED
+    follows_completion = goal.verdicts.filter(status=Goal.Status.COMPLETED).exists()
     goal.generation += 1
     goal.generation_began_at = timezone.now()
     goal.execution_ended_at = goal.inspection = None
@@ -147,16 +147,17 @@ def new_generation(actor: Actor, goal: Goal, *instructions: Message | None) -> N
             assignment.change(attempts=0)
             state.announce_assignment(actor, assignment)
     if follows_completion and asked:
-        _add_instruction(actor, goal, "\n".join(message.text for message in asked), asked[-1].number)
+        _add_instruction(actor, goal, "\n".join(message.text for message in asked))
 
 
-def _add_instruction(actor: Actor, goal: Goal, instruction: str, since: int) -> None:
+def _add_instruction(actor: Actor, goal: Goal, instruction: str) -> None:
     criteria = goal.criteria
     last = criteria[-1]
     # A goal may be followed up more often than it can have criteria, so the last instructions then share one.
     if len(criteria) >= limits.max_criteria and last.author == "person" and not (last.check or last.sign_off):
         instruction = f"{criteria.pop().text}\n{instruction}"
-    replace_criteria(actor, goal, [*criteria, *rules.written([Draft(text=instruction)], "person", since)])
+    criteria += rules.written([Draft(text=instruction)], "person")
+    replace_criteria(actor, goal, rules.within_limits(criteria))
 
 
 def _expect_lead_ready(topic: Topic, goal: Goal | None) -> None:

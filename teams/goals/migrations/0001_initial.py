@@ -109,7 +109,8 @@ class Migration(migrations.Migration):
                 ("stored_inspection", models.JSONField(blank=True, null=True)),
                 ("title", models.CharField(max_length=120)),
                 ("brief", models.TextField()),
-                ("since", models.PositiveIntegerField()),
+                ("given_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("restarted_at", models.DateTimeField(blank=True, null=True)),
                 (
                     "status",
                     models.CharField(

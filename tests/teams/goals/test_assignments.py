@@ -236,3 +236,14 @@ def test_a_member_has_no_goal_tools_even_if_it_may_manage(office, model):
     office.work()
     assert not any(tool.startswith("workspace_") for tool in model.asked("Writer")[0].tools)
     assert [one["code"] for one in model.refusals("Writer")] == ["may_not_manage"] * 2
+
+
+def test_work_cannot_be_left_pending_behind_a_cancelled_dependency(office):
+    office.deliver()
+    lead = office.claim()
+    use(lead, assign("Writer", "A"))
+    use(lead, assign("Writer", "B", after=["A"]))
+    use(lead, call("workspace_cancel_assignment", assignmentId="A", reason="No"))
+    update = {"assignmentId": "B", "reason": "Go on"}
+    assert use(lead, call("workspace_update_assignment", **update, brief="New"))["status"] == "blocked"
+    assert use(lead, call("workspace_update_assignment", **update, dependsOn=[]))["status"] == "running"

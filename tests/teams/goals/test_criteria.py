@@ -88,3 +88,10 @@ def test_only_a_person_changes_what_a_person_wrote(office, model):
 def test_bad_criteria_start_nothing(office, criteria, cause):
     assert cause in office.refused("POST", f"topics/{office.topic}/goal", request="Go", criteria=criteria)["message"]
     assert office.all("goals") == office.messages() == []
+
+
+def test_giving_up_on_outdated_criteria_is_stale_too(office, model):
+    model.will("Lead", meanwhile(lambda: edit(office, 1, "Easier"), finish(status="blocked")))
+    office.deliver()
+    assert office.outcome()["status"] != "blocked"
+    assert [turn["kind"] for turn in office.turns()] == ["person", "wake"]

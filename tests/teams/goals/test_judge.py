@@ -8,7 +8,7 @@ from teams.goals.judge import Delivery, Facts, Halt, judge
 
 REPORT = FileFact(id="1", path="report.md", sha256="", is_valid=True, is_source=False)
 CODE = FileFact(id="2", path="app.py", sha256="", is_valid=True, is_source=True)
-CRITERION = Criterion(text="It is good", author="person", since=0)
+CRITERION = Criterion(text="It is good", author="person")
 CHECKED, VOUCHED = Finding(CRITERION, True, "check"), Finding(CRITERION, True, "lead")
 FAILING, UNKNOWN = Finding(CRITERION, False, None, "too short"), Finding(CRITERION)
 

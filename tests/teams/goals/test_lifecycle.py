@@ -1,9 +1,13 @@
 """Starting, follow-ups, stopping and resuming."""
 
+import hashlib
+import uuid
+
 import pytest
+from django.core.files.storage import default_storage
 
 from runtimes.turns.sweep import sweep
-from tests.support.model import assign, call, checked, finish, meanwhile, write
+from tests.support.model import assign, call, checked, finish, http_error, meanwhile, write
 from tests.support.office import drain_broker, use
 
 RESUME = call("workspace_resume_team_task")
@@ -180,3 +184,59 @@ def test_the_sweep_resends_lost_tasks(office):
         sweep()
         office.work(tasks=1)
         assert office.goal()["status"] == status
+
+
+@pytest.mark.parametrize(("change", "status"), [({"brief": "Add Milvus"}, "review"), ({"agentId": "Writer"}, "failed")])
+def test_work_that_is_to_be_redone_is_not_accepted_on_its_old_files(office, model, change, status):
+    update = call("workspace_update_assignment", assignmentId="Facts", reason="Add Milvus", **change)
+    model.will("Lead", assign("Researcher", "Facts", checked("a.md")), "Assigned")
+    model.will("Lead", call("ask_user", question="Anything to add?"), update)
+    model.will("Researcher", write("a.md", "Qdrant"))
+    office.deliver("Report", checked("a.md"))
+    office.work()
+    office.say("再加上 Milvus")
+    assert office.outcome()["status"] != "completed"
+    assert (model.refusals("Lead"), office.assignment("Facts")["status"]) == ([], status)
+
+
+def test_a_message_sent_while_the_lead_resumes_must_be_read_too(office, model, completed):
+    at_once = [RESUME, write("report.md", "Short report"), finish((1, "report.md", "Short report"))]
+    model.will("Lead", meanwhile(lambda: office.say("And add Milvus"), at_once))
+    office.say("Shorter")
+    assert office.outcome()["status"] == "waiting"
+    assert "And add Milvus" in model.turns_of("Lead")[-1].task
+
+
+def test_a_confirmation_does_not_complete_a_goal_over_an_unread_message(office, model):
+    model.will("Lead", write("a.md", "text"))
+    office.deliver()
+    office.work()
+    office.say("One more thing")
+    assert office.post(f"{office.goal_path}/confirm", expected_revision=1, index=0)["reason_code"] == "unread"
+    assert office.outcome()["status"] == "completed"
+
+
+def test_a_message_whose_turn_failed_is_put_to_the_lead_again(office, model):
+    model.will("Lead", http_error(401))
+    office.deliver("Report")
+    office.say("In French")
+    assert office.outcome()["status"] == "failed"
+    office.post(f"{office.goal_path}/resume")
+    office.work()
+    assert "New message from ada: In French" in model.turns_of("Lead")[1].task
+
+
+def test_every_instruction_after_a_completion_becomes_a_criterion(office, completed):
+    for instruction in ("Shorter", "In French"):
+        office.deliver(instruction)
+        office.work()
+    assert [one["text"] for one in office.goal()["criteria"][1:]] == ["Shorter", "In French"]
+
+
+def test_a_file_lost_from_storage_ends_the_goal_with_that_reason(office, model):
+    text = str(uuid.uuid4())
+    digest = hashlib.sha256(text.encode()).hexdigest()
+    lose = meanwhile(lambda: default_storage.delete(f"{digest[:2]}/{digest}"), "Done")
+    model.will("Lead", write("a.md", text), lose)
+    office.deliver("Report", checked("a.md"))
+    assert "missing from the server's storage" in office.outcome()["reason"]

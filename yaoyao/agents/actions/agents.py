@@ -51,6 +51,9 @@ def update_agent(
     agent = find(Agent.objects.visible_to(actor), agent_id)
     if name is not None:
         agent.name = _checked_name(name)
+        teammates = Agent.objects.filter(teams__members=agent).exclude(id=agent.id)
+        if any(fold(other.name) == fold(agent.name) for other in teammates):
+            raise Invalid(_("A teammate has this name, so a mention could not tell them apart."), field="name")
     if instructions is not None:
         agent.instructions = _checked_instructions(instructions)
     if profile is not None and profile != agent.profile_id:
