@@ -43,6 +43,7 @@ def main() -> None:
             floors.append(floor())
             later.append(seconds_to_serve(server))
 
+        server.add_ada()
         server.api.snapshot()
         httpx2.get(f"{server.url}/login", trust_env=False).raise_for_status()
         process = psutil.Process(server.process.pid)

@@ -12,7 +12,7 @@ from datetime import datetime
 from pathlib import Path
 
 from tests.support.model import assign, checked, finish, write
-from tests.support.server import Server
+from tests.support.server import Remote, Server
 from yaoyao.demo.endpoint import Request, Say, ScriptedEndpoint
 
 RUNS = 5
@@ -43,20 +43,25 @@ def answer(request: Request) -> Say:
     return Say(calls=[assign(who, name, checked(f"{name}.md"), after=after) for name, (who, _, after) in TASKS.items()])
 
 
+def ratio(api: Remote) -> float:
+    api.topic = api.new_topic()
+    api.deliver("Run the graph", checked("*.md", min_count=len(TASKS)))
+    # Polling meanwhile would be load of the benchmark's own making.
+    time.sleep(CRITICAL_PATH + 1)
+    if (status := api.outcome()["status"]) != "completed":
+        raise SystemExit(f"The goal ended as {status}.")
+    accepted = datetime.fromisoformat(api.assignment("join")["history"][-1]["at"])
+    return (accepted.timestamp() - planned_at[-1]) / CRITICAL_PATH
+
+
 def main() -> None:
-    ratios = []
-    with tempfile.TemporaryDirectory() as folder, ScriptedEndpoint(answer) as endpoint:
-        with Server(Path(folder) / "data", YAOYAO_MODEL="scripted", YAOYAO_MODEL_BASE_URL=endpoint.url) as server:
-            api = server.start().api
-            for _run in range(RUNS):
-                api.topic = api.new_topic()
-                api.deliver("Run the graph", checked("*.md", min_count=len(TASKS)))
-                # Polling meanwhile would be load that the peers do not have.
-                time.sleep(CRITICAL_PATH + 1)
-                if (status := api.outcome()["status"]) != "completed":
-                    raise SystemExit(f"The goal ended as {status}.")
-                accepted = datetime.fromisoformat(api.assignment("join")["history"][-1]["at"])
-                ratios.append((accepted.timestamp() - planned_at[-1]) / CRITICAL_PATH)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        ScriptedEndpoint(answer) as endpoint,
+        Server(Path(folder) / "data", YAOYAO_MODEL="scripted", YAOYAO_MODEL_BASE_URL=endpoint.url) as server,
+    ):
+        server.start().add_ada()
+        ratios = [ratio(server.api) for _run in range(RUNS)]
     spread = f"{min(ratios):.3f} to {max(ratios):.3f} in {RUNS} runs"
     print(f"uneven graph  {statistics.median(ratios):.3f} times its critical path ({spread}); target {TARGET}")
 

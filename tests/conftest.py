@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import pytest
 import time_machine
@@ -69,8 +70,22 @@ def clock():
         yield traveller
 
 
+@pytest.fixture(scope="session")
+def furnished_folder(tmp_path_factory):
+    """A migrated data folder with the admin ada. Copying it is quicker than making it for each server."""
+    server = Server(tmp_path_factory.mktemp("furnished") / "data")
+    server.add_ada()
+    return server.folder
+
+
 @pytest.fixture
-def server(tmp_path, model):
-    """The real server in a process of its own, not yet started."""
+def server(new_server, furnished_folder):
+    shutil.copytree(furnished_folder, new_server.folder)
+    return new_server
+
+
+@pytest.fixture
+def new_server(tmp_path, model):
+    """The real server in a process of its own, with no data and not yet started."""
     with Server(tmp_path / "data", YAOYAO_MODEL="scripted", YAOYAO_MODEL_BASE_URL=model.url) as process:
         yield process

@@ -1,5 +1,6 @@
 """The embedded server: Daphne and the worker in one process, on one data folder."""
 
+import gc
 import ipaddress
 import os
 from collections.abc import Callable, Iterator
@@ -60,6 +61,9 @@ def serve(host: str, port: int, ready: Callable[[str, Callable[[], None]], None]
 
     def begin() -> None:
         worker.start()
+        # The ORM makes garbage quickly, and each full collection would walk all that start-up loaded.
+        gc.freeze()
+        gc.set_threshold(20_000)
         url = settings.PUBLIC_URL or f"http://{addresses[0]}:{server.listening_addresses[0][1]}"
         ready(url, lambda: reactor.callFromThread(server.stop))
 

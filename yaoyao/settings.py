@@ -135,7 +135,7 @@ LOGGING = {
 
 DATABASES = {
     "default": {
-        "ENGINE": "django.db.backends.sqlite3",
+        "ENGINE": "yaoyao.core.sqlite",
         "NAME": DATA_DIR / datadir.DATABASE,
         "OPTIONS": {
             # A deferred transaction that turns into a write fails at once when another writer is active.
@@ -160,6 +160,7 @@ CELERY_BROKER_TRANSPORT_OPTIONS = {"polling_interval": 0.02}
 CELERY_TASK_DEFAULT_QUEUE = "control"
 CELERY_TASK_ROUTES = {"turns.run_next": {"queue": "turns"}}
 CELERY_TASK_IGNORE_RESULT = True
+CELERY_DB_REUSE_MAX = 1000
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_IMPORTS = ["runtimes.turns.tasks", "teams.goals.tasks"]

@@ -3,6 +3,7 @@
 from typing import Any
 from uuid import UUID
 
+from django.db import transaction
 from django.db.models import F
 from pydantic import ValidationError
 from pydantic_core import from_json
@@ -92,7 +93,8 @@ def _call(actor: Actor, name: str, arguments: str, request_id: UUID) -> Result:
         raise turns.TurnOver
     if issubclass(tool, WorkspaceTool):
         limits.enforce("max_workspace_calls_per_turn", turn.workspace_calls + 1, "Too many workspace calls in one turn")
-        Turn.objects.filter(id=turn.id).update(workspace_calls=F("workspace_calls") + 1)
+        with transaction.atomic():
+            Turn.objects.filter(id=turn.id).update(workspace_calls=F("workspace_calls") + 1)
 
     try:
         validated = tool.model_validate(given)

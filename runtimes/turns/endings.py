@@ -9,7 +9,6 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from runtimes.turns import scheduler
 from teams.actions import replies, routing, turns
 from teams.goals import facts
 from teams.goals.actions import progress, state
@@ -69,7 +68,8 @@ def end(actor: Actor, ending: Ending, seconds_run: float) -> None:
             # The lead may have added a criterion while the checks ran.
             if inspection and turn.assignment and not facts.is_current(inspection, turn.assignment):
                 continue
-            turn.change(seconds_run=seconds_run)
+            if not isinstance(ending, Finished):
+                turn.change(seconds_run=seconds_run)
             _settle(turn, ending, inspection)
             return
 
@@ -96,7 +96,6 @@ def _settle(turn: Turn, ending: Ending, inspection: Inspection | None) -> None:
         turns.close(turn, Turn.State.CANCELLED)
         if in_goal:
             progress.turn_cancelled(turn)
-        scheduler.wake_workers()
         return
 
     match ending:
@@ -127,7 +126,6 @@ def _settle(turn: Turn, ending: Ending, inspection: Inspection | None) -> None:
             turns.requeue(turn, ready_at=ready_at, retries=turn.retries + is_retry)
         case _:
             assert_never(ending)
-    scheduler.wake_workers()
 
 
 def _park(turn: Turn) -> None:

@@ -34,11 +34,14 @@ class Interrupted(Exception):
         self.ending = ending
 
 
-def run_next() -> None:
-    if not shutting_down.is_set() and (actor := scheduler.claim_next()):
+def run_next() -> bool:
+    """Run the next turn, if one may start."""
+    actor = None if shutting_down.is_set() else scheduler.claim_next()
+    if actor:
         # A turn that was taken from this worker is someone else's to end.
         with suppress(turns.TurnOver):
             Runner(actor).run()
+    return actor is not None
 
 
 class Runner:
@@ -85,7 +88,7 @@ class Runner:
         self.backend = backend_for(profile)
         if not transcript.steps:
             prompt, seen = prompts.opening(turn)
-            self.turn = transcript.save(self.actor, prompt, **seen)
+            self.turn = transcript.save(self.turn, prompt, **seen)
 
         while True:
             self._run_calls()
@@ -109,7 +112,7 @@ class Runner:
                 result = dispatch.refused(dispatch.CutOff())
             else:
                 result = dispatch.call_tool(self.actor, call.name, call.arguments, request_id)
-            self.turn = self.transcript.save(self.actor, self.transcript.result_step(call, result))
+            self.turn = self.transcript.save(self.turn, self.transcript.result_step(call, result))
 
     def _ask_model(self) -> None:
         self._before_model_call()
@@ -121,14 +124,14 @@ class Runner:
 
         tools = [tool.definition() for tool in dispatch.offered(self.turn)]
         reply = self.backend.reply(self.transcript.steps, tools, watch)
-        self.turn = self.transcript.save(self.actor, reply, retries=0)
+        self.turn = self.transcript.save(self.turn, reply, retries=0)
 
     def _ask_for(self, decision: decisions.Decision) -> None:
         self._before_model_call()
         reply = self.backend.answer(decision.prompt, decision.schema, lambda text: self._pulse())
         reply.decision, reply.calls, reply.native = decision.name, decision.calls(reply.text), None
         seen_files = [*self.turn.seen_files, *decision.seen_files]
-        self.turn = self.transcript.save(self.actor, reply, retries=0, seen_files=seen_files)
+        self.turn = self.transcript.save(self.turn, reply, retries=0, seen_files=seen_files)
 
     def _before_model_call(self) -> None:
         self._pulse()

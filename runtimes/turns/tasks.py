@@ -5,4 +5,6 @@ from yaoyao.celery import app
 @app.task(name="turns.run_next")
 def run_next() -> None:
     """Look at the queue. The database says which turn is next, so any such task is as good as another."""
-    runner.run_next()
+    # The worker that frees a slot fills it, with no trip through the broker.
+    while runner.run_next():
+        pass

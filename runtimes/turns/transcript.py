@@ -14,7 +14,6 @@ from runtimes.turns.models import SavedStep
 from teams.actions import replies, turns
 from teams.goals.actions import progress
 from teams.models import Turn
-from yaoyao.core.actors import Actor
 from yaoyao.core.limits import limits
 from yaoyao.events.receipts import Result
 
@@ -32,18 +31,18 @@ class Transcript:
     def load(cls, turn: Turn) -> "Transcript":
         return cls(turn.id, [_STEP.validate_python(data) for data in turn.steps.values_list("data", flat=True)])
 
-    def save(self, actor: Actor, step: Step, **turn_fields: object) -> Turn:
+    def save(self, turn: Turn, step: Step, **turn_fields: object) -> Turn:
         """Store the step, with its words and its cost, if the turn is still held."""
         with transaction.atomic():
-            turn = turns.hold(actor)
+            turn = turns.hold_again(turn)
             SavedStep.objects.create(turn=turn, index=len(self.steps), data=step.model_dump(mode="json"))
-            if turn_fields:
-                turn.change(**turn_fields)
+            if changed := {name: value for name, value in turn_fields.items() if getattr(turn, name) != value}:
+                turn.change(**changed)
             if isinstance(step, Reply):
                 turn.charge(step.input_tokens, step.output_tokens)
                 if turn.goal_id:
                     progress.model_answered(turn, step.input_tokens, step.output_tokens)
-                if not step.decision:
+                if not step.decision and (step.text or step.reasoning):
                     replies.add_words(turn, step.text, step.reasoning)
         self.steps.append(step)
         return turn

@@ -43,6 +43,17 @@ def hold(actor: Actor, states: Iterable[Turn.State] = (Turn.State.RUNNING,)) -> 
     return current(actor, states)
 
 
+def hold_again(turn: Turn) -> Turn:
+    """As `hold`, for a worker that has the turn already and need not read its agent and topic again."""
+    lock(turn.actor)
+    try:
+        fresh = held_by(turn.actor).get()
+    except Turn.DoesNotExist:
+        raise TurnOver from None
+    fresh.agent, fresh.topic = turn.agent, turn.topic
+    return fresh
+
+
 def queue(topic: Topic, agent: Agent, kind: Turn.Kind, **fields: Any) -> Turn:
     turn = topic.turns.create(workspace_id=agent.workspace_id, agent=agent, kind=kind, **fields)
     announce(turn)

@@ -29,7 +29,9 @@ def panel_context(topic: Topic) -> dict[str, Any]:
     findings = goal.findings
     assignments = list(goal.assignments.select_related("agent").prefetch_related("depends_on"))
     planned = [one for one in assignments if one.status != Assignment.Status.CANCELLED or one.interrupted]
-    deliveries = goal.verdicts.filter(status=Goal.Status.COMPLETED).exclude(id=goal.verdict_id)
+    deliveries = goal.verdicts.filter(status=Goal.Status.COMPLETED).exclude(
+        id__in=[goal.verdict_id] if goal.verdict_id else []
+    )
     return {
         **context,
         "findings": findings,

@@ -4,12 +4,13 @@ from playwright.sync_api import expect
 
 from tests.browser.conftest import send
 from tests.support.model import assign, checked, finish, http_error, write
-from tests.support.office import PASSWORD
+from tests.support.rest import PASSWORD
 
 REPORT = "# Costs\n\nHeat pumps are cheap to run."
 
 
-def test_from_the_set_up_link_to_a_verified_file(page, server, model):
+def test_from_the_set_up_link_to_a_verified_file(page, new_server, model):
+    server = new_server
     server.variables = {}
     page.goto(server.start().link("setup"))
     page.get_by_label("Username").fill("ada")
@@ -64,7 +65,8 @@ def test_from_the_set_up_link_to_a_verified_file(page, server, model):
     assert (download.value.suggested_filename, download.value.path().read_text()) == ("report.md", REPORT)
 
 
-def test_the_demo_sends_an_empty_done_back_and_delivers(page, server):
+def test_the_demo_sends_an_empty_done_back_and_delivers(page, new_server):
+    server = new_server
     server.variables = {}
     page.goto(server.start("demo").link("demo"))
     expect(page.locator(".banner").first).to_contain_text("the model is a script")

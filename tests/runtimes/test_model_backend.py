@@ -43,7 +43,7 @@ def test_an_array_sent_as_a_string_is_decoded_by_the_schema(office, model):
     model.will("Lead", call("workspace_assign_task", **fields, acceptanceCriteria=criteria, dependsOn="[]"))
     model.will("Lead", call("workspace_assign_task", **fields, dependsOn="[oops"))
     office.deliver()
-    office.work(tasks=1)
+    office.one_turn()
     assert office.assignment("[1]")["criteria"][0]["check"] == {"path": "a.md", "min_words": 5, "contains": ["x"]}
     assert "dependsOn: Input should be a valid list" in model.refusals("Lead")[0]["message"]
 

@@ -14,7 +14,8 @@ from runtimes.turns.transcript import Transcript
 from teams.actions.turns import TurnOver
 from teams.models import Turn
 from tests.support.model import assign, call, checked, finish, meanwhile, write
-from tests.support.office import eventually, in_background, use
+from tests.support.office import in_background, use
+from tests.support.rest import eventually
 from yaoyao.agents.actions.profiles import save_profile
 from yaoyao.demo.endpoint import Say
 

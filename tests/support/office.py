@@ -2,7 +2,6 @@
 
 import json
 import threading
-import time
 import uuid
 from contextlib import contextmanager
 
@@ -11,12 +10,11 @@ from django.db import connections
 from django.test import Client
 
 from runtimes.tools.dispatch import call_tool
-from runtimes.turns import scheduler
+from runtimes.turns import runner, scheduler
+from tests.support.rest import PASSWORD, Rest
 from yaoyao.accounts.access import person
 from yaoyao.accounts.actions import create_user, issue_token
 from yaoyao.celery import app
-
-PASSWORD = "correct horse battery"
 
 
 def drain_broker(run=True, limit=None):
@@ -49,134 +47,6 @@ def in_background(function, *args):
     assert not thread.is_alive()
 
 
-def eventually(condition, seconds=30):
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "It never happened"
-        time.sleep(0.02)
-    return value
-
-
-class Rest:
-    """The starter team's first topic, through whichever HTTP client `send` uses."""
-
-    def send(self, method, path, body=None, **headers):
-        raise NotImplementedError
-
-    def furnish(self):
-        self.team = self.post("teams/starter")
-        self.topic = self.team["default_topic"]
-        self.agents = {agent["name"]: agent["id"] for agent in self.all("agents")}
-
-    def ok(self, method, path, body=None):
-        response = self.send(method, path, body)
-        assert response.status_code < 300, response.content
-        return response.json()
-
-    def get(self, path):
-        return self.ok("GET", path)
-
-    def post(self, path, /, **body):
-        return self.ok("POST", path, body)
-
-    def patch(self, path, /, **body):
-        return self.ok("PATCH", path, body)
-
-    def refused(self, method, path, /, **body):
-        response = self.send(method, path, body)
-        assert 400 <= response.status_code < 500, response.content
-        return {**response.json(), "status": response.status_code}
-
-    def all(self, path):
-        results = []
-        while path:
-            page = self.get(path)
-            results += page["results"]
-            path = page["next"] and page["next"].split("/api/v1/")[1]
-        return results
-
-    def say(self, text, topic=None, **more):
-        return self.post(f"topics/{topic or self.topic}/messages", text=text, **more)
-
-    def deliver(self, request="Write a report", *criteria, **more):
-        goal = self.post(f"topics/{self.topic}/goal", request=request, criteria=list(criteria), **more)
-        self.goal_path = f"goals/{goal['id']}"
-        return goal
-
-    def goal(self):
-        return self.get(self.goal_path)
-
-    def assignment(self, title):
-        return next(one for one in self.goal()["assignments"] if one["title"] == title)
-
-    def messages(self, topic=None, **wanted):
-        found = self.all(f"topics/{topic or self.topic}/messages")[::-1]
-        return [one for one in found if all(one[field] == value for field, value in wanted.items())]
-
-    def replies(self, topic=None):
-        return [one for one in self.messages(topic) if one["author"]["kind"] == "agent"]
-
-    def turns(self, topic=None):
-        return self.all(f"topics/{topic or self.topic}/turns")[::-1]
-
-    def files(self):
-        return sorted((file["path"], file["version"]) for file in self.all(f"topics/{self.topic}/files"))
-
-    def read(self, artifact):
-        response = self.send("GET", f"artifacts/{artifact['id']}/content")
-        assert response.status_code == 200
-        return (response.getvalue() if hasattr(response, "getvalue") else response.content).decode()
-
-    def new_topic(self, title="Another"):
-        return self.post(f"teams/{self.team['id']}/topics", title=title)["id"]
-
-    def snapshot(self):
-        """Everything that REST shows, by kind and id."""
-        teams, goals = self.all("teams"), self.all("goals")
-        topics = [topic for team in teams for topic in self.all(f"teams/{team['id']}/topics")]
-
-        def in_topics(route):
-            return [one for topic in topics for one in self.all(f"topics/{topic['id']}/{route}")]
-
-        lists = {
-            "profile": self.all("profiles"),
-            "agent": self.all("agents"),
-            "team": teams,
-            "topic": topics,
-            "message": in_topics("messages"),
-            "artifact": in_topics("files"),
-            "turn": in_topics("turns"),
-            "approval": self.all("approvals"),
-            "assignment": [one for goal in goals for one in goal.pop("assignments")],
-            "goal": goals,
-            "verdict": [one for goal in goals for one in self.all(f"goals/{goal['id']}/verdicts")],
-        }
-        return {kind: {one["id"]: one for one in found} for kind, found in lists.items()}
-
-    def remember(self):
-        self.seen_event = self.get("me")["workspaces"][0]["last_event"]
-        self.mirror = self.snapshot()
-
-    def assert_events_add_up(self):
-        """A client that has only an old snapshot and the events since must know what REST shows now."""
-        for event in self.all(f"events?after={self.seen_event}"):
-            assert event["prev"] == self.seen_event
-            self.seen_event = event["seq"]
-            kind, what = event["type"].split(".")
-            known = self.mirror.get(kind, {})
-            if what == "removed":
-                known.pop(event["data"]["id"], None)
-            else:
-                known.setdefault(event["data"]["id"], {}).update(event["data"])
-        for kind, actual in self.snapshot().items():
-            assert self.mirror[kind].keys() == actual.keys(), kind
-            for id, one in actual.items():
-                # A running turn's text and usage are still moving; the event that ends it has the last word.
-                moving = {"text", "usage"} if one.get("status") == "streaming" or one.get("state") == "running" else ()
-                fields = [field for field in one if field not in moving]
-                assert {f: self.mirror[kind][id].get(f) for f in fields} == {f: one[f] for f in fields}, kind
-
-
 class Office(Rest):
     def __init__(self, name, **options):
         self.user = create_user(name, PASSWORD, **options)
@@ -201,8 +71,11 @@ class Office(Rest):
         client.force_login(self.user)
         return client
 
-    def work(self, tasks=None):
-        drain_broker(limit=tasks)
+    def work(self):
+        drain_broker()
+
+    def one_turn(self):
+        assert runner.run_next()
 
     def outcome(self):
         self.work()

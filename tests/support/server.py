@@ -11,7 +11,7 @@ from pathlib import Path
 
 import httpx2
 
-from tests.support.office import PASSWORD, Rest, eventually
+from tests.support.rest import PASSWORD, Rest, eventually
 
 # CI points this at a wheel that is installed outside the checkout.
 YAOYAO = os.environ.get("INSTALLED_YAOYAO") or str(Path(sys.executable).with_name("yaoyao"))
@@ -75,9 +75,11 @@ class Server:
         self.process.send_signal(how)
         return self.process.wait(20)
 
+    def add_ada(self):
+        assert self.command("user", "add", "ada", "--admin", "--password-stdin", stdin=PASSWORD).returncode == 0
+
     @cached_property
     def api(self):
-        assert self.command("user", "add", "ada", "--admin", "--password-stdin", stdin=PASSWORD).returncode == 0
         return Remote(self.url)
 
 

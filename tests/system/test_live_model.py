@@ -34,7 +34,7 @@ def live(tmp_path):
         "YAOYAO_MAX_RUNNING_TURNS": "1",
     }
     with Server(tmp_path / "data", **variables) as server:
-        server.start()
+        server.start().add_ada()
         server.variables["YAOYAO_TOKEN"] = server.api.token
         yield server
 

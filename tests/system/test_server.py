@@ -10,7 +10,7 @@ from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
 from tests.support.model import assign, checked, finish, write
-from tests.support.office import PASSWORD, eventually
+from tests.support.rest import PASSWORD, eventually
 from tests.support.server import Server, free_port
 from yaoyao.demo.endpoint import Say
 
@@ -129,7 +129,8 @@ def test_after_a_kill_in_mid_goal_starting_again_is_enough(server, model, how):
     api.assert_events_add_up()
 
 
-def test_safe_defaults_and_the_account_commands(server, tmp_path):
+def test_safe_defaults_and_the_account_commands(new_server, tmp_path):
+    server = new_server
     server.start()
     assert server.link("setup").startswith(server.url)
     assert stat.S_IMODE((server.folder / "secret.key").stat().st_mode) == 0o600

@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from django.db.transaction import Atomic
 
 from tests.support.model import assign, call, checked, finish, review, set_criteria, write
-from tests.support.office import PASSWORD, Office
+from tests.support.office import Office
+from tests.support.rest import PASSWORD
 from yaoyao.accounts import actions as accounts
 from yaoyao.accounts.models import User
 from yaoyao.agents.actions.profiles import save_profile
@@ -86,6 +87,7 @@ def test_after_every_action_the_events_add_up_to_what_rest_shows(profile, model)
         on("A", "retry"),
         office.work,
         on("A", "accept"),
+        lambda: office.post(f"{office.goal_path}/stop"),
         lambda: office.post(f"topics/{office.topic}/stop"),
         lambda: office.post(f"{office.goal_path}/resume"),
         lead_does(finish(status="waiting")),

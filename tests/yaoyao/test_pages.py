@@ -5,7 +5,8 @@ from django.contrib import admin
 from django.test import Client
 
 from tests.support.model import assign, call, checked, http_error, write
-from tests.support.office import PASSWORD, Office
+from tests.support.office import Office
+from tests.support.rest import PASSWORD
 from yaoyao.accounts.actions import setup_token
 from yaoyao.accounts.models import User
 from yaoyao.agents.models import Profile

@@ -11,7 +11,8 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
 from tests.support.model import assign, call, checked, finish, write
-from tests.support.office import PASSWORD, Office
+from tests.support.office import Office
+from tests.support.rest import PASSWORD
 from yaoyao.accounts.models import Workspace
 from yaoyao.agents.models import Profile
 from yaoyao.events.models import Event, Receipt

@@ -3,6 +3,8 @@
 import hashlib
 from uuid import UUID
 
+from django.db import connection
+
 from yaoyao.accounts.models import User, Workspace
 from yaoyao.core.actors import Actor
 from yaoyao.core.errors import Forbidden, NotFound
@@ -29,6 +31,8 @@ def admin(user: User, workspace_id: UUID) -> Actor:
 
 def lock(actor: Actor) -> None:
     """Hold the workspace until the transaction ends, if the actor still belongs there."""
+    if actor.kind != "person" and not connection.features.has_select_for_update:
+        return  # SQLite locked the whole database when the transaction began.
     workspace = Workspace.objects.select_for_update(of=["self"]).filter(id=actor.workspace_id)
     if actor.kind == "person":
         workspace = workspace.filter(people=actor.user_id, people__is_active=True)

@@ -1,5 +1,6 @@
 """Advance: whatever touches a goal ends here. Start what is ready, else wake the lead, else ask, else judge."""
 
+from collections import defaultdict
 from uuid import UUID
 
 from django.db import transaction
@@ -20,8 +21,6 @@ from yaoyao.core.db import represent
 from yaoyao.core.limits import limits
 from yaoyao.core.text import one_line
 from yaoyao.events import log
-
-_STILL_TO_BE_ACCEPTED = [status for status in Assignment.Status if status != Assignment.Status.ACCEPTED]
 
 
 def advance(goal: Goal) -> None:
@@ -48,14 +47,20 @@ def inspect_and_judge(goal_id: UUID) -> None:
 
 
 def _start_ready_work(goal: Goal) -> None:
-    pending = goal.assignments.filter(status=Assignment.Status.PENDING).select_related("agent")
     server = Actor.server(goal.workspace_id)
-    for stranded in pending.filter(depends_on__status=Assignment.Status.CANCELLED).distinct():
-        why = _("It depends on an assignment that was cancelled.")
-        state.move(server, stranded, Assignment.Status.BLOCKED, why, is_news=True)
-    for assignment in pending.exclude(depends_on__status__in=_STILL_TO_BE_ACCEPTED):
-        state.move(server, assignment, Assignment.Status.RUNNING, attempts=assignment.attempts + 1)
-        turns.queue(goal.topic, assignment.agent, Turn.Kind.ASSIGNMENT, goal=goal, assignment=assignment)
+    waits_for: defaultdict[UUID, set[str | None]] = defaultdict(set)
+    for pending, status in goal.assignments.filter(status=Assignment.Status.PENDING).values_list(
+        "id", "depends_on__status"
+    ):
+        waits_for[pending] |= {status} - {None, Assignment.Status.ACCEPTED}
+    for pending, statuses in waits_for.items():
+        if Assignment.Status.CANCELLED in statuses:
+            why = _("It depends on an assignment that was cancelled.")
+            state.move(server, goal.assignments.get(id=pending), Assignment.Status.BLOCKED, why, is_news=True)
+        elif not statuses:
+            assignment = goal.assignments.select_related("agent").get(id=pending)
+            state.move(server, assignment, Assignment.Status.RUNNING, attempts=assignment.attempts + 1)
+            turns.queue(goal.topic, assignment.agent, Turn.Kind.ASSIGNMENT, goal=goal, assignment=assignment)
 
 
 def _wake_lead_if_due(goal: Goal) -> None:

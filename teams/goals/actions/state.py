@@ -36,7 +36,7 @@ class NotTheLead(Forbidden):
 
 def load_goal(goal_id: UUID | None) -> Goal:
     """For the server's own use, with the lock already held."""
-    return Goal.objects.select_related("topic__team__lead").get(pk=goal_id)
+    return Goal.objects.select_related("topic__team__lead").get(pk=str(goal_id))
 
 
 def lock_goal(actor: Actor, goal_id: UUID) -> Goal:

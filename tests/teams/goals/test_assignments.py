@@ -127,7 +127,7 @@ def test_a_ninth_wake_that_accepts_nothing_waits_for_continue_and_drops_no_resul
 def test_results_that_wait_share_one_wake(office, model):
     model.will("Lead", [assign("Writer", "A"), assign("Researcher", "B")], "Assigned")
     office.deliver()
-    office.work(tasks=1)
+    office.one_turn()
     for member in [office.claim(), office.claim()]:
         Runner(member).run()
     office.work()
@@ -140,7 +140,7 @@ def test_work_starts_when_its_own_dependencies_are_accepted(office, model):
     model.will("Lead", plan, "Assigned")
     model.always("Writer", writes_its_title)
     office.deliver()
-    office.work(tasks=1)
+    office.one_turn()
     office.claim()
     Runner(office.claim()).run()
     assert statuses(office) == {"Slow": "running", "A": "accepted", "B": "running"}

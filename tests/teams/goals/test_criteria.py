@@ -50,7 +50,7 @@ def test_nor_the_criterion_of_an_assignment(office, model):
     weaken = call("workspace_update_assignment", assignmentId="Draft", reason="Too hard", acceptanceCriteria=[])
     model.will("Lead", assign("Writer", "Draft", LONG), weaken)
     office.deliver()
-    office.work(tasks=1)
+    office.one_turn()
     assert model.refusals("Lead")[0]["code"] == "criterion_protected"
 
 

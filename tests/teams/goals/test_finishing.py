@@ -102,7 +102,7 @@ def test_only_a_valid_file_that_the_goals_work_wrote_counts(office, model, sourc
 def test_a_finish_waits_for_open_assignments(office, model):
     model.will("Lead", [write("report.md", REPORT), assign("Writer", "More"), finish(QUOTE)])
     office.deliver()
-    office.work(tasks=1)
+    office.one_turn()
     assert "“More”" in model.refusals("Lead")[0]["message"]
 
 

@@ -130,7 +130,7 @@ def test_a_lead_reached_by_an_agents_mention_cannot_resume(office, model, comple
 def test_after_stop_nothing_starts_again_and_a_late_write_is_refused(office, model, clock):
     model.will("Lead", [assign("Writer", "A", checked("a.md")), assign("Researcher", "B", after=["A"])], "Assigned")
     office.deliver("Report", checked("a.md"))
-    office.work(tasks=1)
+    office.one_turn()
     writer = office.claim()
     assert office.post(f"{office.goal_path}/stop")["status"] == "cancelling"
     assert office.refused("POST", f"{office.goal_path}/resume")["code"] == "still_executing"
@@ -182,7 +182,7 @@ def test_the_sweep_resends_lost_tasks(office):
     for status in ("reviewing", "completed_without_deliverable"):
         drain_broker(run=False)
         sweep()
-        office.work(tasks=1)
+        drain_broker(limit=1)
         assert office.goal()["status"] == status
 
 
