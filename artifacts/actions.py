@@ -42,7 +42,8 @@ def add_version(actor: Actor, tree: Tree, path: str, blob: Blob | None, *, seen:
     if last is None or last.deleted:
         if blob is None:
             raise NoSuchFile(path=path)
-        limits.enforce("max_topic_files", tree.artifacts.newest().count() + 1, _("Too many files in the topic"))
+        if tree.artifacts.count() >= limits.max_topic_files:
+            limits.enforce("max_topic_files", tree.artifacts.newest().count() + 1, _("Too many files in the topic"))
     elif actor.turn_id and last.author_id != actor.id and str(last.id) not in seen:
         raise UnseenVersion(author=last.author_name, version=last.version, path=path)
     elif blob and (last.sha256, last.turn_id, last.author_id) == (blob.sha256, actor.turn_id, actor.id):

@@ -22,9 +22,8 @@ class AuthorSerializer(serializers.Serializer[Message]):
     name = serializers.CharField(source="author_name")
 
 
-class MessageSerializer(serializers.ModelSerializer[Message]):
+class MessageTextSerializer(serializers.ModelSerializer[Message]):
     author = AuthorSerializer(source="*")
-    attachments = ArtifactSerializer(many=True)
 
     class Meta:
         model = Message
@@ -40,10 +39,17 @@ class MessageSerializer(serializers.ModelSerializer[Message]):
             "outcome",
             "reasoning",
             "quote",
-            "attachments",
             "turn",
             "created_at",
         ]
+
+
+class MessageSerializer(MessageTextSerializer):
+    attachments = ArtifactSerializer(many=True)
+
+    class Meta:
+        model = Message
+        fields = [*MessageTextSerializer.Meta.fields, "attachments"]
 
 
 class UsageSerializer(serializers.Serializer):

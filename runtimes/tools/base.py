@@ -74,7 +74,9 @@ class Call:
     def commit(self, effect: Callable[[Turn], Result]) -> Result:
         """Check the turn's authority again, then make the change exactly once. Slow work comes before this."""
         with transaction.atomic():
-            turn = turns.hold(self.turn.actor)
+            turn = turns.hold_again(self.turn)
+            if turn.concluded:
+                raise turns.TurnOver
             self.tool.authorise(turn)
             return self.request.once(lambda: effect(turn))
 

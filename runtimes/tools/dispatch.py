@@ -4,7 +4,6 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F
 from pydantic import ValidationError
 from pydantic_core import from_json
 
@@ -14,7 +13,6 @@ from runtimes.tools.workspace import WorkspaceTool
 from teams.actions import turns
 from teams.goals.models import Goal
 from teams.models import Turn
-from yaoyao.core.actors import Actor
 from yaoyao.core.errors import Invalid, Refusal, describe
 from yaoyao.core.limits import limits
 from yaoyao.core.shapes import without_nuls
@@ -63,10 +61,10 @@ def offered(turn: Turn) -> list[type[Tool]]:
     return [*COMMON, *AFTER_A_GOAL] if turn.is_person_started else COMMON
 
 
-def call_tool(actor: Actor, name: str, arguments: str, request_id: UUID) -> Result:
+def call_tool(turn: Turn, name: str, arguments: str, request_id: UUID) -> Result:
     """Run one call. A refusal is an ordinary result. `request_id` serves unless the call names its own."""
     try:
-        return {"ok": True, **_call(actor, name, arguments, request_id)}
+        return {"ok": True, **_call(turn, name, arguments, request_id)}
     except Refusal as refusal:
         return refused(refusal)
 
@@ -75,8 +73,7 @@ def refused(refusal: Refusal) -> Result:
     return {"ok": False, "code": refusal.code, "message": refusal.message}
 
 
-def _call(actor: Actor, name: str, arguments: str, request_id: UUID) -> Result:
-    turn = turns.current(actor)
+def _call(turn: Turn, name: str, arguments: str, request_id: UUID) -> Result:
     tool = TOOLS.get(name) or TOOLS.get(f"workspace_{name}")
     if tool is None:
         known = ", ".join(tool.tool_name for tool in offered(turn))
@@ -86,22 +83,33 @@ def _call(actor: Actor, name: str, arguments: str, request_id: UUID) -> Result:
     given = _parsed(arguments)
     if issubclass(tool, WorkspaceTool):
         request_id = _request_id(given.pop("requestId", None) or request_id)
-    request = Request(actor, str(request_id), [tool.tool_name, given])
-    if tool.changes_data and (first := request.replay()) is not None:
-        return first
-    if turn.concluded:
-        raise turns.TurnOver
+    request = Request(turn.actor, str(request_id), [tool.tool_name, given])
+    try:
+        return _run(Call(tool, turn, request), given)
+    except Refusal:
+        # A call that is made again may be refused only because it has already had its effect.
+        if tool.changes_data and turns.held_by(turn.actor).exists() and (first := request.replay()) is not None:
+            return first
+        raise
+
+
+def _run(call: Call, given: dict[str, Any]) -> Result:
+    tool, turn = call.tool, call.turn
     if issubclass(tool, WorkspaceTool):
-        limits.enforce("max_workspace_calls_per_turn", turn.workspace_calls + 1, "Too many workspace calls in one turn")
         with transaction.atomic():
-            Turn.objects.filter(id=turn.id).update(workspace_calls=F("workspace_calls") + 1)
+            counted = turns.hold_again(turn)
+            calls = counted.workspace_calls + 1
+            limits.enforce("max_workspace_calls_per_turn", calls, "Too many workspace calls in one turn")
+            counted.change(workspace_calls=calls)
+    elif not tool.changes_data and (turn.concluded or not turns.held_by(turn.actor).exists()):
+        raise turns.TurnOver
 
     try:
         validated = tool.model_validate(given)
     except ValidationError as error:
         takes = ", ".join(tool.definition().schema["properties"]) or "no arguments"
         raise MalformedCall(f"{describe(error)}. {tool.tool_name} takes: {takes}.") from None
-    return validated.run(Call(tool, turn, request))
+    return validated.run(call)
 
 
 def _parsed(arguments: str) -> dict[str, Any]:

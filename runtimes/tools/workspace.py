@@ -7,6 +7,7 @@ from pydantic.json_schema import SkipJsonSchema
 from runtimes.tools.base import Text, Tool, pick
 from teams.goals.models import Assignment, Goal
 from teams.models import Turn
+from yaoyao.agents.models import Agent
 from yaoyao.core.errors import Forbidden, NotFound
 
 Implied = Annotated[Text | None, SkipJsonSchema()]
@@ -20,7 +21,7 @@ class MayNotManage(Forbidden):
 class WorkspaceTool(Tool):
     @classmethod
     def authorise(cls, turn: Turn) -> None:
-        if not turn.agent.can_manage_team:
+        if not Agent.objects.filter(id=turn.agent_id, can_manage_team=True).exists():
             raise MayNotManage("You may not manage teams or goals. A person can allow it on your page.")
         if turn.assignment_id:
             raise MayNotManage("In an assignment you have only the file tools. Do the work, then say what you did.")

@@ -14,7 +14,7 @@ from teams.goals import facts
 from teams.goals.actions import progress, state
 from teams.goals.actions.advance import advance
 from teams.goals.findings import Inspection
-from teams.goals.models import Assignment, Goal
+from teams.goals.models import Goal
 from teams.models import Approval, Turn
 from yaoyao.accounts.access import lock
 from yaoyao.core.actors import Actor
@@ -58,16 +58,18 @@ class Paused:
 Ending = Finished | Failed | OutOfQuota | Unauthorised | Asked | Paused
 
 
-def end(actor: Actor, ending: Ending, seconds_run: float) -> None:
+def end(held: Turn, ending: Ending, seconds_run: float) -> None:
     """Raises TurnOver if the turn is no longer this worker's to end."""
     while True:
-        work = Assignment.objects.filter(turns=actor.turn_id).first() if isinstance(ending, Finished) else None
+        work = held.assignment if isinstance(ending, Finished) else None
         inspection = facts.inspect(work) if work else None
         with transaction.atomic():
-            turn = turns.hold(actor, Turn.IN_A_SLOT)
-            # The lead may have added a criterion while the checks ran.
-            if inspection and turn.assignment and not facts.is_current(inspection, turn.assignment):
-                continue
+            turn = turns.hold_again(held, Turn.IN_A_SLOT)
+            if work and inspection:
+                # Only this turn writes the files, but the lead may have added a criterion meanwhile.
+                work.refresh_from_db(fields=["stored_criteria"])
+                if not inspection.still_holds(work.criteria, inspection.file_ids):
+                    continue
             if not isinstance(ending, Finished):
                 turn.change(seconds_run=seconds_run)
             _settle(turn, ending, inspection)

@@ -58,7 +58,12 @@ def opening(turn: Turn) -> tuple[Prompt, dict[str, Any]]:
 
 def setting(turn: Turn) -> dict[str, Any]:
     team = turn.topic.team
-    return {"turn": turn, "agent": turn.agent, "team": team, "others": list(team.members.exclude(id=turn.agent_id))}
+    return {
+        "turn": turn,
+        "agent": turn.agent,
+        "team": team,
+        "others": [] if turn.assignment_id else list(team.members.exclude(id=turn.agent_id)),
+    }
 
 
 def window(turn: Turn, goal: Goal | None) -> tuple[list[Line], list[str]]:
@@ -120,20 +125,21 @@ def render(name: str, context: dict[str, Any]) -> str:
 
 def assignment_picture(assignment: Assignment) -> dict[str, Any]:
     def paths(work: Assignment) -> list[str]:
-        return list(work.files().values_list("path", flat=True)[:MAX_LISTED])
+        checked = work.inspection
+        return [file.path for file in checked.files] if checked else [file.path for file in work.files()]
 
     return {
         "assignment": assignment,
         "goal": assignment.goal,
-        "dependencies": [(other, paths(other)) for other in assignment.depends_on.all()],
-        "own_files": paths(assignment) if assignment.notes else [],
+        "dependencies": [(other, paths(other)[:MAX_LISTED]) for other in assignment.depends_on.all()],
+        "own_files": paths(assignment)[:MAX_LISTED] if assignment.notes else [],
         "uploads": _uploads(assignment.goal),
     }
 
 
 def _uploads(goal: Goal) -> list[str]:
-    uploads = Artifact.objects.filter(tree=goal.topic_id, turn=None).newest()
-    return list(uploads.order_by("-created_at").values_list("path", flat=True)[:MAX_LISTED])
+    uploads = Artifact.objects.filter(tree=goal.topic_id, turn=None).order_by("-created_at")
+    return list(dict.fromkeys(uploads.values_list("path", flat=True)[:MAX_LISTED]))
 
 
 def excerpts(documents: Iterable[Document]) -> list[Excerpt]:

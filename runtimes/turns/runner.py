@@ -18,7 +18,6 @@ from runtimes.turns.voice import Voice
 from teams.actions import turns
 from teams.models import Turn
 from yaoyao.agents.models import Profile
-from yaoyao.core.actors import Actor
 from yaoyao.core.limits import limits
 
 logger = logging.getLogger(__name__)
@@ -36,20 +35,20 @@ class Interrupted(Exception):
 
 def run_next() -> bool:
     """Run the next turn, if one may start."""
-    actor = None if shutting_down.is_set() else scheduler.claim_next()
-    if actor:
+    turn = None if shutting_down.is_set() else scheduler.claim_next()
+    if turn:
         # A turn that was taken from this worker is someone else's to end.
         with suppress(turns.TurnOver):
-            Runner(actor).run()
-    return actor is not None
+            Runner(turn).run()
+    return turn is not None
 
 
 class Runner:
     backend: Backend
 
-    def __init__(self, actor: Actor) -> None:
-        self.actor = actor
-        self.turn = turns.current(actor, Turn.IN_A_SLOT)
+    def __init__(self, turn: Turn) -> None:
+        self.turn = turn
+        self.actor = turn.actor
         self.transcript = Transcript.load(self.turn)
         self.checked_at = self.renewed_at = time.monotonic()
         self.clock_start = self.checked_at - self.turn.seconds_run
@@ -76,7 +75,8 @@ class Runner:
             logger.exception("Turn %s broke", self.turn.id)
             ending = Failed(_("The server hit an internal error. Its log has the details."))
         if ending:
-            end(self.actor, ending, self.seconds_run)
+            with turns.worker_at_hand():
+                end(self.turn, ending, self.seconds_run)
 
     def _work(self) -> Ending:
         turn, transcript = self.turn, self.transcript
@@ -111,7 +111,7 @@ class Runner:
             if call.cut_off:
                 result = dispatch.refused(dispatch.CutOff())
             else:
-                result = dispatch.call_tool(self.actor, call.name, call.arguments, request_id)
+                result = dispatch.call_tool(self.turn, call.name, call.arguments, request_id)
             self.turn = self.transcript.save(self.turn, self.transcript.result_step(call, result))
 
     def _ask_model(self) -> None:

@@ -19,8 +19,8 @@ from yaoyao.core.limits import limits
 WORKSPACES_REMEMBERED = 200
 
 
-def claim_next() -> Actor | None:
-    """Take the best turn that may start, and return the agent with its right to act in it."""
+def claim_next() -> Turn | None:
+    """Take the best turn that may start."""
     # Most calls find nothing to do, and can tell without the lock.
     if not _due().exists():
         return None
@@ -29,15 +29,16 @@ def claim_next() -> Actor | None:
         queued, running = _entries()
         best = ordering.startable(queued, running, timezone.now(), scheduler.served, scheduler.last_served_a_person)
         for entry in best:
-            if actor := _claim(entry):
+            if turn := _claim(entry):
                 workspace = str(entry.workspace_id)
                 earlier = [other for other in scheduler.served if other != workspace]
-                scheduler.served = [*earlier, workspace][-WORKSPACES_REMEMBERED:]
-                scheduler.last_served_a_person = entry.priority == Priority.PERSON
-                scheduler.save()
+                memory = [*earlier, workspace][-WORKSPACES_REMEMBERED:], entry.priority == Priority.PERSON
+                if memory != (scheduler.served, scheduler.last_served_a_person):
+                    scheduler.served, scheduler.last_served_a_person = memory
+                    scheduler.save()
                 if len(best) > 1:
                     turns.call_worker()
-                return actor
+                return turn
     return None
 
 
@@ -69,10 +70,10 @@ def wake_workers() -> None:
         turns.call_worker()
 
 
-def _claim(entry: Entry) -> Actor | None:
+def _claim(entry: Entry) -> Turn | None:
     lock(Actor.server(entry.workspace_id))
     # A stop may have got the workspace's lock first.
-    turn = Turn.objects.select_related("agent", "topic__team").filter(id=entry.id, state=Turn.State.QUEUED).first()
+    turn = Turn.objects.with_context().filter(id=entry.id, state=Turn.State.QUEUED).first()
     if turn is None:
         return None
     begins = turn.window_end is None
@@ -86,7 +87,7 @@ def _claim(entry: Entry) -> Actor | None:
     if begins and turn.leads_goal:
         progress.lead_begins(turn)
     turns.announce(turn)
-    return turn.actor
+    return turn
 
 
 def _lock_scheduler() -> Scheduler:

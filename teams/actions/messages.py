@@ -7,8 +7,9 @@ from uuid import UUID
 from django.utils.translation import gettext as _
 
 from artifacts.models import Artifact
+from artifacts.serializers import ArtifactSerializer
 from teams.models import Message, Topic
-from teams.serializers import MessageSerializer
+from teams.serializers import MessageSerializer, MessageTextSerializer
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import represent
 from yaoyao.core.errors import Invalid
@@ -26,12 +27,17 @@ def append(actor: Actor, topic: Topic, *, attachments: Sequence[Artifact] = (), 
         **fields,
     )
     message.attachments.add(*attachments)
-    announce(actor, message, "message.created")
+    data = {
+        **represent(MessageTextSerializer, message),
+        "attachments": [represent(ArtifactSerializer, file) for file in attachments],
+    }
+    log.record(actor, "message.created", data, topic.audience)
     return message
 
 
-def announce(actor: Actor, message: Message, type: str = "message.updated") -> None:
-    log.record(actor, type, represent(MessageSerializer, message), message.topic.audience)
+def announce(actor: Actor, message: Message, *, with_attachments: bool = False) -> None:
+    serializer = MessageSerializer if with_attachments else MessageTextSerializer
+    log.record(actor, "message.updated", represent(serializer, message), message.topic.audience)
 
 
 def notify(topic: Topic, text: str, *, kind: Message.Kind = Message.Kind.NOTICE, **fields: Any) -> Message:

@@ -46,7 +46,7 @@ def attach(turn: Turn, artifact: Artifact) -> None:
     reply.attachments.remove(*reply.attachments.filter(path=artifact.path))
     if not artifact.deleted:
         reply.attachments.add(artifact)
-    messages.announce(turn.actor, reply)
+    messages.announce(turn.actor, reply, with_attachments=True)
 
 
 def close_reply(turn: Turn, status: Message.Status = Message.Status.COMPLETE, detail: str = "") -> None:

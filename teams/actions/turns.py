@@ -1,14 +1,16 @@
 """Queueing, holding and ending turns. Apart from `hold`, callers have the workspace's lock."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
-from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from teams.actions import replies
 from teams.models import Approval, Message, Topic, Turn
+from teams.models.turns import TurnQuerySet
 from teams.serializers import ApprovalSerializer, TurnSerializer
 from yaoyao.accounts.access import lock
 from yaoyao.agents.models import Agent
@@ -18,13 +20,15 @@ from yaoyao.core.db import represent
 from yaoyao.core.errors import Forbidden
 from yaoyao.events import log
 
+_worker_at_hand = ContextVar("worker_at_hand", default=False)
+
 
 class TurnOver(Forbidden):
     code = "turn_over"
     message = _("This turn was stopped or has ended, so it can do nothing more.")
 
 
-def held_by(actor: Actor, states: Iterable[Turn.State] = (Turn.State.RUNNING,)) -> QuerySet[Turn]:
+def held_by(actor: Actor, states: Iterable[Turn.State] = (Turn.State.RUNNING,)) -> TurnQuerySet:
     """The actor's turn, if its lease and fence still hold."""
     lease = {"pk": actor.turn_id, "fence": actor.fence, "lease_until__gt": timezone.now()}
     return Turn.objects.filter(state__in=states, **lease)
@@ -32,7 +36,7 @@ def held_by(actor: Actor, states: Iterable[Turn.State] = (Turn.State.RUNNING,)) 
 
 def current(actor: Actor, states: Iterable[Turn.State] = (Turn.State.RUNNING,)) -> Turn:
     try:
-        return held_by(actor, states).select_related("agent__profile", "topic__team", "topic__tree").get()
+        return held_by(actor, states).with_context().get()
     except Turn.DoesNotExist:
         raise TurnOver from None
 
@@ -43,14 +47,14 @@ def hold(actor: Actor, states: Iterable[Turn.State] = (Turn.State.RUNNING,)) -> 
     return current(actor, states)
 
 
-def hold_again(turn: Turn) -> Turn:
-    """As `hold`, for a worker that has the turn already and need not read its agent and topic again."""
+def hold_again(turn: Turn, states: Iterable[Turn.State] = (Turn.State.RUNNING,)) -> Turn:
+    """As `hold`, for a worker that has the turn already and need not read its surroundings again."""
     lock(turn.actor)
     try:
-        fresh = held_by(turn.actor).get()
+        fresh = held_by(turn.actor, states).get()
     except Turn.DoesNotExist:
         raise TurnOver from None
-    fresh.agent, fresh.topic = turn.agent, turn.topic
+    fresh.agent, fresh.topic, fresh.assignment = turn.agent, turn.topic, turn.assignment
     return fresh
 
 
@@ -83,7 +87,7 @@ def requeue(turn: Turn, **fields: Any) -> None:
 def close(turn: Turn, state: Turn.State, error: str = "") -> None:
     status = {Turn.State.FAILED: Message.Status.FAILED, Turn.State.CANCELLED: Message.Status.CANCELLED}
     replies.close_reply(turn, status.get(state, Message.Status.COMPLETE), error)
-    for approval in turn.approvals.filter(status=Approval.Status.OPEN):
+    for approval in [] if state == Turn.State.DONE else turn.approvals.filter(status=Approval.Status.OPEN):
         approval.change(status=Approval.Status.CANCELLED)
         log.record(turn.actor, "approval.updated", represent(ApprovalSerializer, approval), turn.topic.audience)
     turn.change(state=state, error=error, lease_until=None, ended_at=timezone.now())
@@ -106,4 +110,15 @@ def announce(turn: Turn, actor: Actor | None = None) -> None:
 
 
 def call_worker(countdown: float | None = None) -> None:
-    send_task("turns.run_next", countdown=countdown)
+    if countdown or not _worker_at_hand.get():
+        send_task("turns.run_next", countdown=countdown)
+
+
+@contextmanager
+def worker_at_hand() -> Iterator[None]:
+    """This thread looks at the queue next, so what it queues meanwhile need call no other worker."""
+    token = _worker_at_hand.set(True)
+    try:
+        yield
+    finally:
+        _worker_at_hand.reset(token)

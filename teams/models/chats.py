@@ -78,7 +78,7 @@ class Topic(Record):
         return self.team.audience
 
     def last_number(self) -> int:
-        return self.messages.aggregate(last=models.Max("number"))["last"] or 0
+        return self.messages.order_by("-number").values_list("number", flat=True).first() or 0
 
 
 class Message(Record):

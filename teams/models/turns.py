@@ -37,6 +37,9 @@ class TurnQuerySet(InChatQuerySet["Turn"]):
     def live(self) -> Self:
         return self.filter(state__in=Turn.LIVE)
 
+    def with_context(self) -> Self:
+        return self.select_related("agent__profile", "topic__team", "topic__tree", "assignment")
+
     def in_slots(self) -> Self:
         return self.filter(state__in=Turn.IN_A_SLOT)
 

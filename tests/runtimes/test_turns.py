@@ -64,7 +64,7 @@ def test_a_worker_that_lost_its_lease_can_write_nothing(office, clock):
     successor = office.claim()
     assert use(stalled, write("a.md", "after it"))["code"] == "turn_over"
     with pytest.raises(TurnOver):
-        scheduler.renew(stalled, 0)
+        scheduler.renew(stalled.actor, 0)
     assert use(successor, write("a.md", "mine"))["version"] == 1
 
 

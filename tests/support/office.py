@@ -76,6 +76,7 @@ class Office(Rest):
 
     def one_turn(self):
         assert runner.run_next()
+        scheduler.wake_workers()
 
     def outcome(self):
         self.work()
@@ -83,10 +84,10 @@ class Office(Rest):
 
     def claim(self):
         """Take the next turn without running it, as a worker that is slow or about to die would."""
-        actor = scheduler.claim_next()
-        assert actor
-        return actor
+        turn = scheduler.claim_next()
+        assert turn
+        return turn
 
 
-def use(actor, tool_call, request_id=None):
-    return call_tool(actor, tool_call.name, json.dumps(tool_call.arguments), request_id or uuid.uuid4())
+def use(turn, tool_call, request_id=None):
+    return call_tool(turn, tool_call.name, json.dumps(tool_call.arguments), request_id or uuid.uuid4())

@@ -67,9 +67,9 @@ def _wake_lead_if_due(goal: Goal) -> None:
     live = list(goal.live_turns().values_list("assignment_id", flat=True))
     if None in live:
         return
-    news = goal.assignments.filter(is_news=True)
+    news = set(goal.assignments.filter(is_news=True).values_list("status", flat=True))
     # Work that its checks accepted needs no decision, so it waits until there is nothing else to do.
-    if not (goal.has_news or (news.exclude(status=Assignment.Status.ACCEPTED) if live else news).exists()):
+    if not (goal.has_news or (news - {Assignment.Status.ACCEPTED} if live else news)):
         return
     if goal.idle_wakes < limits.max_idle_wakes:
         turns.queue(goal.topic, goal.topic.team.lead, Turn.Kind.WAKE, goal=goal)

@@ -98,5 +98,6 @@ def _go_on(goal: Goal, turn: Turn) -> None:
 
 
 def _work_of(turn: Turn) -> tuple[Goal, Assignment | None]:
-    goal = state.load_goal(turn.goal_id)
-    return goal, goal.assignments.select_related("agent").get(id=turn.assignment_id) if turn.assignment_id else None
+    goal = Goal.objects.get(turns=turn)
+    goal.topic = turn.topic
+    return goal, goal.assignments.get(id=turn.assignment_id) if turn.assignment_id else None

@@ -29,7 +29,7 @@ def hand_in(assignment: Assignment, summary: str, inspection: Inspection) -> Non
         send_back(
             assignment, _("The server's checks failed: {failures}.").format(failures="; ".join(inspection.failures))
         )
-    elif inspection.valid_files and not assignment.has_new_work():
+    elif inspection.valid_files and assignment.restarted_at and not assignment.has_new_work():
         unchanged = _("It was to be done again, but no file has changed.")
         state.move(server, assignment, Status.REVIEW, unchanged, is_news=True)
     elif inspection.valid_files and inspection.checks and all(inspection.checks):

@@ -4,6 +4,7 @@ import uuid
 import pytest
 
 from runtimes.turns.runner import Runner
+from runtimes.turns.sweep import sweep
 from tests.support.model import assign, call, checked, finish, meanwhile, review, write
 from tests.support.office import use
 
@@ -130,6 +131,7 @@ def test_results_that_wait_share_one_wake(office, model):
     office.one_turn()
     for member in [office.claim(), office.claim()]:
         Runner(member).run()
+    sweep()
     office.work()
     assert sum(turn["kind"] == "wake" for turn in office.turns()) == 1
     assert model.turns_of("Lead")[1].task.count("To decide") == 2
