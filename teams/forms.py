@@ -16,7 +16,7 @@ class TeamForm(forms.Form):
         Agent.objects.none(),
         label=_("Lead"),
         empty_label=None,
-        help_text=_("Answers messages that mention no one, and runs deliveries."),
+        help_text=_("Joins the team, answers messages that mention no one, and runs deliveries."),
     )
     rules = forms.CharField(
         label=_("Rules"),

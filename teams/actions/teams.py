@@ -1,3 +1,4 @@
+from collections import Counter
 from collections.abc import Sequence
 from uuid import UUID
 
@@ -125,8 +126,10 @@ def _checked_roster(actor: Actor, members: Sequence[UUID], lead: UUID) -> list[A
     roster = list(Agent.objects.visible_to(actor).filter(id__in=wanted))
     if len(roster) < len(wanted):
         raise Invalid(_("Every member must be an agent of this workspace."), field="members")
-    if len({fold(agent.name) for agent in roster}) < len(roster):
-        raise Invalid(_("Two members have the same name, so a mention could not tell them apart."), field="members")
+    name, count = Counter(fold(agent.name) for agent in roster).most_common(1)[0]
+    if count > 1:
+        message = _("Two members, counting the lead, have the same name, “{name}”. Rename one, so that mentions work.")
+        raise Invalid(message.format(name=name), field="members")
     return roster
 
 

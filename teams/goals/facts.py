@@ -36,6 +36,7 @@ def delivery(goal: Goal, inspection: Inspection) -> Delivery:
         expects_code=goal.expects == Goal.Expects.CODE,
         unreviewed=[assignment.title for assignment in unreviewed],
         unsettled=[assignment.title for assignment in unsettled],
+        criteria_are_untried=goal.has_news and goal.execution_ended_at is not None,
         has_unread_message=bool(goal.unread_message),
         repeats_last_delivery=not confirmed and repeats_last_delivery(goal, files),
     )

@@ -29,7 +29,7 @@ class CriterionForm(forms.Form):
     max_words = forms.IntegerField(label=_("Words, at most"), required=False, min_value=1)
     headings = LinesField(label=_("Headings, one a line"), required=False)
     contains = LinesField(label=_("Contains, one a line"), required=False)
-    not_contains = LinesField(label=_("Does not contain"), required=False)
+    not_contains = LinesField(label=_("Must not contain, one a line"), required=False)
 
     @staticmethod
     def initial_for(criterion: Criterion) -> dict[str, Any]:

@@ -50,6 +50,8 @@ class Delivery:
     """Assignments that are neither accepted nor cancelled."""
     has_unread_message: bool = False
     repeats_last_delivery: bool = False
+    criteria_are_untried: bool = False
+    """A person changed them after the work had ended."""
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,9 @@ def _weigh(delivery: Delivery) -> Ruling:
     failures = "; ".join(finding.detail for finding in delivery.findings if finding.passed is False)
     unverified = [finding.criterion for finding in delivery.findings if finding.passed is None]
 
+    if failures and delivery.criteria_are_untried:
+        reason = _("The files do not meet the new criteria yet: {failures}.").format(failures=failures)
+        return Ruling(Status.WAITING, "revised", reason)
     if delivery.unreviewed:
         reason = _("No one has accepted the work on {titles}.")
         return Ruling(Status.WAITING, "unreviewed", reason.format(titles=_listed(delivery.unreviewed)))
@@ -117,7 +122,7 @@ def _weigh(delivery: Delivery) -> Ruling:
     if delivery.repeats_last_delivery:
         return Ruling(Status.WAITING, "unchanged", _("No file has changed since the last delivery."))
     if open_to_evidence := [criterion.label for criterion in unverified if not criterion.sign_off]:
-        reason = _("Nothing has verified {criteria}.").format(criteria=", ".join(open_to_evidence))
+        reason = _("Nothing has verified {criteria}").format(criteria="; ".join(open_to_evidence))
         return Ruling(Status.WAITING, "unverified", reason)
     if unverified:
         return Ruling(Status.WAITING, "sign_off", _("Everything else is met. It needs a person's sign-off."))

@@ -64,7 +64,7 @@ class Goal(Judged, Metered):
         CANCELLING = judge.Status.CANCELLING.value, _("Stopping")
         CANCELLED = judge.Status.CANCELLED.value, _("Stopped")
         COMPLETED = judge.Status.COMPLETED.value, _("Completed")
-        COMPLETED_WITHOUT_DELIVERABLE = judge.Status.COMPLETED_WITHOUT_DELIVERABLE.value, _("Nothing delivered")
+        COMPLETED_WITHOUT_DELIVERABLE = judge.Status.COMPLETED_WITHOUT_DELIVERABLE.value, _("Not delivered")
         NEEDS_CODEGEN = judge.Status.NEEDS_CODEGEN.value, _("No code delivered")
         BLOCKED = judge.Status.BLOCKED.value, _("Blocked")
         FAILED = judge.Status.FAILED.value, _("Failed")

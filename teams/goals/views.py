@@ -29,6 +29,7 @@ def panel_context(topic: Topic) -> dict[str, Any]:
     findings = goal.findings
     assignments = list(goal.assignments.select_related("agent").prefetch_related("depends_on"))
     planned = [one for one in assignments if one.status != Assignment.Status.CANCELLED or one.interrupted]
+    has_open_criterion = goal.reason_code == "unchanged" or any(finding.passed is None for finding in findings)
     deliveries = goal.verdicts.filter(status=Goal.Status.COMPLETED).exclude(
         id__in=[goal.verdict_id] if goal.verdict_id else []
     )
@@ -40,7 +41,10 @@ def panel_context(topic: Topic) -> dict[str, Any]:
         "planned": len(planned),
         "accepted": sum(one.status == Assignment.Status.ACCEPTED for one in planned),
         "earlier_deliveries": list(deliveries.prefetch_related("artifacts").reverse()),
-        "may_confirm": goal.status == Goal.Status.WAITING and not goal.is_executing and bool(deliverables),
+        "may_confirm": goal.status == Goal.Status.WAITING
+        and not goal.is_executing
+        and bool(deliverables)
+        and has_open_criterion,
     }
 
 

@@ -13,6 +13,8 @@ from yaoyao.core.errors import Invalid
 
 
 def test_run_delivers_verified_files(server, model, tmp_path):
+    (tmp_path / "out/docs").mkdir(parents=True)
+    (tmp_path / "out/docs/报告.md").write_text("mine")
     (tmp_path / "notes.txt").write_bytes("热泵很好".encode("gbk"))
     (tmp_path / "criteria.json").write_text(json.dumps([checked("docs/报告.md", contains=["热泵"])]))
     model.will("Lead", assign("Writer", "Draft", checked("docs/报告.md")), "On it\x1b[2J", finish())
@@ -25,6 +27,7 @@ def test_run_delivers_verified_files(server, model, tmp_path):
     assert run.returncode == 0, run.stderr
     assert json.loads(run.stdout)["reason"] == "Completed: 1 checked by the server"
     assert (tmp_path / "out/docs/报告.md").read_text() == "热泵很好"
+    assert (tmp_path / "out/docs/报告.md.1.bak").read_text() == "mine"
     assert "Writer wrote docs/报告.md" in run.stderr
     assert "\x1b" not in run.stderr
     assert list((server.folder / "runs").iterdir()) == []

@@ -33,6 +33,12 @@ class ProfileForm(forms.Form):
     chunk_seconds = _optional_number(_("Seconds to wait between chunks"), limits.chunk_seconds)
     turn_seconds = _optional_number(_("Seconds that a turn may run"), limits.turn_seconds)
 
+    def clean(self) -> None:
+        provider = providers.PROVIDERS.get(self.cleaned_data.get("provider", ""))
+        has_key = self.cleaned_data.get("api_key") or self.initial.get("name")
+        if provider and provider.key_variable and not has_key:
+            self.add_error("api_key", _("{provider} needs an API key.").format(provider=provider.label))
+
     def folded(self) -> list[forms.BoundField]:
         return list(self)[4:]
 

@@ -34,7 +34,7 @@ PROVIDERS = {
         "OpenRouter", "openrouter", "openai/gpt-6.2-sol", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"
     ),
     "ollama": Provider("Ollama", "ollama", "qwen3", "http://localhost:11434/v1", is_local=True),
-    "local": Provider("Other local server", None, base_url="http://localhost:8080/v1", is_local=True),
+    "local": Provider("llama.cpp, LM Studio, vLLM", None, base_url="http://localhost:8080/v1", is_local=True),
     COMPATIBLE: Provider("OpenAI-compatible URL", None),
 }
 

@@ -3,9 +3,11 @@
 import hashlib
 import time
 import uuid
+from itertools import count
 from pathlib import Path
 from typing import Any
 
+import click
 import httpx2
 
 from artifacts import paths
@@ -38,6 +40,10 @@ class Client:
         target = folder / paths.normalise(artifact["path"])
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
+            if target.is_file() and target.read_bytes() != content:
+                names = (target.with_name(f"{target.name}.{number}.bak") for number in count(1))
+                kept = target.rename(next(name for name in names if not name.exists()))
+                click.echo(f"Kept the earlier {target} as {kept.name}", err=True)
             target.write_bytes(content)
         except OSError as error:
             raise Refusal(f"Cannot save {target}: {error.strerror}.") from None

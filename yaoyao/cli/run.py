@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import shutil
+import sys
 import uuid
 from contextlib import ExitStack
 from pathlib import Path
@@ -76,8 +77,9 @@ def run(
         again = None
         if goal and not is_done:
             where = ["--resume", goal["id"], "--server", server] if server else ["--resume", run_id]
-            again = shlex.join(["yaoyao", "run", *where, *(["--out", str(out)] if out else [])])
-            click.echo(f"To go on, with an answer or a change as its last argument if you like:\n  {again}", err=True)
+            again = shlex.join([sys.argv[0], "run", *where, *(["--out", str(out)] if out else [])])
+            hint = f"To go on (an answer or a change may follow as the last argument):\n  {again}"
+            click.get_current_context().call_on_close(lambda: click.echo(hint, err=True))
 
     if as_json:
         click.echo(

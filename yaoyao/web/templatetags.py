@@ -18,6 +18,12 @@ def utf8_length(text: str) -> int:
     return len(text.encode())
 
 
+@register.filter
+def without_prefix(text: str, heading: str) -> str:
+    """For a reason that stands under a heading which it would repeat."""
+    return text.removeprefix(f"{heading}: ")
+
+
 @register.simple_tag
 def icon(name: str) -> SafeString:
     return format_html(

@@ -96,6 +96,7 @@ def resume_goal(actor: Actor, goal_id: UUID, *, instruction: str = "") -> Goal:
     if message:
         route(actor, message, goal)
     else:
+        messages.notify(goal.topic, _("{name} continued the goal.").format(name=actor.name))
         advance(goal)
     return goal
 

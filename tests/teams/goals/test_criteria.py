@@ -95,3 +95,13 @@ def test_giving_up_on_outdated_criteria_is_stale_too(office, model):
     office.deliver()
     assert office.outcome()["status"] != "blocked"
     assert [turn["kind"] for turn in office.turns()] == ["person", "wake"]
+
+
+def test_a_mistaken_edit_leaves_a_waiting_goal_open_to_be_mended(office, model):
+    model.will("Lead", write("a.md", "text"))
+    office.deliver()
+    office.work()
+    edit(office, 1, checked("a.md", contains=["txet"]))
+    assert office.outcome()["reason_code"] == "revised"
+    edit(office, 2, checked("a.md", contains=["text"]))
+    assert office.outcome()["status"] == "completed"
