@@ -13,7 +13,7 @@ demo: .venv/.run
 	$(BIN)/yaoyao demo --port $(PORT)
 
 test: .venv/.dev
-	$(BIN)/pytest -n 2 $(ARGS)
+	$(BIN)/pytest -n 3 --dist worksteal $(ARGS)
 
 lint: export YAOYAO_DATA_DIR = $(CURDIR)/.venv/lint-data
 lint: .venv/.dev

@@ -1,8 +1,10 @@
+import gc
 import os
 import shutil
 
 import pytest
 import time_machine
+from django.db.models.signals import post_migrate
 from django.utils import timezone
 from hypothesis import settings
 
@@ -15,6 +17,10 @@ from yaoyao.demo.endpoint import ScriptedEndpoint
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# Every flush would make Django's permission rows again. No test needs them, since admins are superusers.
+post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
+gc.set_threshold(50_000)
 
 
 @pytest.hookimpl(wrapper=True)

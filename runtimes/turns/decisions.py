@@ -18,6 +18,7 @@ from runtimes.tools.schema import compact_schema
 from runtimes.turns import prompts
 from teams.goals.models import Assignment, Goal
 from teams.models import Turn
+from yaoyao.core.db import reread
 from yaoyao.core.limits import limits
 
 MAX_PLANNED = 4
@@ -101,7 +102,7 @@ def _due_from_member(turn: Turn, assignment: Assignment) -> Decision | None:
 
 def _due_from_lead(turn: Turn) -> Decision | None:
     """What the lead must decide, if its turn would otherwise leave an open goal with nothing to run."""
-    goal = Goal.objects.get(turns=turn)
+    goal = reread(Goal, turn.goal_id)
     will_go_on = goal.has_news or goal.assignments.filter(is_news=True).exists()
     if not goal.is_executing or goal.halt or will_go_on or goal.live_turns().exclude(id=turn.id).exists():
         return None

@@ -14,10 +14,11 @@ from teams.goals import facts
 from teams.goals.actions import progress, state
 from teams.goals.actions.advance import advance
 from teams.goals.findings import Inspection
-from teams.goals.models import Goal
+from teams.goals.models import Assignment, Goal
 from teams.models import Approval, Turn
 from yaoyao.accounts.access import lock
 from yaoyao.core.actors import Actor
+from yaoyao.core.db import reread
 from yaoyao.core.limits import limits
 
 
@@ -67,7 +68,7 @@ def end(held: Turn, ending: Ending, seconds_run: float) -> None:
             turn = turns.hold_again(held, Turn.IN_A_SLOT)
             if work and inspection:
                 # Only this turn writes the files, but the lead may have added a criterion meanwhile.
-                work.refresh_from_db(fields=["stored_criteria"])
+                work.stored_criteria = reread(Assignment, work.id).stored_criteria
                 if not inspection.still_holds(work.criteria, inspection.file_ids):
                     continue
             if not isinstance(ending, Finished):

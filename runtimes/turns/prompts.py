@@ -17,6 +17,7 @@ from teams.goals import facts
 from teams.goals.findings import Inspection, findings
 from teams.goals.models import Assignment, Goal
 from teams.models import Message, Turn
+from yaoyao.core.db import reread
 from yaoyao.core.limits import limits
 
 MAX_WINDOW_MESSAGES = 40
@@ -128,12 +129,13 @@ def assignment_picture(assignment: Assignment) -> dict[str, Any]:
         checked = work.inspection
         return [file.path for file in checked.files] if checked else [file.path for file in work.files()]
 
+    goal = reread(Goal, assignment.goal_id)
     return {
         "assignment": assignment,
-        "goal": assignment.goal,
+        "goal": goal,
         "dependencies": [(other, paths(other)[:MAX_LISTED]) for other in assignment.depends_on.all()],
         "own_files": paths(assignment)[:MAX_LISTED] if assignment.notes else [],
-        "uploads": _uploads(assignment.goal),
+        "uploads": _uploads(goal),
     }
 
 

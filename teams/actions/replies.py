@@ -8,7 +8,7 @@ from teams.models import Message, Turn
 
 
 def open_reply(turn: Turn) -> Message | None:
-    reply = turn.messages.filter(status=Message.Status.STREAMING).first()
+    reply = next((message for message in turn.messages.all() if message.status == Message.Status.STREAMING), None)
     if reply:
         reply.topic = turn.topic
     return reply

@@ -16,7 +16,7 @@ from yaoyao.accounts.access import lock
 from yaoyao.agents.models import Agent
 from yaoyao.core.actors import Actor
 from yaoyao.core.background import send_task
-from yaoyao.core.db import represent
+from yaoyao.core.db import represent, reread
 from yaoyao.core.errors import Forbidden
 from yaoyao.events import log
 
@@ -50,11 +50,11 @@ def hold(actor: Actor, states: Iterable[Turn.State] = (Turn.State.RUNNING,)) -> 
 def hold_again(turn: Turn, states: Iterable[Turn.State] = (Turn.State.RUNNING,)) -> Turn:
     """As `hold`, for a worker that has the turn already and need not read its surroundings again."""
     lock(turn.actor)
-    try:
-        fresh = held_by(turn.actor, states).get()
-    except Turn.DoesNotExist:
-        raise TurnOver from None
+    fresh = reread(Turn, turn.id)
+    is_leased = fresh.lease_until is not None and fresh.lease_until > timezone.now()
     fresh.agent, fresh.topic, fresh.assignment = turn.agent, turn.topic, turn.assignment
+    if not (is_leased and fresh.state in states and fresh.actor == turn.actor):
+        raise TurnOver
     return fresh
 
 

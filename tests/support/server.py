@@ -40,7 +40,7 @@ class Server:
 
     @property
     def environment(self):
-        return {**os.environ, "YAOYAO_DATA_DIR": str(self.folder), **self.variables}
+        return {**os.environ, "YAOYAO_DATA_DIR": str(self.folder), "PYTHONDONTWRITEBYTECODE": "", **self.variables}
 
     @property
     def output(self):

@@ -3,8 +3,9 @@
 import uuid
 from functools import cache
 from typing import Any, TypeVar
+from uuid import UUID
 
-from django.db import models
+from django.db import connection, models
 from django.utils import timezone
 from rest_framework.serializers import BaseSerializer
 
@@ -32,6 +33,13 @@ def find(queryset: models.QuerySet[M], pk: object) -> M:
         return queryset.get(pk=pk)
     except queryset.model.DoesNotExist:  # type: ignore[attr-defined]
         raise NotFound from None
+
+
+def reread(model: type[M], pk: UUID | None) -> M:
+    """`model.objects.get(pk=pk)` for the paths that every step of a turn takes, at a third of the cost."""
+    key = model._meta.pk.get_db_prep_value(pk, connection)
+    (row,) = model._default_manager.raw(f"SELECT * FROM {model._meta.db_table} WHERE id = %s", [key])
+    return row
 
 
 def represent(serializer: type[BaseSerializer], instance: object) -> dict[str, Any]:

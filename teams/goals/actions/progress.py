@@ -11,7 +11,7 @@ from teams.goals.models import Assignment, Goal
 from teams.models import Turn
 from teams.serializers import UsageSerializer
 from yaoyao.core.actors import Actor
-from yaoyao.core.db import represent
+from yaoyao.core.db import represent, reread
 from yaoyao.events import log
 
 
@@ -38,7 +38,7 @@ def chat_turn_finished(turn: Turn, goal: Goal) -> None:
 
 
 def model_answered(turn: Turn, input_tokens: int, output_tokens: int) -> None:
-    goal = Goal.objects.get(turns=turn)
+    goal = reread(Goal, turn.goal_id)
     goal.charge(input_tokens, output_tokens)
     if turn.leads_goal and 0 < goal.unread_message <= (turn.window_end or 0):
         goal.change(unread_message=0)
@@ -98,6 +98,10 @@ def _go_on(goal: Goal, turn: Turn) -> None:
 
 
 def _work_of(turn: Turn) -> tuple[Goal, Assignment | None]:
-    goal = Goal.objects.get(turns=turn)
+    goal = reread(Goal, turn.goal_id)
     goal.topic = turn.topic
-    return goal, goal.assignments.get(id=turn.assignment_id) if turn.assignment_id else None
+    if turn.assignment_id is None:
+        return goal, None
+    assignment = reread(Assignment, turn.assignment_id)
+    assignment.goal = goal
+    return goal, assignment
