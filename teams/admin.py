@@ -4,6 +4,7 @@ from django.contrib import admin
 from django.http import HttpRequest
 
 from teams.actions import teams
+from teams.goals.actions.authority import change_team
 from teams.models import Approval, Message, Team, Topic, Turn
 from yaoyao.web.admin import ActionAdmin, ReadOnlyAdmin, acting
 
@@ -14,17 +15,21 @@ class TeamAdmin(ActionAdmin):
     list_select_related = ["workspace", "lead", "private_to"]
     search_fields = ["name", "workspace__name"]
     autocomplete_fields = ["workspace", "members", "lead"]
-    fields = ["workspace", "name", "members", "lead", "rules"]
+    fields = ["workspace", "name", "members", "lead", "rules", "archived"]
     ordering = ["-created_at"]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Team | None = None) -> list[str]:
-        return ["workspace"] if obj else []
+        return ["workspace"] if obj else ["archived"]
 
     def save_model(self, request: HttpRequest, obj: Team, form: Any, change: bool) -> None:
         actor = acting(request, obj.workspace_id)
         members = [agent.id for agent in form.cleaned_data["members"]]
         fields: dict[str, Any] = {"name": obj.name, "rules": obj.rules, "members": members, "lead": obj.lead_id}
-        obj.pk = (teams.update_team(actor, obj.id, **fields) if change else teams.create_team(actor, **fields)).pk
+        obj.pk = (
+            change_team(actor, obj.id, archived=obj.archived, **fields)
+            if change
+            else teams.create_team(actor, **fields)
+        ).pk
 
 
 @admin.register(Topic)

@@ -15,9 +15,12 @@ from rest_framework.response import Response
 from artifacts.models import Artifact
 from artifacts.serializers import ArtifactSerializer
 from artifacts.storage import store
+from runtimes.turns.waits import waits_in
+from teams import presets
 from teams.actions import teams
 from teams.actions.files import upload_file
 from teams.goals.actions import chat
+from teams.goals.actions.authority import change_team
 from teams.models import Approval, Message, Team, Topic, Turn
 from teams.serializers import ApprovalSerializer, MessageSerializer, TeamSerializer, TopicSerializer, TurnSerializer
 from yaoyao.core.db import find
@@ -30,6 +33,24 @@ class TeamBody(Body):
     members = serializers.ListField(child=serializers.UUIDField(), help_text="Agent ids, the lead among them.")
     lead = serializers.UUIDField()
     rules = serializers.CharField(required=False, allow_blank=True)
+
+
+class TeamChanges(TeamBody):
+    archived = serializers.BooleanField(required=False)
+
+
+class TemplateBody(Body):
+    template = serializers.ChoiceField(list(presets.TEMPLATES))
+
+
+class WaitSerializer(serializers.Serializer):
+    turn = serializers.UUIDField(source="turn.id")
+    reason = serializers.CharField()
+    behind = serializers.UUIDField(source="behind.id", allow_null=True, help_text="A topic, if you may see it.")
+
+
+class QueueSerializer(serializers.Serializer):
+    waits = WaitSerializer(many=True)
 
 
 class TopicBody(Body):
@@ -53,6 +74,7 @@ class AnswerBody(Body):
 class TeamFilter(filters.FilterSet):
     name = filters.CharFilter()
     lead = filters.UUIDFilter()
+    archived = filters.BooleanFilter()
     member = filters.UUIDFilter("members")
     is_direct = filters.BooleanFilter("private_to", "isnull", exclude=True)
 
@@ -72,16 +94,22 @@ class Teams(ListModelMixin, RetrieveModelMixin, Endpoint):
         body = self.body(TeamBody)
         return self.respond(lambda: teams.create_team(self.actor, **body), status=201)
 
-    @extend_schema(request=TeamBody)
+    @extend_schema(request=TeamChanges)
     def partial_update(self, request: Request, id: UUID) -> Response:
-        body = self.body(TeamBody, partial=True)
-        return self.respond(lambda: teams.update_team(self.actor, id, **body))
+        body = self.body(TeamChanges, partial=True)
+        return self.respond(lambda: change_team(self.actor, id, **body))
 
     @extend_schema(request=None)
     @action(["POST"], detail=False)
     def starter(self, request: Request) -> Response:
         """Make the starter team, or return it."""
         return self.respond(lambda: teams.create_starter_team(self.actor))
+
+    @extend_schema(request=TemplateBody, responses={201: TeamSerializer})
+    @action(["POST"], detail=False, url_path="from-template")
+    def from_template(self, request: Request) -> Response:
+        body = self.body(TemplateBody)
+        return self.respond(lambda: teams.create_team_from_template(self.actor, **body), status=201)
 
     @extend_schema(request=None)
     def direct_chat(self, request: Request, id: UUID) -> Response:
@@ -112,6 +140,12 @@ class Topics(RetrieveModelMixin, Endpoint):
     def stop(self, request: Request, id: UUID) -> Response:
         """Stop the topic's turns, and its goal."""
         return self.respond(lambda: chat.stop_topic(self.actor, id))
+
+    @extend_schema(responses=QueueSerializer)
+    @action(detail=True)
+    def queue(self, request: Request, id: UUID) -> Response:
+        """Why each queued turn of the topic has not started."""
+        return self.respond(lambda: {"waits": waits_in(self.get_object(), self.actor)}, QueueSerializer)
 
 
 class InTopic(ListModelMixin, Endpoint):

@@ -28,7 +28,7 @@ class TeamForm(forms.Form):
     def __init__(self, actor: Actor, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         for name in ("members", "lead"):
-            self.fields[name].queryset = Agent.objects.visible_to(actor)  # type: ignore[attr-defined]
+            self.fields[name].queryset = Agent.objects.visible_to(actor).filter(archived=False)  # type: ignore[attr-defined]
 
 
 class TopicForm(forms.Form):

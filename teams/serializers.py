@@ -7,7 +7,7 @@ from teams.models import Approval, Message, Team, Topic, Turn
 class TeamSerializer(serializers.ModelSerializer[Team]):
     class Meta:
         model = Team
-        fields = ["id", "name", "rules", "members", "lead", "is_direct", "default_topic", "created_at"]
+        fields = ["id", "name", "rules", "members", "lead", "is_direct", "archived", "default_topic", "created_at"]
 
 
 class TopicSerializer(serializers.ModelSerializer[Topic]):
@@ -40,6 +40,7 @@ class MessageTextSerializer(serializers.ModelSerializer[Message]):
             "reasoning",
             "quote",
             "turn",
+            "task",
             "created_at",
         ]
 

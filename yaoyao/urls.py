@@ -58,6 +58,7 @@ urlpatterns = [
     path("agents/<uuid:agent_id>/chat", team_views.direct_chat, name="direct-chat"),
     path("teams/new", team_views.edit_team, name="new-team"),
     path("teams/starter", team_views.starter_team, name="starter-team"),
+    path("teams/templates/<slug:template>", team_views.team_from_template, name="team-from-template"),
     path("teams/<uuid:team_id>", team_views.open_team, name="team"),
     path("teams/<uuid:team_id>/settings", team_views.edit_team, name="team-settings"),
     path("teams/<uuid:team_id>/topics/new", team_views.new_topic, name="new-topic"),

@@ -25,6 +25,10 @@ class ProfileUnusable(Invalid):
     code = "profile_unusable"
 
 
+class NoToolCall(ProfileUnusable):
+    pass
+
+
 def probe(profile: Profile) -> None:
     """Raise, naming the setting at fault, unless the model answers a chat request with a tool call."""
     deadline = time.monotonic() + MAX_SECONDS
@@ -41,4 +45,4 @@ def probe(profile: Profile) -> None:
     except BackendError as error:
         raise ProfileUnusable(error.reason, field=error.field) from None
     message = _("The model answers, but did not call a tool when asked to. Agents need one that does.")
-    raise ProfileUnusable(message, field="model")
+    raise NoToolCall(message, field="model")

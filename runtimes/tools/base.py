@@ -75,8 +75,7 @@ class Call:
         """Check the turn's authority again, then make the change exactly once. Slow work comes before this."""
         with transaction.atomic():
             turn = turns.hold_again(self.turn)
-            if turn.concluded:
-                raise turns.TurnOver
+            turns.expect_authority(turn)
             self.tool.authorise(turn)
             return self.request.once(lambda: effect(turn))
 

@@ -7,11 +7,11 @@ from django.db import transaction
 from pydantic import ValidationError
 from pydantic_core import from_json
 
-from runtimes.tools import files, goals
+from runtimes.tools import files, goals, teams
 from runtimes.tools.base import Call, Tool
-from runtimes.tools.workspace import WorkspaceTool
+from runtimes.tools.workspace import WorkspaceTool, goals_led_by
 from teams.actions import turns
-from teams.goals.models import Goal
+from teams.goals.models import Assignment
 from teams.models import Turn
 from yaoyao.core.errors import Invalid, Refusal, describe
 from yaoyao.core.limits import limits
@@ -29,8 +29,11 @@ COMMON: list[type[Tool]] = [
 ]
 IN_A_GOAL: list[type[Tool]] = [goals.UpdateTeamGoal, goals.GetTeamTask, goals.AssignTask, goals.FinishTeamTask]
 WITH_ASSIGNMENTS: list[type[Tool]] = [goals.ReviewAssignment, goals.UpdateAssignment, goals.CancelAssignment]
-AFTER_A_GOAL: list[type[Tool]] = [goals.GetTeamTask, goals.ResumeTeamTask]
-TOOLS = {tool.tool_name: tool for tool in [*COMMON, *IN_A_GOAL, *WITH_ASSIGNMENTS, *AFTER_A_GOAL]}
+FORMING: list[type[Tool]] = [teams.ListSources, teams.ListAgents, teams.CreateAgent, teams.CreateTeam]
+WITH_TEAMS: list[type[Tool]] = [teams.ListTeams, teams.UpdateTeam]
+WITH_CREATIONS: list[type[Tool]] = [teams.UpdateCreatedAgent, teams.ArchiveCreatedAgent]
+_ALL = [*COMMON, *IN_A_GOAL, *WITH_ASSIGNMENTS, *FORMING, *WITH_TEAMS, *WITH_CREATIONS]
+TOOLS = {tool.tool_name: tool for tool in [*_ALL, teams.StartTeamTask, goals.ResumeTeamTask]}
 
 
 class MalformedCall(Invalid):
@@ -51,14 +54,27 @@ MALFORMED_CODES = {MalformedCall.code, UnknownTool.code, CutOff.code}
 
 def offered(turn: Turn) -> list[type[Tool]]:
     """Only the tools that this turn can use now."""
-    if turn.assignment_id or not turn.agent.can_manage_team or turn.topic.team.lead_id != turn.agent_id:
-        return COMMON
-    goal = Goal.objects.filter(topic=turn.topic_id).first()
-    if goal is None:
+    if turn.assignment_id or not turn.agent.can_manage_team:
         return COMMON
     if turn.goal_id:
-        return [*COMMON, *IN_A_GOAL, *(WITH_ASSIGNMENTS if goal.assignments.exists() else [])]
-    return [*COMMON, *AFTER_A_GOAL] if turn.is_person_started else COMMON
+        return [
+            *COMMON,
+            *IN_A_GOAL,
+            *(WITH_ASSIGNMENTS if Assignment.objects.filter(goal=turn.goal_id).exists() else []),
+        ]
+
+    led, asked = goals_led_by(turn), turn.is_person_started
+    steers_a_goal = asked and led.filter(origin=turn.topic_id, execution_ended_at=None).exists()
+    groups: list[tuple[bool, list[type[Tool]]]] = [
+        (True, [*COMMON, *FORMING]),
+        (asked, [teams.StartTeamTask]),
+        (turn.agent.led_teams.filter(private_to=None).exists(), WITH_TEAMS),
+        (turn.agent.creations.filter(archived=False).exists(), WITH_CREATIONS),
+        (led.exists(), [goals.GetTeamTask]),
+        (asked and led.exclude(execution_ended_at=None).exists(), [goals.ResumeTeamTask]),
+        (steers_a_goal, [goals.UpdateTeamGoal, goals.AssignTask, goals.UpdateAssignment, goals.CancelAssignment]),
+    ]
+    return [tool for can_use, tools in groups if can_use for tool in tools]
 
 
 def call_tool(turn: Turn, name: str, arguments: str, request_id: UUID) -> Result:
@@ -98,11 +114,12 @@ def _run(call: Call, given: dict[str, Any]) -> Result:
     if issubclass(tool, WorkspaceTool):
         with transaction.atomic():
             counted = turns.hold_again(turn)
+            turns.expect_authority(counted)
             calls = counted.workspace_calls + 1
             limits.enforce("max_workspace_calls_per_turn", calls, "Too many workspace calls in one turn")
             counted.change(workspace_calls=calls)
-    elif not tool.changes_data and (turn.concluded or not turns.held_by(turn.actor).exists()):
-        raise turns.TurnOver
+    elif not tool.changes_data:
+        turns.expect_authority(turns.current(turn.actor))
 
     try:
         validated = tool.model_validate(given)

@@ -6,7 +6,7 @@ from django.db import transaction
 from pydantic import Field
 
 from runtimes.tools.base import Call, Text, Title, pick
-from runtimes.tools.workspace import Implied, WorkspaceTool, assignment_in, goal_led_by
+from runtimes.tools.workspace import Implied, WorkspaceTool, assignment_in, assignment_led_by, goal_led_by
 from teams.actions import turns
 from teams.goals.actions import finish, plan, review, revise, start
 from teams.goals.criteria import Draft
@@ -17,6 +17,7 @@ from yaoyao.core.text import one_line
 from yaoyao.events.receipts import Result
 
 Criteria = ListOf[Draft]
+Named = Annotated[Text | None, Field(description="Its title. Default: this chat's")]
 Titles = Annotated[ListOf[Text], Field(max_length=32, description="Titles of assignments to wait for")]
 
 
@@ -33,7 +34,7 @@ class UpdateTeamGoal(WorkspaceTool):
         def effect(turn: Turn) -> Result:
             goal_id = goal_led_by(turn, self.goal_id).id
             criteria, expected = self.acceptance_criteria, self.expected_revision
-            return _criteria(revise.revise_as_lead(turn.actor, goal_id, criteria, expected_revision=expected))
+            return criteria_of(revise.revise_as_lead(turn.actor, goal_id, criteria, expected_revision=expected))
 
         return call.commit(effect)
 
@@ -44,7 +45,7 @@ class GetTeamTask(WorkspaceTool):
     tool_name = "workspace_get_team_task"
     changes_data = False
 
-    goal_id: Implied = None
+    goal_id: Named = None
 
     def run(self, call: Call) -> Result:
         with transaction.atomic():
@@ -58,8 +59,8 @@ class GetTeamTask(WorkspaceTool):
             messages = messages.exclude(author_kind="person", number__gt=turn.window_end or 0)
         asked = Approval.objects.filter(turn__goal=goal, status=Approval.Status.OPEN)
         return {
-            **_standing(goal),
-            **_criteria(goal),
+            **standing(goal),
+            **criteria_of(goal),
             "assignments": [
                 {**_assignment(one), "agent": one.agent.name, "reason": one_line(one.reason or one.summary, 200)}
                 for one in goal.assignments.select_related("agent")
@@ -88,7 +89,7 @@ class AssignTask(WorkspaceTool):
             assignment = plan.assign(
                 turn.actor,
                 goal.id,
-                agent=pick(goal.topic.team.members.all(), self.agent_id, "member").id,
+                agent=pick(goal.topic.team.roster(), self.agent_id, "member").id,
                 title=" ".join(self.title.split()),
                 brief=self.brief,
                 criteria=self.acceptance_criteria,
@@ -103,7 +104,7 @@ class AssignmentTool(WorkspaceTool):
     assignment_id: Annotated[Text, Field(description="Its title")]
 
     def find(self, turn: Turn) -> Assignment:
-        return assignment_in(goal_led_by(turn, None), self.assignment_id)
+        return assignment_led_by(turn, self.assignment_id)
 
 
 class UpdateAssignment(AssignmentTool):
@@ -126,7 +127,7 @@ class UpdateAssignment(AssignmentTool):
                 turn.actor,
                 found.id,
                 reason=self.reason,
-                agent=pick(goal.topic.team.members.all(), self.agent_id, "member").id if self.agent_id else None,
+                agent=pick(goal.topic.team.roster(), self.agent_id, "member").id if self.agent_id else None,
                 title=self.title and " ".join(self.title.split()),
                 brief=self.brief,
                 criteria=self.acceptance_criteria,
@@ -179,35 +180,37 @@ class FinishTeamTask(WorkspaceTool):
 
     def run(self, call: Call) -> Result:
         goal, status = goal_led_by(call.turn, self.goal_id), self.status
-        revision = self.acceptance_revision or call.turn.seen_revision
+        revision = self.acceptance_revision or revise.seen_revision(call.turn, goal)
         if status != "complete":
             return call.commit(
-                lambda turn: _standing(finish.finish_unfinished(turn.actor, goal.id, revision, status, self.result))
+                lambda turn: standing(finish.finish_unfinished(turn.actor, goal.id, revision, status, self.result))
             )
         submission = finish.check_submission(call.turn.actor, goal, revision, self.evidence, self.deliverables)
-        return call.commit(lambda turn: _standing(finish.finish_complete(turn.actor, goal.id, submission, self.result)))
+        return call.commit(lambda turn: standing(finish.finish_complete(turn.actor, goal.id, submission, self.result)))
 
 
 class ResumeTeamTask(WorkspaceTool):
-    """Reopen this topic's goal because the person asks for more work or a change. Not for thanks or questions."""
+    """Reopen a goal because the person asks for more work or a change. Not for thanks or questions."""
 
     tool_name = "workspace_resume_team_task"
 
-    goal_id: Implied = None
+    goal_id: Named = None
 
     def run(self, call: Call) -> Result:
         def effect(turn: Turn) -> Result:
             goal = start.resume_as_lead(turn.actor, goal_led_by(turn, self.goal_id).id)
-            return {**_standing(goal), **_criteria(goal), "next": "Change the files or assign the work, then finish."}
+            here = goal.topic_id == turn.topic_id
+            step = "Change the files or assign the work, then finish." if here else "It goes on in its own chat."
+            return {**standing(goal), **criteria_of(goal), "next": step}
 
         return call.commit(effect)
 
 
-def _standing(goal: Goal) -> Result:
+def standing(goal: Goal) -> Result:
     return {"goalId": str(goal.id), "status": goal.status, "reason": goal.reason}
 
 
-def _criteria(goal: Goal) -> Result:
+def criteria_of(goal: Goal) -> Result:
     return {
         "revision": goal.revision,
         "criteria": [

@@ -1,14 +1,19 @@
 """What the workspace tools share: who may call them, and how they find a goal."""
 
 from typing import Annotated
+from uuid import UUID
 
+from django.db.models import Q, QuerySet
 from pydantic.json_schema import SkipJsonSchema
 
 from runtimes.tools.base import Text, Tool, pick
 from teams.goals.models import Assignment, Goal
 from teams.models import Turn
+from yaoyao.agents.authority import expect_tools
 from yaoyao.agents.models import Agent
 from yaoyao.core.errors import Forbidden, NotFound
+
+MAX_GOALS_SEARCHED = 200
 
 Implied = Annotated[Text | None, SkipJsonSchema()]
 """An argument that defaults to the current topic's, and that a model is therefore not troubled with."""
@@ -21,25 +26,46 @@ class MayNotManage(Forbidden):
 class WorkspaceTool(Tool):
     @classmethod
     def authorise(cls, turn: Turn) -> None:
-        if not Agent.objects.filter(id=turn.agent_id, can_manage_team=True).exists():
+        agent = Agent.objects.select_related("profile").get(id=turn.agent_id)
+        if not agent.can_manage_team:
             raise MayNotManage("You may not manage teams or goals. A person can allow it on your page.")
         if turn.assignment_id:
             raise MayNotManage("In an assignment you have only the file tools. Do the work, then say what you did.")
+        expect_tools(agent.profile, turn.workspace_id)
+
+
+def goals_led_by(turn: Turn) -> QuerySet[Goal]:
+    # A person's direct chat stays out of reach from any other chat, even for its own agent.
+    in_reach = Q(topic__team__private_to=None) | Q(topic__team=turn.topic.team_id)
+    return Goal.objects.filter(in_reach, topic__team__lead=turn.agent_id).select_related("topic__team")
 
 
 def goal_led_by(turn: Turn, reference: str | None) -> Goal:
-    led = Goal.objects.filter(workspace=turn.workspace_id, topic__team__lead=turn.agent_id).select_related(
-        "topic__team"
-    )
-    here = led.filter(topic=turn.topic_id).first()
-    if here and reference in {None, str(here.id)}:
-        return here
+    """By id or title. With neither, this topic's goal, or else the last one that was started from here."""
+    led = goals_led_by(turn).order_by("-created_at")
     if reference is None:
-        raise NotFound("This topic has no goal that you lead.")
-    # Another person's direct chat stays out of reach, even of its own agent.
-    topics = [one.topic for one in led if not one.topic.team.is_direct or one.topic.team_id == turn.topic.team_id]
-    by_id = [topic.goal for topic in topics if str(topic.goal.id) == reference]
-    return by_id[0] if by_id else pick(topics, reference, "goal").goal
+        if goal := led.filter(topic=turn.topic_id).first() or led.filter(origin=turn.topic_id).first():
+            return goal
+        raise NotFound("This topic has no goal that you lead. Give a goalId from workspace_list_teams.")
+    if (goal_id := as_id(reference)) and (goal := led.filter(id=goal_id).first()):
+        return goal
+    return pick([goal.topic for goal in led[:MAX_GOALS_SEARCHED]], reference, "goal").goal
+
+
+def assignment_led_by(turn: Turn, reference: str) -> Assignment:
+    """By id in any goal that the caller leads, or by title in this topic's."""
+    if assignment_id := as_id(reference):
+        if found := Assignment.objects.filter(id=assignment_id, goal__in=goals_led_by(turn)).first():
+            return found
+        raise NotFound(f"There is no assignment {reference} in a goal that you lead.")
+    return assignment_in(goal_led_by(turn, None), reference)
+
+
+def as_id(reference: str) -> UUID | None:
+    try:
+        return UUID(reference)
+    except ValueError:
+        return None
 
 
 def assignment_in(goal: Goal, reference: str) -> Assignment:

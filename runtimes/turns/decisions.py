@@ -114,7 +114,7 @@ def _due_from_lead(turn: Turn) -> Decision | None:
     elif inspection.valid_files and not inspection.failures and not picture["is_unchanged"]:
         name, shape, act = "finish", *_finish(goal, [file.path for file in inspection.valid_files])
     elif _may_plan(goal, turn):
-        name, shape, act = "plan", *_plan([member.name for member in turn.topic.team.members.all()])
+        name, shape, act = "plan", *_plan([member.name for member in turn.topic.team.roster()])
     else:
         return None
 

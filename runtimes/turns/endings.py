@@ -14,6 +14,7 @@ from teams.goals import facts
 from teams.goals.actions import progress, state
 from teams.goals.actions.advance import advance
 from teams.goals.findings import Inspection
+from teams.goals.judge import Halt
 from teams.goals.models import Assignment, Goal
 from teams.models import Approval, Turn
 from yaoyao.accounts.access import lock
@@ -34,13 +35,9 @@ class Failed:
 
 
 @dataclass(frozen=True)
-class OutOfQuota:
+class RanOut:
+    of: Halt
     reason: str
-
-
-@dataclass(frozen=True)
-class Unauthorised:
-    pass
 
 
 @dataclass(frozen=True)
@@ -56,7 +53,7 @@ class Paused:
     is_retry: bool = False
 
 
-Ending = Finished | Failed | OutOfQuota | Unauthorised | Asked | Paused
+Ending = Finished | Failed | RanOut | Asked | Paused
 
 
 def end(held: Turn, ending: Ending, seconds_run: float) -> None:
@@ -114,13 +111,10 @@ def _settle(turn: Turn, ending: Ending, inspection: Inspection | None) -> None:
             turns.close(turn, Turn.State.FAILED, reason)
             if in_goal:
                 progress.turn_failed(turn, may_retry=may_retry)
-        case OutOfQuota(reason):
+        case RanOut(of, reason):
             turns.close(turn, Turn.State.FAILED, reason)
             if in_goal:
-                progress.turn_ran_out_of_quota(turn)
-        case Unauthorised():
-            turns.close(turn, Turn.State.CANCELLED)
-            progress.lead_lost_authority(turn)
+                progress.turn_ran_out(turn, of)
         case Asked():
             _park(turn)
         case Paused(seconds, is_retry):

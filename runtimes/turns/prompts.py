@@ -63,7 +63,7 @@ def setting(turn: Turn) -> dict[str, Any]:
         "turn": turn,
         "agent": turn.agent,
         "team": team,
-        "others": [] if turn.assignment_id else list(team.members.exclude(id=turn.agent_id)),
+        "others": [] if turn.assignment_id else list(team.roster().exclude(id=turn.agent_id)),
     }
 
 

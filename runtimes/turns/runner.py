@@ -12,12 +12,17 @@ from runtimes.backends.base import Backend, BackendError, Misconfigured, QuotaSp
 from runtimes.tools import dispatch
 from runtimes.tools.base import AwaitingPerson
 from runtimes.turns import decisions, prompts, scheduler
-from runtimes.turns.endings import Asked, Ending, Failed, Finished, OutOfQuota, Paused, Unauthorised, end
+from runtimes.turns.endings import Asked, Ending, Failed, Finished, Paused, RanOut, end
 from runtimes.turns.transcript import Transcript
 from runtimes.turns.voice import Voice
 from teams.actions import turns
+from teams.goals.judge import Halt
+from teams.goals.models import Goal
 from teams.models import Turn
+from yaoyao.agents.authority import expect_tools
 from yaoyao.agents.models import Profile
+from yaoyao.core.db import reread
+from yaoyao.core.errors import Refusal
 from yaoyao.core.limits import limits
 
 logger = logging.getLogger(__name__)
@@ -80,9 +85,12 @@ class Runner:
 
     def _work(self) -> Ending:
         turn, transcript = self.turn, self.transcript
-        if turn.leads_goal and not turn.agent.can_manage_team:
-            return Unauthorised()
         profile = turn.agent.profile
+        if turn.leads_goal:
+            try:
+                expect_tools(profile, turn.workspace_id)
+            except Refusal as refusal:
+                return Failed(str(refusal))
         if not Profile.objects.granted_to(turn.workspace_id).filter(id=profile.id).exists():
             raise Misconfigured(_("The profile “{name}” is not granted to this workspace.").format(name=profile.name))
         self.backend = backend_for(profile)
@@ -138,6 +146,11 @@ class Runner:
         if self.has_had_a_go and self.turn.goal_id and scheduler.give_way(self.actor, self.seconds_run):
             raise Interrupted(None)
         self.has_had_a_go = True
+        if self.turn.goal_id and reread(Goal, self.turn.goal_id).generation_tokens >= limits.max_goal_tokens:
+            spent = limits.exceeded(
+                "max_goal_tokens", _("The goal has used its tokens; Continue gives it as many again")
+            )
+            raise Interrupted(RanOut(Halt.BUDGET, str(spent)))
 
     def _last_word(self) -> Ending:
         replies = self.transcript.replies
@@ -173,5 +186,5 @@ class Runner:
             if retries < allowed and pause <= MAX_PAUSE_SECONDS:
                 return Paused(pause, is_retry=True)
         if is_limited or isinstance(error, QuotaSpent):
-            return OutOfQuota(error.reason)
+            return RanOut(Halt.QUOTA, error.reason)
         return Failed(error.reason, may_retry=not isinstance(error, Misconfigured))

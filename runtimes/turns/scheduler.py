@@ -1,5 +1,6 @@
 """Claiming turns from the queue, under leases."""
 
+import secrets
 from datetime import timedelta
 
 from django.db import transaction
@@ -13,6 +14,7 @@ from teams.actions import replies, turns
 from teams.goals.actions import progress
 from teams.models import Turn
 from yaoyao.accounts.access import lock
+from yaoyao.agents.authority import stamp
 from yaoyao.core.actors import Actor
 from yaoyao.core.limits import limits
 
@@ -80,6 +82,8 @@ def _claim(entry: Entry) -> Turn | None:
     turn.change(
         state=Turn.State.RUNNING,
         fence=turn.fence + 1,
+        grant=secrets.token_urlsafe(32),
+        pinned_authority=turn.pinned_authority or stamp(turn.agent_id),
         gave_way=False,
         lease_until=timezone.now() + timedelta(seconds=limits.lease_seconds),
         window_end=turn.topic.last_number() if begins else turn.window_end,

@@ -1,5 +1,6 @@
 """A turn's steps so far, and what follows from them."""
 
+import json
 from dataclasses import dataclass
 from itertools import takewhile
 from uuid import UUID, uuid5
@@ -71,7 +72,10 @@ class Transcript:
         reply = self.steps[-done - 1]
         if not isinstance(reply, Reply) or done == len(reply.calls):
             return None
-        return reply.calls[done], uuid5(self.turn_id, str(len(self.steps)))
+        call = reply.calls[done]
+        # A call that is sent again under its id is the same call. Some endpoints number their calls anew in each
+        # reply, so the same id with other arguments is another one.
+        return call, uuid5(self.turn_id, json.dumps([call.id, call.name, call.arguments]))
 
     def result_step(self, call: ToolCall, result: Result) -> ToolResult:
         step = ToolResult(call=call, result=result)

@@ -14,6 +14,7 @@ async function perform(element, body) {
   element.inert = true;
   try {
     await call(method, path, body);
+    if (element.dataset.thenGo) location.assign(element.dataset.thenGo);
     document.getElementById(element.dataset.thenRemove)?.remove();
   } catch (error) {
     toast(error.message);

@@ -9,7 +9,7 @@ from artifacts.actions import add_version
 from artifacts.models import Artifact
 from artifacts.storage import Blob
 from teams.actions import replies, turns
-from teams.actions.teams import lock_topic
+from teams.actions.teams import expect_active, lock_topic
 from teams.models import Turn
 from yaoyao.core.actors import Actor
 
@@ -17,6 +17,7 @@ from yaoyao.core.actors import Actor
 @transaction.atomic
 def upload_file(actor: Actor, topic_id: UUID, name: str, blob: Blob) -> Artifact:
     topic = lock_topic(actor, topic_id)
+    expect_active(topic.team)
     return add_version(actor, topic.tree, paths.normalise(PureWindowsPath(name).name), blob)
 
 

@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 
 from artifacts.models import Artifact
 from artifacts.serializers import ArtifactSerializer
+from teams.actions.teams import expect_active
 from teams.models import Message, Topic
 from teams.serializers import MessageSerializer, MessageTextSerializer
 from yaoyao.core.actors import Actor
@@ -23,8 +24,7 @@ def append(actor: Actor, topic: Topic, *, attachments: Sequence[Artifact] = (), 
         author_kind="person" if actor.is_human else actor.kind,
         author_id=actor.id,
         author_name=actor.name,
-        turn_id=actor.turn_id,
-        **fields,
+        **{"turn_id": actor.turn_id, **fields},
     )
     message.attachments.add(*attachments)
     data = {
@@ -47,6 +47,7 @@ def notify(topic: Topic, text: str, *, kind: Message.Kind = Message.Kind.NOTICE,
 
 def post(actor: Actor, topic: Topic, text: str, attachments: Sequence[UUID] = (), quote: UUID | None = None) -> Message:
     """Store a person's message, without deciding who answers it."""
+    expect_active(topic.team)
     limits.enforce("max_message_chars", len(text), _("Too many characters in the message"))
     if not text.strip() and not attachments:
         raise Invalid(_("Write something, or attach a file."), field="text")

@@ -10,7 +10,7 @@ from yaoyao.core.limits import limits
 
 
 def mentioned_agents(topic: Topic, text: str) -> list[Agent]:
-    return mentioned(text, {agent: agent.name for agent in topic.team.members.all()})
+    return mentioned(text, {agent: agent.name for agent in topic.team.roster()})
 
 
 def hand_over(turn: Turn) -> None:

@@ -6,22 +6,22 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from artifacts.models import Tree
-from teams import starter
-from teams.models import Team, Topic, Turn
+from teams import presets
+from teams.models import Team, Topic
 from teams.serializers import TeamSerializer, TopicSerializer
 from yaoyao.accounts.access import lock
-from yaoyao.agents.actions.agents import create_agent
+from yaoyao.agents.actions.agents import create_agent, update_agent
 from yaoyao.agents.models import Agent
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import find, represent
-from yaoyao.core.errors import Conflict, Invalid
+from yaoyao.core.errors import Conflict, Invalid, NotFound
 from yaoyao.core.limits import limits
 from yaoyao.core.text import fold
 from yaoyao.events import log
 
 
-class TeamBusy(Conflict):
-    code = "team_busy"
+class Archived(Conflict):
+    code = "archived"
 
 
 @transaction.atomic
@@ -37,20 +37,25 @@ def create_team(actor: Actor, *, name: str, members: Sequence[UUID], lead: UUID,
 def create_starter_team(actor: Actor) -> Team:
     """Make the starter team, or return it if the workspace has one."""
     lock(actor)
-    if team := Team.objects.visible_to(actor).filter(is_starter=True).first():
+    if team := Team.objects.visible_to(actor).filter(is_starter=True, archived=False, lead__archived=False).first():
         return team
-    roster = [
-        create_agent(actor, name=str(name), instructions=str(instructions), can_manage_team=place == 0)
-        for place, (name, instructions) in enumerate(starter.MEMBERS)
-    ]
-    team = Team(workspace_id=actor.workspace_id, name=str(starter.NAME), lead=roster[0], is_starter=True)
-    return _open(actor, team, roster)
+    team = _create_from(actor, presets.STARTER, lead_may_manage=True)
+    team.change(is_starter=True)
+    return team
+
+
+@transaction.atomic
+def create_team_from_template(actor: Actor, template: str) -> Team:
+    lock(actor)
+    if template not in presets.TEMPLATES:
+        raise NotFound(_("The templates are {names}.").format(names=", ".join(presets.TEMPLATES)))
+    return _create_from(actor, presets.TEMPLATES[template], lead_may_manage=False)
 
 
 @transaction.atomic
 def open_direct_chat(actor: Actor, agent_id: UUID) -> Team:
     lock(actor)
-    agent = find(Agent.objects.visible_to(actor), agent_id)
+    agent = find(Agent.objects.visible_to(actor).filter(archived=False), agent_id)
     if chat := Team.objects.filter(private_to=actor.user_id, lead=agent).first():
         return chat
     chat = Team(workspace_id=actor.workspace_id, name=agent.name, lead=agent, private_to_id=actor.user_id)
@@ -66,6 +71,7 @@ def update_team(
     rules: str | None = None,
     members: Sequence[UUID] | None = None,
     lead: UUID | None = None,
+    archived: bool | None = None,
 ) -> Team:
     lock(actor)
     team = find(Team.objects.visible_to(actor), team_id)
@@ -75,15 +81,14 @@ def update_team(
         team.rules = _rules(rules)
     current = list(team.members.values_list("id", flat=True))
     members, lead = current if members is None else members, lead or team.lead_id
+    if team.is_direct and (set(members) != set(current) or lead != team.lead_id):
+        raise Invalid(_("A direct chat has one agent. Make a team to add more."), field="members")
     if set(members) != set(current) or lead != team.lead_id:
-        if team.is_direct:
-            raise Invalid(_("A direct chat has one agent. Make a team to add more."), field="members")
-        if Turn.objects.live().filter(topic__team=team).exists():
-            raise TeamBusy(_("The team is at work. Wait for it, or stop it, before you change its members."))
         team.members.set(_checked_roster(actor, members, lead))
-        if lead != team.lead_id:
-            _check_room_to_lead(lead)
-            team.lead_id = lead
+    stays_archived = team.archived if archived is None else archived
+    if not (stays_archived or team.is_direct) and (team.archived or lead != team.lead_id):
+        _check_room_to_lead(lead)
+    team.lead_id, team.archived = lead, stays_archived
     team.save()
     log.record(actor, "team.updated", represent(TeamSerializer, team), team.audience)
     return team
@@ -92,7 +97,9 @@ def update_team(
 @transaction.atomic
 def create_topic(actor: Actor, team_id: UUID, *, title: str) -> Topic:
     lock(actor)
-    topic = _add_topic(find(Team.objects.visible_to(actor), team_id), _title(title, "title", 120))
+    team = find(Team.objects.visible_to(actor), team_id)
+    expect_active(team)
+    topic = _add_topic(team, _title(title, "title", 120))
     log.record(actor, "topic.created", represent(TopicSerializer, topic), topic.audience)
     return topic
 
@@ -100,6 +107,25 @@ def create_topic(actor: Actor, team_id: UUID, *, title: str) -> Topic:
 def lock_topic(actor: Actor, topic_id: UUID) -> Topic:
     lock(actor)
     return find(Topic.objects.visible_to(actor).select_related("team__lead", "tree"), topic_id)
+
+
+def expect_active(team: Team) -> None:
+    if team.archived:
+        raise Archived(_("“{name}” is archived. Restore it in its settings first.").format(name=team.name))
+    if team.lead.archived:
+        raise Archived(_("{name} is archived. Restore it, or choose another lead.").format(name=team.lead.name))
+
+
+def _create_from(actor: Actor, preset: presets.Preset, *, lead_may_manage: bool) -> Team:
+    """An agent that already has a member's name is reused as it is."""
+    existing = {fold(agent.name): agent for agent in Agent.objects.visible_to(actor).filter(archived=False)}
+    members: list[UUID] = []
+    for name, instructions in preset.members.items():
+        agent = existing.get(fold(str(name))) or create_agent(actor, name=str(name), instructions=str(instructions))
+        if lead_may_manage and not members and not agent.can_manage_team:
+            update_agent(actor, agent.id, can_manage_team=True)
+        members.append(agent.id)
+    return create_team(actor, name=str(preset.name), members=members, lead=members[0], rules=str(preset.rules))
 
 
 def _open(actor: Actor, team: Team, roster: list[Agent]) -> Team:
@@ -123,9 +149,9 @@ def _checked_roster(actor: Actor, members: Sequence[UUID], lead: UUID) -> list[A
     if len(wanted) < limits.min_team_agents:
         raise limits.exceeded("min_team_agents", _("Too few members"))
     limits.enforce("max_team_agents", len(wanted), _("Too many members"))
-    roster = list(Agent.objects.visible_to(actor).filter(id__in=wanted))
+    roster = list(Agent.objects.visible_to(actor).filter(id__in=wanted, archived=False))
     if len(roster) < len(wanted):
-        raise Invalid(_("Every member must be an agent of this workspace."), field="members")
+        raise Invalid(_("Every member must be an active agent of this workspace."), field="members")
     name, count = Counter(fold(agent.name) for agent in roster).most_common(1)[0]
     if count > 1:
         message = _("Two members, counting the lead, have the same name, “{name}”. Rename one, so that mentions work.")
@@ -134,8 +160,8 @@ def _checked_roster(actor: Actor, members: Sequence[UUID], lead: UUID) -> list[A
 
 
 def _check_room_to_lead(lead: UUID) -> None:
-    led = Team.objects.filter(lead=lead, private_to=None).count()
-    limits.enforce("max_teams_per_lead", led + 1, _("Too many teams for one lead"))
+    led = Team.objects.filter(lead=lead, private_to=None, archived=False).count()
+    limits.enforce("max_teams_per_lead", led + 1, _("Too many active teams for one lead"))
 
 
 def _title(text: str, field: str, length: int) -> str:

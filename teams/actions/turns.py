@@ -13,6 +13,7 @@ from teams.models import Approval, Message, Topic, Turn
 from teams.models.turns import TurnQuerySet
 from teams.serializers import ApprovalSerializer, TurnSerializer
 from yaoyao.accounts.access import lock
+from yaoyao.agents.authority import stamp
 from yaoyao.agents.models import Agent
 from yaoyao.core.actors import Actor
 from yaoyao.core.background import send_task
@@ -29,8 +30,8 @@ class TurnOver(Forbidden):
 
 
 def held_by(actor: Actor, states: Iterable[Turn.State] = (Turn.State.RUNNING,)) -> TurnQuerySet:
-    """The actor's turn, if its lease and fence still hold."""
-    lease = {"pk": actor.turn_id, "fence": actor.fence, "lease_until__gt": timezone.now()}
+    """The actor's turn, if its lease, fence and grant still hold."""
+    lease = {"pk": actor.turn_id, "fence": actor.fence, "grant": actor.grant, "lease_until__gt": timezone.now()}
     return Turn.objects.filter(state__in=states, **lease)
 
 
@@ -56,6 +57,12 @@ def hold_again(turn: Turn, states: Iterable[Turn.State] = (Turn.State.RUNNING,))
     if not (is_leased and fresh.state in states and fresh.actor == turn.actor):
         raise TurnOver
     return fresh
+
+
+def expect_authority(turn: Turn) -> None:
+    """A change of authority stops old turns as it commits. This is the second line of defence, for every tool call."""
+    if turn.concluded or turn.pinned_authority != stamp(turn.agent_id):
+        raise TurnOver
 
 
 def queue(topic: Topic, agent: Agent, kind: Turn.Kind, **fields: Any) -> Turn:

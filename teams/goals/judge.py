@@ -33,6 +33,7 @@ class Halt(StrEnum):
     AUTHORITY_CHANGED = "authority_changed"
     LEAD_WAITS = "lead_waits"
     QUOTA = "quota_spent"
+    BUDGET = "budget_spent"
     WAKES = "wakes_spent"
 
 

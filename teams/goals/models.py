@@ -85,6 +85,11 @@ class Goal(Judged, Metered):
     expects = models.CharField(max_length=8, choices=Expects, default=Expects.ANY)
     revision = models.PositiveIntegerField(default=1)
     generation = models.PositiveIntegerField(default=1)
+    pinned_authority = models.CharField(max_length=80, editable=False)
+    origin = models.ForeignKey(Topic, models.SET_NULL, null=True, blank=True, related_name="+")
+    """The other chat that asked for it, to which its result returns."""
+    returned_generation = models.PositiveIntegerField(default=0)
+    tokens_before_generation = models.PositiveBigIntegerField(default=0)
 
     # The facts
     stored_evidence = models.JSONField(default=list, blank=True)
@@ -129,6 +134,10 @@ class Goal(Judged, Metered):
     def is_executing(self) -> bool:
         """Whether a message reaches the lead as part of the goal. One that waits on a question still executes."""
         return self.is_open and self.execution_ended_at is None
+
+    @property
+    def generation_tokens(self) -> int:
+        return self.total_tokens - self.tokens_before_generation
 
     @property
     def deliverables(self) -> list[Artifact]:

@@ -38,6 +38,7 @@ class Team(Record):
     private_to = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, null=True, blank=True, related_name="+")
     default_topic = models.OneToOneField("Topic", models.SET_NULL, null=True, blank=True, related_name="+")
     is_starter = models.BooleanField(default=False)
+    archived = models.BooleanField(_("archived"), default=False)
 
     objects = InChatQuerySet.as_manager()
 
@@ -46,6 +47,10 @@ class Team(Record):
 
     def __str__(self) -> str:
         return self.name
+
+    def roster(self) -> models.QuerySet[Agent]:
+        """The members who can work."""
+        return self.members.filter(archived=False)
 
     @property
     def is_direct(self) -> bool:
@@ -120,6 +125,8 @@ class Message(Record):
     quote = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="+")
     attachments = models.ManyToManyField(Artifact, related_name="+", blank=True)
     turn = models.ForeignKey("Turn", models.SET_NULL, null=True, blank=True, related_name="messages")
+    task = models.ForeignKey(Topic, models.SET_NULL, null=True, blank=True, related_name="+")
+    """On a card about a goal in another chat: that goal's topic."""
     hit_hop_limit = models.BooleanField(default=False)
 
     objects = InChatQuerySet.as_manager()

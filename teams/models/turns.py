@@ -99,6 +99,9 @@ class Turn(Metered):
     # Scheduling
     ready_at = models.DateTimeField(default=timezone.now)
     fence = models.PositiveIntegerField(default=0)
+    grant = models.CharField(max_length=64, blank=True, editable=False)
+    """Random, and new with each claim."""
+    pinned_authority = models.CharField(max_length=80, blank=True, editable=False)
     lease_until = models.DateTimeField(null=True, blank=True)
     gave_way = models.BooleanField(default=False)
     lost_leases = models.PositiveSmallIntegerField(default=0)
@@ -125,7 +128,13 @@ class Turn(Metered):
     def actor(self) -> Actor:
         """The agent, with the right to act that this claim of the turn gives it."""
         return Actor(
-            self.workspace_id, "agent", self.agent.name, agent_id=self.agent_id, turn_id=self.id, fence=self.fence
+            self.workspace_id,
+            "agent",
+            self.agent.name,
+            agent_id=self.agent_id,
+            turn_id=self.id,
+            fence=self.fence,
+            grant=self.grant,
         )
 
     @property

@@ -8,8 +8,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.csrf import ensure_csrf_cookie
 
+from runtimes.turns.waits import waits_in
 from teams.goals.views import panel_context
-from teams.models import Message, Topic
+from teams.models import Message, Topic, Turn
 from teams.views.sidebar import topics_beside
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import find
@@ -27,10 +28,10 @@ def topic(request: HttpRequest, actor: Actor, topic_id: UUID) -> HttpResponse:
     shown = find(Topic.objects.visible_to(actor).select_related("team__lead"), topic_id)
     context = {
         "last_event": last_event,
-        "members": list(shown.team.members.all()),
+        "members": list(shown.team.roster()),
         **topics_beside(shown),
         **_page_of(shown.messages.all()),
-        **_activity(shown),
+        **_activity(shown, actor),
         **panel_context(shown),
     }
     return render(request, "chat/topic.html", context)
@@ -51,7 +52,7 @@ def message(request: HttpRequest, actor: Actor, message_id: UUID) -> HttpRespons
 @page
 def activity(request: HttpRequest, actor: Actor, topic_id: UUID) -> HttpResponse:
     shown = find(Topic.objects.visible_to(actor), topic_id)
-    return render(request, "chat/activity.html", {"topic": shown, **_activity(shown)})
+    return render(request, "chat/activity.html", {"topic": shown, **_activity(shown, actor)})
 
 
 def _with_cards(messages: QuerySet[Message]) -> QuerySet[Message]:
@@ -63,5 +64,6 @@ def _page_of(messages: QuerySet[Message]) -> dict[str, Any]:
     return {"conversation": latest[:PAGE_SIZE][::-1], "has_earlier": len(latest) > PAGE_SIZE}
 
 
-def _activity(shown: Topic) -> dict[str, Any]:
-    return {"turns": list(shown.turns.live().select_related("agent", "assignment").order_by("created_at"))}
+def _activity(shown: Topic, actor: Actor) -> dict[str, Any]:
+    begun = shown.turns.live().exclude(state=Turn.State.QUEUED).select_related("agent", "assignment")
+    return {"turns": list(begun.order_by("created_at")), "waits": waits_in(shown, actor)}

@@ -23,7 +23,8 @@ def context(request: HttpRequest) -> dict[str, Any]:
             return []
         return list(Team.objects.visible_to(person(user)).select_related("lead").order_by("created_at"))
 
-    return {"chats": SimpleLazyObject(load)}
+    chats = SimpleLazyObject(load)
+    return {"chats": chats, "has_archived_chats": lambda: any(chat.archived for chat in chats)}  # type: ignore[attr-defined]
 
 
 def topics_beside(topic: Topic) -> dict[str, Any]:

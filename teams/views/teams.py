@@ -7,8 +7,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
+from teams import presets
 from teams.actions import teams
 from teams.forms import TeamForm, TopicForm
+from teams.goals.actions.authority import change_team
 from teams.models import Message, Team, Topic
 from yaoyao.agents.models import Agent, Profile
 from yaoyao.core.actors import Actor
@@ -18,7 +20,7 @@ from yaoyao.web.pages import page, posted, refusals_on
 
 @page
 def home(request: HttpRequest, actor: Actor) -> HttpResponse:
-    if topic := _last_active(Topic.objects.visible_to(actor)):
+    if topic := _last_active(Topic.objects.visible_to(actor).filter(team__archived=False)):
         return redirect(topic)
     has_model = Profile.objects.granted_to(actor.workspace_id).exists()
     if actor.is_staff and not Profile.objects.exists():
@@ -39,6 +41,12 @@ def starter_team(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 @require_POST
 @page
+def team_from_template(request: HttpRequest, actor: Actor, template: str) -> HttpResponse:
+    return redirect("team", teams.create_team_from_template(actor, template).id)
+
+
+@require_POST
+@page
 def direct_chat(request: HttpRequest, actor: Actor, agent_id: UUID) -> HttpResponse:
     return redirect("team", teams.open_direct_chat(actor, agent_id).id)
 
@@ -55,9 +63,14 @@ def edit_team(request: HttpRequest, actor: Actor, team_id: UUID | None = None) -
             "members": [given["lead"].id, *(one.id for one in given["members"])],
         }
         with refusals_on(form):
-            saved = teams.update_team(actor, team.id, **fields) if team else teams.create_team(actor, **fields)
+            saved = change_team(actor, team.id, **fields) if team else teams.create_team(actor, **fields)
             return redirect("team", saved.id)
-    context = {"form": form, "edited": team, "agent_count": Agent.objects.visible_to(actor).count()}
+    context = {
+        "form": form,
+        "edited": team,
+        "agent_count": Agent.objects.visible_to(actor).filter(archived=False).count(),
+        "templates": presets.TEMPLATES,
+    }
     return render(request, "teams/team.html", context)
 
 

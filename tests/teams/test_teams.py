@@ -28,7 +28,7 @@ def test_a_bad_roster_is_refused_with_its_cause(office, outsider):
         (team_of(office, "Writer"), "YAOYAO_MIN_TEAM_AGENTS"),
         (team_of(office, *crowd), "YAOYAO_MAX_TEAM_AGENTS"),
         (team_of(office, "Writer", "Lead", lead=str(uuid.uuid4())), "lead must be one of the members"),
-        (team_of(office, "Writer", outsider.agents["Lead"]), "agent of this workspace"),
+        (team_of(office, "Writer", outsider.agents["Lead"]), "active agent of this workspace"),
         (team_of(office, "Writer", twin), "same name"),
     ]:
         assert cause in office.refused("POST", "teams", **body)["message"]

@@ -7,10 +7,12 @@ from contextlib import contextmanager
 
 from django.db.transaction import Atomic
 
+from teams.goals.actions.authority import change_profile, change_user
 from tests.support.model import assign, call, checked, finish, review, set_criteria, write
 from tests.support.office import Office
 from tests.support.rest import PASSWORD
 from yaoyao.accounts import actions as accounts
+from yaoyao.accounts.access import person
 from yaoyao.accounts.models import User
 from yaoyao.agents.actions.profiles import save_profile
 from yaoyao.events.models import Event
@@ -62,10 +64,12 @@ def test_after_every_action_the_events_add_up_to_what_rest_shows(profile, model)
     model.always("Writer", lambda request: "Done" if request.step else call("ask_user", question="May I?"))
     model.always("Researcher", lambda request: "Done" if request.step else write("notes.md", "Some notes"))
     steps = [
-        lambda: accounts.update_user(boss, User.objects.get(username="ada"), is_active=True, is_admin=False),
+        lambda: change_user(boss, User.objects.get(username="ada"), is_active=True, is_admin=False, granted=[]),
+        lambda: accounts.note_new_password(boss, office.user),
+        lambda: office.post("teams/from-template", template="writing"),
         lambda: accounts.issue_token(office.user, "spare"),
         lambda: accounts.revoke_token(office.user, office.user.tokens.get(name="spare").id),
-        lambda: save_profile(None, profile.id, model="newer"),
+        lambda: change_profile(person(boss), profile.id, model="newer"),
         lambda: office.patch(f"agents/{writer}", instructions="Write"),
         lambda: office.post("teams", name="Two", members=[lead, writer], lead=lead),
         lambda: office.patch(f"teams/{office.team['id']}", rules="Be brief"),
@@ -97,6 +101,7 @@ def test_after_every_action_the_events_add_up_to_what_rest_shows(profile, model)
         lead_does(call("workspace_resume_team_task"), write("more.md", "More notes")),
         lambda: office.post(f"{office.goal_path}/resume"),
         lead_does(finish((0, "more.md", "More notes"), (2, "more.md", "More notes"))),
+        lead_does(call("workspace_start_team_task", teamId="Two", title="Next", content="More")),
         lambda: save_profile(None, profile.id, for_everyone=False),
     ]
     for step in steps:

@@ -4,6 +4,7 @@ import hashlib
 from uuid import UUID
 
 from django.db import connection
+from django.db.models import F
 
 from yaoyao.accounts.models import User, Workspace
 from yaoyao.core.actors import Actor
@@ -38,6 +39,10 @@ def lock(actor: Actor) -> None:
         workspace = workspace.filter(people=actor.user_id, people__is_active=True)
     if not workspace.values_list("id"):
         raise NotFound
+
+
+def withdraw_authorisation(workspace_id: UUID) -> None:
+    Workspace.objects.filter(id=workspace_id).update(authorisation_version=F("authorisation_version") + 1)
 
 
 def token_digest(token: str) -> str:

@@ -52,7 +52,17 @@ def update_user(by: User, user: User, *, is_active: bool, is_admin: bool) -> Non
     actor = access.admin(by, access.person(user).workspace_id)
     access.lock(actor)
     User.objects.filter(pk=user.pk).update(is_active=is_active, is_staff=is_admin, is_superuser=is_admin)
+    if not is_active:
+        access.withdraw_authorisation(actor.workspace_id)
     log.record(actor, "user.updated", {"id": user.pk, "is_active": is_active, "is_admin": is_admin}, log.STAFF)
+    log.recheck_access(user.pk)
+
+
+@transaction.atomic
+def note_new_password(by: User, user: User) -> None:
+    actor = access.admin(by, access.person(user).workspace_id)
+    access.lock(actor)
+    log.record(actor, "user.updated", {"id": user.pk, "password": "changed"}, log.STAFF)
     log.recheck_access(user.pk)
 
 

@@ -15,6 +15,8 @@ class Workspace(Record):
     name = models.CharField(max_length=150)
     owner = models.ForeignKey(User, models.PROTECT, related_name="owned_workspaces")
     people = models.ManyToManyField(User, related_name="workspaces")
+    authorisation_version = models.PositiveIntegerField(default=1, editable=False)
+    """Goes up when the workspace loses a right, which voids the work that began before."""
 
     def __str__(self) -> str:
         return self.name

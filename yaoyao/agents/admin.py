@@ -7,10 +7,10 @@ from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.translation import gettext as _
 
+from teams.goals.actions.authority import change_agent, change_profile
 from yaoyao.accounts.access import person
 from yaoyao.accounts.models import User
-from yaoyao.agents.actions.agents import create_agent, update_agent
-from yaoyao.agents.actions.profiles import save_profile
+from yaoyao.agents.actions.agents import create_agent
 from yaoyao.agents.models import Agent, Profile
 from yaoyao.web.admin import ActionAdmin, acting
 
@@ -34,19 +34,19 @@ class ProfileAdmin(ActionAdmin):
         return redirect("new-profile")
 
     def save_model(self, request: HttpRequest, obj: Profile, form: Any, change: bool) -> None:
-        save_profile(person(cast(User, request.user)), obj.id, **form.cleaned_data)
+        change_profile(person(cast(User, request.user)), obj.id, **form.cleaned_data)
 
 
 @admin.register(Agent)
 class AgentAdmin(ActionAdmin):
     list_display = ["name", "workspace", "profile", "can_manage_team"]
-    list_filter = ["can_manage_team", "profile"]
+    list_filter = ["can_manage_team", "archived", "profile"]
     search_fields = ["name", "workspace__name"]
     autocomplete_fields = ["workspace"]
-    fields = ["workspace", "name", "instructions", "profile", "can_manage_team"]
+    fields = ["workspace", "name", "instructions", "profile", "can_manage_team", "archived"]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Agent | None = None) -> list[str]:
-        return ["workspace"] if obj else []
+        return ["workspace"] if obj else ["archived"]
 
     def save_model(self, request: HttpRequest, obj: Agent, form: Any, change: bool) -> None:
         actor = acting(request, obj.workspace_id)
@@ -56,4 +56,6 @@ class AgentAdmin(ActionAdmin):
             "profile": obj.profile_id,
             "can_manage_team": obj.can_manage_team,
         }
-        obj.pk = (update_agent(actor, obj.id, **fields) if change else create_agent(actor, **fields)).pk
+        obj.pk = (
+            change_agent(actor, obj.id, archived=obj.archived, **fields) if change else create_agent(actor, **fields)
+        ).pk

@@ -9,11 +9,11 @@ from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from runtimes.backends.probe import probe
+from runtimes.backends.probe import NoToolCall, probe
+from teams.goals.actions.authority import change_agent, change_profile
 from yaoyao.accounts.models import Workspace
 from yaoyao.agents import providers
-from yaoyao.agents.actions.agents import create_agent, update_agent
-from yaoyao.agents.actions.profiles import save_profile
+from yaoyao.agents.actions.agents import create_agent
 from yaoyao.agents.models import Agent, Profile
 from yaoyao.agents.serializers import AgentSerializer, ProfileSerializer, ProfileSettingsSerializer
 from yaoyao.core.errors import Forbidden
@@ -42,6 +42,10 @@ class AgentBody(Body):
     can_manage_team = serializers.BooleanField(required=False)
 
 
+class AgentChanges(AgentBody):
+    archived = serializers.BooleanField(required=False)
+
+
 class Profiles(ListModelMixin, RetrieveModelMixin, Endpoint):
     """The profiles granted to the workspace. Admins see and change them all, with their settings."""
 
@@ -64,33 +68,37 @@ class Profiles(ListModelMixin, RetrieveModelMixin, Endpoint):
     @extend_schema(request=ProfileBody, responses={201: ProfileSettingsSerializer})
     def create(self, request: Request) -> Response:
         body = self.body(ProfileBody)
-        return self.respond(lambda: save_profile(self.actor, None, **body), status=201)
+        return self.respond(lambda: change_profile(self.actor, None, **body), status=201)
 
     @extend_schema(request=ProfileBody, responses=ProfileSettingsSerializer)
     def partial_update(self, request: Request, id: UUID) -> Response:
         body = self.body(ProfileBody, partial=True)
-        return self.respond(lambda: save_profile(self.actor, id, **body))
+        return self.respond(lambda: change_profile(self.actor, id, **body))
 
     @extend_schema(request=None, responses=ProfileSettingsSerializer)
     @action(["POST"], detail=True)
     def test(self, request: Request, id: UUID) -> Response:
         """Try the profile with a chat request and a tool call."""
         profile = self.get_object()
-        probe(profile)
-        return self.respond(lambda: profile)
+        try:
+            probe(profile)
+        except NoToolCall:
+            change_profile(self.actor, id, calls_tools=False)
+            raise
+        return self.respond(lambda: change_profile(self.actor, id, calls_tools=True))
 
 
 class Agents(ListModelMixin, RetrieveModelMixin, Endpoint):
     queryset = Agent.objects.all()
     serializer_class = AgentSerializer
-    filterset_fields = ["name", "can_manage_team"]
+    filterset_fields = ["name", "can_manage_team", "archived"]
 
     @extend_schema(request=AgentBody)
     def create(self, request: Request) -> Response:
         body = self.body(AgentBody)
         return self.respond(lambda: create_agent(self.actor, **body), status=201)
 
-    @extend_schema(request=AgentBody)
+    @extend_schema(request=AgentChanges)
     def partial_update(self, request: Request, id: UUID) -> Response:
-        body = self.body(AgentBody, partial=True)
-        return self.respond(lambda: update_agent(self.actor, id, **body))
+        body = self.body(AgentChanges, partial=True)
+        return self.respond(lambda: change_agent(self.actor, id, **body))

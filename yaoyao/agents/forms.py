@@ -58,7 +58,9 @@ class AgentForm(forms.Form):
     can_manage_team = forms.BooleanField(
         label=_("May form teams and lead goals"),
         required=False,
-        help_text=_("A lead needs this to take on a delivery."),
+        help_text=_(
+            "It can then create agents and teams when you ask, and take on deliveries. Agents that it creates never get this. Turning it off stops its work."
+        ),
     )
 
     def __init__(self, actor: Actor, *args: Any, **kwargs: Any) -> None:

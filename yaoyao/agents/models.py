@@ -30,12 +30,16 @@ class Profile(Record):
     class Kind(models.TextChoices):
         MODEL = "model", _("Model")
 
+    KINDS_THAT_CARRY_TOOLS = (Kind.MODEL,)
+
     name = models.CharField(_("name"), max_length=60, unique=True)
     kind = models.CharField(max_length=10, choices=Kind, default=Kind.MODEL)
     provider = models.CharField(_("provider"), max_length=20, choices=providers.choices, default=providers.COMPATIBLE)
     model = models.CharField(_("model"), max_length=200)
     base_url = models.CharField(_("base URL"), max_length=500, blank=True)
     sealed_api_key = models.TextField(blank=True, editable=False)
+    calls_tools = models.BooleanField(default=True, editable=False)
+    """False if its last test showed that it does not."""
 
     max_running_turns = models.PositiveSmallIntegerField(
         _("turns at once"), null=True, blank=True, validators=_ABOVE_ZERO
@@ -86,6 +90,10 @@ class Agent(Record):
     instructions = models.TextField(_("instructions"), blank=True)
     profile = models.ForeignKey(Profile, models.PROTECT, related_name="agents", verbose_name=_("model"))
     can_manage_team = models.BooleanField(_("may form teams and lead goals"), default=False)
+    archived = models.BooleanField(_("archived"), default=False)
+    created_by = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="creations")
+    config_version = models.PositiveIntegerField(default=1, editable=False)
+    """Goes up when it loses its permission, changes profile or is archived, which voids its turns."""
 
     objects = AgentQuerySet.as_manager()
 

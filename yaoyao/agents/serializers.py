@@ -20,6 +20,7 @@ class ProfileSettingsSerializer(ProfileSerializer):
             *ProfileSerializer.Meta.fields,
             "base_url",
             "has_api_key",
+            "calls_tools",
             "max_running_turns",
             "first_token_seconds",
             "chunk_seconds",
@@ -32,4 +33,4 @@ class ProfileSettingsSerializer(ProfileSerializer):
 class AgentSerializer(serializers.ModelSerializer[Agent]):
     class Meta:
         model = Agent
-        fields = ["id", "name", "instructions", "profile", "can_manage_team", "created_at"]
+        fields = ["id", "name", "instructions", "profile", "can_manage_team", "archived", "created_by", "created_at"]

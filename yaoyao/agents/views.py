@@ -8,8 +8,9 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 
 from runtimes.backends.probe import probe
-from yaoyao.agents.actions.agents import create_agent, update_agent
-from yaoyao.agents.actions.profiles import draft_profile, save_profile
+from teams.goals.actions.authority import change_agent, change_profile
+from yaoyao.agents.actions.agents import create_agent
+from yaoyao.agents.actions.profiles import draft_profile
 from yaoyao.agents.forms import AgentForm, ProfileForm
 from yaoyao.agents.models import DEFAULT_PROFILE, Agent, Profile
 from yaoyao.agents.providers import PROVIDERS
@@ -40,7 +41,7 @@ def edit_profile(request: HttpRequest, actor: Actor, profile_id: UUID | None = N
             del settings["api_key"]
         with refusals_on(form):
             probe(draft_profile(profile_id, **settings))
-            saved = save_profile(actor, profile_id, **settings)
+            saved = change_profile(actor, profile_id, calls_tools=True, **settings)
             messages.success(
                 request, _("{model} is connected: it answered, and called a tool.").format(model=saved.model)
             )
@@ -51,7 +52,15 @@ def edit_profile(request: HttpRequest, actor: Actor, profile_id: UUID | None = N
 
 @page
 def agents(request: HttpRequest, actor: Actor) -> HttpResponse:
-    return render(request, "agents/agents.html", {"agents": Agent.objects.visible_to(actor).select_related("profile")})
+    return render(
+        request,
+        "agents/agents.html",
+        {
+            "agents": Agent.objects.visible_to(actor)
+            .select_related("profile", "created_by")
+            .order_by("archived", "created_at")
+        },
+    )
 
 
 @page
@@ -63,7 +72,7 @@ def edit_agent(request: HttpRequest, actor: Actor, agent_id: UUID | None = None)
     if form.is_valid():
         fields = {**form.cleaned_data, "profile": form.cleaned_data["profile"].id}
         with refusals_on(form):
-            saved = update_agent(actor, agent.id, **fields) if agent else create_agent(actor, **fields)
+            saved = change_agent(actor, agent.id, **fields) if agent else create_agent(actor, **fields)
             messages.success(request, _("{name} is saved.").format(name=saved.name))
             return redirect("agents")
     return render(request, "agents/agent.html", {"form": form, "agent": agent})

@@ -1,4 +1,4 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Self
 from uuid import UUID
 
@@ -15,6 +15,7 @@ class Actor:
     agent_id: UUID | None = None
     turn_id: UUID | None = None
     fence: int = 0
+    grant: str = field(default="", repr=False)
 
     @classmethod
     def server(cls, workspace_id: UUID) -> Self:

@@ -39,6 +39,7 @@ class Limits:
     max_attempts: int = 3
     max_idle_wakes: int = 8
     max_criteria: int = 12
+    max_goal_tokens: int = 2_000_000
 
     first_token_seconds: int = 600
     chunk_seconds: int = 120

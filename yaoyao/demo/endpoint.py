@@ -56,6 +56,7 @@ class Request:
 class Call:
     name: str
     arguments: dict[str, Any] | str
+    id: str = ""
 
 
 @dataclass(frozen=True)
@@ -132,7 +133,7 @@ class _Handler(BaseHTTPRequestHandler):
             arguments = call.arguments if isinstance(call.arguments, str) else json.dumps(call.arguments)
             written += len(arguments)
             function = {"name": call.name, "arguments": arguments}
-            delta = {"index": index, "id": uuid.uuid4().hex[:12], "type": "function", "function": function}
+            delta = {"index": index, "id": call.id or uuid.uuid4().hex[:12], "type": "function", "function": function}
             self._send(choices=[{"index": 0, "delta": {"tool_calls": [delta]}}])
         finish = say.finish_reason or ("tool_calls" if calls else "stop")
         usage = {"prompt_tokens": prompt_tokens, "completion_tokens": written // 4 + 1}

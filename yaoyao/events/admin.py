@@ -1,11 +1,15 @@
 import json
 
 from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.translation import gettext as _
 
+from yaoyao.core.text import one_line
 from yaoyao.events import log
-from yaoyao.events.models import Event
+from yaoyao.events.models import AuditEntry, Event
 from yaoyao.web.admin import ReadOnlyAdmin
 
 
@@ -23,3 +27,25 @@ class EventAdmin(ReadOnlyAdmin):
         if event.audience not in {log.WORKSPACE, log.STAFF}:
             return _("Private to one person")
         return format_html("<pre>{}</pre>", json.dumps(event.data, indent=2, ensure_ascii=False))
+
+
+@admin.register(AuditEntry)
+class AuditAdmin(EventAdmin):
+    """Who changed what, and in which turn. What people and agents say is under Messages."""
+
+    list_display = ["created_at", "workspace", "actor_name", "actor_kind", "type", "subject", "in_turn"]
+    list_filter = ["actor_kind", "type", "workspace", "created_at"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet:
+        return super().get_queryset(request).exclude(actor_kind="system").exclude(type__startswith="message.")
+
+    def subject(self, event: Event) -> str:
+        label = next((event.data[key] for key in ("name", "title", "path", "request") if key in event.data), None)
+        is_shown = label and event.audience in {log.WORKSPACE, log.STAFF}
+        return one_line(str(label if is_shown else event.data["id"]), 60)
+
+    def in_turn(self, event: Event) -> str:
+        if event.turn_id is None:
+            return ""
+        link = reverse("admin:teams_turn_change", args=[event.turn_id])
+        return format_html('<a href="{}">{}</a>', link, str(event.turn_id)[:8])

@@ -24,6 +24,12 @@ class Event(models.Model):
         return f"{self.seq} {self.type}"
 
 
+class AuditEntry(Event):
+    class Meta:
+        proxy = True
+        verbose_name_plural = "audit trail"
+
+
 class Receipt(models.Model):
     """The result of a request that must take effect only once."""
 

@@ -1,6 +1,7 @@
 """Advance: whatever touches a goal ends here. Start what is ready, else wake the lead, else ask, else judge."""
 
 from collections import defaultdict
+from typing import Any
 from uuid import UUID
 
 from django.db import transaction
@@ -53,14 +54,18 @@ def _start_ready_work(goal: Goal) -> None:
         "id", "depends_on__status"
     ):
         waits_for[pending] |= {status} - {None, Assignment.Status.ACCEPTED}
+    owned = goal.assignments.select_related("agent").filter(agent__teams=goal.topic.team_id, agent__archived=False)
     for pending, statuses in waits_for.items():
         if Assignment.Status.CANCELLED in statuses:
             why = _("It depends on an assignment that was cancelled.")
             state.move(server, goal.assignments.get(id=pending), Assignment.Status.BLOCKED, why, is_news=True)
-        elif not statuses:
-            assignment = goal.assignments.select_related("agent").get(id=pending)
+        elif statuses:
+            continue
+        elif assignment := owned.filter(id=pending).first():
             state.move(server, assignment, Assignment.Status.RUNNING, attempts=assignment.attempts + 1)
             turns.queue(goal.topic, assignment.agent, Turn.Kind.ASSIGNMENT, goal=goal, assignment=assignment)
+        else:
+            state.hand_back(server, goal.assignments.get(id=pending))
 
 
 def _wake_lead_if_due(goal: Goal) -> None:
@@ -114,6 +119,8 @@ def _rule(goal: Goal) -> None:
     state.announce(Actor.server(goal.workspace_id), goal)
     if ends_now or (changed_status and delivery):
         _post_result(goal, files)
+    if changed_status or ends_now:
+        _report_to_origin(goal)
 
 
 def _open_question(goal: Goal) -> str:
@@ -140,8 +147,27 @@ def _pass_verdict(goal: Goal, ruling: Ruling, delivery: Delivery) -> list[Artifa
 
 
 def _post_result(goal: Goal, files: list[Artifact]) -> None:
-    completed = goal.status == Goal.Status.COMPLETED
-    headline = goal.reason if completed else f"{goal.get_status_display()}. {goal.reason}"
-    messages.notify(
-        goal.topic, headline, kind=Message.Kind.RESULT, detail=goal.result, attachments=files, outcome=goal.status
-    )
+    card: dict[str, Any] = {"detail": goal.result, "attachments": files, "outcome": goal.status}
+    messages.notify(goal.topic, _headline(goal), kind=Message.Kind.RESULT, **card)
+
+
+def _report_to_origin(goal: Goal) -> None:
+    """The card starts no turn, so a returned result can never start another goal."""
+    if goal.origin is None:
+        return
+    text = f"“{goal.topic.title}”. {_headline(goal)}"
+    if goal.status == Goal.Status.WAITING:
+        messages.notify(goal.origin, text, task=goal.topic, outcome=goal.status)
+    elif not goal.is_open and goal.execution_ended_at and goal.returned_generation < goal.generation:
+        goal.change(returned_generation=goal.generation)
+        is_fresh = goal.verdict and goal.verdict.generation == goal.generation
+        card: dict[str, Any] = {
+            "detail": goal.result,
+            "attachments": goal.deliverables if is_fresh else [],
+            "outcome": goal.status,
+        }
+        messages.notify(goal.origin, text, kind=Message.Kind.RESULT, task=goal.topic, **card)
+
+
+def _headline(goal: Goal) -> str:
+    return goal.reason if goal.status == Goal.Status.COMPLETED else f"{goal.get_status_display()}. {goal.reason}"

@@ -97,7 +97,7 @@ def finish_unfinished(
     actor: Actor, goal_id: UUID, revision: int, status: Literal["blocked", "waiting"], reason: str
 ) -> Goal:
     goal, turn = _lock_to_finish(actor, goal_id, revision)
-    turn.change(concluded=True)
+    turn.change(concluded=turn.goal_id == goal.id)
     state.halt(actor, goal, Halt.BLOCKED if status == "blocked" else Halt.LEAD_WAITS, f"{actor.name}: {reason}")
     _conclude(actor, goal, turn)
     return goal
@@ -135,8 +135,9 @@ def _lock_to_finish(actor: Actor, goal_id: UUID, revision: int) -> tuple[Goal, T
 
 
 def _conclude(actor: Actor, goal: Goal, turn: Turn) -> None:
-    turn.change(concluded=True)
-    replies.close_reply(turn)
+    if turn.goal_id == goal.id:
+        turn.change(concluded=True)
+        replies.close_reply(turn)
     turns.cancel(actor, goal.live_turns())
     state.announce(actor, goal, "goal.finished")
     advance(goal)

@@ -14,7 +14,7 @@ from teams.goals import criteria as rules
 from teams.goals.actions import state
 from teams.goals.actions.advance import advance
 from teams.goals.actions.revise import lead_may_change
-from teams.goals.actions.start import PersonMustAsk
+from teams.goals.actions.state import PersonMustAsk
 from teams.goals.criteria import Draft
 from teams.goals.facts import same_title
 from teams.goals.models import Assignment, Goal
@@ -147,7 +147,7 @@ def goal_id_of(actor: Actor, assignment_id: UUID) -> UUID:
 
 
 def _member(goal: Goal, agent_id: UUID) -> Agent:
-    if agent := goal.topic.team.members.filter(id=agent_id).first():
+    if agent := goal.topic.team.roster().filter(id=agent_id).first():
         return agent
     raise Invalid(_("Work can go only to a member of this team."))
 

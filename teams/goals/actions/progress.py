@@ -2,7 +2,7 @@
 
 from django.utils.translation import gettext as _
 
-from teams.actions import turns
+from teams.actions import messages, turns
 from teams.goals.actions import review, state
 from teams.goals.actions.advance import advance
 from teams.goals.findings import Inspection
@@ -12,7 +12,10 @@ from teams.models import Turn
 from teams.serializers import UsageSerializer
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import represent, reread
+from yaoyao.core.limits import limits
 from yaoyao.events import log
+
+BUDGET_ALERT = 0.8
 
 
 def lead_begins(turn: Turn) -> None:
@@ -39,7 +42,13 @@ def chat_turn_finished(turn: Turn, goal: Goal) -> None:
 
 def model_answered(turn: Turn, input_tokens: int, output_tokens: int) -> None:
     goal = reread(Goal, turn.goal_id)
+    before = goal.generation_tokens
     goal.charge(input_tokens, output_tokens)
+    if before < limits.max_goal_tokens * BUDGET_ALERT <= goal.generation_tokens:
+        alert = _("This goal has used {used:,} of its {limit:,} tokens.")
+        messages.notify(
+            turn.topic, alert.format(used=goal.generation_tokens, limit=limits.max_goal_tokens), outcome="waiting"
+        )
     if turn.leads_goal and 0 < goal.unread_message <= (turn.window_end or 0):
         goal.change(unread_message=0)
     data = {"id": goal.id, "topic": turn.topic_id, "usage": represent(UsageSerializer, goal)}
@@ -63,13 +72,13 @@ def turn_failed(turn: Turn, *, may_retry: bool) -> None:
     _go_on(goal, turn)
 
 
-def turn_ran_out_of_quota(turn: Turn) -> None:
+def turn_ran_out(turn: Turn, of: Halt) -> None:
     goal, assignment = _work_of(turn)
     if assignment:
         server = Actor.server(goal.workspace_id)
         state.move(server, assignment, Assignment.Status.PENDING, turn.error, attempts=max(0, assignment.attempts - 1))
     if goal.is_executing and not turn.concluded:
-        goal.change(halt=Halt.QUOTA, halt_reason=turn.error)
+        goal.change(halt=of, halt_reason=turn.error)
     advance(goal)
 
 
@@ -78,13 +87,6 @@ def turn_cancelled(turn: Turn) -> None:
     if assignment and assignment.status == Assignment.Status.CANCELLING:
         kept = {"is_news": assignment.is_news, "interrupted": assignment.interrupted}
         state.move(Actor.server(goal.workspace_id), assignment, Assignment.Status.CANCELLED, assignment.reason, **kept)
-    advance(goal)
-
-
-def lead_lost_authority(turn: Turn) -> None:
-    goal = state.load_goal(turn.goal_id)
-    reason = _("{name} may no longer lead this goal.").format(name=turn.agent.name)
-    state.halt(Actor.server(goal.workspace_id), goal, Halt.AUTHORITY_CHANGED, reason)
     advance(goal)
 
 

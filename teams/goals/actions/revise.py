@@ -30,13 +30,20 @@ def revise_criteria(actor: Actor, goal_id: UUID, criteria: Sequence[Draft], *, e
 @transaction.atomic
 def revise_as_lead(actor: Actor, goal_id: UUID, criteria: Sequence[Draft], *, expected_revision: int | None) -> Goal:
     goal, turn = state.lock_as_lead(actor, goal_id)
-    state.expect_open(goal, expected_revision or turn.seen_revision)
+    state.expect_open(goal, expected_revision or seen_revision(turn, goal))
     revised = rules.revised_by_lead(goal.criteria, criteria, lead_may_change(goal, turn))
     if revised != goal.criteria:
+        goal.has_news |= turn.goal_id != goal.id
         replace_criteria(actor, goal, revised)
         advance(goal)
-    turn.change(seen_revision=goal.revision)
+    if turn.goal_id == goal.id:
+        turn.change(seen_revision=goal.revision)
     return goal
+
+
+def seen_revision(turn: Turn, goal: Goal) -> int:
+    """A turn has been shown only its own goal. For any other it must name the revision."""
+    return turn.seen_revision if turn.goal_id == goal.id else 0
 
 
 def lead_may_change(goal: Goal, turn: Turn) -> Callable[[Criterion], bool]:

@@ -1,6 +1,7 @@
 """Starting a goal, and starting it again."""
 
 from collections.abc import Sequence
+from typing import Any
 from uuid import UUID
 
 from django.db import transaction
@@ -9,15 +10,17 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from teams.actions import messages, turns
-from teams.actions.teams import lock_topic
+from teams.actions.teams import expect_active, lock_topic
 from teams.goals import criteria as rules
 from teams.goals.actions import state
 from teams.goals.actions.advance import advance
 from teams.goals.actions.chat import goal_of, route
 from teams.goals.actions.revise import replace_criteria
 from teams.goals.criteria import Criterion, Draft
+from teams.goals.judge import Halt
 from teams.goals.models import Assignment, Goal
-from teams.models import Message, Topic
+from teams.models import Message, Topic, Turn
+from yaoyao.agents.authority import expect_tools, stamp
 from yaoyao.core.actors import Actor
 from yaoyao.core.errors import Conflict, Forbidden, Invalid
 from yaoyao.core.limits import limits
@@ -36,11 +39,6 @@ class LeadBusy(Conflict):
 class StillExecuting(Conflict):
     code = "still_executing"
     message = gettext_lazy("This goal is {status}, and its work has not ended. Try again when it has.")
-
-
-class PersonMustAsk(Forbidden):
-    code = "person_must_ask"
-    message = gettext_lazy("Only a person's new message can ask for this. Tell them what you need.")
 
 
 @transaction.atomic
@@ -69,12 +67,7 @@ def deliver(
 
     if goal is None:
         first = [] if criteria else rules.written([Draft(text=request)], "person")
-        goal = Goal(workspace_id=actor.workspace_id, topic=topic, request=request, mode=mode)
-        goal.expects = expects or Goal.Expects.ANY
-        goal.criteria = rules.within_limits([*first, *added])
-        goal.save()
-        state.announce(actor, goal, "goal.created")
-        state.announce_criteria(actor, goal)
+        goal = open_goal(actor, topic, request, [*first, *added], mode=mode, expects=expects or Goal.Expects.ANY)
     else:
         goal.change(expects=expects or goal.expects)
         if not goal.is_executing:
@@ -103,28 +96,51 @@ def resume_goal(actor: Actor, goal_id: UUID, *, instruction: str = "") -> Goal:
 
 @transaction.atomic
 def resume_as_lead(actor: Actor, goal_id: UUID) -> Goal:
-    """The lead takes a person's message as the word to go on. Its turn becomes the goal's."""
+    """The lead takes a person's message as the word to go on, in the goal's topic or in another chat."""
     turn = turns.hold(actor)
     goal = state.lock_goal(actor, goal_id)
-    if goal.topic.team.lead_id != actor.agent_id or turn.topic_id != goal.topic_id:
+    if goal.topic.team.lead_id != actor.agent_id:
         raise state.NotTheLead
     if goal.execution_ended_at is None:
         raise StillExecuting(status=goal.status)
     if not (turn.is_person_started and turn.answers_person_after(goal.execution_ended_at)):
-        raise PersonMustAsk
-    instructions = goal.topic.messages.filter(number__in=turn.triggers, author_kind=Message.AuthorKind.PERSON)
-    new_generation(actor, goal, *instructions.order_by("number"))
+        raise state.PersonMustAsk
+    if goal.halt == Halt.AUTHORITY_CHANGED or goal.pinned_authority != turn.pinned_authority:
+        raise state.PersonMustAsk(_("Authority has changed since this goal ran. Ask the person to press Continue."))
+    expect_active(goal.topic.team)
+
+    asked = list(turn.topic.messages.filter(number__in=turn.triggers, author_kind="person").order_by("number"))
+    new_generation(actor, goal, *asked)
+    if turn.topic_id == goal.topic_id:
+        adopt_turn(turn, goal)
+    else:
+        passed_on = "\n\n".join(message.text for message in asked)
+        messages.append(actor, goal.topic, text=_("The person asks: {words}").format(words=passed_on), turn_id=None)
+    advance(goal)
+    return goal
+
+
+def open_goal(actor: Actor, topic: Topic, request: str, criteria: list[Criterion], **fields: Any) -> Goal:
+    """The caller holds the lock, and advances the goal."""
+    goal = Goal(workspace_id=actor.workspace_id, topic=topic, request=request, **fields)
+    goal.criteria = rules.within_limits(criteria)
+    goal.pinned_authority = stamp(topic.team.lead_id)
+    goal.save()
+    state.announce(actor, goal, "goal.created")
+    state.announce_criteria(actor, goal)
+    return goal
+
+
+def adopt_turn(turn: Turn, goal: Goal) -> None:
+    """The lead's running turn becomes the goal's, and so do the messages that have come in behind it."""
     goal.assignments.update(is_news=False)
     goal.change(has_news=False, unread_message=0)
     turn.change(goal=goal, seen_revision=goal.revision)
     turns.announce(turn)
-    # Messages that came after this turn began are now messages to the goal.
     for later in goal.topic.turns.live().filter(agent=turn.agent, window_end=None, goal=None):
         later.change(goal=goal)
         turns.announce(later)
         goal.change(unread_message=max(later.triggers))
-    advance(goal)
-    return goal
 
 
 def new_generation(actor: Actor, goal: Goal, *instructions: Message | None) -> None:
@@ -132,6 +148,8 @@ def new_generation(actor: Actor, goal: Goal, *instructions: Message | None) -> N
     asked = [message for message in instructions if message and message.text.strip()]
     follows_completion = goal.verdicts.filter(status=Goal.Status.COMPLETED).exists()
     goal.generation += 1
+    goal.pinned_authority = stamp(goal.topic.team.lead_id)
+    goal.tokens_before_generation = goal.total_tokens
     goal.generation_began_at = timezone.now()
     goal.execution_ended_at = goal.inspection = None
     goal.halt = goal.halt_reason = goal.result = goal.reason = goal.reason_code = ""
@@ -167,5 +185,7 @@ def _expect_lead_ready(topic: Topic, goal: Goal | None) -> None:
         raise StillExecuting(status=goal.status)
     if not lead.can_manage_team:
         raise LeadMayNotManage(name=lead.name, agent=str(lead.id))
+    expect_active(topic.team)
+    expect_tools(lead.profile, lead.workspace_id)
     if topic.turns.live().filter(agent=lead, concluded=False).exists():
         raise LeadBusy(name=lead.name)

@@ -31,7 +31,12 @@ class GoalEnded(Conflict):
 
 class NotTheLead(Forbidden):
     code = "not_the_lead"
-    message = gettext_lazy("Only the lead can do this, from a turn in the goal's own topic.")
+    message = gettext_lazy("Only the team's lead can do this.")
+
+
+class PersonMustAsk(Forbidden):
+    code = "person_must_ask"
+    message = gettext_lazy("Only a person's new message can ask for this. Tell them what you need.")
 
 
 def load_goal(goal_id: UUID | None) -> Goal:
@@ -45,13 +50,15 @@ def lock_goal(actor: Actor, goal_id: UUID) -> Goal:
 
 
 def lock_as_lead(actor: Actor, goal_id: UUID) -> tuple[Goal, Turn]:
-    """The goal, for a change by its lead in one of its running turns."""
+    """The goal, for a change by its lead: in one of the goal's turns, or at a person's word in another chat."""
     turn = turns.hold(actor)
     goal = lock_goal(actor, goal_id)
-    if goal.topic.team.lead_id != actor.agent_id or turn.assignment_id or turn.topic_id != goal.topic_id:
+    if goal.topic.team.lead_id != actor.agent_id or turn.assignment_id:
         raise NotTheLead
-    if not goal.is_executing or turn.goal_id != goal.id or turn.concluded:
+    if not goal.is_executing:
         raise GoalEnded(status=goal.status)
+    if turn.goal_id != goal.id and not turn.is_person_started:
+        raise PersonMustAsk
     return goal, turn
 
 
@@ -85,6 +92,13 @@ def announce_assignment(actor: Actor, assignment: Assignment) -> None:
     topic = assignment.goal.topic
     data = {**represent(AssignmentSerializer, assignment), "topic": topic.id}
     log.record(actor, "assignment.updated", data, topic.audience)
+
+
+def hand_back(actor: Actor, assignment: Assignment) -> None:
+    """Its owner has left the team, so it goes back to the lead. An attempt that was cut short does not count."""
+    why = _("{name} has left the team. Give this to another member.").format(name=assignment.agent.name)
+    attempts = max(0, assignment.attempts - (assignment.status == Assignment.Status.RUNNING))
+    move(actor, assignment, Assignment.Status.BLOCKED, why, is_news=True, attempts=attempts)
 
 
 def call_off(actor: Actor, assignment: Assignment, reason: str, **fields: Any) -> None:

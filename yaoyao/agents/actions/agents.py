@@ -4,11 +4,12 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from yaoyao.accounts.access import lock
+from yaoyao.agents.authority import expect_tools
 from yaoyao.agents.models import Agent, Profile
 from yaoyao.agents.serializers import AgentSerializer
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import find, represent
-from yaoyao.core.errors import Conflict, Invalid
+from yaoyao.core.errors import Conflict, Forbidden, Invalid
 from yaoyao.core.limits import limits
 from yaoyao.core.text import fold
 from yaoyao.events import log
@@ -25,14 +26,16 @@ def create_agent(
     actor: Actor, *, name: str, instructions: str = "", profile: UUID | None = None, can_manage_team: bool = False
 ) -> Agent:
     lock(actor)
-    limits.enforce("max_workspace_agents", Agent.objects.visible_to(actor).count() + 1, _("Too many agents"))
-    agent = Agent.objects.create(
+    _expect_room(actor)
+    agent = Agent(
         workspace_id=actor.workspace_id,
         name=_checked_name(name),
         instructions=_checked_instructions(instructions),
         profile=_granted_profile(actor, profile),
-        can_manage_team=can_manage_team,
+        created_by_id=actor.agent_id,
     )
+    _set_permission(actor, agent, can_manage_team)
+    agent.save()
     log.record(actor, "agent.created", represent(AgentSerializer, agent))
     return agent
 
@@ -46,9 +49,11 @@ def update_agent(
     instructions: str | None = None,
     profile: UUID | None = None,
     can_manage_team: bool | None = None,
+    archived: bool | None = None,
 ) -> Agent:
     lock(actor)
     agent = find(Agent.objects.visible_to(actor), agent_id)
+    old_profile, could_manage, was_archived = agent.profile_id, agent.can_manage_team, agent.archived
     if name is not None:
         agent.name = _checked_name(name)
         teammates = Agent.objects.filter(teams__members=agent).exclude(id=agent.id)
@@ -58,11 +63,31 @@ def update_agent(
         agent.instructions = _checked_instructions(instructions)
     if profile is not None and profile != agent.profile_id:
         agent.profile = _granted_profile(actor, profile)
-    if can_manage_team is not None:
-        agent.can_manage_team = can_manage_team
+    may_manage = could_manage if can_manage_team is None else can_manage_team
+    if may_manage != could_manage or agent.profile_id != old_profile:
+        _set_permission(actor, agent, may_manage)
+    if archived is not None:
+        if was_archived and not archived:
+            _expect_room(actor)
+        agent.archived = archived
+    if agent.profile_id != old_profile or could_manage > agent.can_manage_team or agent.archived > was_archived:
+        agent.config_version += 1
     agent.save()
     log.record(actor, "agent.updated", represent(AgentSerializer, agent))
     return agent
+
+
+def _expect_room(actor: Actor) -> None:
+    active = Agent.objects.visible_to(actor).filter(archived=False).count()
+    limits.enforce("max_workspace_agents", active + 1, _("Too many active agents"))
+
+
+def _set_permission(actor: Actor, agent: Agent, may_manage: bool) -> None:
+    if may_manage:
+        if not actor.is_human:
+            raise Forbidden(_("Only a person can let an agent form teams."))
+        expect_tools(agent.profile, actor.workspace_id)
+    agent.can_manage_team = may_manage
 
 
 def _granted_profile(actor: Actor, profile_id: UUID | None) -> Profile:

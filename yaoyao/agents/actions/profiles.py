@@ -9,6 +9,7 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils.translation import gettext as _
 
+from yaoyao.accounts.access import withdraw_authorisation
 from yaoyao.accounts.models import Workspace
 from yaoyao.agents.models import DEFAULT_PROFILE, Profile
 from yaoyao.agents.providers import COMPATIBLE, PROVIDERS
@@ -43,7 +44,11 @@ def draft_profile(profile_id: UUID | None, **settings: Any) -> Profile:
 
 @transaction.atomic
 def save_profile(
-    actor: Actor | None, profile_id: UUID | None, *, workspaces: Iterable[Workspace] | None = None, **settings: Any
+    actor: Actor | None,
+    profile_id: UUID | None,
+    *,
+    workspaces: Iterable[Workspace | UUID] | None = None,
+    **settings: Any,
 ) -> Profile:
     """Create or change a profile, as an admin or, with no actor, as the server."""
     if actor and not actor.is_staff:
@@ -54,7 +59,7 @@ def save_profile(
     profile = draft_profile(profile_id, **settings)
     profile.save()
     if workspaces is not None:
-        profile.workspaces.set(workspaces)
+        profile.workspaces.set(workspaces)  # type: ignore[arg-type]
 
     has_it = _holders(profile, everyone)
     for workspace_id in had_it | has_it:
@@ -62,6 +67,7 @@ def save_profile(
         if workspace_id in has_it:
             log.record(author, "profile.saved", represent(ProfileSerializer, profile))
         else:
+            withdraw_authorisation(workspace_id)
             log.record(author, "profile.removed", {"id": profile.id})
     if actor:
         log.record(actor, "profile.saved", represent(ProfileSettingsSerializer, profile), log.STAFF)

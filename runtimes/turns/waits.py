@@ -1,0 +1,44 @@
+"""Why a queued turn has not started, in words that name no chat which the reader cannot see."""
+
+from dataclasses import dataclass
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from teams.models import Topic, Turn
+from yaoyao.core.actors import Actor
+from yaoyao.core.limits import limits
+
+
+@dataclass(frozen=True)
+class Wait:
+    turn: Turn
+    reason: str
+    behind: Topic | None = None
+
+
+def waits_in(topic: Topic, reader: Actor) -> list[Wait]:
+    queued = list(topic.turns.filter(state=Turn.State.QUEUED).select_related("agent__profile").order_by("created_at"))
+    if not queued:
+        return []
+    running = list(Turn.objects.in_slots().select_related("agent"))
+    visible = Topic.objects.visible_to(reader).select_related("team").in_bulk({turn.topic_id for turn in running})
+
+    def explain(turn: Turn) -> Wait:
+        name, profile = turn.agent.name, turn.agent.profile
+        own = next((other for other in running if other.agent_id == turn.agent_id), None)
+        on_profile = sum(other.agent.profile_id == profile.id for other in running)
+        if turn.ready_at > timezone.now():
+            return Wait(turn, _("{name} will try the model again").format(name=name))
+        if own and own.topic_id == topic.id:
+            return Wait(turn, _("{name} is queued behind its current turn").format(name=name), topic)
+        if own and (other := visible.get(own.topic_id)):
+            message = _("{name} is queued behind “{topic}” in {team}")
+            return Wait(turn, message.format(name=name, topic=other.title, team=other.team.name), other)
+        if own:
+            return Wait(turn, _("{name} is queued behind another chat").format(name=name))
+        if len(running) >= limits.max_running_turns or on_profile >= (profile.max_running_turns or len(running) + 1):
+            return Wait(turn, _("{name} is queued behind other work, until a slot is free").format(name=name))
+        return Wait(turn, _("{name} is about to start").format(name=name))
+
+    return [explain(turn) for turn in queued]

@@ -1,0 +1,147 @@
+"""Changes to agents, teams and grants, with what they mean for work that is under way."""
+
+from collections.abc import Iterable
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils.translation import gettext as _
+
+from teams.actions import messages, teams, turns
+from teams.goals.actions import state
+from teams.goals.actions.advance import advance
+from teams.goals.actions.chat import stop_topic
+from teams.goals.judge import Halt
+from teams.goals.models import Assignment, Goal
+from teams.models import Team, Turn
+from yaoyao.accounts import actions as accounts
+from yaoyao.accounts.access import person
+from yaoyao.accounts.models import User
+from yaoyao.agents.actions import agents, profiles
+from yaoyao.agents.authority import stamp
+from yaoyao.agents.models import Agent, Profile
+from yaoyao.core.actors import Actor
+from yaoyao.core.db import find
+from yaoyao.core.errors import Conflict, Forbidden
+
+
+class Busy(Conflict):
+    code = "busy"
+
+
+class StillAMember(Conflict):
+    code = "still_a_member"
+
+
+class NotYourCreation(Forbidden):
+    code = "not_your_creation"
+
+
+@transaction.atomic
+def change_agent(actor: Actor, agent_id: UUID, **changes: Any) -> Agent:
+    if not actor.is_human:
+        _expect_own_idle_creation(actor, agent_id, archiving=bool(changes.get("archived")))
+    agent = agents.update_agent(actor, agent_id, **changes)
+    if agent.archived:
+        for team in agent.teams.exclude(lead=agent):
+            _release_former_members(actor, team)
+    void_outdated_work(actor.workspace_id)
+    return agent
+
+
+@transaction.atomic
+def change_team(actor: Actor, team_id: UUID, **changes: Any) -> Team:
+    if not actor.is_human:
+        _expect_own_idle_team(actor, team_id)
+    team = teams.update_team(actor, team_id, **changes)
+    if team.archived:
+        busy = Turn.objects.live().filter(topic__team=team).exclude(id__in=filter(None, [actor.turn_id]))
+        for topic_id in {
+            *busy.values_list("topic", flat=True),
+            *_executing(topic__team=team).values_list("topic", flat=True),
+        }:
+            stop_topic(actor, topic_id)
+    void_outdated_work(actor.workspace_id)
+    _release_former_members(actor, team)
+    return team
+
+
+@transaction.atomic
+def change_profile(actor: Actor, profile_id: UUID | None, **settings: Any) -> Profile:
+    profile = profiles.save_profile(actor, profile_id, **settings)
+    at_work = {
+        *Turn.objects.live().values_list("workspace", flat=True),
+        *_executing().values_list("workspace", flat=True),
+    }
+    for workspace_id in at_work:
+        void_outdated_work(workspace_id)
+    return profile
+
+
+@transaction.atomic
+def change_user(by: User, user: User, *, is_active: bool, is_admin: bool, granted: Iterable[Profile]) -> None:
+    """`granted` lists the profiles that their workspace has beyond those for everyone."""
+    workspace_id, wanted = person(user).workspace_id, set(granted)
+    for profile in wanted.symmetric_difference(Profile.objects.filter(workspaces=workspace_id)):
+        others = list(profile.workspaces.exclude(id=workspace_id))
+        profiles.save_profile(
+            person(by), profile.id, workspaces=[*others, *([workspace_id] if profile in wanted else [])]
+        )
+    accounts.update_user(by, user, is_active=is_active, is_admin=is_admin)
+    void_outdated_work(workspace_id)
+
+
+def void_outdated_work(workspace_id: UUID) -> None:
+    """End the turns and goals whose pinned authority is no longer current. The caller holds the workspace's lock."""
+    server = Actor.server(workspace_id)
+    begun = Turn.objects.live().filter(workspace=workspace_id, concluded=False).exclude(pinned_authority="")
+    outdated = [
+        turn for turn in begun.exclude(state=Turn.State.CANCELLING) if turn.pinned_authority != stamp(turn.agent_id)
+    ]
+    reason = _("A permission, a profile or the lead changed, so the work was stopped. Continue starts it afresh.")
+    for goal in _executing(workspace=workspace_id):
+        if goal.pinned_authority != stamp(goal.topic.team.lead_id) or any(turn.goal_id == goal.id for turn in outdated):
+            state.halt(server, goal, Halt.AUTHORITY_CHANGED, reason)
+            advance(goal)
+    for turn in outdated:
+        if turn.goal_id is None:
+            turns.cancel(server, [turn])
+            notice = _("{name} was stopped, because its permission or its profile changed.")
+            messages.notify(turn.topic, notice.format(name=turn.agent.name))
+
+
+def _release_former_members(actor: Actor, team: Team) -> None:
+    """Their turns are skipped, and their unfinished assignments go back to the lead."""
+    roster = team.roster()
+    turns.cancel(actor, Turn.objects.live().filter(topic__team=team).exclude(agent__in=roster))
+    for goal in _executing(topic__team=team):
+        unfinished = goal.assignments.filter(status__in=[Assignment.Status.PENDING, Assignment.Status.RUNNING])
+        for assignment in unfinished.exclude(agent__in=roster):
+            state.hand_back(actor, assignment)
+        advance(goal)
+
+
+def _executing(**where: Any) -> QuerySet[Goal]:
+    return Goal.objects.filter(status__in=Goal.OPEN, execution_ended_at=None, **where).select_related("topic__team")
+
+
+def _expect_own_idle_creation(actor: Actor, agent_id: UUID, *, archiving: bool) -> None:
+    agent = find(Agent.objects.visible_to(actor), agent_id)
+    if agent.created_by_id != actor.agent_id:
+        raise NotYourCreation(_("You did not create {name}, so only a person can change it.").format(name=agent.name))
+    has_work = _executing(assignments__agent=agent, assignments__status=Assignment.Status.PENDING).exists()
+    if has_work or agent.turns.live().exists():
+        raise Busy(_("{name} is at work. Try again when it is idle.").format(name=agent.name))
+    if archiving and (team := agent.teams.filter(archived=False, private_to=None).first()):
+        message = _("{name} is in the team “{team}”. Take it out of that team first.")
+        raise StillAMember(message.format(name=agent.name, team=team.name))
+
+
+def _expect_own_idle_team(actor: Actor, team_id: UUID) -> None:
+    team = find(Team.objects.visible_to(actor), team_id)
+    if team.lead_id != actor.agent_id or team.is_direct:
+        raise state.NotTheLead
+    others_at_work = Turn.objects.live().filter(topic__team=team).exclude(id__in=[actor.turn_id]).exists()
+    if others_at_work or _executing(topic__team=team).exists():
+        raise Busy(_("“{team}” is at work. Try again when it is idle.").format(team=team.name))

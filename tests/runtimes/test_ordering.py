@@ -1,0 +1,65 @@
+from datetime import UTC, datetime, timedelta
+from uuid import uuid4
+
+import pytest
+
+from runtimes.turns import scheduler
+from runtimes.turns.ordering import Entry, Priority, startable
+from runtimes.turns.runner import Runner
+from yaoyao.accounts.models import Workspace
+
+NOW = datetime(2030, 1, 1, tzinfo=UTC)
+WORKSPACE = uuid4()
+
+
+def entry(priority, waited=0):
+    return Entry(uuid4(), WORKSPACE, uuid4(), uuid4(), None, priority, NOW - timedelta(seconds=waited))
+
+
+def test_people_go_first_then_reviews_then_assignments():
+    work, review, greeting = entry(Priority.ASSIGNMENT, 59), entry(Priority.REVIEW, 30), entry(Priority.PERSON)
+    assert startable([work, review, greeting], [], NOW, [], True) == [greeting, review, work]
+
+
+@pytest.mark.parametrize("last_served_a_person", [False, True])
+def test_after_60_seconds_work_passes_reviews_and_alternates_with_people(last_served_a_person):
+    work, review, greeting = entry(Priority.ASSIGNMENT, 60), entry(Priority.REVIEW), entry(Priority.PERSON)
+    first_two = [work, greeting] if last_served_a_person else [greeting, work]
+    assert startable([review, greeting, work], [], NOW, [], last_served_a_person) == [*first_two, review]
+
+
+@pytest.mark.parametrize("slots", [1, 4])
+def test_slots_rotate_among_workspaces(office, outsider, limit, slots):
+    limit(max_running_turns=slots)
+    office.say("@all")
+    outsider.say("@all")
+    served = []
+    for _slot in range(4):
+        turn = scheduler.claim_next()
+        served.append(turn.workspace.name)
+        if slots == 1:
+            Runner(turn).run()
+    assert served == ["ada", "eve", "ada", "eve"]
+
+
+def test_queued_behind_names_only_a_chat_that_the_reader_can_see(office, outsider, limit):
+    Workspace.objects.get(owner=office.user).people.add(outsider.user)
+    chat = office.post(f"agents/{office.agents['Lead']}/chat")
+    secret = office.post(f"teams/{chat['id']}/topics", title="My salary")["id"]
+    office.say("Hello", topic=secret)
+    office.claim()
+    office.say("Hello")
+
+    def waits(reader):
+        headers = {"X-Workspace": str(office.actor.workspace_id)}
+        response = reader.send("GET", f"topics/{office.topic}/queue", **headers)
+        return [(wait["reason"], wait["behind"]) for wait in response.json()["waits"]]
+
+    assert waits(office) == [("Lead is queued behind “My salary” in Lead", secret)]
+    assert "queued behind “My salary”" in office.browser().get(f"/topics/{office.topic}/activity").text
+    assert waits(outsider) == [("Lead is queued behind another chat", None)]
+
+    limit(max_running_turns=1)
+    outsider.say("Hello")
+    (wait,) = outsider.get(f"topics/{outsider.topic}/queue")["waits"]
+    assert (wait["reason"], wait["behind"]) == ("Lead is queued behind other work, until a slot is free", None)

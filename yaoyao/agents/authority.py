@@ -1,0 +1,43 @@
+"""What an agent's right to act rests on."""
+
+from uuid import UUID
+
+from django.utils.translation import gettext_lazy as _
+
+from yaoyao.agents.models import Agent, Profile
+from yaoyao.accounts.models import Workspace
+from yaoyao.core.db import reread
+from yaoyao.core.errors import Conflict
+from yaoyao.core.sealing import unseal
+
+
+class CannotCarryTools(Conflict):
+    code = "profile_cannot_carry_tools"
+    message = _("The profile “{profile}” runs on another server, so its agents can be members but cannot manage.")
+
+
+class ProfileNotGranted(CannotCarryTools):
+    code = "profile_not_granted"
+    message = _("The profile “{profile}” is not granted to this workspace. Ask an admin, or choose another.")
+
+
+class ModelCallsNoTools(CannotCarryTools):
+    code = "model_calls_no_tools"
+    message = _("The model of profile “{profile}” called no tool in its last test. Mend it, and test it again.")
+
+
+def stamp(agent_id: UUID) -> str:
+    """The agent with its configuration version and its workspace's authorisation version. Turns and goals pin it."""
+    agent = reread(Agent, agent_id)
+    return f"{agent.id}:{agent.config_version}:{reread(Workspace, agent.workspace_id).authorisation_version}"
+
+
+def expect_tools(profile: Profile, workspace_id: UUID) -> None:
+    """Raise, naming the cause, unless an agent on this profile could use the workspace tools."""
+    if profile.kind not in Profile.KINDS_THAT_CARRY_TOOLS:
+        raise CannotCarryTools(profile=profile.name, field="can_manage_team")
+    if not Profile.objects.granted_to(workspace_id).filter(id=profile.id).exists():
+        raise ProfileNotGranted(profile=profile.name, field="can_manage_team")
+    if not profile.calls_tools:
+        raise ModelCallsNoTools(profile=profile.name, field="can_manage_team")
+    unseal(profile.sealed_api_key)
