@@ -17,6 +17,7 @@ from teams.goals import facts
 from teams.goals.findings import Inspection, findings
 from teams.goals.models import Assignment, Goal
 from teams.models import Message, Turn
+from yaoyao.agents.models import Agent
 from yaoyao.core.db import reread
 from yaoyao.core.limits import limits
 
@@ -52,7 +53,9 @@ def opening(turn: Turn) -> tuple[Prompt, dict[str, Any]]:
             seen = {"seen_revision": goal.revision, "seen_files": seen_whole(picture["excerpts"])}
             task = render("lead", {**context, **picture, "new": new})
         else:
-            context["past_goal"] = goal
+            # A small model seldom looks agents up, and invents members unless it is shown some.
+            colleagues = Agent.objects.visible_to(turn.actor).filter(archived=False).exclude(id=turn.agent_id)
+            context.update(past_goal=goal, colleagues=colleagues[:MAX_LISTED])
             task = "\n\n".join(new)
     return Prompt(instructions=render("instructions", context), history=history, task=task), seen
 

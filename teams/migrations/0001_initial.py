@@ -26,6 +26,7 @@ class Migration(migrations.Migration):
                 ("name", models.CharField(max_length=100, verbose_name="name")),
                 ("rules", models.TextField(blank=True, verbose_name="rules")),
                 ("is_starter", models.BooleanField(default=False)),
+                ("archived", models.BooleanField(default=False, verbose_name="archived")),
                 (
                     "lead",
                     models.ForeignKey(
@@ -143,6 +144,16 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "task",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="teams.topic",
+                    ),
+                ),
+                (
                     "topic",
                     models.ForeignKey(
                         db_index=False,
@@ -201,6 +212,8 @@ class Migration(migrations.Migration):
                 ("seen_revision", models.PositiveIntegerField(default=0)),
                 ("ready_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("fence", models.PositiveIntegerField(default=0)),
+                ("grant", models.CharField(blank=True, editable=False, max_length=64)),
+                ("pinned_authority", models.CharField(blank=True, editable=False, max_length=80)),
                 ("lease_until", models.DateTimeField(blank=True, null=True)),
                 ("gave_way", models.BooleanField(default=False)),
                 ("lost_leases", models.PositiveSmallIntegerField(default=0)),

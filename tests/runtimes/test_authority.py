@@ -6,6 +6,7 @@ import pytest
 
 from runtimes.tools import files
 from runtimes.tools.dispatch import TOOLS
+from runtimes.turns.runner import Runner
 from teams.actions import turns
 from teams.goals.actions.authority import change_profile
 from teams.models import Turn
@@ -187,8 +188,13 @@ def test_a_change_of_authority_blocks_the_goal_until_a_person_continues(office, 
                 assert boss.browser().post(user_page, {"is_active": "on"} if is_back else {}).status_code == 302
 
     model.will("Lead", assign("Writer", "Draft", checked("a.md")), "Assigned", call("workspace_resume_team_task"))
-    model.will("Writer", meanwhile(there_and_back, write("a.md", "late")), write("a.md", "text"))
+    model.will("Writer", write("a.md", "text"))
     office.deliver("Report", checked("a.md"))
+    office.one_turn()
+    writer = office.claim()
+    there_and_back()
+    assert use(writer, write("a.md", "late"))["code"] == "turn_over"
+    Runner(writer).run()
     goal = office.outcome()
     assert (goal["status"], goal["reason_code"], office.files()) == ("blocked", "authority_changed", [])
 

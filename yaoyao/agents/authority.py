@@ -4,8 +4,8 @@ from uuid import UUID
 
 from django.utils.translation import gettext_lazy as _
 
-from yaoyao.agents.models import Agent, Profile
 from yaoyao.accounts.models import Workspace
+from yaoyao.agents.models import Agent, Profile
 from yaoyao.core.db import reread
 from yaoyao.core.errors import Conflict
 from yaoyao.core.sealing import unseal

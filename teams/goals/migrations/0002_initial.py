@@ -15,6 +15,13 @@ class Migration(migrations.Migration):
     operations = [
         migrations.AddField(
             model_name="goal",
+            name="origin",
+            field=models.ForeignKey(
+                blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name="+", to="teams.topic"
+            ),
+        ),
+        migrations.AddField(
+            model_name="goal",
             name="topic",
             field=models.OneToOneField(
                 on_delete=django.db.models.deletion.CASCADE, related_name="goal", to="teams.topic"

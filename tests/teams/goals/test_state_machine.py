@@ -112,8 +112,16 @@ def test_goals_keep_their_promises(office, limit, clock):
                 self.lead_calls(calls.get(decision) or say.review(str(one.id), decision))
                 self.workers_claim()
 
-        @rule(status=st.sampled_from(["complete"] * 3 + ["waiting", "blocked"]))
-        def finish(self, status):
+        @rule(text=st.sampled_from(["good words", "poor words"]))
+        def members_hand_in(self, text):
+            for turn in [turn for turn in self.held if turn.assignment_id][-2:]:
+                use(turn, say.write(f"{next(counter)}.md", text))
+                self.end(turn, endings.Finished("Done"))
+
+        @rule(status=st.sampled_from(["complete"] * 3 + ["waiting", "blocked"]), writes=st.booleans())
+        def finish(self, status, writes):
+            if writes:
+                self.lead_calls(say.write(f"{next(counter)}.md", "good words"))
             evidence = [(0, file.path, "words") for file in self.goal.files()[:1]]
             self.lead_calls(say.finish(*evidence, status=status))
 
@@ -181,7 +189,7 @@ def test_goals_keep_their_promises(office, limit, clock):
             assert all(one.attempts <= limits.max_attempts for one in assignments)
             assert goal.idle_wakes <= limits.max_idle_wakes
 
-    examples = int(os.environ.get("STATE_MACHINE_EXAMPLES", 25))
+    examples = int(os.environ.get("STATE_MACHINE_EXAMPLES", 30))
     chosen = settings(max_examples=examples, stateful_step_count=30, suppress_health_check=list(HealthCheck))
     run_state_machine_as_test(Goals, settings=chosen)
     assert {"running", "waiting", "cancelled", "completed"} <= set(statuses)

@@ -117,6 +117,7 @@ class Migration(migrations.Migration):
                 ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
                 ("name", models.CharField(max_length=150)),
+                ("authorisation_version", models.PositiveIntegerField(default=1, editable=False)),
                 (
                     "owner",
                     models.ForeignKey(

@@ -35,6 +35,7 @@ class Migration(migrations.Migration):
                 ("model", models.CharField(max_length=200, verbose_name="model")),
                 ("base_url", models.CharField(blank=True, max_length=500, verbose_name="base URL")),
                 ("sealed_api_key", models.TextField(blank=True, editable=False)),
+                ("calls_tools", models.BooleanField(default=True, editable=False)),
                 (
                     "max_running_turns",
                     models.PositiveSmallIntegerField(
@@ -91,6 +92,18 @@ class Migration(migrations.Migration):
                 ("name", models.CharField(max_length=60, verbose_name="name")),
                 ("instructions", models.TextField(blank=True, verbose_name="instructions")),
                 ("can_manage_team", models.BooleanField(default=False, verbose_name="may form teams and lead goals")),
+                ("archived", models.BooleanField(default=False, verbose_name="archived")),
+                ("config_version", models.PositiveIntegerField(default=1, editable=False)),
+                (
+                    "created_by",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="creations",
+                        to="agents.agent",
+                    ),
+                ),
                 (
                     "workspace",
                     models.ForeignKey(

@@ -35,9 +35,17 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="AuditEntry",
+            fields=[],
             options={
-                "constraints": [models.UniqueConstraint(fields=("workspace", "seq"), name="one_event_per_number")],
+                "verbose_name_plural": "audit trail",
+                "proxy": True,
+                "indexes": [],
+                "constraints": [],
             },
+            bases=("events.event",),
         ),
         migrations.CreateModel(
             name="Receipt",
@@ -58,10 +66,13 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
-            options={
-                "constraints": [
-                    models.UniqueConstraint(fields=("workspace", "caller", "key"), name="one_receipt_per_key")
-                ],
-            },
+        ),
+        migrations.AddConstraint(
+            model_name="event",
+            constraint=models.UniqueConstraint(fields=("workspace", "seq"), name="one_event_per_number"),
+        ),
+        migrations.AddConstraint(
+            model_name="receipt",
+            constraint=models.UniqueConstraint(fields=("workspace", "caller", "key"), name="one_receipt_per_key"),
         ),
     ]
