@@ -85,12 +85,22 @@ def call_tool(turn: Turn, name: str, arguments: str, request_id: UUID) -> Result
         return refused(refusal)
 
 
+def changes_data(name: str) -> bool:
+    tool = _named(name)
+    return tool is not None and tool.changes_data
+
+
+def _named(name: str) -> type[Tool] | None:
+    """Small models drop the prefix."""
+    return TOOLS.get(name) or TOOLS.get(f"workspace_{name}")
+
+
 def refused(refusal: Refusal) -> Result:
     return {"ok": False, "code": refusal.code, "message": refusal.message}
 
 
 def _call(turn: Turn, name: str, arguments: str, request_id: UUID) -> Result:
-    tool = TOOLS.get(name) or TOOLS.get(f"workspace_{name}")
+    tool = _named(name)
     if tool is None:
         known = ", ".join(tool.tool_name for tool in offered(turn))
         raise UnknownTool(f"There is no tool “{one_line(name, 60)}”. You have: {known}.")

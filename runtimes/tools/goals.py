@@ -8,7 +8,7 @@ from pydantic import Field
 from runtimes.tools.base import Call, Text, Title, pick
 from runtimes.tools.workspace import Implied, WorkspaceTool, assignment_in, assignment_led_by, goal_led_by
 from teams.actions import turns
-from teams.goals.actions import finish, plan, review, revise, start
+from teams.goals.actions import delegate, finish, plan, review, revise
 from teams.goals.criteria import Draft
 from teams.goals.models import Assignment, Goal
 from teams.models import Approval, Turn
@@ -198,7 +198,7 @@ class ResumeTeamTask(WorkspaceTool):
 
     def run(self, call: Call) -> Result:
         def effect(turn: Turn) -> Result:
-            goal = start.resume_as_lead(turn.actor, goal_led_by(turn, self.goal_id).id)
+            goal = delegate.resume_as_lead(turn.actor, goal_led_by(turn, self.goal_id).id)
             here = goal.topic_id == turn.topic_id
             step = "Change the files or assign the work, then finish." if here else "It goes on in its own chat."
             return {**standing(goal), **criteria_of(goal), "next": step}

@@ -3,12 +3,13 @@
 from typing import Annotated, Literal
 from uuid import UUID
 
+from django.utils.translation import gettext as _
 from pydantic import Field, StringConstraints
 
 from runtimes.tools.base import Call, Text, Title, pick
 from runtimes.tools.goals import Criteria, criteria_of, standing
 from runtimes.tools.workspace import WorkspaceTool
-from teams.actions import teams
+from teams.actions import messages, teams
 from teams.goals.actions import authority, delegate
 from teams.goals.facts import same_title
 from teams.goals.models import Goal
@@ -142,6 +143,9 @@ class CreateTeam(WorkspaceTool):
                 raise AlreadyExists(f"“{twin.name}” already exists as team {twin.id}. Use that one.")
             members = _members(turn, self.member_ids)
             team = teams.create_team(turn.actor, name=self.name, members=members, lead=turn.agent_id, rules=self.rules)
+            notice = _("{lead} formed the team “{team}”: {members}.")
+            names = ", ".join(member.name for member in team.roster())
+            messages.notify(turn.topic, notice.format(lead=turn.agent.name, team=team.name, members=names))
             return {**_team(team), "next": "No work has started. Start a task only if the person asked for a delivery."}
 
         return call.commit(effect)

@@ -6,7 +6,7 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 from pydantic.json_schema import SkipJsonSchema
 
-from runtimes.tools.base import Text, Tool, pick
+from runtimes.tools.base import Ambiguous, Text, Tool, pick
 from teams.goals.models import Assignment, Goal
 from teams.models import Turn
 from yaoyao.agents.authority import expect_tools
@@ -27,7 +27,7 @@ class WorkspaceTool(Tool):
     @classmethod
     def authorise(cls, turn: Turn) -> None:
         agent = Agent.objects.select_related("profile").get(id=turn.agent_id)
-        if not agent.can_manage_team:
+        if agent.archived or not agent.can_manage_team:
             raise MayNotManage("You may not manage teams or goals. A person can allow it on your page.")
         if turn.assignment_id:
             raise MayNotManage("In an assignment you have only the file tools. Do the work, then say what you did.")
@@ -41,11 +41,19 @@ def goals_led_by(turn: Turn) -> QuerySet[Goal]:
 
 
 def goal_led_by(turn: Turn, reference: str | None) -> Goal:
-    """By id or title. With neither, this topic's goal, or else the last one that was started from here."""
+    """By id or title. With neither, the goal of this topic or one started from here, preferring one under way."""
     led = goals_led_by(turn).order_by("-created_at")
     if reference is None:
-        if goal := led.filter(topic=turn.topic_id).first() or led.filter(origin=turn.topic_id).first():
-            return goal
+        at_hand = sorted(
+            led.filter(Q(topic=turn.topic_id) | Q(origin=turn.topic_id)),
+            key=lambda goal: goal.topic_id != turn.topic_id,
+        )
+        under_way = [goal for goal in at_hand if goal.is_executing]
+        if len(under_way) > 1 and under_way[0].topic_id != turn.topic_id:
+            titles = ", ".join(f"“{goal.topic.title}”" for goal in under_way)
+            raise Ambiguous(f"Several goals are under way. Add the argument goalId, with one of: {titles}.")
+        if at_hand:
+            return (under_way or at_hand)[0]
         raise NotFound("This topic has no goal that you lead. Give a goalId from workspace_list_teams.")
     if (goal_id := as_id(reference)) and (goal := led.filter(id=goal_id).first()):
         return goal

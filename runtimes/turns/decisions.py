@@ -12,10 +12,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from artifacts import paths
 from artifacts.documents import Document
 from runtimes.backends.base import Prompt, ToolCall
-from runtimes.tools import files, goals
+from runtimes.tools import files, goals, teams
 from runtimes.tools.base import Tool
 from runtimes.tools.schema import compact_schema
 from runtimes.turns import prompts
+from runtimes.turns.transcript import Transcript
 from teams.goals.models import Assignment, Goal
 from teams.models import Turn
 from yaoyao.core.db import reread
@@ -43,7 +44,7 @@ def _one_of(values: list[str]) -> Any:
     return Annotated[str, Field(json_schema_extra={"enum": [*values]})]
 
 
-def _list(item: type[BaseModel], most: int) -> Any:
+def _list(item: Any, most: int) -> Any:
     return Annotated[list[item], Field(min_length=1, max_length=most)]  # type: ignore[valid-type]
 
 
@@ -76,10 +77,30 @@ class Decision:
         ]
 
 
-def due(turn: Turn) -> Decision | None:
+def due(turn: Turn, transcript: Transcript) -> Decision | None:
     if turn.assignment:
         return _due_from_member(turn, turn.assignment)
-    return _due_from_lead(turn) if turn.goal_id else None
+    return _due_from_lead(turn) if turn.goal_id else _due_from_manager(turn, transcript)
+
+
+def _due_from_manager(turn: Turn, transcript: Transcript) -> Decision | None:
+    """An agent that wrote about its workspace tools, and called none, is asked if it meant to form a team."""
+    only_narrated = "workspace_" in transcript.last_words and not any(reply.calls for reply in transcript.replies)
+    if not (only_narrated and turn.is_person_started and turn.agent.can_manage_team):
+        return None
+    colleagues = [agent.name for agent in prompts.colleagues(turn)]
+    if not colleagues:
+        return None
+
+    def act(answer: Any) -> Calls:
+        if answer.asks_for_team:
+            yield teams.CreateTeam, {"name": answer.name, "memberIds": answer.members}
+
+    _history, new = prompts.window(turn, None)
+    context = {**prompts.setting(turn), "new": new, "colleagues": colleagues}
+    prompt = Prompt(instructions=prompts.render("decider", context), task=prompts.render("forming", context))
+    members = _list(_one_of(colleagues), limits.max_team_agents - 1)
+    return Decision("form", prompt, _model("Team", asks_for_team=bool, name=_text(30), members=members), act)
 
 
 def _due_from_member(turn: Turn, assignment: Assignment) -> Decision | None:

@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any
 
 from django.conf import settings
+from django.db.models import QuerySet
 from django.template import Context, Engine, Origin
 from django.template.loaders.filesystem import Loader as FilesystemLoader
 
@@ -53,9 +54,7 @@ def opening(turn: Turn) -> tuple[Prompt, dict[str, Any]]:
             seen = {"seen_revision": goal.revision, "seen_files": seen_whole(picture["excerpts"])}
             task = render("lead", {**context, **picture, "new": new})
         else:
-            # A small model seldom looks agents up, and invents members unless it is shown some.
-            colleagues = Agent.objects.visible_to(turn.actor).filter(archived=False).exclude(id=turn.agent_id)
-            context.update(past_goal=goal, colleagues=colleagues[:MAX_LISTED])
+            context.update(past_goal=goal, colleagues=colleagues(turn))
             task = "\n\n".join(new)
     return Prompt(instructions=render("instructions", context), history=history, task=task), seen
 
@@ -68,6 +67,11 @@ def setting(turn: Turn) -> dict[str, Any]:
         "team": team,
         "others": [] if turn.assignment_id else list(team.roster().exclude(id=turn.agent_id)),
     }
+
+
+def colleagues(turn: Turn) -> QuerySet[Agent]:
+    """A small model seldom looks agents up, and invents members unless it is shown some."""
+    return Agent.objects.visible_to(turn.actor).filter(archived=False).exclude(id=turn.agent_id)[:MAX_LISTED]
 
 
 def window(turn: Turn, goal: Goal | None) -> tuple[list[Line], list[str]]:

@@ -105,7 +105,7 @@ class Runner:
             fault = transcript.fault()
             if not (fault or transcript.is_answered):
                 self._ask_model()
-            elif (decision := decisions.due(self.turn)) and decision.name not in transcript.decisions:
+            elif (decision := decisions.due(self.turn, transcript)) and decision.name not in transcript.decisions:
                 self._ask_for(decision)
             elif fault and not any(reply.decision and reply.calls for reply in transcript.replies):
                 return Failed(fault)

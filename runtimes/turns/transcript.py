@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from pydantic import TypeAdapter
 
 from runtimes.backends.base import Reply, Step, ToolCall, ToolResult
-from runtimes.tools.dispatch import MALFORMED_CODES
+from runtimes.tools.dispatch import MALFORMED_CODES, changes_data
 from runtimes.turns.models import SavedStep
 from teams.actions import replies, turns
 from teams.goals.actions import progress
@@ -73,9 +73,13 @@ class Transcript:
         if not isinstance(reply, Reply) or done == len(reply.calls):
             return None
         call = reply.calls[done]
-        # A call that is sent again under its id is the same call. Some endpoints number their calls anew in each
-        # reply, so the same id with other arguments is another one.
-        return call, uuid5(self.turn_id, json.dumps([call.id, call.name, call.arguments]))
+        # A call that is sent again under its id is the same call. But some endpoints number their calls anew in each
+        # reply, so with other arguments, or after another change, it is a new one.
+        changes_between = sum(
+            isinstance(step, ToolResult) and step.call != call and step.result["ok"] and changes_data(step.call.name)
+            for step in self.steps
+        )
+        return call, uuid5(self.turn_id, json.dumps([call.id, call.name, call.arguments, changes_between]))
 
     def result_step(self, call: ToolCall, result: Result) -> ToolResult:
         step = ToolResult(call=call, result=result)

@@ -79,7 +79,7 @@ def update_team(
         team.name = _title(name, "name", 100)
     if rules is not None:
         team.rules = _rules(rules)
-    current = list(team.members.values_list("id", flat=True))
+    current = list(team.roster().values_list("id", flat=True))
     members, lead = current if members is None else members, lead or team.lead_id
     if team.is_direct and (set(members) != set(current) or lead != team.lead_id):
         raise Invalid(_("A direct chat has one agent. Make a team to add more."), field="members")

@@ -118,7 +118,7 @@ class Message(Record):
     detail = models.TextField(blank=True)
     """Why a reply failed, or the body of a card."""
     outcome = models.CharField(max_length=32, blank=True)
-    """On a notice or a result: the status that it reports, or `sent_back`."""
+    """On a notice or a result: the status that it reports, or `started` or `sent_back`."""
     reasoning = models.TextField(blank=True)
     settled_length = models.PositiveIntegerField(default=0)
     """How much of a streaming text comes from saved steps. The rest is dropped if its model call is made again."""

@@ -268,3 +268,16 @@ def test_an_admin_grants_and_revokes_a_users_profiles_and_the_audit_trail_shows_
     assert [one.actor_name for one in trail("actor_kind=admin&type=profile.removed")] == ["boss"]
     entry = f"/admin/events/auditentry/{trail('')[0].pk}"
     assert [browser.post(f"{entry}/{verb}/").status_code for verb in ("change", "delete")] == [403, 403]
+
+
+@pytest.mark.parametrize("what", ["lead", "user"])
+def test_a_queued_turn_never_begins_for_an_archived_lead_or_a_disabled_user(office, boss, model, what):
+    office.say("Form a team")
+    if what == "lead":
+        office.patch(f"agents/{office.agents['Lead']}", archived=True)
+    else:
+        for fields in ({}, {"is_active": "on"}):
+            boss.browser().post(f"/admin/accounts/user/{office.user.pk}/change/", fields)
+    office.work()
+    assert (office.turns()[0]["state"], model.requests) == ("cancelled", [])
+    assert office.patch(f"teams/{office.team['id']}", lead=office.agents["Writer"])["lead"] == office.agents["Writer"]

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.support.model import assign, checked, http_error, write
 
 PLAN = {"assignments": [{"file": "report.md", "title": "Report", "member": "Writer", "brief": "Write it"}]}
@@ -91,3 +93,21 @@ def test_it_is_shown_a_colleagues_file_before_it_replaces_it(office, model):
     office.deliver("Report", checked("report.md"))
     assert office.read(office.outcome()["artifacts"][0]) == "Polished"
     assert "The first draft" in model.asked("Writer")[-1].task
+
+
+@pytest.mark.parametrize(
+    ("words", "meant_it", "calls", "teams"),
+    [
+        ("Use workspace_create_team.", True, 2, 1),
+        ("Use workspace_create_team.", False, 2, 0),
+        ("A team is…", True, 1, 0),
+    ],
+)
+def test_an_agent_that_only_describes_its_tools_is_asked_if_it_meant_to_form_a_team(
+    office, model, words, meant_it, calls, teams
+):
+    model.will("Lead", words)
+    model.decides("Lead", {"asks_for_team": meant_it, "name": "调研群", "members": ["Researcher"]})
+    office.say("建一个调研群")
+    office.work()
+    assert (len(model.requests), len(office.all("teams?name=调研群")), office.all("goals")) == (calls, teams, [])

@@ -200,7 +200,7 @@ def test_bad_arguments_get_a_precise_refusal_and_change_nothing(chat, outsider, 
         (call(FORM.name, name="T", memberIds=["Writer"]), "ambiguous_name", chat.agents["Writer"]),
         (call(FORM.name, name="T", memberIds=[]), "limit_exceeded", "MIN_TEAM_AGENTS"),
         (call("workspace_update_team", teamId=outsider.team["id"], name="Mine"), "not_found", "no team"),
-        (call("workspace_update_team", name="Mine"), "not_the_lead", "lead"),
+        (call("workspace_update_team", name="Mine"), "invalid", "teamId"),
     ]:
         result = use(lead, attempt)
         assert (result["code"], words in result["message"]) == (code, True), result
@@ -250,3 +250,45 @@ def test_a_goal_that_has_used_its_tokens_warns_waits_and_can_go_on(office, model
     model.always("Lead", finish())
     office.post(f"{office.goal_path}/resume")
     assert office.outcome()["status"] == "completed"
+
+
+def test_an_endpoint_that_reuses_call_ids_loses_no_write(chat, model):
+    writes = [Call("write_file", {"path": "a.md", "content": text}, id="call_0") for text in ("one", "two", "one")]
+    model.will("Lead", *writes)
+    ask(chat, "Write")
+    assert chat.read(chat.replies()[0]["attachments"][0]) == "one"
+
+
+def test_a_goal_resumed_from_another_chat_gets_its_files_and_reports_there(chat, model):
+    direct, chat.topic = chat.topic, chat.team["default_topic"]
+    model.will("Lead", DELIVER)
+    chat.deliver()
+    chat.work()
+    chat.topic = direct
+    model.will("Lead", "Noted", call("workspace_resume_team_task", goalId="General"), "On it")
+    model.will("Lead", call("read_file", path="new.txt"), finish(status="blocked"))
+    chat.say("A file", attachments=[chat.upload("new.txt", "More facts")["id"]])
+    chat.work()
+    ask(chat, "Work that in")
+    assert model.results("Lead")[-1]["content"] == "More facts"
+    assert [card["outcome"] for card in returned(chat)] == ["blocked"]
+
+
+def test_with_two_goals_under_way_a_call_must_say_which_and_stop_reaches_both(chat, lead):
+    for step in (CREATE, FORM, START, Call(START.name, {**START.arguments, "title": "Other"})):
+        assert use(lead, step)["ok"]
+    task = assign("Researcher", "Facts")
+    assert use(lead, task)["code"] == "ambiguous_name"
+    assert use(lead, Call(task.name, {**task.arguments, "goalId": "项目调研"}))["ok"]
+    chat.post(f"topics/{chat.topic}/stop")
+    assert [(goal["status"], len(goal["assignments"])) for goal in chat.all("goals")] == [
+        ("cancelled", 0),
+        ("cancelled", 1),
+    ]
+
+
+def test_no_goal_starts_in_a_team_that_the_turn_has_just_archived(office):
+    office.say("Go")
+    lead = office.claim()
+    assert use(lead, call("workspace_update_team", archived=True))["ok"]
+    assert use(lead, call("workspace_start_team_task", title="T", content="C"))["code"] == "archived"

@@ -5,7 +5,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
 from teams.actions import messages, teams, turns
@@ -23,7 +23,7 @@ from yaoyao.agents.authority import stamp
 from yaoyao.agents.models import Agent, Profile
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import find
-from yaoyao.core.errors import Conflict, Forbidden
+from yaoyao.core.errors import Conflict, Forbidden, Invalid
 
 
 class Busy(Conflict):
@@ -99,6 +99,9 @@ def void_outdated_work(workspace_id: UUID) -> None:
     outdated = [
         turn for turn in begun.exclude(state=Turn.State.CANCELLING) if turn.pinned_authority != stamp(turn.agent_id)
     ]
+    # A turn that has not begun has pinned nothing, but must not begin for an archived agent or a disabled user.
+    unbegun = Turn.objects.live().filter(workspace=workspace_id, pinned_authority="")
+    outdated += unbegun.filter(Q(agent__archived=True) | Q(workspace__owner__is_active=False))
     reason = _("A permission, a profile or the lead changed, so the work was stopped. Continue starts it afresh.")
     for goal in _executing(workspace=workspace_id):
         if goal.pinned_authority != stamp(goal.topic.team.lead_id) or any(turn.goal_id == goal.id for turn in outdated):
@@ -107,7 +110,7 @@ def void_outdated_work(workspace_id: UUID) -> None:
     for turn in outdated:
         if turn.goal_id is None:
             turns.cancel(server, [turn])
-            notice = _("{name} was stopped, because its permission or its profile changed.")
+            notice = _("{name} was stopped, because its permission, its account or its profile changed.")
             messages.notify(turn.topic, notice.format(name=turn.agent.name))
 
 
@@ -131,7 +134,7 @@ def _expect_own_idle_creation(actor: Actor, agent_id: UUID, *, archiving: bool) 
     if agent.created_by_id != actor.agent_id:
         raise NotYourCreation(_("You did not create {name}, so only a person can change it.").format(name=agent.name))
     has_work = _executing(assignments__agent=agent, assignments__status=Assignment.Status.PENDING).exists()
-    if has_work or agent.turns.live().exists():
+    if has_work or _executing(topic__team__lead=agent).exists() or agent.turns.live().exists():
         raise Busy(_("{name} is at work. Try again when it is idle.").format(name=agent.name))
     if archiving and (team := agent.teams.filter(archived=False, private_to=None).first()):
         message = _("{name} is in the team “{team}”. Take it out of that team first.")
@@ -140,7 +143,9 @@ def _expect_own_idle_creation(actor: Actor, agent_id: UUID, *, archiving: bool) 
 
 def _expect_own_idle_team(actor: Actor, team_id: UUID) -> None:
     team = find(Team.objects.visible_to(actor), team_id)
-    if team.lead_id != actor.agent_id or team.is_direct:
+    if team.is_direct:
+        raise Invalid(_("This is a direct chat. Give the teamId of a team that you lead."))
+    if team.lead_id != actor.agent_id:
         raise state.NotTheLead
     others_at_work = Turn.objects.live().filter(topic__team=team).exclude(id__in=[actor.turn_id]).exists()
     if others_at_work or _executing(topic__team=team).exists():

@@ -64,11 +64,18 @@ def answer(actor: Actor, approval_id: UUID, *, text: str) -> Approval:
 
 @transaction.atomic
 def stop_topic(actor: Actor, topic_id: UUID) -> Topic:
-    """Stop every turn in the topic, and its goal if that is under way."""
+    """Stop every turn in the topic, its goal, and any goal that one of those turns has started elsewhere."""
     topic = lock_topic(actor, topic_id)
     if (goal := goal_of(topic)) and goal.is_executing:
         stop_goal(actor, goal.id)
-    turns.cancel(actor, topic.turns.live())
+    live = list(topic.turns.live().order_by("created_at"))
+    if live:
+        descendants = Goal.objects.filter(
+            origin=topic, generation_began_at__gte=live[0].created_at, status__in=Goal.OPEN
+        )
+        for descendant in descendants:
+            stop_goal(actor, descendant.id)
+    turns.cancel(actor, live)
     return topic
 
 

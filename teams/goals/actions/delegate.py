@@ -1,4 +1,4 @@
-"""A lead starts a goal because a person asked it to: in this topic, or in another team that it leads."""
+"""A lead starts or resumes a goal because a person asked it to: in this topic, or in another team that it leads."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,17 +9,17 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from artifacts.actions import add_version
-from artifacts.models import Artifact
 from artifacts.storage import Blob
 from teams.actions import messages, teams, turns
 from teams.goals import criteria as rules
 from teams.goals.actions import state
 from teams.goals.actions.advance import advance
-from teams.goals.actions.start import adopt_turn, open_goal
+from teams.goals.actions.start import StillExecuting, adopt_turn, new_generation, open_goal
 from teams.goals.criteria import Draft
 from teams.goals.facts import same_title
+from teams.goals.judge import Halt
 from teams.goals.models import Goal
-from teams.models import Team, Topic, Turn
+from teams.models import Message, Team, Topic, Turn
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import find
 from yaoyao.core.errors import Conflict
@@ -42,6 +42,7 @@ def start_task(
         raise state.NotTheLead
     if not turn.is_person_started:
         raise state.PersonMustAsk
+    teams.expect_active(team)
     _expect_no_twin(turn, team, title, is_here=is_here)
     limits.enforce("max_message_chars", len(content), _("Too many characters in the task"))
     # The task stands for the person's request, so the lead can no more drop it than any criterion of theirs.
@@ -52,10 +53,35 @@ def start_task(
         adopt_turn(turn, goal)
     else:
         topic = teams.create_topic(actor, team.id, title=title)
-        messages.append(actor, topic, text=content, attachments=_carry_attachments(turn, topic), turn_id=None)
+        _pass_on(turn, topic, content)
         goal = open_goal(actor, topic, content, wanted, expects=expects, origin=turn.topic, has_news=True)
-        started = _("“{title}” has started in {team}, and is not finished. Its result will come back here.")
-        messages.notify(turn.topic, started.format(title=topic.title, team=team.name), task=topic)
+    advance(goal)
+    return goal
+
+
+@transaction.atomic
+def resume_as_lead(actor: Actor, goal_id: UUID) -> Goal:
+    """The lead takes a person's message as the word to go on, in the goal's topic or in another chat."""
+    turn = turns.hold(actor)
+    goal = state.lock_goal(actor, goal_id)
+    if goal.topic.team.lead_id != actor.agent_id:
+        raise state.NotTheLead
+    if goal.execution_ended_at is None:
+        raise StillExecuting(status=goal.status)
+    if not (turn.is_person_started and turn.answers_person_after(goal.execution_ended_at)):
+        raise state.PersonMustAsk
+    if goal.halt == Halt.AUTHORITY_CHANGED or goal.pinned_authority != turn.pinned_authority:
+        raise state.PersonMustAsk(_("Authority has changed since this goal ran. Ask the person to press Continue."))
+    teams.expect_active(goal.topic.team)
+
+    asked = list(turn.topic.messages.filter(number__in=turn.triggers, author_kind="person").order_by("number"))
+    new_generation(actor, goal, *asked)
+    if turn.topic_id == goal.topic_id:
+        adopt_turn(turn, goal)
+    else:
+        words = "\n\n".join(message.text for message in asked)
+        _pass_on(turn, goal.topic, _("The person asks: {words}").format(words=words))
+        goal.change(origin=turn.topic)
     advance(goal)
     return goal
 
@@ -71,9 +97,22 @@ def _expect_no_twin(turn: Turn, team: Team, title: str, *, is_here: bool) -> Non
         raise GoalExists(title=twin.topic.title, id=str(twin.id), status=twin.status)
 
 
-def _carry_attachments(turn: Turn, topic: Topic) -> list[Artifact]:
-    """What the person attached to their request goes along. It stays an upload, and so is never a deliverable."""
+def _pass_on(turn: Turn, topic: Topic, request: str) -> None:
+    """Take the request to the goal's topic, with the person's files, and say where to watch."""
+    # The files stay uploads, so they are never deliverables. A goal takes those not yet taken to an earlier one.
+    last_task = turn.topic.messages.filter(kind=Message.Kind.NOTICE, outcome="started", created_at__lt=turn.created_at)
+    since = last_task.order_by("-number").values_list("number", flat=True).first() or 0
+    sent = turn.topic.messages.filter(author_kind="person", number__range=(since, turn.window_end or 0))
+    uploads = {
+        file.path: file
+        for message in sent.order_by("number").prefetch_related("attachments")
+        for file in message.attachments.all()
+        if file.is_upload
+    }
     carrier = replace(turn.actor, turn_id=None)
-    asked = turn.topic.messages.filter(number__in=turn.triggers, author_kind="person").prefetch_related("attachments")
-    files = [file for message in asked.order_by("number") for file in message.attachments.all() if file.is_upload]
-    return [add_version(carrier, topic.tree, file.path, Blob(file.sha256, file.size_bytes)) for file in files]
+    files = [
+        add_version(carrier, topic.tree, path, Blob(file.sha256, file.size_bytes)) for path, file in uploads.items()
+    ]
+    messages.append(turn.actor, topic, text=request, attachments=files, turn_id=None)
+    started = _("“{title}” has started in {team}, and is not finished. Its result will come back here.")
+    messages.notify(turn.topic, started.format(title=topic.title, team=topic.team.name), task=topic, outcome="started")

@@ -17,7 +17,6 @@ from teams.goals.actions.advance import advance
 from teams.goals.actions.chat import goal_of, route
 from teams.goals.actions.revise import replace_criteria
 from teams.goals.criteria import Criterion, Draft
-from teams.goals.judge import Halt
 from teams.goals.models import Assignment, Goal
 from teams.models import Message, Topic, Turn
 from yaoyao.agents.authority import expect_tools, stamp
@@ -91,32 +90,6 @@ def resume_goal(actor: Actor, goal_id: UUID, *, instruction: str = "") -> Goal:
     else:
         messages.notify(goal.topic, _("{name} continued the goal.").format(name=actor.name))
         advance(goal)
-    return goal
-
-
-@transaction.atomic
-def resume_as_lead(actor: Actor, goal_id: UUID) -> Goal:
-    """The lead takes a person's message as the word to go on, in the goal's topic or in another chat."""
-    turn = turns.hold(actor)
-    goal = state.lock_goal(actor, goal_id)
-    if goal.topic.team.lead_id != actor.agent_id:
-        raise state.NotTheLead
-    if goal.execution_ended_at is None:
-        raise StillExecuting(status=goal.status)
-    if not (turn.is_person_started and turn.answers_person_after(goal.execution_ended_at)):
-        raise state.PersonMustAsk
-    if goal.halt == Halt.AUTHORITY_CHANGED or goal.pinned_authority != turn.pinned_authority:
-        raise state.PersonMustAsk(_("Authority has changed since this goal ran. Ask the person to press Continue."))
-    expect_active(goal.topic.team)
-
-    asked = list(turn.topic.messages.filter(number__in=turn.triggers, author_kind="person").order_by("number"))
-    new_generation(actor, goal, *asked)
-    if turn.topic_id == goal.topic_id:
-        adopt_turn(turn, goal)
-    else:
-        passed_on = "\n\n".join(message.text for message in asked)
-        messages.append(actor, goal.topic, text=_("The person asks: {words}").format(words=passed_on), turn_id=None)
-    advance(goal)
     return goal
 
 
