@@ -32,8 +32,9 @@ WITH_ASSIGNMENTS: list[type[Tool]] = [goals.ReviewAssignment, goals.UpdateAssign
 FORMING: list[type[Tool]] = [teams.ListSources, teams.ListAgents, teams.CreateAgent, teams.CreateTeam]
 WITH_TEAMS: list[type[Tool]] = [teams.ListTeams, teams.UpdateTeam]
 WITH_CREATIONS: list[type[Tool]] = [teams.UpdateCreatedAgent, teams.ArchiveCreatedAgent]
-_ALL = [*COMMON, *IN_A_GOAL, *WITH_ASSIGNMENTS, *FORMING, *WITH_TEAMS, *WITH_CREATIONS]
-TOOLS = {tool.tool_name: tool for tool in [*_ALL, teams.StartTeamTask, goals.ResumeTeamTask]}
+STARTING: list[type[Tool]] = [teams.StartTeamTask, goals.ResumeTeamTask]
+_ALL = [*COMMON, *IN_A_GOAL, *WITH_ASSIGNMENTS, *FORMING, *WITH_TEAMS, *WITH_CREATIONS, *STARTING]
+TOOLS = {tool.tool_name: tool for tool in _ALL}
 
 
 class MalformedCall(Invalid):

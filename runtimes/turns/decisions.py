@@ -45,7 +45,7 @@ def _one_of(values: list[str]) -> Any:
 
 
 def _list(item: Any, most: int) -> Any:
-    return Annotated[list[item], Field(min_length=1, max_length=most)]  # type: ignore[valid-type]
+    return Annotated[list[item], Field(min_length=1, max_length=most)]
 
 
 def _model(name: str, /, **fields: Any) -> type[BaseModel]:

@@ -120,7 +120,7 @@ def _create_from(actor: Actor, preset: presets.Preset, *, lead_may_manage: bool)
     """An agent that already has a member's name is reused as it is."""
     existing = {fold(agent.name): agent for agent in Agent.objects.visible_to(actor).filter(archived=False)}
     members: list[UUID] = []
-    for name, instructions in preset.members.items():
+    for name, instructions in preset.members:
         agent = existing.get(fold(str(name))) or create_agent(actor, name=str(name), instructions=str(instructions))
         if lead_may_manage and not members and not agent.can_manage_team:
             update_agent(actor, agent.id, can_manage_team=True)

@@ -1,6 +1,6 @@
 """Queueing, holding and ending turns. Apart from `hold`, callers have the workspace's lock."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
@@ -29,26 +29,26 @@ class TurnOver(Forbidden):
     message = _("This turn was stopped or has ended, so it can do nothing more.")
 
 
-def held_by(actor: Actor, states: Iterable[Turn.State] = (Turn.State.RUNNING,)) -> TurnQuerySet:
+def held_by(actor: Actor, states: Collection[str] = (Turn.State.RUNNING,)) -> TurnQuerySet:
     """The actor's turn, if its lease, fence and grant still hold."""
     lease = {"pk": actor.turn_id, "fence": actor.fence, "grant": actor.grant, "lease_until__gt": timezone.now()}
     return Turn.objects.filter(state__in=states, **lease)
 
 
-def current(actor: Actor, states: Iterable[Turn.State] = (Turn.State.RUNNING,)) -> Turn:
+def current(actor: Actor, states: Collection[str] = (Turn.State.RUNNING,)) -> Turn:
     try:
         return held_by(actor, states).with_context().get()
     except Turn.DoesNotExist:
         raise TurnOver from None
 
 
-def hold(actor: Actor, states: Iterable[Turn.State] = (Turn.State.RUNNING,)) -> Turn:
+def hold(actor: Actor, states: Collection[str] = (Turn.State.RUNNING,)) -> Turn:
     """Lock the workspace for a write by a running turn."""
     lock(actor)
     return current(actor, states)
 
 
-def hold_again(turn: Turn, states: Iterable[Turn.State] = (Turn.State.RUNNING,)) -> Turn:
+def hold_again(turn: Turn, states: Collection[str] = (Turn.State.RUNNING,)) -> Turn:
     """As `hold`, for a worker that has the turn already and need not read its surroundings again."""
     lock(turn.actor)
     fresh = reread(Turn, turn.id)

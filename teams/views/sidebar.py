@@ -24,7 +24,7 @@ def context(request: HttpRequest) -> dict[str, Any]:
         return list(Team.objects.visible_to(person(user)).select_related("lead").order_by("created_at"))
 
     chats = SimpleLazyObject(load)
-    return {"chats": chats, "has_archived_chats": lambda: any(chat.archived for chat in chats)}  # type: ignore[attr-defined]
+    return {"chats": chats, "has_archived_chats": lambda: any(chat.archived for chat in chats)}
 
 
 def topics_beside(topic: Topic) -> dict[str, Any]:

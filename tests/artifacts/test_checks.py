@@ -69,6 +69,11 @@ def test_an_upload_reads_the_same_however_it_was_saved(encoding):
     assert document("a.csv", "姓名,金额\r\n张三,12\r\n".encode(encoding)).text == "姓名,金额\n张三,12\n"
 
 
+def test_accents_are_not_taken_for_chinese_nor_a_program_for_text():
+    assert document("a.txt", "Fuë Tâlé-Taçdümü ± ½").text == "Fuë Tâlé-Taçdümü ± ½"
+    assert document("a.bin", bytes(range(256)) * 7 + b"\0").text is None
+
+
 @pytest.mark.parametrize(
     ("path", "glob", "matches"),
     [

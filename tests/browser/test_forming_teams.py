@@ -32,7 +32,8 @@ def test_one_agent_forms_a_team_then_runs_it_and_brings_the_result_back(page, se
     model.will("分析师", write("报告.md", "结论：项目可行。"), model.hold())
     send(
         page,
-        "帮我完成项目调研，需要哪些成员就先查看已有 Agent，缺少时再创建。组建团队、启动任务，并告诉我到哪个团队查看结果。",
+        "帮我完成项目调研，需要哪些成员就先查看已有 Agent，缺少时再创建。"
+        "组建团队、启动任务，并告诉我到哪个团队查看结果。",
     )
     expect(page.locator("#conversation")).to_contain_text("请到“项目组”查看")
     expect(page.locator(".kind-notice").get_by_role("link", name="Open task")).to_be_visible()

@@ -59,7 +59,8 @@ class AgentForm(forms.Form):
         label=_("May form teams and lead goals"),
         required=False,
         help_text=_(
-            "It can then create agents and teams when you ask, and take on deliveries. Agents that it creates never get this. Turning it off stops its work."
+            "It can then create agents and teams when you ask, and take on deliveries. "
+            "Agents that it creates never get this. Turning it off stops its work."
         ),
     )
 

@@ -1,9 +1,10 @@
 """A file of criteria: a JSON list, or one sentence a line."""
 
-import json
 import re
 from pathlib import Path
 from typing import Any
+
+from pydantic_core import from_json
 
 from yaoyao.core.errors import Invalid
 from yaoyao.core.text import decode
@@ -34,8 +35,8 @@ def read_criteria(file: Path) -> list[Any]:
 
 def _from_json(file: Path, text: str) -> list[Any]:
     try:
-        data = json.loads(text)
-    except (ValueError, RecursionError) as error:
+        data = from_json(text, allow_inf_nan=False)
+    except ValueError as error:
         raise Invalid(f"{file} is not valid JSON: {error}.") from None
     criteria = data.get("criteria", [data]) if isinstance(data, dict) else data
     if not isinstance(criteria, list):

@@ -1,3 +1,4 @@
+import math
 import re
 import unicodedata
 
@@ -11,8 +12,9 @@ _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 def decode(data: bytes) -> str | None:
     """The text in a person's file, or None if it holds none."""
-    # Without the list, short GBK text is taken for Korean.
-    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "gb18030", "cp1252"]).best()
+    # Without the list, short GBK text is taken for Korean. Unless UTF-8 goes first, its accents are taken for GBK.
+    matches = from_bytes(data, cp_isolation=["utf_8", "utf_16", "gb18030", "cp1252"], threshold=math.inf)
+    match = min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
     return None if match is None else str(match)
 
 

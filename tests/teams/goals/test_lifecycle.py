@@ -46,8 +46,9 @@ def test_in_a_direct_chat_the_agent_leads_and_works_alone(office, model):
     assert office.outcome()["status"] == "completed"
 
 
-def test_the_goal_cannot_complete_before_the_lead_has_read_a_new_message(office, model):
-    model.will("Lead", write("a.md", "Qdrant"), meanwhile(lambda: office.say("再加上 Milvus"), finish()))
+@pytest.mark.parametrize("status", ["complete", "blocked"])
+def test_the_goal_cannot_end_before_the_lead_has_read_a_new_message(office, model, status):
+    model.will("Lead", write("a.md", "Qdrant"), meanwhile(lambda: office.say("再加上 Milvus"), finish(status=status)))
     model.will("Lead", write("a.md", "Qdrant, Milvus"), finish())
     office.deliver("Report", checked("a.md"))
     goal = office.outcome()
