@@ -90,7 +90,7 @@ def test_globs(path, glob, matches):
     assert paths.matches(path, glob) is matches
 
 
-@given(st.text(alphabet="./\\ac:C \0", max_size=14))
+@given(st.lists(st.sampled_from(["../", "..\\", "./", "/", "a", "a/", "C:", " ", "\0"]), max_size=6).map("".join))
 def test_no_path_leaves_the_tree(raw):
     try:
         path = paths.normalise(raw)
