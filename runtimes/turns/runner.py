@@ -19,7 +19,7 @@ from teams.actions import turns
 from teams.goals.judge import Halt
 from teams.goals.models import Goal
 from teams.models import Turn
-from yaoyao.agents.authority import expect_tools
+from yaoyao.agents.authority import ProfileNotGranted, expect_tools
 from yaoyao.agents.models import Profile
 from yaoyao.core.db import reread
 from yaoyao.core.errors import Refusal
@@ -92,7 +92,7 @@ class Runner:
             except Refusal as refusal:
                 return Failed(str(refusal))
         if not Profile.objects.granted_to(turn.workspace_id).filter(id=profile.id).exists():
-            raise Misconfigured(_("The profile “{name}” is not granted to this workspace.").format(name=profile.name))
+            raise Misconfigured(str(ProfileNotGranted(profile=profile.name)))
         self.backend = backend_for(profile)
         if not transcript.steps:
             prompt, seen = prompts.opening(turn)

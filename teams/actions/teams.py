@@ -1,5 +1,6 @@
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain, count
 from uuid import UUID
 
 from django.db import transaction
@@ -75,6 +76,7 @@ def update_team(
 ) -> Team:
     lock(actor)
     team = find(Team.objects.visible_to(actor), team_id)
+    before = represent(TeamSerializer, team)
     if name is not None:
         team.name = _title(name, "name", 100)
     if rules is not None:
@@ -90,7 +92,7 @@ def update_team(
         _check_room_to_lead(lead)
     team.lead_id, team.archived = lead, stays_archived
     team.save()
-    log.record(actor, "team.updated", represent(TeamSerializer, team), team.audience)
+    log.record(actor, "team.updated", log.with_changes(before, represent(TeamSerializer, team)), team.audience)
     return team
 
 
@@ -125,7 +127,15 @@ def _create_from(actor: Actor, preset: presets.Preset, *, lead_may_manage: bool)
         if lead_may_manage and not members and not agent.can_manage_team:
             update_agent(actor, agent.id, can_manage_team=True)
         members.append(agent.id)
-    return create_team(actor, name=str(preset.name), members=members, lead=members[0], rules=str(preset.rules))
+    taken = set(Team.objects.visible_to(actor).values_list("name", flat=True))
+    names = chain([str(preset.name)], (f"{preset.name} {number}" for number in count(2)))
+    return create_team(
+        actor,
+        name=next(name for name in names if name not in taken),
+        members=members,
+        lead=members[0],
+        rules=str(preset.rules),
+    )
 
 
 def _open(actor: Actor, team: Team, roster: list[Agent]) -> Team:
@@ -152,8 +162,8 @@ def _checked_roster(actor: Actor, members: Sequence[UUID], lead: UUID) -> list[A
     roster = list(Agent.objects.visible_to(actor).filter(id__in=wanted, archived=False))
     if len(roster) < len(wanted):
         raise Invalid(_("Every member must be an active agent of this workspace."), field="members")
-    name, count = Counter(fold(agent.name) for agent in roster).most_common(1)[0]
-    if count > 1:
+    name, times = Counter(fold(agent.name) for agent in roster).most_common(1)[0]
+    if times > 1:
         message = _("Two members, counting the lead, have the same name, “{name}”. Rename one, so that mentions work.")
         raise Invalid(message.format(name=name), field="members")
     return roster

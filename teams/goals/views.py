@@ -25,7 +25,7 @@ def panel_context(topic: Topic) -> dict[str, Any]:
     others = topic.tree.artifacts.newest().exclude(id__in=[file.id for file in deliverables])
     context = {"goal": goal, "deliverables": deliverables, "other_files": list(others[:MAX_FILES_LISTED])}
     if goal is None:
-        return context
+        return {**context, "tasks": Goal.objects.filter(origin=topic).select_related("topic").order_by("-created_at")}
     findings = goal.findings
     assignments = list(goal.assignments.select_related("agent").prefetch_related("depends_on"))
     planned = [one for one in assignments if one.status != Assignment.Status.CANCELLED or one.interrupted]

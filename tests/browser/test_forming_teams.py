@@ -43,6 +43,7 @@ def test_one_agent_forms_a_team_then_runs_it_and_brings_the_result_back(page, se
     card = page.locator(".kind-result")
     expect(card).to_contain_text("Completed: 1 on the lead's word")
     expect(card).to_contain_text("报告.md")
+    expect(page.locator("#panel .chip")).to_have_text("Completed")
     card.get_by_role("link", name="Open task").click()
     expect(page.locator("#topic h1")).to_have_text("项目调研")
     expect(page.locator("#goal-status")).to_have_text("Completed")

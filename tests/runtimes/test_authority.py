@@ -266,6 +266,8 @@ def test_an_admin_grants_and_revokes_a_users_profiles_and_the_audit_trail_shows_
         ("agent.created", "Lead", turn["id"])
     ]
     assert [one.actor_name for one in trail("actor_kind=admin&type=profile.removed")] == ["boss"]
+    permit(office, "Writer", True)
+    assert "can_manage_team: False → True" in browser.get("/admin/events/auditentry/").text
     entry = f"/admin/events/auditentry/{trail('')[0].pk}"
     assert [browser.post(f"{entry}/{verb}/").status_code for verb in ("change", "delete")] == [403, 403]
 

@@ -54,7 +54,12 @@ def update_user(by: User, user: User, *, is_active: bool, is_admin: bool) -> Non
     User.objects.filter(pk=user.pk).update(is_active=is_active, is_staff=is_admin, is_superuser=is_admin)
     if not is_active:
         access.withdraw_authorisation(actor.workspace_id)
-    log.record(actor, "user.updated", {"id": user.pk, "is_active": is_active, "is_admin": is_admin}, log.STAFF)
+    log.record(
+        actor,
+        "user.updated",
+        {"id": user.pk, "name": user.username, "is_active": is_active, "is_admin": is_admin},
+        log.STAFF,
+    )
     log.recheck_access(user.pk)
 
 
@@ -62,7 +67,7 @@ def update_user(by: User, user: User, *, is_active: bool, is_admin: bool) -> Non
 def note_new_password(by: User, user: User) -> None:
     actor = access.admin(by, access.person(user).workspace_id)
     access.lock(actor)
-    log.record(actor, "user.updated", {"id": user.pk, "password": "changed"}, log.STAFF)
+    log.record(actor, "user.updated", {"id": user.pk, "name": user.username, "password": "changed"}, log.STAFF)
     log.recheck_access(user.pk)
 
 

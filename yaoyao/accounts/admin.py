@@ -22,7 +22,7 @@ class UserForm(UserChangeForm):
         Profile.objects.filter(for_everyone=False),
         required=False,
         widget=forms.CheckboxSelectMultiple,
-        help_text=_("Besides the profiles granted to every workspace. Revoking one stops this user's running work."),
+        help_text=_("Profiles that are granted to every workspace are not listed. Revoking one stops running work."),
     )
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:

@@ -54,8 +54,12 @@ class Profile(Record):
         _("seconds that a turn may run"), null=True, blank=True, validators=_ABOVE_ZERO
     )
 
-    for_everyone = models.BooleanField(_("granted to every workspace"), default=True)
-    workspaces = models.ManyToManyField(Workspace, related_name="+", blank=True, verbose_name=_("granted to"))
+    for_everyone = models.BooleanField(
+        _("granted to every workspace"),
+        default=True,
+        help_text=_("Before you untick this, choose below who keeps it. Everyone else loses it, and their work stops."),
+    )
+    workspaces = models.ManyToManyField(Workspace, related_name="+", blank=True, verbose_name=_("workspaces"))
 
     objects = ProfileQuerySet.as_manager()
 

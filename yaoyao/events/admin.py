@@ -6,11 +6,18 @@ from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from yaoyao.core.text import one_line
 from yaoyao.events import log
 from yaoyao.events.models import AuditEntry, Event
 from yaoyao.web.admin import ReadOnlyAdmin
+
+_MEANINGS = {
+    "profile.saved": gettext_lazy("Granted to this workspace, or changed"),
+    "profile.removed": gettext_lazy("Revoked from this workspace"),
+    "workspace.created": gettext_lazy("New user"),
+}
 
 
 @admin.register(Event)
@@ -33,7 +40,7 @@ class EventAdmin(ReadOnlyAdmin):
 class AuditAdmin(EventAdmin):
     """Who changed what, and in which turn. What people and agents say is under Messages."""
 
-    list_display = ["created_at", "workspace", "actor_name", "actor_kind", "type", "subject", "in_turn"]
+    list_display = ["created_at", "workspace", "actor_name", "actor_kind", "type", "subject", "change", "in_turn"]
     list_filter = ["actor_kind", "type", "workspace", "created_at"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet:
@@ -43,6 +50,12 @@ class AuditAdmin(EventAdmin):
         label = next((event.data[key] for key in ("name", "title", "path", "request") if key in event.data), None)
         is_shown = label and event.audience in {log.WORKSPACE, log.STAFF}
         return one_line(str(label if is_shown else event.data["id"]), 60)
+
+    def change(self, event: Event) -> str:
+        if event.audience not in {log.WORKSPACE, log.STAFF}:
+            return ""
+        changes = [f"{field}: {old} → {event.data[field]}" for field, old in event.data.get("was", {}).items()]
+        return "; ".join(one_line(change, 80) for change in changes) or str(_MEANINGS.get(event.type, ""))
 
     def in_turn(self, event: Event) -> str:
         if event.turn_id is None:

@@ -50,6 +50,11 @@ def record(actor: Actor, type: str, data: dict[str, Any], audience: str = WORKSP
     transaction.on_commit(partial(_push, workspace_group(actor.workspace_id), message))
 
 
+def with_changes(before: dict[str, Any], after: dict[str, Any]) -> dict[str, Any]:
+    """An update's data, with the old values of what it changed, for the audit trail."""
+    return {**after, "was": {field: value for field, value in before.items() if after[field] != value}}
+
+
 def frames(reader: Actor, after: int, limit: int, through: int | None = None) -> list[dict[str, Any]]:
     """What the reader missed. Each `prev` is the last number that this reader was sent."""
     events = Event.objects.filter(workspace_id=reader.workspace_id, seq__gt=after, audience__in=audiences_of(reader))

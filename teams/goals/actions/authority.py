@@ -102,16 +102,25 @@ def void_outdated_work(workspace_id: UUID) -> None:
     # A turn that has not begun has pinned nothing, but must not begin for an archived agent or a disabled user.
     unbegun = Turn.objects.live().filter(workspace=workspace_id, pinned_authority="")
     outdated += unbegun.filter(Q(agent__archived=True) | Q(workspace__owner__is_active=False))
-    reason = _("A permission, a profile or the lead changed, so the work was stopped. Continue starts it afresh.")
     for goal in _executing(workspace=workspace_id):
         if goal.pinned_authority != stamp(goal.topic.team.lead_id) or any(turn.goal_id == goal.id for turn in outdated):
-            state.halt(server, goal, Halt.AUTHORITY_CHANGED, reason)
+            state.halt(server, goal, Halt.AUTHORITY_CHANGED, _what_changed(goal.topic.team.lead))
             advance(goal)
     for turn in outdated:
         if turn.goal_id is None:
             turns.cancel(server, [turn])
             notice = _("{name} was stopped, because its permission, its account or its profile changed.")
             messages.notify(turn.topic, notice.format(name=turn.agent.name))
+
+
+def _what_changed(lead: Agent) -> str:
+    if lead.archived:
+        return _("{name} was archived. Restore it or choose another lead, then Continue.").format(name=lead.name)
+    if not lead.can_manage_team:
+        return _("{name} may not lead goals. Allow it on its page, then Continue.").format(name=lead.name)
+    if not Profile.objects.granted_to(lead.workspace_id).filter(id=lead.profile_id).exists():
+        return _("An admin revoked the profile “{name}”. Ask for it, or choose another.").format(name=lead.profile.name)
+    return _("The lead, an agent's profile or this workspace's grants changed. Continue starts the work afresh.")
 
 
 def _release_former_members(actor: Actor, team: Team) -> None:

@@ -114,5 +114,5 @@ def _pass_on(turn: Turn, topic: Topic, request: str) -> None:
         add_version(carrier, topic.tree, path, Blob(file.sha256, file.size_bytes)) for path, file in uploads.items()
     ]
     messages.append(turn.actor, topic, text=request, attachments=files, turn_id=None)
-    started = _("“{title}” has started in {team}, and is not finished. Its result will come back here.")
+    started = _("“{title}” was started in {team}. Its result comes back here when it is finished.")
     messages.notify(turn.topic, started.format(title=topic.title, team=topic.team.name), task=topic, outcome="started")

@@ -27,7 +27,7 @@ from yaoyao.core.limits import limits
 
 class LeadMayNotManage(Forbidden):
     code = "lead_may_not_manage"
-    message = gettext_lazy("{name} may not lead goals yet. Allow it, then send again.")
+    message = gettext_lazy("{name} may not lead goals. Allow it on its page under Agents, then try again.")
 
 
 class LeadBusy(Conflict):

@@ -58,4 +58,5 @@ def test_a_template_reuses_agents_by_name_and_grants_no_permission(office, templ
     team = office.post("teams/from-template", template=template)
     assert (team["lead"], len(team["members"])) == (office.agents["Lead"], len(TEMPLATES[template].members))
     assert team["rules"]
+    assert office.post("teams/from-template", template=template)["name"] == f"{team['name']} 2"
     assert office.all("agents?can_manage_team=true") == []

@@ -53,6 +53,7 @@ def update_agent(
 ) -> Agent:
     lock(actor)
     agent = find(Agent.objects.visible_to(actor), agent_id)
+    before = represent(AgentSerializer, agent)
     old_profile, could_manage, was_archived = agent.profile_id, agent.can_manage_team, agent.archived
     if name is not None:
         agent.name = _checked_name(name)
@@ -73,7 +74,7 @@ def update_agent(
     if agent.profile_id != old_profile or could_manage > agent.can_manage_team or agent.archived > was_archived:
         agent.config_version += 1
     agent.save()
-    log.record(actor, "agent.updated", represent(AgentSerializer, agent))
+    log.record(actor, "agent.updated", log.with_changes(before, represent(AgentSerializer, agent)))
     return agent
 
 

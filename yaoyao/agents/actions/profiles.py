@@ -68,9 +68,11 @@ def save_profile(
             log.record(author, "profile.saved", represent(ProfileSerializer, profile))
         else:
             withdraw_authorisation(workspace_id)
-            log.record(author, "profile.removed", {"id": profile.id})
+            log.record(author, "profile.removed", {"id": profile.id, "name": profile.name})
     if actor:
-        log.record(actor, "profile.saved", represent(ProfileSettingsSerializer, profile), log.STAFF)
+        log.record(
+            replace(actor, kind="admin"), "profile.saved", represent(ProfileSettingsSerializer, profile), log.STAFF
+        )
     return profile
 
 

@@ -72,11 +72,18 @@ class Migration(migrations.Migration):
                         verbose_name="seconds that a turn may run",
                     ),
                 ),
-                ("for_everyone", models.BooleanField(default=True, verbose_name="granted to every workspace")),
+                (
+                    "for_everyone",
+                    models.BooleanField(
+                        default=True,
+                        help_text="Before you untick this, choose below who keeps it. Everyone else loses it, and their work stops.",
+                        verbose_name="granted to every workspace",
+                    ),
+                ),
                 (
                     "workspaces",
                     models.ManyToManyField(
-                        blank=True, related_name="+", to="accounts.workspace", verbose_name="granted to"
+                        blank=True, related_name="+", to="accounts.workspace", verbose_name="workspaces"
                     ),
                 ),
             ],
