@@ -15,7 +15,7 @@ from tests.support.model import assign, checked, finish, write
 from tests.support.server import Remote, Server
 from yaoyao.demo.endpoint import Request, Say, ScriptedEndpoint
 
-RUNS = 5
+RUNS = 7
 TARGET = 1.15
 CRITICAL_PATH = 5
 TASKS = {

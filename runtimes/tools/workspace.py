@@ -10,7 +10,8 @@ from runtimes.tools.base import Ambiguous, Text, Tool, pick
 from teams.goals.models import Assignment, Goal
 from teams.models import Turn
 from yaoyao.agents.authority import expect_tools
-from yaoyao.agents.models import Agent
+from yaoyao.agents.models import Agent, Profile
+from yaoyao.core.db import reread
 from yaoyao.core.errors import Forbidden, NotFound
 
 MAX_GOALS_SEARCHED = 200
@@ -26,12 +27,12 @@ class MayNotManage(Forbidden):
 class WorkspaceTool(Tool):
     @classmethod
     def authorise(cls, turn: Turn) -> None:
-        agent = Agent.objects.select_related("profile").get(id=turn.agent_id)
+        agent = reread(Agent, turn.agent_id)
         if agent.archived or not agent.can_manage_team:
             raise MayNotManage("You may not manage teams or goals. A person can allow it on your page.")
         if turn.assignment_id:
             raise MayNotManage("In an assignment you have only the file tools. Do the work, then say what you did.")
-        expect_tools(agent.profile, turn.workspace_id)
+        expect_tools(reread(Profile, agent.profile_id), turn.workspace_id)
 
 
 def goals_led_by(turn: Turn) -> QuerySet[Goal]:

@@ -20,7 +20,6 @@ from teams.goals.judge import Halt
 from teams.goals.models import Goal
 from teams.models import Turn
 from yaoyao.agents.authority import ProfileNotGranted, expect_tools
-from yaoyao.agents.models import Profile
 from yaoyao.core.db import reread
 from yaoyao.core.errors import Refusal
 from yaoyao.core.limits import limits
@@ -91,7 +90,7 @@ class Runner:
                 expect_tools(profile, turn.workspace_id)
             except Refusal as refusal:
                 return Failed(str(refusal))
-        if not Profile.objects.granted_to(turn.workspace_id).filter(id=profile.id).exists():
+        if not profile.is_granted_to(turn.workspace_id):
             raise Misconfigured(str(ProfileNotGranted(profile=profile.name)))
         self.backend = backend_for(profile)
         if not transcript.steps:

@@ -23,9 +23,6 @@ WORKSPACES_REMEMBERED = 200
 
 def claim_next() -> Turn | None:
     """Take the best turn that may start."""
-    # Most calls find nothing to do, and can tell without the lock.
-    if not _due().exists():
-        return None
     with transaction.atomic():
         scheduler = _lock_scheduler()
         queued, running = _entries()

@@ -30,7 +30,8 @@ class Transcript:
 
     @classmethod
     def load(cls, turn: Turn) -> "Transcript":
-        return cls(turn.id, [_STEP.validate_python(data) for data in turn.steps.values_list("data", flat=True)])
+        saved = turn.steps.values_list("data", flat=True) if turn.fence > 1 else []
+        return cls(turn.id, [_STEP.validate_python(data) for data in saved])
 
     def save(self, turn: Turn, step: Step, **turn_fields: object) -> Turn:
         """Store the step, with its words and its cost, if the turn is still held."""

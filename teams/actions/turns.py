@@ -37,7 +37,7 @@ def held_by(actor: Actor, states: Collection[str] = (Turn.State.RUNNING,)) -> Tu
 
 def current(actor: Actor, states: Collection[str] = (Turn.State.RUNNING,)) -> Turn:
     try:
-        return held_by(actor, states).with_context().get()
+        return held_by(actor, states).get()
     except Turn.DoesNotExist:
         raise TurnOver from None
 

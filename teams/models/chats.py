@@ -8,7 +8,7 @@ from artifacts.models import Artifact, Tree
 from yaoyao.accounts.models import Workspace
 from yaoyao.agents.models import Agent
 from yaoyao.core.actors import Actor
-from yaoyao.core.db import Record
+from yaoyao.core.db import Record, highest
 from yaoyao.events.log import audience_of
 
 M = TypeVar("M", bound=models.Model)
@@ -83,7 +83,7 @@ class Topic(Record):
         return self.team.audience
 
     def last_number(self) -> int:
-        return self.messages.order_by("-number").values_list("number", flat=True).first() or 0
+        return highest(Message, "number", within="topic_id", equal_to=self.id)
 
 
 class Message(Record):

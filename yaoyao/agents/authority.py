@@ -36,7 +36,7 @@ def expect_tools(profile: Profile, workspace_id: UUID) -> None:
     """Raise, naming the cause, unless an agent on this profile could use the workspace tools."""
     if profile.kind not in Profile.KINDS_THAT_CARRY_TOOLS:
         raise CannotCarryTools(profile=profile.name, field="can_manage_team")
-    if not Profile.objects.granted_to(workspace_id).filter(id=profile.id).exists():
+    if not profile.is_granted_to(workspace_id):
         raise ProfileNotGranted(profile=profile.name, field="can_manage_team")
     if not profile.calls_tools:
         raise ModelCallsNoTools(profile=profile.name, field="can_manage_team")

@@ -78,6 +78,9 @@ class Profile(Record):
     def has_api_key(self) -> bool:
         return bool(self.sealed_api_key)
 
+    def is_granted_to(self, workspace_id: UUID) -> bool:
+        return self.for_everyone or self.workspaces.filter(id=workspace_id).exists()
+
     @property
     def url(self) -> str:
         return self.base_url or providers.PROVIDERS[self.provider].base_url

@@ -12,6 +12,7 @@ from rest_framework.serializers import BaseSerializer
 from yaoyao.core.errors import NotFound
 
 M = TypeVar("M", bound=models.Model)
+_KEY: models.UUIDField = models.UUIDField()
 
 
 class Record(models.Model):
@@ -35,11 +36,24 @@ def find(queryset: models.QuerySet[M], pk: object) -> M:
         raise NotFound from None
 
 
+# Every step of a turn runs the next two several times, and building a query costs far more than running it.
+
+
 def reread(model: type[M], pk: UUID | None) -> M:
-    """`model.objects.get(pk=pk)` for the paths that every step of a turn takes, at a third of the cost."""
-    key = model._meta.pk.get_db_prep_value(pk, connection)
-    (row,) = model._default_manager.raw(f"SELECT * FROM {model._meta.db_table} WHERE id = %s", [key])
+    """As `model.objects.get(pk=pk)`."""
+    (row,) = model._default_manager.raw(f"SELECT * FROM {model._meta.db_table} WHERE id = %s", [_stored(pk)])
     return row
+
+
+def highest(model: type[models.Model], column: str, *, within: str, equal_to: UUID) -> int:
+    """The highest number that one parent's rows have, or 0."""
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT MAX({column}) FROM {model._meta.db_table} WHERE {within} = %s", [_stored(equal_to)])
+        return cursor.fetchone()[0] or 0
+
+
+def _stored(key: UUID | None) -> Any:
+    return _KEY.get_db_prep_value(key, connection)
 
 
 def represent(serializer: type[BaseSerializer], instance: object) -> dict[str, Any]:

@@ -7,10 +7,11 @@ from uuid import UUID
 
 from channels.layers import get_channel_layer
 from django.core.serializers.json import DjangoJSONEncoder
-from django.db import connection, transaction
+from django.db import transaction
 
 from yaoyao.core.actors import Actor
 from yaoyao.core.background import spawn
+from yaoyao.core.db import highest
 from yaoyao.events.models import Event
 
 WORKSPACE = "workspace"
@@ -26,11 +27,7 @@ def audiences_of(reader: Actor) -> list[str]:
 
 
 def last_seq(workspace_id: UUID) -> int:
-    # This runs for every event, and building it with the ORM costs twenty times more than running it.
-    key = Event._meta.get_field("workspace").get_db_prep_value(workspace_id, connection)
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT COALESCE(MAX(seq), 0) FROM events_event WHERE workspace_id = %s", [key])
-        return int(cursor.fetchone()[0])
+    return highest(Event, "seq", within="workspace_id", equal_to=workspace_id)
 
 
 def record(actor: Actor, type: str, data: dict[str, Any], audience: str = WORKSPACE) -> None:

@@ -118,7 +118,7 @@ def _what_changed(lead: Agent) -> str:
         return _("{name} was archived. Restore it or choose another lead, then Continue.").format(name=lead.name)
     if not lead.can_manage_team:
         return _("{name} may not lead goals. Allow it on its page, then Continue.").format(name=lead.name)
-    if not Profile.objects.granted_to(lead.workspace_id).filter(id=lead.profile_id).exists():
+    if not lead.profile.is_granted_to(lead.workspace_id):
         return _("An admin revoked the profile “{name}”. Ask for it, or choose another.").format(name=lead.profile.name)
     return _("The lead, an agent's profile or this workspace's grants changed. Continue starts the work afresh.")
 
