@@ -26,6 +26,7 @@ lint: .venv/.dev
 bench: .venv/.dev
 	$(BIN)/python -m benchmarks.startup
 	$(BIN)/python -m benchmarks.uneven_graph
+	$(BIN)/python -m benchmarks.classifier
 
 # The lock names versions and hashes but no index, so it also works behind a mirror.
 lock: | $(UV)

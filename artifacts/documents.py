@@ -6,15 +6,12 @@ from functools import cached_property
 
 from django.utils.translation import gettext as _
 
+from artifacts.formats.text import BINARY_SUFFIXES
 from artifacts.models import Artifact
 from artifacts.storage import open_blob
 from yaoyao.core.text import decode, storable
 
 # fmt: off
-BINARY_SUFFIXES = frozenset({
-    ".7z", ".doc", ".docx", ".gif", ".gz", ".jpeg", ".jpg", ".mp3", ".mp4", ".pdf", ".png", ".ppt", ".pptx",
-    ".tar", ".wav", ".webp", ".xls", ".xlsx", ".zip",
-})
 SOURCE_SUFFIXES = frozenset({
     ".c", ".cc", ".cpp", ".cs", ".css", ".dart", ".diff", ".ex", ".go", ".h", ".hpp", ".hs", ".html", ".java", ".js",
     ".jsx", ".kt", ".lua", ".m", ".mjs", ".patch", ".php", ".pl", ".ps1", ".py", ".r", ".rb", ".rs", ".scala", ".sh",

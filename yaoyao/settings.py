@@ -63,6 +63,7 @@ INSTALLED_APPS = [
     "yaoyao.agents",
     "artifacts",
     "teams",
+    "teams.staffing",
     "teams.goals",
     "runtimes.turns",
 ]
@@ -126,6 +127,8 @@ LOGGING = {
     "loggers": {
         "django": {"handlers": []},
         "django.request": {"level": "ERROR"},
+        # It remarks on every flaw of a PDF that it reads all the same.
+        "pypdf": {"level": "CRITICAL"},
         # The page itself says what to set; a traceback for every stray request would bury real errors.
         "django.security.DisallowedHost": {"level": "CRITICAL"},
     },
@@ -193,6 +196,7 @@ SPECTACULAR_SETTINGS = {
         "MessageKind": "teams.models.Message.Kind",
         "ApprovalStatus": "teams.models.Approval.Status",
         "ApprovalKind": "teams.models.Approval.Kind",
+        "TeamKind": "teams.composition.suggestion.KINDS",
         "TurnKind": "teams.models.Turn.Kind",
         "ProfileKind": "yaoyao.agents.models.Profile.Kind",
     },

@@ -11,6 +11,8 @@ from artifacts import views as artifacts
 from teams import api as teams_api
 from teams.goals import api as goals_api
 from teams.goals import views as goals
+from teams.staffing import api as staffing_api
+from teams.staffing import views as staffing
 from teams.views import chat, sidebar
 from teams.views import teams as team_views
 from yaoyao.accounts import api as accounts_api
@@ -35,6 +37,9 @@ api.register("goals", goals_api.Goals)
 api.register("goals/<uuid:goal_id>/verdicts", goals_api.Verdicts)
 api.register("assignments", goals_api.Assignments)
 api.register("artifacts", artifacts_api.Artifacts)
+api.register("compositions", staffing_api.Compositions, basename="composition")
+api.register("classifications", staffing_api.Classifications)
+api.register("patterns", staffing_api.Patterns)
 
 
 def health(request: HttpRequest) -> JsonResponse:
@@ -57,6 +62,10 @@ urlpatterns = [
     path("agents/<uuid:agent_id>", agents.edit_agent, name="agent"),
     path("agents/<uuid:agent_id>/chat", team_views.direct_chat, name="direct-chat"),
     path("teams/new", team_views.edit_team, name="new-team"),
+    path("teams/from-requirements", staffing.from_requirements, name="from-requirements"),
+    path("patterns", staffing.patterns, name="patterns"),
+    path("patterns/<uuid:pattern_id>", staffing.patterns, name="pattern"),
+    path("patterns/<uuid:pattern_id>/remove", staffing.remove_pattern, name="remove-pattern"),
     path("teams/starter", team_views.starter_team, name="starter-team"),
     path("teams/templates/<slug:template>", team_views.team_from_template, name="team-from-template"),
     path("teams/<uuid:team_id>", team_views.open_team, name="team"),
@@ -77,6 +86,7 @@ urlpatterns = [
     path("api/v1/me", accounts_api.Me.as_view({"get": "retrieve"})),
     path("api/v1/events", events_api.Events.as_view({"get": "since"})),
     path("api/v1/agents/<uuid:id>/chat", teams_api.Teams.as_view({"post": "direct_chat"})),
+    path("api/v1/teams/from-requirements", staffing_api.Compositions.as_view({"post": "form_team"})),
     path("api/v1/", include(api.urls)),
 ]
 

@@ -29,7 +29,13 @@ COMMON: list[type[Tool]] = [
 ]
 IN_A_GOAL: list[type[Tool]] = [goals.UpdateTeamGoal, goals.GetTeamTask, goals.AssignTask, goals.FinishTeamTask]
 WITH_ASSIGNMENTS: list[type[Tool]] = [goals.ReviewAssignment, goals.UpdateAssignment, goals.CancelAssignment]
-FORMING: list[type[Tool]] = [teams.ListSources, teams.ListAgents, teams.CreateAgent, teams.CreateTeam]
+FORMING: list[type[Tool]] = [
+    teams.ListSources,
+    teams.ListAgents,
+    teams.SuggestTeam,
+    teams.CreateAgent,
+    teams.CreateTeam,
+]
 WITH_TEAMS: list[type[Tool]] = [teams.ListTeams, teams.UpdateTeam]
 WITH_CREATIONS: list[type[Tool]] = [teams.UpdateCreatedAgent, teams.ArchiveCreatedAgent]
 STARTING: list[type[Tool]] = [teams.StartTeamTask, goals.ResumeTeamTask]

@@ -8,7 +8,8 @@ from pydantic import Field
 
 from artifacts import paths
 from artifacts.actions import current_version
-from artifacts.documents import BINARY_SUFFIXES, Document
+from artifacts.documents import Document
+from artifacts.formats.text import BINARY_SUFFIXES, NotText
 from artifacts.models import Artifact
 from artifacts.storage import Blob, store
 from runtimes.tools.base import AwaitingPerson, Call, Text, Title, Tool
@@ -21,10 +22,6 @@ from yaoyao.core.text import count_words, storable
 from yaoyao.events.receipts import Result
 
 MAX_FILES_LISTED = 200
-
-
-class NotText(Invalid):
-    code = "not_text"
 
 
 class EditMismatch(Invalid):

@@ -6,6 +6,7 @@ from uuid import UUID
 from django.utils.translation import gettext as _
 from pydantic import Field, StringConstraints
 
+from artifacts.storage import open_blob
 from runtimes.tools.base import Call, Text, Title, pick
 from runtimes.tools.goals import Criteria, criteria_of, standing
 from runtimes.tools.workspace import WorkspaceTool
@@ -14,6 +15,9 @@ from teams.goals.actions import authority, delegate
 from teams.goals.facts import same_title
 from teams.goals.models import Goal
 from teams.models import Team, Turn
+from teams.staffing import actions as staffing
+from teams.staffing import requirements
+from teams.staffing.proposals import Seat, propose
 from yaoyao.agents.actions import agents
 from yaoyao.agents.models import Agent, Profile
 from yaoyao.core.errors import Conflict, NotFound
@@ -68,6 +72,35 @@ class ListTeams(WorkspaceTool):
                 for one in goals[:MAX_TASKS_LISTED]
             ],
         }
+
+
+class SuggestTeam(WorkspaceTool):
+    """Get the roles that a project needs, matched to existing agents. It creates nothing."""
+
+    tool_name = "workspace_suggest_team"
+
+    text: Annotated[Text, Field(description="The requirements, or the path of a file that holds them")]
+
+    def run(self, call: Call) -> Result:
+        text = self.text
+        if artifact := call.turn.topic.tree.artifacts.filter(path=text).newest().first():
+            with open_blob(artifact.sha256) as file:
+                text = requirements.read(artifact.path, file)
+        proposal = propose(call.turn.actor, text)
+        score = proposal.suggestion.classification
+
+        def effect(turn: Turn) -> Result:
+            staffing.note_suggestion(turn, proposal)
+            return {
+                "kind": proposal.suggestion.kind,
+                **{key: score[key] for key in ("tier", "confidence", "override")},
+                # The caller leads, so it takes the planner's place.
+                "members": [_seat(seat, proposal.suggestion.language) for seat in proposal.members[1:]],
+                "leftOut": [seat.name for seat in proposal.left_out],
+                "next": "You lead. If a team is wanted, create each member that has no agentId, then the team.",
+            }
+
+        return call.commit(effect)
 
 
 class CreateAgent(WorkspaceTool):
@@ -143,6 +176,7 @@ class CreateTeam(WorkspaceTool):
                 raise AlreadyExists(f"“{twin.name}” already exists as team {twin.id}. Use that one.")
             members = _members(turn, self.member_ids)
             team = teams.create_team(turn.actor, name=self.name, members=members, lead=turn.agent_id, rules=self.rules)
+            staffing.credit_suggestion(turn, team)
             notice = _("{lead} formed the team “{team}”: {members}.")
             names = ", ".join(member.name for member in team.roster())
             messages.notify(turn.topic, notice.format(lead=turn.agent.name, team=team.name, members=names))
@@ -235,6 +269,13 @@ def _members(turn: Turn, references: list[str]) -> list[UUID]:
 
 def _profile(turn: Turn, reference: str) -> Profile:
     return pick(Profile.objects.granted_to(turn.workspace_id), reference, "profile")
+
+
+def _seat(seat: Seat, language: str) -> Result:
+    who = {"name": seat.name, "instructions": seat.role.instructions[language]}
+    if seat.agent:
+        who = {"name": seat.agent.name, "agentId": str(seat.agent.id)}
+    return {"type": seat.role.type, **who, "for": seat.evidence[:5]}
 
 
 def _named(agent: Agent) -> Result:

@@ -18,6 +18,7 @@ from teams.goals import facts
 from teams.goals.findings import Inspection, findings
 from teams.goals.models import Assignment, Goal
 from teams.models import Message, Turn
+from teams.staffing.proposals import Seat, unmet_needs
 from yaoyao.agents.models import Agent
 from yaoyao.core.db import reread
 from yaoyao.core.limits import limits
@@ -26,6 +27,7 @@ MAX_WINDOW_MESSAGES = 40
 MAX_LISTED = 12
 MAX_EXCERPTS = 6
 EXCERPT_CHARS = 6000
+SENT_BACK_TOO_OFTEN = 2
 
 
 @dataclass(frozen=True)
@@ -123,7 +125,16 @@ def goal_picture(goal: Goal) -> dict[str, Any]:
         "is_unchanged": facts.repeats_last_delivery(goal, inspection.valid_files),
         "uploads": _uploads(goal),
         "excerpts": excerpts(under_review or ([] if in_progress else newest_first)),
+        "unmet_needs": _unmet_needs(goal, assignments) if to_decide else [],
     }
+
+
+def _unmet_needs(goal: Goal, assignments: list[Assignment]) -> list[Seat]:
+    """Work that keeps being sent back may be work that no member is there for."""
+    sent_back = [one for one in assignments if one.attempts > 1 or one.status == one.Status.FAILED]
+    if sum(one.attempts - (one.status != one.Status.FAILED) for one in sent_back) < SENT_BACK_TOO_OFTEN:
+        return []
+    return unmet_needs(goal.topic.team, "\n\n".join([goal.request, *(one.brief for one in sent_back)]))
 
 
 def render(name: str, context: dict[str, Any]) -> str:

@@ -1,5 +1,5 @@
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain, count
 from uuid import UUID
 
@@ -123,19 +123,22 @@ def _create_from(actor: Actor, preset: presets.Preset, *, lead_may_manage: bool)
     existing = {fold(agent.name): agent for agent in Agent.objects.visible_to(actor).filter(archived=False)}
     members: list[UUID] = []
     for name, instructions in preset.members:
-        agent = existing.get(fold(str(name))) or create_agent(actor, name=str(name), instructions=str(instructions))
-        if lead_may_manage and not members and not agent.can_manage_team:
-            update_agent(actor, agent.id, can_manage_team=True)
-        members.append(agent.id)
-    taken = set(Team.objects.visible_to(actor).values_list("name", flat=True))
-    names = chain([str(preset.name)], (f"{preset.name} {number}" for number in count(2)))
-    return create_team(
-        actor,
-        name=next(name for name in names if name not in taken),
-        members=members,
-        lead=members[0],
-        rules=str(preset.rules),
-    )
+        agent, may_manage = existing.get(fold(str(name))), lead_may_manage and not members
+        members.append(enlist(actor, agent, str(name), str(instructions), may_manage=may_manage).id)
+    name = unused_name(str(preset.name), Team.objects.visible_to(actor).values_list("name", flat=True))
+    return create_team(actor, name=name, members=members, lead=members[0], rules=str(preset.rules))
+
+
+def enlist(actor: Actor, agent: Agent | None, name: str, instructions: str, *, may_manage: bool) -> Agent:
+    """The given agent, or else a new one."""
+    if agent is None:
+        return create_agent(actor, name=name, instructions=instructions, can_manage_team=may_manage)
+    return update_agent(actor, agent.id, can_manage_team=True) if may_manage > agent.can_manage_team else agent
+
+
+def unused_name(wish: str, taken: Iterable[str]) -> str:
+    taken = set(map(fold, taken))
+    return next(name for name in chain([wish], (f"{wish} {n}" for n in count(2))) if fold(name) not in taken)
 
 
 def _open(actor: Actor, team: Team, roster: list[Agent]) -> Team:

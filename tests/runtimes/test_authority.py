@@ -50,6 +50,7 @@ def targets(office, model):
         "list_sources": {},
         "list_agents": {},
         "list_teams": {},
+        "suggest_team": {"text": "Build an app"},
         "create_agent": {"name": "New", "instructions": "x"},
         "create_team": {"name": "New", "memberIds": ["Researcher"]},
         "update_created_agent": {"agentId": made, "name": "Renamed"},
@@ -137,7 +138,8 @@ def test_no_tool_works_for_a_wrong_caller(office, outsider, boss, profile, targe
 
     if caller in {"another team's lead", "another workspace"}:
         # Listing and creating act on the caller's own things, so these callers may.
-        targets = {name: arguments for name, arguments in targets.items() if not name.startswith(("list", "create"))}
+        own = ("list", "create", "suggest")
+        targets = {name: arguments for name, arguments in targets.items() if not name.startswith(own)}
         assert use(turn, call("workspace_list_teams"))["tasks"] == []
     before = office.snapshot(), Event.objects.count(), Receipt.objects.count()
     for name, arguments in targets.items():

@@ -42,8 +42,8 @@ def returned(office):
     return [message for message in office.messages(kind="result") if message["task"]]
 
 
-def test_there_are_17_workspace_tools():
-    assert sum(name.startswith("workspace_") for name in TOOLS) == 17
+def test_there_are_18_workspace_tools():
+    assert sum(name.startswith("workspace_") for name in TOOLS) == 18
 
 
 def test_forming_a_team_makes_members_and_a_team_but_no_goal(chat, model):

@@ -103,6 +103,8 @@ class Rest:
             "artifact": in_topics("files"),
             "turn": in_topics("turns"),
             "approval": self.all("approvals"),
+            "pattern": self.all("patterns"),
+            "classification": self.all("classifications"),
             "assignment": [one for goal in goals for one in goal.pop("assignments")],
             "goal": goals,
             "verdict": [one for goal in goals for one in self.all(f"goals/{goal['id']}/verdicts")],

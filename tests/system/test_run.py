@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.model import assign, call, checked, finish, write
 from tests.support.server import YAOYAO
-from yaoyao.cli.criteria_file import read_criteria
+from yaoyao.cli.inputs import read_criteria
 from yaoyao.core.errors import Invalid
 
 

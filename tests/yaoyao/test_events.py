@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from django.db.transaction import Atomic
 
 from teams.goals.actions.authority import change_profile, change_user
+from teams.staffing.actions import remove_keyword, save_keyword
 from tests.support.model import assign, call, checked, finish, review, set_criteria, write
 from tests.support.office import Office
 from tests.support.rest import PASSWORD
@@ -67,6 +68,10 @@ def test_after_every_action_the_events_add_up_to_what_rest_shows(profile, model)
         lambda: change_user(boss, User.objects.get(username="ada"), is_active=True, is_admin=False, granted=[]),
         lambda: accounts.note_new_password(boss, office.user),
         lambda: office.post("teams/from-template", template="writing"),
+        lambda: office.post("teams/from-requirements", text="Build an app with Redis"),
+        lambda: office.post("patterns", name="Ours", pattern="Flutter"),
+        lambda: office.send("DELETE", f"patterns/{office.all('patterns')[0]['id']}"),
+        lambda: remove_keyword(person(boss), save_keyword(person(boss), None, group="regulation", name="dora").id),
         lambda: accounts.issue_token(office.user, "spare"),
         lambda: accounts.revoke_token(office.user, office.user.tokens.get(name="spare").id),
         lambda: change_profile(person(boss), profile.id, model="newer"),

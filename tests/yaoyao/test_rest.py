@@ -111,8 +111,9 @@ def test_every_list_and_page_has_a_flat_query_count(profile, model):
     goal = run_a_goal(office, model, office.topic)
     topic, team = office.topic, office.team["id"]
     lists = ["profiles", "agents", "teams", "goals", "approvals", "events", f"teams/{team}/topics"]
+    lists += ["patterns", "classifications"]
     lists += [f"goals/{goal['id']}/verdicts", *(f"topics/{topic}/{part}" for part in ("messages", "files", "turns"))]
-    pages = [f"/topics/{topic}", "/agents", "/models", "/account", "/teams/new"]
+    pages = [f"/topics/{topic}", "/agents", "/models", "/account", "/teams/new", "/patterns"]
     pages += [f"/admin/{one._meta.app_label}/{one._meta.model_name}/" for one in admin.site._registry]
     schema = Client().get("/api/schema").json()["paths"]
     documented = [
@@ -137,10 +138,16 @@ def test_every_list_and_page_has_a_flat_query_count(profile, model):
         office.deliver("More")
         assert office.outcome()["status"] == "completed"
 
+    def staff():
+        office.post("patterns", name="Ours", pattern="Flutter")
+        office.post("teams/from-requirements", text="Build an app")
+
     follow_up(0)
+    staff()
     few = counts()
     for number in (1, 2):
         follow_up(number)
+        staff()
         run_a_goal(office, model, office.new_topic())
         office.post("profiles", name=f"p{number}", model="m", base_url=model.url)
         agent = office.post("agents", name=f"Agent {number}")["id"]

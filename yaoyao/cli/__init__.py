@@ -8,6 +8,7 @@ import click
 from django.core.exceptions import ImproperlyConfigured
 
 from yaoyao import server
+from yaoyao.cli.compose import compose
 from yaoyao.cli.demo import demo
 from yaoyao.cli.instance import private_instance
 from yaoyao.cli.run import run
@@ -23,7 +24,7 @@ class Commands(click.Group):
             ctx.exit(2)
 
 
-@click.group(cls=Commands, commands=[run, demo, private_instance])
+@click.group(cls=Commands, commands=[run, compose, demo, private_instance])
 @click.version_option(package_name="yaoyao")
 def main() -> None:
     """A group chat where AI agents deliver work, and the server decides that it is done."""
@@ -37,6 +38,7 @@ def serve(host: str, port: int) -> None:
     with server.sole_server():
         from django.conf import settings
 
+        from teams.composition.classifier import forced_tier
         from yaoyao.accounts.actions import setup_token
         from yaoyao.agents.actions.profiles import save_default_profile, settings_from_environment
 
@@ -45,6 +47,8 @@ def serve(host: str, port: int) -> None:
 
         def ready(url: str, stop: Callable[[], None]) -> None:
             click.echo(f"Yaoyao is serving at {url}\nIts data is in {settings.DATA_DIR}")
+            if tier := forced_tier():
+                click.echo(f"LOKI_COMPLEXITY forces the tier {tier} on all requirements")
             if token := setup_token():
                 click.echo(f"\nOpen this link to create the admin account:\n{url}/setup/{token}")
 

@@ -12,16 +12,14 @@ from pathlib import Path
 import click
 
 from yaoyao.cli import instance
-from yaoyao.cli.criteria_file import read_criteria
+from yaoyao.cli.inputs import A_FILE, read_criteria
 from yaoyao.core import datadir
-
-_A_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 @click.command()
 @click.argument("request", default="")
-@click.option("--file", "files", multiple=True, type=_A_FILE, help="Attach a file. May be repeated.")
-@click.option("--criteria", type=_A_FILE, help="Acceptance criteria: a JSON list, or one sentence a line.")
+@click.option("--file", "files", multiple=True, type=A_FILE, help="Attach a file. May be repeated.")
+@click.option("--criteria", type=A_FILE, help="Acceptance criteria: a JSON list, or one sentence a line.")
 @click.option("--mode", default="team", show_default=True, help="Who executes the goal.")
 @click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="Folder for the files [yaoyao-ID].")
 @click.option("--json", "as_json", is_flag=True, help="Print the goal as JSON.")

@@ -50,10 +50,13 @@ class Limits:
     max_message_chars: int = 32_000
     max_window_chars: int = 12_000
     max_read_chars: int = 8_000
+    max_requirements_bytes: int = MB
+    max_patterns: int = 100
     max_body_bytes: int = MB
     max_json_depth: int = 64
     max_upload_bytes: int = 50 * MB
     max_artifact_bytes: int = 100 * MB
+    max_unpacked_bytes: int = 200 * MB
     max_topic_files: int = 5_000
 
     @classmethod

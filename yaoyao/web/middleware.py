@@ -1,4 +1,6 @@
-from django.core.exceptions import DisallowedHost
+from typing import Any
+
+from django.core.exceptions import DisallowedHost, RequestDataTooBig
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.utils.deprecation import MiddlewareMixin
@@ -13,13 +15,13 @@ MULTIPART_OVERHEAD = 64 * 1024
 class RefusalMiddleware(MiddlewareMixin):
     """Refuses an oversized body before it is parsed, and shows a page's refusals to people."""
 
-    def process_request(self, request: HttpRequest) -> HttpResponse | None:
+    def process_view(self, request: HttpRequest, view: Any, *arguments: Any) -> HttpResponse | None:
         length = request.headers.get("Content-Length", "")
         size = int(length) if length.isdecimal() else 0
         try:
             if request.content_type == "multipart/form-data":
                 limits.enforce("max_upload_bytes", size - MULTIPART_OVERHEAD, _("Too many bytes in the upload"))
-            else:
+            elif size > getattr(getattr(view, "cls", None), "max_body_bytes", 0):
                 limits.enforce("max_body_bytes", size, _("Too many bytes in the request"))
         except Refusal as refusal:
             refusal.status = 413
@@ -37,6 +39,8 @@ def show(request: HttpRequest, refusal: Refusal) -> HttpResponse:
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if isinstance(exception, RequestDataTooBig):
+        return show(request, limits.exceeded("max_requirements_bytes", _("Too many bytes of text in the form")))
     unknown_host = _("This server does not answer under this name. Set YAOYAO_PUBLIC_URL to the address in use.")
     return show(request, Invalid(unknown_host if isinstance(exception, DisallowedHost) else None))
 

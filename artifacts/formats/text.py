@@ -1,0 +1,42 @@
+"""The text in a file, by its type."""
+
+from collections.abc import Iterator
+from importlib import import_module
+from pathlib import PurePosixPath
+from typing import IO
+
+from django.utils.translation import gettext as _
+
+from artifacts.formats import Unreadable
+from yaoyao.core.text import decode, storable
+
+READERS = {".docx": "word", ".pdf": "pdf"}
+# fmt: off
+BINARY_SUFFIXES = frozenset({
+    ".7z", ".doc", ".docx", ".gif", ".gz", ".jpeg", ".jpg", ".mp3", ".mp4", ".pdf", ".png", ".ppt", ".pptx",
+    ".tar", ".wav", ".webp", ".xls", ".xlsx", ".zip",
+})
+# fmt: on
+
+
+class NotText(Unreadable):
+    code = "not_text"
+
+
+def suffix_of(path: str) -> str:
+    return PurePosixPath(path).suffix.lower()
+
+
+def read(path: str, file: IO[bytes]) -> Iterator[str]:
+    """In pieces, so that a reader who has had enough of a long document can stop."""
+    if reader := READERS.get(suffix_of(path)):
+        yield from map(tidy, import_module(f"artifacts.formats.{reader}").read(path, file))
+        return
+    text = None if suffix_of(path) in BINARY_SUFFIXES else decode(file.read())
+    if text is None or "\0" in text:
+        raise NotText(_("{path} holds no text that can be read here").format(path=path))
+    yield tidy(text)
+
+
+def tidy(text: str) -> str:
+    return storable(text).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

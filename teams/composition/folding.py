@@ -1,0 +1,23 @@
+"""Text without case or width, and the way back to the original's offsets."""
+
+import re
+import unicodedata
+from bisect import bisect_right
+
+from yaoyao.core.text import fold
+
+
+class Folded:
+    def __init__(self, original: str) -> None:
+        # Soft hyphens and zero-width marks are dropped, and a PDF's ligature becomes two letters.
+        table = {char: "" if unicodedata.category(char) == "Cf" else fold(char) for char in set(original)}
+        self.text = original.translate(str.maketrans(table))
+        self._starts, self._shifts = [0], [0]
+        if uneven := [char for char, folded in table.items() if len(folded) != 1]:
+            for found in re.finditer(f"[{re.escape(''.join(uneven))}]", original):
+                shift = self._shifts[-1] + len(table[found[0]]) - 1
+                self._starts.append(found.end() + shift)
+                self._shifts.append(shift)
+
+    def origin(self, offset: int) -> int:
+        return offset - self._shifts[bisect_right(self._starts, offset) - 1]

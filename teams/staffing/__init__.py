@@ -1,0 +1,1 @@
+"""Composition in the product: a workspace's patterns, an admin's keywords, and teams made from requirements."""

@@ -1,0 +1,20 @@
+import json
+
+from tests.support.documents import word
+
+
+def test_compose_needs_no_server_and_leaves_no_data(new_server, tmp_path):
+    (tmp_path / "prd.docx").write_bytes(word("需通过等保三级，使用消息队列"))
+    (tmp_path / "patterns.txt").write_text("# Ours\n- Every app is Flutter\n")
+    result = json.loads(new_server.command("compose", "prd.docx", "--patterns", "patterns.txt", "--json").stdout)
+    assert list(result) == ["classification", "composition"]
+    assert result["classification"]["tier"] == "enterprise"
+    assert result["composition"]["agents"][3]["type"] == "eng-mobile"
+    assert not new_server.folder.exists()
+
+
+def test_compose_refuses_too_much_text(server, tmp_path):
+    (tmp_path / "prd.md").write_text("x" * (1024 * 1024 + 1))
+    refused = server.command("compose", "prd.md")
+    assert (refused.returncode, refused.stdout) == (2, "")
+    assert "YAOYAO_MAX_REQUIREMENTS_BYTES" in refused.stderr
