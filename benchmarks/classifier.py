@@ -25,8 +25,10 @@ def plain_scan(text: str) -> list[str]:
     return [term for term in TERMS if term in lowered]
 
 
-def milliseconds(work: Callable[[], object]) -> float:
-    return min(timeit.repeat(work, number=1, repeat=7)) * 1000
+def milliseconds(*works: Callable[[], object]) -> list[float]:
+    """The best time of each. They take turns, so that a busy moment slows them alike."""
+    rounds = [[timeit.timeit(work, number=1) * 1000 for work in works] for _round in range(15)]
+    return [min(times) for times in zip(*rounds, strict=True)]
 
 
 def main() -> None:
@@ -35,7 +37,7 @@ def main() -> None:
     for language in ("en", "zh"):
         for size in SIZES:
             text = text_of(language, size)
-            ours, plain = (milliseconds(partial(work, text)) for work in (classify, plain_scan))
+            ours, plain = milliseconds(partial(classify, text), partial(plain_scan, text))
             figures = f"{ours:7.1f} ms  {ours / size * 1e6:5.0f} µs a kB  {ours / plain:.2f} times the scan"
             print(f"{language} {size // 1000:5} kB  {figures}")
 

@@ -11,9 +11,11 @@ os.environ["YAOYAO_DATA_DIR"] = tempfile.mkdtemp(prefix="yaoyao-tests-")
 atexit.register(shutil.rmtree, os.environ["YAOYAO_DATA_DIR"], ignore_errors=True)
 
 from yaoyao.settings import *  # noqa: E402, F403
-from yaoyao.settings import DATA_DIR, DATABASES  # noqa: E402
+from yaoyao.settings import DATA_DIR, DATABASES, MIDDLEWARE  # noqa: E402
 
 # A file, so that threads share it as they do in the server.
 DATABASES["default"]["TEST"] = {"NAME": str(DATA_DIR / "test.sqlite3")}
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
-SERVESTATIC_AUTOREFRESH = True
+# Only the servers that tests start are killed, or asked for static files. Here, both would only cost time.
+DATABASES["default"]["OPTIONS"]["init_command"] = "PRAGMA journal_mode=WAL; PRAGMA synchronous=OFF"
+MIDDLEWARE.remove("servestatic.middleware.ServeStaticMiddleware")

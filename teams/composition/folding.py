@@ -6,12 +6,16 @@ from bisect import bisect_right
 
 from yaoyao.core.text import fold
 
+_UNUSUAL = re.compile("([^\0-\x7f\u4e00-\u9fff])")
+
 
 class Folded:
     def __init__(self, original: str) -> None:
         # Soft hyphens and zero-width marks are dropped, and a PDF's ligature becomes two letters.
-        table = {char: "" if unicodedata.category(char) == "Cf" else fold(char) for char in set(original)}
-        self.text = original.translate(str.maketrans(table))
+        pieces = _UNUSUAL.split(original)
+        table = {char: "" if unicodedata.category(char) == "Cf" else fold(char) for char in set(pieces[1::2])}
+        pieces[1::2] = map(table.__getitem__, pieces[1::2])
+        self.text = "".join(pieces).lower()
         self._starts, self._shifts = [0], [0]
         if uneven := [char for char, folded in table.items() if len(folded) != 1]:
             for found in re.finditer(f"[{re.escape(''.join(uneven))}]", original):

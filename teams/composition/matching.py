@@ -2,21 +2,25 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from itertools import compress, count, pairwise, repeat
 from typing import NamedTuple
 
 from teams.composition import negation, scope
 from teams.composition.folding import Folded
-from teams.composition.vocabulary import AVAILABILITY, TOKEN, Keyword, Vocabulary, data, split
+from teams.composition.vocabulary import AVAILABILITY, FIGURE, TOKEN, Keyword, Node, Vocabulary, data, split
 
 NEGATED, OUT_OF_SCOPE = "negated", "out_of_scope"
 UPTIME = Keyword(AVAILABILITY, "uptime promise")
+UPTIME_WORDS = split(data("grammar")["uptime"])
 
 # What may stand between the words of one phrase: "ci/cd", "next.js", "don't", or a line that wraps.
 _JOINT = re.compile(r"[^\S\n]{0,4}(?:\n[^\S\n]{0,8})?|[-‐-–_.'’]\n?| ?[/&] ?")
 _PERCENT = re.compile(r"99(?:\.\d{1,6})? ?%")
 _PROMISE_REACH = 40
-_PUNCTUATION = {",": ",", "、": "|", ":": ":", "|": ":", "\n": "\n", **dict.fromkeys(".;!?。", ".")}
+_CLAUSE_END = re.compile(r"[,;。\n]|\. ")
+_PLAIN_JOINTS = {"", " "}
+
+Place = tuple[tuple[Keyword, ...], int, int]
 
 
 class Hit(NamedTuple):
@@ -33,56 +37,70 @@ def find(text: str, vocabulary: Vocabulary) -> list[Hit]:
     marks, places = _scan(folded.text, vocabulary)
     edges = [edge for span in scope.excluded(folded.text) for edge in span]
     first: dict[Keyword, Hit] = {}
+    settled = set()
     for (keywords, start, end), is_negated in zip(places, negation.negated(marks), strict=True):
+        if keywords in settled:
+            continue
         skipped = OUT_OF_SCOPE if bisect_right(edges, start) % 2 else NEGATED if is_negated else ""
+        if not skipped:
+            settled.add(keywords)
         for keyword in keywords:
             if keyword not in first or (first[keyword].skipped and not skipped):
                 first[keyword] = Hit(keyword, folded.origin(start), folded.origin(end - 1) + 1, skipped)
     return sorted(first.values(), key=lambda hit: hit.start)
 
 
-def _scan(text: str, vocabulary: Vocabulary) -> tuple[str, list[tuple[tuple[Keyword, ...], int, int]]]:
+def _scan(text: str, vocabulary: Vocabulary) -> tuple[str, list[Place]]:
     """One mark for each phrase, and the place of each that is a keyword. The longest phrase wins."""
-    marks, places = [], []
-    known, promises = vocabulary.root.next, dict(_uptime_promises(text))
-    done = 0
-    for token in TOKEN.finditer(text):
-        start = token.start()
-        if start < done:
+    # Most tokens begin no phrase, so all that is done for every token is left to loops that run in C.
+    pieces = TOKEN.split(text)
+    tokens, gaps = [*pieces[1::2], "", ""], pieces[::2]
+    marks = list(map(vocabulary.marks.get, tokens, repeat("w")))
+    begin_phrases = compress(count(), map(vocabulary.openings.__contains__, pairwise(tokens)))
+    are_keywords = compress(count(), map({"K", FIGURE}.__contains__, marks))
+
+    places: list[Place] = []
+    done = measured = offset = 0
+    for first in sorted([*begin_phrases, *are_keywords]):
+        if first < done:
             continue
-        word, longest = token[0], None
-        node, done = known.get(word), token.end()
-        end = done
-        while node:
-            if node.mark:
-                longest, done = node, end
-            following = node.next and TOKEN.search(text, end)
-            if following and following[0] == "\n":
-                following = TOKEN.search(text, following.end())
-            if not (following and (node := node.next.get(following[0]))):
-                break
-            if not _JOINT.fullmatch(text, end, following.start()):
-                break
-            end = following.end()
-
-        if longest:
-            marks.append(longest.mark or "")
-            if longest.keywords:
-                places.append((longest.keywords, start, done))
-        elif start in promises:
-            done = promises[start]
-            marks.append("K")
-            places.append(((UPTIME,), start, done))
-        else:
-            marks.append(_PUNCTUATION.get(word) or ("w" if word < "\u3040" else "c"))
-    return "".join(marks), places
+        node, done = _longest(vocabulary.root, tokens, gaps, first)
+        if node and done > first + 1:
+            marks[first:done] = [node.mark, *[""] * (done - first - 1)]
+        if marks[first] not in {"K", FIGURE}:
+            continue
+        offset += len("".join(pieces[measured : 2 * first + 1]))
+        measured = 2 * first + 1
+        if node:
+            places.append((node.keywords, offset, offset + len("".join(pieces[measured : 2 * done]))))
+        elif end := _end_of_uptime_promise(text, offset):
+            places.append(((UPTIME,), offset, end))
+        marks[first] = "K" if node or end else "w"
+    return "".join(marks[:-2]), places
 
 
-def _uptime_promises(text: str) -> Iterator[tuple[int, int]]:
-    """A figure such as 99.9% in a clause that speaks of availability."""
-    words = split(data("grammar")["uptime"])
-    for figure in _PERCENT.finditer(text):
-        before = re.split(r"[,;。\n]|\. ", text[max(0, figure.start() - _PROMISE_REACH) : figure.start()])[-1]
-        after = re.split(r"[,;。\n]|\. ", text[figure.end() : figure.end() + _PROMISE_REACH])[0]
-        if any(word in f"{before}%{after}" for word in words):
-            yield figure.span()
+def _longest(root: Node, tokens: list[str], gaps: list[str], at: int) -> tuple[Node | None, int]:
+    """The longest phrase that begins at a token, and the token after it."""
+    longest, done, node = None, at + 1, root.next.get(tokens[at])
+    while node:
+        at += 1
+        if node.mark:
+            longest, done = node, at
+        joint = gaps[at]
+        if tokens[at] == "\n":
+            at += 1
+            joint = f"{joint}\n{gaps[at]}"
+        node = node.next.get(tokens[at])
+        if node and joint not in _PLAIN_JOINTS and not _JOINT.fullmatch(joint):
+            break
+    return longest, done
+
+
+def _end_of_uptime_promise(text: str, start: int) -> int | None:
+    """For a figure such as 99.9% in a clause that speaks of availability."""
+    if figure := _PERCENT.match(text, start):
+        before = _CLAUSE_END.split(text[max(0, start - _PROMISE_REACH) : start])[-1]
+        after = _CLAUSE_END.split(text[figure.end() : figure.end() + _PROMISE_REACH])[0]
+        if any(word in f"{before}%{after}" for word in UPTIME_WORDS):
+            return figure.end()
+    return None

@@ -17,10 +17,10 @@ _NAME = f"(?:K(?:{_WORD}?K){{0,8}}+)"
 _ITEM = f"{_WORD}{{0,2}}+(?:{_NAME}{_WORD}?+)?+"
 _AFTER_KEYWORD = "(?:(?<=K)|(?<=K[wc])|(?<=Kcc))"
 
+# A line break is a full stop, unless the sentence is plainly unfinished.
+_WRAP = re.compile(r"\n(?:(?:(?<=[fvn,&|W]\n)|(?<=[^:K]N\n))(?!\n)|(?=[|&]))")
+_NEGATION = re.compile("[NnXWB]")
 _REWRITES = [
-    # A line break is a full stop, unless the sentence is plainly unfinished.
-    (r"(?:(?<=[fvn,&|W])|(?<=[^:K]N))\n(?!\n)|\n(?=[|&])", ""),
-    (r"\n", "."),
     ("f", ""),
     # The last word of "Slack support and …" or of "Slack 集成和…" is a noun.
     (r"(?<=K)v(?=[,&|])", "w"),
@@ -45,6 +45,8 @@ _BACKWARD = rf"B:?{_ITEM}(?:[|&],?{_ITEM}(?=[.,&|:]|\Z)(?:,{_ITEM}(?=[.,:]|\Z))*
 
 def negated(marks: str) -> list[bool]:
     """For each K in the marks, whether it is negated."""
+    sentences = (sentence for sentence in _WRAP.sub("", marks).replace("\n", ".").split(".") if "K" in sentence)
+    marks = ".".join(one if _NEGATION.search(one) else "K" * one.count("K") for one in sentences)
     for pattern, replacement in _REWRITES:
         marks = re.sub(pattern, replacement, marks)
     forward = re.sub("|".join(_FORWARD), _strike, marks)

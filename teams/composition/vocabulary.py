@@ -23,7 +23,10 @@ DIMENSIONS = (
 REGULATION, AVAILABILITY = ENTERPRISE = ("regulation", "availability")
 
 # A whole word, one Chinese character, or a mark that gives a sentence its shape.
-TOKEN = re.compile(rf"[^\W_{CJK}]+(?:\+\+|#)?|[{CJK},、:;!?。|\n]|\.(?!\w)")
+TOKEN = re.compile(rf"([{CJK},、:;!?。|\n]|[^\W_{CJK}]++(?:\+\+|#)?|\.(?!\w))")
+FIGURE = "%"
+"""The mark of a token that may begin a promise such as 99.9%."""
+_PUNCTUATION = {",": ",", "、": "|", ":": ":", "|": ":", "\n": "\n", **dict.fromkeys(".;!?。", ".")}
 
 
 class Keyword(NamedTuple):
@@ -37,7 +40,7 @@ class Node:
     """A place in a tree of phrases, reached by the tokens so far."""
 
     next: dict[str, "Node"] = field(default_factory=dict)
-    mark: str | None = None
+    mark: str = ""
     """How a phrase that ends here reads in a sentence; see `negation`."""
     keywords: tuple[Keyword, ...] = ()
 
@@ -56,6 +59,11 @@ class Vocabulary:
             for term in split(entry["en"], entry["zh"]):
                 node = self._reach(tokens_of(term))
                 node.mark, node.keywords = entry["mark"], ()
+        firsts = self.root.next.items()
+        self.openings = {(first, second) for first, node in firsts if node.next for second in [*node.next, "\n"]}
+        """The first two tokens of each longer phrase."""
+        self.marks = {**_plain_marks(), **{token: node.mark for token, node in firsts if node.mark}}
+        """How a token reads by itself, unless it is just another word."""
 
     def plus(self, terms: Iterable[tuple[Keyword, str]]) -> "Vocabulary":
         return Vocabulary([*self.terms, *terms])
@@ -64,7 +72,7 @@ class Vocabulary:
         node = self.root
         for token in tokens:
             node = node.next.get(token) or Node()
-        return node.mark is not None
+        return bool(node.mark)
 
     def _reach(self, tokens: Iterable[str]) -> Node:
         node = self.root
@@ -107,6 +115,11 @@ def problem_with(term: str) -> str:
 
 def tokens_of(term: str) -> list[str]:
     return TOKEN.findall(Folded(term).text)
+
+
+@cache
+def _plain_marks() -> dict[str, str]:
+    return {**dict.fromkeys(map(chr, range(0x4E00, 0xA000)), "c"), **_PUNCTUATION, "99": FIGURE}
 
 
 def _spellings(term: str) -> Iterator[list[str]]:

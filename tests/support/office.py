@@ -19,7 +19,7 @@ from yaoyao.celery import app
 
 def drain_broker(run=True, limit=None):
     """Take Celery's messages from the real broker and run them, so that a task which is never sent never runs."""
-    app.loader.import_default_modules()
+    app.loader.init_worker()
     done = 0
     with app.connection_for_read() as connection:
         channel = connection.default_channel

@@ -34,11 +34,11 @@ def every_action():
 
 @contextmanager
 def noting_calls(called):
-    sys.setprofile(lambda frame, event, arg: called.add(frame.f_code))
+    sys.settrace(lambda frame, event, arg: called.add(frame.f_code))
     try:
         yield
     finally:
-        sys.setprofile(None)
+        sys.settrace(None)
 
 
 def test_after_every_action_the_events_add_up_to_what_rest_shows(profile, model):
