@@ -1,11 +1,14 @@
 """The tools with which an agent forms teams and starts their goals."""
 
+import re
 from typing import Annotated, Literal
 from uuid import UUID
 
 from django.utils.translation import gettext as _
 from pydantic import Field, StringConstraints
 
+from artifacts import paths
+from artifacts.actions import current_version
 from artifacts.storage import open_blob
 from runtimes.tools.base import Call, Text, Title, pick
 from runtimes.tools.goals import Criteria, criteria_of, standing
@@ -26,6 +29,7 @@ from yaoyao.core.text import one_line
 from yaoyao.events.receipts import Result
 
 MAX_TASKS_LISTED = 20
+_A_PATH = re.compile(r"\S{1,250}\.(?:md|markdown|txt|docx|pdf)", re.IGNORECASE)
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=60)]
 Members = Annotated[ListOf[Text], Field(max_length=100, description="Names of existing agents")]
@@ -80,13 +84,15 @@ class SuggestTeam(WorkspaceTool):
     tool_name = "workspace_suggest_team"
 
     text: Annotated[Text, Field(description="The requirements, or the path of a file that holds them")]
+    kind: Literal["software", "research", "analysis", "writing"] | None = None
 
     def run(self, call: Call) -> Result:
         text = self.text
-        if artifact := call.turn.topic.tree.artifacts.filter(path=text).newest().first():
+        if _A_PATH.fullmatch(text) or call.turn.topic.tree.artifacts.filter(path=text).exists():
+            artifact = current_version(call.turn.topic.tree, paths.normalise(text))
             with open_blob(artifact.sha256) as file:
                 text = requirements.read(artifact.path, file)
-        proposal = propose(call.turn.actor, text)
+        proposal = propose(call.turn.actor, text, kind=self.kind)
         score = proposal.suggestion.classification
 
         def effect(turn: Turn) -> Result:

@@ -76,6 +76,10 @@ class Need:
     weight: int = 0
     evidence: list[str] = field(default_factory=list)
 
+    def rank(self) -> tuple[int, ...]:
+        """The base team keeps its order, since the planner leads. Patterns count only after what the text says."""
+        return (1,) if self.priority == 1 else (self.priority, -self.weight, -len(self.evidence))
+
     def as_json(self) -> dict[str, Any]:
         role = ROLES[self.type].category
         return {
@@ -97,11 +101,9 @@ class SwarmComposer:
             need = needs.setdefault(keyword.group, Need(keyword.group, 2, "org_knowledge"))
             need.priority = min(need.priority, 2)
             if keyword.name not in need.evidence:
-                need.weight += 1
                 need.evidence.append(keyword.name)
 
-        # The base team keeps its order, since the planner leads.
-        ranked = sorted(needs.values(), key=lambda need: (need.priority, need.priority > 1 and -need.weight))
+        ranked = sorted(needs.values(), key=Need.rank)
         size = max(given.agent_count, len(BASE_TEAM))
         team, uncovered = ranked[:size], ranked[size:]
         uses_patterns = any(need.source == "org_knowledge" for need in team)

@@ -5,6 +5,7 @@
     W  "without", 没有                          B  "out of scope", 暂不考虑
     v  "use", "need"      p  "used", "needed"  !  "but", "only", "with": ends a negation's reach
     ,  a comma            &  "and"             |  "or", 、                 :  a colon     .  a full stop
+    V  "violation", 违反
 
 A negation reaches only as far as a list of short items, because a missed need costs more than a spare member:
 "Do not store passwords in the clear" still asks for passwords.
@@ -22,6 +23,9 @@ _WRAP = re.compile(r"\n(?:(?:(?<=[fvn,&|W]\n)|(?<=[^:K]N\n))(?!\n)|(?=[|&]))")
 _NEGATION = re.compile("[NnXWB]")
 _REWRITES = [
     ("f", ""),
+    # "No HIPAA violations" asks for HIPAA.
+    (r"[NnXW](?=V|K[K,&|]{0,8}+V)", "!"),
+    ("V", "w"),
     # The last word of "Slack support and …" or of "Slack 集成和…" is a noun.
     (r"(?<=K)v(?=[,&|])", "w"),
     # "Cannot be opened without signing in", 没有登录不能下单 and 不登录就打不开 all ask for signing in.

@@ -7,6 +7,7 @@ from functools import cache
 from teams.composition.vocabulary import data, split
 
 MAX_TITLE_CHARS = 60
+MAX_NAME_CHARS = 30
 
 _SPACE = r"[^\S\n]{0,20}+"
 _NUMBER = r"\d{1,3}(?:\.\d{1,3}){0,4}"
@@ -28,14 +29,29 @@ def excluded(text: str) -> Iterator[tuple[int, int]]:
 
 @cache
 def _title() -> re.Pattern[str]:
-    names = "|".join(re.escape(name).replace(r"\ ", "[- ]?") for name in split(data("grammar")["out_of_scope_titles"]))
+    names = _any_of("out_of_scope_titles")
     return re.compile(
         rf"^(?P<indent>{_SPACE})(?:(?P<hashes>#{{1,6}})|(?P<bullet>[-*+•]) )?[ *_【]{{0,8}}+"
         rf"(?:(?P<number>{_NUMBER})[.)、]?|{_CHINESE_NUMBER})?[ *_]{{0,8}}+"
-        rf"(?:{names})(?: ?\([^)\n]{{1,40}}\)| (?:for|in|of) [^\n:]{{1,30}}| ?(?:/|and|与|和) ?(?:{names}))?"
+        rf"(?:{names})(?: ?(?:{_any_of('title_nouns')}))?"
+        rf"(?: ?\([^)\n]{{1,40}}\)| (?:for|in|of) [^\n:]{{1,30}}| ?(?:/|and|与|和) ?(?:{names}))?"
         rf"[*_:#】]{{0,8}}+{_SPACE}(?:\n|\Z)(?P<underline>[-=]{{3,}}{_SPACE}\n)?",
         re.MULTILINE,
     )
+
+
+@cache
+def _any_of(words: str) -> str:
+    return "|".join(re.escape(word).replace(r"\ ", "[- ]?") for word in split(data("grammar")[words]))
+
+
+def _is_bare_title(line: str) -> bool:
+    return len(line) <= MAX_NAME_CHARS and not _ITEM.match(line) and bool(re.search(_section_ending(), line))
+
+
+@cache
+def _section_ending() -> str:
+    return rf"(?:{_any_of('section_nouns')})[*: ]*$"
 
 
 def _ending(title: re.Match[str]) -> Callable[[str], bool]:
@@ -58,7 +74,7 @@ class _NumberedSection:
     def ends_at(self, line: str) -> bool:
         numbered = re.match(rf"[*_ ]*({_NUMBER})", line)
         if not numbered:
-            return line.startswith("#")
+            return line.startswith("#") or _is_bare_title(line)
         parts = [int(part) for part in numbered[1].split(".")]
         if parts == [self.next_item]:
             self.next_item += 1
@@ -71,16 +87,19 @@ class _Block:
 
     def __init__(self) -> None:
         self.has_lines = self.has_items = self.after_gap = False
+        self.is_spaced_list = True
+        """A name in each paragraph, as a word processor writes a list with no bullets."""
 
     def ends_at(self, line: str) -> bool:
         if not line.strip():
-            self.after_gap = self.has_lines
+            self.after_gap = True
             return False
         is_item = bool(_ITEM.match(line))
-        is_bare = len(line) <= MAX_TITLE_CHARS and not line.rstrip().endswith((".", "。", ";", ","))
-        if line.startswith("#") or (self.has_lines and _MARKED_TITLE.match(line)):
+        is_name = len(line) <= MAX_NAME_CHARS and not line.rstrip().endswith((".", "。"))
+        self.is_spaced_list &= is_name and self.after_gap and not is_item
+        if line.startswith("#") or (self.has_lines and (_MARKED_TITLE.match(line) or _is_bare_title(line))):
             return True
-        if not is_item and (self.after_gap or (self.has_items and is_bare)):
+        if self.has_lines and not (is_item or self.is_spaced_list) and (self.after_gap or self.has_items):
             return True
         self.has_lines, self.has_items, self.after_gap = True, self.has_items or is_item, False
         return False

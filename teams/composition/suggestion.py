@@ -11,7 +11,7 @@ from teams.composition import matching, vocabulary
 from teams.composition.classifier import PRDClassifier
 from teams.composition.composer import SwarmComposer
 from teams.composition.roles import ROLES
-from yaoyao.core.text import CJK
+from yaoyao.core.text import CJK, fold
 
 SOFTWARE = "software"
 OTHER_TEAMS = {
@@ -65,7 +65,8 @@ def _kind_of(opening: str, classification: Mapping[str, Any]) -> str:
     dimensions = {hit["dimension"] for hit in [*classification["hits"], *classification["skipped"]]}
     scores = Counter([SOFTWARE] * len(dimensions) + signs * 2 + signs[:1] * 3)
     if not scores.total():
-        return "writing" if opening else SOFTWARE
+        making = vocabulary.split(vocabulary.data("grammar")["making"])
+        return SOFTWARE if not opening or any(words in fold(opening) for words in making) else "writing"
     return max(KINDS, key=lambda kind: scores[kind])
 
 

@@ -11,7 +11,8 @@ from django.utils.translation import gettext as _
 from artifacts.storage import Blob
 from teams.actions import files, messages, teams
 from teams.composition import vocabulary
-from teams.composition.roles import ROLES
+from teams.composition.roles import ROLES, covered_by
+from teams.composition.suggestion import OTHER_TEAMS
 from teams.models import Team, Turn
 from teams.staffing.models import Classification, Keyword, Pattern
 from teams.staffing.proposals import Proposal
@@ -74,10 +75,13 @@ def note_suggestion(turn: Turn, proposal: Proposal) -> None:
 
 
 def credit_suggestion(turn: Turn, team: Team) -> None:
-    """The caller holds the turn, which has just formed the team."""
-    if latest := Classification.objects.filter(
-        team=None, suggested_by=turn.agent_id, suggested_in=turn.topic_id
-    ).first():
+    """The caller holds the turn, which has just formed a team: perhaps one that owes nothing to the suggestion."""
+    latest = Classification.objects.filter(team=None, suggested_by=turn.agent_id, suggested_in=turn.topic_id).first()
+    if latest is None:
+        return
+    suggested = OTHER_TEAMS.get(latest.kind) or [need["type"] for need in latest.composition["agents"]]
+    members = team.roster().exclude(id=turn.agent_id)
+    if any(type in suggested for member in members for type in covered_by(member.name, member.instructions)):
         _attach(turn.actor, latest, team)
 
 

@@ -3,6 +3,7 @@ from uuid import UUID
 
 import django_filters as filters
 from django.core.files.base import ContentFile
+from django.utils.translation import gettext as _
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
@@ -50,6 +51,11 @@ class StaffingBody(CompositionBody):
     name = serializers.CharField(required=False)
     members = serializers.ListField(child=MemberBody(), required=False, help_text="Default: the proposal's.")
     lead_may_manage = serializers.BooleanField(required=False)
+
+    def validate_members(self, members: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        if len({member["type"] for member in members}) < len(members):
+            raise serializers.ValidationError(_("Each type can have only one member."))
+        return members
 
 
 class ClassificationFilter(filters.FilterSet):

@@ -167,10 +167,18 @@ def test_an_agent_gets_a_suggestion_from_a_file_and_the_team_that_follows_is_rec
     assert members["ops-security"]["instructions"]
     assert office.all("classifications") == []
 
-    model.will("Lead", call("workspace_create_team", name="Shop", memberIds=["DBA"]))
+    unrelated = call("workspace_create_team", name="Party", memberIds=["Writer"])
+    model.will("Lead", unrelated, call("workspace_create_team", name="Shop", memberIds=["DBA"]))
     office.say("Yes")
     office.work()
     assert [one["team"] for one in office.all("classifications")] == [office.all("teams?name=Shop")[0]["id"]]
+
+
+def test_a_path_that_names_no_file_is_not_classified_as_prose(office, model):
+    model.will("Lead", call("workspace_suggest_team", text="docs/prd.md"))
+    office.say("Who do we need?")
+    office.work()
+    assert model.results("Lead")[0]["code"] == "no_such_file"
 
 
 def test_when_work_keeps_coming_back_the_lead_hears_what_no_member_covers(office, model):

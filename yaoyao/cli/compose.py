@@ -23,7 +23,7 @@ from yaoyao.core.errors import Invalid
 def compose(file: Path, patterns: Path | None, as_json: bool) -> None:
     """Classify the requirements in FILE (.md, .txt, .docx or .pdf), and compose a team."""
     from teams.composition import CompositionError
-    from teams.composition.suggestion import suggest
+    from teams.composition.suggestion import SOFTWARE, suggest
     from teams.staffing import requirements
 
     classifier = _servers_classifier()
@@ -38,6 +38,9 @@ def compose(file: Path, patterns: Path | None, as_json: bool) -> None:
         click.echo(json.dumps(result, ensure_ascii=False, indent=2))
     else:
         click.echo(_summary(suggestion.classification, suggestion.composition))
+    if suggestion.kind != SOFTWARE:
+        team = ", ".join(need["type"] for need in suggestion.agents)
+        click.echo(f"This reads like {suggestion.kind}, not software. A team for that: {team}", err=True)
 
 
 def _servers_classifier() -> Any:

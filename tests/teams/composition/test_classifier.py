@@ -31,6 +31,8 @@ def test_an_empty_text_is_simple_with_no_hits(text):
         ("All specs pass; renders HTML", []),
         ("A landing page. Pricing cards: Free, Pro, Enterprise.", []),
         ("面向企业级客户的落地页", []),
+        ("订单、发票等保留三年，并提高可用性", []),
+        ("The nines table, SLA tracking, and our RTO (return to office) policy", []),
         ("99.9% of our visitors use a phone", []),
     ],
 )
@@ -81,6 +83,12 @@ def test_spellings_of_one_keyword_count_once():
         ("## Out of scope\n- Kubernetes\n### Also\n- Kafka\n## Storage\nRedis", ["redis"]),
         ("Out of scope:\n- Kubernetes\n- Kafka\n\nWe store it in Redis.", ["redis"]),
         ("四、本期不做\n1. 单点登录\n2. 灰度发布\n五、技术要求\n使用 Redis", ["redis"]),
+        ("Out of scope:\n- Kafka\n- Docker\nThe system must be HIPAA compliant.", ["hipaa"]),
+        ("本期不做\n消息队列\n技术要求\n需通过等保三级。", ["mlps"]),
+        ("5. Out of scope\n- Kafka\n\nTechnical requirements\nDocker", ["docker"]),
+        ("## Out-of-scope items\n- Kubernetes\n- HIPAA", []),
+        ("Out of scope\n\nKubernetes\n\nKafka\n\nHIPAA\n\nWe store it in Redis.", ["redis"]),
+        ("No HIPAA violations. 避免违反等保要求", ["hipaa", "mlps"]),
         ("5. Non-goals\n1. Kafka\n2. Helm\n6. Storage\nRedis", ["redis"]),
     ],
 )

@@ -48,8 +48,13 @@ def test_patterns_add_their_roles_once_by_whole_words():
         {"pattern": "PostgreSQL everywhere. No Kubernetes. Reactors are irrelevant."},
     ]
     team = compose("HIPAA. PostgreSQL.", patterns)
-    assert types(team["agents"])[3:6] == ["eng-mobile", "eng-database", "data-ml"]
+    assert types(team["agents"])[3:6] == ["eng-database", "eng-mobile", "data-ml"]
     assert (len(team["agents"]), team["composition_source"]) == (9, "org_knowledge")
+
+
+def test_patterns_do_not_displace_what_the_text_asks_for():
+    team = compose("PostgreSQL, a password and Stripe", [{"pattern": "React, Next.js, Kubernetes and Terraform"}])
+    assert set(types(team["agents"])[3:]) == {"eng-database", "eng-api", "ops-security"}
 
 
 def test_a_pattern_whose_role_found_no_room_is_not_called_the_source():
@@ -89,6 +94,8 @@ def test_malformed_input_is_an_error_that_names_the_field(classification, patter
         ("调研国内五家向量数据库，给我一份对比报告和一张价格表", "research-sources"),
         ("Analyse this CSV of orders and find the trend by month", "data-analytics"),
         ("写一篇新品发布的新闻稿", "write-edit"),
+        ("Build a calculator", "eng-backend"),
+        ("帮我写一个贪吃蛇", "eng-backend"),
         ("Build a tool that compares two CSV files", "eng-backend"),
     ],
 )
