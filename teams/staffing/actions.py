@@ -47,6 +47,8 @@ def form_team(
         raise limits.exceeded("min_team_agents", _("Too few members"))
     limits.enforce("max_team_agents", len(members), _("Too many members"))
 
+    if len(reused := list(filter(None, members.values()))) > len(set(reused)):
+        raise Invalid(_("One agent is chosen for two roles. Give each role its own."), field="members")
     language, everyone = proposal.suggestion.language, Agent.objects.visible_to(actor).filter(archived=False)
     roster: list[UUID] = []
     for type, agent_id in members.items():

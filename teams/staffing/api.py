@@ -39,7 +39,12 @@ class CompositionBody(Body):
         max_length=limits.max_patterns,
         help_text="Each with any of name, pattern, description and category. Default: the workspace's patterns.",
     )
-    kind = serializers.ChoiceField(KINDS, required=False, help_text="Default: what the text is about.")
+    kind = serializers.ChoiceField(
+        KINDS,
+        required=False,
+        help_text="Default: what the text is about.",
+        error_messages={"invalid_choice": f"Choose one of {', '.join(KINDS)}."},
+    )
 
 
 class MemberBody(Body):

@@ -68,13 +68,12 @@ def propose(
 
     needs = {need["type"]: need for need in [*suggestion.agents, *suggestion.uncovered]}
     free = [agent for agent in usable_agents(actor) if agent.id != actor.agent_id]
+    as_written = {hit["keyword"]: hit["text"] for hit in suggestion.classification["hits"]}
     seats = []
     for type in dict.fromkeys([*needs, *ROLES]):
         role, need = ROLES[type], needs.get(type, {})
-        agent = _take_best(role, free)
-        seats.append(
-            Seat(role, role.names[suggestion.language], agent, need.get("source", ""), need.get("evidence", []))
-        )
+        agent, evidence = _take_best(role, free), [as_written.get(name, name) for name in need.get("evidence", [])]
+        seats.append(Seat(role, role.names[suggestion.language], agent, need.get("source", ""), evidence))
     size = min(len(suggestion.agents), limits.max_team_agents)
     return Proposal(text, suggestion, seats[:size], seats[size : len(needs)], seats[len(needs) :])
 

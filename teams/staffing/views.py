@@ -7,6 +7,7 @@ from django.views.decorators.http import require_POST
 
 from artifacts.storage import store
 from teams.composition.roles import ROLES, technologies_in
+from teams.composition.vocabulary import ENTERPRISE
 from teams.staffing import actions, evidence
 from teams.staffing.forms import PatternForm, RequirementsForm, StaffingForm
 from teams.staffing.models import Pattern
@@ -36,6 +37,7 @@ def from_requirements(request: HttpRequest, actor: Actor) -> HttpResponse:
         "form": form,
         "proposal": proposal,
         "score": score,
+        "is_required_tier": any(hit["dimension"] in ENTERPRISE for hit in score["hits"]),
         "groups": evidence.by_group(score),
         "pieces": evidence.highlighted(proposal.text, score),
         "kinds": KIND_LABELS,

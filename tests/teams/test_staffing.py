@@ -174,6 +174,13 @@ def test_an_agent_gets_a_suggestion_from_a_file_and_the_team_that_follows_is_rec
     assert [one["team"] for one in office.all("classifications")] == [office.all("teams?name=Shop")[0]["id"]]
 
 
+@pytest.mark.parametrize(("second", "cause"), [("eng-backend", "only one member"), ("eng-qa", "two roles")])
+def test_no_member_vanishes_for_being_chosen_twice(office, second, cause):
+    twice = [{"type": type, "agent": office.agents["Writer"]} for type in ("eng-backend", second)]
+    refusal = office.refused("POST", "teams/from-requirements", text=SHOP, members=[{"type": "orch-planner"}, *twice])
+    assert cause in refusal["message"]
+
+
 def test_a_path_that_names_no_file_is_not_classified_as_prose(office, model):
     model.will("Lead", call("workspace_suggest_team", text="docs/prd.md"))
     office.say("Who do we need?")
