@@ -1,7 +1,8 @@
 """Adding versions to a tree. The topic's actions lock and authorise, then call these."""
 
-from collections.abc import Container
+from collections.abc import Container, Mapping
 
+from django.db.models import Q
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
@@ -25,6 +26,11 @@ class NoSuchFile(NotFound):
     message = gettext_lazy("There is no file {path}.")
 
 
+class FileAndFolder(Conflict):
+    code = "file_and_folder"
+    message = gettext_lazy("{path} cannot be both a file and a folder. Use another path.")
+
+
 def last_version(tree: Tree, path: str) -> Artifact | None:
     return tree.artifacts.filter(path=path).order_by("-version").first()
 
@@ -44,12 +50,48 @@ def add_version(actor: Actor, tree: Tree, path: str, blob: Blob | None, *, seen:
             raise NoSuchFile(path=path)
         if tree.artifacts.count() >= limits.max_topic_files:
             limits.enforce("max_topic_files", tree.artifacts.newest().count() + 1, _("Too many files in the topic"))
+        _expect_a_free_place(tree, path)
     elif actor.turn_id and last.author_id != actor.id and str(last.id) not in seen:
         raise UnseenVersion(author=last.author_name, version=last.version, path=path)
     elif blob and (last.sha256, last.turn_id, last.author_id) == (blob.sha256, actor.turn_id, actor.id):
         return last
 
-    artifact = tree.artifacts.create(
+    artifact = _version(actor, tree, path, blob, last)
+    artifact.save(force_insert=True)
+    _announce(actor, artifact)
+    return artifact
+
+
+def add_uploads(actor: Actor, tree: Tree, files: Mapping[str, Blob]) -> None:
+    """As `add_version` for each, in a few queries. A file that is already there as it is stays one version."""
+    last = {artifact.path: artifact for artifact in tree.artifacts.order_by("version")}
+    present = {path for path, artifact in last.items() if not artifact.deleted} | files.keys()
+    limits.enforce("max_topic_files", len(present), _("Too many files in the topic"))
+    if clashes := present & {folder for path in present for folder in _folders_of(path)}:
+        raise FileAndFolder(path=min(clashes))
+    versions = [
+        _version(actor, tree, path, blob, last.get(path))
+        for path, blob in files.items()
+        if not (path in last and last[path].is_upload and last[path].sha256 == blob.sha256)
+    ]
+    for artifact in Artifact.objects.bulk_create(versions):
+        _announce(actor, artifact)
+
+
+def _expect_a_free_place(tree: Tree, path: str) -> None:
+    """No disk could hold a copy of a tree in which one name is both."""
+    clashing = tree.artifacts.filter(Q(path__in=_folders_of(path)) | Q(path__startswith=f"{path}/"))
+    if clashing.exists() and (other := clashing.newest().first()):
+        raise FileAndFolder(path=min(path, other.path, key=len))
+
+
+def _folders_of(path: str) -> list[str]:
+    return [path[:at] for at, char in enumerate(path) if char == "/"]
+
+
+def _version(actor: Actor, tree: Tree, path: str, blob: Blob | None, last: Artifact | None) -> Artifact:
+    return Artifact(
+        tree=tree,
         path=path,
         version=last.version + 1 if last else 1,
         deleted=blob is None,
@@ -59,5 +101,8 @@ def add_version(actor: Actor, tree: Tree, path: str, blob: Blob | None, *, seen:
         author_name=actor.name,
         turn_id=actor.turn_id,
     )
-    log.record(actor, "artifact.created", {**represent(ArtifactSerializer, artifact), "topic": tree.id}, tree.audience)
-    return artifact
+
+
+def _announce(actor: Actor, artifact: Artifact) -> None:
+    data = {**represent(ArtifactSerializer, artifact), "topic": artifact.tree_id}
+    log.record(actor, "artifact.created", data, artifact.tree.audience)

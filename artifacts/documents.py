@@ -1,15 +1,23 @@
-"""What is in a stored file: its text, and whether it can count as delivered."""
+"""What is in a stored file: its text, its tables, and whether it can count as delivered."""
 
 import json
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from typing import IO
+from xml.etree.ElementTree import ParseError
 
 from django.utils.translation import gettext as _
 
-from artifacts.formats.text import BINARY_SUFFIXES
+from artifacts.formats import NoTextLayer, Unreadable, opening, patches, zips
+from artifacts.formats import text as formats
+from artifacts.formats.text import IMAGE_SUFFIXES, NotText
 from artifacts.models import Artifact
 from artifacts.storage import open_blob
-from yaoyao.core.text import decode, storable
+from artifacts.tables import reading
+from artifacts.tables.layout import Table
+from yaoyao.core.limits import LimitExceeded
 
 # fmt: off
 SOURCE_SUFFIXES = frozenset({
@@ -18,44 +26,115 @@ SOURCE_SUFFIXES = frozenset({
     ".sql", ".svelte", ".swift", ".tf", ".ts", ".tsx", ".vue", ".zig",
 })
 # fmt: on
+CANNOT_READ = (Unreadable, LimitExceeded)
+
+_MUST_BE_TEXT = {".csv", ".json", ".md", ".svg", ".tsv", ".txt", *SOURCE_SUFFIXES} - patches.SUFFIXES
 
 
 @dataclass
 class Document:
-    """An artifact, opened. It reads the bytes at most once."""
+    """An artifact, opened."""
 
     artifact: Artifact
-    is_lost: bool = False
 
     @property
     def path(self) -> str:
         return self.artifact.path
 
+    @property
+    def is_table(self) -> bool:
+        return self.artifact.suffix in reading.SUFFIXES
+
+    @property
+    def is_image(self) -> bool:
+        return self.artifact.suffix in IMAGE_SUFFIXES
+
     @cached_property
     def text(self) -> str | None:
         """None for a file that holds no text."""
-        if self.artifact.suffix in BINARY_SUFFIXES:
-            return None
         try:
-            with open_blob(self.artifact.sha256) as file:
-                data = file.read()
-        except FileNotFoundError:
-            self.is_lost = True
+            return "".join(self.pieces())
+        except CANNOT_READ:
             return None
-        # Agents write UTF-8. Only a person's file has an encoding to find.
-        text = decode(data) if self.artifact.is_upload else data.decode()
-        return None if text is None else storable(text).removeprefix("\ufeff").replace("\r\n", "\n")
 
     @cached_property
     def problem(self) -> str:
         """Why this is no valid deliverable, or "" if it is one."""
         if not self.artifact.size_bytes or (self.text is not None and not self.text.strip("\u200b \t\r\n\u3000\xa0")):
             return _("{path} is blank").format(path=self.path)
-        if self.is_lost:
-            return _("{path} is missing from the server's storage").format(path=self.path)
-        if self.artifact.suffix == ".json":
-            try:
-                json.loads(self.text or "")
-            except (ValueError, RecursionError) as error:
-                return _("{path} is not valid JSON ({error})").format(path=self.path, error=error)
+        try:
+            self._open_as_its_type()
+        except CANNOT_READ as refusal:
+            return str(refusal).rstrip(".")
         return ""
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        try:
+            file = open_blob(self.artifact.sha256)
+        except FileNotFoundError:
+            raise Unreadable(_("{path} is missing from the server's storage").format(path=self.path)) from None
+        with closing(file):
+            yield file
+
+    def content(self) -> bytes:
+        with self.open() as file:
+            return file.read()
+
+    def pieces(self) -> Iterator[str]:
+        with self.open() as file:
+            yield from formats.read(self.path, file)
+
+    def opening_text(self, length: int) -> str:
+        """At least this much, if there is so much. A long PDF is read no further."""
+        pieces = []
+        for piece in self.pieces():
+            pieces.append(piece)
+            if (length := length - len(piece)) <= 0:
+                break
+        return "".join(pieces)
+
+    def tables(self) -> Iterator[Table]:
+        with self.open() as file:
+            yield from reading.tables_in(self.path, file)
+
+    def picture(self) -> tuple[bytes, str]:
+        from artifacts.formats import images
+
+        with self.open() as file:
+            return images.scaled(self.path, file)
+
+    def _open_as_its_type(self) -> None:
+        suffix = self.artifact.suffix
+        if self.text is None:
+            self._expect_a_reason_for_no_text()
+        if self.is_image:
+            self.picture()
+        elif suffix in {".csv", ".tsv"}:
+            sum(1 for table in self.tables() for _row in table.rows())
+        elif suffix in patches.SUFFIXES:
+            patches.verify(self.path, self.content().decode("latin-1"))
+        elif suffix in {".pptx", ".zip"}:
+            with self.open() as file, opening(self.path, suffix):
+                archive = zips.open_zip(self.path, file)
+                if suffix == ".pptx":
+                    archive.read("ppt/presentation.xml")
+        elif suffix == ".svg":
+            from defusedxml import ElementTree
+
+            with opening(self.path, "SVG"):
+                if not ElementTree.fromstring(self.text).tag.endswith("svg"):
+                    raise ParseError("its root is not <svg>")
+        elif suffix == ".json":
+            try:
+                json.loads(self.text or "", parse_constant=int)
+            except (ValueError, RecursionError) as error:
+                message = _("{path} is not valid JSON ({error})")
+                raise Unreadable(message.format(path=self.path, error=error)) from None
+
+    def _expect_a_reason_for_no_text(self) -> None:
+        try:
+            list(self.pieces())
+        except (NotText, NoTextLayer):
+            if self.artifact.suffix in _MUST_BE_TEXT:
+                raise

@@ -26,6 +26,9 @@ class ArtifactQuerySet(models.QuerySet["Artifact"]):
         shared = models.Q(tree__private_to=None) | models.Q(tree__private_to=actor.user_id)
         return self.filter(shared, tree__workspace_id=actor.workspace_id)
 
+    def uploads(self) -> Self:
+        return self.filter(turn=None).exclude(author_id="")
+
     def newest(self) -> Self:
         """The last of these versions for each path, less the paths that it deletes."""
         later = self.filter(
@@ -46,7 +49,7 @@ class Artifact(Record):
     author_id = models.CharField(max_length=40)
     author_name = models.CharField(max_length=150)
     turn = models.ForeignKey("teams.Turn", models.RESTRICT, null=True, blank=True, related_name="artifacts")
-    """The turn that wrote it. An upload has none."""
+    """The turn that wrote it. An upload has none. Nor has a file that the server made, which also has no author id."""
 
     objects = ArtifactQuerySet.as_manager()
 
@@ -67,4 +70,4 @@ class Artifact(Record):
 
     @property
     def is_upload(self) -> bool:
-        return self.turn_id is None
+        return self.turn_id is None and bool(self.author_id)

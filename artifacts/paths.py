@@ -29,6 +29,13 @@ def normalise(raw: str) -> str:
     return path
 
 
+def is_normal(path: str) -> bool:
+    try:
+        return normalise(path) == path
+    except BadPath:
+        return False
+
+
 def is_glob(path: str) -> bool:
     return any(mark in path for mark in "*?[")
 

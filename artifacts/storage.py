@@ -18,14 +18,18 @@ class Blob:
     sha256: str
     size_bytes: int
 
+    @classmethod
+    def of(cls, content: File) -> "Blob":
+        digest = hashlib.sha256()
+        for chunk in content.chunks():
+            digest.update(chunk)
+        return cls(digest.hexdigest(), content.size)
+
 
 def store(content: File) -> Blob:
     """Do this before the transaction that names the blob, so that no row points at missing bytes."""
     limits.enforce("max_artifact_bytes", content.size, _("Too many bytes in the file"))
-    digest = hashlib.sha256()
-    for chunk in content.chunks():
-        digest.update(chunk)
-    blob = Blob(digest.hexdigest(), content.size)
+    blob = Blob.of(content)
     if not default_storage.exists(_name(blob.sha256)):
         default_storage.save(_name(blob.sha256), content)
     return blob

@@ -1,28 +1,60 @@
 from uuid import UUID
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 
-from artifacts.documents import Document
+from artifacts import previews
+from artifacts.documents import CANNOT_READ, Document
 from artifacts.models import Artifact
+from artifacts.storage import open_blob
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import find
+from yaoyao.core.errors import NotFound
+from yaoyao.web.downloads import streamed
 from yaoyao.web.pages import page
 
-PREVIEW_CHARS = 100_000
 MAX_VERSIONS_LISTED = 30
+
+# With no origin, scripts or network, even when it is opened in a tab of its own.
+_INERT = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; font-src data:; frame-ancestors 'self'"
 
 
 @page
 def preview(request: HttpRequest, actor: Actor, artifact_id: UUID) -> HttpResponse:
-    artifact = find(Artifact.objects.visible_to(actor).filter(deleted=False), artifact_id)
-    text = Document(artifact).text
-    versions = Artifact.objects.filter(tree=artifact.tree_id, path=artifact.path, deleted=False).order_by("-version")
-    context = {
-        "file": artifact,
-        "text": text and text[:PREVIEW_CHARS],
-        "is_cut": len(text or "") > PREVIEW_CHARS,
-        "is_markdown": artifact.suffix in {".md", ".markdown"},
-        "versions": versions[:MAX_VERSIONS_LISTED],
-    }
+    document = _open(actor, artifact_id)
+    file, views = document.artifact, previews.views_of(document)
+    view = request.GET["view"] if request.GET.get("view") in views else views[0]
+    versions = Artifact.objects.filter(tree=file.tree_id, path=file.path, deleted=False).order_by("-version")
+    try:
+        shown = previews.show(document, view)
+    except CANNOT_READ as refusal:
+        shown = {"problem": refusal}
+    context = {"file": file, "views": views, "view": view, "versions": versions[:MAX_VERSIONS_LISTED], **shown}
     return render(request, "files/preview.html", context)
+
+
+@page
+def embedded(request: HttpRequest, actor: Actor, artifact_id: UUID) -> HttpResponseBase:
+    """What a preview's frame or picture loads."""
+    document = _open(actor, artifact_id)
+    file, policy = document.artifact, _INERT
+    response: HttpResponseBase
+    if document.is_image:
+        response = HttpResponse(*document.picture())
+    elif file.suffix == ".pdf":
+        response = streamed(request, open_blob(file.sha256), file.name, "application/pdf", inline=True)
+        # Browsers show a PDF in a viewer with an origin of its own, which they refuse to start in a sandbox.
+        policy = "frame-ancestors 'self'"
+    elif file.suffix in {".htm", ".html", ".svg"}:
+        media_type = "image/svg+xml" if file.suffix == ".svg" else "text/html"
+        response = HttpResponse(document.text or "", f"{media_type}; charset=utf-8")
+    else:
+        raise NotFound
+    response["Content-Security-Policy"] = policy
+    response["X-Frame-Options"] = "SAMEORIGIN"
+    response["X-DNS-Prefetch-Control"] = "off"
+    return response
+
+
+def _open(actor: Actor, artifact_id: UUID) -> Document:
+    return Document(find(Artifact.objects.visible_to(actor).filter(deleted=False), artifact_id))

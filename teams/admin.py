@@ -5,7 +5,7 @@ from django.http import HttpRequest
 
 from teams.actions import teams
 from teams.goals.actions.authority import change_team
-from teams.models import Approval, Message, Team, Topic, Turn
+from teams.models import Approval, Fetch, Message, MonthlyUsage, Team, Topic, Turn
 from yaoyao.web.admin import ActionAdmin, ReadOnlyAdmin, acting
 
 
@@ -59,6 +59,21 @@ class TurnAdmin(ReadOnlyAdmin):
 @admin.register(Approval)
 class ApprovalAdmin(ReadOnlyAdmin):
     private_to = "message__topic__team__private_to"
-    list_display = ["created_at", "message", "status", "answered_by"]
-    list_filter = ["status"]
+    list_display = ["created_at", "message", "tool", "status", "decision", "answered_by"]
+    list_filter = ["status", "kind", "decision"]
     search_fields = ["message__text", "answer"]
+
+
+@admin.register(Fetch)
+class FetchAdmin(ReadOnlyAdmin):
+    private_to = "turn__topic__team__private_to"
+    list_display = ["created_at", "__str__", "title", "turn"]
+    list_filter = ["created_at"]
+    search_fields = ["urls", "title"]
+
+
+@admin.register(MonthlyUsage)
+class MonthlyUsageAdmin(ReadOnlyAdmin):
+    list_display = ["month", "workspace", "input_tokens", "output_tokens", "known_cost_usd", "unpriced_calls"]
+    list_filter = ["month"]
+    search_fields = ["workspace__name"]

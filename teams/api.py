@@ -12,9 +12,11 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from artifacts import archives
 from artifacts.models import Artifact
 from artifacts.serializers import ArtifactSerializer
 from artifacts.storage import store
+from runtimes.turns.activity import rounds_of
 from runtimes.turns.waits import waits_in
 from teams import presets
 from teams.actions import teams
@@ -22,8 +24,15 @@ from teams.actions.files import upload_file
 from teams.goals.actions import chat
 from teams.goals.actions.authority import change_team
 from teams.models import Approval, Message, Team, Topic, Turn
-from teams.serializers import ApprovalSerializer, MessageSerializer, TeamSerializer, TopicSerializer, TurnSerializer
-from yaoyao.core.db import find
+from teams.serializers import (
+    ApprovalSerializer,
+    MessageSerializer,
+    TeamSerializer,
+    TopicSerializer,
+    TurnSerializer,
+    UsageSerializer,
+)
+from yaoyao.core.db import find, represent
 from yaoyao.core.limits import limits
 from yaoyao.web.rest import Body, Endpoint
 
@@ -67,8 +76,35 @@ class UploadBody(Body):
     file = serializers.FileField(allow_empty_file=True)
 
 
+class UploadSerializer(ArtifactSerializer):
+    imported = serializers.IntegerField(help_text="How many files of a zip are now in the topic.")
+    skipped = serializers.IntegerField(help_text="How many were ignored, or were links.")
+
+    class Meta:
+        model = Artifact
+        fields = [*ArtifactSerializer.Meta.fields, "imported", "skipped"]
+
+
 class AnswerBody(Body):
+    decision = serializers.ChoiceField(Approval.Decision.choices, required=False, help_text="For a tool call.")
+    text = serializers.CharField(required=False, allow_blank=True, help_text="An answer, or the reason for a denial.")
+
+
+class ActSerializer(serializers.Serializer):
+    tool = serializers.CharField()
+    arguments = serializers.JSONField()
+    result = serializers.JSONField(allow_null=True)
+
+
+class RoundSerializer(serializers.Serializer):
     text = serializers.CharField()
+    reasoning = serializers.CharField()
+    usage = UsageSerializer()
+    calls = ActSerializer(many=True)
+
+
+class ActivitySerializer(serializers.Serializer):
+    rounds = RoundSerializer(many=True)
 
 
 class TeamFilter(filters.FilterSet):
@@ -81,6 +117,7 @@ class TeamFilter(filters.FilterSet):
 
 class ApprovalFilter(filters.FilterSet):
     status = filters.ChoiceFilter(choices=Approval.Status.choices)
+    kind = filters.ChoiceFilter(choices=Approval.Kind.choices)
     topic = filters.UUIDFilter("message__topic")
 
 
@@ -180,20 +217,36 @@ class TopicFiles(InTopic):
     def restrict(self, everything: Any) -> Any:
         return everything.filter(tree=self.topic.tree_id)
 
-    @extend_schema(request=UploadBody)
+    @extend_schema(request=UploadBody, responses={201: UploadSerializer})
     def create(self, request: Request, topic_id: UUID) -> Response:
+        """A zip is also unpacked into the topic, as the baseline of any patch."""
         topic, file = self.topic, self.body(UploadBody)["file"]
         limits.enforce("max_upload_bytes", file.size, _("Too many bytes in the upload"))
+        tree = archives.unpack(file.name, file) if file.name.lower().endswith(".zip") else archives.Unpacked({}, 0)
         blob = store(file)
-        return self.respond(
-            lambda: upload_file(self.actor, topic.id, file.name, blob), status=201, arguments=[file.name, blob.sha256]
-        )
+
+        def upload() -> dict[str, Any]:
+            artifact = upload_file(self.actor, topic.id, file.name, blob, tree.files)
+            return {**represent(ArtifactSerializer, artifact), "imported": len(tree.files), "skipped": tree.skipped}
+
+        return self.respond(upload, UploadSerializer, status=201, arguments=[file.name, blob.sha256])
 
 
 class TopicTurns(InTopic):
     queryset = Turn.objects.all()
     serializer_class = TurnSerializer
     filterset_fields = ["kind", "state"]
+
+
+class Turns(RetrieveModelMixin, Endpoint):
+    queryset = Turn.objects.all()
+    serializer_class = TurnSerializer
+
+    @extend_schema(responses=ActivitySerializer)
+    @action(detail=True)
+    def activity(self, request: Request, id: UUID) -> Response:
+        """Each model call so far, with its reasoning, its tool calls and their results."""
+        return self.respond(lambda: {"rounds": rounds_of(self.get_object())}, ActivitySerializer)
 
 
 class Messages(RetrieveModelMixin, Endpoint):

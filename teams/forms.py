@@ -1,3 +1,4 @@
+from decimal import Decimal
 from typing import Any
 
 from django import forms
@@ -33,3 +34,10 @@ class TeamForm(forms.Form):
 
 class TopicForm(forms.Form):
     title = forms.CharField(label=_("Title"), max_length=120, widget=forms.TextInput({"autofocus": True}))
+
+
+class BudgetForm(forms.Form):
+    tokens = forms.IntegerField(label=_("Tokens a month"), required=False, min_value=1, max_value=10**15)
+    cost_usd = forms.DecimalField(
+        label=_("US dollars a month"), required=False, min_value=Decimal("0.0001"), max_digits=12, decimal_places=4
+    )

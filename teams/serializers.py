@@ -24,6 +24,7 @@ class AuthorSerializer(serializers.Serializer[Message]):
 
 class MessageTextSerializer(serializers.ModelSerializer[Message]):
     author = AuthorSerializer(source="*")
+    notes = serializers.ListField(child=serializers.CharField())
 
     class Meta:
         model = Message
@@ -37,6 +38,7 @@ class MessageTextSerializer(serializers.ModelSerializer[Message]):
             "text",
             "detail",
             "outcome",
+            "notes",
             "reasoning",
             "quote",
             "turn",
@@ -58,10 +60,28 @@ class UsageSerializer(serializers.Serializer):
     input_tokens = serializers.IntegerField()
     output_tokens = serializers.IntegerField()
     total_tokens = serializers.IntegerField()
+    cost_usd = serializers.FloatField(allow_null=True, help_text="Null if the price of any call is unknown.")
+
+
+class AgentUsageSerializer(serializers.Serializer):
+    agent = serializers.UUIDField()
+    name = serializers.CharField()
+    usage = UsageSerializer()
+
+
+class BudgetSerializer(serializers.Serializer):
+    tokens = serializers.IntegerField(allow_null=True)
+    cost_usd = serializers.FloatField(allow_null=True)
+
+
+class SpendingSerializer(serializers.Serializer):
+    usage = UsageSerializer()
+    budget = BudgetSerializer()
+    agents = AgentUsageSerializer(many=True)
 
 
 class TurnSerializer(serializers.ModelSerializer[Turn]):
-    usage = UsageSerializer(source="*")
+    usage = UsageSerializer()
 
     class Meta:
         model = Turn
@@ -85,6 +105,9 @@ class ApprovalSerializer(serializers.ModelSerializer[Approval]):
             "asked_by",
             "question",
             "options",
+            "tool",
+            "arguments",
+            "decision",
             "answer",
             "answered_by",
             "created_at",

@@ -1,6 +1,8 @@
 import gc
 import os
 import shutil
+import tempfile
+from pathlib import Path
 
 import pytest
 import time_machine
@@ -8,9 +10,11 @@ from django.db.models.signals import post_migrate
 from django.utils import timezone
 from hypothesis import settings
 
+from artifacts import sandbox
 from tests.support.model import Model
 from tests.support.office import Office, drain_broker
 from tests.support.server import Server
+from tests.support.site import Site
 from yaoyao.agents.actions.profiles import save_default_profile
 from yaoyao.core.limits import limits
 from yaoyao.demo.endpoint import ScriptedEndpoint
@@ -59,6 +63,32 @@ def office(profile):
 @pytest.fixture
 def outsider(profile):
     return Office("eve")
+
+
+@pytest.fixture
+def configure(profile):
+    """Change the profile, as an admin would."""
+    return lambda **settings: save_default_profile(settings)
+
+
+@pytest.fixture
+def site():
+    with Site() as running:
+        yield running
+
+
+@pytest.fixture
+def bubblewrap():
+    if why := sandbox.problem():
+        pytest.skip(why)
+
+
+@pytest.fixture
+def shared_folder():
+    """One that the sandbox's user can read, which is another user when the tests run as root."""
+    with tempfile.TemporaryDirectory() as name:
+        Path(name).chmod(0o755)
+        yield Path(name)
 
 
 @pytest.fixture

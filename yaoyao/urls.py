@@ -13,7 +13,7 @@ from teams.goals import api as goals_api
 from teams.goals import views as goals
 from teams.staffing import api as staffing_api
 from teams.staffing import views as staffing
-from teams.views import chat, sidebar
+from teams.views import chat, sidebar, usage
 from teams.views import teams as team_views
 from yaoyao.accounts import api as accounts_api
 from yaoyao.accounts import views as accounts
@@ -29,8 +29,9 @@ api.register("teams/<uuid:team_id>/topics", teams_api.TeamTopics, basename="team
 api.register("topics", teams_api.Topics)
 api.register("topics/<uuid:topic_id>/messages", teams_api.TopicMessages, basename="topic-message")
 api.register("topics/<uuid:topic_id>/files", teams_api.TopicFiles, basename="topic-file")
-api.register("topics/<uuid:topic_id>/turns", teams_api.TopicTurns)
+api.register("topics/<uuid:topic_id>/turns", teams_api.TopicTurns, basename="topic-turn")
 api.register("topics/<uuid:topic_id>/goal", goals_api.TopicGoal, basename="topic-goal")
+api.register("turns", teams_api.Turns)
 api.register("messages", teams_api.Messages)
 api.register("approvals", teams_api.Approvals)
 api.register("goals", goals_api.Goals)
@@ -57,6 +58,7 @@ urlpatterns = [
     path("models", agents.profiles, name="profiles"),
     path("models/new", agents.edit_profile, name="new-profile"),
     path("models/<uuid:profile_id>", agents.edit_profile, name="profile"),
+    path("usage", usage.this_month, name="usage"),
     path("agents", agents.agents, name="agents"),
     path("agents/new", agents.edit_agent, name="new-agent"),
     path("agents/<uuid:agent_id>", agents.edit_agent, name="agent"),
@@ -77,13 +79,17 @@ urlpatterns = [
     path("topics/<uuid:topic_id>/activity", chat.activity, name="activity"),
     path("topics/<uuid:topic_id>/panel", goals.panel, name="panel"),
     path("messages/<uuid:message_id>", chat.message, name="message"),
+    path("turns/<uuid:turn_id>", chat.steps, name="steps"),
     path("goals/<uuid:goal_id>/criteria", goals.edit_criteria, name="criteria"),
     path("files/<uuid:artifact_id>", artifacts.preview, name="preview"),
+    path("files/<uuid:artifact_id>/embedded", artifacts.embedded, name="embedded"),
     path("admin/", admin.site.urls),
     path("healthz", health),
     path("api/schema", SpectacularJSONAPIView.as_view(), name="schema"),
     path("api/v1/auth/token", accounts_api.Tokens.as_view({"post": "create"})),
     path("api/v1/me", accounts_api.Me.as_view({"get": "retrieve"})),
+    path("api/v1/usage", goals_api.MonthlySpending.as_view({"get": "retrieve"})),
+    path("api/v1/usage/budget", goals_api.MonthlySpending.as_view({"put": "update"})),
     path("api/v1/events", events_api.Events.as_view({"get": "since"})),
     path("api/v1/agents/<uuid:id>/chat", teams_api.Teams.as_view({"post": "direct_chat"})),
     path("api/v1/teams/from-requirements", staffing_api.Compositions.as_view({"post": "form_team"})),

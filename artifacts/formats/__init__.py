@@ -13,6 +13,10 @@ class Unreadable(Invalid):
     code = "unreadable_file"
 
 
+class NoTextLayer(Unreadable):
+    """It opens, but holds only pictures."""
+
+
 @contextmanager
 def opening(path: str, kind: str) -> Iterator[None]:
     """Parsers raise almost anything for a damaged file."""

@@ -4,11 +4,7 @@ from typing import IO
 from django.utils.translation import gettext as _
 from pypdf import PdfReader
 
-from artifacts.formats import Unreadable, opening
-
-
-class NoTextLayer(Unreadable):
-    """It opens, but holds only pictures."""
+from artifacts.formats import NoTextLayer, Unreadable, opening
 
 
 def read(path: str, file: IO[bytes]) -> Iterator[str]:

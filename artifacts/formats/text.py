@@ -8,9 +8,11 @@ from typing import IO
 from django.utils.translation import gettext as _
 
 from artifacts.formats import Unreadable
+from yaoyao.core import pulse
 from yaoyao.core.text import decode, storable
 
-READERS = {".docx": "word", ".pdf": "pdf"}
+READERS = {".docx": "word", ".pdf": "pdf", ".xlsx": "excel"}
+IMAGE_SUFFIXES = frozenset({".gif", ".jpeg", ".jpg", ".png", ".webp"})
 # fmt: off
 BINARY_SUFFIXES = frozenset({
     ".7z", ".doc", ".docx", ".gif", ".gz", ".jpeg", ".jpg", ".mp3", ".mp4", ".pdf", ".png", ".ppt", ".pptx",
@@ -30,7 +32,9 @@ def suffix_of(path: str) -> str:
 def read(path: str, file: IO[bytes]) -> Iterator[str]:
     """In pieces, so that a reader who has had enough of a long document can stop."""
     if reader := READERS.get(suffix_of(path)):
-        yield from map(tidy, import_module(f"artifacts.formats.{reader}").read(path, file))
+        for piece in import_module(f"artifacts.formats.{reader}").read(path, file):
+            pulse.beat()
+            yield tidy(piece)
         return
     text = None if suffix_of(path) in BINARY_SUFFIXES else decode(file.read())
     if text is None or "\0" in text:

@@ -19,8 +19,18 @@ def read(path: str, file: IO[bytes]) -> Iterator[str]:
         document = docx.Document(file)
         # Style ids depend on Word's language, but the names of built-in styles do not.
         styles = {style.style_id: (style.name or "").lower() for style in document.styles}
+        _spell_out_links(document)
         for block in _children(document.element.body, _PARAGRAPH, _TABLE):
             yield f"{_table(block) if block.tag == _TABLE else _paragraph(block, styles)}\n\n"
+
+
+def _spell_out_links(document: Any) -> None:
+    for link in document.element.body.xpath(".//w:hyperlink[@r:id]"):
+        runs = list(_children(link, _RUN))
+        url = document.part.rels[link.get(qn("r:id"))].target_ref
+        if runs and "".join(run.text for run in runs) != url:
+            runs[0].text = f"[{runs[0].text}"
+            runs[-1].text = f"{runs[-1].text}]({url})"
 
 
 def _children(parent: Any, *tags: str) -> Iterator[Any]:
@@ -39,7 +49,8 @@ def _paragraph(paragraph: Any, styles: dict[str, str]) -> str:
         return ""
     if heading := re.fullmatch(r"heading ([1-6])|title", style):
         return f"{'#' * int(heading[1] or 1)} {text}"
-    if style.startswith("list") or (paragraph.pPr is not None and paragraph.pPr.numPr is not None):
+    is_listed = style.startswith("list") or (paragraph.pPr is not None and paragraph.pPr.numPr is not None)
+    if is_listed and not re.match(r"\d+\. ", text):
         return f"- {text}"
     is_bold = all(run.rPr is not None and run.rPr.b is not None and run.rPr.b.val for run in runs)
     return f"**{text.strip()}**" if is_bold else text

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Annotated, Any, Literal, Protocol
 
 from pydantic import BaseModel, Field
 
 from runtimes.tools.base import Definition
+from teams.models.usage import Usage
 
 
 class Line(BaseModel):
@@ -21,6 +23,8 @@ class Prompt(BaseModel):
     instructions: str
     history: list[Line] = []
     task: str
+    images: list[str] = []
+    """The hashes of the pictures that go with the task."""
 
 
 class ToolCall(BaseModel):
@@ -37,11 +41,18 @@ class Reply(BaseModel):
     calls: list[ToolCall] = []
     input_tokens: int = 0
     output_tokens: int = 0
+    cost_usd: Decimal | None = None
+    """None if the price is unknown."""
     cut_off: bool = False
     decision: str = ""
     """Set when this is a schema-bound answer, whose calls the server derived."""
     native: Any = None
     """The back end's own form of the reply, with the signatures that a provider wants to see again."""
+
+    @property
+    def usage(self) -> Usage:
+        cost = round(self.cost_usd or Decimal(0), 8)
+        return Usage(1, self.input_tokens, self.output_tokens, cost, int(self.cost_usd is None))
 
 
 class ToolResult(BaseModel):
@@ -62,6 +73,12 @@ class Backend(Protocol):
 
     def answer(self, prompt: Prompt, schema: dict[str, Any], watch: Watch) -> Reply:
         """One answer whose text should be JSON under the schema."""
+
+    def search(self, query: str) -> tuple[Reply, list[dict[str, str]]]:
+        """What the provider's own search finds, and the pages that it names."""
+
+    def has_price(self) -> bool:
+        """Whether the cost of a reply will be known."""
 
 
 @dataclass

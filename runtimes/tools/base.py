@@ -1,20 +1,24 @@
 """What a tool is. Each is defined once, for every back end."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from inspect import cleandoc
 from typing import Annotated, Any, ClassVar, TypeVar
 from uuid import UUID
 
 from django.db import models, transaction
+from django.utils.translation import gettext as _
 from pydantic import ConfigDict, StringConstraints
 from pydantic.alias_generators import to_camel
 
 from runtimes.tools.schema import compact_schema
-from teams.actions import turns
+from teams.actions import messages, replies, turns
 from teams.models import Turn
-from yaoyao.core.errors import Invalid, NotFound
+from yaoyao.agents.models import Profile
+from yaoyao.core.db import reread
+from yaoyao.core.errors import Conflict, Invalid, NotFound, Refusal
+from yaoyao.core.limits import limits
 from yaoyao.core.shapes import Shape
 from yaoyao.core.text import fold, one_line
 from yaoyao.events.receipts import Request, Result
@@ -31,6 +35,14 @@ class Ambiguous(Invalid):
 
 class AwaitingPerson(Exception):
     """The call has no result until a person answers. The turn parks, and makes the call again afterwards."""
+
+
+class Uncertain(Conflict):
+    code = "uncertain"
+    message = (
+        "The server was interrupted during this call, so it may or may not have run. It was not run again, and none "
+        "of its changes were kept. Decide whether to make a new call."
+    )
 
 
 @dataclass(frozen=True)
@@ -66,6 +78,13 @@ class Call:
     tool: type[Tool]
     turn: Turn
     request: Request
+    ask_provider: Callable[[str], Result] | None = None
+    """Searches through the model's provider, where the back end can."""
+
+    @property
+    def profile(self) -> Profile:
+        """As it is now: an admin's change holds from the next call on."""
+        return reread(Profile, self.turn.agent.profile_id)
 
     @property
     def request_id(self) -> UUID:
@@ -78,6 +97,37 @@ class Call:
             turns.expect_authority(turn)
             self.tool.authorise(turn)
             return self.request.once(lambda: effect(turn))
+
+    def begin(self) -> Result | None:
+        """Before outside effects. Gives the first result if the call has one, and refuses if it began and has none."""
+        with transaction.atomic():
+            turn = turns.hold_again(self.turn)
+            turns.expect_authority(turn)
+            if (first := self.request.replay()) is not None:
+                return first
+            beginning = replace(self.request, key=f"{self.request.key}:begun")
+            if beginning.replay() is None:
+                beginning.once(dict)
+                replies.begin_reply(turn)
+                return None
+            notice = _(
+                "The server was interrupted while {name} was calling {tool}. "
+                "It is uncertain how far the call got, and it was not run again."
+            )
+            messages.notify(
+                turn.topic, notice.format(name=turn.agent.name, tool=self.tool.tool_name), outcome="uncertain"
+            )
+            return self.request.once(lambda: refused(Uncertain()))
+
+
+def refused(refusal: Refusal) -> Result:
+    return {"ok": False, "code": refusal.code, "message": refusal.message}
+
+
+def page_of(text: str, offset: int) -> Result:
+    end = offset + limits.max_read_chars
+    more = {"cut": f"Cut at {end} characters. Read on with offset {end}."} if end < len(text) else {}
+    return {"content": text[offset:end], **more}
 
 
 def pick(candidates: Iterable[M], reference: str, noun: str) -> M:

@@ -1,5 +1,6 @@
 """Which tools a turn is offered, and the one door through which every call goes."""
 
+from collections.abc import Callable
 from typing import Any
 from uuid import UUID
 
@@ -7,13 +8,18 @@ from django.db import transaction
 from pydantic import ValidationError
 from pydantic_core import from_json
 
-from runtimes.tools import files, goals, teams
-from runtimes.tools.base import Call, Tool
+from artifacts import sandbox
+from artifacts.tables.reading import SUFFIXES
+from runtimes.tools import files, goals, shell, tables, teams, web
+from runtimes.tools.base import AwaitingPerson, Call, Tool, refused
 from runtimes.tools.workspace import WorkspaceTool, goals_led_by
-from teams.actions import turns
+from teams.actions import questions, turns
 from teams.goals.models import Assignment
-from teams.models import Turn
-from yaoyao.core.errors import Invalid, Refusal, describe
+from teams.models import Approval, Turn
+from yaoyao.agents.models import Profile
+from yaoyao.agents.tools import GOVERNED, Permission
+from yaoyao.core.db import reread
+from yaoyao.core.errors import Forbidden, Invalid, Refusal, describe
 from yaoyao.core.limits import limits
 from yaoyao.core.shapes import without_nuls
 from yaoyao.core.text import one_line
@@ -27,6 +33,8 @@ COMMON: list[type[Tool]] = [
     files.ListFiles,
     files.AskUser,
 ]
+WITH_TABLES: list[type[Tool]] = [tables.QueryTable, tables.WriteTable, tables.WriteChart]
+OUTSIDE: list[type[Tool]] = [web.WebSearch, web.FetchUrl, shell.RunCommand]
 IN_A_GOAL: list[type[Tool]] = [goals.UpdateTeamGoal, goals.GetTeamTask, goals.AssignTask, goals.FinishTeamTask]
 WITH_ASSIGNMENTS: list[type[Tool]] = [goals.ReviewAssignment, goals.UpdateAssignment, goals.CancelAssignment]
 FORMING: list[type[Tool]] = [
@@ -39,8 +47,10 @@ FORMING: list[type[Tool]] = [
 WITH_TEAMS: list[type[Tool]] = [teams.ListTeams, teams.UpdateTeam]
 WITH_CREATIONS: list[type[Tool]] = [teams.UpdateCreatedAgent, teams.ArchiveCreatedAgent]
 STARTING: list[type[Tool]] = [teams.StartTeamTask, goals.ResumeTeamTask]
-_ALL = [*COMMON, *IN_A_GOAL, *WITH_ASSIGNMENTS, *FORMING, *WITH_TEAMS, *WITH_CREATIONS, *STARTING]
-TOOLS = {tool.tool_name: tool for tool in _ALL}
+WITH_MANY_FILES: list[type[Tool]] = [files.SearchFiles]
+_MANAGING = [*IN_A_GOAL, *WITH_ASSIGNMENTS, *FORMING, *WITH_TEAMS, *WITH_CREATIONS, *STARTING]
+TOOLS = {tool.tool_name: tool for tool in [*COMMON, *WITH_MANY_FILES, *WITH_TABLES, *OUTSIDE, *_MANAGING]}
+SEARCHED_FROM_FILES = 5
 
 
 class MalformedCall(Invalid):
@@ -56,11 +66,29 @@ class CutOff(MalformedCall):
     message = "Your output was cut off, so this call did not run. Send less at once; add to a file with edit_file."
 
 
+class Denied(Forbidden):
+    code = "denied"
+
+
 MALFORMED_CODES = {MalformedCall.code, UnknownTool.code, CutOff.code}
 
 
 def offered(turn: Turn) -> list[type[Tool]]:
     """Only the tools that this turn can use now."""
+    stored = list(turn.topic.tree.artifacts.values_list("path", "size_bytes"))
+    is_much = len(stored) >= SEARCHED_FROM_FILES or any(size > limits.max_read_chars for _path, size in stored)
+    tools = [
+        *_for_its_role(turn),
+        *(WITH_MANY_FILES if is_much else []),
+        *(WITH_TABLES if any(path.lower().endswith(tuple(SUFFIXES)) for path, _size in stored) else []),
+        *OUTSIDE,
+    ]
+    profile = reread(Profile, turn.agent.profile_id)
+    allowed = [tool for tool in tools if profile.offers(tool.tool_name)]
+    return [tool for tool in allowed if tool is not shell.RunCommand or not sandbox.problem()]
+
+
+def _for_its_role(turn: Turn) -> list[type[Tool]]:
     if turn.assignment_id or not turn.agent.can_manage_team:
         return COMMON
     if turn.goal_id:
@@ -84,10 +112,12 @@ def offered(turn: Turn) -> list[type[Tool]]:
     return [tool for can_use, tools in groups if can_use for tool in tools]
 
 
-def call_tool(turn: Turn, name: str, arguments: str, request_id: UUID) -> Result:
+def call_tool(
+    turn: Turn, name: str, arguments: str, request_id: UUID, ask_provider: Callable[[str], Result] | None = None
+) -> Result:
     """Run one call. A refusal is an ordinary result. `request_id` serves unless the call names its own."""
     try:
-        return {"ok": True, **_call(turn, name, arguments, request_id)}
+        return {"ok": True, **_call(turn, name, arguments, request_id, ask_provider)}
     except Refusal as refusal:
         return refused(refusal)
 
@@ -102,11 +132,9 @@ def _named(name: str) -> type[Tool] | None:
     return TOOLS.get(name) or TOOLS.get(f"workspace_{name}")
 
 
-def refused(refusal: Refusal) -> Result:
-    return {"ok": False, "code": refusal.code, "message": refusal.message}
-
-
-def _call(turn: Turn, name: str, arguments: str, request_id: UUID) -> Result:
+def _call(
+    turn: Turn, name: str, arguments: str, request_id: UUID, ask_provider: Callable[[str], Result] | None
+) -> Result:
     tool = _named(name)
     if tool is None:
         known = ", ".join(tool.tool_name for tool in offered(turn))
@@ -118,7 +146,7 @@ def _call(turn: Turn, name: str, arguments: str, request_id: UUID) -> Result:
         request_id = _request_id(given.pop("requestId", None) or request_id)
     request = Request(turn.actor, str(request_id), [tool.tool_name, given])
     try:
-        return _run(Call(tool, turn, request), given)
+        return _run(Call(tool, turn, request, ask_provider), given)
     except Refusal:
         # A call that is made again may be refused only because it has already had its effect.
         if tool.changes_data and turns.held_by(turn.actor).exists() and (first := request.replay()) is not None:
@@ -143,7 +171,24 @@ def _run(call: Call, given: dict[str, Any]) -> Result:
     except ValidationError as error:
         takes = ", ".join(tool.definition().schema["properties"]) or "no arguments"
         raise MalformedCall(f"{describe(error)}. {tool.tool_name} takes: {takes}.") from None
+    if tool.tool_name in GOVERNED:
+        _expect_permission(call, given)
     return validated.run(call)
+
+
+def _expect_permission(call: Call, given: dict[str, Any]) -> None:
+    name = call.tool.tool_name
+    permission = call.profile.permission(name)
+    if permission == Permission.DENY:
+        raise Denied(f"{name} is turned off for you. Only an admin can turn it on. Do without it, and say so.")
+    if permission == Permission.ASK:
+        approval = questions.ask_permission(call.turn.actor, call.request_id, name, given)
+        if approval.status != Approval.Status.ANSWERED:
+            raise AwaitingPerson
+        if approval.decision != Approval.Decision.ALLOW:
+            raise Denied(
+                f"{approval.answered_by} denied this call. Do not try it another way. {approval.answer}".strip()
+            )
 
 
 def _parsed(arguments: str) -> dict[str, Any]:

@@ -1,27 +1,33 @@
 """The tools that every agent has."""
 
-from pathlib import PurePosixPath
+import codecs
+from collections.abc import Iterator
+from itertools import islice
 from typing import Annotated
 
 from django.core.files.base import ContentFile
 from pydantic import Field
 
-from artifacts import paths
+from artifacts import conversions, paths
 from artifacts.actions import current_version
-from artifacts.documents import Document
+from artifacts.documents import CANNOT_READ, Document
 from artifacts.formats.text import BINARY_SUFFIXES, NotText
 from artifacts.models import Artifact
 from artifacts.storage import Blob, store
-from runtimes.tools.base import AwaitingPerson, Call, Text, Title, Tool
+from runtimes.tools.base import AwaitingPerson, Call, Text, Title, Tool, page_of
+from runtimes.tools.tables import outline
 from teams.actions import files, questions
 from teams.models import Approval
+from yaoyao.core import pulse
 from yaoyao.core.errors import Invalid
 from yaoyao.core.limits import limits
 from yaoyao.core.shapes import ListOf
-from yaoyao.core.text import count_words, storable
+from yaoyao.core.text import count_words, fold, storable
 from yaoyao.events.receipts import Result
 
 MAX_FILES_LISTED = 200
+MAX_MATCHES = 40
+MAX_SHEETS = 12
 
 
 class EditMismatch(Invalid):
@@ -29,7 +35,7 @@ class EditMismatch(Invalid):
 
 
 class WriteFile(Tool):
-    """Create or replace a text file. Text in the chat is not a file."""
+    """Create or replace a file. Give Markdown for .docx, CSV for .xlsx. Text in the chat is not a file."""
 
     tool_name = "write_file"
 
@@ -38,9 +44,7 @@ class WriteFile(Tool):
 
     def run(self, call: Call) -> Result:
         path = paths.normalise(self.path)
-        if (suffix := PurePosixPath(path).suffix.lower()) in BINARY_SUFFIXES:
-            raise NotText(f"write_file writes text, which would not open as {suffix}. Use .md, .csv or the like.")
-        blob = _stored(self.content)
+        blob = store(ContentFile(conversions.from_text(path, self.content, lambda at: _open(call, at).picture()[0])))
         return call.commit(lambda turn: _written(files.write_file(turn, path, blob), self.content))
 
 
@@ -54,11 +58,15 @@ class EditFile(Tool):
     new: str
 
     def run(self, call: Call) -> Result:
-        artifact, text = _open_text(call, self.path)
+        document = _open(call, self.path)
+        artifact = document.artifact
+        if artifact.suffix in BINARY_SUFFIXES:
+            raise NotText(f"{artifact.path} cannot be edited in place. Read it, and write it again whole.")
+        text = "".join(document.pieces())
         if (count := text.count(self.old)) != 1:
             raise EditMismatch(f"`old` occurs {count} times in {artifact.path}. Read it, and copy a unique passage.")
         edited = text.replace(self.old, self.new)
-        blob = _stored(edited)
+        blob = _saved_like(document.content(), edited)
         # The edit was made on this version, so it keeps all of it, but it must not land on a newer one.
         seen = [str(artifact.id)]
         return call.commit(lambda turn: _written(files.write_file(turn, artifact.path, blob, seen=seen), edited))
@@ -86,13 +94,58 @@ class ReadFile(Tool):
     offset: Annotated[int, Field(ge=0)] = 0
 
     def run(self, call: Call) -> Result:
-        artifact, text = _open_text(call, self.path)
-        files.note_seen(call.turn.actor, artifact)
-        end = self.offset + limits.max_read_chars
-        result = {"path": artifact.path, "version": artifact.version, "content": text[self.offset : end]}
-        if end < len(text):
-            result["cut"] = f"Cut at {end} of {len(text)} characters. Read on with offset {end}."
-        return result
+        document = _open(call, self.path)
+        # Even a file that cannot be read has now been looked at, and may be replaced.
+        files.note_seen(call.turn.actor, document.artifact)
+        return {"path": document.path, "version": document.artifact.version, **self._contents(call, document)}
+
+    def _contents(self, call: Call, document: Document) -> Result:
+        if document.is_image:
+            if not call.profile.takes_images:
+                raise NotText(
+                    f"{document.path} is an image, and your model is not set to take images. Tell the person."
+                )
+            document.picture()
+            return {"image": document.artifact.sha256}
+        page = page_of(document.opening_text(self.offset + limits.max_read_chars + 1), self.offset)
+        if document.is_table and "cut" in page and not self.offset:
+            try:
+                tables = [outline(table) for table in islice(document.tables(), MAX_SHEETS)]
+            except CANNOT_READ as refusal:
+                return {**page, "problem": str(refusal)}
+            return {"tables": tables, "next": "It is too large to read. Use query_table, which sees every row."}
+        return page
+
+
+class SearchFiles(Tool):
+    """Find the lines that hold a text, in all files. It ignores case."""
+
+    tool_name = "search_files"
+    changes_data = False
+
+    text: Title
+    glob: str = "**"
+
+    def run(self, call: Call) -> Result:
+        matches: list[str] = []
+        unread = []
+        for artifact in _matching(call, self.glob):
+            pulse.beat()
+            try:
+                matches += islice(self._lines_in(Document(artifact)), MAX_MATCHES + 1 - len(matches))
+            except CANNOT_READ:
+                unread.append(artifact.path)
+            if len(matches) > MAX_MATCHES:
+                return {"matches": matches[:-1], "cut": "There are more. Use a longer text, or a glob."}
+        return {"matches": matches, **({"notSearched": unread[:10]} if unread else {})}
+
+    def _lines_in(self, document: Document) -> Iterator[str]:
+        text, wanted, offset = "".join(document.pieces()), fold(self.text), 0
+        for number, line in enumerate(text.split("\n") if wanted in fold(text) else [], 1):
+            if (at := fold(line).find(wanted)) >= 0:
+                start = max(0, at - 80)
+                yield f"{document.path}:{number} (offset {offset + start}): {line[start : start + 200].strip()}"
+            offset += len(line) + 1
 
 
 class ListFiles(Tool):
@@ -104,9 +157,7 @@ class ListFiles(Tool):
     glob: str = "**"
 
     def run(self, call: Call) -> Result:
-        glob = "**" if self.glob.strip() in {"", ".", "/", "*"} else paths.normalise(self.glob.rstrip("/"))
-        newest = call.turn.topic.tree.artifacts.newest()
-        found = [one for one in newest if paths.matches(one.path, glob) or one.path.startswith(f"{glob}/")]
+        found = _matching(call, self.glob)
         listed = [{"path": one.path, "bytes": one.size_bytes, "by": one.author_name} for one in found]
         result: Result = {"files": listed[:MAX_FILES_LISTED]}
         if len(listed) > MAX_FILES_LISTED:
@@ -124,22 +175,27 @@ class AskUser(Tool):
     options: Annotated[ListOf[Title], Field(max_length=6)] = []
 
     def run(self, call: Call) -> Result:
-        approval = questions.ask(call.turn.actor, call.request_id, self.question, self.options)
+        approval = questions.ask(call.turn.actor, call.request_id, self.question, options=self.options)
         if approval.status != Approval.Status.ANSWERED:
             raise AwaitingPerson
         return {"answer": approval.answer, "from": approval.answered_by}
 
 
-def _open_text(call: Call, path: str) -> tuple[Artifact, str]:
-    artifact = current_version(call.turn.topic.tree, paths.normalise(path))
-    text = Document(artifact).text
-    if text is None:
-        raise NotText(f"{artifact.path} is not a text file, so it cannot be read here. Tell the person.")
-    return artifact, text
+def _open(call: Call, path: str) -> Document:
+    return Document(current_version(call.turn.topic.tree, paths.normalise(path)))
 
 
-def _stored(text: str) -> Blob:
-    return store(ContentFile(storable(text).encode()))
+def _matching(call: Call, glob: str) -> list[Artifact]:
+    glob = "**" if glob.strip() in {"", ".", "/", "*"} else paths.normalise(glob.rstrip("/"))
+    newest = call.turn.topic.tree.artifacts.newest()
+    return [one for one in newest if paths.matches(one.path, glob) or one.path.startswith(f"{glob}/")]
+
+
+def _saved_like(original: bytes, text: str) -> Blob:
+    """With the original's line ends and byte order mark, so that a patch shows only the edit."""
+    if original.count(b"\r\n") * 2 > original.count(b"\n"):
+        text = text.replace("\r\n", "\n").replace("\n", "\r\n")
+    return store(ContentFile(storable(text).encode("utf-8-sig" if original.startswith(codecs.BOM_UTF8) else "utf-8")))
 
 
 def _written(artifact: Artifact, text: str) -> Result:

@@ -107,7 +107,8 @@ def _due_from_member(turn: Turn, assignment: Assignment) -> Decision | None:
     """A member that was sent back, and has still written nothing, is asked for the file itself."""
     if assignment.attempts < 2 or assignment.has_new_work():
         return None
-    named = [one.check.path for one in assignment.criteria if one.check and not paths.is_glob(one.check.path)]
+    checked = (one.check.path for one in assignment.criteria if one.check)
+    named = [path for path in checked if path and not paths.is_glob(path)]
 
     def act(answer: Any) -> Calls:
         yield files.WriteFile, {"path": answer.file, "content": answer.content}

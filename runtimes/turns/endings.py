@@ -26,6 +26,8 @@ from yaoyao.core.limits import limits
 @dataclass(frozen=True)
 class Finished:
     last_words: str
+    inspection: Inspection | None = None
+    """Of its assignment, if it has one."""
 
 
 @dataclass(frozen=True)
@@ -58,20 +60,21 @@ Ending = Finished | Failed | RanOut | Asked | Paused
 
 def end(held: Turn, ending: Ending, seconds_run: float) -> None:
     """Raises TurnOver if the turn is no longer this worker's to end."""
-    while True:
-        work = held.assignment if isinstance(ending, Finished) else None
-        inspection = facts.inspect(work) if work else None
-        with transaction.atomic():
-            turn = turns.hold_again(held, Turn.IN_A_SLOT)
-            if work and inspection:
-                # Only this turn writes the files, but the lead may have added a criterion meanwhile.
-                work.stored_criteria = reread(Assignment, work.id).stored_criteria
-                if not inspection.still_holds(work.criteria, inspection.file_ids):
-                    continue
-            if not isinstance(ending, Finished):
-                turn.change(seconds_run=seconds_run)
-            _settle(turn, ending, inspection)
-            return
+    with transaction.atomic():
+        turn = turns.hold_again(held, Turn.IN_A_SLOT)
+        if isinstance(ending, Finished) and (checked := ending.inspection):
+            # Only this turn writes the files, but the lead may have added a criterion meanwhile.
+            holds = checked.still_holds(reread(Assignment, turn.assignment_id).criteria, checked.file_ids)
+            ending = ending if holds else Paused()
+        if not isinstance(ending, Finished):
+            turn.change(seconds_run=seconds_run)
+        _settle(turn, ending)
+
+
+def finished(turn: Turn, last_words: str) -> Finished:
+    """Runs the checks of its assignment, which may take a while."""
+    work = reread(Assignment, turn.assignment_id) if turn.assignment_id else None
+    return Finished(last_words, facts.inspect(work) if work else None)
 
 
 def expire_leases(*, everything: bool = False) -> None:
@@ -87,10 +90,10 @@ def expire_leases(*, everything: bool = False) -> None:
             if turn := lapsed().filter(id=turn_id).first():
                 turn.change(lost_leases=turn.lost_leases + 1)
                 spent = limits.exceeded("max_lost_leases", _("The server was interrupted too often during this turn"))
-                _settle(turn, Failed(str(spent)) if turn.lost_leases > limits.max_lost_leases else Paused(), None)
+                _settle(turn, Failed(str(spent)) if turn.lost_leases > limits.max_lost_leases else Paused())
 
 
-def _settle(turn: Turn, ending: Ending, inspection: Inspection | None) -> None:
+def _settle(turn: Turn, ending: Ending) -> None:
     in_goal = turn.goal_id is not None
     if turn.state == Turn.State.CANCELLING:
         turns.close(turn, Turn.State.CANCELLED)
@@ -99,7 +102,7 @@ def _settle(turn: Turn, ending: Ending, inspection: Inspection | None) -> None:
         return
 
     match ending:
-        case Finished(last_words):
+        case Finished(last_words, inspection):
             turns.close(turn, Turn.State.DONE)
             if in_goal:
                 progress.turn_finished(turn, last_words, inspection)

@@ -15,6 +15,7 @@ from artifacts.documents import Document
 from artifacts.models import Artifact
 from runtimes.backends.base import Line, Prompt
 from teams.goals import facts
+from teams.goals.actions.patch import inspect_goal
 from teams.goals.findings import Inspection, findings
 from teams.goals.models import Assignment, Goal
 from teams.models import Message, Turn
@@ -58,7 +59,16 @@ def opening(turn: Turn) -> tuple[Prompt, dict[str, Any]]:
         else:
             context.update(past_goal=goal, colleagues=colleagues(turn))
             task = "\n\n".join(new)
-    return Prompt(instructions=render("instructions", context), history=history, task=task), seen
+    return Prompt(instructions=render("instructions", context), history=history, task=task, images=_images(turn)), seen
+
+
+def _images(turn: Turn) -> list[str]:
+    """The pictures in the messages that the turn answers. It can open any other with read_file."""
+    if not (turn.triggers and turn.agent.profile.takes_images):
+        return []
+    sent = turn.topic.messages.filter(number__in=turn.triggers).prefetch_related("attachments")
+    files = (Document(file) for message in sent for file in message.attachments.all())
+    return [file.artifact.sha256 for file in files if file.is_image and not file.problem][:MAX_EXCERPTS]
 
 
 def setting(turn: Turn) -> dict[str, Any]:
@@ -106,8 +116,9 @@ def goal_picture(goal: Goal) -> dict[str, Any]:
     assignments = list(goal.assignments.select_related("agent"))
     to_decide = [one for one in assignments if one.status in Assignment.FOR_THE_LEAD][:MAX_LISTED]
     rest = [one for one in assignments if one not in to_decide]
-    documents = facts.open_files(goal)
-    inspection = Inspection.of(goal.criteria, documents)
+    # Before there is any work, a command check would only hold up the plan.
+    has_work = goal.counted_versions().filter(turn__goal=goal).exists()
+    documents, inspection = inspect_goal(goal) if has_work else ([], Inspection(files=[], checks=[], outcomes=[]))
     handed_in = {one: facts.open_files(one) for one in to_decide}
     under_review = [document for one in to_decide if one.status == one.Status.REVIEW for document in handed_in[one]]
     in_progress = any(one.status in {one.Status.PENDING, one.Status.RUNNING} for one in rest)
@@ -158,8 +169,10 @@ def assignment_picture(assignment: Assignment) -> dict[str, Any]:
 
 
 def _uploads(goal: Goal) -> list[str]:
-    uploads = Artifact.objects.filter(tree=goal.topic_id, turn=None).order_by("-created_at")
-    return list(dict.fromkeys(uploads.values_list("path", flat=True)[:MAX_LISTED]))
+    uploads = Artifact.objects.filter(tree=goal.topic_id).uploads().order_by("-created_at")
+    paths = sorted(dict.fromkeys(uploads.values_list("path", flat=True)), key=lambda path: path.count("/"))
+    more = [f"and {len(paths) - MAX_LISTED} more (use list_files and search_files)"] * (len(paths) > MAX_LISTED)
+    return [*paths[:MAX_LISTED], *more]
 
 
 def excerpts(documents: Iterable[Document]) -> list[Excerpt]:

@@ -5,24 +5,27 @@ import threading
 import time
 from contextlib import suppress
 
+from django.db import transaction
 from django.utils.translation import gettext as _
 
 from runtimes.backends import backend_for
 from runtimes.backends.base import Backend, BackendError, Misconfigured, QuotaSpent, RateLimited, Unavailable
 from runtimes.tools import dispatch
-from runtimes.tools.base import AwaitingPerson
+from runtimes.tools.base import AwaitingPerson, refused
 from runtimes.turns import decisions, prompts, scheduler
-from runtimes.turns.endings import Asked, Ending, Failed, Finished, Paused, RanOut, end
+from runtimes.turns.endings import Asked, Ending, Failed, Paused, RanOut, end, finished
 from runtimes.turns.transcript import Transcript
 from runtimes.turns.voice import Voice
+from runtimes.web.searching import SearchFailed
 from teams.actions import turns
+from teams.goals.actions import spending
 from teams.goals.judge import Halt
-from teams.goals.models import Goal
 from teams.models import Turn
 from yaoyao.agents.authority import ProfileNotGranted, expect_tools
-from yaoyao.core.db import reread
+from yaoyao.core import pulse
 from yaoyao.core.errors import Refusal
 from yaoyao.core.limits import limits
+from yaoyao.events.receipts import Result
 
 logger = logging.getLogger(__name__)
 
@@ -65,7 +68,8 @@ class Runner:
     def run(self) -> None:
         ending: Ending | None
         try:
-            ending = self._work()
+            with pulse.heard_by(self._pulse):
+                ending = self._work()
         except Interrupted as interruption:
             ending = interruption.ending
         except AwaitingPerson:
@@ -100,7 +104,7 @@ class Runner:
         while True:
             self._run_calls()
             if self.turn.concluded:
-                return Finished(transcript.last_words)
+                return finished(self.turn, transcript.last_words)
             fault = transcript.fault()
             if not (fault or transcript.is_answered):
                 self._ask_model()
@@ -116,9 +120,9 @@ class Runner:
             self._pulse()
             call, request_id = pending
             if call.cut_off:
-                result = dispatch.refused(dispatch.CutOff())
+                result = refused(dispatch.CutOff())
             else:
-                result = dispatch.call_tool(self.turn, call.name, call.arguments, request_id)
+                result = dispatch.call_tool(self.turn, call.name, call.arguments, request_id, self._search)
             self.turn = self.transcript.save(self.turn, self.transcript.result_step(call, result))
 
     def _ask_model(self) -> None:
@@ -145,11 +149,21 @@ class Runner:
         if self.has_had_a_go and self.turn.goal_id and scheduler.give_way(self.actor, self.seconds_run):
             raise Interrupted(None)
         self.has_had_a_go = True
-        if self.turn.goal_id and reread(Goal, self.turn.goal_id).generation_tokens >= limits.max_goal_tokens:
-            spent = limits.exceeded(
-                "max_goal_tokens", _("The goal has used its tokens; Continue gives it as many again")
-            )
-            raise Interrupted(RanOut(Halt.BUDGET, str(spent)))
+        self._keep_to_budget()
+
+    def _keep_to_budget(self) -> None:
+        if obstacle := spending.obstacle(self.turn, self.backend.has_price):
+            raise Interrupted(RanOut(*obstacle))
+
+    def _search(self, query: str) -> Result:
+        self._keep_to_budget()
+        try:
+            reply, pages = self.backend.search(query)
+        except BackendError as error:
+            raise SearchFailed(error.reason) from None
+        with transaction.atomic():
+            spending.charge(turns.hold_again(self.turn), reply.usage)
+        return {"summary": reply.text[: limits.max_read_chars], "results": pages}
 
     def _last_word(self) -> Ending:
         replies = self.transcript.replies
@@ -158,7 +172,7 @@ class Runner:
                 return Failed(_("The model reached its output limit before it wrote an answer."))
             if len(replies) == 1:
                 return Failed(_("The model sent an empty reply."))
-        return Finished(self.transcript.last_words)
+        return finished(self.turn, self.transcript.last_words)
 
     def _pulse(self) -> None:
         """Keep the lease, and notice a stop, a shutdown or the end of the turn's time."""

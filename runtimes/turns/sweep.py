@@ -2,6 +2,7 @@
 
 from runtimes.turns import scheduler
 from runtimes.turns.endings import expire_leases
+from teams.goals.actions.advance import awaiting_inspection
 from teams.goals.models import Goal
 from yaoyao.core.background import send_task
 
@@ -11,5 +12,7 @@ SECONDS = 5
 def sweep(*, sole_worker_restarted: bool = False) -> None:
     expire_leases(everything=sole_worker_restarted)
     scheduler.wake_workers()
-    for goal_id in Goal.objects.filter(inspection_due=True).values_list("id", flat=True):
+    if sole_worker_restarted:
+        Goal.objects.filter(inspection_due=True).update(inspection_lease=None)
+    for goal_id in awaiting_inspection().values_list("id", flat=True):
         send_task("goals.judge", str(goal_id))

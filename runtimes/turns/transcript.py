@@ -13,7 +13,7 @@ from runtimes.backends.base import Reply, Step, ToolCall, ToolResult
 from runtimes.tools.dispatch import MALFORMED_CODES, changes_data
 from runtimes.turns.models import SavedStep
 from teams.actions import replies, turns
-from teams.goals.actions import progress
+from teams.goals.actions import progress, spending
 from teams.models import Turn
 from yaoyao.core.limits import limits
 from yaoyao.events.receipts import Result
@@ -23,6 +23,10 @@ WARN_AT_REPEAT = 3
 _STEP: TypeAdapter[Step] = TypeAdapter(Step)
 
 
+def steps_of(turn: Turn) -> list[Step]:
+    return [_STEP.validate_python(data) for data in turn.steps.values_list("data", flat=True)]
+
+
 @dataclass
 class Transcript:
     turn_id: UUID
@@ -30,8 +34,7 @@ class Transcript:
 
     @classmethod
     def load(cls, turn: Turn) -> "Transcript":
-        saved = turn.steps.values_list("data", flat=True) if turn.fence > 1 else []
-        return cls(turn.id, [_STEP.validate_python(data) for data in saved])
+        return cls(turn.id, steps_of(turn) if turn.fence > 1 else [])
 
     def save(self, turn: Turn, step: Step, **turn_fields: object) -> Turn:
         """Store the step, with its words and its cost, if the turn is still held."""
@@ -41,9 +44,9 @@ class Transcript:
             if changed := {name: value for name, value in turn_fields.items() if getattr(turn, name) != value}:
                 turn.change(**changed)
             if isinstance(step, Reply):
-                turn.charge(step.input_tokens, step.output_tokens)
-                if turn.goal_id:
-                    progress.model_answered(turn, step.input_tokens, step.output_tokens)
+                spending.charge(turn, step.usage)
+                if turn.leads_goal:
+                    progress.lead_answered(turn)
                 if not step.decision and (step.text or step.reasoning):
                     replies.add_words(turn, step.text, step.reasoning)
         self.steps.append(step)

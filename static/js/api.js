@@ -21,3 +21,14 @@ export async function call(method, path, body, key = newKey()) {
   if (!response.ok) throw new Error(answer.message);
   return answer;
 }
+
+/** A form's fields as a request body. `a.b` becomes a nested field, and an empty one is left out. */
+export function bodyOf(entries) {
+  const body = {};
+  for (const [name, value] of entries) {
+    const [outer, inner] = name.split(".");
+    if (inner) body[outer] = { ...body[outer], [inner]: value || null };
+    else if (value) body[outer] = value;
+  }
+  return body;
+}

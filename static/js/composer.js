@@ -1,17 +1,20 @@
-import { call, newKey } from "./api.js";
+import { bodyOf, call, newKey } from "./api.js";
+import { startAttachments } from "./attachments.js";
 import { follow } from "./messages.js";
 
 const IME_KEY_CODE = 229;
 
 export function startComposer(topic) {
   const form = document.getElementById("composer");
-  const { text, deliver, sign_off: signOff, files, send } = form.elements;
+  const { text, deliver, sign_off: signOff, send } = form.elements;
+  const terms = document.getElementById("terms");
   const attachments = document.getElementById("attachments");
   const error = document.getElementById("composer-error");
   const placeholders = [text.placeholder, text.dataset.otherPlaceholder];
   const draftKey = `draft:${topic}`;
   let lastTry = {};
   let pending = 0;
+  let isSending = false;
 
   const showPlaceholder = () => (text.placeholder = placeholders[Number(deliver.checked)]);
   const saveDraft = () => sessionStorage.setItem(draftKey, text.value);
@@ -21,8 +24,10 @@ export function startComposer(topic) {
     send.disabled = Boolean(++pending);
     try {
       await work();
+      return true;
     } catch ({ message }) {
       Object.assign(error, { textContent: message, hidden: false });
+      return false;
     } finally {
       send.disabled = Boolean(--pending);
     }
@@ -30,11 +35,14 @@ export function startComposer(topic) {
 
   async function submit() {
     const words = text.value;
-    const chips = [...attachments.children];
+    const chips = [...attachments.querySelectorAll("[data-id]")];
     if (!words.trim() && !chips.length) return;
     const ids = chips.map((chip) => chip.dataset.id);
+    const fields = [...terms.querySelectorAll("input")];
+    const given = fields.filter((field) => (field.type === "checkbox" ? field.checked : field.value.trim()));
+    const more = bodyOf(given.map(({ name, value }) => [name, value]));
     const [path, body] = deliver.checked
-      ? ["goal", { request: words, attachments: ids, sign_off: signOff.checked }]
+      ? ["goal", { request: words, attachments: ids, sign_off: signOff.checked, ...more }]
       : ["messages", { text: words, attachments: ids }];
     // The same message keeps its key, so sending it again after a lost answer cannot double it.
     const content = JSON.stringify([path, body]);
@@ -44,26 +52,21 @@ export function startComposer(topic) {
     lastTry = {};
     if (text.value.startsWith(words)) text.value = text.value.slice(words.length);
     for (const chip of chips) chip.remove();
-    deliver.checked = signOff.checked = false;
+    if (path === "goal") for (const field of given) field.type === "checkbox" ? (field.checked = false) : (field.value = "");
+    deliver.checked = signOff.checked = terms.open = false;
     saveDraft();
     showPlaceholder();
     follow();
   }
 
-  async function upload(file) {
-    const body = new FormData();
-    body.append("file", file);
-    const artifact = await call("POST", `topics/${topic}/files`, body);
-    const chip = document.getElementById("attachment").content.firstElementChild.cloneNode(true);
-    chip.dataset.id = artifact.id;
-    chip.firstElementChild.textContent = artifact.path;
-    chip.lastElementChild.onclick = () => chip.remove();
-    attachments.append(chip);
-  }
-
-  form.addEventListener("submit", (event) => {
+  const uploads = startAttachments(topic, form, attempt);
+  form.addEventListener("submit", async (event) => {
     event.preventDefault();
-    if (!pending) attempt(submit);
+    if (isSending) return;
+    isSending = true;
+    // A message waits for its files, and stays a draft if one of them is refused.
+    if ((await Promise.all(uploads)).every(Boolean)) await attempt(submit);
+    isSending = false;
   });
   text.addEventListener("keydown", (event) => {
     // Enter also confirms pinyin. Safari reports that one after the composition has ended, with this key code.
@@ -73,11 +76,6 @@ export function startComposer(topic) {
   });
   text.addEventListener("input", saveDraft);
   deliver.addEventListener("change", showPlaceholder);
-  document.getElementById("attach").addEventListener("click", () => files.click());
-  files.addEventListener("change", () => {
-    for (const file of files.files) attempt(() => upload(file));
-    files.value = "";
-  });
 
   text.value ||= sessionStorage.getItem(draftKey) ?? "";
   if (matchMedia("(hover: hover)").matches) text.focus();

@@ -1,5 +1,5 @@
 // What every page does: panes on a phone, toasts, and buttons that call the REST API.
-import { call } from "./api.js";
+import { bodyOf, call } from "./api.js";
 
 const TOAST_MS = 6000;
 
@@ -34,7 +34,7 @@ document.addEventListener("submit", (event) => {
   const form = event.target;
   if (form.dataset.call) {
     event.preventDefault();
-    perform(form, Object.fromEntries(new FormData(form)));
+    perform(form, bodyOf(new FormData(form, event.submitter)));
   } else if (form.dataset.busy) {
     Object.assign(form.querySelector("button.primary"), { disabled: true, textContent: form.dataset.busy });
   }

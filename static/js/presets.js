@@ -1,7 +1,7 @@
 // Choosing a provider fills in what is usual for it.
 const presets = JSON.parse(document.getElementById("presets").textContent);
 const form = document.getElementById("profile-form");
-const { provider, model, base_url: baseUrl, max_running_turns: turns } = form.elements;
+const { provider, model, base_url: baseUrl, max_running_turns: turns, takes_images: images } = form.elements;
 
 function hint() {
   baseUrl.placeholder = presets[provider.value]?.base_url || "https://example.com/v1";
@@ -13,6 +13,7 @@ form.addEventListener("change", ({ target }) => {
   model.value = preset.model;
   baseUrl.value = preset.is_local ? preset.base_url : "";
   turns.value = preset.is_local ? 1 : "";
+  images.checked = preset.takes_images;
   hint();
 });
 hint();

@@ -1,23 +1,31 @@
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from pathlib import PureWindowsPath
 from uuid import UUID
 
 from django.db import transaction
 
 from artifacts import paths
-from artifacts.actions import add_version
+from artifacts.actions import add_uploads, add_version
 from artifacts.models import Artifact
 from artifacts.storage import Blob
 from teams.actions import replies, turns
 from teams.actions.teams import expect_active, lock_topic
 from teams.models import Turn
 from yaoyao.core.actors import Actor
+from yaoyao.core.errors import Refusal
+
+MAX_ATTACHED = 12
 
 
 @transaction.atomic
-def upload_file(actor: Actor, topic_id: UUID, name: str, blob: Blob) -> Artifact:
+def upload_file(
+    actor: Actor, topic_id: UUID, name: str, blob: Blob, tree: Mapping[str, Blob] | None = None
+) -> Artifact:
+    """`tree` is what a zip holds."""
     topic = lock_topic(actor, topic_id)
     expect_active(topic.team)
+    if tree:
+        add_uploads(actor, topic.tree, tree)
     return add_version(actor, topic.tree, paths.normalise(PureWindowsPath(name).name), blob)
 
 
@@ -26,6 +34,21 @@ def write_file(turn: Turn, path: str, blob: Blob | None, *, seen: Container[str]
     artifact = add_version(turn.actor, turn.topic.tree, path, blob, seen=turn.seen_files if seen is None else seen)
     replies.attach(turn, artifact)
     return artifact
+
+
+def write_files(turn: Turn, changes: Mapping[str, Blob | None], seen: Container[str]) -> dict[str, str]:
+    """Write as many as can be written. Returns why each of the others was not."""
+    refused = {}
+    # Deletions go first, since a folder may have taken a file's name.
+    for count, path in enumerate(sorted(changes, key=lambda path: (changes[path] is not None, path))):
+        try:
+            artifact = add_version(turn.actor, turn.topic.tree, path, changes[path], seen=seen)
+        except Refusal as refusal:
+            refused[path] = str(refusal)
+        else:
+            if count < MAX_ATTACHED:
+                replies.attach(turn, artifact)
+    return refused
 
 
 @transaction.atomic

@@ -1,6 +1,8 @@
 """An agent asks, its turn waits, and a person answers."""
 
-from uuid import UUID
+import json
+from typing import Any
+from uuid import UUID, uuid5
 
 from django.db import transaction
 from django.utils import timezone
@@ -21,33 +23,45 @@ class AlreadyAnswered(Conflict):
 
 
 @transaction.atomic
-def ask(actor: Actor, request_id: UUID, question: str, options: list[str]) -> Approval:
+def ask(actor: Actor, request_id: UUID, question: str, **fields: Any) -> Approval:
     """Put the question once. Asking again returns it, with its answer if it has one."""
     turn = turns.hold(actor)
     if approval := turn.approvals.filter(request_id=request_id).first():
         return approval
     replies.close_reply(turn)
-    card = messages.append(actor, turn.topic, kind=Message.Kind.QUESTION, text=question)
-    approval = turn.approvals.create(request_id=request_id, message=card, options=options)
+    kind = Message.Kind.APPROVAL if "tool" in fields else Message.Kind.QUESTION
+    card = messages.append(actor, turn.topic, kind=kind, text=question)
+    approval = turn.approvals.create(request_id=request_id, message=card, **fields)
     log.record(actor, "approval.created", represent(ApprovalSerializer, approval), turn.topic.audience)
     return approval
 
 
-def record_answer(actor: Actor, approval: Approval, text: str) -> None:
+def ask_permission(actor: Actor, request_id: UUID, tool: str, arguments: dict[str, Any]) -> Approval:
+    # A model may choose its request ids, so a yes must be tied to the arguments that the person saw.
+    key = uuid5(request_id, json.dumps([tool, arguments], sort_keys=True))
+    question = _("May I call {tool}?").format(tool=tool)
+    return ask(actor, key, question, kind=Approval.Kind.TOOL, tool=tool, arguments=arguments)
+
+
+def record_answer(actor: Actor, approval: Approval, text: str, decision: str = "") -> None:
     """The caller holds the workspace's lock."""
     limits.enforce("max_message_chars", len(text), _("Too many characters in the answer"))
-    if not text.strip():
+    if approval.kind == Approval.Kind.TOOL and not decision:
+        raise Invalid(_("Give a decision: allow or deny."), field="decision")
+    if approval.kind == Approval.Kind.QUESTION and (decision or not text.strip()):
         raise Invalid(_("Write an answer."), field="text")
     if approval.status == Approval.Status.CANCELLED:
         raise AlreadyAnswered(_("The turn that asked this has ended."))
     if approval.status == Approval.Status.ANSWERED:
-        if approval.answer == text:
+        if approval.decision == decision if decision else approval.answer == text:
             return
         raise AlreadyAnswered(_("{name} has already answered this.").format(name=approval.answered_by))
 
-    approval.change(status=Approval.Status.ANSWERED, answer=text, answered_by=actor.name)
+    approval.change(status=Approval.Status.ANSWERED, answer=text, decision=decision, answered_by=actor.name)
     turn = approval.turn
-    turn.change(asked_at=timezone.now())
+    if not decision:
+        # A yes to one call is no word on the criteria, so it gives the lead no leave to change them.
+        turn.change(asked_at=timezone.now())
     log.record(actor, "approval.updated", represent(ApprovalSerializer, approval), turn.topic.audience)
     if turn.state == Turn.State.PARKED:
         turns.requeue(turn, ready_at=timezone.now())

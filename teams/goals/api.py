@@ -1,8 +1,12 @@
+import re
 from collections.abc import Callable
+from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
 import django_filters as filters
+from django.http import FileResponse
+from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
 from rest_framework.decorators import action
@@ -11,12 +15,17 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from runtimes.tools.schema import compact_schema
+from teams.budgets import Budget, Spending
+from teams.goals import bundle
 from teams.goals import criteria as rules
 from teams.goals.actions import chat, finish, review, revise, start
 from teams.goals.models import Assignment, Goal, Verdict
 from teams.goals.serializers import AssignmentSerializer, GoalSerializer, VerdictSerializer
+from teams.serializers import SpendingSerializer
+from yaoyao.accounts.actions import set_monthly_budget
 from yaoyao.core.db import find
 from yaoyao.core.shapes import without_nuls
+from yaoyao.web.downloads import streamed
 from yaoyao.web.rest import Body, Endpoint
 
 _GOALS = Goal.objects.select_related("verdict").prefetch_related("verdict__artifacts", "assignments__depends_on")
@@ -28,6 +37,16 @@ class CriteriaField(serializers.Field):
         return rules.parse(without_nuls(data))
 
 
+class BudgetBody(Body):
+    tokens = serializers.IntegerField(min_value=1, max_value=10**15, required=False, allow_null=True)
+    cost_usd = serializers.DecimalField(12, 4, min_value=Decimal("0.0001"), required=False, allow_null=True)
+
+
+class GoalBudgetBody(BudgetBody):
+    def validate(self, given: dict[str, Any]) -> Budget:
+        return Budget(**given)
+
+
 class GoalBody(Body):
     request = serializers.CharField()
     criteria = CriteriaField(required=False)
@@ -35,6 +54,10 @@ class GoalBody(Body):
     mode = serializers.ChoiceField(Goal.Mode.choices, required=False)
     expects = serializers.ChoiceField(Goal.Expects.choices, required=False)
     sign_off = serializers.BooleanField(required=False)
+    command = serializers.CharField(
+        required=False, max_length=2000, help_text="Adds the criterion that it exits with 0."
+    )
+    budget = GoalBudgetBody(required=False)
 
 
 class CriteriaBody(Body):
@@ -44,6 +67,7 @@ class CriteriaBody(Body):
 
 class ResumeBody(Body):
     instruction = serializers.CharField(required=False, allow_blank=True)
+    budget = GoalBudgetBody(required=False)
 
 
 class ConfirmBody(Body):
@@ -103,6 +127,34 @@ class Goals(ListModelMixin, RetrieveModelMixin, GoalEndpoint):
     def confirm(self, request: Request, id: UUID) -> Response:
         body = self.body(ConfirmBody)
         return self.respond_with_goal(lambda: finish.confirm(self.actor, id, **body))
+
+    @extend_schema(responses={(200, "application/zip"): OpenApiTypes.BINARY})
+    @action(detail=True)
+    def archive(self, request: Request, id: UUID) -> FileResponse:
+        """The latest deliverables, with a manifest of their hashes and the evidence."""
+        goal = self.get_object()
+        name = re.sub(r"[^\w -]+", "_", goal.topic.title)
+        return streamed(request._request, bundle.pack(goal), f"{name}.zip", "application/zip")
+
+    @extend_schema(responses=SpendingSerializer)
+    @action(detail=True)
+    def usage(self, request: Request, id: UUID) -> Response:
+        """In all generations, and by agent."""
+        return self.respond(lambda: self.get_object().spending(), SpendingSerializer)
+
+
+class MonthlySpending(Endpoint):
+    serializer_class = SpendingSerializer
+
+    def retrieve(self, request: Request) -> Response:
+        """What the workspace has used in this calendar month (UTC)."""
+        return self.respond(lambda: Spending.this_month(self.actor.workspace_id))
+
+    @extend_schema(request=BudgetBody)
+    def update(self, request: Request) -> Response:
+        """Set the monthly budget, as an admin. A part that is left out or null has no limit."""
+        body = self.body(BudgetBody)
+        return self.respond(lambda: Spending.this_month(set_monthly_budget(self.actor, **body).id))
 
 
 class Verdicts(ListModelMixin, Endpoint):

@@ -2,9 +2,10 @@
 
 from artifacts.documents import Document
 from artifacts.models import Artifact
-from teams.goals.findings import FileFact, Inspection
+from teams.goals.findings import PATCH_PATH, FileFact, Inspection
 from teams.goals.judge import Delivery
 from teams.goals.models import Assignment, Goal
+from teams.goals.reach import Reach, digest_of
 from yaoyao.core.text import fold
 
 
@@ -12,9 +13,11 @@ def open_files(work: Goal | Assignment) -> list[Document]:
     return [Document(artifact) for artifact in work.files()]
 
 
-def inspect(work: Goal | Assignment) -> Inspection:
+def inspect(work: Goal | Assignment, documents: list[Document] | None = None, reach: Reach | None = None) -> Inspection:
     """Read the files and run the checks. Never call this inside a transaction."""
-    return Inspection.of(work.criteria, open_files(work))
+    reach = reach or Reach(work)
+    inspection = Inspection.of(work.criteria, open_files(work) if documents is None else documents, reach)
+    return inspection.model_copy(update={"tree": digest_of(reach.tree)}) if reach.used_tree else inspection
 
 
 def file_ids(work: Goal | Assignment) -> set[str]:
@@ -22,7 +25,8 @@ def file_ids(work: Goal | Assignment) -> set[str]:
 
 
 def is_current(inspection: Inspection, work: Goal | Assignment) -> bool:
-    return inspection.still_holds(work.criteria, file_ids(work))
+    has_same_tree = not inspection.tree or inspection.tree == digest_of(work.tree())
+    return has_same_tree and inspection.still_holds(work.criteria, file_ids(work))
 
 
 def delivery(goal: Goal, inspection: Inspection) -> Delivery:
@@ -33,6 +37,7 @@ def delivery(goal: Goal, inspection: Inspection) -> Delivery:
     return Delivery(
         files=files,
         findings=goal.findings,
+        obstacle=inspection.obstacle,
         expects_code=goal.expects == Goal.Expects.CODE,
         unreviewed=[assignment.title for assignment in unreviewed],
         unsettled=[assignment.title for assignment in unsettled],
@@ -60,6 +65,6 @@ def _deliverables(goal: Goal, inspection: Inspection) -> list[FileFact]:
     """The files that the lead named, and any that a criterion rests on. With none named, all of them."""
     if not goal.named_deliverables:
         return inspection.valid_files
-    wanted = {*goal.named_deliverables, *(item.path for item in goal.evidence)}
+    wanted = {PATCH_PATH, *goal.named_deliverables, *(item.path for item in goal.evidence)}
     wanted.update(path for outcome in inspection.outcomes if outcome for path in outcome.paths)
     return [file for file in inspection.valid_files if file.path in wanted]

@@ -7,11 +7,13 @@ from typing import Literal
 from django.utils.translation import gettext as _
 
 from artifacts import checks
-from artifacts.checks import Check, Outcome
+from artifacts.checks import Check, Outcome, Surroundings
 from artifacts.documents import SOURCE_SUFFIXES, Document
 from teams.goals.criteria import Criterion
 from yaoyao.core.shapes import Shape
 from yaoyao.core.text import one_line
+
+PATCH_PATH = "changes.patch"
 
 Verifier = Literal["check", "lead", "runtime", "person"]
 
@@ -30,9 +32,12 @@ class Inspection(Shape):
     files: list[FileFact]
     checks: list[Check | None]
     outcomes: list[Outcome | None]
+    tree: str = ""
+    """A digest of the topic's other files too, if a command or the patch depended on them."""
+    notes: list[str] = []
 
     @classmethod
-    def of(cls, criteria: Sequence[Criterion], documents: Sequence[Document]) -> "Inspection":
+    def of(cls, criteria: Sequence[Criterion], documents: Sequence[Document], around: Surroundings) -> "Inspection":
         files = [
             FileFact(
                 id=str(document.artifact.id),
@@ -44,7 +49,9 @@ class Inspection(Shape):
             for document in documents
         ]
         wanted = [criterion.check for criterion in criteria]
-        return cls(files=files, checks=wanted, outcomes=[check and checks.run(check, documents) for check in wanted])
+        return cls(
+            files=files, checks=wanted, outcomes=[check and checks.run(check, documents, around) for check in wanted]
+        )
 
     def still_holds(self, criteria: Sequence[Criterion], file_ids: set[str]) -> bool:
         return self.checks == [criterion.check for criterion in criteria] and self.file_ids == file_ids
@@ -59,7 +66,12 @@ class Inspection(Shape):
 
     @property
     def failures(self) -> list[str]:
-        return [outcome.detail for outcome in self.outcomes if outcome and not outcome.passed]
+        return [outcome.detail for outcome in self.outcomes if outcome and outcome.could_start and not outcome.passed]
+
+    @property
+    def obstacle(self) -> str:
+        """Why a check could not start, or ""."""
+        return next((outcome.detail for outcome in self.outcomes if outcome and not outcome.could_start), "")
 
 
 class Evidence(Shape):
@@ -102,7 +114,9 @@ def findings(
     found = []
     for index, (criterion, outcome) in enumerate(zip(criteria, inspection.outcomes, strict=True)):
         word = vouched.get(index)
-        if outcome:
+        if outcome and not outcome.could_start:
+            found.append(Finding(criterion, detail=outcome.detail))
+        elif outcome:
             found.append(Finding(criterion, outcome.passed, "check" if outcome.passed else None, outcome.detail))
         elif word and (word.by == "person" or not criterion.sign_off):
             found.append(Finding(criterion, True, word.by, word.detail))

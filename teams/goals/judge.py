@@ -34,7 +34,9 @@ class Halt(StrEnum):
     LEAD_WAITS = "lead_waits"
     QUOTA = "quota_spent"
     BUDGET = "budget_spent"
+    MONTH = "month_spent"
     WAKES = "wakes_spent"
+    NO_CHECK = "check_unavailable"
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,8 @@ class Delivery:
     files: Sequence[FileFact]
     """The valid deliverables."""
     findings: Sequence[Finding]
+    obstacle: str = ""
+    """Why a check could not start."""
     expects_code: bool = False
     unreviewed: Sequence[str] = ()
     """Assignments whose files wait for someone to accept them."""
@@ -61,6 +65,7 @@ class Facts:
     halt_reason: str = ""
     working: bool = False
     reviewing: bool = False
+    approval: str = ""
     question: str = ""
     delivery: Delivery | None = None
     """None until the current files have been inspected."""
@@ -87,6 +92,8 @@ def judge(facts: Facts) -> Ruling:
             return Ruling(Status.BLOCKED, facts.halt, facts.halt_reason)
     if busy:
         return Ruling(Status.RUNNING if facts.working else Status.REVIEWING)
+    if facts.approval:
+        return Ruling(Status.WAITING_APPROVAL, "approval", facts.approval)
     if facts.question:
         return Ruling(Status.WAITING, "question", facts.question)
     if facts.delivery is None:
@@ -115,6 +122,8 @@ def _weigh(delivery: Delivery) -> Ruling:
     if failures:
         reason = _("The files fail their checks: {failures}.").format(failures=failures)
         return Ruling(Status.COMPLETED_WITHOUT_DELIVERABLE, "checks_failed", reason)
+    if delivery.obstacle:
+        return Ruling(Status.WAITING, Halt.NO_CHECK, delivery.obstacle)
     if delivery.unsettled:
         reason = _("These assignments are neither accepted nor cancelled: {titles}.")
         return Ruling(Status.WAITING, "unsettled", reason.format(titles=_listed(delivery.unsettled)))

@@ -1,3 +1,4 @@
+from decimal import Decimal
 from typing import Any
 
 from django.db import models
@@ -5,15 +6,20 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from artifacts.models import Artifact, ArtifactQuerySet
+from teams.budgets import Budget, Spending
 from teams.goals import judge
 from teams.goals.criteria import Criterion
 from teams.goals.findings import Evidence, Finding, Inspection, findings
 from teams.models import Topic
 from teams.models.chats import InChatQuerySet
-from teams.models.turns import Metered, TurnQuerySet
+from teams.models.turns import TurnQuerySet
+from teams.models.usage import Metered, Usage, usage_by_agent
 from yaoyao.accounts.models import Workspace
 from yaoyao.agents.models import Agent
 from yaoyao.core.db import Record
+from yaoyao.core.limits import limits
+
+FROM_MEMORY = _("This team cannot reach the web, so its work comes from the model's memory and the topic's files.")
 
 
 class Judged(models.Model):
@@ -89,7 +95,11 @@ class Goal(Judged, Metered):
     origin = models.ForeignKey(Topic, models.SET_NULL, null=True, blank=True, related_name="+")
     """The other chat that asked for it, to which its result returns."""
     returned_generation = models.PositiveIntegerField(default=0)
+    budget_tokens = models.PositiveBigIntegerField(null=True, blank=True)
+    budget_cost_usd = models.DecimalField(max_digits=12, decimal_places=4, null=True, blank=True)
     tokens_before_generation = models.PositiveBigIntegerField(default=0)
+    cost_before_generation = models.DecimalField(max_digits=15, decimal_places=8, default=Decimal(0))
+    reaches_the_web = models.BooleanField(default=False)
 
     # The facts
     stored_evidence = models.JSONField(default=list, blank=True)
@@ -105,6 +115,8 @@ class Goal(Judged, Metered):
     generation_began_at = models.DateTimeField(default=timezone.now)
     execution_ended_at = models.DateTimeField(null=True, blank=True)
     inspection_due = models.BooleanField(default=False, db_index=True)
+    inspection_lease = models.DateTimeField(null=True, blank=True)
+    """Until then a worker is running its checks, which a command can make slow."""
 
     # The ruling
     status = models.CharField(max_length=32, choices=Status, default=Status.RUNNING)
@@ -136,22 +148,46 @@ class Goal(Judged, Metered):
         return self.is_open and self.execution_ended_at is None
 
     @property
-    def generation_tokens(self) -> int:
-        return self.total_tokens - self.tokens_before_generation
+    def budget(self) -> Budget:
+        """For each generation."""
+        return Budget(self.budget_tokens or limits.max_goal_tokens, self.budget_cost_usd)
+
+    @property
+    def generation_usage(self) -> Usage:
+        tokens = self.usage.total_tokens - self.tokens_before_generation
+        return Usage(input_tokens=tokens, known_cost_usd=self.known_cost_usd - self.cost_before_generation)
+
+    @property
+    def notes(self) -> list[str]:
+        """What a person should know before relying on the result."""
+        found = (self.stored_inspection or {}).get("notes", [])
+        return [*found, *([] if self.reaches_the_web else [str(FROM_MEMORY)])]
 
     @property
     def deliverables(self) -> list[Artifact]:
         return list(self.verdict.artifacts.all()) if self.verdict else []
 
+    def spending(self) -> Spending:
+        return Spending(self.usage, self.budget, usage_by_agent(self.turns.all()))
+
     def live_turns(self) -> TurnQuerySet:
         return self.turns.live().filter(concluded=False)
 
     def files(self) -> ArtifactQuerySet:
-        """The newest version of each path that the lead or accepted work wrote."""
+        """The newest version of each path that the lead or accepted work wrote, and the server's patch."""
+        by_the_server = models.Q(turn=None, author_id="")
+        return self.counted_versions().filter(models.Q(turn__goal=self) | by_the_server).newest()
+
+    def counted_versions(self, also: models.Q | None = None) -> ArtifactQuerySet:
+        """The topic's versions, less those of work that is not accepted."""
         owner = models.F("turn__assignment__agent")
         accepted = models.Q(turn__assignment__status=Assignment.Status.ACCEPTED, turn__agent=owner)
-        counts = models.Q(turn__assignment=None) | accepted
-        return Artifact.objects.filter(counts, tree=self.topic_id, turn__goal=self).newest()
+        counts = models.Q(turn__assignment=None) | accepted | (also or models.Q())
+        return Artifact.objects.filter(counts, tree=self.topic_id)
+
+    def tree(self) -> ArtifactQuerySet:
+        """The topic's files as they would be delivered."""
+        return self.counted_versions().exclude(author_id="").newest()
 
 
 class Assignment(Judged, Record):
@@ -206,6 +242,11 @@ class Assignment(Judged, Record):
         """The newest version of each path that its present owner wrote for it."""
         return self._versions().newest()
 
+    def tree(self) -> ArtifactQuerySet:
+        """The topic's files as they would be delivered if this were accepted."""
+        own = models.Q(turn__assignment=self, turn__agent=self.agent_id)
+        return self.goal.counted_versions(own).exclude(author_id="").newest()
+
     def has_new_work(self) -> bool:
         """Whether its owner has written anything for it, since any restart."""
         return self._versions().filter(created_at__gte=self.restarted_at or self.created_at).exists()
@@ -227,6 +268,7 @@ class Verdict(Record):
     reason = models.TextField()
     result = models.TextField(blank=True)
     criteria = models.JSONField()
+    notes = models.JSONField(default=list, blank=True)
     artifacts = models.ManyToManyField(Artifact, related_name="+")
 
     class Meta:
@@ -234,3 +276,18 @@ class Verdict(Record):
 
     def __str__(self) -> str:
         return f"{self.status}, generation {self.generation}"
+
+
+class CommandResult(models.Model):
+    """How a check's command ended on certain file versions, so that it runs once however often it is asked about."""
+
+    goal = models.ForeignKey(Goal, models.CASCADE, related_name="command_results", db_index=False)
+    key = models.CharField(max_length=64)
+    passed = models.BooleanField()
+    detail = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["goal", "key"], name="one_result_per_run")]
+
+    def __str__(self) -> str:
+        return self.key

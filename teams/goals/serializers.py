@@ -7,7 +7,7 @@ from artifacts.checks import Check
 from artifacts.serializers import ArtifactSerializer
 from teams.goals.findings import Finding
 from teams.goals.models import Assignment, Goal, Verdict
-from teams.serializers import UsageSerializer
+from teams.serializers import BudgetSerializer, UsageSerializer
 
 
 class FindingSerializer(serializers.Serializer[Finding]):
@@ -56,6 +56,7 @@ class AssignmentSerializer(serializers.ModelSerializer[Assignment]):
 
 class VerdictSerializer(serializers.ModelSerializer[Verdict]):
     artifacts = ArtifactSerializer(many=True)
+    notes = serializers.ListField(child=serializers.CharField())
 
     class Meta:
         model = Verdict
@@ -67,6 +68,7 @@ class VerdictSerializer(serializers.ModelSerializer[Verdict]):
             "status",
             "reason",
             "result",
+            "notes",
             "criteria",
             "artifacts",
             "created_at",
@@ -78,7 +80,9 @@ class GoalEventSerializer(serializers.ModelSerializer[Goal]):
 
     criteria = FindingSerializer(many=True, source="findings")
     artifacts = ArtifactSerializer(many=True, source="deliverables")
-    usage = UsageSerializer(source="*")
+    usage = UsageSerializer()
+    budget = BudgetSerializer(help_text="For each generation.")
+    notes = serializers.ListField(child=serializers.CharField())
 
     class Meta:
         model = Goal
@@ -94,7 +98,9 @@ class GoalEventSerializer(serializers.ModelSerializer[Goal]):
             "revision",
             "generation",
             "result",
+            "notes",
             "usage",
+            "budget",
             "criteria",
             "artifacts",
             "execution_ended_at",

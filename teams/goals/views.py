@@ -10,7 +10,7 @@ from teams.goals.actions.revise import revise_criteria
 from teams.goals.actions.state import StaleRevision
 from teams.goals.forms import CriteriaFormSet, CriterionForm
 from teams.goals.models import Assignment, Goal
-from teams.models import Topic
+from teams.models import Fetch, Topic
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import find
 from yaoyao.core.errors import Refusal
@@ -23,7 +23,13 @@ def panel_context(topic: Topic) -> dict[str, Any]:
     goal = Goal.objects.filter(topic=topic).select_related("verdict").first()
     deliverables = goal.deliverables if goal else []
     others = topic.tree.artifacts.newest().exclude(id__in=[file.id for file in deliverables])
-    context = {"goal": goal, "deliverables": deliverables, "other_files": list(others[:MAX_FILES_LISTED])}
+    newest = list(others.order_by("-created_at")[:MAX_FILES_LISTED])
+    context = {
+        "goal": goal,
+        "deliverables": deliverables,
+        "other_files": sorted(newest, key=lambda file: file.path),
+        "other_count": others.count() if len(newest) == MAX_FILES_LISTED else len(newest),
+    }
     if goal is None:
         return {**context, "tasks": Goal.objects.filter(origin=topic).select_related("topic").order_by("-created_at")}
     findings = goal.findings
@@ -36,6 +42,9 @@ def panel_context(topic: Topic) -> dict[str, Any]:
     return {
         **context,
         "findings": findings,
+        "sources": {
+            fetch.urls[-1]: fetch.title for fetch in Fetch.objects.filter(turn__goal=goal).order_by("created_at")
+        },
         "met": sum(bool(finding.passed) for finding in findings),
         "assignments": assignments,
         "planned": len(planned),

@@ -1,9 +1,12 @@
 import uuid
+from decimal import Decimal
 
 import django.db.models.deletion
 import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
+
+import teams.models.usage
 
 
 class Migration(migrations.Migration):
@@ -97,6 +100,7 @@ class Migration(migrations.Migration):
                         choices=[
                             ("text", "Text"),
                             ("question", "Question"),
+                            ("approval", "Approval"),
                             ("notice", "Notice"),
                             ("criteria", "Criteria"),
                             ("result", "Result"),
@@ -129,6 +133,7 @@ class Migration(migrations.Migration):
                 ("text", models.TextField(blank=True)),
                 ("detail", models.TextField(blank=True)),
                 ("outcome", models.CharField(blank=True, max_length=32)),
+                ("notes", models.JSONField(blank=True, default=list)),
                 ("reasoning", models.TextField(blank=True)),
                 ("settled_length", models.PositiveIntegerField(default=0)),
                 ("hit_hop_limit", models.BooleanField(default=False)),
@@ -172,6 +177,8 @@ class Migration(migrations.Migration):
                 ("model_calls", models.PositiveIntegerField(default=0)),
                 ("input_tokens", models.PositiveBigIntegerField(default=0)),
                 ("output_tokens", models.PositiveBigIntegerField(default=0)),
+                ("known_cost_usd", models.DecimalField(decimal_places=8, default=Decimal("0"), max_digits=15)),
+                ("unpriced_calls", models.PositiveIntegerField(default=0)),
                 (
                     "kind",
                     models.CharField(
@@ -283,13 +290,39 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.CreateModel(
+            name="Fetch",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("urls", models.JSONField()),
+                ("title", models.CharField(blank=True, max_length=200)),
+                ("sha256", models.CharField(max_length=64)),
+                (
+                    "turn",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="fetches", to="teams.turn"
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "fetched page",
+            },
+        ),
+        migrations.CreateModel(
             name="Approval",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
                 ("request_id", models.UUIDField()),
-                ("kind", models.CharField(choices=[("question", "Question")], default="question", max_length=10)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[("question", "Question"), ("tool", "Tool")], default="question", max_length=10
+                    ),
+                ),
                 ("options", models.JSONField(blank=True, default=list)),
+                ("tool", models.CharField(blank=True, max_length=100)),
+                ("arguments", models.JSONField(blank=True, default=dict)),
                 (
                     "status",
                     models.CharField(
@@ -297,6 +330,10 @@ class Migration(migrations.Migration):
                         default="open",
                         max_length=10,
                     ),
+                ),
+                (
+                    "decision",
+                    models.CharField(blank=True, choices=[("allow", "Allow"), ("deny", "Deny")], max_length=10),
                 ),
                 ("answer", models.TextField(blank=True)),
                 ("answered_by", models.CharField(blank=True, max_length=150)),
@@ -313,6 +350,32 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="MonthlyUsage",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                ("model_calls", models.PositiveIntegerField(default=0)),
+                ("input_tokens", models.PositiveBigIntegerField(default=0)),
+                ("output_tokens", models.PositiveBigIntegerField(default=0)),
+                ("known_cost_usd", models.DecimalField(decimal_places=8, default=Decimal("0"), max_digits=15)),
+                ("unpriced_calls", models.PositiveIntegerField(default=0)),
+                ("month", models.DateField(default=teams.models.usage.this_month)),
+                (
+                    "workspace",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="accounts.workspace",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "monthly usage",
+                "constraints": [models.UniqueConstraint(fields=("workspace", "month"), name="one_usage_per_month")],
+            },
         ),
         migrations.AddConstraint(
             model_name="team",

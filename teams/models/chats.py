@@ -6,7 +6,7 @@ from django.utils.translation import gettext_lazy as _
 
 from artifacts.models import Artifact, Tree
 from yaoyao.accounts.models import Workspace
-from yaoyao.agents.models import Agent
+from yaoyao.agents.models import Agent, Profile
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import Record, highest
 from yaoyao.events.log import audience_of
@@ -52,6 +52,14 @@ class Team(Record):
         """The members who can work."""
         return self.members.filter(archived=False)
 
+    def profiles(self) -> list[Profile]:
+        """The lead's first."""
+        members = sorted(self.roster().select_related("profile"), key=lambda agent: agent.id != self.lead_id)
+        return [agent.profile for agent in members]
+
+    def reaches_the_web(self) -> bool:
+        return any(profile.offers("fetch_url") or profile.offers("web_search") for profile in self.profiles())
+
     @property
     def is_direct(self) -> bool:
         return self.private_to_id is not None
@@ -92,6 +100,7 @@ class Message(Record):
     class Kind(models.TextChoices):
         TEXT = "text"
         QUESTION = "question"
+        APPROVAL = "approval"
         NOTICE = "notice"
         CRITERIA = "criteria"
         RESULT = "result"
@@ -119,6 +128,8 @@ class Message(Record):
     """Why a reply failed, or the body of a card."""
     outcome = models.CharField(max_length=32, blank=True)
     """On a notice or a result: the status that it reports, or `started` or `sent_back`."""
+    notes = models.JSONField(default=list, blank=True)
+    """On a result: what its reader should know before relying on it."""
     reasoning = models.TextField(blank=True)
     settled_length = models.PositiveIntegerField(default=0)
     """How much of a streaming text comes from saved steps. The rest is dropped if its model call is made again."""

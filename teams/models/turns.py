@@ -5,32 +5,11 @@ from django.db import models
 from django.utils import timezone
 
 from teams.models.chats import InChatQuerySet, Message, Topic
+from teams.models.usage import Metered
 from yaoyao.accounts.models import Workspace
 from yaoyao.agents.models import Agent
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import Record
-
-
-class Metered(Record):
-    """Something that model calls are charged to."""
-
-    model_calls = models.PositiveIntegerField(default=0)
-    input_tokens = models.PositiveBigIntegerField(default=0)
-    output_tokens = models.PositiveBigIntegerField(default=0)
-
-    class Meta:
-        abstract = True
-
-    @property
-    def total_tokens(self) -> int:
-        return self.input_tokens + self.output_tokens
-
-    def charge(self, input_tokens: int, output_tokens: int) -> None:
-        self.change(
-            model_calls=self.model_calls + 1,
-            input_tokens=self.input_tokens + input_tokens,
-            output_tokens=self.output_tokens + output_tokens,
-        )
 
 
 class TurnQuerySet(InChatQuerySet["Turn"]):
@@ -156,6 +135,11 @@ class Approval(Record):
 
     class Kind(models.TextChoices):
         QUESTION = "question"
+        TOOL = "tool"
+
+    class Decision(models.TextChoices):
+        ALLOW = "allow"
+        DENY = "deny"
 
     class Status(models.TextChoices):
         OPEN = "open"
@@ -167,7 +151,10 @@ class Approval(Record):
     message = models.OneToOneField(Message, models.CASCADE, related_name="approval")
     kind = models.CharField(max_length=10, choices=Kind, default=Kind.QUESTION)
     options = models.JSONField(default=list, blank=True)
+    tool = models.CharField(max_length=100, blank=True)
+    arguments = models.JSONField(default=dict, blank=True)
     status = models.CharField(max_length=10, choices=Status, default=Status.OPEN)
+    decision = models.CharField(max_length=10, choices=Decision, blank=True)
     answer = models.TextField(blank=True)
     answered_by = models.CharField(max_length=150, blank=True)
 
@@ -178,3 +165,24 @@ class Approval(Record):
 
     def __str__(self) -> str:
         return f"{self.kind} {str(self.id)[:8]}"
+
+
+class Fetch(Record):
+    """A web page that a turn opened, and that gave text."""
+
+    PATH_TO_TEAM = "turn__topic__team__"
+
+    turn = models.ForeignKey(Turn, models.CASCADE, related_name="fetches")
+    urls = models.JSONField()
+    """The address that was asked for, then each that it redirected to."""
+    title = models.CharField(max_length=200, blank=True)
+    sha256 = models.CharField(max_length=64)
+    """Of its text, which is stored."""
+
+    objects = InChatQuerySet.as_manager()
+
+    class Meta:
+        verbose_name = "fetched page"
+
+    def __str__(self) -> str:
+        return str(self.urls[0])

@@ -8,7 +8,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.csrf import ensure_csrf_cookie
 
+from runtimes.turns.activity import rounds_of
 from runtimes.turns.waits import waits_in
+from teams.goals.models import FROM_MEMORY
 from teams.goals.views import panel_context
 from teams.models import Message, Topic, Turn
 from teams.views.sidebar import topics_beside
@@ -29,6 +31,7 @@ def topic(request: HttpRequest, actor: Actor, topic_id: UUID) -> HttpResponse:
     context = {
         "last_event": last_event,
         "members": list(shown.team.roster()),
+        "deliver_note": "" if shown.team.reaches_the_web() else FROM_MEMORY,
         **topics_beside(shown),
         **_page_of(shown.messages.all()),
         **_activity(shown, actor),
@@ -53,6 +56,12 @@ def message(request: HttpRequest, actor: Actor, message_id: UUID) -> HttpRespons
 def activity(request: HttpRequest, actor: Actor, topic_id: UUID) -> HttpResponse:
     shown = find(Topic.objects.visible_to(actor), topic_id)
     return render(request, "chat/activity.html", {"topic": shown, **_activity(shown, actor)})
+
+
+@page
+def steps(request: HttpRequest, actor: Actor, turn_id: UUID) -> HttpResponse:
+    turn = find(Turn.objects.visible_to(actor), turn_id)
+    return render(request, "chat/steps.html", {"turn": turn, "rounds": rounds_of(turn)})
 
 
 def _with_cards(messages: QuerySet[Message]) -> QuerySet[Message]:

@@ -1,22 +1,15 @@
 import pytest
-from django.core.files.base import ContentFile
 from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from artifacts import checks, paths, quotes
-from artifacts.documents import Document
-from artifacts.models import Artifact
-from artifacts.storage import store
-
-
-def document(path, content):
-    blob = store(ContentFile(content if isinstance(content, bytes) else content.encode()))
-    return Document(Artifact(path=path, sha256=blob.sha256, size_bytes=blob.size_bytes))
+from artifacts import checks, citations, paths, quotes
+from artifacts.formats import patches
+from tests.support.documents import document, pdf, picture, word, workbook, zipped
 
 
 def run(files, **check):
-    return checks.run(checks.Check(**check), [document(path, content) for path, content in files.items()])
+    return checks.run(checks.Check(**check), [document(path, content) for path, content in files.items()], None)
 
 
 @pytest.mark.parametrize(
@@ -123,3 +116,58 @@ def test_a_quote_is_found_whatever_its_spacing_width_and_marks(quote, found):
 def test_the_nearest_passage_is_the_one_that_was_misquoted():
     text = "Boilers burn gas. Heat pumps move heat from outside. Insulation matters."
     assert quotes.nearest_passage("heat pumps make heat outside", text) == "Heat pumps move heat from outside."
+
+
+@pytest.mark.parametrize(
+    ("path", "good", "bad", "cause"),
+    [
+        ("a.json", "[1]", "[NaN]", "not valid JSON"),
+        ("a.csv", "a,b\n1,2\n", 'a,b\n1,"2\n', "unclosed quote"),
+        ("a.docx", word("Text"), b"PK\3\4 broken", "does not open as Word"),
+        ("a.xlsx", workbook(One=[["a"], [1]]), b"a,b\n1,2\n", "does not open as Excel"),
+        ("a.pptx", zipped({"ppt/presentation.xml": "<p/>"}), zipped({"other": "x"}), "does not open"),
+        ("a.pdf", pdf("Text"), b"# A report", "does not open as PDF"),
+        ("a.png", picture(), picture()[:60], "does not open as an image"),
+        ("a.svg", "<svg/>", "<html/>", "does not open as SVG"),
+        ("a.patch", patches.between("a.py", b"1\n", b"2\n"), "I changed a.py", "not a patch"),
+        ("a.diff", "--- a\n+++ b\n@@ -1 +1 @@\n-1\n+2\n", "--- a\n+++ b\n@@ -1,4 +1,4 @@\n-1\n+2\n", "wrong number"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and value.startswith("a.") else "",
+)
+def test_a_file_counts_only_if_it_opens_as_its_type(path, good, bad, cause):
+    assert run({path: good}, path=path).passed
+    assert cause in run({path: bad}, path=path).detail
+
+
+def test_a_schema_names_the_place_at_fault():
+    schema = {"type": "array", "items": {"$ref": "#/$defs/row"}, "$defs": {"row": {"required": ["price"]}}}
+    outcome = run({"good.json": '[{"price": 1}]', "bad.json": '[{"price": 1}, {}]'}, path="*.json", json_schema=schema)
+    assert outcome.detail == "bad.json does not fit the schema ($[1]: 'price' is a required property)"
+
+
+def test_a_schema_that_never_ends_is_cut_off(limit):
+    limit(query_seconds=1)
+    outcome = run({"a.json": f'"{"a" * 60}!"'}, path="a.json", json_schema={"pattern": "^(a+)+$"})
+    assert not outcome.passed
+    assert "YAOYAO_QUERY_SECONDS" in outcome.detail
+
+
+@pytest.mark.parametrize(
+    ("text", "is_fetched"),
+    [
+        ("See https://example.com/pricing.", True),
+        ("[prices](HTTP://Example.com/pricing/#plans)", True),
+        ("来源：https://example.com/pricing，其余从略", True),
+        ("见https://example.com/pricing的说明", True),
+        ("Milvus,https://example.com/pricing,12", True),
+        ("<https://example.com/wiki/%E4%BB%B7%E6%A0%BC_(2026)>", True),
+        ("https://example.com/pricing/enterprise", False),
+        ("https://example.com/pricing?plan=pro", False),
+        ("https://example.com", False),
+        ("www.example.org/pricing", False),
+    ],
+)
+def test_a_citation_is_matched_whatever_its_spelling_but_only_to_its_own_page(text, is_fetched):
+    fetched = {citations.canonical(url) for url in ["https://example.com/pricing", "example.com/wiki/价格_(2026)"]}
+    (url,) = citations.cited(text)
+    assert citations.was_fetched(url, fetched) is is_fetched

@@ -71,7 +71,9 @@ def test_a_download_keeps_its_name_and_can_never_run_as_a_page(office):
     assert response["Content-Disposition"] == f"attachment; filename*=utf-8''{quote('季度 报告.html')}"
     assert response["Content-Type"] == "application/octet-stream"
     response.close()
-    assert "&lt;script&gt;" in office.browser().get(f"/files/{upload['id']}").text
+    source = office.browser().get(f"/files/{upload['id']}?view=text").text
+    assert "&lt;" in source
+    assert "<script" not in source
 
 
 @pytest.mark.parametrize(("size", "status"), [(1001, 400), (200_000, 413)])

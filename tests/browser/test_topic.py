@@ -105,7 +105,7 @@ def test_the_panel_stops_continues_confirms_and_keeps_a_draft_on_a_conflict(page
     editor.get_by_role("button", name="Add a criterion").click()
     added = editor.locator(".criterion").last
     added.get_by_label("Criterion").fill("My draft")
-    added.locator("summary").click()
+    added.get_by_text("Have the server check it").click()
     added.get_by_label("File or glob").fill("a.md")
     goal = api.all("goals")[0]
     api.ok("PUT", f"goals/{goal['id']}/criteria", {"expected_revision": 1, "criteria": ["From my phone"]})

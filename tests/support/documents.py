@@ -1,10 +1,18 @@
 """Files as other programs save them."""
 
 from io import BytesIO
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import docx
+import openpyxl
+from django.core.files.base import ContentFile
+from PIL import Image
 from pypdf import PdfWriter
 from pypdf.generic import ContentStream, DictionaryObject, NameObject
+
+from artifacts.documents import Document
+from artifacts.models import Artifact
+from artifacts.storage import store
 
 
 def saved(save):
@@ -42,3 +50,30 @@ def pdf(*pages, password=None):
     if password:
         writer.encrypt(password)
     return saved(writer.write)
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    return saved(book.save)
+
+
+def picture(size=(40, 30)):
+    return saved(lambda buffer: Image.new("RGB", size, "teal").save(buffer, "png"))
+
+
+def zipped(files):
+    buffer = BytesIO()
+    with ZipFile(buffer, "w", ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def document(path, content):
+    blob = store(ContentFile(content if isinstance(content, bytes) else content.encode()))
+    return Document(Artifact(path=path, sha256=blob.sha256, size_bytes=blob.size_bytes))

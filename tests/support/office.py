@@ -82,6 +82,17 @@ class Office(Rest):
         self.work()
         return self.goal()
 
+    def has_lead_call(self, model, *calls):
+        """The results of these calls, made in one chat turn."""
+        before = len(model.results("Lead"))
+        model.will("Lead", list(calls))
+        self.say("Go on")
+        self.work()
+        return model.results("Lead")[before:]
+
+    def newest(self, path):
+        return self.get(f"topics/{self.topic}/files?path={path}")["results"][0]
+
     def claim(self):
         """Take the next turn without running it, as a worker that is slow or about to die would."""
         turn = scheduler.claim_next()

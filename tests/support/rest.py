@@ -78,10 +78,16 @@ class Rest:
     def files(self):
         return sorted((file["path"], file["version"]) for file in self.all(f"topics/{self.topic}/files"))
 
-    def read(self, artifact):
-        response = self.send("GET", f"artifacts/{artifact['id']}/content")
+    def download(self, path):
+        response = self.send("GET", path)
         assert response.status_code == 200
-        return (response.getvalue() if hasattr(response, "getvalue") else response.content).decode()
+        return response.getvalue() if hasattr(response, "getvalue") else response.content
+
+    def bytes_of(self, artifact):
+        return self.download(f"artifacts/{artifact['id']}/content")
+
+    def read(self, artifact):
+        return self.bytes_of(artifact).decode()
 
     def new_topic(self, title="Another"):
         return self.post(f"teams/{self.team['id']}/topics", title=title)["id"]

@@ -5,11 +5,12 @@ import signal
 import stat
 
 import httpx2
+import psutil
 import pytest
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
-from tests.support.model import assign, checked, finish, write
+from tests.support.model import assign, call, checked, finish, write
 from tests.support.rest import PASSWORD, eventually
 from tests.support.server import Server, free_port
 from yaoyao.demo.endpoint import Say
@@ -149,3 +150,31 @@ def test_safe_defaults_and_the_account_commands(new_server, tmp_path):
         httpx2.get(f"{server.url}/api/v1/profiles", headers=headers, trust_env=False).json()["results"][0]["name"]
         == "default"
     )
+
+
+def test_an_approval_outlives_a_kill_and_a_killed_command_is_uncertain_and_never_runs_again(server, model, bubblewrap):
+    def commands():
+        return {one.pid for one in psutil.process_iter(["cmdline"]) if one.info["cmdline"] == ["sleep", "4323.5"]}
+
+    server.variables["YAOYAO_TOOLS"] = "run_command=ask"
+    api = server.start().api
+    model.will("Lead", call("run_command", command="touch early; sleep 4323.5"), write("a.md", "text"), finish())
+    api.deliver("Go", checked("a.md"))
+    assert api.outcome()["status"] == "waiting_approval"
+    server.kill()
+
+    server.start()
+    (approval,) = api.all("approvals?status=open")
+    assert not commands()
+    api.post(f"approvals/{approval['id']}/answer", decision="allow")
+    eventually(commands)
+    server.kill()
+    eventually(lambda: not commands())
+
+    server.start()
+    # A second run would outlast this wait.
+    assert api.outcome()["status"] == "completed"
+    assert model.results("Lead")[0]["code"] == "uncertain"
+    assert len(api.messages(outcome="uncertain")) == 1
+    assert api.files() == [("a.md", 1)]
+    api.assert_events_add_up()

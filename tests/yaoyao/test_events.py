@@ -13,7 +13,7 @@ from tests.support.model import assign, call, checked, finish, review, set_crite
 from tests.support.office import Office
 from tests.support.rest import PASSWORD
 from yaoyao.accounts import actions as accounts
-from yaoyao.accounts.access import person
+from yaoyao.accounts.access import admin, person
 from yaoyao.accounts.models import User
 from yaoyao.agents.actions.profiles import save_profile
 from yaoyao.events.models import Event
@@ -80,7 +80,9 @@ def test_after_every_action_the_events_add_up_to_what_rest_shows(profile, model)
         lambda: office.patch(f"teams/{office.team['id']}", rules="Be brief"),
         lambda: office.post(f"agents/{writer}/chat"),
         office.new_topic,
+        lambda: accounts.set_monthly_budget(admin(boss, office.actor.workspace_id), tokens=10**9),
         lambda: office.upload("data.txt", "data"),
+        lambda: office.upload("tool.py", "print(1)"),
         lambda: office.deliver("Report"),
         lambda: office.ok("PUT", f"{office.goal_path}/criteria", {"expected_revision": 1, "criteria": ["Good"]}),
         lead_does(

@@ -1,4 +1,6 @@
 import secrets
+from dataclasses import replace
+from decimal import Decimal
 from uuid import UUID
 
 from django.contrib.auth.password_validation import validate_password
@@ -9,8 +11,9 @@ from django.utils.translation import gettext as _
 
 from yaoyao.accounts import access
 from yaoyao.accounts.models import Token, User, Workspace
+from yaoyao.core.actors import Actor
 from yaoyao.core.db import find
-from yaoyao.core.errors import Invalid, NotFound
+from yaoyao.core.errors import Forbidden, Invalid, NotFound
 from yaoyao.events import log
 
 SETUP_LINK_SECONDS = 24 * 3600
@@ -69,6 +72,20 @@ def note_new_password(by: User, user: User) -> None:
     access.lock(actor)
     log.record(actor, "user.updated", {"id": user.pk, "name": user.username, "password": "changed"}, log.STAFF)
     log.recheck_access(user.pk)
+
+
+@transaction.atomic
+def set_monthly_budget(actor: Actor, *, tokens: int | None = None, cost_usd: Decimal | None = None) -> Workspace:
+    """None is no limit."""
+    if not actor.is_staff:
+        raise Forbidden(_("Only admins can change a workspace's budget."))
+    access.lock(actor)
+    workspace = find(Workspace.objects.all(), actor.workspace_id)
+    before = {"tokens": workspace.monthly_tokens, "cost_usd": workspace.monthly_cost_usd}
+    workspace.change(monthly_tokens=tokens, monthly_cost_usd=cost_usd)
+    after = {"id": workspace.id, "name": workspace.name, "tokens": tokens, "cost_usd": cost_usd}
+    log.record(replace(actor, kind="admin"), "budget.updated", log.with_changes(before, after))
+    return workspace
 
 
 def setup_token() -> str | None:

@@ -12,7 +12,7 @@ from teams.goals.actions.authority import change_user
 from yaoyao.accounts import actions
 from yaoyao.accounts.models import Token, User, Workspace
 from yaoyao.agents.models import Profile
-from yaoyao.web.admin import ActionAdmin, ReadOnlyAdmin
+from yaoyao.web.admin import ActionAdmin, ReadOnlyAdmin, acting
 
 admin.site.unregister(Group)
 
@@ -57,9 +57,17 @@ class UserAdmin(ActionAdmin, DjangoUserAdmin):
 
 
 @admin.register(Workspace)
-class WorkspaceAdmin(ReadOnlyAdmin):
-    list_display = ["name", "owner", "created_at"]
+class WorkspaceAdmin(ActionAdmin):
+    list_display = ["name", "owner", "monthly_tokens", "monthly_cost_usd", "created_at"]
     search_fields = ["name"]
+    readonly_fields = ["name", "owner", "people"]
+    ordering = ["-created_at"]
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def save_model(self, request: HttpRequest, obj: Workspace, form: Any, change: bool) -> None:
+        actions.set_monthly_budget(acting(request, obj.id), tokens=obj.monthly_tokens, cost_usd=obj.monthly_cost_usd)
 
 
 @admin.register(Token)

@@ -1,4 +1,5 @@
 from django.contrib.auth.models import AbstractUser
+from django.core.validators import MinValueValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
@@ -17,6 +18,15 @@ class Workspace(Record):
     people = models.ManyToManyField(User, related_name="workspaces")
     authorisation_version = models.PositiveIntegerField(default=1, editable=False)
     """Goes up when the workspace loses a right, which voids the work that began before."""
+    monthly_tokens = models.PositiveBigIntegerField(_("tokens a month"), null=True, blank=True)
+    monthly_cost_usd = models.DecimalField(
+        _("US dollars a month"),
+        max_digits=12,
+        decimal_places=4,
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(0)],
+    )
 
     def __str__(self) -> str:
         return self.name

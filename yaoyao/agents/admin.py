@@ -17,14 +17,17 @@ from yaoyao.web.admin import ActionAdmin, acting
 
 @admin.register(Profile)
 class ProfileAdmin(ActionAdmin):
-    """Grants and limits are set here. A connection is set on the Models page, which tries it first."""
+    """Grants and limits are set here. A connection and its tools are set on the Models page, which tries it first."""
 
     list_display = ["name", "provider", "model", "for_everyone"]
     list_filter = ["provider", "for_everyone"]
     search_fields = ["name", "model"]
     filter_horizontal = ["workspaces"]
     readonly_fields = ["connection"]
-    exclude = ["kind", "provider", "model", "base_url"]
+    fields = [
+        *("name", "connection", "max_running_turns", "first_token_seconds", "chunk_seconds", "turn_seconds"),
+        *("for_everyone", "workspaces"),
+    ]
 
     def connection(self, profile: Profile) -> str:
         link = reverse("profile", args=[profile.id])

@@ -16,6 +16,7 @@ from yaoyao.agents import providers
 from yaoyao.agents.actions.agents import create_agent
 from yaoyao.agents.models import Agent, Profile
 from yaoyao.agents.serializers import AgentSerializer, ProfileSerializer, ProfileSettingsSerializer
+from yaoyao.agents.tools import Search
 from yaoyao.core.errors import Forbidden
 from yaoyao.web.rest import Body, Endpoint
 
@@ -31,6 +32,15 @@ class ProfileBody(Body):
     first_token_seconds = serializers.IntegerField(required=False, allow_null=True)
     chunk_seconds = serializers.IntegerField(required=False, allow_null=True)
     turn_seconds = serializers.IntegerField(required=False, allow_null=True)
+    takes_images = serializers.BooleanField(required=False)
+    input_price = serializers.DecimalField(10, 4, required=False, allow_null=True, help_text="USD per million tokens.")
+    output_price = serializers.DecimalField(10, 4, required=False, allow_null=True)
+    tools = serializers.DictField(child=serializers.CharField(), required=False, help_text="allow, ask or deny.")
+    search = serializers.ChoiceField(Search.choices, required=False, allow_blank=True)
+    search_url = serializers.CharField(required=False, allow_blank=True)
+    search_key = serializers.CharField(required=False, allow_blank=True)
+    private_hosts = serializers.ListField(child=serializers.CharField(), required=False, help_text="host or host:port.")
+    sandbox_environment = serializers.ListField(child=serializers.CharField(), required=False, help_text="Folders.")
     for_everyone = serializers.BooleanField(required=False)
     workspaces = serializers.PrimaryKeyRelatedField(many=True, required=False, queryset=Workspace.objects.all())
 

@@ -5,14 +5,20 @@ from django.utils.translation import gettext_lazy as _
 
 from yaoyao.agents import providers
 from yaoyao.agents.models import Profile
+from yaoyao.agents.tools import GOVERNED, Permission, Search, default_permission
 from yaoyao.core.actors import Actor
 from yaoyao.core.limits import limits
+from yaoyao.web.forms import LinesField
 
 
 def _optional_number(label: Any, default: int) -> forms.IntegerField:
     return forms.IntegerField(
         label=label, required=False, min_value=1, widget=forms.NumberInput({"placeholder": default})
     )
+
+
+def _price(label: Any) -> forms.DecimalField:
+    return forms.DecimalField(label=label, required=False, min_value=0, max_digits=10, decimal_places=4)
 
 
 class ProfileForm(forms.Form):
@@ -32,6 +38,33 @@ class ProfileForm(forms.Form):
     first_token_seconds = _optional_number(_("Seconds to wait for the first token"), limits.first_token_seconds)
     chunk_seconds = _optional_number(_("Seconds to wait between chunks"), limits.chunk_seconds)
     turn_seconds = _optional_number(_("Seconds that a turn may run"), limits.turn_seconds)
+    takes_images = forms.BooleanField(label=_("The model takes images"), required=False)
+    input_price = _price(_("US dollars per million input tokens"))
+    output_price = _price(_("US dollars per million output tokens"))
+
+    search = forms.ChoiceField(label=_("Search with"), choices=Search.choices, required=False)
+    search_url = forms.CharField(label=_("SearXNG URL"), required=False)
+    search_key = forms.CharField(
+        label=_("Tavily key"), required=False, widget=forms.PasswordInput({"autocomplete": "off"}, render_value=True)
+    )
+    private_hosts = LinesField(
+        label=_("Private hosts that may be read, one a line"),
+        required=False,
+        help_text=_("Such as wiki.internal or 10.0.0.5:8080. All other private addresses are refused."),
+    )
+    sandbox_environment = LinesField(
+        label=_("Folders to mount read-only in the sandbox, one a line"),
+        required=False,
+        help_text=_(
+            "A virtual environment with a project's dependencies, say. Its bin folder comes first on the PATH."
+        ),
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for tool, label in GOVERNED.items():
+            self.fields[tool] = forms.ChoiceField(label=label, choices=Permission.choices, required=False)
+            self.initial[tool] = self.initial.get("tools", {}).get(tool, default_permission(tool))
 
     def clean(self) -> None:
         provider = providers.PROVIDERS.get(self.cleaned_data.get("provider", ""))
@@ -39,11 +72,27 @@ class ProfileForm(forms.Form):
         if provider and provider.key_variable and not has_key:
             self.add_error("api_key", _("{provider} needs an API key.").format(provider=provider.label))
 
-    def folded(self) -> list[forms.BoundField]:
-        return list(self)[4:]
+    def settings(self) -> dict[str, Any]:
+        """A key that is left empty stays as it was."""
+        given = {name: value for name, value in self.cleaned_data.items() if value or not name.endswith("_key")}
+        chosen = {tool: given.pop(tool) for tool in GOVERNED}
+        if given["search"] != Search.SEARXNG:
+            given["search_url"] = ""
+        return {
+            **given,
+            "tools": {tool: one for tool, one in chosen.items() if one and one != default_permission(tool)},
+        }
 
-    def has_folded_errors(self) -> bool:
-        return any(field.errors for field in self.folded())
+    def permissions(self) -> list[forms.BoundField]:
+        """But for reading the web, which the page offers first."""
+        return [self[tool] for tool in GOVERNED if tool != "fetch_url"]
+
+    def limits(self) -> list[forms.BoundField]:
+        names = ["name", "max_running_turns", "first_token_seconds", "chunk_seconds", "turn_seconds"]
+        return [self[name] for name in names]
+
+    def has_errors_in_limits(self) -> bool:
+        return any(field.errors for field in self.limits())
 
 
 class AgentForm(forms.Form):

@@ -1,4 +1,4 @@
-from typing import Self
+from typing import Any, Self
 from uuid import UUID
 
 from django.core.validators import MinValueValidator
@@ -7,12 +7,19 @@ from django.utils.translation import gettext_lazy as _
 
 from yaoyao.accounts.models import Workspace
 from yaoyao.agents import providers
+from yaoyao.agents.tools import Permission, Search, default_permission
 from yaoyao.core import sealing
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import Record
 
 DEFAULT_PROFILE = "default"
 _ABOVE_ZERO = [MinValueValidator(1)]
+
+
+def _price(label: Any) -> models.DecimalField:
+    return models.DecimalField(
+        label, max_digits=10, decimal_places=4, null=True, blank=True, validators=[MinValueValidator(0)]
+    )
 
 
 class ProfileQuerySet(models.QuerySet["Profile"]):
@@ -54,6 +61,18 @@ class Profile(Record):
         _("seconds that a turn may run"), null=True, blank=True, validators=_ABOVE_ZERO
     )
 
+    takes_images = models.BooleanField(_("the model takes images"), default=False)
+    input_price = _price(_("US dollars per million input tokens"))
+    output_price = _price(_("US dollars per million output tokens"))
+
+    tools = models.JSONField(default=dict, blank=True)
+    """Permissions by tool, where they differ from the default."""
+    search = models.CharField(_("search service"), max_length=10, choices=Search, blank=True)
+    search_url = models.CharField(_("search URL"), max_length=500, blank=True)
+    sealed_search_key = models.TextField(blank=True, editable=False)
+    private_hosts = models.JSONField(_("private hosts that may be read"), default=list, blank=True)
+    sandbox_environment = models.JSONField(_("folders mounted in the sandbox"), default=list, blank=True)
+
     for_everyone = models.BooleanField(
         _("granted to every workspace"),
         default=True,
@@ -77,6 +96,26 @@ class Profile(Record):
     @property
     def has_api_key(self) -> bool:
         return bool(self.sealed_api_key)
+
+    @property
+    def search_key(self) -> str:
+        return sealing.unseal(self.sealed_search_key)
+
+    @search_key.setter
+    def search_key(self, key: str) -> None:
+        self.sealed_search_key = sealing.seal(key)
+
+    @property
+    def has_search_key(self) -> bool:
+        return bool(self.sealed_search_key)
+
+    def permission(self, tool: str) -> Permission:
+        if tool == "web_search" and not self.search:
+            return Permission.DENY
+        return Permission(self.tools.get(tool) or default_permission(tool))
+
+    def offers(self, tool: str) -> bool:
+        return self.permission(tool) != Permission.DENY
 
     def is_granted_to(self, workspace_id: UUID) -> bool:
         return self.for_everyone or self.workspaces.filter(id=workspace_id).exists()

@@ -13,6 +13,8 @@ class Provider:
     key_variable: str = ""
     is_local: bool = False
     """A server on one machine's CPU or GPU is no faster for being asked twice at once."""
+    takes_images: bool = False
+    searches: bool = False
 
     @property
     def needs_url(self) -> bool:
@@ -20,18 +22,19 @@ class Provider:
 
 
 COMPATIBLE = "compatible"
+_FULL = {"takes_images": True, "searches": True}
 
 PROVIDERS = {
-    "openai": Provider("OpenAI", "openai", "gpt-6.2-sol", "https://api.openai.com/v1", "OPENAI_API_KEY"),
+    "openai": Provider("OpenAI", "openai", "gpt-6.2-sol", "https://api.openai.com/v1", "OPENAI_API_KEY", **_FULL),
     "anthropic": Provider(
-        "Anthropic", "anthropic", "claude-sonnet-5-5", "https://api.anthropic.com", "ANTHROPIC_API_KEY"
+        "Anthropic", "anthropic", "claude-sonnet-5-5", "https://api.anthropic.com", "ANTHROPIC_API_KEY", **_FULL
     ),
     "deepseek": Provider("DeepSeek", "deepseek", "deepseek-flash", "https://api.deepseek.com", "DEEPSEEK_API_KEY"),
     "qwen": Provider(
         "Qwen", "alibaba", "qwen-plus", "https://dashscope.aliyuncs.com/compatible-mode/v1", "DASHSCOPE_API_KEY"
     ),
     "openrouter": Provider(
-        "OpenRouter", "openrouter", "openai/gpt-6.2-sol", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"
+        "OpenRouter", "openrouter", "openai/gpt-6.2-sol", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", **_FULL
     ),
     "ollama": Provider("Ollama", "ollama", "qwen3", "http://localhost:11434/v1", is_local=True),
     "local": Provider("llama.cpp, LM Studio, vLLM", None, base_url="http://localhost:8080/v1", is_local=True),

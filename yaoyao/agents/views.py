@@ -7,6 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 
+from artifacts import sandbox
 from runtimes.backends.probe import probe
 from teams.goals.actions.authority import change_agent, change_profile
 from yaoyao.agents.actions.agents import create_agent
@@ -32,13 +33,12 @@ def edit_profile(request: HttpRequest, actor: Actor, profile_id: UUID | None = N
         raise Forbidden(_("Only admins can set up models."))
     profile = find(Profile.objects.all(), profile_id) if profile_id else None
     is_first = not Profile.objects.exists()
-    initial = model_to_dict(profile) if profile else {"provider": "openai", "model": PROVIDERS["openai"].model}
+    suggested = {"provider": "openai", "model": PROVIDERS["openai"].model, "takes_images": True}
+    initial = model_to_dict(profile) if profile else suggested
     form = ProfileForm(posted(request), initial=initial)
     if form.is_valid():
-        settings = dict(form.cleaned_data)
+        settings = form.settings()
         settings["name"] = settings["name"] or (DEFAULT_PROFILE if is_first else settings["model"][:60])
-        if not settings["api_key"]:
-            del settings["api_key"]
         with refusals_on(form):
             probe(draft_profile(profile_id, **settings))
             saved = change_profile(actor, profile_id, calls_tools=True, **settings)
@@ -47,7 +47,8 @@ def edit_profile(request: HttpRequest, actor: Actor, profile_id: UUID | None = N
             )
             return redirect("home" if is_first else "profiles")
     presets = {name: asdict(provider) for name, provider in PROVIDERS.items()}
-    return render(request, "agents/profile.html", {"form": form, "profile": profile, "presets": presets})
+    context = {"form": form, "profile": profile, "presets": presets, "sandbox_problem": sandbox.problem()}
+    return render(request, "agents/profile.html", context)
 
 
 @page

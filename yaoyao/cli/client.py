@@ -29,9 +29,9 @@ class Client:
     def post(self, path: str, **body: Any) -> Any:
         return self._json(self._send("POST", path, json=body, headers={"Idempotency-Key": str(uuid.uuid4())}))
 
-    def upload(self, topic: str, file: Path) -> str:
-        files, headers = {"file": (file.name, file.read_bytes())}, {"Idempotency-Key": str(uuid.uuid4())}
-        return str(self._json(self._send("POST", f"topics/{topic}/files", files=files, headers=headers))["id"])
+    def upload(self, topic: str, file: tuple[str, bytes]) -> Any:
+        headers = {"Idempotency-Key": str(uuid.uuid4())}
+        return self._json(self._send("POST", f"topics/{topic}/files", files={"file": file}, headers=headers))
 
     def download(self, artifact: dict[str, Any], folder: Path) -> Path:
         content = self._send("GET", f"artifacts/{artifact['id']}/content").content

@@ -16,20 +16,23 @@ from yaoyao import server
 from yaoyao.core.errors import Conflict, Invalid
 
 USERNAME = "you"
-_SAVED_SETTINGS = ("provider", "model", "base_url", "api_key", "max_running_turns")
-_SAVED_TIMEOUTS = ("first_token_seconds", "chunk_seconds", "turn_seconds")
+_SAVED_SETTINGS = (
+    *("provider", "model", "base_url", "api_key", "takes_images", "input_price", "output_price"),
+    *("max_running_turns", "first_token_seconds", "chunk_seconds", "turn_seconds"),
+    *("tools", "search", "search_url", "search_key", "private_hosts", "sandbox_environment"),
+)
 
 
 def chosen_model() -> dict[str, Any]:
     """The model of the environment, or else the one saved at set-up."""
     server.set_up_django()
-    from yaoyao.agents.actions.profiles import settings_from_environment
+    from yaoyao.agents.actions.profiles import reach_from, settings_from_environment
     from yaoyao.agents.models import Profile
 
     if model := settings_from_environment():
         return model
     if saved := Profile.objects.default():
-        return {name: getattr(saved, name) for name in (*_SAVED_SETTINGS, *_SAVED_TIMEOUTS)}
+        return {**{name: getattr(saved, name) for name in _SAVED_SETTINGS}, **reach_from(os.environ)}
     raise Invalid("No model is set up. Connect one with `yaoyao serve`, or set YAOYAO_MODEL.")
 
 
@@ -46,7 +49,7 @@ def started(folder: Path, model: dict[str, Any]) -> Iterator[tuple[str, str]]:
     ) as child:
         assert child.stdin
         assert child.stdout
-        print(json.dumps(model), file=child.stdin, flush=True)
+        print(json.dumps(model, default=str), file=child.stdin, flush=True)
         if not (line := child.stdout.readline()):
             raise Conflict("The private instance did not start.")
         try:

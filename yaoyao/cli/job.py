@@ -1,5 +1,6 @@
 """One goal on one server, from its request to its saved files."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -7,9 +8,10 @@ from typing import Any
 import click
 
 from yaoyao.cli.client import Client
+from yaoyao.cli.folders import as_upload
 from yaoyao.cli.progress import UNDER_WAY, Progress, is_interactive, plain, say
 from yaoyao.core.errors import NotFound
-from yaoyao.core.text import one_line
+from yaoyao.core.text import one_line, visible
 
 
 class Job:
@@ -35,7 +37,8 @@ class Job:
             # Deliver answers an open question, amends a running goal, and resumes one that has ended.
             self._deliver(self.goal["topic"], request, files, fields)
         elif self.goal["execution_ended_at"] and self.goal["status"] != "completed" and not self._may_confirm():
-            self.client.post(f"goals/{self.goal['id']}/resume")
+            budget = {"budget": fields["budget"]} if "budget" in fields else {}
+            self.client.post(f"goals/{self.goal['id']}/resume", **budget)
 
     def see_through(self, folder: Path) -> None:
         while True:
@@ -54,16 +57,25 @@ class Job:
         lines += [
             f"  {marks[criterion['passed']]} {one_line(criterion['text'], 100)}" for criterion in goal["criteria"]
         ]
-        lines += filter(None, [goal["result"], *(f"Saved {path}" for path in self.saved)])
+        notes = [f"Note: {note}" for note in goal["notes"] if goal["artifacts"]]
+        lines += filter(None, [goal["result"], *notes, *(f"Saved {path}" for path in self.saved)])
         return plain("\n".join(lines))
 
     def _deliver(self, topic: str, request: str, files: Sequence[Path], fields: dict[str, Any]) -> None:
-        attachments = [self.client.upload(topic, file) for file in files]
+        attachments = []
+        for file in files:
+            uploaded = self.client.upload(topic, as_upload(file))
+            attachments.append(uploaded["id"])
+            if uploaded["imported"]:
+                say(f"· Imported {uploaded['imported']} files from {file}", dim=True)
         self.goal = self.client.post(f"topics/{topic}/goal", request=request, attachments=attachments, **fields)
 
     def _answer_questions(self) -> bool:
         questions = self.client.get("approvals", topic=self.goal["topic"], status="open")["results"]
         for question in reversed(questions):
+            if question["kind"] == "tool":
+                self._decide(question)
+                continue
             options = {str(number): option for number, option in enumerate(question["options"], 1)}
             say(
                 "\n".join([question["question"], *(f"  {number}. {option}" for number, option in options.items())]),
@@ -72,6 +84,12 @@ class Job:
             answer = _ask(click.prompt, "Your answer").strip()
             self.client.post(f"approvals/{question['id']}/answer", text=options.get(answer, answer))
         return bool(questions)
+
+    def _decide(self, approval: dict[str, Any]) -> None:
+        arguments = visible(json.dumps(approval["arguments"], ensure_ascii=False, indent=2))
+        say(f"{approval['asked_by']} wants to call {approval['tool']} with {arguments}", bold=True)
+        decision = "allow" if _ask(click.confirm, "Allow it") else "deny"
+        self.client.post(f"approvals/{approval['id']}/answer", decision=decision)
 
     def _may_confirm(self) -> bool:
         return is_interactive() and self.goal["reason_code"] in {"unverified", "sign_off"}

@@ -15,11 +15,17 @@ from yaoyao.cli import instance
 from yaoyao.cli.inputs import A_FILE, read_criteria
 from yaoyao.core import datadir
 
+A_PATH = click.Path(exists=True, path_type=Path)
+
 
 @click.command()
 @click.argument("request", default="")
-@click.option("--file", "files", multiple=True, type=A_FILE, help="Attach a file. May be repeated.")
+@click.option("--file", "files", multiple=True, type=A_PATH, help="Attach a file, or import a folder. May be repeated.")
 @click.option("--criteria", type=A_FILE, help="Acceptance criteria: a JSON list, or one sentence a line.")
+@click.option("--expects", type=click.Choice(["any", "code"]), help="With code, a patch must be delivered.")
+@click.option("--command", help="A command that must succeed in the sandbox, such as the tests.")
+@click.option("--max-tokens", type=click.IntRange(1), help="The budget in tokens.")
+@click.option("--max-cost", type=float, metavar="USD", help="The budget in US dollars.")
 @click.option("--mode", default="team", show_default=True, help="Who executes the goal.")
 @click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="Folder for the files [yaoyao-ID].")
 @click.option("--json", "as_json", is_flag=True, help="Print the goal as JSON.")
@@ -29,6 +35,10 @@ def run(
     request: str,
     files: tuple[Path, ...],
     criteria: Path | None,
+    expects: str | None,
+    command: str | None,
+    max_tokens: int | None,
+    max_cost: float | None,
     mode: str,
     out: Path | None,
     as_json: bool,
@@ -39,13 +49,15 @@ def run(
     from yaoyao.cli.client import Client
     from yaoyao.cli.job import Job
 
-    if not request.strip() and (not resume or files or criteria):
+    if not request.strip() and (not resume or files or criteria or expects or command):
         raise click.UsageError("Say what to deliver.")
     if server and not os.environ.get("YAOYAO_TOKEN"):
         raise click.UsageError("--server needs YAOYAO_TOKEN. Make one with `yaoyao token NAME` on the server.")
     if len({file.name for file in files}) < len(files):
         raise click.UsageError("Two attachments have the same name. Rename one.")
-    fields = {"mode": mode, **({"criteria": read_criteria(criteria)} if criteria else {})}
+    budget = None if max_tokens is max_cost is None else {"tokens": max_tokens, "cost_usd": max_cost and str(max_cost)}
+    terms = {"criteria": criteria and read_criteria(criteria), "expects": expects, "command": command, "budget": budget}
+    fields = {"mode": mode, **{name: value for name, value in terms.items() if value}}
     run_id = str(resume or uuid.uuid4())
     folder = None if server else datadir.location() / "runs" / run_id
     if folder and resume and not folder.is_dir():

@@ -59,6 +59,17 @@ class Limits:
     max_unpacked_bytes: int = 200 * MB
     max_topic_files: int = 5_000
 
+    query_seconds: int = 10
+    max_query_rows: int = 100_000
+    fetch_seconds: int = 30
+    max_fetch_bytes: int = 10 * MB
+    command_seconds: int = 300
+    max_process_memory_bytes: int = 2048 * MB
+    max_command_processes: int = 256
+    max_command_output_bytes: int = 10 * MB
+    max_command_disk_bytes: int = 512 * MB
+    max_command_files: int = 500
+
     @classmethod
     def from_environment(cls) -> Self:
         chosen = {}

@@ -1,6 +1,7 @@
 import math
 import re
 import unicodedata
+from decimal import Decimal
 
 from charset_normalizer import from_bytes
 
@@ -8,6 +9,7 @@ from charset_normalizer import from_bytes
 CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003134f"
 _WORD = re.compile(rf"[{CJK}]|[^\W_{CJK}]+(?:['’.,-][^\W_{CJK}]+)*")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_INVISIBLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b-\u200f\u2028-\u202e\u2060-\u2069\ufeff]")
 
 
 def decode(data: bytes) -> str | None:
@@ -35,3 +37,12 @@ def storable(text: str) -> str:
 def one_line(text: str, length: int) -> str:
     line = " ".join(text.split())
     return line if len(line) <= length else line[: length - 1].rstrip() + "…"
+
+
+def visible(text: str) -> str:
+    """With escapes for the characters that draw nothing or reorder others, for a person who must know what it says."""
+    return _INVISIBLE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def dollars(amount: Decimal) -> str:
+    return f"${amount:,.2f}" if amount >= 1 or amount == round(amount, 2) else f"${amount:.4f}"

@@ -45,7 +45,7 @@ class Request:
 
     @property
     def tools(self) -> list[str]:
-        return [tool["function"]["name"] for tool in self.body.get("tools", [])]
+        return [tool["function"]["name"] for tool in self.body.get("tools", []) if "function" in tool]
 
     @property
     def schema(self) -> dict[str, Any] | None:

@@ -5,7 +5,7 @@ from typing import Any, Concatenate, cast
 
 from django.contrib.auth.decorators import login_required
 from django.forms import BaseForm
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponseBase
 from django.views.decorators.cache import never_cache
 
 from yaoyao.accounts.access import person
@@ -14,13 +14,13 @@ from yaoyao.core.actors import Actor
 from yaoyao.core.errors import Refusal
 
 
-def page(view: Callable[Concatenate[HttpRequest, Actor, ...], HttpResponse]) -> Callable[..., HttpResponse]:
+def page(view: Callable[Concatenate[HttpRequest, Actor, ...], HttpResponseBase]) -> Callable[..., HttpResponseBase]:
     """A view for a signed-in person, who is passed to it as an actor."""
 
     @never_cache
     @login_required
     @wraps(view)
-    def with_actor(request: HttpRequest, **kwargs: Any) -> HttpResponse:
+    def with_actor(request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
         return view(request, person(cast(User, request.user)), **kwargs)
 
     return with_actor

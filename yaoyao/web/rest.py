@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from django.http import Http404
 from django.utils.translation import gettext as _
 from rest_framework import exceptions, serializers, views
+from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.viewsets import GenericViewSet
 
@@ -42,6 +43,10 @@ class Endpoint(GenericViewSet):
     @cached_property
     def actor(self) -> Actor:
         return person(cast(User, self.request.user), self.request.headers.get("X-Workspace"))
+
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
+        # A client may well ask for a download's own type, which no renderer offers.
+        return super().perform_content_negotiation(request, force=True)
 
     def get_queryset(self) -> QuerySet:
         everything: Any = super().get_queryset()

@@ -11,17 +11,19 @@ from pydantic_ai import exceptions as errors
 from pydantic_ai.direct import model_request_stream
 from pydantic_ai.messages import ModelMessage, ModelResponse, PartDeltaEvent, PartStartEvent, TextPart, TextPartDelta
 from pydantic_ai.models import ModelRequestParameters
+from pydantic_ai.native_tools import WebSearchTool
 from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
 from runtimes.backends.base import BackendError, Misconfigured, Prompt, Reply, Step, Watch
-from runtimes.backends.model import failures
+from runtimes.backends.model import failures, prices
 from runtimes.backends.model.clients import connect
-from runtimes.backends.model.messages import to_messages, to_reply
+from runtimes.backends.model.messages import pages_named_in, to_messages, to_reply
 from runtimes.backends.reasoning import holds_tool_call, visible_so_far
 from runtimes.tools.base import Definition
 from yaoyao.agents.models import Profile
+from yaoyao.core import pulse
 from yaoyao.core.background import spawn
 from yaoyao.core.limits import limits
 from yaoyao.core.sealing import Unreadable
@@ -72,9 +74,24 @@ class ModelBackend:
         except errors.AgentRunError as error:
             raise failures.explain(error, self.profile) from None
 
+    def search(self, query: str) -> tuple[Reply, list[dict[str, str]]]:
+        prompt = Prompt(instructions="Search the web, and say briefly what you found, with its sources.", task=query)
+        parameters = ModelRequestParameters(native_tools=[WebSearchTool()])
+        try:
+            response = self._await(to_messages([prompt]), parameters, lambda text: pulse.beat())
+        except (errors.AgentRunError, errors.UserError) as error:
+            raise failures.explain(error, self.profile) from None
+        return self._priced(response), pages_named_in(response)
+
+    def has_price(self) -> bool:
+        return prices.has_price(self.model, self.profile)
+
+    def _priced(self, response: ModelResponse) -> Reply:
+        return to_reply(response).model_copy(update={"cost_usd": prices.cost_of(response, self.profile)})
+
     def _ask(self, steps: Sequence[Step], parameters: ModelRequestParameters, watch: Watch) -> Reply:
         try:
-            return to_reply(self._await(to_messages(steps, trimmed=self.trimmed), parameters, watch))
+            return self._priced(self._await(to_messages(steps, trimmed=self.trimmed), parameters, watch))
         except errors.ModelAPIError as error:
             if self.trimmed or not failures.is_overflow(error):
                 raise

@@ -3,10 +3,12 @@
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, assert_never
 
 from pydantic import TypeAdapter
 from pydantic_ai.messages import (
+    BinaryContent,
     ModelMessage,
     ModelRequest,
     ModelRequestPart,
@@ -18,12 +20,16 @@ from pydantic_ai.messages import (
     ToolCallPart,
     ToolReturnPart,
     UserPromptPart,
+    WebCitationSource,
 )
 
+from artifacts.storage import open_blob
 from runtimes.backends.base import Prompt, Reply, Step, ToolCall, ToolResult
 from runtimes.backends.reasoning import split_reasoning
+from runtimes.web import searching
 from yaoyao.core.text import storable
 
+MAX_IMAGES_READ = 4
 TRIMMED_CHARS = 400
 TRIMMED_LAST_CHARS = 3000
 
@@ -33,6 +39,9 @@ _RESPONSE = TypeAdapter(ModelResponse)
 def to_messages(steps: Sequence[Step], *, trimmed: bool = False) -> list[ModelMessage]:
     """`trimmed` drops the chat's history and shortens long arguments and results, the last result least."""
     messages: list[ModelMessage] = []
+
+    with_images = [step for step in steps if isinstance(step, ToolResult) and "image" in step.result]
+    with_images = with_images[-1 if trimmed else -MAX_IMAGES_READ :]
 
     def send(part: ModelRequestPart) -> None:
         if messages and isinstance(last := messages[-1], ModelRequest):
@@ -44,11 +53,13 @@ def to_messages(steps: Sequence[Step], *, trimmed: bool = False) -> list[ModelMe
         match step:
             case Prompt():
                 send(SystemPromptPart(step.instructions))
-                for is_own, text in _alternating(step, with_history=not trimmed):
+                *history, (_is_own, task) = _alternating(step, with_history=not trimmed)
+                for is_own, text in history:
                     if is_own:
                         messages.append(ModelResponse([TextPart(text)]))
                     else:
                         send(UserPromptPart(text))
+                send(UserPromptPart([task, *map(_picture, step.images)] if step.images else task))
             case Reply():
                 response = _RESPONSE.validate_python(step.native)
                 messages.append(
@@ -57,7 +68,9 @@ def to_messages(steps: Sequence[Step], *, trimmed: bool = False) -> list[ModelMe
             case ToolResult():
                 room = TRIMMED_LAST_CHARS if step is steps[-1] else TRIMMED_CHARS
                 result = _shortened(step.result, room) if trimmed else step.result
-                send(ToolReturnPart(step.call.name, json.dumps(result, ensure_ascii=False), step.call.id))
+                said = json.dumps(result, ensure_ascii=False)
+                content = [said, _picture(step.result["image"])] if step in with_images else said
+                send(ToolReturnPart(step.call.name, content, step.call.id))
             case _:
                 assert_never(step)
     return messages
@@ -88,6 +101,21 @@ def to_reply(response: ModelResponse) -> Reply:
         cut_off=cut_off,
         native=_RESPONSE.dump_python(replace(response, parts=kept), mode="json", exclude_none=True),
     )
+
+
+def pages_named_in(response: ModelResponse) -> list[dict[str, str]]:
+    cited = (citation for part in response.parts if isinstance(part, TextPart) for citation in part.citations or [])
+    pages = {one.url: one for citation in cited for one in citation.sources if isinstance(one, WebCitationSource)}
+    return [searching.result(url, page.title, " ".join(page.excerpts)) for url, page in pages.items()]
+
+
+@lru_cache(maxsize=2 * MAX_IMAGES_READ)
+def _picture(sha256: str) -> BinaryContent:
+    from artifacts.formats import images
+
+    with open_blob(sha256) as file:
+        data, media_type = images.scaled(sha256, file)
+    return BinaryContent(data, media_type=media_type)
 
 
 def _alternating(prompt: Prompt, *, with_history: bool) -> list[tuple[bool, str]]:

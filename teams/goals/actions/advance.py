@@ -1,10 +1,12 @@
 """Advance: whatever touches a goal ends here. Start what is ready, else wake the lead, else ask, else judge."""
 
 from collections import defaultdict
+from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -12,10 +14,12 @@ from artifacts.models import Artifact
 from teams.actions import messages, turns
 from teams.goals import facts
 from teams.goals.actions import state
+from teams.goals.actions.patch import inspect_goal
 from teams.goals.judge import INSPECT_FIRST, Delivery, Facts, Halt, Ruling, judge
 from teams.goals.models import Assignment, Goal
 from teams.goals.serializers import FindingSerializer, VerdictSerializer
 from teams.models import Approval, Message, Turn
+from yaoyao.core import pulse
 from yaoyao.core.actors import Actor
 from yaoyao.core.background import send_task
 from yaoyao.core.db import represent
@@ -35,16 +39,32 @@ def advance(goal: Goal) -> None:
 
 def inspect_and_judge(goal_id: UUID) -> None:
     """Run the goal's checks, then rule, if the files and criteria are still the ones that were checked."""
-    goal = Goal.objects.filter(id=goal_id, inspection_due=True).first()
-    if goal is None:
+    lease = timedelta(seconds=limits.lease_seconds)
+    until = timezone.now() + lease
+    # The sweep sends this task again for as long as the inspection is due.
+    if not awaiting_inspection().filter(id=goal_id).update(inspection_lease=until):
         return
-    inspection = facts.inspect(goal)
+
+    def renew() -> None:
+        nonlocal until
+        if until - timezone.now() < lease / 2:
+            until = timezone.now() + lease
+            Goal.objects.filter(id=goal_id).update(inspection_lease=until)
+
+    goal = state.load_goal(goal_id)
+    with pulse.heard_by(renew):
+        _documents, inspection = inspect_goal(goal)
     with transaction.atomic():
         goal = state.lock_goal(Actor.server(goal.workspace_id), goal_id)
+        goal.change(inspection_lease=None)
         if goal.inspection_due:
             goal.inspection = inspection if facts.is_current(inspection, goal) else None
             goal.change(stored_inspection=goal.stored_inspection, inspection_due=False)
             advance(goal)
+
+
+def awaiting_inspection() -> QuerySet[Goal]:
+    return Goal.objects.filter(inspection_due=True).exclude(inspection_lease__gt=timezone.now())
 
 
 def _start_ready_work(goal: Goal) -> None:
@@ -95,7 +115,8 @@ def _rule(goal: Goal) -> None:
             halt_reason=goal.halt_reason,
             working=bool(active - {Turn.Kind.WAKE}),
             reviewing=Turn.Kind.WAKE in active,
-            question=_open_question(goal) if live and not active else "",
+            approval=_request(goal, Approval.Kind.TOOL) if live and not active else "",
+            question=_request(goal, Approval.Kind.QUESTION) if live and not active else "",
             delivery=delivery,
         )
     )
@@ -123,8 +144,11 @@ def _rule(goal: Goal) -> None:
         _report_to_origin(goal)
 
 
-def _open_question(goal: Goal) -> str:
-    asked = Message.objects.filter(approval__status=Approval.Status.OPEN, turn__goal=goal).earliest("number")
+def _request(goal: Goal, kind: Approval.Kind) -> str:
+    still_open = Message.objects.filter(approval__status=Approval.Status.OPEN, approval__kind=kind, turn__goal=goal)
+    asked = still_open.order_by("number").first()
+    if asked is None:
+        return ""
     return _("{name} asks: {question}").format(name=asked.author_name, question=one_line(asked.text, 300))
 
 
@@ -136,6 +160,7 @@ def _pass_verdict(goal: Goal, ruling: Ruling, delivery: Delivery) -> list[Artifa
         status=ruling.status,
         reason=ruling.reason,
         result=goal.result,
+        notes=goal.notes,
         criteria=[represent(FindingSerializer, finding) for finding in delivery.findings],
     )
     verdict.artifacts.add(*files)
@@ -148,7 +173,7 @@ def _pass_verdict(goal: Goal, ruling: Ruling, delivery: Delivery) -> list[Artifa
 
 def _post_result(goal: Goal, files: list[Artifact]) -> None:
     card: dict[str, Any] = {"detail": goal.result, "attachments": files, "outcome": goal.status}
-    messages.notify(goal.topic, _headline(goal), kind=Message.Kind.RESULT, **card)
+    messages.notify(goal.topic, _headline(goal), kind=Message.Kind.RESULT, notes=goal.notes if files else [], **card)
 
 
 def _report_to_origin(goal: Goal) -> None:
@@ -156,7 +181,7 @@ def _report_to_origin(goal: Goal) -> None:
     if goal.origin is None:
         return
     text = f"“{goal.topic.title}”. {_headline(goal)}"
-    if goal.status == Goal.Status.WAITING:
+    if goal.status in {Goal.Status.WAITING, Goal.Status.WAITING_APPROVAL}:
         messages.notify(goal.origin, text, task=goal.topic, outcome=goal.status)
     elif not goal.is_open and goal.execution_ended_at and goal.returned_generation < goal.generation:
         goal.change(returned_generation=goal.generation)
@@ -164,6 +189,7 @@ def _report_to_origin(goal: Goal) -> None:
         card: dict[str, Any] = {
             "detail": goal.result,
             "attachments": goal.deliverables if is_fresh else [],
+            "notes": goal.notes if is_fresh else [],
             "outcome": goal.status,
         }
         messages.notify(goal.origin, text, kind=Message.Kind.RESULT, task=goal.topic, **card)

@@ -37,7 +37,7 @@ def route(actor: Actor, message: Message, goal: Goal | None) -> None:
     if executing and lead not in readers:
         readers.append(lead)
 
-    asked = Approval.objects.filter(status=Approval.Status.OPEN, message__topic=topic)
+    asked = Approval.objects.filter(status=Approval.Status.OPEN, kind=Approval.Kind.QUESTION, message__topic=topic)
     open_questions = {approval.turn.agent_id: approval for approval in asked.select_related("turn")}
     for agent in readers:
         if agent.id in open_questions:
@@ -53,10 +53,10 @@ def route(actor: Actor, message: Message, goal: Goal | None) -> None:
 
 
 @transaction.atomic
-def answer(actor: Actor, approval_id: UUID, *, text: str) -> Approval:
+def answer(actor: Actor, approval_id: UUID, *, text: str = "", decision: str = "") -> Approval:
     lock(actor)
     approval = find(Approval.objects.visible_to(actor), approval_id)
-    questions.record_answer(actor, approval, text)
+    questions.record_answer(actor, approval, text, decision)
     if approval.turn.goal_id:
         advance(state.load_goal(approval.turn.goal_id))
     return approval

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from artifacts.actions import add_version
+from artifacts.actions import add_uploads, add_version
 from artifacts.storage import Blob
 from teams.actions import messages, teams, turns
 from teams.goals import criteria as rules
@@ -113,6 +113,9 @@ def _pass_on(turn: Turn, topic: Topic, request: str) -> None:
     files = [
         add_version(carrier, topic.tree, path, Blob(file.sha256, file.size_bytes)) for path, file in uploads.items()
     ]
+    if any(file.suffix == ".zip" for file in files):
+        baseline = turn.topic.tree.artifacts.uploads().newest()
+        add_uploads(carrier, topic.tree, {file.path: Blob(file.sha256, file.size_bytes) for file in baseline})
     messages.append(turn.actor, topic, text=request, attachments=files, turn_id=None)
     started = _("“{title}” was started in {team}. Its result comes back here when it is finished.")
     messages.notify(turn.topic, started.format(title=topic.title, team=topic.team.name), task=topic, outcome="started")

@@ -15,6 +15,7 @@ from teams.actions import replies, turns
 from teams.goals import facts
 from teams.goals.actions import state
 from teams.goals.actions.advance import advance
+from teams.goals.actions.patch import inspect_goal
 from teams.goals.criteria import Criterion
 from teams.goals.findings import Evidence, Inspection
 from teams.goals.judge import Facts, Halt, Status, judge
@@ -60,8 +61,7 @@ def check_submission(
     """Reads files, so it runs before the transaction."""
     state.expect_open(goal, revision)
     criteria = goal.criteria
-    documents = facts.open_files(goal)
-    inspection = Inspection.of(criteria, documents)
+    documents, inspection = inspect_goal(goal)
     valid = {document.path: document for document in documents if not document.problem}
     if inspection.failures or not valid:
         # What the judge has to say about the files helps the lead more than a complaint about a quote.
@@ -82,7 +82,7 @@ def finish_complete(actor: Actor, goal_id: UUID, submission: Submission, result:
     # Spent allowances stop new work. They do not stand in the way of work that is done.
     goal.halt = goal.halt_reason = ""
     ruling = judge(Facts(delivery=facts.delivery(goal, submission.inspection)))
-    if ruling.status != Status.COMPLETED and ruling.code != "sign_off":
+    if ruling.status != Status.COMPLETED and ruling.code not in {"sign_off", Halt.NO_CHECK}:
         raise NotComplete(f"{ruling.reason} {_next_step(ruling.code, goal)}")
 
     goal.has_news = False
@@ -113,6 +113,10 @@ def confirm(actor: Actor, goal_id: UUID, index: int, *, expected_revision: int) 
     if (finding := goal.findings[index]).passed is False:
         message = _("The server's check fails: {detail}. Edit the criterion if it asks too much.")
         raise NotComplete(message.format(detail=finding.detail))
+    if finding.passed is None and finding.detail:
+        raise NotComplete(
+            _("{detail} Continue when that is mended, or edit the criterion.").format(detail=finding.detail)
+        )
     if not (file_ids := facts.file_ids(goal)):
         raise NotComplete(_("There is no delivered file to confirm yet."))
 

@@ -18,6 +18,7 @@ from teams.goals.actions.state import PersonMustAsk
 from teams.goals.criteria import Draft
 from teams.goals.facts import same_title
 from teams.goals.models import Assignment, Goal
+from teams.goals.reach import expect_runnable
 from yaoyao.agents.models import Agent
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import find
@@ -60,6 +61,7 @@ def assign(
     limits.enforce("max_message_chars", len(brief), _("Too many characters in the brief"))
     assignment = Assignment(goal=goal, agent=_member(goal, agent), title=title, brief=brief)
     assignment.criteria = rules.within_limits(rules.written(criteria, "lead"))
+    expect_runnable(goal, assignment.criteria)
     assignment.save()
     assignment.depends_on.add(*_dependencies(goal, depends_on))
     state.move(actor, assignment, Status.PENDING)
@@ -104,7 +106,9 @@ def update_assignment(
         assignment.agent = _member(goal, agent)
     if criteria is not None:
         may_change = lead_may_change(goal, turn)
-        assignment.criteria = rules.revised_by_lead(assignment.criteria, criteria, may_change)
+        revised = rules.revised_by_lead(assignment.criteria, criteria, may_change)
+        expect_runnable(goal, revised, known=assignment.criteria)
+        assignment.criteria = revised
     if depends_on is not None:
         assignment.depends_on.set(_dependencies(goal, depends_on))
         _expect_no_cycle(goal)

@@ -1,21 +1,14 @@
 """How a goal follows its turns. Callers hold the workspace's lock."""
 
-from django.utils.translation import gettext as _
-
-from teams.actions import messages, turns
+from teams.actions import turns
 from teams.goals.actions import review, state
 from teams.goals.actions.advance import advance
 from teams.goals.findings import Inspection
 from teams.goals.judge import Halt
 from teams.goals.models import Assignment, Goal
 from teams.models import Turn
-from teams.serializers import UsageSerializer
 from yaoyao.core.actors import Actor
-from yaoyao.core.db import represent, reread
-from yaoyao.core.limits import limits
-from yaoyao.events import log
-
-BUDGET_ALERT = 0.8
+from yaoyao.core.db import reread
 
 
 def lead_begins(turn: Turn) -> None:
@@ -40,19 +33,9 @@ def chat_turn_finished(turn: Turn, goal: Goal) -> None:
             advance(goal)
 
 
-def model_answered(turn: Turn, input_tokens: int, output_tokens: int) -> None:
-    goal = reread(Goal, turn.goal_id)
-    before = goal.generation_tokens
-    goal.charge(input_tokens, output_tokens)
-    if before < limits.max_goal_tokens * BUDGET_ALERT <= goal.generation_tokens:
-        alert = _("This goal has used {used:,} of its {limit:,} tokens.")
-        messages.notify(
-            turn.topic, alert.format(used=goal.generation_tokens, limit=limits.max_goal_tokens), outcome="waiting"
-        )
-    if turn.leads_goal and 0 < goal.unread_message <= (turn.window_end or 0):
-        goal.change(unread_message=0)
-    data = {"id": goal.id, "topic": turn.topic_id, "usage": represent(UsageSerializer, goal)}
-    log.record(Actor.server(turn.workspace_id), "goal.usage", data, turn.topic.audience)
+def lead_answered(turn: Turn) -> None:
+    """Its model has replied, so it has read every message in its prompt."""
+    Goal.objects.filter(pk=str(turn.goal_id), unread_message__range=(1, turn.window_end or 0)).update(unread_message=0)
 
 
 def turn_finished(turn: Turn, summary: str, inspection: Inspection | None) -> None:

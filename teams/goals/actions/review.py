@@ -12,6 +12,7 @@ from teams.goals.actions.advance import advance
 from teams.goals.actions.plan import WrongState, expect_attempt_left, goal_id_of, restart
 from teams.goals.actions.start import resume_goal
 from teams.goals.findings import Inspection
+from teams.goals.judge import Halt
 from teams.goals.models import Assignment
 from yaoyao.core.actors import Actor
 from yaoyao.core.limits import limits
@@ -29,6 +30,11 @@ def hand_in(assignment: Assignment, summary: str, inspection: Inspection) -> Non
         send_back(
             assignment, _("The server's checks failed: {failures}.").format(failures="; ".join(inspection.failures))
         )
+    elif inspection.obstacle:
+        kept = _("Your files are kept, and the server will check them when you end your turn.")
+        attempts = max(0, assignment.attempts - 1)
+        state.move(server, assignment, Status.PENDING, inspection.obstacle, attempts=attempts, notes=kept)
+        assignment.goal.change(halt=Halt.NO_CHECK, halt_reason=inspection.obstacle)
     elif inspection.valid_files and assignment.restarted_at and not assignment.has_new_work():
         unchanged = _("It was to be done again, but no file has changed.")
         state.move(server, assignment, Status.REVIEW, unchanged, is_news=True)

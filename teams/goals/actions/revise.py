@@ -11,6 +11,7 @@ from teams.goals.actions import state
 from teams.goals.actions.advance import advance
 from teams.goals.criteria import Criterion, Draft
 from teams.goals.models import Goal
+from teams.goals.reach import expect_runnable
 from teams.models import Turn
 from yaoyao.core.actors import Actor
 
@@ -53,6 +54,7 @@ def lead_may_change(goal: Goal, turn: Turn) -> Callable[[Criterion], bool]:
 
 
 def replace_criteria(actor: Actor, goal: Goal, criteria: list[Criterion]) -> None:
+    expect_runnable(goal, criteria, known=goal.criteria)
     goal.criteria = criteria
     goal.evidence = []
     goal.revision += 1

@@ -9,15 +9,18 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
+from artifacts.checks import Check
 from teams.actions import messages, turns
 from teams.actions.teams import expect_active, lock_topic
+from teams.budgets import Budget
 from teams.goals import criteria as rules
-from teams.goals.actions import state
+from teams.goals.actions import spending, state
 from teams.goals.actions.advance import advance
 from teams.goals.actions.chat import goal_of, route
 from teams.goals.actions.revise import replace_criteria
 from teams.goals.criteria import Criterion, Draft
 from teams.goals.models import Assignment, Goal
+from teams.goals.reach import expect_runnable
 from teams.models import Message, Topic, Turn
 from yaoyao.agents.authority import expect_tools, stamp
 from yaoyao.core.actors import Actor
@@ -51,6 +54,8 @@ def deliver(
     mode: str = Goal.Mode.TEAM,
     expects: str | None = None,
     sign_off: bool = False,
+    command: str = "",
+    budget: Budget | None = None,
 ) -> Goal:
     """Start the topic's goal. If it has one, the request amends it, or resumes it if its execution has ended."""
     topic = lock_topic(actor, topic_id)
@@ -61,14 +66,17 @@ def deliver(
         _expect_lead_ready(topic, goal)
     message = messages.post(actor, topic, request, attachments)
     added = rules.written(criteria, "person")
+    if command and not (goal and any(one.check == Check(command=command) for one in goal.criteria)):
+        added.append(Criterion(text=_("The command succeeds"), check=Check(command=command), author="person"))
     if sign_off and not (goal and any(criterion.sign_off for criterion in goal.criteria)):
         added.append(Criterion(text=_("A person signs off"), author="person", sign_off=True))
 
     if goal is None:
         first = [] if criteria else rules.written([Draft(text=request)], "person")
-        goal = open_goal(actor, topic, request, [*first, *added], mode=mode, expects=expects or Goal.Expects.ANY)
+        terms = {"mode": mode, "expects": expects or Goal.Expects.ANY, **_fields_of(budget)}
+        goal = open_goal(actor, topic, request, [*first, *added], **terms)
     else:
-        goal.change(expects=expects or goal.expects)
+        goal.change(expects=expects or goal.expects, **_fields_of(budget))
         if not goal.is_executing:
             new_generation(actor, goal, message)
         if added:
@@ -79,10 +87,11 @@ def deliver(
 
 
 @transaction.atomic
-def resume_goal(actor: Actor, goal_id: UUID, *, instruction: str = "") -> Goal:
+def resume_goal(actor: Actor, goal_id: UUID, *, instruction: str = "", budget: Budget | None = None) -> Goal:
     """A person's Continue."""
     goal = state.lock_goal(actor, goal_id)
     _expect_lead_ready(goal.topic, goal)
+    goal.change(**_fields_of(budget))
     message = messages.post(actor, goal.topic, instruction) if instruction.strip() else None
     new_generation(actor, goal, message)
     if message:
@@ -97,7 +106,9 @@ def open_goal(actor: Actor, topic: Topic, request: str, criteria: list[Criterion
     """The caller holds the lock, and advances the goal."""
     goal = Goal(workspace_id=actor.workspace_id, topic=topic, request=request, **fields)
     goal.criteria = rules.within_limits(criteria)
+    expect_runnable(goal, criteria)
     goal.pinned_authority = stamp(topic.team.lead_id)
+    goal.reaches_the_web = topic.team.reaches_the_web()
     goal.save()
     state.announce(actor, goal, "goal.created")
     state.announce_criteria(actor, goal)
@@ -110,6 +121,7 @@ def adopt_turn(turn: Turn, goal: Goal) -> None:
     goal.change(has_news=False, unread_message=0)
     turn.change(goal=goal, seen_revision=goal.revision)
     turns.announce(turn)
+    spending.charge_goal(turn, goal, turn.usage)
     for later in goal.topic.turns.live().filter(agent=turn.agent, window_end=None, goal=None):
         later.change(goal=goal)
         turns.announce(later)
@@ -122,7 +134,8 @@ def new_generation(actor: Actor, goal: Goal, *instructions: Message | None) -> N
     follows_completion = goal.verdicts.filter(status=Goal.Status.COMPLETED).exists()
     goal.generation += 1
     goal.pinned_authority = stamp(goal.topic.team.lead_id)
-    goal.tokens_before_generation = goal.total_tokens
+    goal.tokens_before_generation, goal.cost_before_generation = goal.usage.total_tokens, goal.known_cost_usd
+    goal.reaches_the_web |= goal.topic.team.reaches_the_web()
     goal.generation_began_at = timezone.now()
     goal.execution_ended_at = goal.inspection = None
     goal.halt = goal.halt_reason = goal.result = goal.reason = goal.reason_code = ""
@@ -140,6 +153,14 @@ def new_generation(actor: Actor, goal: Goal, *instructions: Message | None) -> N
             state.announce_assignment(actor, assignment)
     if follows_completion and asked:
         _add_instruction(actor, goal, "\n".join(message.text for message in asked))
+
+
+def _fields_of(budget: Budget | None) -> dict[str, Any]:
+    """With none given, the goal keeps its own."""
+    if budget is None:
+        return {}
+    limits.enforce("max_goal_tokens", budget.tokens or 0, _("Too many tokens in the budget"))
+    return {"budget_tokens": budget.tokens, "budget_cost_usd": budget.cost_usd}
 
 
 def _add_instruction(actor: Actor, goal: Goal, instruction: str) -> None:

@@ -1,4 +1,5 @@
 import uuid
+from decimal import Decimal
 
 import django.db.models.deletion
 import django.utils.timezone
@@ -14,6 +15,15 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="CommandResult",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("key", models.CharField(max_length=64)),
+                ("passed", models.BooleanField()),
+                ("detail", models.TextField(blank=True)),
+            ],
+        ),
+        migrations.CreateModel(
             name="Goal",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
@@ -21,6 +31,8 @@ class Migration(migrations.Migration):
                 ("model_calls", models.PositiveIntegerField(default=0)),
                 ("input_tokens", models.PositiveBigIntegerField(default=0)),
                 ("output_tokens", models.PositiveBigIntegerField(default=0)),
+                ("known_cost_usd", models.DecimalField(decimal_places=8, default=Decimal("0"), max_digits=15)),
+                ("unpriced_calls", models.PositiveIntegerField(default=0)),
                 ("stored_criteria", models.JSONField(blank=True, default=list)),
                 ("stored_inspection", models.JSONField(blank=True, null=True)),
                 ("request", models.TextField()),
@@ -30,7 +42,11 @@ class Migration(migrations.Migration):
                 ("generation", models.PositiveIntegerField(default=1)),
                 ("pinned_authority", models.CharField(editable=False, max_length=80)),
                 ("returned_generation", models.PositiveIntegerField(default=0)),
+                ("budget_tokens", models.PositiveBigIntegerField(blank=True, null=True)),
+                ("budget_cost_usd", models.DecimalField(blank=True, decimal_places=4, max_digits=12, null=True)),
                 ("tokens_before_generation", models.PositiveBigIntegerField(default=0)),
+                ("cost_before_generation", models.DecimalField(decimal_places=8, default=Decimal("0"), max_digits=15)),
+                ("reaches_the_web", models.BooleanField(default=False)),
                 ("stored_evidence", models.JSONField(blank=True, default=list)),
                 ("result", models.TextField(blank=True)),
                 ("named_deliverables", models.JSONField(blank=True, default=list)),
@@ -42,6 +58,7 @@ class Migration(migrations.Migration):
                 ("generation_began_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("execution_ended_at", models.DateTimeField(blank=True, null=True)),
                 ("inspection_due", models.BooleanField(db_index=True, default=False)),
+                ("inspection_lease", models.DateTimeField(blank=True, null=True)),
                 (
                     "status",
                     models.CharField(
@@ -98,6 +115,7 @@ class Migration(migrations.Migration):
                 ("reason", models.TextField()),
                 ("result", models.TextField(blank=True)),
                 ("criteria", models.JSONField()),
+                ("notes", models.JSONField(blank=True, default=list)),
             ],
             options={
                 "ordering": ["created_at"],

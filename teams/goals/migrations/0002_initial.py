@@ -35,6 +35,16 @@ class Migration(migrations.Migration):
             ),
         ),
         migrations.AddField(
+            model_name="commandresult",
+            name="goal",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="command_results",
+                to="goals.goal",
+            ),
+        ),
+        migrations.AddField(
             model_name="assignment",
             name="goal",
             field=models.ForeignKey(
@@ -63,5 +73,9 @@ class Migration(migrations.Migration):
                 related_name="+",
                 to="goals.verdict",
             ),
+        ),
+        migrations.AddConstraint(
+            model_name="commandresult",
+            constraint=models.UniqueConstraint(fields=("goal", "key"), name="one_result_per_run"),
         ),
     ]

@@ -79,7 +79,7 @@ def test_only_a_person_changes_what_a_person_wrote(office, model):
     ("criteria", "cause"),
     [
         ([{"text": "x", "check": {"path": "a", "colour": "red"}}], "colour: unknown field"),
-        ([{"text": "x", "check": {"min_words": 1}}], "path: Field required"),
+        ([{"text": "x", "check": {"min_words": 1}}], "a check needs a path"),
         ([""], "text"),
         ("prose", "list"),
         ([f"Criterion {number}" for number in range(13)], "YAOYAO_MAX_CRITERIA"),

@@ -48,6 +48,7 @@ deliveries = st.builds(
     Delivery,
     st.lists(st.sampled_from([REPORT, CODE]), max_size=2),
     st.lists(st.sampled_from([CHECKED, VOUCHED, FAILING, UNKNOWN]), min_size=1, max_size=2),
+    st.sampled_from(["", "", "No sandbox"]),
     st.booleans(),
     titles,
     titles,
@@ -60,6 +61,7 @@ deliveries = st.builds(
 def test_completed_needs_every_condition_and_any_other_verdict_has_a_reason(delivery):
     ruling = judge(Facts(delivery=delivery))
     flaws = [
+        delivery.obstacle,
         not delivery.files,
         not all(finding.passed for finding in delivery.findings),
         delivery.expects_code and CODE not in delivery.files,

@@ -89,11 +89,12 @@ def test_goals_keep_their_promises(office, limit, clock):
                 use(turn, say.call("ask_user", question="Which?"))
             self.end(turn, endings.Asked())
 
-        @rule(place=PLACES, ending=st.sampled_from([endings.Finished("Done")] * 4 + [endings.Failed("Broke")]))
-        def end_turn(self, place, ending):
+        @rule(place=PLACES, failure=st.sampled_from([None] * 4 + [endings.Failed("Broke")]))
+        def end_turn(self, place, failure):
             running = [turn for turn in self.held if Turn.objects.in_slots().filter(id=turn.id, fence=turn.fence)]
             if running:
-                self.end(running[place % len(running)], ending)
+                turn = running[place % len(running)]
+                self.end(turn, failure or endings.finished(turn, "Done"))
 
         def end(self, turn, ending):
             with suppress(TurnOver):
@@ -116,7 +117,7 @@ def test_goals_keep_their_promises(office, limit, clock):
         def members_hand_in(self, text):
             for turn in [turn for turn in self.held if turn.assignment_id][-2:]:
                 use(turn, say.write(f"{next(counter)}.md", text))
-                self.end(turn, endings.Finished("Done"))
+                self.end(turn, endings.finished(turn, "Done"))
 
         @rule(status=st.sampled_from(["complete"] * 3 + ["waiting", "blocked"]), writes=st.booleans())
         def finish(self, status, writes):

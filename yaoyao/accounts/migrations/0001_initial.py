@@ -2,6 +2,7 @@ import uuid
 
 import django.contrib.auth.models
 import django.contrib.auth.validators
+import django.core.validators
 import django.db.models.deletion
 import django.utils.timezone
 from django.conf import settings
@@ -118,6 +119,21 @@ class Migration(migrations.Migration):
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
                 ("name", models.CharField(max_length=150)),
                 ("authorisation_version", models.PositiveIntegerField(default=1, editable=False)),
+                (
+                    "monthly_tokens",
+                    models.PositiveBigIntegerField(blank=True, null=True, verbose_name="tokens a month"),
+                ),
+                (
+                    "monthly_cost_usd",
+                    models.DecimalField(
+                        blank=True,
+                        decimal_places=4,
+                        max_digits=12,
+                        null=True,
+                        validators=[django.core.validators.MinValueValidator(0)],
+                        verbose_name="US dollars a month",
+                    ),
+                ),
                 (
                     "owner",
                     models.ForeignKey(

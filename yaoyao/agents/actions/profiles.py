@@ -1,8 +1,8 @@
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from copy import copy
 from dataclasses import replace
 from typing import Any
-from urllib.parse import urlsplit
 from uuid import UUID
 
 from django.core.exceptions import ValidationError
@@ -14,6 +14,8 @@ from yaoyao.accounts.models import Workspace
 from yaoyao.agents.models import DEFAULT_PROFILE, Profile
 from yaoyao.agents.providers import COMPATIBLE, PROVIDERS
 from yaoyao.agents.serializers import ProfileSerializer, ProfileSettingsSerializer
+from yaoyao.agents.tools import Search
+from yaoyao.agents.validation import validate
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import find, represent
 from yaoyao.core.errors import Forbidden, Invalid
@@ -23,7 +25,7 @@ from yaoyao.events import log
 def draft_profile(profile_id: UUID | None, **settings: Any) -> Profile:
     """The profile as it would be with these settings: checked, but not saved."""
     profile = find(Profile.objects.all(), profile_id) if profile_id else Profile()
-    old_provider, old_url = profile.provider, profile.url
+    old = copy(profile)
     for name, value in settings.items():
         setattr(profile, name, value)
     try:
@@ -31,14 +33,13 @@ def draft_profile(profile_id: UUID | None, **settings: Any) -> Profile:
     except ValidationError as error:
         field, messages = next(iter(error.message_dict.items()))
         raise Invalid(" ".join(messages), field=field) from None
-    _check_url(profile.url)
-    key = settings.get("api_key", "")
-    if not (key.isascii() and key.isprintable()) or " " in key:
-        raise Invalid(_("The key holds a space or a character that keys never have. Paste it again."), field="api_key")
-    if "api_key" not in settings and profile.has_api_key and urlsplit(profile.url).netloc != urlsplit(old_url).netloc:
-        raise Invalid(_("A saved key is never sent to another server. Enter the key for this one."), field="api_key")
-    if PROVIDERS[profile.provider].is_local and profile.provider != old_provider:
-        profile.max_running_turns = profile.max_running_turns or 1
+    if profile.search != Search.TAVILY:
+        profile.search_key = ""
+    validate(profile, old, settings)
+    if (provider := PROVIDERS[profile.provider]) != PROVIDERS[old.provider]:
+        profile.takes_images = settings.get("takes_images", provider.takes_images)
+        if provider.is_local:
+            profile.max_running_turns = profile.max_running_turns or 1
     return profile
 
 
@@ -89,7 +90,7 @@ def settings_from_environment(environ: Mapping[str, str] = os.environ) -> dict[s
             raise Invalid(_("YAOYAO_MODEL_BASE_URL is set, so YAOYAO_MODEL must name the model."))
         return None
     if base_url:
-        return {"provider": COMPATIBLE, "model": model, "base_url": base_url, "api_key": key}
+        return {"provider": COMPATIBLE, "model": model, "base_url": base_url, "api_key": key, **reach_from(environ)}
 
     name, _colon, model = model.partition(":")
     named = [candidate for candidate, provider in PROVIDERS.items() if not provider.needs_url]
@@ -100,22 +101,26 @@ def settings_from_environment(environ: Mapping[str, str] = os.environ) -> dict[s
     key = key or environ.get(variable, "").strip()
     if variable and not key:
         raise Invalid(_("YAOYAO_MODEL needs a key: set {variable} or YAOYAO_MODEL_API_KEY.").format(variable=variable))
-    return {"provider": name, "model": model, "base_url": "", "api_key": key}
+    return {"provider": name, "model": model, "base_url": "", "api_key": key, **reach_from(environ)}
+
+
+def reach_from(environ: Mapping[str, str]) -> dict[str, Any]:
+    """The settings for tools that the environment gives. Any that it leaves out stay as an admin saved them."""
+
+    def items(text: str) -> list[str]:
+        return [item.strip() for item in text.split(",") if item.strip()]
+
+    readers: dict[str, Callable[[str], object]] = {
+        "tools": lambda text: {item.partition("=")[0]: item.partition("=")[2] or "allow" for item in items(text)},
+        "search": str.lower,
+        "search_url": str,
+        "search_key": str,
+        "private_hosts": items,
+        "sandbox_environment": items,
+    }
+    given = {name: environ.get(f"YAOYAO_{name.upper()}", "").strip() for name in readers}
+    return {name: readers[name](text) for name, text in given.items() if text}
 
 
 def _holders(profile: Profile, everyone: list[UUID]) -> set[UUID]:
     return set(everyone if profile.for_everyone else profile.workspaces.values_list("id", flat=True))
-
-
-def _check_url(url: str) -> None:
-    try:
-        parts = urlsplit(url)
-        is_web_address = parts.scheme in {"http", "https"} and parts.hostname and parts.port != 0 and " " not in url
-    except ValueError:
-        is_web_address = False
-    if not is_web_address:
-        raise Invalid(_("The base URL must look like https://example.com/v1."), field="base_url")
-    if parts.username or parts.query:
-        raise Invalid(_("Leave credentials and parameters out of the base URL; use the key field."), field="base_url")
-    if parts.path.rstrip("/").endswith("/chat/completions"):
-        raise Invalid(_("Leave /chat/completions off the end of the base URL."), field="base_url")

@@ -72,6 +72,54 @@ class Migration(migrations.Migration):
                         verbose_name="seconds that a turn may run",
                     ),
                 ),
+                ("takes_images", models.BooleanField(default=False, verbose_name="the model takes images")),
+                (
+                    "input_price",
+                    models.DecimalField(
+                        blank=True,
+                        decimal_places=4,
+                        max_digits=10,
+                        null=True,
+                        validators=[django.core.validators.MinValueValidator(0)],
+                        verbose_name="US dollars per million input tokens",
+                    ),
+                ),
+                (
+                    "output_price",
+                    models.DecimalField(
+                        blank=True,
+                        decimal_places=4,
+                        max_digits=10,
+                        null=True,
+                        validators=[django.core.validators.MinValueValidator(0)],
+                        verbose_name="US dollars per million output tokens",
+                    ),
+                ),
+                ("tools", models.JSONField(blank=True, default=dict)),
+                (
+                    "search",
+                    models.CharField(
+                        blank=True,
+                        choices=[
+                            ("", "No search"),
+                            ("provider", "The model provider's own"),
+                            ("searxng", "SearXNG"),
+                            ("tavily", "Tavily"),
+                        ],
+                        max_length=10,
+                        verbose_name="search service",
+                    ),
+                ),
+                ("search_url", models.CharField(blank=True, max_length=500, verbose_name="search URL")),
+                ("sealed_search_key", models.TextField(blank=True, editable=False)),
+                (
+                    "private_hosts",
+                    models.JSONField(blank=True, default=list, verbose_name="private hosts that may be read"),
+                ),
+                (
+                    "sandbox_environment",
+                    models.JSONField(blank=True, default=list, verbose_name="folders mounted in the sandbox"),
+                ),
                 (
                     "for_everyone",
                     models.BooleanField(

@@ -1,0 +1,47 @@
+"""The bytes to store for text that an agent writes to a path."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from django.utils.translation import gettext as _
+
+from artifacts.formats.text import BINARY_SUFFIXES, NotText, suffix_of, tidy
+from artifacts.tables.reading import separator_of, split_rows
+from artifacts.tables.values import MAX_DIGITS, PLAIN_NUMBER, with_point
+from yaoyao.core.text import storable
+
+_STARTS_A_FORMULA = ("=", "+", "-", "@", "\t", "\r")
+
+
+def from_text(path: str, text: str, picture_at: Callable[[str], bytes]) -> bytes:
+    match suffix_of(path):
+        case ".docx":
+            from artifacts.formats import word_writer
+
+            return word_writer.write(text, picture_at)
+        case ".xlsx":
+            text = tidy(text)
+            return from_rows(
+                path, ([_typed(cell) for cell in row] for row in split_rows(path, text, separator_of(text)))
+            )
+        case suffix if suffix in BINARY_SUFFIXES:
+            message = _("Text would not open as {suffix}. Write Markdown to .docx or .md, and CSV to .xlsx or .csv.")
+            raise NotText(message.format(suffix=suffix))
+    return storable(text).encode()
+
+
+def from_rows(path: str, rows: Iterable[Sequence[object]]) -> bytes:
+    from artifacts.formats import excel
+
+    if suffix_of(path) == ".xlsx":
+        return excel.write(rows)
+    # A CSV has no types, so an apostrophe keeps text from being a formula. The first mark tells Excel that it is UTF-8.
+    return excel.as_csv([_inert(value) for value in row] for row in rows).encode("utf-8-sig")
+
+
+def _typed(cell: str) -> object:
+    is_number = PLAIN_NUMBER.fullmatch(cell) and len(cell.strip("-0.")) <= MAX_DIGITS + 1
+    return with_point(cell) if is_number else cell or None
+
+
+def _inert(value: object) -> object:
+    return f"'{value}" if isinstance(value, str) and value.startswith(_STARTS_A_FORMULA) else value

@@ -1,0 +1,102 @@
+"""xlsx workbooks."""
+
+import csv
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime, time
+from io import BytesIO, StringIO
+from itertools import chain, islice
+from typing import IO, Any
+
+import openpyxl
+from django.utils.translation import gettext as _
+from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+from openpyxl.styles import Font
+from openpyxl.utils import get_column_letter
+
+from artifacts.formats import opening
+from artifacts.formats.zips import open_zip, timeless
+from yaoyao.core import pulse
+from yaoyao.core.errors import Invalid
+
+MAX_CELL_CHARS = 32_767
+MAX_COLUMNS = 16_384
+
+_BOLD = Font(bold=True)
+
+
+def sheets(path: str, file: IO[bytes]) -> Iterator[tuple[str, Iterator[list[str]]]]:
+    """Each sheet's name and rows. A formula reads as the value that it had when the file was saved."""
+    with opening(path, "Excel"):
+        open_zip(path, file)
+        book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+    for sheet in book.worksheets:
+        yield sheet.title, _rows(path, sheet)
+
+
+def read(path: str, file: IO[bytes]) -> Iterator[str]:
+    for name, rows in sheets(path, file):
+        for index, row in enumerate(filter(any, rows)):
+            yield ("" if index else f"## {name}\n") + as_csv([row])
+
+
+def as_csv(rows: Iterable[Sequence[object]]) -> str:
+    text = StringIO()
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return text.getvalue()
+
+
+def write(rows: Iterable[Sequence[object]]) -> bytes:
+    """The first row is the header. Text stays text, whatever it begins with."""
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet("Sheet1")
+    rows = iter(rows)
+    sample = list(islice(rows, 100))
+    widths: dict[int, int] = {}
+    for row in sample:
+        widths.update((place, max(widths.get(place, 8), _width(value))) for place, value in enumerate(row[:100], 1))
+    for place, width in widths.items():
+        sheet.column_dimensions[get_column_letter(place)].width = min(width + 2, 60)
+    sheet.freeze_panes = "A2"
+    for index, row in enumerate(chain(sample, rows)):
+        pulse.beat()
+        if len(row) > MAX_COLUMNS or any(len(str(value)) > MAX_CELL_CHARS for value in row):
+            raise Invalid(_("Row {n} has more cells, or a longer one, than a spreadsheet holds.").format(n=index + 1))
+        sheet.append([_cell(sheet, value, is_header=not index) for value in row])
+    saved = BytesIO()
+    book.save(saved)
+    return timeless(saved)
+
+
+def _rows(path: str, sheet: Any) -> Iterator[list[str]]:
+    with opening(path, "Excel"):
+        # Many programs declare a wrong size, and openpyxl would trust it.
+        sheet.reset_dimensions()
+        for row in sheet.iter_rows(values_only=True):
+            yield [_text(value) for value in row]
+
+
+def _text(value: object) -> str:
+    match value:
+        case None:
+            return ""
+        case float():
+            return f"{value:.15g}"
+        case datetime() if value.time() == time():
+            return str(value.date())
+    return str(value)
+
+
+def _cell(sheet: Any, value: object, *, is_header: bool) -> Any:
+    if not isinstance(value, str):
+        return value
+    cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("", value))
+    # openpyxl takes any text that begins with = for a formula.
+    cell.data_type = "s"
+    if is_header:
+        cell.font = _BOLD
+    return cell
+
+
+def _width(value: object) -> int:
+    return sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in str(value)[:60])

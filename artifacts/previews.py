@@ -1,0 +1,133 @@
+"""The ways in which a file can be shown in the page."""
+
+import difflib
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from typing import Any
+
+from django.utils.safestring import SafeString
+
+from artifacts.documents import SOURCE_SUFFIXES, Document
+from artifacts.formats import patches
+from artifacts.models import Artifact
+from artifacts.tables.layout import Table
+from yaoyao.core.text import one_line
+
+MAX_CHARS = 100_000
+MAX_DIFFED_LINES = 5_000
+MAX_ROWS = 100
+MAX_COLUMNS = 40
+MAX_SHEETS = 8
+LONGEST_COLOURED_LINE = 500
+"""Some lexers take quadratic time on one long line."""
+
+Shown = dict[str, Any]
+
+_COLOURED = {*SOURCE_SUFFIXES, ".ini", ".json", ".svg", ".toml", ".xml", ".yaml", ".yml"}
+_FIRST_VIEWS = {
+    **dict.fromkeys([".md", ".markdown"], ("document", "text")),
+    **dict.fromkeys([".htm", ".html"], ("page", "text")),
+    **dict.fromkeys([".csv", ".tsv"], ("table", "text")),
+    **dict.fromkeys(patches.SUFFIXES, ("patch",)),
+    ".docx": ("document",),
+    ".xlsx": ("table",),
+    ".pdf": ("pdf", "text"),
+    ".svg": ("image", "text"),
+}
+
+
+def views_of(document: Document) -> list[str]:
+    """The best first."""
+    if document.is_image:
+        return ["image"]
+    return [*_FIRST_VIEWS.get(document.artifact.suffix, ["text"]), *(["changes"] if _before(document) else [])]
+
+
+def show(document: Document, view: str) -> Shown:
+    """Raises one of CANNOT_READ for a file that does not open."""
+    return _VIEWS[view](document)
+
+
+def _opening(document: Document) -> Shown:
+    text = document.opening_text(MAX_CHARS + 1)
+    return {"text": text[:MAX_CHARS], "is_cut": len(text) > MAX_CHARS}
+
+
+def _text(document: Document) -> Shown:
+    shown = _opening(document)
+    is_tame = max(map(len, shown["text"].split("\n"))) <= LONGEST_COLOURED_LINE
+    if is_tame and document.artifact.suffix in _COLOURED:
+        shown["text"] = _coloured(document.artifact.suffix, shown["text"])
+    return shown
+
+
+def _coloured(suffix: str, code: str) -> SafeString:
+    from pygments import formatters, highlight, lexers
+
+    lexer = lexers.find_lexer_class_for_filename(f"file{suffix}") or lexers.TextLexer
+    return SafeString(highlight(code, lexer(stripnl=False), formatters.HtmlFormatter(nowrap=True)))
+
+
+def _tables(document: Document) -> Shown:
+    def sheet(table: Table) -> Shown:
+        rows = [[one_line(cell, 80) for cell in row[:MAX_COLUMNS]] for row in islice(table.rows(), MAX_ROWS + 1)]
+        return {
+            "name": table.sheet,
+            "columns": table.columns[:MAX_COLUMNS],
+            "rows": rows[:MAX_ROWS],
+            "notes": table.notes,
+            "is_cut": len(rows) > MAX_ROWS or len(table.columns) > MAX_COLUMNS,
+        }
+
+    sheets = [sheet(table) for table in islice(document.tables(), MAX_SHEETS + 1)]
+    return {"sheets": sheets[:MAX_SHEETS], "is_cut": len(sheets) > MAX_SHEETS or any(one["is_cut"] for one in sheets)}
+
+
+def _image(document: Document) -> Shown:
+    if document.is_image:
+        document.picture()
+    return {}
+
+
+def _patch(document: Document) -> Shown:
+    text = document.content()[: MAX_CHARS + 1].decode(errors="replace")
+    return {"lines": list(_marked(text.splitlines())), "is_cut": document.artifact.size_bytes > MAX_CHARS}
+
+
+def _changes(document: Document) -> Shown:
+    earlier = _before(document)
+    assert earlier
+    sides = [_opening(one) for one in (Document(earlier), document)]
+    old, new = (side["text"].splitlines() for side in sides)
+    changed = difflib.unified_diff(old[:MAX_DIFFED_LINES], new[:MAX_DIFFED_LINES], lineterm="")
+    is_cut = any(side["is_cut"] for side in sides) or max(len(old), len(new)) > MAX_DIFFED_LINES
+    return {"lines": list(_marked(islice(changed, 2, None))), "earlier": earlier, "is_cut": is_cut}
+
+
+def _marked(lines: Iterable[str]) -> Iterator[tuple[str, str]]:
+    in_hunk = False
+    for line in lines:
+        if line.startswith(("diff ", "@@")):
+            in_hunk = line.startswith("@@")
+            yield "place" if in_hunk else "heading", line
+        elif in_hunk:
+            yield {"+": "added", "-": "removed"}.get(line[:1], ""), line or " "
+        else:
+            yield "place", line
+
+
+def _before(document: Document) -> Artifact | None:
+    file = document.artifact
+    return Artifact.objects.filter(tree=file.tree_id, path=file.path, version__lt=file.version, deleted=False).last()
+
+
+_VIEWS: dict[str, Callable[[Document], Shown]] = {
+    "text": _text,
+    "document": _opening,
+    "page": lambda document: {},
+    "pdf": lambda document: {},
+    "image": _image,
+    "table": _tables,
+    "patch": _patch,
+    "changes": _changes,
+}

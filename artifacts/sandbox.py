@@ -1,0 +1,207 @@
+"""Running a command under bubblewrap, on a copy of some files. There is no other way to run one.
+
+The files go in and come out as tar streams, so the command never touches a folder of the host, and no link that it
+makes is ever followed there.
+"""
+
+import os
+import posixpath
+import shutil
+import subprocess
+import tarfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO
+
+from django.conf import settings
+from django.core.files.base import ContentFile
+from django.utils.translation import gettext as _
+
+from artifacts import paths
+from artifacts.ignores import Ignores, is_ignore_file
+from artifacts.models import Artifact
+from artifacts.storage import Blob, open_blob, store
+from yaoyao.core import pulse
+from yaoyao.core.errors import Conflict
+from yaoyao.core.limits import LimitExceeded, limits
+from yaoyao.core.processes import supervise
+from yaoyao.core.text import one_line, storable
+
+NOBODY = 65534
+SHOWN_BYTES = 1000, 3000
+"""From the start of the output and from its end, where test runners put what failed."""
+
+_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache", "/etc/fonts")
+_STARTED = b"started\n"
+# Standard input holds the files, and standard output takes them back. What the command prints goes to standard error.
+_SCRIPT = """
+tar -xf - || exit
+echo started
+sh -c "$1" </dev/null >&2
+code=$?
+[ -z "$2" ] || tar -cf - --hard-dereference --exclude=node_modules --exclude=.git . 2>/dev/null
+exit $code
+"""
+
+
+class NoSandbox(Conflict):
+    code = "no_sandbox"
+
+
+@dataclass(frozen=True)
+class Run:
+    exit_code: int | None
+    """None if a limit cut it off."""
+    output: str
+    cut_off: str = ""
+    changes: dict[str, Blob | None] = field(default_factory=dict)
+    """None for a file that it deleted."""
+    not_kept: list[str] = field(default_factory=list)
+
+
+def problem() -> str:
+    """Why this server cannot run commands, or ""."""
+    if program := shutil.which("bwrap"):
+        return _trial(program)
+    return _("This server has no sandbox: bubblewrap is not installed.")
+
+
+def run(command: str, files: Sequence[Artifact], environment: Sequence[str] = (), *, keep_changes: bool) -> Run:
+    """`environment` lists folders to mount read-only. Their `bin` folders come first on the PATH."""
+    if why := problem():
+        raise NoSandbox(why)
+    return _run(command, files, environment, keep_changes)
+
+
+@cache
+def _trial(program: str) -> str:
+    try:
+        _run("true", [], [], False)
+    except (NoSandbox, OSError) as error:
+        return str(error)
+    return ""
+
+
+def _run(command: str, files: Sequence[Artifact], environment: Sequence[str], keep_changes: bool) -> Run:
+    arguments = [*_confinement(environment), "sh", "-c", _SCRIPT, "sh", command, "keep" * keep_changes]
+    # Root would own the sandbox's device files, and no limit on processes applies to it.
+    user = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
+    with _packed(files) as given, TemporaryFile() as taken, _log() as log:
+
+        def limit_output() -> None:
+            limits.enforce("max_command_output_bytes", os.fstat(log.fileno()).st_size, _("It printed too many bytes"))
+
+        child = subprocess.Popen(arguments, stdin=given, stdout=taken, stderr=log, env={}, cwd="/", **user)  # type: ignore[call-overload]
+        try:
+            code = supervise(child, limit_output)
+            taken.seek(0)
+            if taken.read(len(_STARTED)) != _STARTED:
+                raise NoSandbox(_("The sandbox could not start: {why}").format(why=one_line(_shown(log), 300)))
+            return Run(code, _shown(log), "", *(_changes(taken, files) if keep_changes else ({}, [])))
+        except LimitExceeded as excess:
+            return Run(None, _shown(log), str(excess))
+
+
+def _confinement(environment: Sequence[str]) -> list[str]:
+    mounts = [("--ro-bind-try", path, path) for path in _SYSTEM] + [("--ro-bind", path, path) for path in environment]
+    if any(settings.DATA_DIR.is_relative_to(Path(path).resolve()) for _how, path, _where in mounts):
+        raise NoSandbox(_("The data folder lies inside a folder that the sandbox would show. Move one of them."))
+    room = str(limits.max_command_disk_bytes)
+    search_path = ":".join([*(f"{folder}/bin" for folder in environment), "/usr/local/bin", "/usr/bin", "/bin"])
+    variables = {"PATH": search_path, "HOME": "/tmp", "LANG": "C.UTF-8"}
+    return [
+        *(str(shutil.which("bwrap")), "--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL"),
+        *("--die-with-parent", "--new-session", "--hostname", "sandbox", "--proc", "/proc", "--dev", "/dev"),
+        *(word for folder in ("/work", "/tmp", "/dev/shm") for word in ("--size", room, "--tmpfs", folder)),
+        *(word for mount in mounts for word in mount),
+        *("--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/work"),
+        *(word for variable in variables.items() for word in ("--setenv", *variable)),
+        *("prlimit", f"--nproc={limits.max_command_processes}", f"--fsize={room}", "--core=0", "nice"),
+    ]
+
+
+@contextmanager
+def _log() -> Iterator[IO[bytes]]:
+    with TemporaryFile("ab+") as log:
+        # So that `> /dev/stderr`, which opens the file again, works for another user too.
+        os.fchmod(log.fileno(), 0o666)
+        yield log
+
+
+@contextmanager
+def _packed(files: Sequence[Artifact]) -> Iterator[IO[bytes]]:
+    with TemporaryFile() as packed:
+        with tarfile.open(fileobj=packed, mode="w") as archive:
+            for file in files:
+                pulse.beat()
+                entry = tarfile.TarInfo(file.path)
+                entry.size, entry.mtime = file.size_bytes, int(file.created_at.timestamp())
+                with open_blob(file.sha256) as content:
+                    # A tree keeps no modes, so a script is known by its first line.
+                    entry.mode = 0o755 if content.read(2) == b"#!" else 0o644
+                    content.seek(0)
+                    archive.addfile(entry, content)
+        packed.seek(0)
+        yield packed
+
+
+def _shown(log: IO[bytes]) -> str:
+    (head, tail), size = SHOWN_BYTES, os.fstat(log.fileno()).st_size
+    if size <= head + tail:
+        shown = os.pread(log.fileno(), size, 0)
+    else:
+        gap = f"\n[{size - head - tail:,} bytes left out]\n".encode()
+        shown = os.pread(log.fileno(), head, 0) + gap + os.pread(log.fileno(), tail, size - tail)
+    return storable(shown.decode(errors="replace")).strip()
+
+
+def _changes(taken: IO[bytes], files: Sequence[Artifact]) -> tuple[dict[str, Blob | None], list[str]]:
+    before = {file.path: file for file in files}
+    try:
+        with tarfile.open(fileobj=taken, mode="r:") as archive:
+            after, not_kept = _kept(archive, before)
+            # A stream that broke off lacks the two empty blocks of its end, and its missing files were not deleted.
+            taken.seek(archive.offset)
+            if taken.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+                raise tarfile.ReadError
+            changes: dict[str, Blob | None] = {
+                path: None for path in before.keys() - after.keys() - {*not_kept} if not Ignores({}).hides(path)
+            }
+            for path, entry in after.items():
+                pulse.beat()
+                content = ContentFile(archive.extractfile(entry).read())  # type: ignore[union-attr]
+                if path not in before or Blob.of(content).sha256 != before[path].sha256:
+                    limits.enforce("max_command_files", len(changes) + 1, _("It changed too many files"))
+                    changes[path] = store(content)
+    except tarfile.TarError:
+        raise limits.exceeded("max_command_disk_bytes", _("Its files could not be read back")) from None
+    return changes, not_kept
+
+
+def _kept(archive: tarfile.TarFile, before: dict[str, Artifact]) -> tuple[dict[str, tarfile.TarInfo], list[str]]:
+    entries = {}
+    for entry in archive:
+        pulse.beat()
+        if not entry.isdir():
+            entries[posixpath.normpath(entry.name)] = entry
+    plain = {
+        path: entry
+        for path, entry in entries.items()
+        if entry.isfile() and not entry.issparse() and entry.size <= limits.max_artifact_bytes
+    }
+    ignores = Ignores({path: archive.extractfile(plain[path]).read() for path in plain if is_ignore_file(path)})  # type: ignore[union-attr]
+    kept, not_kept = {}, []
+    for path, entry in entries.items():
+        if path in before or not ignores.hides(path):
+            target = (
+                posixpath.normpath(posixpath.join(posixpath.dirname(path), entry.linkname)) if entry.issym() else path
+            )
+            if target in plain and paths.is_normal(path):
+                kept[path] = plain[target]
+            else:
+                not_kept.append(storable(path))
+    return kept, not_kept

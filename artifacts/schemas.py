@@ -1,0 +1,56 @@
+"""JSON Schema checks. `violations` runs isolated: a pattern or a nest of alternatives can take for ever."""
+
+import json
+from itertools import islice
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from yaoyao.core.errors import Invalid
+from yaoyao.core.isolation import start_clock
+from yaoyao.core.text import one_line
+
+
+def expect_usable(schema: dict[str, Any]) -> None:
+    from jsonschema import SchemaError
+
+    try:
+        _dialect(schema).check_schema(schema)
+    except (SchemaError, RecursionError) as error:
+        why = one_line(getattr(error, "message", "it is nested too deeply"), 200)
+        raise Invalid(_("json_schema is not a valid schema: {why}.").format(why=why), field="criteria") from None
+    if remote := [target for target in _references(schema) if not target.startswith("#")]:
+        message = _("json_schema may refer only to its own parts, not to {target}.")
+        raise Invalid(message.format(target=one_line(remote[0], 100)), field="criteria")
+
+
+def violations(schema: dict[str, Any], texts: dict[str, str]) -> list[str]:
+    from referencing import Registry
+    from referencing.exceptions import Unresolvable
+
+    # Without a registry of its own, jsonschema would fetch what a reference names.
+    validator = _dialect(schema)(schema, registry=Registry())
+    start_clock()
+    found = []
+    for path, text in texts.items():
+        try:
+            errors = [f"{one.json_path}: {one.message}" for one in islice(validator.iter_errors(json.loads(text)), 3)]
+        except (ValueError, RecursionError, Unresolvable) as error:
+            errors = [str(error)]
+        message = _("{path} does not fit the schema ({why})")
+        found += [message.format(path=path, why=one_line(error, 200)) for error in errors]
+    return found
+
+
+def _dialect(schema: dict[str, Any]) -> Any:
+    from jsonschema import Draft202012Validator, validators
+
+    is_named = isinstance(schema.get("$schema"), str)
+    return validators.validator_for(schema, Draft202012Validator) if is_named else Draft202012Validator
+
+
+def _references(node: object) -> list[str]:
+    if isinstance(node, dict):
+        own = [node[key] for key in ("$ref", "$dynamicRef") if isinstance(node.get(key), str)]
+        return own + _references(list(node.values()))
+    return [target for item in node for target in _references(item)] if isinstance(node, list) else []

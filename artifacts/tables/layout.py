@@ -1,0 +1,147 @@
+"""Which rows of a sheet are its header and its data, and which are titles, units and totals."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import NamedTuple
+
+from django.utils.translation import gettext as _
+
+from artifacts.formats import Unreadable
+from artifacts.tables.values import is_figure
+from yaoyao.core import pulse
+from yaoyao.core.text import fold, one_line
+
+SAMPLE_ROWS = 60
+
+Row = list[str]
+
+_SUM_ROW = re.compile(r"(?:sub-? ?total|grand total|[小合总]\s*计)\s*[:：]?", re.IGNORECASE)
+# Anywhere but at the end, "Total" may be a name.
+_LAST_SUM_ROW = re.compile(r"(?:totals?|sum|summe|gesamt|总和|汇总|共计)\s*[:：]?", re.IGNORECASE)
+_NOT_A_ROW = re.compile(r"```\w*|sep=.?")
+
+
+class Line(NamedTuple):
+    number: int
+    cells: Row
+    """Stripped, and without empty cells at the end."""
+
+    @property
+    def filled(self) -> int:
+        return sum(map(bool, self.cells))
+
+
+class Table:
+    def __init__(self, path: str, sheet: str, rows: Iterable[Row], separator: str | None = None) -> None:
+        self.path, self.sheet, self.separator = path, sheet, separator
+        self.notes: list[str] = []
+        """What was left out or assumed. It is complete once the rows have been read."""
+        lines = _lines(rows)
+        sample = list(islice(lines, SAMPLE_ROWS))
+        start = _header_place(sample) if sample else 0
+        header, data = sample[start : start + 1], sample[start + 1 :]
+        width = max(len(line.cells) for line in [*header, *([] if separator else data)]) if header else 0
+        if separator and data:
+            width = max(width, _usual_width(data))
+        self.columns = _names(header[0].cells, width) if header else []
+        for line in sample[:start]:
+            self._leave_out(line, _("stands above the header"))
+        if _holds_units(data):
+            self._leave_out(data.pop(0), _("gives units"))
+        self._lines = chain(data, lines)
+
+    def rows(self) -> Iterator[Row]:
+        width = len(self.columns)
+        for line in self._data():
+            if len(line.cells) > width and self.separator:
+                message = _("{path} has {n} cells in row {row}, but {width} columns. Quote cells that hold “{mark}”")
+                raise Unreadable(
+                    message.format(path=self.path, n=len(line.cells), row=line.number, width=width, mark=self.separator)
+                )
+            if len(line.cells) > width:
+                self._leave_out(Line(line.number, line.cells[width:]), _("has cells beside the table"))
+            yield line.cells[:width] + [""] * (width - len(line.cells))
+
+    def _data(self) -> Iterator[Line]:
+        before, held = None, next(self._lines, None)
+        for line in self._lines:
+            assert held
+            if _SUM_ROW.fullmatch(_label(held)):
+                self._leave_out(held, _("is a total"))
+            else:
+                yield held
+            before, held = held, line
+        if before and held and (_SUM_ROW.fullmatch(_label(held)) or _LAST_SUM_ROW.fullmatch(_label(held))):
+            self._leave_out(held, _("is a total"))
+        elif before and held and held.number > before.number + 1 and held.filled == 1 < len(self.columns):
+            self._leave_out(held, _("stands below the table"))
+        elif held:
+            yield held
+
+    def _leave_out(self, line: Line, why: str) -> None:
+        if len(self.notes) < 8:
+            cells = one_line(", ".join(filter(None, line.cells)), 60)
+            self.notes.append(_("Row {row} {why}, left out: {cells}").format(row=line.number, why=why, cells=cells))
+
+
+def _lines(rows: Iterable[Row]) -> Iterator[Line]:
+    for number, row in enumerate(rows, 1):
+        if not number % 1000:
+            pulse.beat()
+        cells = [cell.strip() for cell in row]
+        while cells and not cells[-1]:
+            cells.pop()
+        if cells and not (len(cells) == 1 and _NOT_A_ROW.fullmatch(cells[0])):
+            yield Line(number, cells)
+
+
+def _label(line: Line) -> str:
+    return line.cells[0] or next(filter(None, line.cells))
+
+
+def _usual_width(lines: list[Line]) -> int:
+    widths = Counter(len(line.cells) for line in lines if len(line.cells) > 1)
+    return max(widths, key=lambda width: (widths[width], width), default=1)
+
+
+def _header_place(sample: list[Line]) -> int:
+    """The first row that is as full as the table is wide, unless that is data under a header with gaps."""
+    width = _usual_width(sample)
+    if width == 1:
+        return int(len(sample) > 2 and sample[1].number > sample[0].number + 1 == sample[2].number - 2)
+    width = min(width, max(line.filled for line in sample))
+    place = next(place for place, line in enumerate(sample) if line.filled >= width)
+    # "Exported,2024-01-31" is as wide as a table of two columns, but an empty row sets it apart from the header.
+    for later in range(place + 1, min(len(sample) - 1, 10)):
+        is_apart = sample[later].number > sample[later - 1].number + 1
+        if is_apart and width == 2 and _has_figure(sample[later + 1]) and not _has_figure(sample[later]):
+            return later
+    if place and sample[place - 1].number + 1 == sample[place].number:
+        above = sample[place - 1]
+        lacks_only_the_first = not above.cells[0] and above.filled == width - 1
+        if lacks_only_the_first or (_has_figure(sample[place]) and above.filled * 2 > width):
+            return place - 1
+    return place
+
+
+def _has_figure(line: Line) -> bool:
+    return any(map(is_figure, line.cells))
+
+
+def _holds_units(data: list[Line]) -> bool:
+    """Words in the first row, and only over columns of figures."""
+    if len(data) < 3 or _has_figure(data[0]) or data[0].filled == len(data[1].cells):
+        return False
+    over = [place for place, cell in enumerate(data[0].cells) if cell.strip("-")]
+    return all(is_figure(cell) for line in data[1:] for place in over for cell in line.cells[place : place + 1] if cell)
+
+
+def _names(cells: Row, width: int) -> list[str]:
+    names, seen = [], Counter[str]()
+    for place, cell in enumerate(cells + [""] * (width - len(cells)), 1):
+        name = " ".join(cell.split()) or f"column {place}"
+        seen[fold(name)] += 1
+        names.append(name if seen[fold(name)] == 1 else f"{name} ({place})")
+    return names

@@ -1,0 +1,45 @@
+"""What a turn did, for people: each model call, with its reasoning, its tool calls and their results."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic_core import from_json
+
+from runtimes.backends.base import Reply, ToolResult
+from runtimes.turns.transcript import steps_of
+from teams.models import Turn
+from teams.models.usage import Usage
+
+
+@dataclass
+class Act:
+    tool: str
+    arguments: Any
+    """As the model sent them: an object, or the text if that was no JSON."""
+    result: dict[str, Any] | None = None
+
+
+@dataclass
+class Round:
+    text: str
+    reasoning: str
+    usage: Usage
+    calls: list[Act] = field(default_factory=list)
+
+
+def rounds_of(turn: Turn) -> list[Round]:
+    rounds: list[Round] = []
+    for step in steps_of(turn):
+        if isinstance(step, Reply):
+            calls = [Act(call.name, _parsed(call.arguments)) for call in step.calls]
+            rounds.append(Round("" if step.decision else step.text, step.reasoning, step.usage, calls))
+        elif isinstance(step, ToolResult):
+            next(call for call in rounds[-1].calls if call.result is None).result = step.result
+    return rounds
+
+
+def _parsed(arguments: str) -> Any:
+    try:
+        return from_json(arguments or "{}", allow_inf_nan=False)
+    except ValueError:
+        return arguments

@@ -1,0 +1,75 @@
+// Files for the next message: chosen, pasted or dropped. Each is uploaded at once.
+
+import { call } from "./api.js";
+
+/** Returns the uploads under way, each a promise of whether it succeeds. */
+export function startAttachments(topic, form, attempt) {
+  const uploads = new Set();
+  const { files, text } = form.elements;
+  const area = document.getElementById("topic");
+  const template = document.getElementById("attachment");
+
+  async function upload(file, name) {
+    const chip = template.content.firstElementChild.cloneNode(true);
+    const [spinner, label, remove] = chip.children;
+    label.textContent = name;
+    remove.onclick = () => chip.remove();
+    document.getElementById("attachments").append(chip);
+
+    const body = new FormData();
+    body.append("file", file, name);
+    try {
+      const { id, path, imported, skipped } = await call("POST", `topics/${topic}/files`, body);
+      const facts = { name: path, imported, skipped };
+      label.textContent = imported || skipped ? template.dataset.unpacked.replace(/{(\w+)}/g, (_, key) => facts[key]) : path;
+      chip.dataset.id = id;
+      spinner.remove();
+    } catch (error) {
+      chip.remove();
+      throw error;
+    }
+  }
+
+  function attach(chosen, rename = (name) => name) {
+    for (const file of chosen) {
+      const done = attempt(() => upload(file, rename(file.name)));
+      uploads.add(done);
+      done.then(() => uploads.delete(done));
+    }
+  }
+
+  document.getElementById("attach").addEventListener("click", () => files.click());
+  files.addEventListener("change", () => {
+    attach(files.files);
+    files.value = "";
+  });
+
+  text.addEventListener("paste", (event) => {
+    const { files: pasted, types } = event.clipboardData;
+    // Office puts a picture of the copied text beside the text.
+    if (!pasted.length || (types.includes("text/html") && types.includes("text/plain"))) return;
+    event.preventDefault();
+    // Every screenshot is called image.png, and would replace the last.
+    attach(pasted, (name) => name.replace(/^image(?=\.\w+$)/, `image-${Date.now()}`));
+  });
+
+  const holdsFiles = (event) => event.dataTransfer.types.includes("Files");
+  area.addEventListener("dragover", (event) => {
+    if (!holdsFiles(event)) return;
+    event.preventDefault();
+    area.classList.add("dropping");
+  });
+  area.addEventListener("dragleave", ({ relatedTarget }) => {
+    if (!area.contains(relatedTarget)) area.classList.remove("dropping");
+  });
+  area.addEventListener("drop", (event) => {
+    area.classList.remove("dropping");
+    if (!holdsFiles(event)) return;
+    event.preventDefault();
+    if ([...event.dataTransfer.items].some((item) => item.webkitGetAsEntry()?.isDirectory)) {
+      return attempt(() => Promise.reject(new Error(template.dataset.folder)));
+    }
+    attach(event.dataTransfer.files);
+  });
+  return uploads;
+}

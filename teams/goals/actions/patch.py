@@ -1,0 +1,92 @@
+"""The patch of a goal that changes code. The server builds it, so it says what the files say."""
+
+import re
+from dataclasses import replace
+
+from django.core.files.base import ContentFile
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from artifacts.actions import add_version, last_version
+from artifacts.documents import SOURCE_SUFFIXES, Document
+from artifacts.formats import patches
+from artifacts.models import Artifact
+from artifacts.storage import Blob, store
+from teams.goals import facts
+from teams.goals.findings import PATCH_PATH, Inspection
+from teams.goals.models import Goal
+from teams.goals.reach import Reach
+from yaoyao.accounts.access import lock
+from yaoyao.core import pulse
+from yaoyao.core.actors import Actor
+from yaoyao.core.limits import LimitExceeded
+from yaoyao.core.text import one_line
+
+Change = tuple[Artifact | None, Artifact | None]
+
+_OF_TESTS = re.compile(
+    r"(^|/)(tests?|specs?|__tests__|testdata)/|(^|/)(test_[^/]*|tests?\.\w+|conftest\.py|pytest\.ini|tox\.ini)$"
+    r"|([._](test|spec)|Tests?)\.\w+$"
+)
+
+
+def inspect_goal(goal: Goal) -> tuple[list[Document], Inspection]:
+    """Bring the patch up to date, then read the files and run the checks. Never call this inside a transaction."""
+    reach = Reach(goal)
+    notes = _refresh(goal, reach)
+    documents = facts.open_files(goal)
+    return documents, facts.inspect(goal, documents, reach).model_copy(update={"notes": notes})
+
+
+def _refresh(goal: Goal, reach: Reach) -> list[str]:
+    """Returns what a reader should know of it."""
+    baseline = {file.path: file for file in Artifact.objects.filter(tree=goal.topic_id).uploads().newest()}
+    expects_code = goal.expects == Goal.Expects.CODE
+    if not (expects_code or any(file.suffix in SOURCE_SUFFIXES for file in baseline.values())):
+        return []
+    now = {file.path: file for file in reach.tree}
+    pairs = {path: (baseline.get(path), now.get(path)) for path in sorted({*baseline, *now} - {PATCH_PATH})}
+    changes = {path: (old, new) for path, (old, new) in pairs.items() if (old and old.sha256) != (new and new.sha256)}
+    if not any(_is_code(change, expects_code) for change in changes.values()):
+        _publish(goal, None)
+        return []
+    try:
+        _publish(goal, store(ContentFile(b"".join(_part(path, change) for path, change in changes.items()))))
+    except LimitExceeded as excess:
+        _publish(goal, None)
+        return [_("No patch was built. {why}").format(why=excess), *_flags(changes)]
+    return _flags(changes)
+
+
+def _is_code(change: Change, expects_code: bool) -> bool:
+    """New prose alone is not, or a README would pass for the code that was asked for."""
+    old, new = change
+    if old:
+        return expects_code or old.suffix in SOURCE_SUFFIXES
+    return bool(new and new.suffix in SOURCE_SUFFIXES and not Document(new).problem)
+
+
+def _part(path: str, change: Change) -> bytes:
+    pulse.beat()
+    old, new = (Document(file).content() if file else None for file in change)
+    return patches.between(path, old, new)
+
+
+def _flags(changes: dict[str, Change]) -> list[str]:
+    """The easiest way to make tests pass is to change them."""
+    touched = {path: new for path, (old, new) in changes.items() if old and _OF_TESTS.search(path)}
+    groups = {
+        _("Existing tests were deleted: {paths}"): [path for path, new in touched.items() if not new],
+        _("Existing tests were changed: {paths}"): [path for path, new in touched.items() if new],
+    }
+    return [flag.format(paths=one_line(", ".join(paths), 400)) for flag, paths in groups.items() if paths]
+
+
+@transaction.atomic
+def _publish(goal: Goal, blob: Blob | None) -> None:
+    server = replace(Actor.server(goal.workspace_id), name="Yaoyao")
+    lock(server)
+    last = last_version(goal.topic.tree, PATCH_PATH)
+    # With nothing to put in its place, a patch that an agent wrote by hand stays.
+    if blob or (last and not last.deleted and not last.author_id):
+        add_version(server, goal.topic.tree, PATCH_PATH, blob)

@@ -1,0 +1,43 @@
+"""A delivery as one zip, with a manifest that says what each file is and who verified what."""
+
+import json
+import shutil
+from tempfile import TemporaryFile
+from typing import IO
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
+
+from django.core.serializers.json import DjangoJSONEncoder
+from django.utils.translation import gettext_lazy as _
+
+from artifacts.documents import Document
+from teams.goals.models import Goal
+from teams.goals.serializers import VerdictSerializer
+from yaoyao.core.db import represent
+from yaoyao.core.errors import Conflict
+
+
+class NothingDelivered(Conflict):
+    code = "nothing_delivered"
+    message = _("This goal has no delivered files yet.")
+
+
+def pack(goal: Goal) -> IO[bytes]:
+    """The versions that the latest verdict pinned. The caller closes the file."""
+    verdict, files = goal.verdict, goal.deliverables
+    if verdict is None:
+        raise NothingDelivered
+    manifest = {"request": goal.request, **represent(VerdictSerializer, verdict)}
+    name, taken = "manifest.json", {file.path.partition("/")[0].lower() for file in files}
+    while name in taken:
+        name = f"_{name}"
+
+    packed = TemporaryFile()  # noqa: SIM115
+    with ZipFile(packed, "w", ZIP_DEFLATED) as archive:
+        for file in files:
+            entry = ZipInfo(file.path, file.created_at.timetuple()[:6])
+            entry.compress_type, entry.external_attr = ZIP_DEFLATED, 0o644 << 16
+            with Document(file).open() as source, archive.open(entry, "w") as target:
+                shutil.copyfileobj(source, target)
+        archive.writestr(name, json.dumps(manifest, cls=DjangoJSONEncoder, ensure_ascii=False, indent=2))
+    packed.seek(0)
+    return packed

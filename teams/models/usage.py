@@ -1,0 +1,80 @@
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+from typing import Any
+
+from django.db import models
+from django.utils import timezone
+
+from yaoyao.accounts.models import Workspace
+from yaoyao.core.db import Record
+
+
+@dataclass(frozen=True)
+class Usage:
+    model_calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    known_cost_usd: Decimal = Decimal(0)
+    unpriced_calls: int = 0
+
+    @property
+    def total_tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    @property
+    def cost_usd(self) -> Decimal | None:
+        """None if the price of any call is unknown."""
+        return None if self.unpriced_calls else self.known_cost_usd
+
+
+COUNTERS = tuple(vars(Usage()))
+
+
+class Metered(Record):
+    """Something that model calls are charged to."""
+
+    model_calls = models.PositiveIntegerField(default=0)
+    input_tokens = models.PositiveBigIntegerField(default=0)
+    output_tokens = models.PositiveBigIntegerField(default=0)
+    known_cost_usd = models.DecimalField(max_digits=15, decimal_places=8, default=Decimal(0))
+    unpriced_calls = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def usage(self) -> Usage:
+        return Usage(*(getattr(self, name) for name in COUNTERS))
+
+    def charge(self, usage: Usage) -> None:
+        self.change(**{name: getattr(self, name) + amount for name, amount in vars(usage).items() if amount})
+
+
+def usage_by_agent(turns: models.QuerySet) -> list[dict[str, Any]]:
+    sums = {f"all_{name}": models.Sum(name) for name in COUNTERS}
+    rows = turns.filter(model_calls__gt=0).values_list("agent", "agent__name").annotate(**sums).order_by("agent__name")
+    return [{"agent": agent, "name": name, "usage": Usage(*counts)} for agent, name, *counts in rows]
+
+
+def this_month() -> date:
+    return timezone.now().date().replace(day=1)
+
+
+class MonthlyUsage(Metered):
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+", db_index=False)
+    month = models.DateField(default=this_month)
+    """Its first day, in UTC."""
+
+    class Meta:
+        verbose_name_plural = "monthly usage"
+        constraints = [models.UniqueConstraint(fields=["workspace", "month"], name="one_usage_per_month")]
+
+    def __str__(self) -> str:
+        return f"{self.month:%Y-%m}"
+
+    @classmethod
+    def current(cls, workspace_id: Any) -> "MonthlyUsage":
+        """Not yet saved, before the month's first call."""
+        found = cls.objects.filter(workspace=workspace_id, month=this_month())
+        return next(iter(found), None) or cls(workspace_id=workspace_id)

@@ -1,0 +1,74 @@
+"""Zips and folders as the baseline."""
+
+import stat
+from io import BytesIO
+from zipfile import ZipFile, ZipInfo
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from artifacts import archives
+from tests.support.documents import zipped
+from yaoyao.cli.folders import as_upload
+
+PROJECT = {
+    ".gitignore": "*.log\n!keep.log\nbuild/\n/.env\n",
+    ".env": "SECRET=1",
+    ".git/config": "[core]",
+    "build/keep.log": "in an ignored folder",
+    "keep.log": "kept",
+    "run.log": "noise",
+    "src/.env": "not the root's",
+    "src/.gitignore": "generated.py",
+    "src/app.py": "print(1)",
+    "src/generated.py": "print(2)",
+}
+KEPT = [".gitignore", "keep.log", "src/.env", "src/.gitignore", "src/app.py"]
+
+
+def test_a_zip_becomes_the_tree_without_what_git_ignores(office):
+    link = ZipInfo("project/passwords")
+    link.external_attr = (stat.S_IFLNK | 0o777) << 16
+    content = zipped({**{f"project/{path}": text for path, text in PROJECT.items()}, link: "../../passwords"})
+    upload = office.upload("project.zip", content)
+    assert (upload["imported"], upload["skipped"]) == (5, 6)
+    office.upload("project.zip", content)
+    assert office.files() == sorted((path, 1) for path in [*KEPT, "project.zip"])
+
+
+def test_a_folder_leaves_its_ignored_files_and_links_on_the_machine(tmp_path):
+    for path, text in PROJECT.items():
+        (tmp_path / "project" / path).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "project" / path).write_text(text)
+    (tmp_path / "outside").write_text("private")
+    (tmp_path / "project" / "link").symlink_to(tmp_path / "outside")
+    name, content = as_upload(tmp_path / "project")
+    assert len(ZipFile(BytesIO(content)).namelist()) == len(KEPT)
+    assert (name, sorted(archives.unpack(name, BytesIO(content)).files)) == ("project.zip", KEPT)
+
+
+def test_names_from_chinese_windows_survive():
+    content = zipped({"XXXXXXXX.txt": "text"}).replace(b"XXXXXXXX", "季度报告".encode("gbk"))
+    assert list(archives.unpack("a.zip", BytesIO(content)).files) == ["季度报告.txt"]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (zipped({"a.txt": "x", "../evil.txt": "x"}), "leaves its folder: ../evil.txt"),
+        (zipped({"a\\..\\..\\evil.txt": "x"}), "leaves its folder"),
+        (zipped({"/etc/evil.txt": "x"}), "leaves its folder"),
+        (zipped({"big.txt": "0" * 200_000}), "YAOYAO_MAX_UNPACKED_BYTES"),
+        (zipped({f"{n}.txt": "x" for n in range(11)}), "YAOYAO_MAX_TOPIC_FILES"),
+        (zipped({"a": "x", "a/b": "x"}), "both a file and a folder"),
+        (b"not a zip", "does not open as a zip"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_zip_is_refused_whole(office, limit, content, cause):
+    limit(max_unpacked_bytes=100_000, max_topic_files=10)
+    response = office.client.post(
+        f"/api/v1/topics/{office.topic}/files", {"file": SimpleUploadedFile("a.zip", content)}
+    )
+    assert cause in response.json()["message"]
+    assert office.files() == []

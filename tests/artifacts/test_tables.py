@@ -1,0 +1,118 @@
+"""Tables as people save them give the same answers as clean ones."""
+
+from io import BytesIO
+
+import openpyxl
+import pytest
+
+from artifacts import checks, conversions
+from artifacts.formats import Unreadable
+from artifacts.tables import queries
+from artifacts.tables.queries import BadQuery
+from tests.support.documents import document, workbook
+from yaoyao.core.isolation import isolated
+from yaoyao.core.limits import LimitExceeded
+
+CLEAN = "姓名,金额,Day\n张三,1200.5,2024-01-31\n李四,30,2024-02-01\n"
+SAVED = {
+    "gbk.csv": CLEAN.encode("gbk"),
+    "bom.csv": CLEAN.encode("utf-8-sig"),
+    "utf16.tsv": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+    "semicolons.csv": "姓名;金额;Day\n张三;1.200,5;31.01.2024\n李四;30;01.02.2024\n".encode(),
+    "title.csv": f"一月报表,,\n导出于 2024-03-01\n\n{CLEAN}".encode("gbk"),
+    "empty-rows.csv": CLEAN.replace("\n", "\n,,\n\n").encode(),
+    "case.csv": CLEAN.replace("Day", " DAY ").encode(),
+    "total.csv": f"{CLEAN}合计,1230.5,\n".encode(),
+    "spelling.csv": '姓名,金额,Day\n张三,"¥1,200.50",2024年1月31日\n李四,¥30,2024/2/1\n'.encode(),
+    "book.xlsx": workbook(
+        一月=[["报表"], [], ["姓名", "金额", "Day"], ["张三", 1200.5, "2024-01-31"], ["李四", 30, "2024-02-01"]]
+    ),
+}
+
+
+@pytest.fixture(autouse=True)
+def no_alarm(monkeypatch):
+    """These queries run in the test's own process, which the alarm would end."""
+    monkeypatch.setattr(queries, "start_clock", lambda: None)
+
+
+def ask(content, sql, path="a.csv"):
+    return queries.run(path, content if isinstance(content, bytes) else content.encode(), sql, 10)
+
+
+@pytest.mark.parametrize("path", SAVED)
+def test_checks_and_queries_see_the_same_table(path):
+    def check(**fields):
+        return checks.run(checks.Check(path=path, **fields), [document(path, SAVED[path])], None).detail
+
+    assert check(columns=["姓名", "金额", "day"], min_rows=2) == ""
+    assert check(min_rows=3) == f"{path} has 2 rows of data, and needs at least 3"
+    assert "lacks the columns “单价”" in check(columns=["单价"])
+    answer = ask(SAVED[path], "SELECT count(*), sum(金额), min(day), max(姓名) FROM t", path)
+    assert answer.rows == [(2, 1230.5, "2024-01-31", "李四")]
+
+
+def test_what_is_left_out_or_in_doubt_is_said():
+    assert "Row 4 is a total, left out" in ask(SAVED["total.csv"], "SELECT 1").notes[0]
+    doubtful = ask("day,n\n01/02/2024,1\n03/04/2024,2\n", "SELECT day FROM t")
+    assert doubtful.rows[0] == ("01/02/2024",)
+    assert "day or the month first" in doubtful.notes[0]
+    assert "no column “prise”" in ask("price,n\n1,2\n", 'SELECT "prise" FROM t').notes[0]
+
+
+def test_codes_stay_text_and_sums_are_exact():
+    assert ask("zip,id\n00501,12345678901234567890\n", "SELECT * FROM t").rows == [("00501", "12345678901234567890")]
+    assert ask("a,n\n" + "x,0.1\n" * 1000, "SELECT sum(n) = 100 FROM t").rows == [(1,)]
+
+
+def test_a_column_that_is_not_all_numbers_is_never_summed_in_part():
+    with pytest.raises(BadQuery, match="adds up a column that is text"):
+        ask("name,amount\na,10\nb,about 20\n", "SELECT sum(amount) FROM t")
+
+
+def test_a_row_with_too_many_cells_is_named():
+    with pytest.raises(Unreadable, match="3 cells in row 4, but 2 columns"):
+        ask("name,amount\na,1\nb,2\nc,1,200\n", "SELECT 1")
+
+
+def test_further_sheets_go_by_their_names():
+    book = workbook(Sales=[["id", "n"], [1, 5]], Names=[["id", "name"], [1, "Ada"]])
+    assert ask(book, "SELECT name, n FROM t JOIN Names USING (id)", "a.xlsx").rows == [("Ada", 5)]
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "DELETE FROM t",
+        "ATTACH '{other}' AS other",
+        "VACUUM INTO '{other}'",
+        "PRAGMA database_list",
+        "SELECT * FROM pragma_database_list",
+        "SELECT load_extension('{other}')",
+        "SELECT 1; SELECT 2",
+        "SELECT length(zeroblob(1e9))",
+    ],
+)
+def test_a_query_only_reads_its_own_table(sql, tmp_path):
+    with pytest.raises(BadQuery):
+        ask(CLEAN, sql.format(other=tmp_path / "other"))
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_query_that_never_ends_is_cut_off(limit):
+    limit(query_seconds=1)
+    endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n"
+    with pytest.raises(LimitExceeded, match="YAOYAO_QUERY_SECONDS"):
+        isolated(queries.run, "a.csv", CLEAN.encode(), endless, 10)
+
+
+def test_cell_text_never_becomes_a_formula():
+    text = 'name,n\n"=HYPERLINK(""http://example.com"")",-1.5\n@SUM(A1),007\n'
+    sheet = openpyxl.load_workbook(BytesIO(conversions.from_text("a.xlsx", text, None))).active
+    assert [(cell.value, cell.data_type) for row in sheet.iter_rows(min_row=2) for cell in row] == [
+        ('=HYPERLINK("http://example.com")', "s"),
+        (-1.5, "n"),
+        ("@SUM(A1)", "s"),
+        ("007", "s"),
+    ]
+    assert conversions.from_rows("a.csv", [["=1+1", -2]]).decode("utf-8-sig") == "'=1+1,-2\n"

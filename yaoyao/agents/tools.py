@@ -1,0 +1,39 @@
+"""What an admin can allow, have asked about, or deny, for the agents on a profile."""
+
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+
+class Permission(models.TextChoices):
+    ALLOW = "allow", _("Allow")
+    ASK = "ask", _("Ask each time")
+    DENY = "deny", _("Deny")
+
+
+class Search(models.TextChoices):
+    NONE = "", _("No search")
+    PROVIDER = "provider", _("The model provider's own")
+    SEARXNG = "searxng", _("SearXNG")
+    TAVILY = "tavily", _("Tavily")
+
+
+TAVILY_URL = "https://api.tavily.com"
+
+GOVERNED = {
+    "fetch_url": _("Read web pages"),
+    "web_search": _("Search the web"),
+    "run_command": _("Run commands in the sandbox"),
+    "write_file": _("Write a file"),
+    "edit_file": _("Edit a file"),
+    "delete_file": _("Delete a file"),
+    "write_table": _("Write a table from a query"),
+    "write_chart": _("Draw a chart"),
+    "workspace_create_agent": _("Create an agent"),
+    "workspace_create_team": _("Create a team"),
+    "workspace_start_team_task": _("Start a goal"),
+}
+
+
+def default_permission(tool: str) -> Permission:
+    # The server contacts nothing that an admin did not allow. Search needs a service chosen anyway.
+    return Permission.DENY if tool == "fetch_url" else Permission.ALLOW

@@ -1,0 +1,63 @@
+"""Running one of our functions in a process of its own, because its input can make it run for ever."""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import warnings
+from collections.abc import Callable
+from tempfile import TemporaryFile
+from typing import Any, TypeVar
+
+from django.conf import settings
+from django.utils.translation import gettext as _
+
+from yaoyao.core.errors import Refusal
+from yaoyao.core.limits import limits
+from yaoyao.core.processes import supervise
+
+T = TypeVar("T")
+
+_INHERITED = ("HOME", "PATH", "PYTHONPATH", "TMPDIR")
+
+
+def isolated(function: Callable[..., T], *arguments: Any) -> T:
+    environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+    environment["MPLCONFIGDIR"] = str(settings.DATA_DIR / "cache")
+    with TemporaryFile() as job, TemporaryFile() as answer:
+        pickle.dump((vars(limits), function, arguments), job)
+        job.seek(0)
+        code = supervise(
+            subprocess.Popen([sys.executable, "-P", "-m", __name__], stdin=job, stdout=answer, env=environment)
+        )
+        if code == -signal.SIGALRM:
+            raise limits.exceeded("query_seconds", _("It ran for too many seconds"))
+        if code:
+            raise ChildProcessError(f"{function.__qualname__} ended with {code}")
+        answer.seek(0)
+        result: T | Refusal = pickle.load(answer)
+    if isinstance(result, Refusal):
+        raise result
+    return result
+
+
+def start_clock(times: int = 1) -> None:
+    """In the child: from here on, the job has `query_seconds`. The signal ends it even inside a C library."""
+    signal.alarm(limits.query_seconds * times)
+
+
+def _serve() -> None:
+    settings.configure(USE_I18N=False)
+    warnings.simplefilter("ignore")
+    chosen, function, arguments = pickle.load(sys.stdin.buffer)
+    vars(limits).update(chosen)
+    try:
+        result = function(*arguments)
+    except Refusal as refusal:
+        result = refusal
+    pickle.dump(result, sys.stdout.buffer)
+
+
+if __name__ == "__main__":
+    _serve()

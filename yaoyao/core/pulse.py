@@ -1,0 +1,39 @@
+"""Slow work calls `beat` often. Whoever holds a lease for that work renews it there, or raises to call the work off."""
+
+from collections.abc import Callable, Coroutine, Iterator
+from concurrent.futures import wait
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+SECONDS = 0.05
+
+_listener: ContextVar[Callable[[], None] | None] = ContextVar("pulse", default=None)
+
+
+def beat() -> None:
+    if listener := _listener.get():
+        listener()
+
+
+@contextmanager
+def heard_by(listener: Callable[[], None]) -> Iterator[None]:
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
+
+
+def wait_for(coroutine: Coroutine[Any, Any, T]) -> T:
+    from yaoyao.core.background import spawn  # It loads Celery, which a child process can do without.
+
+    future = spawn(coroutine)
+    try:
+        while not wait([future], SECONDS).done:
+            beat()
+        return future.result()
+    finally:
+        future.cancel()
