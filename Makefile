@@ -27,6 +27,7 @@ bench: .venv/.dev
 	$(BIN)/python -m benchmarks.startup
 	$(BIN)/python -m benchmarks.uneven_graph
 	$(BIN)/python -m benchmarks.classifier
+	$(BIN)/python -m benchmarks.tables
 
 # The lock names versions and hashes but no index, so it also works behind a mirror.
 lock: | $(UV)

@@ -1,6 +1,7 @@
 import gc
 import os
 import shutil
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -81,6 +82,12 @@ def site():
 def bubblewrap():
     if why := sandbox.problem():
         pytest.skip(why)
+
+
+@pytest.fixture
+def chinese_font():
+    if not (shutil.which("fc-list") and subprocess.check_output(["fc-list", ":lang=zh"])):
+        pytest.skip("No Chinese font is installed")
 
 
 @pytest.fixture

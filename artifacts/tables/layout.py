@@ -3,8 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import chain, islice
-from typing import NamedTuple
 
 from django.utils.translation import gettext as _
 
@@ -23,7 +23,8 @@ _LAST_SUM_ROW = re.compile(r"(?:totals?|sum|summe|gesamt|总和|汇总|共计)\s
 _NOT_A_ROW = re.compile(r"```\w*|sep=.?")
 
 
-class Line(NamedTuple):
+@dataclass(slots=True)
+class Line:
     number: int
     cells: Row
     """Stripped, and without empty cells at the end."""
@@ -55,6 +56,9 @@ class Table:
     def rows(self) -> Iterator[Row]:
         width = len(self.columns)
         for line in self._data():
+            if len(line.cells) == width:
+                yield line.cells
+                continue
             if len(line.cells) > width and self.separator:
                 message = _("{path} has {n} cells in row {row}, but {width} columns. Quote cells that hold “{mark}”")
                 raise Unreadable(
@@ -68,7 +72,7 @@ class Table:
         before, held = None, next(self._lines, None)
         for line in self._lines:
             assert held
-            if _SUM_ROW.fullmatch(_label(held)):
+            if _SUM_ROW.fullmatch(held.cells[0] or _label(held)):
                 self._leave_out(held, _("is a total"))
             else:
                 yield held
@@ -90,7 +94,7 @@ def _lines(rows: Iterable[Row]) -> Iterator[Line]:
     for number, row in enumerate(rows, 1):
         if not number % 1000:
             pulse.beat()
-        cells = [cell.strip() for cell in row]
+        cells = list(map(str.strip, row))
         while cells and not cells[-1]:
             cells.pop()
         if cells and not (len(cells) == 1 and _NOT_A_ROW.fullmatch(cells[0])):

@@ -1,11 +1,13 @@
 """Read-only SQL over one file's tables, in a database that holds nothing else. Call `run` isolated."""
 
+import math
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import lru_cache, partial
+from functools import partial
 from io import BytesIO
 from itertools import islice
 from typing import Any
@@ -15,7 +17,7 @@ from django.utils.translation import gettext as _
 from artifacts.formats import Unreadable
 from artifacts.tables.layout import Table
 from artifacts.tables.reading import tables_in
-from artifacts.tables.values import Column, Value
+from artifacts.tables.values import MAX_DIGITS, Column, Value
 from yaoyao.core.errors import Invalid
 from yaoyao.core.isolation import start_clock
 from yaoyao.core.limits import limits
@@ -24,6 +26,8 @@ from yaoyao.core.text import one_line
 FIRST_TABLE = "t"
 BATCH_ROWS = 5000
 
+_TAKES_EVERY_COLUMN = re.compile(r"(?:select|distinct|all|[,./])\s*\*|--|natural|\"\"|``", re.IGNORECASE)
+_VALUE = "nullif(?, '')"
 _READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
 
 
@@ -48,8 +52,8 @@ def run(path: str, data: bytes, sql: str, most: int) -> Answer:
         try:
             for place, table in enumerate(tables_in(path, BytesIO(data))):
                 name = table.sheet if place and table.sheet.lower() != FIRST_TABLE else FIRST_TABLE + "_" * place
-                columns = _load(database, name, table)
-                schema.append(f"{_quoted(name)}({', '.join(f'{_quoted(one.name)} {one.kind}' for one in columns)})")
+                columns = _load(database, name, table, _columns_for(sql, table))
+                schema.append(f"{_quoted(name)}({', '.join(map(_quoted, table.columns))})")
                 notes += [*table.notes, *(note for column in columns for note in column.notes())]
             if not schema:
                 raise Unreadable(_("{path} holds no table").format(path=path))
@@ -67,23 +71,30 @@ def run(path: str, data: bytes, sql: str, most: int) -> Answer:
         return Answer(names, rows[:most], len(rows) > most, [*notes, *_unknown_names(sql, schema)])
 
 
-def _load(database: sqlite3.Connection, name: str, table: Table) -> list[Column]:
-    """First as text, since a column's last cell can change what its first one means."""
-    columns = [Column(one, table.separator) for one in table.columns]
-    raw = [f"c{place}" for place in range(len(columns))]
-    database.execute(f"CREATE TABLE ':raw' ({', '.join(raw)})")
-    rows = table.rows()
+def _columns_for(sql: str, table: Table) -> list[int]:
+    """Reading cells is most of the work, so columns that the query cannot mean are left out."""
+    is_all, words = _TAKES_EVERY_COLUMN.search(sql), sql.lower()
+    return [place for place, name in enumerate(table.columns) if is_all or name.lower() in words] or [0]
+
+
+def _load(database: sqlite3.Connection, name: str, table: Table, places: list[int]) -> list[Column]:
+    """In two passes, since a column's last cell can change what its first one means."""
+    columns = [Column(table.columns[place], table.separator) for place in places]
+    rows, held = table.rows(), []
     while batch := list(islice(rows, BATCH_ROWS)):
-        database.executemany(f"INSERT INTO ':raw' VALUES ({', '.join('?' * len(raw))})", batch)
-        for column, cells in zip(columns, zip(*batch, strict=True), strict=True):
-            column.see(cells)
-    for place, column in zip(raw, columns, strict=True):
-        database.create_function(f"read_{place}", 1, lru_cache(maxsize=4096)(column.reading()))
+        cells = [[row[place] for row in batch] for place in places]
+        for column, its_cells in zip(columns, cells, strict=True):
+            column.see(its_cells)
+        # As one string, cells take a tenth of the memory. No file that is read as text holds a NUL.
+        held.append(["\0".join(its_cells) for its_cells in cells])
+
     # With numeric affinity, `WHERE year = '2024'` finds the number.
     typed = (f"{_quoted(one.name)} {'NUMERIC' if one.kind == 'number' else 'TEXT'}" for one in columns)
     database.execute(f"CREATE TABLE {_quoted(name)} ({', '.join(typed)})")
-    database.execute(f"INSERT INTO {_quoted(name)} SELECT {', '.join(f'read_{c}({c})' for c in raw)} FROM ':raw'")
-    database.execute("DROP TABLE ':raw'")
+    insert = f"INSERT INTO {_quoted(name)} VALUES ({', '.join([_VALUE] * len(columns))})"
+    for joined in held:
+        values = (column.read(text.split("\0")) for column, text in zip(columns, joined, strict=True))
+        database.executemany(insert, zip(*values, strict=True))
     return columns
 
 
@@ -99,31 +110,45 @@ class _Sum:
     """SQLite's own lets rounding errors add up, and takes any text for a number."""
 
     def __init__(self, complaints: list[str]) -> None:
-        self.complaints, self.total, self.count = complaints, Decimal(0), 0
-
-    def step(self, value: Any, sign: int = 1) -> None:
-        if isinstance(value, str | bytes):
-            message = _("it adds up a column that is text, as not all its cells are numbers in one unit (“{cell}”)")
-            self.complaints.append(message.format(cell=one_line(str(value), 40)))
-            raise TypeError
-        if value is not None:
-            self.total += sign * Decimal(repr(value))
-            self.count += sign
+        self.complaints, self.count, self.is_whole = complaints, 0, True
+        self.total = self.magnitude = Decimal(0)
+        self.pending: list[Any] = []
+        self.step = self.pending.append
 
     def inverse(self, value: Any) -> None:
-        self.step(value, -1)
+        self._add([value], -1)
 
     def value(self) -> Any:
-        is_whole = self.total.as_tuple().exponent == 0
-        return (int if is_whole else float)(self.total) if self.count else None
+        self._add(self.pending, 1)
+        self.pending.clear()
+        if not self.count:
+            return None
+        # What lies beyond the digits that a float holds is only the error of writing decimals in binary.
+        return (
+            int(self.total) if self.is_whole else round(float(self.total), MAX_DIGITS - 1 - self.magnitude.adjusted())
+        )
 
     def finalize(self) -> Any:
         return self.value()
 
+    def _add(self, values: list[Any], sign: int) -> None:
+        numbers = [value for value in values if value is not None]
+        kinds = set(map(type, numbers))
+        if kinds - {int, float}:
+            cell = next(value for value in numbers if type(value) not in {int, float})
+            message = _("it adds up a column that is text, as not all its cells are numbers in one unit (“{cell}”)")
+            self.complaints.append(message.format(cell=one_line(str(cell), 40)))
+            raise TypeError
+        self.is_whole &= float not in kinds
+        self.count += sign * len(numbers)
+        self.total += sign * Decimal(math.fsum(numbers) if float in kinds else sum(numbers))
+        self.magnitude += sign * Decimal(math.fsum(map(abs, numbers)))
+
 
 class _Average(_Sum):
     def value(self) -> Any:
-        return float(self.total / self.count) if self.count else None
+        total = super().value()
+        return None if total is None else total / self.count
 
 
 def _unknown_names(sql: str, schema: list[str]) -> Iterator[str]:

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from io import StringIO
 from itertools import islice
 from typing import IO
 
@@ -39,8 +40,7 @@ def table_in_text(path: str, text: str) -> Table:
 
 
 def split_rows(path: str, text: str, separator: str) -> Iterator[Row]:
-    lines = (line[0] for line in re.finditer(r".*\n|.+", text))
-    reader = csv.reader(lines, delimiter=separator or "\0", skipinitialspace=True, strict=True)
+    reader = csv.reader(StringIO(text), delimiter=separator or "\0", skipinitialspace=True, strict=True)
     try:
         yield from reader
     except csv.Error as error:

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from datetime import date, timedelta
 from functools import partial
+from itertools import filterfalse
 
 from django.utils.translation import gettext as _
 
@@ -54,7 +55,8 @@ def with_point(cell: str) -> Value:
 
 
 def with_comma(cell: str) -> Value:
-    return _number(_COMMA, cell)
+    plain = PLAIN_NUMBER.fullmatch(cell)
+    return int(cell) if plain and not plain[1] else _number(_COMMA, cell)
 
 
 def _date(shape: str, cell: str) -> Value:
@@ -97,16 +99,21 @@ class Column:
         self.doubtful = ""
         """A cell whose meaning depends on the reading, which matters if both readings fit to the end."""
         self.has_values = False
+        self.is_plain = True
+        """Its cells are numbers as SQL writes them."""
 
     def see(self, cells: Iterable[str]) -> None:
         if not self.readings:
             return
         distinct = set(cells)
-        values = [cell for cell in distinct if not _MISSING.fullmatch(cell)]
+        if self.readings == [with_point] and all(map(PLAIN_NUMBER.fullmatch, distinct - {""})):
+            return
+        values = list(filterfalse(_MISSING.fullmatch, distinct))
         self.missing |= distinct.difference(values, [""])
         self.has_values |= bool(values)
+        self.is_plain &= not self.missing and all(map(PLAIN_NUMBER.fullmatch, values))
         self.units.update(_UNIT.findall(fold("".join(values))))
-        fit = [read for read in self.readings if len(self.units) < 2 and all(read(cell) is not None for cell in values)]
+        fit = [read for read in self.readings if len(self.units) < 2 and None not in map(read, values)]
         if len(fit) > 1 and _serial_date not in fit:
             self.doubtful = self.doubtful or min((cell for cell in values if fit[0](cell) != fit[1](cell)), default="")
         self.readings = fit
@@ -117,10 +124,13 @@ class Column:
             return "text"
         return "number" if self.readings[0] in {with_point, with_comma} else "date"
 
-    def reading(self) -> Reading:
-        if self.has_values and self.readings and not self._has_doubtful_dates:
-            return self.readings[0]
-        return lambda cell: unicodedata.normalize("NFC", cell) or None
+    def read(self, cells: list[str]) -> Iterable[Value]:
+        """Once all have been seen. Plain numbers are left for the database to convert, which is much quicker."""
+        if not (self.has_values and self.readings) or self._has_doubtful_dates:
+            return map(partial(unicodedata.normalize, "NFC"), cells)
+        if self.is_plain and self.readings[0] is with_point:
+            return cells
+        return map({cell: self.readings[0](cell) for cell in set(cells)}.get, cells)
 
     def notes(self) -> Iterable[str]:
         names = {"column": self.name, "cell": self.doubtful}

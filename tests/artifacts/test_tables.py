@@ -62,7 +62,16 @@ def test_what_is_left_out_or_in_doubt_is_said():
 
 def test_codes_stay_text_and_sums_are_exact():
     assert ask("zip,id\n00501,12345678901234567890\n", "SELECT * FROM t").rows == [("00501", "12345678901234567890")]
-    assert ask("a,n\n" + "x,0.1\n" * 1000, "SELECT sum(n) = 100 FROM t").rows == [(1,)]
+    assert ask("a,n\n" + "x,0.1\n" * 1000, "SELECT sum(n) = 100, avg(n) FROM t").rows == [(1, 0.1)]
+    ledger = "a,n\nw,0.1\nx,0.2\ny,\nz,-0.3\n"
+    running = "SELECT sum(n) OVER (ORDER BY a), sum(n) OVER (ORDER BY a ROWS 1 PRECEDING) FROM t"
+    assert ask(ledger, running).rows == [(0.1, 0.1), (0.3, 0.3), (0.3, 0.2), (0, -0.3)]
+
+
+def test_a_late_cell_can_change_how_its_column_is_read(monkeypatch):
+    monkeypatch.setattr(queries, "BATCH_ROWS", 2)
+    assert ask('a,n\nv,1.5\nw,2\nx,3\ny,4\nz,"1,000"\nzz,n/a\n', "SELECT sum(n), count(n) FROM t").rows == [(1010.5, 5)]
+    assert ask("a;n\nx;1.500\ny;2\nz;0,5\n", "SELECT sum(n) FROM t").rows == [(1502.5,)]
 
 
 def test_a_column_that_is_not_all_numbers_is_never_summed_in_part():
@@ -116,3 +125,18 @@ def test_cell_text_never_becomes_a_formula():
         ("007", "s"),
     ]
     assert conversions.from_rows("a.csv", [["=1+1", -2]]).decode("utf-8-sig") == "'=1+1,-2\n"
+
+
+@pytest.mark.parametrize(
+    ("sql", "row"),
+    [
+        ("SELECT count(*) FROM t", (1,)),
+        ("SELECT * FROM t", (1, 2, 3)),
+        ("SELECT t.* FROM t", (1, 2, 3)),
+        ("SELECT x, -- the rest\n* FROM t", (1, 1, 2, 3)),
+        ('SELECT X * "say ""z""" FROM t', (3,)),
+        ("SELECT count(*) FROM t NATURAL JOIN (SELECT 9 AS 'y')", (0,)),
+    ],
+)
+def test_a_query_finds_every_column_that_it_means(sql, row):
+    assert ask('x,y,"say ""z"""\n1,2,3\n', sql).rows == [row]

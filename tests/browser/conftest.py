@@ -29,7 +29,8 @@ def page():
         page = browser.new_page(viewport={"width": 1280, "height": 800})
         errors = []
         page.on("pageerror", lambda error: errors.append(error))
-        page.on("console", lambda note: "Content Security Policy" in note.text and errors.append(note.text))
+        page.report_policy_errors = lambda note: "Content Security Policy" in note.text and errors.append(note.text)
+        page.on("console", page.report_policy_errors)
         yield page
         browser.close()
     assert errors == []
@@ -41,6 +42,7 @@ def sign_in(page, url):
     page.get_by_label("Password").fill(PASSWORD)
     page.get_by_role("button", name="Sign in").click()
     expect(page.locator("#composer")).to_be_visible()
+    page.wait_for_load_state()
 
 
 def send(page, text, *, deliver=False):

@@ -142,7 +142,7 @@ def test_a_feature_in_a_repository_is_sent_back_by_its_tests_and_delivered_as_a_
     assert (ran.returncode, "Ran 1 test" in ran.stderr) == (0, True)
 
 
-def test_a_large_gbk_table_becomes_a_summary_and_a_chart(office, model):
+def test_a_large_gbk_table_becomes_a_summary_and_a_chart(office, model, chinese_font):
     content, cents = sales(20 * 1024 * 1024)
     upload = office.upload("销售.csv", content)
 

@@ -1,5 +1,6 @@
 """Running one of our functions in a process of its own, because its input can make it run for ever."""
 
+import gc
 import os
 import pickle
 import signal
@@ -50,6 +51,7 @@ def start_clock(times: int = 1) -> None:
 def _serve() -> None:
     settings.configure(USE_I18N=False)
     warnings.simplefilter("ignore")
+    gc.set_threshold(200_000)  # Rows make no cycles, and the collector would walk each batch of them many times.
     chosen, function, arguments = pickle.load(sys.stdin.buffer)
     vars(limits).update(chosen)
     try:

@@ -70,7 +70,8 @@ def test_goals_keep_their_promises(office, limit, clock):
                 self.held.append(turn)
                 if turn.goal_id:
                     turn.change(seen_revision=self.goal.revision)
-                    progress.model_answered(turn, 1, 1)
+                    if turn.leads_goal:
+                        progress.lead_answered(turn)
 
         @rule(member=MEMBERS, wanted=CRITERIA, after=st.none() | PLACES)
         def assign(self, member, wanted, after):
