@@ -105,14 +105,15 @@ def _changes(document: Document) -> Shown:
 
 
 def _marked(lines: Iterable[str]) -> Iterator[tuple[str, str]]:
-    in_hunk = False
+    """Each line with its class, less the hashes and binary data that only git reads."""
+    part = ""
     for line in lines:
-        if line.startswith(("diff ", "@@")):
-            in_hunk = line.startswith("@@")
-            yield "place" if in_hunk else "heading", line
-        elif in_hunk:
+        if line.startswith(("diff ", "@@", "GIT binary patch")):
+            part = line.split()[0]
+            yield "heading" if part == "diff" else "place", line
+        elif part.startswith("@@"):
             yield {"+": "added", "-": "removed"}.get(line[:1], ""), line or " "
-        else:
+        elif not (part == "GIT" or (part and line.startswith(("index ", "--- ", "+++ ")))):
             yield "place", line
 
 

@@ -127,7 +127,8 @@ class Column:
     def read(self, cells: list[str]) -> Iterable[Value]:
         """Once all have been seen. Plain numbers are left for the database to convert, which is much quicker."""
         if not (self.has_values and self.readings) or self._has_doubtful_dates:
-            return map(partial(unicodedata.normalize, "NFC"), cells)
+            # What looks the same must fall into the same group.
+            return (unicodedata.normalize("NFC", cell).replace("\xa0", " ") for cell in cells)
         if self.is_plain and self.readings[0] is with_point:
             return cells
         return map({cell: self.readings[0](cell) for cell in set(cells)}.get, cells)

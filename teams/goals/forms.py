@@ -36,7 +36,7 @@ class CriterionForm(forms.Form):
     max_words = forms.IntegerField(label=_("Words, at most"), required=False, min_value=1)
     headings = LinesField(label=_("Headings, one a line"), required=False)
     contains = LinesField(label=_("Contains, one a line"), required=False)
-    not_contains = LinesField(label=_("Must not contain, one a line"), required=False)
+    not_contains = LinesField(label=_("Avoids, one a line"), required=False)
     sources_fetched = forms.BooleanField(label=_("Cites web pages, and only ones that the team read"), required=False)
     columns = LinesField(label=_("Columns, one a line"), required=False)
     min_rows = forms.IntegerField(label=_("Rows, at least"), required=False, min_value=1)

@@ -140,3 +140,9 @@ def test_cell_text_never_becomes_a_formula():
 )
 def test_a_query_finds_every_column_that_it_means(sql, row):
     assert ask('x,y,"say ""z"""\n1,2,3\n', sql).rows == [row]
+
+
+def test_text_that_looks_the_same_is_one_group():
+    assert ask("city,n\nSão Paulo,1\nSa\u0303o\xa0Paulo ,2\n", "SELECT city, sum(n) FROM t GROUP BY 1").rows == [
+        ("São Paulo", 3)
+    ]
