@@ -11,14 +11,13 @@ from django.utils.translation import gettext as _
 from artifacts import paths
 from artifacts.formats import opening
 from artifacts.formats.zips import open_zip
-from artifacts.ignores import Ignores, is_ignore_file
+from artifacts.ignores import hidden_among, is_ignore_file
 from artifacts.storage import Blob, store
 from yaoyao.core.errors import Invalid
 from yaoyao.core.limits import limits
 from yaoyao.core.text import decode, one_line
 
 _NAME_IS_UTF8 = 0x800
-_IS_ENCRYPTED = 0x1
 
 
 @dataclass(frozen=True)
@@ -32,11 +31,11 @@ def unpack(name: str, file: IO[bytes]) -> Unpacked:
     with opening(name, "a zip"):
         archive = open_zip(name, file)
         entries = _entries(name, archive)
-        ignores = Ignores({path: archive.read(entry) for path, entry in entries.items() if is_ignore_file(path)})
+        hidden = hidden_among(entries, {path: archive.read(entries[path]) for path in entries if is_ignore_file(path)})
         wanted = {
             path: entry
             for path, entry in entries.items()
-            if not (stat.S_ISLNK(entry.external_attr >> 16) or ignores.hides(path))
+            if not (stat.S_ISLNK(entry.external_attr >> 16) or path in hidden)
         }
         limits.enforce("max_topic_files", len(wanted), _("Too many files in {name}").format(name=name))
         files = {path: store(ContentFile(archive.read(entry))) for path, entry in wanted.items()}
@@ -50,8 +49,6 @@ def _entries(name: str, archive: ZipFile) -> dict[str, ZipInfo]:
         if path.startswith("/") or ".." in path.split("/") or path[1:3] == ":/":
             message = _("{name} has an entry that leaves its folder: {path}")
             raise Invalid(message.format(name=name, path=one_line(path, 80)))
-        if entry.flag_bits & _IS_ENCRYPTED:
-            raise Invalid(_("{name} is locked with a password. Make a zip without one.").format(name=name))
         if not (path.endswith("/") or path.startswith("__MACOSX/") or path == ".DS_Store"):
             entries[paths.normalise(path)] = entry
     tops = {path.partition("/")[:2] for path in entries}

@@ -20,8 +20,8 @@ from pydantic.alias_generators import to_camel
 
 from artifacts import citations, paths, schemas
 from artifacts.documents import CANNOT_READ, Document
+from yaoyao.core.errors import Refusal
 from yaoyao.core.isolation import isolated
-from yaoyao.core.limits import LimitExceeded
 from yaoyao.core.markdown import parser
 from yaoyao.core.shapes import ListOf, Shape, decoded
 from yaoyao.core.text import count_words, fold, one_line
@@ -203,7 +203,7 @@ def _source_failures(document: Document, fetched: Container[str]) -> Iterator[st
 def _schema_failures(schema: dict[str, Any], documents: list[Document]) -> list[str]:
     try:
         return isolated(schemas.violations, schema, {document.path: document.text or "" for document in documents})
-    except LimitExceeded as excess:
+    except Refusal as excess:
         return [_("the schema check was cut off. {why}").format(why=str(excess).rstrip("."))]
 
 

@@ -5,7 +5,10 @@ from collections.abc import Container
 from urllib.parse import unquote
 
 _URL = re.compile(
-    r"(?:https?://|(?<![\w.@/])www\.)(?:[^\s<>\"`|*()\[\]\u3000-\u303f\uff00-\uffef“”‘’]|\([^\s()]{0,200}\))+",
+    r"(?:https?://|(?<![a-z0-9.@/])www\.)"
+    # Another address may follow with no space. After = or /, it is part of this one, as in an archive's.
+    r"(?:(?!(?<![=/])https?://|(?<![a-z0-9./=@-])www\.)[^\s<>\"`|*()\[\]\u3000-\u303f\uff00-\uffef“”‘’]"
+    r"|\([^\s()]{0,200}\))+",
     re.IGNORECASE,
 )
 
@@ -24,4 +27,6 @@ def canonical(url: str) -> str:
 def was_fetched(url: str, fetched: Container[str]) -> bool:
     # Prose runs straight on from an address in Chinese, and so do the next cells in a CSV.
     run_on = re.match(r"([!-~]*?[A-Za-z0-9])(?:[^!-~]|/?[,;])", url)
-    return canonical(url) in fetched or bool(run_on and canonical(run_on[1]) in fetched)
+    # After a slash, Chinese is a page's name, unless it begins as no name does.
+    after_slash = re.match(r"([!-~]+/)[的和与及或等中上里]", url)
+    return any(canonical(one) in fetched for one in [url, *(found[1] for found in (run_on, after_slash) if found)])

@@ -1,6 +1,9 @@
 """The bytes to store for text that an agent writes to a path."""
 
-from collections.abc import Callable, Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from datetime import date
 
 from django.utils.translation import gettext as _
 
@@ -9,6 +12,8 @@ from artifacts.tables.reading import separator_of, split_rows
 from artifacts.tables.values import MAX_DIGITS, PLAIN_NUMBER, with_point
 from yaoyao.core.text import storable
 
+_DATE = re.compile(r"(?:19|2\d)\d\d-\d\d-\d\d")
+_GROUPED = re.compile(r"-?[1-9]\d{0,2}(?:,\d{3}){1,3}(?:\.\d{1,3})?")
 _STARTS_A_FORMULA = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -19,10 +24,7 @@ def from_text(path: str, text: str, picture_at: Callable[[str], bytes]) -> bytes
 
             return word_writer.write(text, picture_at)
         case ".xlsx":
-            text = tidy(text)
-            return from_rows(
-                path, ([_typed(cell) for cell in row] for row in split_rows(path, text, separator_of(text)))
-            )
+            return from_rows(path, _typed_rows(path, tidy(text)))
         case suffix if suffix in BINARY_SUFFIXES:
             message = _("Text would not open as {suffix}. Write Markdown to .docx or .md, and CSV to .xlsx or .csv.")
             raise NotText(message.format(suffix=suffix))
@@ -33,13 +35,23 @@ def from_rows(path: str, rows: Iterable[Sequence[object]]) -> bytes:
     from artifacts.formats import excel
 
     if suffix_of(path) == ".xlsx":
-        return excel.write(rows)
+        return excel.write([_dated(value) for value in row] for row in rows)
     # A CSV has no types, so an apostrophe keeps text from being a formula. The first mark tells Excel that it is UTF-8.
     return excel.as_csv([_inert(value) for value in row] for row in rows).encode("utf-8-sig")
 
 
+def _typed_rows(path: str, text: str) -> Iterator[list[object]]:
+    return ([_typed(cell) for cell in row] for row in split_rows(path, text, separator_of(text)))
+
+
+def _dated(value: object) -> object:
+    with suppress(ValueError):
+        return date.fromisoformat(value) if isinstance(value, str) and _DATE.fullmatch(value) else value
+    return value
+
+
 def _typed(cell: str) -> object:
-    is_number = PLAIN_NUMBER.fullmatch(cell) and len(cell.strip("-0.")) <= MAX_DIGITS + 1
+    is_number = (PLAIN_NUMBER.fullmatch(cell) and len(cell.strip("-0.")) <= MAX_DIGITS + 1) or _GROUPED.fullmatch(cell)
     return with_point(cell) if is_number else cell or None
 
 

@@ -1,9 +1,12 @@
 """Which files of a tree its .gitignore files leave out."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from functools import cache
 from pathlib import PurePosixPath
 
 from pathspec import GitIgnoreSpec
+
+from yaoyao.core.isolation import isolated, start_clock
 
 NAME = ".gitignore"
 # fmt: off
@@ -17,12 +20,13 @@ ALWAYS = frozenset({
 class Ignores:
     def __init__(self, files: Mapping[str, bytes]) -> None:
         self.specs: dict[PurePosixPath, GitIgnoreSpec] = {}
+        self._hides_itself = cache(self._hides_itself)  # type: ignore[method-assign]
         for path, content in files.items():
             self.add(path, content)
 
     def add(self, path: str, content: bytes) -> None:
         lines = content.decode("utf-8-sig", "replace").splitlines()
-        self.specs[PurePosixPath(path).parent] = GitIgnoreSpec.from_lines(filter(_is_safe, lines))
+        self.specs[PurePosixPath(path).parent] = GitIgnoreSpec.from_lines(filter(_is_valid, lines))
 
     def hides(self, path: str, *, is_folder: bool = False) -> bool:
         """As in git, the nearest .gitignore wins, and nothing comes back out of an ignored folder."""
@@ -38,13 +42,25 @@ class Ignores:
         return path.name in ALWAYS
 
 
+def hidden_among(paths: Collection[str], ignore_files: Mapping[str, bytes]) -> set[str]:
+    """In a child process, since a pattern with many stars can backtrack for ever."""
+    if paths and ignore_files:
+        return isolated(_hidden_in_time, list(paths), ignore_files)
+    return set(filter(Ignores({}).hides, paths))
+
+
 def is_ignore_file(path: str) -> bool:
     return PurePosixPath(path).name == NAME
 
 
-def _is_safe(line: str) -> bool:
-    """git passes over a broken pattern. One with many stars would make a regular expression backtrack for ever."""
+def _hidden_in_time(paths: list[str], ignore_files: Mapping[str, bytes]) -> set[str]:
+    start_clock(times=3)
+    return set(filter(Ignores(ignore_files).hides, paths))
+
+
+def _is_valid(line: str) -> bool:
+    """git passes over a broken pattern."""
     try:
-        return line.replace("**", "*").count("*") <= 4 and bool(GitIgnoreSpec.from_lines([line]))
+        return bool(GitIgnoreSpec.from_lines([line]))
     except Exception:
         return False

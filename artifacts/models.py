@@ -29,6 +29,10 @@ class ArtifactQuerySet(models.QuerySet["Artifact"]):
     def uploads(self) -> Self:
         return self.filter(turn=None).exclude(author_id="")
 
+    def working_copy(self) -> Self:
+        """The tree that these versions make. An imported zip is no part of it, and holds the ignored files too."""
+        return self.exclude(author_id="").newest().filter(is_unpacked=False)
+
     def newest(self) -> Self:
         """The last of these versions for each path, less the paths that it deletes."""
         later = self.filter(
@@ -44,6 +48,7 @@ class Artifact(Record):
     path = models.CharField(max_length=255)
     version = models.PositiveIntegerField()
     deleted = models.BooleanField(default=False)
+    is_unpacked = models.BooleanField(default=False)
     sha256 = models.CharField(max_length=64, blank=True)
     size_bytes = models.PositiveBigIntegerField(default=0)
     author_id = models.CharField(max_length=40)

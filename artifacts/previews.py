@@ -1,6 +1,5 @@
 """The ways in which a file can be shown in the page."""
 
-import difflib
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any
@@ -8,13 +7,12 @@ from typing import Any
 from django.utils.safestring import SafeString
 
 from artifacts.documents import SOURCE_SUFFIXES, Document
-from artifacts.formats import patches
+from artifacts.formats import diffs, patches
 from artifacts.models import Artifact
 from artifacts.tables.layout import Table
 from yaoyao.core.text import one_line
 
 MAX_CHARS = 100_000
-MAX_DIFFED_LINES = 5_000
 MAX_ROWS = 100
 MAX_COLUMNS = 40
 MAX_SHEETS = 8
@@ -99,9 +97,9 @@ def _changes(document: Document) -> Shown:
     assert earlier
     sides = [_opening(one) for one in (Document(earlier), document)]
     old, new = (side["text"].splitlines() for side in sides)
-    changed = difflib.unified_diff(old[:MAX_DIFFED_LINES], new[:MAX_DIFFED_LINES], lineterm="")
-    is_cut = any(side["is_cut"] for side in sides) or max(len(old), len(new)) > MAX_DIFFED_LINES
-    return {"lines": list(_marked(islice(changed, 2, None))), "earlier": earlier, "is_cut": is_cut}
+    changed = (line.rstrip("\n") for line in diffs.hunks(old[: diffs.MAX_LINES], new[: diffs.MAX_LINES]))
+    is_cut = any(side["is_cut"] for side in sides) or max(len(old), len(new)) > diffs.MAX_LINES
+    return {"lines": list(_marked(changed)), "earlier": earlier, "is_cut": is_cut}
 
 
 def _marked(lines: Iterable[str]) -> Iterator[tuple[str, str]]:

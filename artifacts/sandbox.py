@@ -22,7 +22,7 @@ from django.core.files.base import ContentFile
 from django.utils.translation import gettext as _
 
 from artifacts import paths
-from artifacts.ignores import Ignores, is_ignore_file
+from artifacts.ignores import hidden_among, is_ignore_file
 from artifacts.models import Artifact
 from artifacts.storage import Blob, open_blob, store
 from yaoyao.core import pulse
@@ -36,14 +36,18 @@ SHOWN_BYTES = 1000, 3000
 """From the start of the output and from its end, where test runners put what failed."""
 
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache", "/etc/fonts")
-_STARTED = b"started\n"
+_STARTED, _PACKED = b"started\n", b"packed\n"
 # Standard input holds the files, and standard output takes them back. What the command prints goes to standard error.
 _SCRIPT = """
 tar -xf - || exit
 echo started
 sh -c "$1" </dev/null >&2
 code=$?
-[ -z "$2" ] || tar -cf - --hard-dereference --exclude=node_modules --exclude=.git . 2>/dev/null
+if [ "$2" ]; then
+  chmod -R u+rwX /work 2>/dev/null
+  tar -cf - --hard-dereference --exclude=node_modules --exclude=.git . 2>/dev/null
+  [ $? -gt 1 ] || echo packed
+fi
 exit $code
 """
 
@@ -112,7 +116,8 @@ def _confinement(environment: Sequence[str]) -> list[str]:
         raise NoSandbox(_("The data folder lies inside a folder that the sandbox would show. Move one of them."))
     room = str(limits.max_command_disk_bytes)
     search_path = ":".join([*(f"{folder}/bin" for folder in environment), "/usr/local/bin", "/usr/bin", "/bin"])
-    variables = {"PATH": search_path, "HOME": "/tmp", "LANG": "C.UTF-8"}
+    # Tests must import the changed code, even if the environment has the project installed.
+    variables = {"PATH": search_path, "PYTHONPATH": "/work/src:/work", "HOME": "/tmp", "LANG": "C.UTF-8"}
     return [
         *(str(shutil.which("bwrap")), "--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL"),
         *("--die-with-parent", "--new-session", "--hostname", "sandbox", "--proc", "/proc", "--dev", "/dev"),
@@ -160,17 +165,16 @@ def _shown(log: IO[bytes]) -> str:
 
 
 def _changes(taken: IO[bytes], files: Sequence[Artifact]) -> tuple[dict[str, Blob | None], list[str]]:
+    # The files that a broken stream lacks were not deleted.
+    if os.pread(taken.fileno(), len(_PACKED), os.fstat(taken.fileno()).st_size - len(_PACKED)) != _PACKED:
+        raise limits.exceeded("max_command_disk_bytes", _("Its files could not be read back"))
     before = {file.path: file for file in files}
     try:
         with tarfile.open(fileobj=taken, mode="r:") as archive:
             after, not_kept = _kept(archive, before)
-            # A stream that broke off lacks the two empty blocks of its end, and its missing files were not deleted.
-            taken.seek(archive.offset)
-            if taken.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
-                raise tarfile.ReadError
-            changes: dict[str, Blob | None] = {
-                path: None for path in before.keys() - after.keys() - {*not_kept} if not Ignores({}).hides(path)
-            }
+            gone = before.keys() - after.keys() - {*not_kept}
+            changes: dict[str, Blob | None] = dict.fromkeys(gone - hidden_among(gone, {}))
+            limits.enforce("max_command_files", len(changes), _("It changed too many files"))
             for path, entry in after.items():
                 pulse.beat()
                 content = ContentFile(archive.extractfile(entry).read())  # type: ignore[union-attr]
@@ -193,10 +197,11 @@ def _kept(archive: tarfile.TarFile, before: dict[str, Artifact]) -> tuple[dict[s
         for path, entry in entries.items()
         if entry.isfile() and not entry.issparse() and entry.size <= limits.max_artifact_bytes
     }
-    ignores = Ignores({path: archive.extractfile(plain[path]).read() for path in plain if is_ignore_file(path)})  # type: ignore[union-attr]
+    rules = {path: archive.extractfile(plain[path]).read() for path in plain if is_ignore_file(path)}  # type: ignore[union-attr]
+    hidden = hidden_among(entries.keys() - before.keys(), rules)
     kept, not_kept = {}, []
     for path, entry in entries.items():
-        if path in before or not ignores.hides(path):
+        if path not in hidden:
             target = (
                 posixpath.normpath(posixpath.join(posixpath.dirname(path), entry.linkname)) if entry.issym() else path
             )

@@ -22,11 +22,13 @@ def expect_usable(schema: dict[str, Any]) -> None:
     if remote := [target for target in _references(schema) if not target.startswith("#")]:
         message = _("json_schema may refer only to its own parts, not to {target}.")
         raise Invalid(message.format(target=one_line(remote[0], 100)), field="criteria")
+    if broken := [target for target in _references(schema) if not _names_a_schema(schema, target)]:
+        message = _("json_schema refers to {target}, where it has no schema.")
+        raise Invalid(message.format(target=one_line(broken[0], 100)), field="criteria")
 
 
 def violations(schema: dict[str, Any], texts: dict[str, str]) -> list[str]:
     from referencing import Registry
-    from referencing.exceptions import Unresolvable
 
     # Without a registry of its own, jsonschema would fetch what a reference names.
     validator = _dialect(schema)(schema, registry=Registry())
@@ -35,7 +37,7 @@ def violations(schema: dict[str, Any], texts: dict[str, str]) -> list[str]:
     for path, text in texts.items():
         try:
             errors = [f"{one.json_path}: {one.message}" for one in islice(validator.iter_errors(json.loads(text)), 3)]
-        except (ValueError, RecursionError, Unresolvable) as error:
+        except Exception as error:  # Its keywords raise almost anything for a schema that makes no sense.
             errors = [str(error)]
         message = _("{path} does not fit the schema ({why})")
         found += [message.format(path=path, why=one_line(error, 200)) for error in errors]
@@ -47,6 +49,18 @@ def _dialect(schema: dict[str, Any]) -> Any:
 
     is_named = isinstance(schema.get("$schema"), str)
     return validators.validator_for(schema, Draft202012Validator) if is_named else Draft202012Validator
+
+
+def _names_a_schema(schema: dict[str, Any], target: str) -> bool:
+    from referencing import Registry
+    from referencing.exceptions import Unresolvable
+    from referencing.jsonschema import DRAFT202012
+
+    try:
+        found = Registry().resolver_with_root(DRAFT202012.create_resource(schema)).lookup(target)
+    except (Unresolvable, TypeError, ValueError):
+        return False
+    return isinstance(found.contents, dict | bool)
 
 
 def _references(node: object) -> list[str]:

@@ -4,7 +4,7 @@ from urllib.parse import urlsplit
 
 import environ
 from csp.constants import NONE, SELF
-from django.core.exceptions import ImproperlyConfigured
+from django.core.exceptions import ImproperlyConfigured, RequestAborted
 
 from yaoyao.core import datadir
 
@@ -123,8 +123,16 @@ LOGGING = {
     "disable_existing_loggers": False,
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "filters": {
+        # Django leaves this unread when a client hangs up just as it has the whole of a download.
+        "no_hang_ups": {
+            "()": "django.utils.log.CallbackFilter",
+            "callback": lambda record: not (record.exc_info and record.exc_info[0] is RequestAborted),
+        }
+    },
     "root": {"handlers": ["console"], "level": env.str("YAOYAO_LOG_LEVEL", default="WARNING").upper()},
     "loggers": {
+        "asyncio": {"filters": ["no_hang_ups"]},
         "django": {"handlers": []},
         "django.request": {"level": "ERROR"},
         # It remarks on every flaw of a PDF that it reads all the same.

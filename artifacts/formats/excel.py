@@ -7,6 +7,7 @@ from datetime import datetime, time
 from io import BytesIO, StringIO
 from itertools import chain, islice
 from typing import IO, Any
+from zipfile import ZipFile
 
 import openpyxl
 from django.utils.translation import gettext as _
@@ -15,23 +16,26 @@ from openpyxl.styles import Font
 from openpyxl.utils import get_column_letter
 
 from artifacts.formats import opening
+from artifacts.formats.excel_gaps import Gaps
 from artifacts.formats.zips import open_zip, timeless
 from yaoyao.core import pulse
 from yaoyao.core.errors import Invalid
+from yaoyao.core.limits import limits
 
 MAX_CELL_CHARS = 32_767
 MAX_COLUMNS = 16_384
+MAX_ROWS = 1_048_576
 
 _BOLD = Font(bold=True)
 
 
 def sheets(path: str, file: IO[bytes]) -> Iterator[tuple[str, Iterator[list[str]]]]:
-    """Each sheet's name and rows. A formula reads as the value that it had when the file was saved."""
+    """Each sheet's name and rows. A formula reads as the value that was saved with it, or else as itself."""
     with opening(path, "Excel"):
-        open_zip(path, file)
+        archive = open_zip(path, file)
         book = openpyxl.load_workbook(file, read_only=True, data_only=True)
     for sheet in book.worksheets:
-        yield sheet.title, _rows(path, sheet)
+        yield sheet.title, _rows(path, sheet, archive)
 
 
 def read(path: str, file: IO[bytes]) -> Iterator[str]:
@@ -68,12 +72,21 @@ def write(rows: Iterable[Sequence[object]]) -> bytes:
     return timeless(saved)
 
 
-def _rows(path: str, sheet: Any) -> Iterator[list[str]]:
+def _rows(path: str, sheet: Any, archive: ZipFile) -> Iterator[list[str]]:
     with opening(path, "Excel"):
+        gaps = Gaps(archive.open(sheet._worksheet_path))
         # Many programs declare a wrong size, and openpyxl would trust it.
         sheet.reset_dimensions()
-        for row in sheet.iter_rows(values_only=True):
-            yield [_text(value) for value in row]
+        size = 0
+        for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
+            pulse.beat()
+            if number > MAX_ROWS:
+                raise ValueError(f"it has over {MAX_ROWS:,} rows")
+            row = gaps.filled(number, [_text(value) for value in values])
+            # Empty and repeated cells take no room in the file.
+            if (size := size + len(row) + sum(map(len, row))) > limits.max_unpacked_bytes:
+                raise limits.exceeded("max_unpacked_bytes", _("{path} unpacks to too many bytes").format(path=path))
+            yield row
 
 
 def _text(value: object) -> str:

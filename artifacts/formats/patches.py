@@ -1,7 +1,6 @@
 """Patches as `git apply` takes them."""
 
 import base64
-import difflib
 import hashlib
 import re
 import zlib
@@ -10,12 +9,12 @@ from io import BytesIO
 
 from django.utils.translation import gettext as _
 
-from artifacts.formats import Unreadable
+from artifacts.formats import Unreadable, diffs
 
 SUFFIXES = frozenset({".diff", ".patch"})
-MAX_DIFFED_BYTES = 1_000_000
-"""Comparing lines is quadratic at worst, so a larger file is sent whole."""
 
+_NOTHING = b"/dev/null"
+_END, _NO_END = "\n", "\n\\ No newline at end of file\n"
 _HUNK = re.compile(r"@@ -\d+(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@")
 _WITHOUT_HUNKS = ("GIT binary patch", "rename from ", "new file mode ", "deleted file mode ", "new mode ")
 
@@ -28,12 +27,14 @@ def between(path: str, old: bytes | None, new: bytes | None) -> bytes:
         mode = b"100755" if (old or new or b"").startswith(b"#!") else b"100644"
         lines.append(b"%s file mode %s\n" % (b"new" if old is None else b"deleted", mode))
     lines.append(b"index %s..%s\n" % (_object_id(old), _object_id(new)))
-    if any(b"\0" in side or len(side) > MAX_DIFFED_BYTES for side in (old or b"", new or b"")):
+    if any(b"\0" in side or side.count(b"\n") > diffs.MAX_LINES for side in (old or b"", new or b"")):
         lines += [b"GIT binary patch\n", *_literal(new or b""), *_literal(old or b"")]
-    else:
-        names = (b"/dev/null" if old is None else before, b"/dev/null" if new is None else after)
-        changed = difflib.diff_bytes(difflib.unified_diff, _lines(old), _lines(new), *names)
-        lines += (line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n" for line in changed)
+    elif changed := list(diffs.hunks(_lines(old), _lines(new))):
+        lines += [
+            b"--- %s\n" % (_NOTHING if old is None else before),
+            b"+++ %s\n" % (_NOTHING if new is None else after),
+        ]
+        lines += (f"{line}{'' if line.endswith(_END) else _NO_END}".encode("latin-1") for line in changed)
     return b"".join(lines)
 
 
@@ -57,9 +58,9 @@ def verify(path: str, text: str) -> None:
         raise Unreadable(_("{path} is not a patch that changes anything").format(path=path))
 
 
-def _lines(content: bytes | None) -> list[bytes]:
-    # Unlike splitlines, this ends a line only where git does.
-    return BytesIO(content or b"").readlines()
+def _lines(content: bytes | None) -> list[str]:
+    # Unlike splitlines, this ends a line only where git does. Latin-1 gives back any bytes as they were.
+    return [line.decode("latin-1") for line in BytesIO(content or b"")]
 
 
 def _name(side: str, path: str) -> bytes:

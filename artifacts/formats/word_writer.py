@@ -15,10 +15,12 @@ from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 
 from artifacts.formats.zips import timeless
 from yaoyao.core import pulse
+from yaoyao.core.markdown import Links
 
 TEXT_WIDTH = Cm(15)
 
-_parser = MarkdownIt("gfm-like", {"html": False, "linkify": False})
+_parser = MarkdownIt("gfm-like", {"html": False})
+_parser.linkify = Links()
 
 
 def write(markdown: str, picture_at: Callable[[str], bytes]) -> bytes:

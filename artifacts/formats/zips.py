@@ -1,21 +1,40 @@
 import re
+from copy import copy
+from functools import partial
 from io import BytesIO
 from typing import IO
-from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
 from django.utils.translation import gettext as _
 
 from yaoyao.core.limits import limits
 
+_CHUNK_BYTES = 1024 * 1024
+_IS_ENCRYPTED = 0x1
 _TIMES = re.compile(rb"<(dcterms:(?:created|modified))\b.*?</\1>")
 
 
 def open_zip(path: str, file: IO[bytes]) -> ZipFile:
-    """zipfile never reads an entry past its declared size, so the declared sizes bound what can be unpacked."""
+    """An archive whose entries are safe to read whole."""
     archive = ZipFile(file)
     unpacked = sum(entry.file_size for entry in archive.infolist())
     limits.enforce("max_unpacked_bytes", unpacked, _("{path} unpacks to too many bytes").format(path=path))
+    for entry in archive.infolist():
+        _expect_its_declared_size(archive, entry)
     return archive
+
+
+def _expect_its_declared_size(archive: ZipFile, entry: ZipInfo) -> None:
+    """zipfile unpacks first, and only then cuts to the declared size. For other methods it cannot even go in steps."""
+    if entry.flag_bits & _IS_ENCRYPTED:
+        raise ValueError("it is locked with a password")
+    if entry.compress_type not in {ZIP_STORED, ZIP_DEFLATED}:
+        raise ValueError("it uses an unusual compression; make an ordinary zip")
+    longer = copy(entry)
+    longer.file_size += 1
+    with archive.open(longer) as content:
+        if sum(map(len, iter(partial(content.read, _CHUNK_BYTES), b""))) != entry.file_size:
+            raise ValueError("an entry is not of the size that it declares")
 
 
 def timeless(saved: IO[bytes]) -> bytes:

@@ -18,6 +18,7 @@ class Migration(migrations.Migration):
                 ("path", models.CharField(max_length=255)),
                 ("version", models.PositiveIntegerField()),
                 ("deleted", models.BooleanField(default=False)),
+                ("is_unpacked", models.BooleanField(default=False)),
                 ("sha256", models.CharField(blank=True, max_length=64)),
                 ("size_bytes", models.PositiveBigIntegerField(default=0)),
                 ("author_id", models.CharField(max_length=40)),

@@ -61,7 +61,7 @@ def _expect_drawable(answer: Answer, kind: Kind) -> None:
     for row in answer.rows:
         for name, value in list(zip(answer.columns, row, strict=True))[kind != "scatter" :]:
             if isinstance(value, str):
-                message = _("{column} must hold numbers to be drawn, not “{cell}”.")
+                message = _("{column} must hold numbers to be drawn, not “{cell}”. Give each series a column.")
                 raise BadQuery(message.format(column=name, cell=one_line(value, 40)))
     if kind == "pie" and (len(answer.columns) > 2 or min(float(row[1] or 0) for row in answer.rows) <= 0):
         raise BadQuery(_("A pie chart takes one column of numbers, all above 0."))

@@ -17,7 +17,8 @@ SAMPLE_ROWS = 60
 
 Row = list[str]
 
-_SUM_ROW = re.compile(r"(?:sub-? ?total|grand total|[小合总]\s*计)\s*[:：]?", re.IGNORECASE)
+_SUM_WORD = re.compile(r"\btotal\b|subtotal|[小合总]\s*计", re.IGNORECASE)
+_SUM_ROW = re.compile(r"(?:sub-? ?total|grand total|[小合总]\s*计)\s*(?:[(（].{1,10}[)）])?[:：]?", re.IGNORECASE)
 # Anywhere but at the end, "Total" may be a name.
 _LAST_SUM_ROW = re.compile(r"(?:totals?|sum|summe|gesamt|总和|汇总|共计)\s*[:：]?", re.IGNORECASE)
 _NOT_A_ROW = re.compile(r"```\w*|sep=.?")
@@ -72,22 +73,31 @@ class Table:
         before, held = None, next(self._lines, None)
         for line in self._lines:
             assert held
-            if _SUM_ROW.fullmatch(held.cells[0] or _label(held)):
-                self._leave_out(held, _("is a total"))
-            else:
+            if not _SUM_WORD.search(" ".join(held.cells[:2]) if held.cells[0] else _label(held)) or self._counts(held):
                 yield held
             before, held = held, line
         if before and held and (_SUM_ROW.fullmatch(_label(held)) or _LAST_SUM_ROW.fullmatch(_label(held))):
             self._leave_out(held, _("is a total"))
         elif before and held and held.number > before.number + 1 and held.filled == 1 < len(self.columns):
             self._leave_out(held, _("stands below the table"))
-        elif held:
+        elif held and not (before and _SUM_WORD.search(" ".join(held.cells[:2])) and not self._counts(held)):
             yield held
 
+    def _counts(self, line: Line) -> bool:
+        """Whether a row that speaks of a total is data. "Total assets" may well be."""
+        if _SUM_ROW.fullmatch(_label(line)):
+            self._leave_out(line, _("is a total"))
+            return False
+        self._note(line, _("may be a total, but counts as data"))
+        return True
+
     def _leave_out(self, line: Line, why: str) -> None:
+        self._note(line, _("{why}, left out").format(why=why))
+
+    def _note(self, line: Line, why: str) -> None:
         if len(self.notes) < 8:
             cells = one_line(", ".join(filter(None, line.cells)), 60)
-            self.notes.append(_("Row {row} {why}, left out: {cells}").format(row=line.number, why=why, cells=cells))
+            self.notes.append(_("Row {row} {why}: {cells}").format(row=line.number, why=why, cells=cells))
 
 
 def _lines(rows: Iterable[Row]) -> Iterator[Line]:
@@ -125,7 +135,8 @@ def _header_place(sample: list[Line]) -> int:
     if place and sample[place - 1].number + 1 == sample[place].number:
         above = sample[place - 1]
         lacks_only_the_first = not above.cells[0] and above.filled == width - 1
-        if lacks_only_the_first or (_has_figure(sample[place]) and above.filled * 2 > width):
+        lacks_only_the_last = above.filled == width - 1 > 1 and not any(map(_has_figure, sample))
+        if lacks_only_the_first or lacks_only_the_last or (_has_figure(sample[place]) and above.filled * 2 > width):
             return place - 1
     return place
 

@@ -63,10 +63,13 @@ def run(path: str, data: bytes, sql: str, most: int) -> Answer:
             rows = [tuple(map(_shown, row)) for row in islice(cursor, most + 1)]
         except sqlite3.Error as error:
             message = _("The query failed: {why}. Give one SELECT over {tables}.")
-            why = complaints[0] if complaints else error
-            raise BadQuery(message.format(why=why, tables=one_line("; ".join(schema), 1500))) from None
+            why = next(_unknown_names(sql, schema), complaints[0]).rstrip(".") if complaints else error
+            failure = message.format(why=why, tables=one_line("; ".join(schema), 1500))
+            raise BadQuery(" ".join([failure, *(notes if complaints else [])])) from None
         if cursor.description is None:
             raise BadQuery(_("Give one SELECT, such as: SELECT count(*) FROM t"))
+        if "/" in re.sub(r"'[^']*'|\"[^\"]*\"", "", sql) and not re.search(r"\d\.0\b|as real", sql, re.IGNORECASE):
+            notes.append(_("Dividing one whole number by another drops the remainder. Multiply by 1.0 first."))
         names = [column[0] for column in cursor.description]
         return Answer(names, rows[:most], len(rows) > most, [*notes, *_unknown_names(sql, schema)])
 
@@ -88,14 +91,20 @@ def _load(database: sqlite3.Connection, name: str, table: Table, places: list[in
         # As one string, cells take a tenth of the memory. No file that is read as text holds a NUL.
         held.append(["\0".join(its_cells) for its_cells in cells])
 
-    # With numeric affinity, `WHERE year = '2024'` finds the number.
-    typed = (f"{_quoted(one.name)} {'NUMERIC' if one.kind == 'number' else 'TEXT'}" for one in columns)
+    typed = (f"{_quoted(one.name)} {_affinity(one)}" for one in columns)
     database.execute(f"CREATE TABLE {_quoted(name)} ({', '.join(typed)})")
     insert = f"INSERT INTO {_quoted(name)} VALUES ({', '.join([_VALUE] * len(columns))})"
     for joined in held:
         values = (column.read(text.split("\0")) for column, text in zip(columns, joined, strict=True))
         database.executemany(insert, zip(*values, strict=True))
     return columns
+
+
+def _affinity(column: Column) -> str:
+    """As REAL, 100.00 / 8 is not 12."""
+    if column.kind != "number":
+        return "TEXT"
+    return "REAL" if column.has_fractions else "INTEGER"
 
 
 def _restrict(database: sqlite3.Connection, complaints: list[str]) -> None:
@@ -135,9 +144,8 @@ class _Sum:
         numbers = [value for value in values if value is not None]
         kinds = set(map(type, numbers))
         if kinds - {int, float}:
-            cell = next(value for value in numbers if type(value) not in {int, float})
-            message = _("it adds up a column that is text, as not all its cells are numbers in one unit (“{cell}”)")
-            self.complaints.append(message.format(cell=one_line(str(cell), 40)))
+            message = _("it adds up a column that is text, as not all its cells are numbers in one unit")
+            self.complaints.append(message)
             raise TypeError
         self.is_whole &= float not in kinds
         self.count += sign * len(numbers)

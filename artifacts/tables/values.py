@@ -10,7 +10,7 @@ from itertools import filterfalse
 
 from django.utils.translation import gettext as _
 
-from yaoyao.core.text import fold
+from yaoyao.core.text import fold, one_line
 
 Value = str | int | float | None
 Reading = Callable[[str], Value]
@@ -26,7 +26,7 @@ _TIME = r"(?:[ t](?P<hour>\d\d?)(?P<rest>:\d\d(?::\d\d(?:\.\d+)?)?(?:z|[+-]\d\d:
 _MONTHS = {
     name.lower(): number for names in (calendar.month_name, calendar.month_abbr) for number, name in enumerate(names)
 }
-_DATE_COLUMN = re.compile(r"\b(?:date|day)\b|_date\b|日期", re.IGNORECASE)
+_DATE_COLUMN = re.compile(r"(?<!to[ _-])(?<![a-z])date$|^date\b|^day$|日期$", re.IGNORECASE)
 
 
 def _figure(point: str, group: str) -> re.Pattern[str]:
@@ -98,7 +98,8 @@ class Column:
         self.missing: set[str] = set()
         self.doubtful = ""
         """A cell whose meaning depends on the reading, which matters if both readings fit to the end."""
-        self.has_values = False
+        self.odd_cell = ""
+        self.has_values = self.has_fractions = False
         self.is_plain = True
         """Its cells are numbers as SQL writes them."""
 
@@ -106,17 +107,25 @@ class Column:
         if not self.readings:
             return
         distinct = set(cells)
+        self.has_fractions = self.has_fractions or bool(re.search("[.,e]", "".join(distinct)))
         if self.readings == [with_point] and all(map(PLAIN_NUMBER.fullmatch, distinct - {""})):
             return
         values = list(filterfalse(_MISSING.fullmatch, distinct))
         self.missing |= distinct.difference(values, [""])
-        self.has_values |= bool(values)
         self.is_plain &= not self.missing and all(map(PLAIN_NUMBER.fullmatch, values))
         self.units.update(_UNIT.findall(fold("".join(values))))
         fit = [read for read in self.readings if len(self.units) < 2 and None not in map(read, values)]
         if len(fit) > 1 and _serial_date not in fit:
             self.doubtful = self.doubtful or min((cell for cell in values if fit[0](cell) != fit[1](cell)), default="")
-        self.readings = fit
+        if not fit:
+            self._note_an_odd_cell(values)
+        self.readings, self.has_values = fit, self.has_values or bool(values)
+
+    def _note_an_odd_cell(self, values: list[str]) -> None:
+        """If the column is figures but for a few cells."""
+        odd = sorted(filterfalse(is_figure, values))
+        if self.has_values or len(odd) * 2 <= len(values):
+            self.odd_cell = one_line((odd or sorted(values))[0], 40)
 
     @property
     def kind(self) -> str:
@@ -135,6 +144,13 @@ class Column:
 
     def notes(self) -> Iterable[str]:
         names = {"column": self.name, "cell": self.doubtful}
+        if self.odd_cell:
+            message = _(
+                "{column} is text, because of cells such as “{odd}”. Sorting or calculating with it goes wrong."
+            )
+            yield message.format(**names, odd=self.odd_cell)
+        if self.has_values and self.readings[:1] == [_serial_date]:
+            yield _("{column}: its numbers are read as a spreadsheet's dates.").format(**names)
         if self._has_doubtful_dates:
             yield _("{column} stays text: “{cell}” may have the day or the month first. Ask which.").format(**names)
         if self.kind == "number" and len(self.readings) > 1 and self.doubtful and not self.is_separated_by_commas:

@@ -186,9 +186,7 @@ def _expect_permission(call: Call, given: dict[str, Any]) -> None:
         if approval.status != Approval.Status.ANSWERED:
             raise AwaitingPerson
         if approval.decision != Approval.Decision.ALLOW:
-            raise Denied(
-                f"{approval.answered_by} denied this call. Do not try it another way. {approval.answer}".strip()
-            )
+            raise Denied(f"The person denied this call. Do not try it another way. {approval.answer}".strip())
 
 
 def _parsed(arguments: str) -> dict[str, Any]:

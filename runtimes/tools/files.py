@@ -22,7 +22,7 @@ from yaoyao.core import pulse
 from yaoyao.core.errors import Invalid
 from yaoyao.core.limits import limits
 from yaoyao.core.shapes import ListOf
-from yaoyao.core.text import count_words, fold, storable
+from yaoyao.core.text import count_words, encoding_of, fold, storable
 from yaoyao.events.receipts import Result
 
 MAX_FILES_LISTED = 200
@@ -192,10 +192,15 @@ def _matching(call: Call, glob: str) -> list[Artifact]:
 
 
 def _saved_like(original: bytes, text: str) -> Blob:
-    """With the original's line ends and byte order mark, so that a patch shows only the edit."""
-    if original.count(b"\r\n") * 2 > original.count(b"\n"):
+    """With the original's encoding and line ends, so that a patch shows only the edit."""
+    if original.replace(b"\0", b"").count(b"\r\n") * 2 > original.count(b"\n"):
         text = text.replace("\r\n", "\n").replace("\n", "\r\n")
-    return store(ContentFile(storable(text).encode("utf-8-sig" if original.startswith(codecs.BOM_UTF8) else "utf-8")))
+    encoding = "utf-8-sig" if original.startswith(codecs.BOM_UTF8) else encoding_of(original)
+    try:
+        return store(ContentFile(storable(text).encode(encoding)))
+    except UnicodeEncodeError as error:
+        letters = error.object[error.start : error.end][:10]
+        raise Invalid(f"The file is in {encoding}, which has no “{letters}”. Write it again whole, as UTF-8.") from None
 
 
 def _written(artifact: Artifact, text: str) -> Result:

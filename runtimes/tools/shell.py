@@ -23,7 +23,7 @@ class RunCommand(Tool):
     def run(self, call: Call) -> Result:
         if (first := call.begin()) is not None:
             return first
-        given = list(call.turn.topic.tree.artifacts.exclude(author_id="").newest())
+        given = list(call.turn.topic.tree.artifacts.working_copy())
         try:
             run = sandbox.run(self.command, given, call.profile.sandbox_environment, keep_changes=True)
         except sandbox.NoSandbox as refusal:

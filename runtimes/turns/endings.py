@@ -115,6 +115,7 @@ def _settle(turn: Turn, ending: Ending) -> None:
             if in_goal:
                 progress.turn_failed(turn, may_retry=may_retry)
         case RanOut(of, reason):
+            turn.change(ran_out=True)
             turns.close(turn, Turn.State.FAILED, reason)
             if in_goal:
                 progress.turn_ran_out(turn, of)

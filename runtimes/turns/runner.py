@@ -12,7 +12,7 @@ from runtimes.backends import backend_for
 from runtimes.backends.base import Backend, BackendError, Misconfigured, QuotaSpent, RateLimited, Unavailable
 from runtimes.tools import dispatch
 from runtimes.tools.base import AwaitingPerson, refused
-from runtimes.turns import decisions, prompts, scheduler
+from runtimes.turns import decisions, prompts, scheduler, succession
 from runtimes.turns.endings import Asked, Ending, Failed, Paused, RanOut, end, finished
 from runtimes.turns.transcript import Transcript
 from runtimes.turns.voice import Voice
@@ -97,6 +97,8 @@ class Runner:
         if not profile.is_granted_to(turn.workspace_id):
             raise Misconfigured(str(ProfileNotGranted(profile=profile.name)))
         self.backend = backend_for(profile)
+        if not transcript.steps:
+            self.turn = succession.take_over(turn, transcript)
         if not transcript.steps:
             prompt, seen = prompts.opening(turn)
             self.turn = transcript.save(self.turn, prompt, **seen)

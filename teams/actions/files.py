@@ -26,7 +26,10 @@ def upload_file(
     expect_active(topic.team)
     if tree:
         add_uploads(actor, topic.tree, tree)
-    return add_version(actor, topic.tree, paths.normalise(PureWindowsPath(name).name), blob)
+    artifact = add_version(actor, topic.tree, paths.normalise(PureWindowsPath(name).name), blob)
+    if artifact.suffix == ".zip":
+        artifact.change(is_unpacked=True)
+    return artifact
 
 
 def write_file(turn: Turn, path: str, blob: Blob | None, *, seen: Container[str] | None = None) -> Artifact:

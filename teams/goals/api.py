@@ -15,7 +15,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from runtimes.tools.schema import compact_schema
-from teams.budgets import Budget, Spending
+from teams.budgets import Spending
 from teams.goals import bundle
 from teams.goals import criteria as rules
 from teams.goals.actions import chat, finish, review, revise, start
@@ -42,11 +42,6 @@ class BudgetBody(Body):
     cost_usd = serializers.DecimalField(12, 4, min_value=Decimal("0.0001"), required=False, allow_null=True)
 
 
-class GoalBudgetBody(BudgetBody):
-    def validate(self, given: dict[str, Any]) -> Budget:
-        return Budget(**given)
-
-
 class GoalBody(Body):
     request = serializers.CharField()
     criteria = CriteriaField(required=False)
@@ -57,7 +52,7 @@ class GoalBody(Body):
     command = serializers.CharField(
         required=False, max_length=2000, help_text="Adds the criterion that it exits with 0."
     )
-    budget = GoalBudgetBody(required=False)
+    budget = BudgetBody(required=False)
 
 
 class CriteriaBody(Body):
@@ -67,7 +62,7 @@ class CriteriaBody(Body):
 
 class ResumeBody(Body):
     instruction = serializers.CharField(required=False, allow_blank=True)
-    budget = GoalBudgetBody(required=False)
+    budget = BudgetBody(required=False)
 
 
 class ConfirmBody(Body):

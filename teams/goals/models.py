@@ -187,7 +187,7 @@ class Goal(Judged, Metered):
 
     def tree(self) -> ArtifactQuerySet:
         """The topic's files as they would be delivered."""
-        return self.counted_versions().exclude(author_id="").newest()
+        return self.counted_versions().working_copy()
 
 
 class Assignment(Judged, Record):
@@ -245,7 +245,7 @@ class Assignment(Judged, Record):
     def tree(self) -> ArtifactQuerySet:
         """The topic's files as they would be delivered if this were accepted."""
         own = models.Q(turn__assignment=self, turn__agent=self.agent_id)
-        return self.goal.counted_versions(own).exclude(author_id="").newest()
+        return self.goal.counted_versions(own).working_copy()
 
     def has_new_work(self) -> bool:
         """Whether its owner has written anything for it, since any restart."""

@@ -19,6 +19,7 @@ from yaoyao.agents.tools import Permission
 from yaoyao.core.errors import Invalid
 from yaoyao.core.text import one_line
 
+_NO_TOOL = re.compile(r"^\S*python[\d.]*: No module named (pytest|coverage|tox|nox|mypy|ruff|flake8|pylint)$", re.M)
 _NOT_FOUND = re.compile(r"^sh: (?:\w+ ?\d*: )?([^\s/:]+): (?:command )?not found$", re.MULTILINE)
 
 
@@ -74,7 +75,8 @@ def expect_runnable(goal: Goal, criteria: Sequence[Criterion], *, known: Sequenc
             schemas.expect_usable(check.json_schema)
         if check.sources_fetched and not any(profile.offers("fetch_url") for profile in goal.topic.team.profiles()):
             message = _(
-                "No member may read web pages, so sources cannot be checked. An admin can allow it under Models."
+                "No member may read web pages, so sources cannot be checked. "
+                "An admin can allow it under Models, or by YAOYAO_TOOLS=fetch_url."
             )
             raise CheckUnavailable(message, field="criteria")
         if check.command:
@@ -107,9 +109,12 @@ def _sandbox_profile(team: Team) -> Profile:
 
 def _verdict_on(command: str, run: sandbox.Run) -> dict[str, object]:
     # A missing script is the member's to write. A missing program is an admin's to install.
-    missing = _NOT_FOUND.search(run.output) if run.exit_code == 127 else None
+    missing = (_NOT_FOUND if run.exit_code == 127 else _NO_TOOL).search(run.output) if run.exit_code else None
     if missing and missing[1] in command.split():
-        message = _("The sandbox has no program “{name}”. An admin can mount an environment that has it, under Models.")
+        message = _(
+            "The sandbox has no program “{name}”. "
+            "An admin can mount an environment that has it, under Models or by YAOYAO_SANDBOX_ENVIRONMENT."
+        )
         raise sandbox.NoSandbox(message.format(name=missing[1]))
     if run.exit_code == 0:
         return {"passed": True}

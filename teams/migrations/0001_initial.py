@@ -223,6 +223,7 @@ class Migration(migrations.Migration):
                 ("pinned_authority", models.CharField(blank=True, editable=False, max_length=80)),
                 ("lease_until", models.DateTimeField(blank=True, null=True)),
                 ("gave_way", models.BooleanField(default=False)),
+                ("ran_out", models.BooleanField(default=False)),
                 ("lost_leases", models.PositiveSmallIntegerField(default=0)),
                 ("retries", models.PositiveSmallIntegerField(default=0)),
                 ("workspace_calls", models.PositiveSmallIntegerField(default=0)),

@@ -83,6 +83,8 @@ class Turn(Metered):
     pinned_authority = models.CharField(max_length=80, blank=True, editable=False)
     lease_until = models.DateTimeField(null=True, blank=True)
     gave_way = models.BooleanField(default=False)
+    ran_out = models.BooleanField(default=False)
+    """A budget or a quota ended it, so a later turn may go on from its steps."""
     lost_leases = models.PositiveSmallIntegerField(default=0)
     retries = models.PositiveSmallIntegerField(default=0)
     workspace_calls = models.PositiveSmallIntegerField(default=0)

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
@@ -84,6 +84,7 @@ def test_globs(path, glob, matches):
 
 
 @given(st.lists(st.sampled_from(["../", "..\\", "./", "/", "a", "a/", "C:", " ", "\0"]), max_size=6).map("".join))
+@example("../a")
 def test_no_path_leaves_the_tree(raw):
     try:
         path = paths.normalise(raw)
@@ -161,6 +162,8 @@ def test_a_schema_that_never_ends_is_cut_off(limit):
         ("见https://example.com/pricing的说明", True),
         ("Milvus,https://example.com/pricing,12", True),
         ("<https://example.com/wiki/%E4%BB%B7%E6%A0%BC_(2026)>", True),
+        ("https://example.com/pricing/的说明", True),
+        ("https://example.com/pricing/企业版", False),
         ("https://example.com/pricing/enterprise", False),
         ("https://example.com/pricing?plan=pro", False),
         ("https://example.com", False),
@@ -171,3 +174,10 @@ def test_a_citation_is_matched_whatever_its_spelling_but_only_to_its_own_page(te
     fetched = {citations.canonical(url) for url in ["https://example.com/pricing", "example.com/wiki/价格_(2026)"]}
     (url,) = citations.cited(text)
     assert citations.was_fetched(url, fetched) is is_fetched
+
+
+@pytest.mark.parametrize("text", ["见{}和{}。", "Milvus,{},{}", "{};{}", "{}、{}"])
+@pytest.mark.parametrize("second", ["https://example.com/b", "www.example.org/b"])
+def test_a_fetched_page_does_not_vouch_for_an_address_that_runs_on_from_it(text, second):
+    cited = citations.cited(text.format("https://example.com/a", second))
+    assert [url for url in cited if not citations.was_fetched(url, {"example.com/a"})] == [second]

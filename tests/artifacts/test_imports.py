@@ -1,15 +1,19 @@
 """Zips and folders as the baseline."""
 
+import shlex
 import stat
+import subprocess
+import zlib
 from io import BytesIO
-from zipfile import ZipFile, ZipInfo
+from zipfile import ZIP_BZIP2, ZIP_DEFLATED, ZipFile, ZipInfo
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from artifacts import archives
+from artifacts.formats import patches
 from tests.support.documents import zipped
-from yaoyao.cli.folders import as_upload
+from yaoyao.cli.folders import as_upload, how_to_apply
 
 PROJECT = {
     ".gitignore": "*.log\n!keep.log\nbuild/\n/.env\n",
@@ -47,6 +51,34 @@ def test_a_folder_leaves_its_ignored_files_and_links_on_the_machine(tmp_path):
     assert (name, sorted(archives.unpack(name, BytesIO(content)).files)) == ("project.zip", KEPT)
 
 
+def test_a_folder_inside_a_repository_follows_its_rules_and_takes_the_patch(tmp_path):
+    subprocess.run(["git", "init", "--quiet", tmp_path], check=True)
+    (tmp_path / ".gitignore").write_text(".env\ndata/\n")
+    for path in ("backend/.env", "backend/a.py", "data/a.csv"):
+        (tmp_path / path).parent.mkdir(exist_ok=True)
+        (tmp_path / path).write_text("1\n")
+    assert ZipFile(BytesIO(as_upload(tmp_path / "backend")[1])).namelist() == ["tree/a.py"]
+    assert ZipFile(BytesIO(as_upload(tmp_path / "data")[1])).namelist() == ["tree/a.csv"]
+    (tmp_path / "changes.patch").write_bytes(patches.between("a.py", b"1\n", b"2\n"))
+    subprocess.run(shlex.split(how_to_apply(tmp_path / "changes.patch", tmp_path / "backend")), check=True)
+    assert (tmp_path / "backend/a.py").read_text() == "2\n"
+
+
+def understated():
+    """An entry that declares its first ten bytes, with their checksum."""
+    buffer = BytesIO()
+    with ZipFile(buffer, "w", ZIP_DEFLATED) as archive:
+        archive.writestr("a.txt", "0" * 200_000)
+        archive.filelist[0].file_size, archive.filelist[0].CRC = 10, zlib.crc32(b"0" * 10)
+    return buffer.getvalue()
+
+
+def bzip2_entry():
+    entry = ZipInfo("a.txt")
+    entry.compress_type = ZIP_BZIP2
+    return entry
+
+
 def test_names_from_chinese_windows_survive():
     content = zipped({"XXXXXXXX.txt": "text"}).replace(b"XXXXXXXX", "季度报告".encode("gbk"))
     assert list(archives.unpack("a.zip", BytesIO(content)).files) == ["季度报告.txt"]
@@ -61,12 +93,15 @@ def test_names_from_chinese_windows_survive():
         (zipped({"big.txt": "0" * 200_000}), "YAOYAO_MAX_UNPACKED_BYTES"),
         (zipped({f"{n}.txt": "x" for n in range(11)}), "YAOYAO_MAX_TOPIC_FILES"),
         (zipped({"a": "x", "a/b": "x"}), "both a file and a folder"),
+        (understated(), "does not open as a zip"),
+        (zipped({bzip2_entry(): "x"}), "unusual compression"),
+        (zipped({".gitignore": "*a" * 12 + "*b", "a" * 200: "x"}), "YAOYAO_QUERY_SECONDS"),
         (b"not a zip", "does not open as a zip"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_bad_zip_is_refused_whole(office, limit, content, cause):
-    limit(max_unpacked_bytes=100_000, max_topic_files=10)
+    limit(query_seconds=1, max_unpacked_bytes=100_000, max_topic_files=10)
     response = office.client.post(
         f"/api/v1/topics/{office.topic}/files", {"file": SimpleUploadedFile("a.zip", content)}
     )

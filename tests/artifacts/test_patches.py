@@ -25,3 +25,9 @@ def test_git_applies_any_patch_and_gets_the_same_bytes(tmp_path_factory, changes
     subprocess.run(["git", "apply", "--whitespace=nowarn"], input=patch, cwd=folder, check=True)
     found = {name: (folder / name).read_bytes() if (folder / name).exists() else None for name in changes}
     assert found == {name: new for name, (_old, new) in changes.items()}
+
+
+def test_a_long_file_gets_a_patch_of_only_its_changes():
+    old = [b"line %d\n" % number for number in range(16_000)]
+    new = [b"changed\n" if number % 2 else line for number, line in enumerate(old)]
+    assert patches.between("a", b"".join(old), b"".join(new)).count(b"\n-line") == 8000

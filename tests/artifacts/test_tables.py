@@ -9,7 +9,7 @@ from artifacts import checks, conversions
 from artifacts.formats import Unreadable
 from artifacts.tables import queries
 from artifacts.tables.queries import BadQuery
-from tests.support.documents import document, workbook
+from tests.support.documents import document, saved, workbook
 from yaoyao.core.isolation import isolated
 from yaoyao.core.limits import LimitExceeded
 
@@ -146,3 +146,43 @@ def test_text_that_looks_the_same_is_one_group():
     assert ask("city,n\nSão Paulo,1\nSa\u0303o\xa0Paulo ,2\n", "SELECT city, sum(n) FROM t GROUP BY 1").rows == [
         ("São Paulo", 3)
     ]
+
+
+@pytest.mark.parametrize(
+    ("content", "sql", "rows", "note"),
+    [
+        ("amount,n\n100.00,8\n7.50,2\n", "SELECT amount * n, amount / n FROM t LIMIT 1", [(800, 12.5)], ""),
+        ("amount,n\n7,2\n", "SELECT amount / n FROM t", [(3,)], "drops the remainder"),
+        ("a,amount\nw,900\nx,12000\ny,待定\n", "SELECT max(amount) FROM t", [("待定",)], "cells such as “待定”"),
+        ("a,n\nx,1\n华东小计,1\n合计（元）,1\ny,2\n", "SELECT sum(n) FROM t", [(4,)], "Row 3 may be a total"),
+        ("a,Sales to date\nx,25000\n", 'SELECT "Sales to date" FROM t', [(25000,)], ""),
+        ("a,Order date\nx,45322\n", 'SELECT "Order date" FROM t', [("2024-01-31",)], "a spreadsheet's dates"),
+        ("名称,地区,\n甲,华东,好\n乙,华南,坏\n", "SELECT 名称 FROM t", [("甲",), ("乙",)], ""),
+    ],
+)
+def test_no_answer_misleads_in_silence(content, sql, rows, note):
+    answer = ask(content, sql)
+    assert answer.rows == rows
+    assert note in " ".join(answer.notes)
+
+
+def test_merged_labels_hold_for_their_rows_and_a_formula_with_no_value_is_no_zero():
+    book = openpyxl.Workbook()
+    for row in [["region", "n", "twice"], ["East", 1, 2], [None, 2, "=B3*2"], ["West", 4, 8]]:
+        book.active.append(row)
+    book.active.merge_cells("A2:A3")
+    content = saved(book.save)
+    assert ask(content, "SELECT region, sum(n) FROM t GROUP BY 1", "a.xlsx").rows == [("East", 3), ("West", 4)]
+    with pytest.raises(BadQuery, match=r"=B3\*2"):
+        ask(content, "SELECT sum(twice) FROM t", "a.xlsx")
+
+
+def test_a_small_workbook_cannot_unfold_into_a_huge_table(limit):
+    content = workbook(One=[{"A": "x", "XFD": "y"}] * 100)
+    limit(max_unpacked_bytes=1_000_000)
+    assert "YAOYAO_MAX_UNPACKED_BYTES" in document("a.xlsx", content).problem
+
+
+def test_grouped_numbers_and_dates_are_written_as_such():
+    sheet = openpyxl.load_workbook(BytesIO(conversions.from_text("a.xlsx", 'n,day\n"4,200",2024-01-31\n', None))).active
+    assert (sheet["A2"].value, sheet["B2"].is_date) == (4200, True)

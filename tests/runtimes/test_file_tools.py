@@ -79,10 +79,10 @@ def test_markdown_becomes_a_word_document(office, model):
     assert "[source](https://example.com/a)" in again["content"]
 
 
-def test_an_edit_keeps_the_files_line_ends(office, model):
-    office.upload("a.py", b"one\r\ntwo\r\n")
+def test_an_edit_keeps_the_files_encoding_and_line_ends(office, model):
+    office.upload("a.py", "# 中文注释\r\none\r\ntwo\r\n".encode("gbk"))
     office.has_lead_call(model, call("edit_file", path="a.py", old="one\ntwo", new="1\n2"))
-    assert office.read(office.newest("a.py")) == "1\r\n2\r\n"
+    assert office.bytes_of(office.newest("a.py")) == "# 中文注释\r\n1\r\n2\r\n".encode("gbk")
 
 
 def test_a_turns_activity_shows_its_calls_results_reasoning_and_tokens(office, outsider, model):

@@ -5,6 +5,7 @@ import pytest
 from django.conf import settings
 
 from artifacts import sandbox
+from tests.support.documents import zipped
 from tests.support.model import assign, call, checked, finish, set_criteria, write
 from tests.support.office import in_background
 from tests.support.rest import eventually
@@ -72,6 +73,19 @@ def test_changed_files_become_versions_but_ignored_files_and_links_out_do_not(of
     assert sorted(line.split()[0] for line in result["notSaved"]) == ["out", "pipe"]
     assert [file for file in office.files() if file[1] > 1] == [("a.txt", 2), ("old.txt", 2)]
     assert office.read(office.newest("in")) == "2\n"
+
+
+def test_a_command_sees_no_imported_zip_imports_the_changed_code_and_loses_no_locked_file(office, model):
+    office.upload("repo.zip", zipped({".gitignore": ".env", ".env": "SECRET", "src/shop/__init__.py": "print('ours')"}))
+    (result,) = office.has_lead_call(model, shell("ls -A; python3 -c 'import shop'; chmod -R 600 src"))
+    assert result.keys() == {"ok", "exitCode", "output"}
+    assert result["output"].split()[:3] == [".gitignore", "src", "ours"]
+
+
+def test_a_missing_test_runner_is_no_failure_of_the_work(office, model):
+    model.will("Lead", write("a.py", "print(1)"), finish())
+    office.deliver("Go", passes("python3 -S -m pytest"))
+    assert office.outcome()["reason_code"] == "check_unavailable"
 
 
 def test_a_stop_ends_the_command(office, model):

@@ -88,22 +88,22 @@ def test_listing_covers_exactly_the_host_and_its_port(url, is_listed):
 def test_pages_and_documents_are_read_in_parts_from_one_request(office, model, site, listed, limit):
     limit(max_read_chars=100)
     url = site.page("/long", "价格", "很长。" * 50 + "结尾")
-    gbk = site.serve("/gbk", "<p>价格表</p>".encode("gbk"), "text/html; charset=gbk")
+    gbk = site.serve("/gbk", '<meta charset="gb2312"><a href="b">价格喆</a> 10<sup>3</sup>'.encode("gbk"), "text/html")
     paper = site.serve("/paper", pdf("In a PDF"), "application/pdf")
     first, rest, *others = office.has_lead_call(model, fetch(url), fetch(url, offset=100), fetch(gbk), fetch(paper))
     assert (first["title"], len(first["content"])) == ("价格", 100)
     assert rest["content"].endswith("结尾")
-    assert [one["content"].strip() for one in others] == ["价格表", "In a PDF"]
+    assert [one["content"].strip() for one in others] == [f"[价格喆]({site.url}/b) 10<sup>3</sup>", "In a PDF"]
     assert len(site.requests) == 3
 
 
 def test_a_page_that_gives_no_text_cannot_be_cited(office, model, site, listed, limit):
-    limit(fetch_seconds=1, max_fetch_bytes=1000)
+    limit(fetch_seconds=2, max_fetch_bytes=1000)
     urls = [
-        site.serve("/app", "<title>App</title><script>draw()</script>"),
+        site.serve("/app", "<title>App</title><noscript>Enable JavaScript</noscript><script>draw()</script>"),
         f"{site.url}/missing",
         site.serve("/large", "x" * 2000, "text/plain"),
-        site.serve("/slow", lambda: threading.Event().wait(1.5) or "", "text/plain"),
+        site.serve("/slow", lambda: threading.Event().wait(3) or "", "text/plain"),
     ]
     model.will("Lead", [*map(fetch, urls), write("a.md", " ".join(urls))], finish())
     office.deliver("Go", checked("a.md", sources_fetched=True))

@@ -33,23 +33,29 @@ def test_run_delivers_verified_files(server, model, tmp_path):
     assert list((server.folder / "runs").iterdir()) == []
 
 
-def test_with_no_terminal_a_question_keeps_the_run_and_prints_how_to_resume(server, model, tmp_path):
-    model.will(
-        "Lead", call("ask_user", question="Which city?"), write("a.md", "To Lima"), finish((0, "a.md", "To Lima"))
-    )
-    first = server.command("run", "Plan a trip", "--out", "out")
+def test_with_no_terminal_a_question_or_an_approval_keeps_the_run_and_prints_how_to_resume(server, model, tmp_path):
+    server.variables["YAOYAO_TOOLS"] = "edit_file=ask"
+    (tmp_path / "trips").mkdir()
+    (tmp_path / "trips/a.py").write_text("CITY = 'Oslo'\n")
+    edit = call("edit_file", path="a.py", old="Oslo", new="Lima")
+    model.will("Lead", call("ask_user", question="Which city?"), edit, finish((0, "a.py", "Lima")))
+    first = server.command("run", "Plan a trip", "--file", "trips", "--expects", "code", "--out", "out")
     assert (first.returncode, "waiting: Lead asks: Which city?" in first.stdout) == (1, True)
     second = server.command(*shlex.split(first.stderr.splitlines()[-1])[1:], "Lima")
-    assert second.returncode == 0, second.stderr
+    assert (second.returncode, '"old": "Oslo"' in second.stdout) == (1, True)
+    third = server.command(*shlex.split(second.stderr.splitlines()[-1])[1:], "allow")
+    assert (third.returncode, "Traceback" in third.stderr) == (0, False), third.stderr
     assert model.results("Lead")[0]["answer"] == "Lima"
-    assert (tmp_path / "out/a.md").read_text() == "To Lima"
+    subprocess.run(["git", "apply", "../out/changes.patch"], cwd=tmp_path / "trips", check=True)
+    assert (tmp_path / "trips/a.py").read_text() == "CITY = 'Lima'\n"
 
 
 def test_on_a_terminal_it_asks_and_through_a_server_it_uses_the_token(server, model, tmp_path):
+    server.variables["YAOYAO_TOOLS"] = "write_file=ask"
     server.variables["YAOYAO_TOKEN"] = server.start().api.token
     model.will("Lead", call("ask_user", question="Which city?", options=["Oslo", "Lima"]), write("a.md", "To Lima"))
     keyboard, terminal = pty.openpty()
-    os.write(keyboard, b"2\ny\n")
+    os.write(keyboard, b"2\ny\ny\n")
     options = {"env": server.environment, "cwd": tmp_path, "stdin": terminal, "stderr": terminal, "timeout": 60}
     run = subprocess.run([YAOYAO, "run", "Plan a trip", "--server", server.url], stdout=subprocess.PIPE, **options)
     os.close(keyboard), os.close(terminal)

@@ -5,6 +5,7 @@ from teams.models import Turn
 from tests.support.model import assign, call, meanwhile, write
 from tests.support.office import in_background, use
 from tests.support.rest import eventually
+from yaoyao.core import markdown
 from yaoyao.core.markdown import render
 
 
@@ -177,3 +178,7 @@ def test_markdown_stays_text_and_loads_nothing(text):
 
 def test_markdown_is_rendered_and_a_file_name_is_no_link():
     assert render("**see** report.md") == "<p><strong>see</strong> report.md</p>\n"
+
+
+def test_a_link_ends_at_chinese_punctuation():
+    assert '<a href="https://example.com/a"' in markdown.render("（见 https://example.com/a）。另见")

@@ -1,6 +1,7 @@
 """A folder as the zip that the server imports."""
 
 import os
+import shlex
 from collections.abc import Iterator
 from io import BytesIO
 from pathlib import Path
@@ -18,24 +19,50 @@ def as_upload(path: Path) -> tuple[str, bytes]:
         raise Invalid(f"Cannot read {error.filename}: {error.strerror}.") from None
 
 
+def how_to_apply(patch: Path, folder: Path) -> str:
+    """In a repository's subfolder, a bare `git apply` would skip every file and say nothing."""
+    prefix = _place_in_repository(folder)[1]
+    directory = [f"--directory={prefix}"] if prefix else []
+    return shlex.join(["git", "-C", str(folder), "apply", *directory, str(patch.resolve())])
+
+
 def _zipped(folder: Path) -> bytes:
     files, size = [], 0
-    for name in _walk(folder, "", ignores.Ignores({})):
-        files.append(name)
-        size += (folder / name).stat().st_size
+    for file in _files_in(folder.resolve()):
+        files.append(file)
+        size += file.stat().st_size
         limits.enforce("max_topic_files", len(files), f"Too many files in {folder}")
         limits.enforce("max_unpacked_bytes", size, f"Too many bytes in {folder}")
     if not files:
         raise Invalid(f"{folder} holds no files, or only ones that its .gitignore leaves out.")
     packed = BytesIO()
     with ZipFile(packed, "w", ZIP_DEFLATED, strict_timestamps=False) as archive:
-        for name in files:
+        for file in files:
             # The server takes off the one folder that holds everything.
-            archive.write(folder / name, f"tree/{name}")
+            archive.write(file, "tree" / file.relative_to(folder.resolve()))
     return packed.getvalue()
 
 
-def _walk(root: Path, prefix: str, ignored: ignores.Ignores) -> Iterator[str]:
+def _place_in_repository(folder: Path) -> tuple[Path, str]:
+    """The repository's root, and the folder's path in it with a last slash."""
+    folder = folder.resolve()
+    root = next((one for one in [folder, *folder.parents] if (one / ".git").exists()), folder)
+    return root, "".join(f"{part}/" for part in folder.relative_to(root).parts)
+
+
+def _files_in(folder: Path) -> Iterator[Path]:
+    root, prefix = _place_in_repository(folder)
+    above = (parent / ignores.NAME for parent in Path(prefix).parents)
+    ignored = ignores.Ignores(
+        {file.as_posix(): (root / file).read_bytes() for file in above if (root / file).is_file()}
+    )
+    if prefix and ignored.hides(prefix, is_folder=True):
+        # The person named it, so they want it whatever its repository thinks.
+        return _walk(folder, "", ignores.Ignores({}))
+    return _walk(root, prefix, ignored)
+
+
+def _walk(root: Path, prefix: str, ignored: ignores.Ignores) -> Iterator[Path]:
     """Ignored files never leave this machine, and no link is followed."""
     if (rules := root / prefix / ignores.NAME).is_file():
         ignored.add(prefix + ignores.NAME, rules.read_bytes())
@@ -46,4 +73,4 @@ def _walk(root: Path, prefix: str, ignored: ignores.Ignores) -> Iterator[str]:
         if is_folder:
             yield from _walk(root, f"{name}/", ignored)
         elif entry.is_file(follow_symlinks=False):
-            yield name
+            yield root / name

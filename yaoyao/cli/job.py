@@ -8,10 +8,12 @@ from typing import Any
 import click
 
 from yaoyao.cli.client import Client
-from yaoyao.cli.folders import as_upload
+from yaoyao.cli.folders import as_upload, how_to_apply
 from yaoyao.cli.progress import UNDER_WAY, Progress, is_interactive, plain, say
 from yaoyao.core.errors import NotFound
 from yaoyao.core.text import one_line, visible
+
+DECISIONS = {"allow": "allow", "yes": "allow", "deny": "deny", "no": "deny"}
 
 
 class Job:
@@ -21,6 +23,8 @@ class Job:
         self.goal: dict[str, Any] = {}
         self.saved: list[Path] = []
         self.is_delivered = False
+        self.folders: list[Path] = []
+        self.approval: dict[str, Any] | None = None
 
     def start(self, request: str, files: Sequence[Path], fields: dict[str, Any]) -> None:
         team = self.client.post("teams/starter")
@@ -33,7 +37,9 @@ class Job:
         if not found:
             raise NotFound("That run never started a goal.")
         self.goal = found[0]
-        if request.strip():
+        if (decision := DECISIONS.get(request.strip().lower())) and (approval := self._open_approval()):
+            self.client.post(f"approvals/{approval['id']}/answer", decision=decision)
+        elif request.strip():
             # Deliver answers an open question, amends a running goal, and resumes one that has ended.
             self._deliver(self.goal["topic"], request, files, fields)
         elif self.goal["execution_ended_at"] and self.goal["status"] != "completed" and not self._may_confirm():
@@ -47,6 +53,7 @@ class Job:
             if not (is_interactive() and (self._answer_questions() or self._confirm())):
                 break
         self.is_delivered = self.goal["status"] == "completed"
+        self.approval = self._open_approval()
 
     def report(self) -> str:
         goal = self.goal
@@ -59,6 +66,11 @@ class Job:
         ]
         notes = [f"Note: {note}" for note in goal["notes"] if goal["artifacts"]]
         lines += filter(None, [goal["result"], *notes, *(f"Saved {path}" for path in self.saved)])
+        patches = [path for path in self.saved if path.name == "changes.patch"]
+        if patches and len(self.folders) == 1:
+            lines.append(f"Apply it with: {how_to_apply(patches[0], self.folders[0])}")
+        if self.approval:
+            lines += [_request_in(self.approval), "Answer with allow or deny as the last argument."]
         return plain("\n".join(lines))
 
     def _deliver(self, topic: str, request: str, files: Sequence[Path], fields: dict[str, Any]) -> None:
@@ -66,6 +78,8 @@ class Job:
         for file in files:
             uploaded = self.client.upload(topic, as_upload(file))
             attachments.append(uploaded["id"])
+            if file.is_dir():
+                self.folders.append(file)
             if uploaded["imported"]:
                 say(f"· Imported {uploaded['imported']} files from {file}", dim=True)
         self.goal = self.client.post(f"topics/{topic}/goal", request=request, attachments=attachments, **fields)
@@ -86,10 +100,14 @@ class Job:
         return bool(questions)
 
     def _decide(self, approval: dict[str, Any]) -> None:
-        arguments = visible(json.dumps(approval["arguments"], ensure_ascii=False, indent=2))
-        say(f"{approval['asked_by']} wants to call {approval['tool']} with {arguments}", bold=True)
+        say(_request_in(approval), bold=True)
         decision = "allow" if _ask(click.confirm, "Allow it") else "deny"
         self.client.post(f"approvals/{approval['id']}/answer", decision=decision)
+
+    def _open_approval(self) -> Any:
+        """The oldest, so that an answer goes to the one that was shown."""
+        found = self.client.get("approvals", topic=self.goal["topic"], status="open", kind="tool")["results"]
+        return found[-1] if found else None
 
     def _may_confirm(self) -> bool:
         return is_interactive() and self.goal["reason_code"] in {"unverified", "sign_off"}
@@ -106,6 +124,11 @@ class Job:
                     f"goals/{self.goal['id']}/confirm", expected_revision=self.goal["revision"], index=index
                 )
         return True
+
+
+def _request_in(approval: dict[str, Any]) -> str:
+    arguments = visible(json.dumps(approval["arguments"], ensure_ascii=False, indent=2))
+    return f"{approval['asked_by']} wants to call {approval['tool']} with {arguments}"
 
 
 def _ask(prompt: Any, text: str) -> Any:

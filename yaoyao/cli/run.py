@@ -55,7 +55,9 @@ def run(
         raise click.UsageError("--server needs YAOYAO_TOKEN. Make one with `yaoyao token NAME` on the server.")
     if len({file.name for file in files}) < len(files):
         raise click.UsageError("Two attachments have the same name. Rename one.")
-    budget = None if max_tokens is max_cost is None else {"tokens": max_tokens, "cost_usd": max_cost and str(max_cost)}
+    budget = {
+        part: str(most) for part, most in {"tokens": max_tokens, "cost_usd": max_cost}.items() if most is not None
+    }
     terms = {"criteria": criteria and read_criteria(criteria), "expects": expects, "command": command, "budget": budget}
     fields = {"mode": mode, **{name: value for name, value in terms.items() if value}}
     run_id = str(resume or uuid.uuid4())

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 from django.conf import settings
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
 from yaoyao.core.errors import Refusal
 from yaoyao.core.limits import limits
@@ -21,6 +22,11 @@ from yaoyao.core.processes import supervise
 T = TypeVar("T")
 
 _INHERITED = ("HOME", "PATH", "PYTHONPATH", "TMPDIR")
+
+
+class Crashed(Refusal):
+    code = "crashed"
+    message = gettext_lazy("The process that worked on this input crashed. The server's log has the details.")
 
 
 def isolated(function: Callable[..., T], *arguments: Any) -> T:
@@ -35,7 +41,7 @@ def isolated(function: Callable[..., T], *arguments: Any) -> T:
         if code == -signal.SIGALRM:
             raise limits.exceeded("query_seconds", _("It ran for too many seconds"))
         if code:
-            raise ChildProcessError(f"{function.__qualname__} ended with {code}")
+            raise Crashed
         answer.seek(0)
         result: T | Refusal = pickle.load(answer)
     if isinstance(result, Refusal):

@@ -20,6 +20,7 @@ from runtimes.backends.base import BackendError, Misconfigured, Prompt, Reply, S
 from runtimes.backends.model import failures, prices
 from runtimes.backends.model.clients import connect
 from runtimes.backends.model.messages import pages_named_in, to_messages, to_reply
+from runtimes.backends.model.prices import with_usage
 from runtimes.backends.reasoning import holds_tool_call, visible_so_far
 from runtimes.tools.base import Definition
 from yaoyao.agents.models import Profile
@@ -134,7 +135,7 @@ class ModelBackend:
                             chunks.append(text)
                         case PartDeltaEvent(delta=TextPartDelta(content_delta=text)):
                             chunks.append(text)
-                return stream.get()
+                return with_usage(stream.get(), messages, parameters)
         except TimeoutError:
             message = _("The model of profile “{profile}” was silent for {seconds} seconds, so the request timed out.")
             raise BackendError(message.format(profile=self.profile.name, seconds=patience)) from None

@@ -1,17 +1,35 @@
+import json
+from dataclasses import replace
 from decimal import Decimal
 
-from pydantic_ai.messages import ModelResponse
-from pydantic_ai.models import Model
+from pydantic_ai.messages import ModelMessage, ModelResponse
+from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.usage import RequestUsage
 
 from yaoyao.agents.models import Profile
+
+BYTES_PER_TOKEN = 4
+
+
+def with_usage(response: ModelResponse, sent: list[ModelMessage], parameters: ModelRequestParameters) -> ModelResponse:
+    """An endpoint that reports no usage would otherwise never use up a budget."""
+    if response.usage.total_tokens:
+        return response
+    tools = sum(len(json.dumps([one.description, one.parameters_json_schema])) for one in parameters.function_tools)
+    read, written = tools + sum(map(_bytes_in, sent)), _bytes_in(response)
+    usage = RequestUsage(input_tokens=read // BYTES_PER_TOKEN + 1, output_tokens=written // BYTES_PER_TOKEN)
+    return replace(response, usage=usage)
+
+
+def _bytes_in(message: ModelMessage) -> int:
+    contents = (getattr(part, "content", None) or getattr(part, "args", "") for part in message.parts)
+    pieces = (piece for content in contents for piece in (content if isinstance(content, list) else [content]))
+    return sum(len(str(piece).encode(errors="replace")) for piece in pieces if isinstance(piece, str | dict))
 
 
 def cost_of(response: ModelResponse, profile: Profile) -> Decimal | None:
     """By an admin's prices, else the provider's own figure, else the price list that pydantic-ai carries."""
     usage = response.usage
-    if not usage.total_tokens:
-        return None
     if profile.input_price is not None and profile.output_price is not None:
         return Decimal(usage.input_tokens * profile.input_price + usage.output_tokens * profile.output_price) / 10**6
     try:

@@ -113,8 +113,9 @@ def _pass_on(turn: Turn, topic: Topic, request: str) -> None:
     files = [
         add_version(carrier, topic.tree, path, Blob(file.sha256, file.size_bytes)) for path, file in uploads.items()
     ]
-    if any(file.suffix == ".zip" for file in files):
-        baseline = turn.topic.tree.artifacts.uploads().newest()
+    if zips := [file.id for file in files if uploads[file.path].is_unpacked]:
+        topic.tree.artifacts.filter(id__in=zips).update(is_unpacked=True)
+        baseline = turn.topic.tree.artifacts.uploads().working_copy()
         add_uploads(carrier, topic.tree, {file.path: Blob(file.sha256, file.size_bytes) for file in baseline})
     messages.append(turn.actor, topic, text=request, attachments=files, turn_id=None)
     started = _("“{title}” was started in {team}. Its result comes back here when it is finished.")

@@ -185,6 +185,8 @@ def _next_step(code: str, goal: Goal) -> str:
     if code == "unverified":
         indexes = [i for i, found in enumerate(goal.findings) if found.passed is None and not found.criterion.sign_off]
         return _("Give evidence (index, path, quote) for the indexes {indexes}.").format(indexes=indexes)
+    if code == "no_code":
+        return _("Write or change the source files themselves: the server builds the patch.")
     if code in {"unreviewed", "unsettled"}:
         return _("Review or cancel them, or end your turn to wait for them.")
     return _("Write the files, or assign the work, then finish again.")

@@ -24,6 +24,10 @@ from yaoyao.core.text import one_line
 
 Change = tuple[Artifact | None, Artifact | None]
 
+_CODE = SOURCE_SUFFIXES - patches.SUFFIXES
+_STEERS_TESTS = re.compile(
+    r"(^|/)(conftest\.py|\.?pytest\.(ini|toml)|tox\.ini|sitecustomize\.py|(pytest|unittest)\.py)$"
+)
 _OF_TESTS = re.compile(
     r"(^|/)(tests?|specs?|__tests__|testdata)/|(^|/)(test_[^/]*|tests?\.\w+|conftest\.py|pytest\.ini|tox\.ini)$"
     r"|([._](test|spec)|Tests?)\.\w+$"
@@ -33,17 +37,24 @@ _OF_TESTS = re.compile(
 def inspect_goal(goal: Goal) -> tuple[list[Document], Inspection]:
     """Bring the patch up to date, then read the files and run the checks. Never call this inside a transaction."""
     reach = Reach(goal)
-    notes = _refresh(goal, reach)
+    baseline = {file.path: file for file in Artifact.objects.filter(tree=goal.topic_id).uploads().working_copy()}
+    has_source = any(file.suffix in _CODE for file in baseline.values())
+    notes = _refresh(goal, reach, baseline) if has_source or goal.expects == Goal.Expects.CODE else []
     documents = facts.open_files(goal)
-    return documents, facts.inspect(goal, documents, reach).model_copy(update={"notes": notes})
+    inspection = facts.inspect(goal, documents, reach)
+    # No test has run on what an agent's own patch would do to the person's code.
+    untried = {
+        one.path for one in documents if has_source and one.artifact.turn_id and one.artifact.suffix not in _CODE
+    }
+    files = [
+        file.model_copy(update={"is_source": False}) if file.path in untried else file for file in inspection.files
+    ]
+    return documents, inspection.model_copy(update={"notes": notes, "files": files})
 
 
-def _refresh(goal: Goal, reach: Reach) -> list[str]:
+def _refresh(goal: Goal, reach: Reach, baseline: dict[str, Artifact]) -> list[str]:
     """Returns what a reader should know of it."""
-    baseline = {file.path: file for file in Artifact.objects.filter(tree=goal.topic_id).uploads().newest()}
     expects_code = goal.expects == Goal.Expects.CODE
-    if not (expects_code or any(file.suffix in SOURCE_SUFFIXES for file in baseline.values())):
-        return []
     now = {file.path: file for file in reach.tree}
     pairs = {path: (baseline.get(path), now.get(path)) for path in sorted({*baseline, *now} - {PATCH_PATH})}
     changes = {path: (old, new) for path, (old, new) in pairs.items() if (old and old.sha256) != (new and new.sha256)}
@@ -62,8 +73,8 @@ def _is_code(change: Change, expects_code: bool) -> bool:
     """New prose alone is not, or a README would pass for the code that was asked for."""
     old, new = change
     if old:
-        return expects_code or old.suffix in SOURCE_SUFFIXES
-    return bool(new and new.suffix in SOURCE_SUFFIXES and not Document(new).problem)
+        return expects_code or old.suffix in _CODE
+    return bool(new and new.suffix in _CODE and not Document(new).problem)
 
 
 def _part(path: str, change: Change) -> bytes:
@@ -78,6 +89,9 @@ def _flags(changes: dict[str, Change]) -> list[str]:
     groups = {
         _("Existing tests were deleted: {paths}"): [path for path, new in touched.items() if not new],
         _("Existing tests were changed: {paths}"): [path for path, new in touched.items() if new],
+        _("New files can change how tests run: {paths}"): [
+            path for path, (old, _new) in changes.items() if not old and _STEERS_TESTS.search(path)
+        ],
     }
     return [flag.format(paths=one_line(", ".join(paths), 400)) for flag, paths in groups.items() if paths]
 

@@ -1,7 +1,8 @@
 """Starting a goal, and starting it again."""
 
 from collections.abc import Sequence
-from typing import Any
+from decimal import Decimal
+from typing import Any, TypedDict
 from uuid import UUID
 
 from django.db import transaction
@@ -12,7 +13,6 @@ from django.utils.translation import gettext_lazy
 from artifacts.checks import Check
 from teams.actions import messages, turns
 from teams.actions.teams import expect_active, lock_topic
-from teams.budgets import Budget
 from teams.goals import criteria as rules
 from teams.goals.actions import spending, state
 from teams.goals.actions.advance import advance
@@ -26,6 +26,13 @@ from yaoyao.agents.authority import expect_tools, stamp
 from yaoyao.core.actors import Actor
 from yaoyao.core.errors import Conflict, Forbidden, Invalid
 from yaoyao.core.limits import limits
+
+
+class Budgeted(TypedDict, total=False):
+    """A part that is left out stays as it was, and None takes it away."""
+
+    tokens: int | None
+    cost_usd: Decimal | None
 
 
 class LeadMayNotManage(Forbidden):
@@ -55,7 +62,7 @@ def deliver(
     expects: str | None = None,
     sign_off: bool = False,
     command: str = "",
-    budget: Budget | None = None,
+    budget: Budgeted | None = None,
 ) -> Goal:
     """Start the topic's goal. If it has one, the request amends it, or resumes it if its execution has ended."""
     topic = lock_topic(actor, topic_id)
@@ -87,7 +94,7 @@ def deliver(
 
 
 @transaction.atomic
-def resume_goal(actor: Actor, goal_id: UUID, *, instruction: str = "", budget: Budget | None = None) -> Goal:
+def resume_goal(actor: Actor, goal_id: UUID, *, instruction: str = "", budget: Budgeted | None = None) -> Goal:
     """A person's Continue."""
     goal = state.lock_goal(actor, goal_id)
     _expect_lead_ready(goal.topic, goal)
@@ -155,12 +162,10 @@ def new_generation(actor: Actor, goal: Goal, *instructions: Message | None) -> N
         _add_instruction(actor, goal, "\n".join(message.text for message in asked))
 
 
-def _fields_of(budget: Budget | None) -> dict[str, Any]:
-    """With none given, the goal keeps its own."""
-    if budget is None:
-        return {}
-    limits.enforce("max_goal_tokens", budget.tokens or 0, _("Too many tokens in the budget"))
-    return {"budget_tokens": budget.tokens, "budget_cost_usd": budget.cost_usd}
+def _fields_of(budget: Budgeted | None) -> dict[str, Any]:
+    budget = budget or {}
+    limits.enforce("max_goal_tokens", budget.get("tokens") or 0, _("Too many tokens in the budget"))
+    return {f"budget_{part}": amount for part, amount in budget.items()}
 
 
 def _add_instruction(actor: Actor, goal: Goal, instruction: str) -> None:

@@ -1,3 +1,4 @@
+import json
 import threading
 from contextlib import ExitStack
 from datetime import timedelta
@@ -5,8 +6,9 @@ from datetime import timedelta
 import pytest
 
 from runtimes.turns import runner
-from tests.support.model import assign, checked, finish, write
+from tests.support.model import assign, call, checked, finish, write
 from tests.support.office import Office, in_background
+from yaoyao.demo.endpoint import Raw
 
 
 def writes_for_ever(request):
@@ -67,7 +69,7 @@ def test_an_unknown_price_is_not_zero(office, model):
     office.deliver("Go", checked("a.md"), budget={"cost_usd": 1})
     assert "price of “scripted” is unknown" in office.outcome()["reason"]
     assert model.requests == []
-    office.post(f"{office.goal_path}/resume", budget={"tokens": 100_000})
+    office.post(f"{office.goal_path}/resume", budget={"cost_usd": None})
     assert office.outcome()["usage"]["cost_usd"] is None
     for page in (f"/topics/{office.topic}/panel", "/usage"):
         shown = office.browser().get(page).text
@@ -102,3 +104,31 @@ def test_only_an_admin_sets_the_months_budget_and_a_bad_one_is_refused(office):
     for budget in ({"tokens": 0}, {"cost_usd": -1}, {"cost_usd": "NaN"}, {"euros": 1}, {"tokens": 10**9}):
         assert office.refused("POST", f"topics/{office.topic}/goal", request="Go", budget=budget)["status"] == 400
     assert office.all("goals") == []
+
+
+@pytest.mark.parametrize("worker", ["Lead", "Writer"])
+def test_continue_goes_on_from_the_steps_that_were_paid_for_and_keeps_the_other_cap(office, model, configure, worker):
+    configure(input_price=1, output_price=1)
+    office.upload("notes.txt", "A long note. " * 600)
+    if worker == "Writer":
+        model.will("Lead", assign("Writer", "Part", checked("a.md")), "Assigned")
+    model.will(worker, [call("read_file", path="notes.txt"), write("draft.md", "word " * 4000)])
+    office.deliver("Go", checked("a.md"), budget={"tokens": 6000, "cost_usd": 1})
+    assert office.outcome()["reason_code"] == "budget_spent"
+
+    model.will(worker, lambda request: write("a.md", request.results[0]["content"]))
+    goal = office.post(f"{office.goal_path}/resume", budget={"tokens": 100_000})
+    assert goal["budget"] == {"tokens": 100_000, "cost_usd": 1}
+    assert office.outcome()["status"] == "completed"
+    assert office.read(office.newest("a.md")).startswith("A long note.")
+
+
+def test_an_endpoint_that_reports_no_usage_still_uses_up_a_budget(office, model):
+    choice = {"index": 0, "delta": {"content": "Thinking it over"}, "finish_reason": "stop"}
+    chunk = {"id": "1", "object": "chat.completion.chunk", "created": 1, "model": "m", "choices": [choice]}
+    model.will("Lead", Raw(f"data: {json.dumps(chunk)}\n\n".encode(), headers={"Content-Type": "text/event-stream"}))
+    office.deliver("Go", checked("a.md"), budget={"tokens": 100})
+    goal = office.outcome()
+    (request,) = model.requests
+    assert goal["reason_code"] == "budget_spent"
+    assert goal["usage"]["input_tokens"] == pytest.approx(len(json.dumps(request.body)) / 4, rel=0.3)

@@ -12,21 +12,29 @@ def edit(path, old, new):
 
 def test_changed_and_deleted_tests_are_flagged_and_new_ones_are_not(office, model):
     office.upload("repo.zip", zipped(BASELINE))
-    deleting = [call("read_file", path="tests/test_b.py"), call("delete_file", path="tests/test_b.py")]
+    deleting = [
+        write("conftest.py", "collect_ignore = ['tests']"),
+        call("read_file", path="tests/test_b.py"),
+        call("delete_file", path="tests/test_b.py"),
+    ]
     model.will(
         "Lead", [*deleting, edit("tests/test_a.py", "True", "1"), write("tests/test_c.py", "assert 1")], finish()
     )
     office.deliver("Go", checked("changes.patch"), expects="code")
-    assert office.outcome()["notes"][:2] == [
+    assert office.outcome()["notes"][:3] == [
         "Existing tests were deleted: tests/test_b.py",
         "Existing tests were changed: tests/test_a.py",
+        "New files can change how tests run: conftest.py",
     ]
     assert "Existing tests were deleted" in office.browser().get(f"/topics/{office.topic}/panel").text
 
 
-def test_prose_about_the_code_is_no_patch(office, model):
+def test_neither_prose_nor_a_patch_that_no_test_has_run_on_is_a_change(office, model):
     office.upload("repo.zip", zipped(BASELINE))
-    model.will("Lead", write("PLAN.md", "Set x to 2"), finish())
+    by_hand = [
+        write(name, "--- a/app.py\n+++ b/app.py\n@@ -1 +1 @@\n-x = 1\n+x = 2\n") for name in ("changes.patch", "a.diff")
+    ]
+    model.will("Lead", [write("PLAN.md", "Set x to 2"), *by_hand], finish())
     office.deliver("Go", checked("PLAN.md"), expects="code")
     assert office.outcome()["status"] == "needs_codegen"
 

@@ -38,7 +38,11 @@ def test_saving_a_criterion_unchanged_keeps_its_check(check):
 
 @pytest.mark.parametrize(
     ("schema", "cause"),
-    [({"$ref": "https://example.com/a.json"}, "only to its own parts"), ({"type": 5}, "not a valid")],
+    [
+        ({"$ref": "https://example.com/a.json"}, "only to its own parts"),
+        ({"type": 5}, "not a valid"),
+        ({"type": "object", "$ref": "#/type"}, "where it has no schema"),
+    ],
 )
 def test_a_schema_that_cannot_be_used_is_refused_when_written(office, schema, cause):
     criteria = [checked("a.json", json_schema=schema)]

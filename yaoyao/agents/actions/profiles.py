@@ -105,7 +105,7 @@ def settings_from_environment(environ: Mapping[str, str] = os.environ) -> dict[s
 
 
 def reach_from(environ: Mapping[str, str]) -> dict[str, Any]:
-    """The settings for tools that the environment gives. Any that it leaves out stay as an admin saved them."""
+    """The settings for tools and prices that the environment gives. The others stay as an admin saved them."""
 
     def items(text: str) -> list[str]:
         return [item.strip() for item in text.split(",") if item.strip()]
@@ -115,6 +115,8 @@ def reach_from(environ: Mapping[str, str]) -> dict[str, Any]:
         "search": str.lower,
         "search_url": str,
         "search_key": str,
+        "input_price": str,
+        "output_price": str,
         "private_hosts": items,
         "sandbox_environment": items,
     }
