@@ -24,6 +24,8 @@ EVERY_INTERFACE = {"0.0.0.0", "::"}
 def set_up_django(settings_module: str = SETTINGS) -> None:
     """Load the apps, and bring the database up to date."""
     os.environ["DJANGO_SETTINGS_MODULE"] = settings_module
+    # Imports and the ORM make objects far more quickly than the collector's default expects.
+    gc.set_threshold(20_000)
     django.setup()
     with FileLock(datadir.location() / "migrate.lock"):
         executor = MigrationExecutor(connection)
@@ -61,9 +63,8 @@ def serve(host: str, port: int, ready: Callable[[str, Callable[[], None]], None]
 
     def begin() -> None:
         worker.start()
-        # The ORM makes garbage quickly, and each full collection would walk all that start-up loaded.
+        # Each full collection would walk all that start-up loaded.
         gc.freeze()
-        gc.set_threshold(20_000)
         url = settings.PUBLIC_URL or f"http://{addresses[0]}:{server.listening_addresses[0][1]}"
         ready(url, lambda: reactor.callFromThread(server.stop))
 

@@ -170,7 +170,9 @@ def _unknown_names(sql: str, schema: list[str]) -> Iterator[str]:
 
 def _shown(value: Any) -> Value:
     if isinstance(value, float):
-        return float(f"{value:.15g}") if abs(value) != float("inf") else str(value)
+        if math.isinf(value):
+            return str(value)
+        return int(value) if value.is_integer() and abs(value) < 10**MAX_DIGITS else float(f"{value:.15g}")
     return value.hex() if isinstance(value, bytes) else value
 
 

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any, TypeVar
 from uuid import UUID
 
-from django.db import connection, models
+from django.db import DEFAULT_DB_ALIAS, connection, connections, models
 from django.utils import timezone
 from rest_framework.serializers import BaseSerializer
 
@@ -41,19 +41,37 @@ def find(queryset: models.QuerySet[M], pk: object) -> M:
 
 def reread(model: type[M], pk: UUID | None) -> M:
     """As `model.objects.get(pk=pk)`."""
-    (row,) = model._default_manager.raw(f"SELECT * FROM {model._meta.db_table} WHERE id = %s", [_stored(pk)])
-    return row
+    database = connections[DEFAULT_DB_ALIAS]
+    sql, names, converters = _prepared(model)
+    with database.cursor() as cursor:
+        cursor.execute(sql, [_KEY.get_db_prep_value(pk, database)])
+        (values,) = map(list, cursor.fetchall())
+    for place, convert, column in converters:
+        values[place] = convert(values[place], column, database)
+    return model.from_db(database.alias, names, values)
+
+
+@cache
+def _prepared(model: type[models.Model]) -> tuple[str, list[str], list[Any]]:
+    fields, operations = model._meta.concrete_fields, connection.ops
+    columns = [field.get_col(model._meta.db_table) for field in fields]
+    converters = [
+        (place, convert, column)
+        for place, column in enumerate(columns)
+        for convert in [*operations.get_db_converters(column), *column.get_db_converters(connection)]
+    ]
+    listed = ", ".join(operations.quote_name(str(field.column)) for field in fields)
+    return f"SELECT {listed} FROM {model._meta.db_table} WHERE id = %s", [field.attname for field in fields], converters
 
 
 def highest(model: type[models.Model], column: str, *, within: str, equal_to: UUID) -> int:
     """The highest number that one parent's rows have, or 0."""
     with connection.cursor() as cursor:
-        cursor.execute(f"SELECT MAX({column}) FROM {model._meta.db_table} WHERE {within} = %s", [_stored(equal_to)])
+        cursor.execute(
+            f"SELECT MAX({column}) FROM {model._meta.db_table} WHERE {within} = %s",
+            [_KEY.get_db_prep_value(equal_to, connection)],
+        )
         return cursor.fetchone()[0] or 0
-
-
-def _stored(key: UUID | None) -> Any:
-    return _KEY.get_db_prep_value(key, connection)
 
 
 def represent(serializer: type[BaseSerializer], instance: object) -> dict[str, Any]:
