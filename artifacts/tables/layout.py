@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 
@@ -14,10 +14,11 @@ from yaoyao.core import pulse
 from yaoyao.core.text import fold, one_line
 
 SAMPLE_ROWS = 60
+STRETCH_ROWS = 1000
 
 Row = list[str]
 
-_SUM_WORD = re.compile(r"\btotal\b|subtotal|[小合总]\s*计", re.IGNORECASE)
+_SUM_WORD = re.compile(r"[Tt](?:otal|OTAL)\b|[小合总]\s*计")
 _SUM_ROW = re.compile(r"(?:sub-? ?total|grand total|[小合总]\s*计)\s*(?:[(（].{1,10}[)）])?[:：]?", re.IGNORECASE)
 # Anywhere but at the end, "Total" may be a name.
 _LAST_SUM_ROW = re.compile(r"(?:totals?|sum|summe|gesamt|总和|汇总|共计)\s*[:：]?", re.IGNORECASE)
@@ -29,6 +30,8 @@ class Line:
     number: int
     cells: Row
     """Stripped, and without empty cells at the end."""
+    earlier: Sequence[Row] = ()
+    """Rows just before it that are plainly data, as it then is itself."""
 
     @property
     def filled(self) -> int:
@@ -40,8 +43,8 @@ class Table:
         self.path, self.sheet, self.separator = path, sheet, separator
         self.notes: list[str] = []
         """What was left out or assumed. It is complete once the rows have been read."""
-        lines = _lines(rows)
-        sample = list(islice(lines, SAMPLE_ROWS))
+        numbered = enumerate(rows, 1)
+        sample = list(islice(_lines(numbered), SAMPLE_ROWS))
         start = _header_place(sample) if sample else 0
         header, data = sample[start : start + 1], sample[start + 1 :]
         width = max(len(line.cells) for line in [*header, *([] if separator else data)]) if header else 0
@@ -52,14 +55,12 @@ class Table:
             self._leave_out(line, _("stands above the header"))
         if _holds_units(data):
             self._leave_out(data.pop(0), _("gives units"))
-        self._lines = chain(data, lines)
+        self._lines = chain(data, _in_stretches(numbered, width))
 
     def rows(self) -> Iterator[Row]:
         width = len(self.columns)
         for line in self._data():
-            if len(line.cells) == width:
-                yield line.cells
-                continue
+            yield from line.earlier
             if len(line.cells) > width and self.separator:
                 message = _("{path} has {n} cells in row {row}, but {width} columns. Quote cells that hold “{mark}”")
                 raise Unreadable(
@@ -100,9 +101,29 @@ class Table:
             self.notes.append(_("Row {row} {why}: {cells}").format(row=line.number, why=why, cells=cells))
 
 
-def _lines(rows: Iterable[Row]) -> Iterator[Line]:
-    for number, row in enumerate(rows, 1):
-        if not number % 1000:
+def _in_stretches(numbered: Iterator[tuple[int, Row]], width: int) -> Iterator[Line]:
+    """Most of a large table needs no look at its single rows."""
+    while stretch := list(islice(numbered, STRETCH_ROWS)):
+        pulse.beat()
+        rows = [row for _number, row in stretch]
+        if _are_plainly_data(rows, width):
+            yield Line(*stretch[-1], rows[:-1])
+        else:
+            yield from _lines(stretch)
+
+
+def _are_plainly_data(rows: list[Row], width: int) -> bool:
+    if width < 2 or set(map(len, rows)) != {width}:
+        return False
+    columns = list(zip(*rows, strict=True))
+    may_be_a_total = _SUM_WORD.search(" ".join({*columns[0], *columns[1]})) or _LAST_SUM_ROW.fullmatch(rows[-1][0])
+    is_stripped = all(tuple(map(str.strip, column)) == column for column in columns)
+    return is_stripped and all(columns[0]) and all(rows[-1]) and not may_be_a_total
+
+
+def _lines(numbered: Iterable[tuple[int, Row]]) -> Iterator[Line]:
+    for number, row in numbered:
+        if not number % STRETCH_ROWS:
             pulse.beat()
         cells = list(map(str.strip, row))
         while cells and not cells[-1]:

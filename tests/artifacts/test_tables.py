@@ -1,14 +1,18 @@
 """Tables as people save them give the same answers as clean ones."""
 
 from io import BytesIO
+from unittest.mock import patch
 
 import openpyxl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from artifacts import checks, conversions
 from artifacts.formats import Unreadable
-from artifacts.tables import queries
+from artifacts.tables import layout, queries
 from artifacts.tables.queries import BadQuery
+from artifacts.tables.reading import table_in_text
 from tests.support.documents import document, saved, workbook
 from yaoyao.core.isolation import isolated
 from yaoyao.core.limits import LimitExceeded
@@ -186,3 +190,19 @@ def test_a_small_workbook_cannot_unfold_into_a_huge_table(limit):
 def test_grouped_numbers_and_dates_are_written_as_such():
     sheet = openpyxl.load_workbook(BytesIO(conversions.from_text("a.xlsx", 'n,day\n"4,200",2024-01-31\n', None))).active
     assert (sheet["A2"].value, sheet["B2"].is_date) == (4200, True)
+
+
+@given(
+    st.lists(
+        st.sampled_from(["a,1,x"] * 12 + ["", " b ,2,y", ",3,z", "c,4,", "小计,5,x", "Sum,6,x", "note"]), max_size=12
+    )
+)
+def test_reading_in_stretches_changes_nothing(tail):
+    def read():
+        table = table_in_text("a.csv", "\n".join(["name,n,tag", *["a,1,x"] * layout.SAMPLE_ROWS, *tail]))
+        return list(table.rows()), table.notes
+
+    with patch.object(layout, "STRETCH_ROWS", 1):
+        row_by_row = read()
+    with patch.object(layout, "STRETCH_ROWS", 3):
+        assert read() == row_by_row
