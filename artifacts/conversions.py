@@ -1,7 +1,7 @@
 """The bytes to store for text that an agent writes to a path."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from datetime import date
 
@@ -24,7 +24,8 @@ def from_text(path: str, text: str, picture_at: Callable[[str], bytes]) -> bytes
 
             return word_writer.write(text, picture_at)
         case ".xlsx":
-            return from_rows(path, _typed_rows(path, tidy(text)))
+            text = tidy(text)
+            return from_rows(path, (list(map(_typed, row)) for row in split_rows(path, text, separator_of(text))))
         case suffix if suffix in BINARY_SUFFIXES:
             message = _("Text would not open as {suffix}. Write Markdown to .docx or .md, and CSV to .xlsx or .csv.")
             raise NotText(message.format(suffix=suffix))
@@ -38,10 +39,6 @@ def from_rows(path: str, rows: Iterable[Sequence[object]]) -> bytes:
         return excel.write([_dated(value) for value in row] for row in rows)
     # A CSV has no types, so an apostrophe keeps text from being a formula. The first mark tells Excel that it is UTF-8.
     return excel.as_csv([_inert(value) for value in row] for row in rows).encode("utf-8-sig")
-
-
-def _typed_rows(path: str, text: str) -> Iterator[list[object]]:
-    return ([_typed(cell) for cell in row] for row in split_rows(path, text, separator_of(text)))
 
 
 def _dated(value: object) -> object:
