@@ -28,6 +28,7 @@ bench: .venv/.dev
 	$(BIN)/python -m benchmarks.uneven_graph
 	$(BIN)/python -m benchmarks.classifier
 	$(BIN)/python -m benchmarks.tables
+	$(BIN)/python -m benchmarks.callbacks
 
 # The lock names versions and hashes but no index, so it also works behind a mirror.
 lock: | $(UV)

@@ -49,6 +49,8 @@ class Artifact(Record):
     version = models.PositiveIntegerField()
     deleted = models.BooleanField(default=False)
     is_unpacked = models.BooleanField(default=False)
+    is_summary = models.BooleanField(default=False)
+    """It only tells about the work, so it is no part of a delivery."""
     sha256 = models.CharField(max_length=64, blank=True)
     size_bytes = models.PositiveBigIntegerField(default=0)
     author_id = models.CharField(max_length=40)

@@ -1,11 +1,13 @@
 """Finding a quotation in a file, whatever its spacing, width and Markdown marks."""
 
+import math
 import re
 from difflib import SequenceMatcher
 
 from yaoyao.core.text import fold, one_line
 
 MIN_LENGTH = 4
+SAMPLE_CHARS = 60
 _MAX_PASSAGES_COMPARED = 20
 
 _LINE_MARKS = re.compile(r"^[ \t>]*(?:[-+•]|\d+[.)])[ \t]", re.MULTILINE)
@@ -22,6 +24,13 @@ def is_quoted(quote: str, text: str) -> bool:
     """A scrap of a few letters is in almost any file, so it counts only if it is the whole file."""
     needle, haystack = bare(quote).strip("….。"), bare(text)
     return needle in haystack and len(needle) >= max(1, min(MIN_LENGTH, len(haystack.strip("….。"))))
+
+
+def samples(text: str, count: int) -> list[str]:
+    """The openings of passages from all over the text, each of which would pass as a quotation."""
+    openings = (" ".join(re.sub(r'["\\]', " ", passage).split())[:SAMPLE_CHARS] for passage in _PASSAGE.findall(text))
+    usable = [opening.strip() for opening in dict.fromkeys(openings) if is_quoted(opening, text)]
+    return usable[:: math.ceil(len(usable) / count)] if usable else []
 
 
 def nearest_passage(quote: str, text: str) -> str:

@@ -35,6 +35,10 @@ def store(content: File) -> Blob:
     return blob
 
 
+def stored(sha256: str) -> Blob | None:
+    return Blob(sha256, default_storage.size(_name(sha256))) if default_storage.exists(_name(sha256)) else None
+
+
 def open_blob(sha256: str) -> File:
     return default_storage.open(_name(sha256))
 

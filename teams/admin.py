@@ -11,6 +11,7 @@ from yaoyao.web.admin import ActionAdmin, ReadOnlyAdmin, acting
 
 @admin.register(Team)
 class TeamAdmin(ActionAdmin):
+    owner = "workspace__owner"
     list_display = ["name", "workspace", "lead", "private_to", "created_at"]
     list_select_related = ["workspace", "lead", "private_to"]
     search_fields = ["name", "workspace__name"]
@@ -74,6 +75,7 @@ class FetchAdmin(ReadOnlyAdmin):
 
 @admin.register(MonthlyUsage)
 class MonthlyUsageAdmin(ReadOnlyAdmin):
+    owner = "workspace__owner"
     list_display = ["month", "workspace", "input_tokens", "output_tokens", "known_cost_usd", "unpriced_calls"]
     list_filter = ["month"]
     search_fields = ["workspace__name"]

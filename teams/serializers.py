@@ -85,7 +85,19 @@ class TurnSerializer(serializers.ModelSerializer[Turn]):
 
     class Meta:
         model = Turn
-        fields = ["id", "topic", "agent", "kind", "state", "error", "goal", "assignment", "usage", "created_at"]
+        fields = [
+            "id",
+            "topic",
+            "agent",
+            "kind",
+            "state",
+            "error",
+            "goal",
+            "assignment",
+            "lost_leases",
+            "usage",
+            "created_at",
+        ]
 
 
 class ApprovalSerializer(serializers.ModelSerializer[Approval]):

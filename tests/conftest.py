@@ -3,10 +3,13 @@ import os
 import shutil
 import subprocess
 import tempfile
+import threading
 from pathlib import Path
 
 import pytest
 import time_machine
+from django.core.handlers.wsgi import WSGIHandler
+from django.core.servers.basehttp import ThreadedWSGIServer, WSGIRequestHandler
 from django.db.models.signals import post_migrate
 from django.utils import timezone
 from hypothesis import settings
@@ -70,6 +73,22 @@ def outsider(profile):
 def configure(profile):
     """Change the profile, as an admin would."""
     return lambda **settings: save_default_profile(settings)
+
+
+@pytest.fixture
+def loopback(transactional_db, settings):
+    """This process's routes on a real port, since the Manager and its runtimes talk only HTTP."""
+
+    class Quiet(WSGIRequestHandler):
+        def log_message(self, *arguments):
+            pass
+
+    with ThreadedWSGIServer(("127.0.0.1", 0), Quiet) as server:
+        server.set_app(WSGIHandler())
+        settings.OWN_URL = settings.LISTENING_URL = f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield settings.OWN_URL
+        server.shutdown()
 
 
 @pytest.fixture

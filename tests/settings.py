@@ -6,7 +6,8 @@ import tempfile
 # Nothing of the developer's own set-up may reach a test, or a server that a test starts.
 for name in [name for name in os.environ if name.startswith("YAOYAO_") and not name.startswith("YAOYAO_LIVE_")]:
     del os.environ[name]
-os.environ.pop("LOKI_COMPLEXITY", None)
+for name in [name for name in os.environ if name.startswith(("LOKI_", "SUB_RUNTIME_", "SWARM_RUNTIME_"))]:
+    del os.environ[name]
 os.environ["YAOYAO_DATA_DIR"] = tempfile.mkdtemp(prefix="yaoyao-tests-")
 atexit.register(shutil.rmtree, os.environ["YAOYAO_DATA_DIR"], ignore_errors=True)
 

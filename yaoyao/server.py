@@ -18,7 +18,8 @@ from yaoyao.core import datadir
 from yaoyao.core.errors import Conflict
 
 SETTINGS = "yaoyao.settings"
-EVERY_INTERFACE = {"0.0.0.0", "::"}
+EVERY_INTERFACE = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}
+"""Each with its loopback address."""
 
 
 def set_up_django(settings_module: str = SETTINGS) -> None:
@@ -62,11 +63,13 @@ def serve(host: str, port: int, ready: Callable[[str, Callable[[], None]], None]
     settings.ALLOWED_HOSTS.extend(addresses)
 
     def begin() -> None:
+        port = server.listening_addresses[0][1]
+        settings.LISTENING_URL = f"http://{addresses[0]}:{port}"
+        settings.OWN_URL = f"http://{EVERY_INTERFACE.get(host, addresses[0])}:{port}"
         worker.start()
         # Each full collection would walk all that start-up loaded.
         gc.freeze()
-        url = settings.PUBLIC_URL or f"http://{addresses[0]}:{server.listening_addresses[0][1]}"
-        ready(url, lambda: reactor.callFromThread(server.stop))
+        ready(settings.PUBLIC_URL or settings.LISTENING_URL, lambda: reactor.callFromThread(server.stop))
 
     server = Server(application, build_endpoint_description_strings(host, port), ready_callable=begin)
     server.run()

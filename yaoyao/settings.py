@@ -18,6 +18,8 @@ DATA_DIR = datadir.create()
 SECRET_KEY = os.environ.get("YAOYAO_SECRET_KEY") or datadir.secret_key()
 DEBUG = env.bool("YAOYAO_DEBUG", default=False)
 DEMO = False
+SERVED_RUNTIME = ""
+"""The kind of runtime that this process serves alone, if it is no Manager."""
 
 # Addresses
 
@@ -25,6 +27,9 @@ PUBLIC_URL = env.str("YAOYAO_PUBLIC_URL", default="").rstrip("/").lower()
 _public = urlsplit(PUBLIC_URL)
 if PUBLIC_URL and (_public.scheme not in {"http", "https"} or not _public.hostname or _public.path):
     raise ImproperlyConfigured(f"YAOYAO_PUBLIC_URL must look like https://chat.example.com, not {PUBLIC_URL!r}.")
+
+# `yaoyao serve` sets these once it listens: where this process reaches itself, and where other machines may.
+OWN_URL = LISTENING_URL = PUBLIC_URL
 
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 if _public.hostname:
@@ -66,7 +71,15 @@ INSTALLED_APPS = [
     "teams.staffing",
     "teams.goals",
     "runtimes.turns",
+    "runtimes.manager",
+    "runtimes.bundled",
 ]
+
+CONDUCTORS = {
+    "manager": "runtimes.manager.conductor.Manager",
+    "sub_agile": "runtimes.bundled.agile.SubAgile",
+    "swarm": "runtimes.bundled.swarm.Swarm",
+}
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
@@ -174,7 +187,7 @@ CELERY_TASK_IGNORE_RESULT = True
 CELERY_DB_REUSE_MAX = 1000
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
-CELERY_IMPORTS = ["runtimes.turns.tasks", "teams.goals.tasks"]
+CELERY_IMPORTS = ["runtimes.turns.tasks", "teams.goals.tasks", "runtimes.manager.tasks", "runtimes.bundled.tasks"]
 
 # REST
 
@@ -194,11 +207,12 @@ REST_FRAMEWORK = {
 SPECTACULAR_SETTINGS = {
     "TITLE": "Yaoyao",
     "VERSION": "1",
-    "SCHEMA_PATH_PREFIX": "/api/v1",
+    "SCHEMA_PATH_PREFIX": "/api/(v1|agnet/user)",
     "SERVE_INCLUDE_SCHEMA": False,
     "COMPONENT_SPLIT_REQUEST": True,
     "ENUM_NAME_OVERRIDES": {
         "GoalStatus": "teams.goals.models.Goal.Status",
+        "DeploymentStatus": "runtimes.manager.serializers.STATUSES",
         "AssignmentStatus": "teams.goals.models.Assignment.Status",
         "MessageStatus": "teams.models.Message.Status",
         "MessageKind": "teams.models.Message.Kind",

@@ -8,6 +8,9 @@ from rest_framework.routers import SimpleRouter
 
 from artifacts import api as artifacts_api
 from artifacts import views as artifacts
+from runtimes.bundled.urls import routes
+from runtimes.protocol.base import KINDS
+from runtimes.protocol.pairing import CREATE_PATH
 from teams import api as teams_api
 from teams.goals import api as goals_api
 from teams.goals import views as goals
@@ -94,6 +97,8 @@ urlpatterns = [
     path("api/v1/agents/<uuid:id>/chat", teams_api.Teams.as_view({"post": "direct_chat"})),
     path("api/v1/teams/from-requirements", staffing_api.Compositions.as_view({"post": "form_team"})),
     path("api/v1/", include(api.urls)),
+    path("", include("runtimes.manager.urls")),
+    *(path(f"runtimes/{kind}/", include(routes(kind, CREATE_PATH))) for kind in KINDS),
 ]
 
 handler400 = "yaoyao.web.middleware.bad_request"

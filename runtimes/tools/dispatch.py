@@ -10,7 +10,7 @@ from pydantic_core import from_json
 
 from artifacts import sandbox
 from artifacts.tables.reading import SUFFIXES
-from runtimes.tools import files, goals, shell, tables, teams, web
+from runtimes.tools import files, goals, opinions, shell, tables, teams, web
 from runtimes.tools.base import AwaitingPerson, Call, Tool, refused
 from runtimes.tools.workspace import WorkspaceTool, goals_led_by
 from teams.actions import questions, turns
@@ -49,7 +49,8 @@ WITH_CREATIONS: list[type[Tool]] = [teams.UpdateCreatedAgent, teams.ArchiveCreat
 STARTING: list[type[Tool]] = [teams.StartTeamTask, goals.ResumeTeamTask]
 WITH_MANY_FILES: list[type[Tool]] = [files.SearchFiles]
 _MANAGING = [*IN_A_GOAL, *WITH_ASSIGNMENTS, *FORMING, *WITH_TEAMS, *WITH_CREATIONS, *STARTING]
-TOOLS = {tool.tool_name: tool for tool in [*COMMON, *WITH_MANY_FILES, *WITH_TABLES, *OUTSIDE, *_MANAGING]}
+JUDGING: list[type[Tool]] = [opinions.GiveOpinion]
+TOOLS = {tool.tool_name: tool for tool in [*COMMON, *WITH_MANY_FILES, *WITH_TABLES, *OUTSIDE, *JUDGING, *_MANAGING]}
 SEARCHED_FROM_FILES = 5
 
 
@@ -89,6 +90,8 @@ def offered(turn: Turn) -> list[type[Tool]]:
 
 
 def _for_its_role(turn: Turn) -> list[type[Tool]]:
+    if turn.assignment and turn.assignment.gives_opinion:
+        return [*COMMON, *JUDGING]
     if turn.assignment_id or not turn.agent.can_manage_team:
         return COMMON
     if turn.goal_id:

@@ -201,6 +201,7 @@ class ResumeTeamTask(WorkspaceTool):
             goal = delegate.resume_as_lead(turn.actor, goal_led_by(turn, self.goal_id).id)
             here = goal.topic_id == turn.topic_id
             step = "Change the files or assign the work, then finish." if here else "It goes on in its own chat."
+            step = "A runtime does the work. End your turn." if goal.is_deployed else step
             return {**standing(goal), **criteria_of(goal), "next": step}
 
         return call.commit(effect)

@@ -5,24 +5,28 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
-from artifacts import paths
+from artifacts import paths, quotes
 from artifacts.documents import Document
 from runtimes.backends.base import Prompt, ToolCall
 from runtimes.tools import files, goals, teams
 from runtimes.tools.base import Tool
+from runtimes.tools.opinions import GiveOpinion
 from runtimes.tools.schema import compact_schema
 from runtimes.turns import prompts
 from runtimes.turns.transcript import Transcript
+from teams.goals.actions.opinions import owed_evidence
 from teams.goals.models import Assignment, Goal
 from teams.models import Turn
 from yaoyao.core.db import reread
 from yaoyao.core.limits import limits
 
 MAX_PLANNED = 4
+MAX_PASSAGES = 30
 
 Calls = Iterator[tuple[type[Tool], dict[str, Any]]]
 
@@ -78,8 +82,10 @@ class Decision:
 
 
 def due(turn: Turn, transcript: Transcript) -> Decision | None:
+    if turn.assignment and turn.assignment.gives_opinion:
+        return _due_opinion(turn, reread(Assignment, turn.assignment_id))
     if turn.assignment:
-        return _due_from_member(turn, turn.assignment)
+        return _due_from_member(turn, turn.assignment, transcript)
     return _due_from_lead(turn) if turn.goal_id else _due_from_manager(turn, transcript)
 
 
@@ -103,9 +109,10 @@ def _due_from_manager(turn: Turn, transcript: Transcript) -> Decision | None:
     return Decision("form", prompt, _model("Team", asks_for_team=bool, name=_text(30), members=members), act)
 
 
-def _due_from_member(turn: Turn, assignment: Assignment) -> Decision | None:
-    """A member that was sent back, and has still written nothing, is asked for the file itself."""
-    if assignment.attempts < 2 or assignment.has_new_work():
+def _due_from_member(turn: Turn, assignment: Assignment, transcript: Transcript) -> Decision | None:
+    """A member that has written nothing, and was sent back or only described the call, is asked for the file itself."""
+    only_narrated = files.WriteFile.tool_name in transcript.last_words
+    if (assignment.attempts < 2 and not only_narrated) or assignment.has_new_work():
         return None
     checked = (one.check.path for one in assignment.criteria if one.check)
     named = [path for path in checked if path and not paths.is_glob(path)]
@@ -122,6 +129,21 @@ def _due_from_member(turn: Turn, assignment: Assignment) -> Decision | None:
     return Decision("write", prompt, shape, act, prompts.seen_whole(excerpts))
 
 
+def _due_opinion(turn: Turn, assignment: Assignment) -> Decision | None:
+    if assignment.opinion:
+        return None
+    context = {**prompts.setting(turn), **prompts.assignment_picture(assignment), "decision": "opinion"}
+    proofs = _Proofs(owed_evidence(assignment), [file.path for file in assignment.files()], context["excerpts"])
+
+    def act(answer: Any) -> Calls:
+        passed = answer.passed and proofs.are_met(answer)
+        findings = answer.findings or "No findings."
+        yield GiveOpinion, {"passed": passed, "findings": findings, "evidence": proofs.evidence(answer)}
+
+    prompt = Prompt(instructions=prompts.render("decider", context), task=prompts.render("assignment", context))
+    return Decision("opinion", prompt, _model("Opinion", **proofs.fields(), findings=_text(400), passed=bool), act)
+
+
 def _due_from_lead(turn: Turn) -> Decision | None:
     """What the lead must decide, if its turn would otherwise leave an open goal with nothing to run."""
     goal = reread(Goal, turn.goal_id)
@@ -134,7 +156,7 @@ def _due_from_lead(turn: Turn) -> Decision | None:
     if picture["to_decide"]:
         name, shape, act = "review", *_review([assignment for assignment, _paths in picture["to_decide"]])
     elif inspection.valid_files and not inspection.failures and not picture["is_unchanged"]:
-        name, shape, act = "finish", *_finish(goal, [file.path for file in inspection.valid_files])
+        name, shape, act = "finish", *_finish(goal, [file.path for file in inspection.valid_files], picture["excerpts"])
     elif _may_plan(goal, turn):
         name, shape, act = "plan", *_plan([member.name for member in turn.topic.team.roster()])
     else:
@@ -200,22 +222,51 @@ def _review(assignments: list[Assignment]) -> tuple[type[BaseModel], Callable[[A
     return _model("Review", **fields), act
 
 
-def _finish(goal: Goal, delivered: list[str]) -> tuple[type[BaseModel], Callable[[Any], Calls]]:
+@dataclass(frozen=True)
+class _Proofs:
+    """The part of an answer that quotes a file for each of these criteria."""
+
+    indexes: list[int]
+    paths: list[str]
+    shown: Sequence[prompts.Excerpt]
+
+    @cached_property
+    def passages(self) -> dict[str, str]:
+        """Each with its file. Small models cannot copy a sentence without changing it, so they choose one."""
+        share = MAX_PASSAGES // max(1, len(self.shown))
+        return {passage: one.artifact.path for one in self.shown for passage in quotes.samples(one.text, share)}
+
+    def fields(self) -> dict[str, Any]:
+        quote = _one_of(list(self.passages)) if self.passages else _text(80)
+        proof = _model("Proof", file=_one_of(self.paths[:40]), quote=quote, met=bool)
+        return {f"criterion_{index}": proof for index in self.indexes}
+
+    def are_met(self, answer: Any) -> bool:
+        return all(getattr(answer, f"criterion_{index}").met for index in self.indexes)
+
+    def evidence(self, answer: Any) -> list[dict[str, Any]]:
+        given = {index: getattr(answer, f"criterion_{index}") for index in self.indexes}
+        return [
+            {"index": index, "path": self.passages.get(item.quote, item.file), "quote": item.quote}
+            for index, item in given.items()
+        ]
+
+
+def _finish(
+    goal: Goal, delivered: list[str], shown: Sequence[prompts.Excerpt]
+) -> tuple[type[BaseModel], Callable[[Any], Calls]]:
     indexes = [index for index, one in enumerate(goal.criteria) if not (one.check or one.sign_off)]
-    proof = _model("Proof", file=_one_of(delivered[:40]), quote=_text(80), met=bool)
+    proofs = _Proofs(indexes, delivered, shown)
 
     def act(answer: Any) -> Calls:
-        proofs = {index: getattr(answer, f"criterion_{index}") for index in indexes}
         yield (
             goals.FinishTeamTask,
             {
-                "status": "complete" if all(item.met for item in proofs.values()) else "waiting",
+                "status": "complete" if proofs.are_met(answer) else "waiting",
                 "result": answer.summary,
                 "acceptanceRevision": goal.revision,
-                "evidence": [
-                    {"index": index, "path": item.file, "quote": item.quote} for index, item in proofs.items()
-                ],
+                "evidence": proofs.evidence(answer),
             },
         )
 
-    return _model("Finish", **{f"criterion_{index}": proof for index in indexes}, summary=_text(300)), act
+    return _model("Finish", **proofs.fields(), summary=_text(300)), act

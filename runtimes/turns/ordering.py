@@ -25,6 +25,12 @@ class Entry:
     profile_cap: int | None
     priority: Priority
     ready_at: datetime
+    sponsor_id: UUID | None = None
+
+    @property
+    def share(self) -> UUID:
+        """Whose share of the slots it takes. A deployment gets no more than the workspace that asked for it."""
+        return self.sponsor_id or self.workspace_id
 
 
 def can_start(entry: Entry, running: Sequence[Entry]) -> bool:
@@ -41,7 +47,7 @@ def startable(
 ) -> list[Entry]:
     """Best first: by priority, then by whose turn it is among the workspaces, then by age."""
     overdue = now - timedelta(seconds=limits.promotion_seconds)
-    slots_held = Counter(entry.workspace_id for entry in running)
+    slots_held = Counter(entry.share for entry in running)
     recency = {workspace: place for place, workspace in enumerate(served)}
 
     def rank(entry: Entry) -> tuple[float, int, int, datetime]:
@@ -49,7 +55,7 @@ def startable(
         if entry.priority != Priority.PERSON and entry.ready_at <= overdue:
             # Promoted work takes every other slot from people, so neither side can starve the other.
             urgency = -0.5 if last_served_a_person else 0.5
-        return urgency, slots_held[entry.workspace_id], recency.get(str(entry.workspace_id), -1), entry.ready_at
+        return urgency, slots_held[entry.share], recency.get(str(entry.share), -1), entry.ready_at
 
     return sorted((entry for entry in queued if can_start(entry, running)), key=rank)
 

@@ -15,6 +15,7 @@ from artifacts.documents import Document
 from artifacts.models import Artifact
 from runtimes.backends.base import Line, Prompt
 from teams.goals import facts
+from teams.goals.actions.opinions import owed_evidence
 from teams.goals.actions.patch import inspect_goal
 from teams.goals.findings import Inspection, findings
 from teams.goals.models import Assignment, Goal
@@ -159,7 +160,10 @@ def assignment_picture(assignment: Assignment) -> dict[str, Any]:
         return [file.path for file in checked.files] if checked else [file.path for file in work.files()]
 
     goal = reread(Goal, assignment.goal_id)
+    under_review = assignment.files().order_by("-created_at") if assignment.gives_opinion else []
     return {
+        "excerpts": excerpts(map(Document, under_review)),
+        "owed_evidence": owed_evidence(assignment),
         "assignment": assignment,
         "goal": goal,
         "dependencies": [(other, paths(other)[:MAX_LISTED]) for other in assignment.depends_on.all()],

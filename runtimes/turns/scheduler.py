@@ -29,7 +29,7 @@ def claim_next() -> Turn | None:
         best = ordering.startable(queued, running, timezone.now(), scheduler.served, scheduler.last_served_a_person)
         for entry in best:
             if turn := _claim(entry):
-                workspace = str(entry.workspace_id)
+                workspace = str(entry.share)
                 earlier = [other for other in scheduler.served if other != workspace]
                 memory = [*earlier, workspace][-WORKSPACES_REMEMBERED:], entry.priority == Priority.PERSON
                 if memory != (scheduler.served, scheduler.last_served_a_person):
@@ -114,16 +114,19 @@ def _entries() -> tuple[list[Entry], list[Entry]]:
         "kind",
         "window_end",
         "goal_id",
+        "workspace__sponsor_id",
     )
     queued: list[Entry] = []
     running: list[Entry] = []
-    for turn_id, workspace, agent, profile, cap, ready_at, state, kind, window_end, goal in rows:
+    for turn_id, workspace, agent, profile, cap, ready_at, state, kind, window_end, goal, sponsor in rows:
+        if kind == Turn.Kind.DEPLOYMENT:
+            continue
         if kind == Turn.Kind.ASSIGNMENT:
             priority = Priority.ASSIGNMENT
         else:
             # Once a lead has read the message that began its work on a goal, the rest is background work.
             answers_person = kind == Turn.Kind.PERSON and (window_end is None or goal is None)
             priority = Priority.PERSON if answers_person else Priority.REVIEW
-        entry = Entry(turn_id, workspace, agent, profile, cap, priority, ready_at)
+        entry = Entry(turn_id, workspace, agent, profile, cap, priority, ready_at, sponsor)
         (queued if state == Turn.State.QUEUED else running).append(entry)
     return queued, running

@@ -1,12 +1,13 @@
 """The sweep makes lost tasks and dead workers harmless."""
 
+from django.apps import apps
+
 from runtimes.turns import scheduler
 from runtimes.turns.endings import expire_leases
 from teams.goals.actions.advance import awaiting_inspection
 from teams.goals.models import Goal
 from yaoyao.core.background import send_task
-
-SECONDS = 5
+from yaoyao.core.errands import Errand
 
 
 def sweep(*, sole_worker_restarted: bool = False) -> None:
@@ -16,3 +17,6 @@ def sweep(*, sole_worker_restarted: bool = False) -> None:
         Goal.objects.filter(inspection_due=True).update(inspection_lease=None)
     for goal_id in awaiting_inspection().values_list("id", flat=True):
         send_task("goals.judge", str(goal_id))
+    for model in apps.get_models():
+        if issubclass(model, Errand):
+            model.sweep(sole_worker_restarted=sole_worker_restarted)

@@ -9,11 +9,12 @@ from django.db import close_old_connections
 from runtimes.turns import runner, sweep
 from teams.models import Turn
 from yaoyao.celery import app
+from yaoyao.core.errands import SWEEP_SECONDS
 from yaoyao.core.limits import limits
 
 logger = logging.getLogger(__name__)
 
-CONTROL_THREADS = 3
+CONTROL_THREADS = 8
 SHUTDOWN_SECONDS = 3
 
 
@@ -46,7 +47,7 @@ def stop() -> None:
 
 
 def _sweep_regularly() -> None:
-    while not runner.shutting_down.wait(sweep.SECONDS):
+    while not runner.shutting_down.wait(SWEEP_SECONDS):
         try:
             sweep.sweep()
         except Exception:

@@ -6,8 +6,9 @@ const IME_KEY_CODE = 229;
 
 export function startComposer(topic) {
   const form = document.getElementById("composer");
-  const { text, deliver, sign_off: signOff, send } = form.elements;
+  const { text, deliver, sign_off: signOff, mode, send } = form.elements;
   const terms = document.getElementById("terms");
+  const modes = document.getElementById("modes");
   const attachments = document.getElementById("attachments");
   const error = document.getElementById("composer-error");
   const placeholders = [text.placeholder, text.dataset.otherPlaceholder];
@@ -42,7 +43,7 @@ export function startComposer(topic) {
     const given = fields.filter((field) => (field.type === "checkbox" ? field.checked : field.value.trim()));
     const more = bodyOf(given.map(({ name, value }) => [name, value]));
     const [path, body] = deliver.checked
-      ? ["goal", { request: words, attachments: ids, sign_off: signOff.checked, ...more }]
+      ? ["goal", { request: words, attachments: ids, mode: mode.value, sign_off: signOff.checked, ...more }]
       : ["messages", { text: words, attachments: ids }];
     // The same message keeps its key, so sending it again after a lost answer cannot double it.
     const content = JSON.stringify([path, body]);
@@ -76,6 +77,16 @@ export function startComposer(topic) {
   });
   text.addEventListener("input", saveDraft);
   deliver.addEventListener("change", showPlaceholder);
+  // Arrow keys also click a radio button, but with no pointer, and should leave the menu open.
+  document.addEventListener("click", ({ target, detail }) => {
+    if (!modes.contains(target) || (detail && target.closest("label"))) modes.open = false;
+  });
+  modes.addEventListener("keydown", (event) => {
+    if (!["Escape", "Enter"].includes(event.key) || !modes.open) return;
+    event.preventDefault();
+    modes.open = false;
+    text.focus();
+  });
 
   text.value ||= sessionStorage.getItem(draftKey) ?? "";
   if (matchMedia("(hover: hover)").matches) text.focus();

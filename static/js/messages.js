@@ -1,5 +1,6 @@
 // The conversation: each message is the server's partial, and streamed text is appended to it.
 import { keepingState, loader } from "./partials.js";
+import { showLocalTimes } from "./times.js";
 
 const GAP_RETRY_MS = 400;
 const NEAR_BOTTOM_PX = 80;
@@ -63,14 +64,6 @@ function fillGap(id) {
   if (gaps.has(id)) return;
   gaps.add(id);
   setTimeout(() => gaps.delete(id) && showMessage(id), GAP_RETRY_MS);
-}
-
-function showLocalTimes(root) {
-  for (const time of root.querySelectorAll("time:empty")) {
-    const at = new Date(time.dateTime);
-    const isToday = at.toDateString() === new Date().toDateString();
-    time.textContent = at.toLocaleString([], { timeStyle: "short", ...(isToday ? {} : { dateStyle: "medium" }) });
-  }
 }
 
 let isFollowing = true;

@@ -28,9 +28,10 @@ export function loader(url, apply) {
   };
 }
 
-/** Run `replace`, then give back the open sections and the focus that were inside `container`. */
+/** Run `replace`, then give back the open sections, the sideways scrolling and the focus that were inside `container`. */
 export function keepingState(container, replace) {
   const sections = [...container.querySelectorAll("details[id]")].map(({ id, open }) => ({ id, open }));
+  const scrolled = [...container.querySelectorAll("div[id]")].map(({ id, scrollLeft }) => ({ id, scrollLeft }));
   const active = container.contains(document.activeElement) ? document.activeElement : null;
   const isSummary = active?.matches("summary");
   const focusId = (isSummary ? active.parentElement : active)?.id;
@@ -38,6 +39,7 @@ export function keepingState(container, replace) {
   replace();
 
   for (const { id, open } of sections) document.getElementById(id)?.toggleAttribute("open", open);
+  for (const { id, scrollLeft } of scrolled) document.getElementById(id)?.scroll({ left: scrollLeft });
   const again = focusId && document.getElementById(focusId);
   if (again) (isSummary ? again.querySelector("summary") : again).focus({ preventScroll: true });
 }

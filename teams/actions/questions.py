@@ -25,7 +25,11 @@ class AlreadyAnswered(Conflict):
 @transaction.atomic
 def ask(actor: Actor, request_id: UUID, question: str, **fields: Any) -> Approval:
     """Put the question once. Asking again returns it, with its answer if it has one."""
-    turn = turns.hold(actor)
+    return put_to_person(actor, turns.hold(actor), request_id, question, **fields)
+
+
+def put_to_person(actor: Actor, turn: Turn, request_id: UUID, question: str, **fields: Any) -> Approval:
+    """The caller holds the workspace's lock."""
     if approval := turn.approvals.filter(request_id=request_id).first():
         return approval
     replies.close_reply(turn)

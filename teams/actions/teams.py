@@ -31,7 +31,7 @@ def create_team(actor: Actor, *, name: str, members: Sequence[UUID], lead: UUID,
     roster = _checked_roster(actor, members, lead)
     _check_room_to_lead(lead)
     team = Team(workspace_id=actor.workspace_id, name=_title(name, "name", 100), rules=_rules(rules), lead_id=lead)
-    return _open(actor, team, roster)
+    return open_chat(actor, team, roster)
 
 
 @transaction.atomic
@@ -60,7 +60,7 @@ def open_direct_chat(actor: Actor, agent_id: UUID) -> Team:
     if chat := Team.objects.filter(private_to=actor.user_id, lead=agent).first():
         return chat
     chat = Team(workspace_id=actor.workspace_id, name=agent.name, lead=agent, private_to_id=actor.user_id)
-    return _open(actor, chat, [agent])
+    return open_chat(actor, chat, [agent])
 
 
 @transaction.atomic
@@ -97,11 +97,11 @@ def update_team(
 
 
 @transaction.atomic
-def create_topic(actor: Actor, team_id: UUID, *, title: str) -> Topic:
+def create_topic(actor: Actor, team_id: UUID, *, title: str, group: str = "") -> Topic:
     lock(actor)
     team = find(Team.objects.visible_to(actor), team_id)
     expect_active(team)
-    topic = _add_topic(team, _title(title, "title", 120))
+    topic = _add_topic(team, _title(title, "title", 120), group)
     log.record(actor, "topic.created", represent(TopicSerializer, topic), topic.audience)
     return topic
 
@@ -141,7 +141,8 @@ def unused_name(wish: str, taken: Iterable[str]) -> str:
     return next(name for name in chain([wish], (f"{wish} {n}" for n in count(2))) if fold(name) not in taken)
 
 
-def _open(actor: Actor, team: Team, roster: list[Agent]) -> Team:
+def open_chat(actor: Actor, team: Team, roster: list[Agent]) -> Team:
+    """The caller holds the lock, and has checked the roster."""
     team.save()
     team.members.set(roster)
     team.change(default_topic=_add_topic(team, _("General")))
@@ -150,9 +151,9 @@ def _open(actor: Actor, team: Team, roster: list[Agent]) -> Team:
     return team
 
 
-def _add_topic(team: Team, title: str) -> Topic:
+def _add_topic(team: Team, title: str, group: str = "") -> Topic:
     tree = Tree.objects.create(workspace_id=team.workspace_id, private_to_id=team.private_to_id)
-    return team.topics.create(id=tree.id, tree=tree, title=title)
+    return team.topics.create(id=tree.id, tree=tree, title=title, group=group)
 
 
 def _checked_roster(actor: Actor, members: Sequence[UUID], lead: UUID) -> list[Agent]:

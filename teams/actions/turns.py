@@ -94,11 +94,16 @@ def requeue(turn: Turn, **fields: Any) -> None:
 def close(turn: Turn, state: Turn.State, error: str = "") -> None:
     status = {Turn.State.FAILED: Message.Status.FAILED, Turn.State.CANCELLED: Message.Status.CANCELLED}
     replies.close_reply(turn, status.get(state, Message.Status.COMPLETE), error)
-    for approval in [] if state == Turn.State.DONE else turn.approvals.filter(status=Approval.Status.OPEN):
-        approval.change(status=Approval.Status.CANCELLED)
-        log.record(turn.actor, "approval.updated", represent(ApprovalSerializer, approval), turn.topic.audience)
+    if state != Turn.State.DONE:
+        withdraw_requests(turn.actor, turn)
     turn.change(state=state, error=error, lease_until=None, ended_at=timezone.now())
     announce(turn)
+
+
+def withdraw_requests(actor: Actor, turn: Turn, **which: Any) -> None:
+    for approval in turn.approvals.filter(status=Approval.Status.OPEN, **which):
+        approval.change(status=Approval.Status.CANCELLED)
+        log.record(actor, "approval.updated", represent(ApprovalSerializer, approval), turn.topic.audience)
 
 
 def cancel(actor: Actor, turns: Iterable[Turn]) -> None:

@@ -6,6 +6,8 @@ from uuid import UUID
 
 import django_filters as filters
 from django.http import FileResponse
+from django.utils.text import format_lazy
+from django.utils.translation import gettext_lazy as _
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
@@ -42,11 +44,22 @@ class BudgetBody(Body):
     cost_usd = serializers.DecimalField(12, 4, min_value=Decimal("0.0001"), required=False, allow_null=True)
 
 
+class ModeField(serializers.ChoiceField):
+    def __init__(self, modes: list[str], **options: Any) -> None:
+        names = [*modes, *Goal.MODE_ALIASES]
+        wrong = format_lazy(_("Give one of the modes: {modes}."), modes=", ".join(names))
+        super().__init__(names, error_messages=dict.fromkeys(["invalid_choice", "required", "null"], wrong), **options)
+
+    def to_internal_value(self, data: Any) -> str:
+        mode = super().to_internal_value(data)
+        return str(Goal.MODE_ALIASES.get(mode, mode))
+
+
 class GoalBody(Body):
     request = serializers.CharField()
     criteria = CriteriaField(required=False)
     attachments = serializers.ListField(child=serializers.UUIDField(), required=False, help_text="Artifact ids.")
-    mode = serializers.ChoiceField(Goal.Mode.choices, required=False)
+    mode = ModeField(Goal.Mode.values, required=False, help_text="Default: `team`. A goal keeps its first mode.")
     expects = serializers.ChoiceField(Goal.Expects.choices, required=False)
     sign_off = serializers.BooleanField(required=False)
     command = serializers.CharField(

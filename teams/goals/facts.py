@@ -38,10 +38,11 @@ def delivery(goal: Goal, inspection: Inspection) -> Delivery:
         files=files,
         findings=goal.findings,
         obstacle=inspection.obstacle,
-        expects_code=goal.expects == Goal.Expects.CODE,
+        expects_code=goal.expects == Goal.Expects.CODE or goal.code_was_promised,
+        refused=goal.refused_files,
         unreviewed=[assignment.title for assignment in unreviewed],
         unsettled=[assignment.title for assignment in unsettled],
-        criteria_are_untried=goal.has_news and goal.execution_ended_at is not None,
+        criteria_are_untried=goal.has_news and (goal.is_deployed or goal.execution_ended_at is not None),
         has_unread_message=bool(goal.unread_message),
         repeats_last_delivery=not confirmed and repeats_last_delivery(goal, files),
     )

@@ -96,6 +96,14 @@ class Evidence(Shape):
         return f"{self.path}: “{one_line(self.quote, 300)}”" if self.quote else self.path
 
 
+class Opinion(Shape):
+    """What a tester or a reviewer makes of the work."""
+
+    passed: bool
+    findings: str
+    evidence: list[Evidence] = []
+
+
 @dataclass(frozen=True)
 class Finding:
     criterion: Criterion

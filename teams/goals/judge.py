@@ -49,6 +49,8 @@ class Delivery:
     obstacle: str = ""
     """Why a check could not start."""
     expects_code: bool = False
+    refused: Sequence[str] = ()
+    """Why each deliverable that a runtime announced could not be archived."""
     unreviewed: Sequence[str] = ()
     """Assignments whose files wait for someone to accept them."""
     unsettled: Sequence[str] = ()
@@ -106,14 +108,19 @@ def judge(facts: Facts) -> Ruling:
 def _weigh(delivery: Delivery) -> Ruling:
     failures = "; ".join(finding.detail for finding in delivery.findings if finding.passed is False)
     unverified = [finding.criterion for finding in delivery.findings if finding.passed is None]
+    lacks_code = delivery.expects_code and not any(file.is_source for file in delivery.files)
 
+    if delivery.refused:
+        reason = _("The runtime's files were refused: {why}.").format(why="; ".join(delivery.refused))
+        status = Status.NEEDS_CODEGEN if lacks_code else Status.COMPLETED_WITHOUT_DELIVERABLE
+        return Ruling(status, "artifact_refused", reason)
     if failures and delivery.criteria_are_untried:
         reason = _("The files do not meet the new criteria yet: {failures}.").format(failures=failures)
         return Ruling(Status.WAITING, "revised", reason)
     if delivery.unreviewed:
         reason = _("No one has accepted the work on {titles}.")
         return Ruling(Status.WAITING, "unreviewed", reason.format(titles=_listed(delivery.unreviewed)))
-    if delivery.expects_code and not any(file.is_source for file in delivery.files):
+    if lacks_code:
         return Ruling(Status.NEEDS_CODEGEN, "no_code", _("Code was expected, but there is no source file or patch."))
     if not delivery.files:
         missing = failures or _("nothing meets {criteria}").format(criteria=", ".join(c.label for c in unverified))

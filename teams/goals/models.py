@@ -9,7 +9,7 @@ from artifacts.models import Artifact, ArtifactQuerySet
 from teams.budgets import Budget, Spending
 from teams.goals import judge
 from teams.goals.criteria import Criterion
-from teams.goals.findings import Evidence, Finding, Inspection, findings
+from teams.goals.findings import Evidence, Finding, Inspection, Opinion, findings
 from teams.models import Topic
 from teams.models.chats import InChatQuerySet
 from teams.models.turns import TurnQuerySet
@@ -76,7 +76,11 @@ class Goal(Judged, Metered):
         FAILED = judge.Status.FAILED.value, _("Failed")
 
     class Mode(models.TextChoices):
-        TEAM = "team"
+        TEAM = "team", _("Team")
+        SUB_AGILE = "sub_agile", _("Sub Agile")
+        SWARM = "swarm", _("Swarm")
+
+    MODE_ALIASES = {"sub": Mode.SUB_AGILE, "agile": Mode.SUB_AGILE}
 
     class Expects(models.TextChoices):
         ANY = "any"
@@ -88,6 +92,8 @@ class Goal(Judged, Metered):
     topic = models.OneToOneField(Topic, models.CASCADE, related_name="goal")
     request = models.TextField()
     mode = models.CharField(max_length=12, choices=Mode, default=Mode.TEAM)
+    is_hosted = models.BooleanField(default=False)
+    """It is a bundled runtime's own copy of a deployment, in a hidden workspace."""
     expects = models.CharField(max_length=8, choices=Expects, default=Expects.ANY)
     revision = models.PositiveIntegerField(default=1)
     generation = models.PositiveIntegerField(default=1)
@@ -105,6 +111,10 @@ class Goal(Judged, Metered):
     stored_evidence = models.JSONField(default=list, blank=True)
     result = models.TextField(blank=True)
     named_deliverables = models.JSONField(default=list, blank=True)
+    refused_files = models.JSONField(default=list, blank=True)
+    """Why each deliverable that a runtime announced could not be archived."""
+    code_was_promised = models.BooleanField(default=False)
+    """A runtime reported a code patch that was only a summary."""
     halt = models.CharField(max_length=20, blank=True)
     halt_reason = models.TextField(blank=True)
     has_news = models.BooleanField(default=False)
@@ -137,6 +147,11 @@ class Goal(Judged, Metered):
     @evidence.setter
     def evidence(self, evidence: list[Evidence]) -> None:
         self.stored_evidence = [item.as_json() for item in evidence]
+
+    @property
+    def is_deployed(self) -> bool:
+        """Whether a runtime does the work, and this goal only takes in the results and judges them."""
+        return self.mode != self.Mode.TEAM and not self.is_hosted
 
     @property
     def is_open(self) -> bool:
@@ -179,11 +194,11 @@ class Goal(Judged, Metered):
         return self.counted_versions().filter(models.Q(turn__goal=self) | by_the_server).newest()
 
     def counted_versions(self, also: models.Q | None = None) -> ArtifactQuerySet:
-        """The topic's versions, less those of work that is not accepted."""
+        """The topic's versions, less summaries and those of work that is not accepted."""
         owner = models.F("turn__assignment__agent")
         accepted = models.Q(turn__assignment__status=Assignment.Status.ACCEPTED, turn__agent=owner)
         counts = models.Q(turn__assignment=None) | accepted | (also or models.Q())
-        return Artifact.objects.filter(counts, tree=self.topic_id)
+        return Artifact.objects.filter(counts, tree=self.topic_id, is_summary=False)
 
     def tree(self) -> ArtifactQuerySet:
         """The topic's files as they would be delivered."""
@@ -203,6 +218,13 @@ class Assignment(Judged, Record):
         CANCELLING = "cancelling", _("Stopping")
         CANCELLED = "cancelled", _("Cancelled")
 
+    class Phase(models.TextChoices):
+        REQUIREMENTS = "requirements", _("Requirements")
+        DESIGN = "design", _("Design")
+        DEVELOPMENT = "development", _("Development")
+        TESTING = "testing", _("Testing")
+        REVIEW = "review", _("Review")
+
     SETTLED = (Status.ACCEPTED, Status.CANCELLED)
     FOR_THE_LEAD = (Status.REVIEW, Status.BLOCKED, Status.FAILED)
 
@@ -210,6 +232,8 @@ class Assignment(Judged, Record):
     agent = models.ForeignKey(Agent, models.RESTRICT, related_name="+")
     title = models.CharField(max_length=120)
     brief = models.TextField()
+    phase = models.CharField(max_length=12, choices=Phase, blank=True)
+    """A phase works on the goal's files as a whole, and its conductor decides on it instead of a lead."""
     depends_on = models.ManyToManyField("self", symmetrical=False, related_name="dependants", blank=True)
     given_at = models.DateTimeField(default=timezone.now)
     """When it was last given or changed."""
@@ -224,6 +248,7 @@ class Assignment(Judged, Record):
     """The member's last words on it."""
     notes = models.TextField(blank=True)
     """What the next attempt must mend."""
+    stored_opinion = models.JSONField(null=True, blank=True)
     accepted_by = models.CharField(max_length=8, blank=True)
     is_news = models.BooleanField(default=False)
     """The lead has yet to see its latest outcome."""
@@ -239,17 +264,27 @@ class Assignment(Judged, Record):
         return self.title
 
     def files(self) -> ArtifactQuerySet:
-        """The newest version of each path that its present owner wrote for it."""
-        return self._versions().newest()
+        """The newest version of each path that its present owner wrote for it; for a phase, with the goal's."""
+        return (self._if_accepted().filter(turn__goal=self.goal_id) if self.phase else self._versions()).newest()
 
     def tree(self) -> ArtifactQuerySet:
         """The topic's files as they would be delivered if this were accepted."""
-        own = models.Q(turn__assignment=self, turn__agent=self.agent_id)
-        return self.goal.counted_versions(own).working_copy()
+        return self._if_accepted().working_copy()
+
+    @property
+    def gives_opinion(self) -> bool:
+        return self.phase in {self.Phase.TESTING, self.Phase.REVIEW}
+
+    @property
+    def opinion(self) -> Opinion | None:
+        return Opinion.model_validate(self.stored_opinion) if self.stored_opinion else None
 
     def has_new_work(self) -> bool:
         """Whether its owner has written anything for it, since any restart."""
         return self._versions().filter(created_at__gte=self.restarted_at or self.created_at).exists()
+
+    def _if_accepted(self) -> ArtifactQuerySet:
+        return self.goal.counted_versions(models.Q(turn__assignment=self, turn__agent=self.agent_id))
 
     def _versions(self) -> ArtifactQuerySet:
         return Artifact.objects.filter(turn__assignment=self, turn__agent=self.agent_id)

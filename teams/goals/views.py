@@ -6,6 +6,8 @@ from uuid import UUID
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from runtimes.manager.panel import deployment_context
+from teams.goals import graph
 from teams.goals.actions.revise import revise_criteria
 from teams.goals.actions.state import StaleRevision
 from teams.goals.forms import CriteriaFormSet, CriterionForm
@@ -49,12 +51,27 @@ def panel_context(topic: Topic) -> dict[str, Any]:
         "assignments": assignments,
         "planned": len(planned),
         "accepted": sum(one.status == Assignment.Status.ACCEPTED for one in planned),
+        "graph": graph.draw([_as_task(one) for one in planned]),
+        **(deployment_context(goal) if goal.is_deployed else {}),
         "earlier_deliveries": list(deliveries.prefetch_related("artifacts").reverse()),
         "may_confirm": goal.status == Goal.Status.WAITING
         and not goal.is_executing
         and bool(deliverables)
         and has_open_criterion,
     }
+
+
+def _as_task(work: Assignment) -> graph.Task:
+    earlier = work.depends_on.all()
+    return graph.Task(
+        key=work.id,
+        title=work.title,
+        agent=work.agent.name,
+        state=work.status,
+        label=work.get_status_display() + (f" · ↻ {work.attempts - 1}" if work.attempts > 1 else ""),
+        depends_on=[other.id for other in earlier],
+        handed_from=[other.id for other in earlier if work.attempts and other.agent_id != work.agent_id],
+    )
 
 
 @page

@@ -76,6 +76,8 @@ class Topic(Record):
 
     team = models.ForeignKey(Team, models.CASCADE, related_name="topics")
     title = models.CharField(_("title"), max_length=120)
+    group = models.CharField(max_length=200, blank=True)
+    """The heading under which the sidebar lists it."""
     tree = models.OneToOneField(Tree, models.RESTRICT, related_name="+")
 
     objects = InChatQuerySet.as_manager()

@@ -20,7 +20,7 @@ class TurnQuerySet(InChatQuerySet["Turn"]):
         return self.select_related("agent__profile", "topic__team", "topic__tree", "assignment")
 
     def in_slots(self) -> Self:
-        return self.filter(state__in=Turn.IN_A_SLOT)
+        return self.filter(state__in=Turn.IN_A_SLOT).exclude(kind=Turn.Kind.DEPLOYMENT)
 
 
 class Turn(Metered):
@@ -33,6 +33,9 @@ class Turn(Metered):
         HOP = "hop", "Answers an agent's mention"
         WAKE = "wake", "Decides what a goal needs next"
         ASSIGNMENT = "assignment", "Works on an assignment"
+        # It takes no slot and no worker, and its agent is only the team's lead. Its files, questions and usage are
+        # the runtime's.
+        DEPLOYMENT = "deployment", "Stands for a runtime's run"
 
     class State(models.TextChoices):
         QUEUED = "queued"
@@ -97,7 +100,7 @@ class Turn(Metered):
         constraints = [
             models.UniqueConstraint(
                 fields=["agent"],
-                condition=models.Q(state__in=["running", "cancelling"]),
+                condition=models.Q(state__in=["running", "cancelling"]) & ~models.Q(kind="deployment"),
                 name="one_running_turn_per_agent",
             )
         ]

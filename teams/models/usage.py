@@ -5,6 +5,7 @@ from typing import Any
 
 from django.db import models
 from django.utils import timezone
+from django.utils.translation import gettext as _
 
 from yaoyao.accounts.models import Workspace
 from yaoyao.core.db import Record
@@ -53,7 +54,9 @@ class Metered(Record):
 
 def usage_by_agent(turns: models.QuerySet) -> list[dict[str, Any]]:
     sums = {f"all_{name}": models.Sum(name) for name in COUNTERS}
-    rows = turns.filter(model_calls__gt=0).values_list("agent", "agent__name").annotate(**sums).order_by("agent__name")
+    who = models.Case(models.When(kind="deployment", then=models.Value(_("Runtimes"))), default="agent__name")
+    used = turns.exclude(model_calls=0, input_tokens=0).annotate(who=who)
+    rows = used.values_list("agent", "who").annotate(**sums).order_by("who")
     return [{"agent": agent, "name": name, "usage": Usage(*counts)} for agent, name, *counts in rows]
 
 

@@ -6,11 +6,13 @@ from uuid import UUID
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.utils.translation import gettext_lazy as _
 from django.views.decorators.csrf import ensure_csrf_cookie
 
+from runtimes.manager.models import Grant
 from runtimes.turns.activity import rounds_of
 from runtimes.turns.waits import waits_in
-from teams.goals.models import FROM_MEMORY
+from teams.goals.models import FROM_MEMORY, Goal
 from teams.goals.views import panel_context
 from teams.models import Message, Topic, Turn
 from teams.views.sidebar import topics_beside
@@ -20,6 +22,11 @@ from yaoyao.events import log
 from yaoyao.web.pages import page
 
 PAGE_SIZE = 60
+WHEN_TO_PICK = {
+    Goal.Mode.TEAM: _("This chat's own agents. You can steer them as they work."),
+    Goal.Mode.SUB_AGILE: _("For one piece of software: built, tested and reviewed in phases."),
+    Goal.Mode.SWARM: _("For work that splits into parts, which agents take on side by side."),
+}
 
 
 @ensure_csrf_cookie
@@ -32,6 +39,7 @@ def topic(request: HttpRequest, actor: Actor, topic_id: UUID) -> HttpResponse:
         "last_event": last_event,
         "members": list(shown.team.roster()),
         "deliver_note": "" if shown.team.reaches_the_web() else FROM_MEMORY,
+        "modes": _modes(actor),
         **topics_beside(shown),
         **_page_of(shown.messages.all()),
         **_activity(shown, actor),
@@ -64,6 +72,11 @@ def steps(request: HttpRequest, actor: Actor, turn_id: UUID) -> HttpResponse:
     return render(request, "chat/steps.html", {"turn": turn, "rounds": rounds_of(turn)})
 
 
+def _modes(actor: Actor) -> list[dict[str, Any]]:
+    withheld = Grant.withheld_from(actor.workspace_id)
+    return [{"mode": mode, "advice": advice, "is_withheld": mode in withheld} for mode, advice in WHEN_TO_PICK.items()]
+
+
 def _with_cards(messages: QuerySet[Message]) -> QuerySet[Message]:
     return messages.select_related("quote", "approval").prefetch_related("attachments")
 
@@ -74,5 +87,5 @@ def _page_of(messages: QuerySet[Message]) -> dict[str, Any]:
 
 
 def _activity(shown: Topic, actor: Actor) -> dict[str, Any]:
-    begun = shown.turns.live().exclude(state=Turn.State.QUEUED).select_related("agent", "assignment")
+    begun = shown.turns.live().exclude(state=Turn.State.QUEUED).select_related("agent", "assignment", "goal")
     return {"turns": list(begun.order_by("created_at")), "waits": waits_in(shown, actor)}

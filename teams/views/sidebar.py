@@ -28,8 +28,10 @@ def context(request: HttpRequest) -> dict[str, Any]:
 
 
 def topics_beside(topic: Topic) -> dict[str, Any]:
-    topics = topic.team.topics.annotate(goal_status=F("goal__status")).order_by("-created_at")
-    return {"topic": topic, "team": topic.team, "topics": topics}
+    groups: dict[str, list[Topic]] = {"": []}
+    for one in topic.team.topics.annotate(goal_status=F("goal__status")).order_by("-created_at"):
+        groups.setdefault(one.group, []).append(one)
+    return {"topic": topic, "team": topic.team, "topic_groups": list(groups.items())}
 
 
 @page

@@ -118,6 +118,11 @@ def finish(*evidence, status="complete", result="Here it is", **more):
     return call("workspace_finish_team_task", status=status, result=result, evidence=quotes, **more)
 
 
+def opinion(passed=True, findings="Fine", *evidence):
+    quotes = [{"index": index, "path": path, "quote": quote} for index, path, quote in evidence]
+    return call("give_opinion", passed=passed, findings=findings, evidence=quotes)
+
+
 def http_error(status, message="No", headers=None, **fields):
     return Raw(json.dumps({"error": {"message": message, **fields}}).encode(), status, headers or {})
 

@@ -11,19 +11,20 @@ from django.test import Client
 
 from runtimes.tools.dispatch import call_tool
 from runtimes.turns import runner, scheduler
+from runtimes.turns.sweep import sweep
 from tests.support.rest import PASSWORD, Rest
 from yaoyao.accounts.access import person
 from yaoyao.accounts.actions import create_user, issue_token
 from yaoyao.celery import app
 
 
-def drain_broker(run=True, limit=None):
+def drain_broker(run=True, limit=None, queues=("control", "turns")):
     """Take Celery's messages from the real broker and run them, so that a task which is never sent never runs."""
     app.loader.init_worker()
     done = 0
     with app.connection_for_read() as connection:
         channel = connection.default_channel
-        while message := channel.basic_get("control", no_ack=True) or channel.basic_get("turns", no_ack=True):
+        while message := next(filter(None, (channel.basic_get(queue, no_ack=True) for queue in queues)), None):
             if run:
                 app.tasks[message.headers["task"]].run(*message.decode()[0])
             done += 1
@@ -58,7 +59,7 @@ class Office(Rest):
 
     def send(self, method, path, body=None, **headers):
         data = json.dumps(body) if body is not None and method != "GET" else ""
-        return self.client.generic(method, f"/api/v1/{path}", data, "application/json", headers=headers)
+        return self.client.generic(method, self.address(path), data, "application/json", headers=headers)
 
     def upload(self, name, content, topic=None):
         file = SimpleUploadedFile(name, content if isinstance(content, bytes) else content.encode())
@@ -73,6 +74,15 @@ class Office(Rest):
 
     def work(self):
         drain_broker()
+
+    def control(self):
+        """Everything but the turns."""
+        drain_broker(queues=["control"])
+
+    def wait(self, clock, seconds):
+        clock.shift(seconds)
+        sweep()
+        self.work()
 
     def one_turn(self):
         assert runner.run_next()

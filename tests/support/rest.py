@@ -3,6 +3,24 @@
 import time
 
 PASSWORD = "correct horse battery"
+DEPLOYMENTS = "/api/agnet/user/deployments"
+DEPLOYMENTS_OWN = [
+    "goal_id",
+    "mode",
+    "task_id",
+    "phase",
+    "phases",
+    "agents",
+    "tasks",
+    "handoffs",
+    "timeline",
+    "trouble",
+]
+
+
+def deployment_body(mode="swarm", task_id="task_1", objective="Write a report", **more):
+    named = {"mode": mode, "task_id": task_id, "objective": objective}
+    return {"client_role": "main_agent", "conversation_id": "conv_1", **named, **more}
 
 
 def eventually(condition, seconds=30):
@@ -23,6 +41,10 @@ class Rest:
         self.team = self.post("teams/starter")
         self.topic = self.team["default_topic"]
         self.agents = {agent["name"]: agent["id"] for agent in self.all("agents")}
+
+    @staticmethod
+    def address(path):
+        return path if path.startswith("/") else f"/api/v1/{path}"
 
     def ok(self, method, path, body=None):
         response = self.send(method, path, body)
@@ -48,7 +70,7 @@ class Rest:
         while path:
             page = self.get(path)
             results += page["results"]
-            path = page["next"] and page["next"].split("/api/v1/")[1]
+            path = page["next"] and page["next"][page["next"].index("/api/") :]
         return results
 
     def say(self, text, topic=None, **more):
@@ -58,6 +80,21 @@ class Rest:
         goal = self.post(f"topics/{self.topic}/goal", request=request, criteria=list(criteria), **more)
         self.goal_path = f"goals/{goal['id']}"
         return goal
+
+    def deploy(self, mode="swarm", task_id="task_1", objective="Write a report", **more):
+        deployment = self.post(DEPLOYMENTS, **deployment_body(mode, task_id, objective, **more))
+        self.topic, self.goal_path = deployment["topic_id"], f"goals/{deployment['goal_id']}"
+        return deployment
+
+    def deployment(self):
+        (found,) = self.all(f"{DEPLOYMENTS}?goal_id={self.goal_path.removeprefix('goals/')}")
+        return found
+
+    def deployment_path(self, below=""):
+        return f"{DEPLOYMENTS}/{self.deployment()['deployment_id']}{below}"
+
+    def archived(self):
+        return {one["path"]: one for one in self.all(self.deployment_path("/artifacts"))}
 
     def goal(self):
         return self.get(self.goal_path)
@@ -113,6 +150,10 @@ class Rest:
             "classification": self.all("classifications"),
             "assignment": [one for goal in goals for one in goal.pop("assignments")],
             "goal": goals,
+            "deployment": [
+                {"id": one["deployment_id"], **{name: one[name] for name in DEPLOYMENTS_OWN}}
+                for one in self.all(DEPLOYMENTS)
+            ],
             "verdict": [one for goal in goals for one in self.all(f"goals/{goal['id']}/verdicts")],
         }
         return {kind: {one["id"]: one for one in found} for kind, found in lists.items()}

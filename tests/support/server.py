@@ -50,11 +50,16 @@ class Server:
         options = {"env": self.environment, "cwd": self.folder.parent, "capture_output": True, "text": True}
         return subprocess.run([YAOYAO, *map(str, arguments)], input=stdin, timeout=timeout, **options)
 
-    def start(self, command="serve"):
+    def start(self, *command, program=()):
         """On a restart it keeps its port."""
         with self.log.open("a") as log:
             before = log.tell()
-            arguments = [YAOYAO, command, "--port", str(self.port)]
+            arguments = [
+                *([sys.executable, *program] if program else [YAOYAO]),
+                *(command or ["serve"]),
+                "--port",
+                str(self.port),
+            ]
             options = {"env": self.environment, "cwd": self.folder.parent, "stdin": subprocess.DEVNULL}
             self.process = subprocess.Popen(arguments, stdout=log, stderr=log, **options)
 
@@ -87,14 +92,14 @@ class Remote(Rest):
     def __init__(self, url):
         # No keep-alive, so that the same client works across a restart.
         limits = httpx2.Limits(max_keepalive_connections=0)
-        self.client = httpx2.Client(base_url=f"{url}/api/v1/", trust_env=False, timeout=30, limits=limits)
+        self.client = httpx2.Client(base_url=url, trust_env=False, timeout=30, limits=limits)
         self.token = self.post("auth/token", username="ada", password=PASSWORD)["token"]
         self.client.headers["Authorization"] = f"Bearer {self.token}"
         self.remember()
         self.furnish()
 
     def send(self, method, path, body=None, **headers):
-        return self.client.request(method, path, json=body, headers=headers)
+        return self.client.request(method, self.address(path), json=body, headers=headers)
 
     def outcome(self):
         eventually(lambda: self.goal()["status"] not in {"running", "reviewing", "cancelling"}, 60)

@@ -3,10 +3,14 @@
 import importlib
 import pkgutil
 import sys
+import threading
 from contextlib import contextmanager
 
 from django.db.transaction import Atomic
 
+from runtimes.bundled.actions import give_up
+from runtimes.bundled.models import Job
+from runtimes.manager.actions.deployments import grant_runtime
 from teams.goals.actions.authority import change_profile, change_user
 from teams.staffing.actions import remove_keyword, save_keyword
 from tests.support.model import assign, call, checked, finish, review, set_criteria, write
@@ -22,7 +26,7 @@ from yaoyao.events.models import Event
 def every_action():
     """The functions of an `actions` module that open a transaction."""
     found = {}
-    for package in ("yaoyao", "artifacts", "teams"):
+    for package in ("yaoyao", "artifacts", "teams", "runtimes"):
         for module in pkgutil.walk_packages(importlib.import_module(package).__path__, f"{package}."):
             if ".actions" in module.name:
                 for name, function in vars(importlib.import_module(module.name)).items():
@@ -34,14 +38,16 @@ def every_action():
 
 @contextmanager
 def noting_calls(called):
-    sys.settrace(lambda frame, event, arg: called.add(frame.f_code))
+    for settrace in (sys.settrace, threading.settrace):
+        settrace(lambda frame, event, arg: called.add(frame.f_code))
     try:
         yield
     finally:
         sys.settrace(None)
+        threading.settrace(None)
 
 
-def test_after_every_action_the_events_add_up_to_what_rest_shows(profile, model):
+def test_after_every_action_the_events_add_up_to_what_rest_shows(profile, model, loopback):
     called = set()
     with noting_calls(called):
         boss = accounts.create_first_admin(accounts.setup_token(), "boss", PASSWORD)
@@ -109,13 +115,26 @@ def test_after_every_action_the_events_add_up_to_what_rest_shows(profile, model)
         lambda: office.post(f"{office.goal_path}/resume"),
         lead_does(finish((0, "more.md", "More notes"), (2, "more.md", "More notes"))),
         lead_does(call("workspace_start_team_task", teamId="Two", title="Next", content="More")),
+    ]
+    deploying = [
+        office.work,
+        lambda: model.replies.clear(),
+        lambda: office.deploy("sub_agile"),
+        office.work,
+        lambda: office.post(office.deployment_path(f"/approvals/{office.all('approvals')[0]['id']}"), text="Yes"),
+        office.control,
+        lambda: office.post(office.deployment_path("/stop")),
+        office.work,
+        lambda: give_up(Job.objects.get().id, "Too late"),
+        lambda: grant_runtime(person(boss), "swarm", for_everyone=False),
         lambda: save_profile(None, profile.id, for_everyone=False),
     ]
-    for step in steps:
-        with noting_calls(called):
-            step()
-        office.assert_events_add_up()
-    assert office.goal()["status"] == "completed"
+    for stretch, status in [(steps, "completed"), (deploying, "cancelled")]:
+        for step in stretch:
+            with noting_calls(called):
+                step()
+            office.assert_events_add_up()
+        assert office.goal()["status"] == status
     actions = every_action()
     assert len(actions) > 25
     assert [name for code, name in actions.items() if code not in called] == []

@@ -12,7 +12,7 @@ from django.test.utils import CaptureQueriesContext
 
 from tests.support.model import assign, call, checked, finish, write
 from tests.support.office import Office
-from tests.support.rest import PASSWORD
+from tests.support.rest import DEPLOYMENTS, PASSWORD
 from yaoyao.accounts.models import Workspace
 from yaoyao.agents.models import Profile
 from yaoyao.events.models import Event, Receipt
@@ -106,14 +106,24 @@ def test_another_topics_file_or_message_cannot_be_attached_or_quoted(office, out
     assert office.refused("POST", path, text="x", quote=outsider.say("secret")["id"])["code"] == "invalid"
 
 
-def test_every_list_and_page_has_a_flat_query_count(profile, model):
+def test_every_list_and_page_has_a_flat_query_count(profile, model, loopback):
+    def deploy(task, files):
+        writes = [write(f"{number}.md", "text") for number in range(files)]
+        model.will("Planner", writes, call("ask_user", question="Fine?"), finish())
+        office.deploy(task_id=task, criteria=[checked("0.md")])
+        office.work()
+        office.say("Yes")
+        assert office.outcome()["status"] == "completed"
+        return [office.deployment_path("/artifacts"), f"/topics/{office.topic}"]
+
     office = Office("ada", is_admin=True)
     goal = run_a_goal(office, model, office.topic)
     topic, team = office.topic, office.team["id"]
     lists = ["profiles", "agents", "teams", "goals", "approvals", "events", f"teams/{team}/topics"]
-    lists += ["patterns", "classifications"]
+    archives, deployment_page = deploy("first", 1)
+    lists += ["patterns", "classifications", DEPLOYMENTS, archives]
     lists += [f"goals/{goal['id']}/verdicts", *(f"topics/{topic}/{part}" for part in ("messages", "files", "turns"))]
-    pages = [f"/topics/{topic}", "/agents", "/models", "/account", "/teams/new", "/patterns"]
+    pages = [f"/topics/{topic}", "/agents", "/models", "/account", "/teams/new", "/patterns", deployment_page]
     pages += [f"/admin/{one._meta.app_label}/{one._meta.model_name}/" for one in admin.site._registry]
     schema = Client().get("/api/schema").json()["paths"]
     documented = [
@@ -124,7 +134,7 @@ def test_every_list_and_page_has_a_flat_query_count(profile, model):
 
     def counts():
         found = {}
-        for path in [*(f"/api/v1/{one}" for one in lists), *pages]:
+        for path in [*map(office.address, lists), *pages]:
             with CaptureQueriesContext(connection) as queries:
                 assert browser.get(path).status_code == 200, path
             found[path] = len(queries)
@@ -154,7 +164,8 @@ def test_every_list_and_page_has_a_flat_query_count(profile, model):
         office.post("teams", name="More", members=[agent, office.agents["Lead"]], lead=agent)
         office.post(f"agents/{agent}/chat")
         Office(f"user{number}")
-    assert counts() == few
+    lists[lists.index(archives)], pages[pages.index(deployment_page)] = deploy("second", 3)
+    assert list(counts().values()) == list(few.values())
 
 
 def test_lists_are_paged_newest_first_behind_the_public_url(office, settings):

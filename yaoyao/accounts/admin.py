@@ -61,6 +61,8 @@ class WorkspaceAdmin(ActionAdmin):
     list_display = ["name", "owner", "monthly_tokens", "monthly_cost_usd", "created_at"]
     search_fields = ["name"]
     readonly_fields = ["name", "owner", "people"]
+    list_select_related = ["owner"]
+    owner = "owner"
     ordering = ["-created_at"]
 
     def has_add_permission(self, request: HttpRequest) -> bool:

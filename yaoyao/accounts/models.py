@@ -1,3 +1,5 @@
+from typing import Self
+
 from django.contrib.auth.models import AbstractUser
 from django.core.validators import MinValueValidator
 from django.db import models
@@ -10,11 +12,22 @@ class User(AbstractUser):
     pass
 
 
+NOT_HIDDEN = {"owner__isnull": False}
+
+
+class WorkspaceQuerySet(models.QuerySet["Workspace"]):
+    def of_people(self) -> Self:
+        return self.filter(**NOT_HIDDEN)
+
+
 class Workspace(Record):
     """Owns agents, teams and files. Its row is the lock that every change takes."""
 
     name = models.CharField(max_length=150)
-    owner = models.ForeignKey(User, models.PROTECT, related_name="owned_workspaces")
+    owner = models.ForeignKey(User, models.PROTECT, null=True, related_name="owned_workspaces")
+    """None for a hidden workspace, in which a bundled runtime does one run."""
+    sponsor = models.ForeignKey("self", models.CASCADE, null=True, editable=False, related_name="sponsored")
+    """The workspace that asked for that run, if it is on this server. Its grants and its budget apply."""
     people = models.ManyToManyField(User, related_name="workspaces")
     authorisation_version = models.PositiveIntegerField(default=1, editable=False)
     """Goes up when the workspace loses a right, which voids the work that began before."""
@@ -27,6 +40,8 @@ class Workspace(Record):
         blank=True,
         validators=[MinValueValidator(0)],
     )
+
+    objects = WorkspaceQuerySet.as_manager()
 
     def __str__(self) -> str:
         return self.name

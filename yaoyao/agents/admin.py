@@ -42,6 +42,7 @@ class ProfileAdmin(ActionAdmin):
 
 @admin.register(Agent)
 class AgentAdmin(ActionAdmin):
+    owner = "workspace__owner"
     list_display = ["name", "workspace", "profile", "can_manage_team"]
     list_filter = ["can_manage_team", "archived", "profile"]
     search_fields = ["name", "workspace__name"]

@@ -42,7 +42,7 @@ class ProfileBody(Body):
     private_hosts = serializers.ListField(child=serializers.CharField(), required=False, help_text="host or host:port.")
     sandbox_environment = serializers.ListField(child=serializers.CharField(), required=False, help_text="Folders.")
     for_everyone = serializers.BooleanField(required=False)
-    workspaces = serializers.PrimaryKeyRelatedField(many=True, required=False, queryset=Workspace.objects.all())
+    workspaces = serializers.PrimaryKeyRelatedField(many=True, required=False, queryset=Workspace.objects.of_people())
 
 
 class AgentBody(Body):

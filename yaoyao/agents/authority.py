@@ -29,7 +29,13 @@ class ModelCallsNoTools(CannotCarryTools):
 def stamp(agent_id: UUID) -> str:
     """The agent with its configuration version and its workspace's authorisation version. Turns and goals pin it."""
     agent = reread(Agent, agent_id)
-    return f"{agent.id}:{agent.config_version}:{reread(Workspace, agent.workspace_id).authorisation_version}"
+    return f"{agent.id}:{agent.config_version}:{answerable_for(agent.workspace_id).authorisation_version}"
+
+
+def answerable_for(workspace_id: UUID) -> Workspace:
+    """The workspace whose rights and budget the work in this one uses."""
+    workspace = reread(Workspace, workspace_id)
+    return reread(Workspace, workspace.sponsor_id) if workspace.sponsor_id else workspace
 
 
 def expect_tools(profile: Profile, workspace_id: UUID) -> None:

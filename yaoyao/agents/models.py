@@ -5,7 +5,7 @@ from django.core.validators import MinValueValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from yaoyao.accounts.models import Workspace
+from yaoyao.accounts.models import NOT_HIDDEN, Workspace
 from yaoyao.agents import providers
 from yaoyao.agents.tools import Permission, Search, default_permission
 from yaoyao.core import sealing
@@ -13,6 +13,7 @@ from yaoyao.core.actors import Actor
 from yaoyao.core.db import Record
 
 DEFAULT_PROFILE = "default"
+NO_PROFILE = UUID(int=0)
 _ABOVE_ZERO = [MinValueValidator(1)]
 
 
@@ -24,11 +25,20 @@ def _price(label: Any) -> models.DecimalField:
 
 class ProfileQuerySet(models.QuerySet["Profile"]):
     def granted_to(self, workspace_id: UUID) -> Self:
-        grants = Profile.workspaces.through.objects.filter(workspace_id=workspace_id)
+        holds = models.Q(workspace=workspace_id) | models.Q(workspace__sponsored=workspace_id)
+        grants = Profile.workspaces.through.objects.filter(holds)
         return self.filter(models.Q(for_everyone=True) | models.Q(id__in=grants.values("profile_id")))
 
     def default(self) -> "Profile | None":
         return self.filter(name=DEFAULT_PROFILE).first() or self.order_by("created_at").first()
+
+
+class ProfileManager(models.Manager["Profile"]):
+    def get_queryset(self) -> models.QuerySet["Profile"]:
+        return super().get_queryset().exclude(id=NO_PROFILE)
+
+
+_Profiles = ProfileManager.from_queryset(ProfileQuerySet)
 
 
 class Profile(Record):
@@ -78,12 +88,19 @@ class Profile(Record):
         default=True,
         help_text=_("Before you untick this, choose below who keeps it. Everyone else loses it, and their work stops."),
     )
-    workspaces = models.ManyToManyField(Workspace, related_name="+", blank=True, verbose_name=_("workspaces"))
+    workspaces = models.ManyToManyField(
+        Workspace, related_name="+", blank=True, limit_choices_to=NOT_HIDDEN, verbose_name=_("workspaces")
+    )
 
-    objects = ProfileQuerySet.as_manager()
+    objects = _Profiles()
 
     def __str__(self) -> str:
         return self.name
+
+    @classmethod
+    def none(cls) -> "Profile":
+        """For an agent that must exist where there is no model. It is listed nowhere, and granted to no one."""
+        return cls._base_manager.get_or_create(id=NO_PROFILE, defaults={"name": "(no model)", "for_everyone": False})[0]
 
     @property
     def api_key(self) -> str:
@@ -118,7 +135,7 @@ class Profile(Record):
         return self.permission(tool) != Permission.DENY
 
     def is_granted_to(self, workspace_id: UUID) -> bool:
-        return self.for_everyone or self.workspaces.filter(id=workspace_id).exists()
+        return self.for_everyone or Profile.objects.granted_to(workspace_id).filter(id=self.id).exists()
 
     @property
     def url(self) -> str:

@@ -12,6 +12,7 @@ from yaoyao.cli.compose import compose
 from yaoyao.cli.demo import demo
 from yaoyao.cli.instance import private_instance
 from yaoyao.cli.run import run
+from yaoyao.cli.runtime import runtime
 from yaoyao.core.errors import Refusal
 
 
@@ -24,7 +25,7 @@ class Commands(click.Group):
             ctx.exit(2)
 
 
-@click.group(cls=Commands, commands=[run, compose, demo, private_instance])
+@click.group(cls=Commands, commands=[run, compose, runtime, demo, private_instance])
 @click.version_option(package_name="yaoyao")
 def main() -> None:
     """A group chat where AI agents deliver work, and the server decides that it is done."""
@@ -38,15 +39,19 @@ def serve(host: str, port: int) -> None:
     with server.sole_server():
         from django.conf import settings
 
+        from runtimes.protocol import pairing
         from teams.composition.classifier import forced_tier
         from yaoyao.accounts.actions import setup_token
         from yaoyao.agents.actions.profiles import save_default_profile, settings_from_environment
 
         if model := settings_from_environment():
             save_default_profile(model)
+        outside = {kind: one for kind in pairing.PREFIXES if not (one := pairing.in_use(kind)).is_embedded}
 
         def ready(url: str, stop: Callable[[], None]) -> None:
             click.echo(f"Yaoyao is serving at {url}\nIts data is in {settings.DATA_DIR}")
+            for kind, paired in outside.items():
+                click.echo(f"The mode {kind} goes to {paired.create_url}")
             if tier := forced_tier():
                 click.echo(f"LOKI_COMPLEXITY forces the tier {tier} on all requirements")
             if token := setup_token():

@@ -54,7 +54,8 @@ class Progress:
             say(f"· {data['author_name']} {verb} {data['path']} (version {data['version']})", dim=True)
         elif type == "turn.updated" and data["state"] == "running" and data["id"] not in self.started:
             self.started.add(data["id"])
-            say(f"· {self._name(data['agent'])} is working", dim=True)
+            who = "The runtime" if data["kind"] == "deployment" else self._name(data["agent"])
+            say(f"· {who} is working", dim=True)
         elif type.startswith("message.") and data["status"] != "streaming" and data["kind"] != "result":
             self._show_message(data)
 

@@ -26,7 +26,7 @@ A_PATH = click.Path(exists=True, path_type=Path)
 @click.option("--command", help="A command that must succeed in the sandbox, such as the tests.")
 @click.option("--max-tokens", type=click.IntRange(1), help="The budget in tokens.")
 @click.option("--max-cost", type=float, metavar="USD", help="The budget in US dollars.")
-@click.option("--mode", default="team", show_default=True, help="Who executes the goal.")
+@click.option("--mode", help="Who executes the goal: team (the default), sub_agile or swarm.")
 @click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="Folder for the files [yaoyao-ID].")
 @click.option("--json", "as_json", is_flag=True, help="Print the goal as JSON.")
 @click.option("--server", metavar="URL", help="Use this server, with the token in YAOYAO_TOKEN.")
@@ -39,7 +39,7 @@ def run(
     command: str | None,
     max_tokens: int | None,
     max_cost: float | None,
-    mode: str,
+    mode: str | None,
     out: Path | None,
     as_json: bool,
     server: str | None,
@@ -59,7 +59,7 @@ def run(
         part: str(most) for part, most in {"tokens": max_tokens, "cost_usd": max_cost}.items() if most is not None
     }
     terms = {"criteria": criteria and read_criteria(criteria), "expects": expects, "command": command, "budget": budget}
-    fields = {"mode": mode, **{name: value for name, value in terms.items() if value}}
+    fields = {name: value for name, value in {**terms, "mode": mode}.items() if value}
     run_id = str(resume or uuid.uuid4())
     folder = None if server else datadir.location() / "runs" / run_id
     if folder and resume and not folder.is_dir():

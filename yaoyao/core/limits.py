@@ -41,6 +41,16 @@ class Limits:
     max_criteria: int = 12
     max_goal_tokens: int = 2_000_000
 
+    max_reworks: int = 2
+    max_agents_per_role: int = 3
+    max_runtime_retries: int = 7
+    max_run_events: int = 100_000
+    runtime_call_seconds: int = 15
+    runtime_silence_seconds: int = 30
+    runtime_stop_seconds: int = 120
+    archive_seconds: int = 300
+    heartbeat_seconds: int = 10
+
     first_token_seconds: int = 600
     chunk_seconds: int = 120
     turn_seconds: int = 1800

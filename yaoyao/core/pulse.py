@@ -10,21 +10,23 @@ T = TypeVar("T")
 
 SECONDS = 0.05
 
-_listener: ContextVar[Callable[[], None] | None] = ContextVar("pulse", default=None)
+Listener = Callable[[], None]
+
+_listeners: ContextVar[tuple[Listener, ...]] = ContextVar("pulse", default=())
 
 
 def beat() -> None:
-    if listener := _listener.get():
+    for listener in _listeners.get():
         listener()
 
 
 @contextmanager
-def heard_by(listener: Callable[[], None]) -> Iterator[None]:
-    token = _listener.set(listener)
+def heard_by(listener: Listener) -> Iterator[None]:
+    token = _listeners.set((*_listeners.get(), listener))
     try:
         yield
     finally:
-        _listener.reset(token)
+        _listeners.reset(token)
 
 
 def wait_for(coroutine: Coroutine[Any, Any, T]) -> T:

@@ -3,8 +3,10 @@
 import json
 from typing import Annotated, Any, TypeVar
 
+from django.utils.translation import gettext as _
 from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
 
+from yaoyao.core.limits import LimitExceeded, limits
 from yaoyao.core.text import storable
 
 T = TypeVar("T")
@@ -30,6 +32,22 @@ def without_nuls(value: Any) -> Any:
         case dict():
             return {without_nuls(key): without_nuls(item) for key, item in value.items()}
     return value
+
+
+def too_deep() -> LimitExceeded:
+    return limits.exceeded("max_json_depth", _("The JSON is nested too deeply"))
+
+
+def within_depth(data: Any) -> Any:
+    level = [data]
+    for _depth in range(limits.max_json_depth + 1):
+        if not (level := [child for node in level for child in _children(node)]):
+            return data
+    raise too_deep()
+
+
+def _children(node: object) -> Any:
+    return node.values() if isinstance(node, dict) else node if isinstance(node, list) else ()
 
 
 ListOf = Annotated[list[T], BeforeValidator(decoded)]

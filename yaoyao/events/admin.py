@@ -22,6 +22,7 @@ _MEANINGS = {
 
 @admin.register(Event)
 class EventAdmin(ReadOnlyAdmin):
+    owner = "workspace__owner"
     list_display = ["created_at", "workspace", "seq", "type", "actor_kind", "actor_name"]
     list_filter = ["actor_kind", "type", "created_at"]
     list_select_related = ["workspace"]

@@ -20,14 +20,22 @@ def acting(request: HttpRequest, workspace_id: UUID) -> Actor:
     return access.admin(cast(User, request.user), workspace_id)
 
 
-class ReadOnlyAdmin(admin.ModelAdmin):
-    ordering = ["-created_at"]
+class DiscreetAdmin(admin.ModelAdmin):
     private_to: str | None = None
     """The lookup of the person whose direct chat a row belongs to. Admins do not read those."""
+    owner: str | None = None
+    """The lookup of its workspace's owner. A runtime's hidden workspace has none, and may work for a direct chat."""
 
     def get_queryset(self, request: HttpRequest) -> QuerySet:
         rows = super().get_queryset(request)
-        return rows.filter(**{self.private_to: None}) if self.private_to else rows
+        if self.private_to:
+            rows = rows.filter(**{self.private_to: None})
+        owner = self.owner or (self.private_to and self.private_to.replace("private_to", "workspace__owner"))
+        return rows.filter(**{f"{owner}__isnull": False}) if owner else rows
+
+
+class ReadOnlyAdmin(DiscreetAdmin):
+    ordering = ["-created_at"]
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
@@ -39,7 +47,7 @@ class ReadOnlyAdmin(admin.ModelAdmin):
         return False
 
 
-class ActionAdmin(admin.ModelAdmin):
+class ActionAdmin(DiscreetAdmin):
     """For a model whose `save_model` calls an action. A refusal comes back on the form, with the input kept."""
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:

@@ -1,5 +1,6 @@
 from typing import Any
 
+from django.conf import settings
 from django.core.exceptions import DisallowedHost, RequestDataTooBig
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
@@ -21,7 +22,7 @@ class RefusalMiddleware(MiddlewareMixin):
         try:
             if request.content_type == "multipart/form-data":
                 limits.enforce("max_upload_bytes", size - MULTIPART_OVERHEAD, _("Too many bytes in the upload"))
-            elif size > getattr(getattr(view, "cls", None), "max_body_bytes", 0):
+            elif size > getattr(getattr(view, "cls", view), "max_body_bytes", 0):
                 limits.enforce("max_body_bytes", size, _("Too many bytes in the request"))
         except Refusal as refusal:
             refusal.status = 413
@@ -32,8 +33,12 @@ class RefusalMiddleware(MiddlewareMixin):
         return show(request, exception) if isinstance(exception, Refusal) else None
 
 
+def is_for_programs(request: HttpRequest) -> bool:
+    return bool(settings.SERVED_RUNTIME) or request.path.startswith(("/api/", "/runtimes/"))
+
+
 def show(request: HttpRequest, refusal: Refusal) -> HttpResponse:
-    if request.path.startswith("/api/"):
+    if is_for_programs(request):
         return JsonResponse(refusal.as_json(), status=refusal.status)
     return render(request, "refused.html", {"refusal": refusal}, status=refusal.status)
 
@@ -51,6 +56,6 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 def server_error(request: HttpRequest) -> HttpResponse:
     message = _("The server hit an internal error. Its log has the details.")
-    if request.path.startswith("/api/"):
+    if is_for_programs(request):
         return JsonResponse({"code": "server_error", "message": message, "details": {}}, status=500)
     return HttpResponse(message, content_type="text/plain; charset=utf-8", status=500)

@@ -1,7 +1,9 @@
 """Advance: whatever touches a goal ends here. Start what is ready, else wake the lead, else ask, else judge."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from datetime import timedelta
+from operator import attrgetter
 from typing import Any
 from uuid import UUID
 
@@ -15,10 +17,12 @@ from teams.actions import messages, turns
 from teams.goals import facts
 from teams.goals.actions import state
 from teams.goals.actions.patch import inspect_goal
+from teams.goals.conductors import conductor_of
 from teams.goals.judge import INSPECT_FIRST, Delivery, Facts, Halt, Ruling, judge
 from teams.goals.models import Assignment, Goal
 from teams.goals.serializers import FindingSerializer, VerdictSerializer
 from teams.models import Approval, Message, Turn
+from yaoyao.agents.models import Agent
 from yaoyao.core import pulse
 from yaoyao.core.actors import Actor
 from yaoyao.core.background import send_task
@@ -30,11 +34,17 @@ from yaoyao.events import log
 
 def advance(goal: Goal) -> None:
     """The caller holds the workspace's lock."""
+    conductor = conductor_of(goal)
     if goal.is_executing and goal.halt in {"", Halt.WAKES}:
-        _start_ready_work(goal)
-        _wake_lead_if_due(goal)
+        if conductor:
+            conductor.steer(goal)
+        else:
+            start_ready_work(goal)
+            wake_lead_if_due(goal)
     if goal.is_open or goal.execution_ended_at is None:
         _rule(goal)
+    if conductor:
+        conductor.notice(goal)
 
 
 def inspect_and_judge(goal_id: UUID) -> None:
@@ -67,7 +77,8 @@ def awaiting_inspection() -> QuerySet[Goal]:
     return Goal.objects.filter(inspection_due=True).exclude(inspection_lease__gt=timezone.now())
 
 
-def _start_ready_work(goal: Goal) -> None:
+def start_ready_work(goal: Goal, claimant: Callable[[Assignment], Agent | None] = attrgetter("agent")) -> None:
+    """`claimant` says who takes an assignment that is ready. With no one, it waits."""
     server = Actor.server(goal.workspace_id)
     waits_for: defaultdict[UUID, set[str | None]] = defaultdict(set)
     for pending, status in goal.assignments.filter(status=Assignment.Status.PENDING).values_list(
@@ -81,14 +92,14 @@ def _start_ready_work(goal: Goal) -> None:
             state.move(server, goal.assignments.get(id=pending), Assignment.Status.BLOCKED, why, is_news=True)
         elif statuses:
             continue
-        elif assignment := owned.filter(id=pending).first():
-            state.move(server, assignment, Assignment.Status.RUNNING, attempts=assignment.attempts + 1)
-            turns.queue(goal.topic, assignment.agent, Turn.Kind.ASSIGNMENT, goal=goal, assignment=assignment)
-        else:
+        elif not (assignment := owned.filter(id=pending).first()):
             state.hand_back(server, goal.assignments.get(id=pending))
+        elif agent := claimant(assignment):
+            state.move(server, assignment, Assignment.Status.RUNNING, attempts=assignment.attempts + 1, agent=agent)
+            turns.queue(goal.topic, agent, Turn.Kind.ASSIGNMENT, goal=goal, assignment=assignment)
 
 
-def _wake_lead_if_due(goal: Goal) -> None:
+def wake_lead_if_due(goal: Goal) -> None:
     live = list(goal.live_turns().values_list("assignment_id", flat=True))
     if None in live:
         return
@@ -106,6 +117,9 @@ def _wake_lead_if_due(goal: Goal) -> None:
 def _rule(goal: Goal) -> None:
     live = list(goal.live_turns().values_list("kind", "state"))
     active = {kind for kind, turn_state in live if turn_state != Turn.State.PARKED}
+    if goal.is_deployed and not goal.halt and Approval.objects.filter(turn__goal=goal, status="open").exists():
+        # The Manager cannot know whether the rest of the run goes on.
+        active = set()
     inspection, delivery = goal.inspection, None
     if inspection and not live and facts.is_current(inspection, goal):
         delivery = facts.delivery(goal, inspection)

@@ -16,7 +16,7 @@ from teams.goals.judge import Halt
 from teams.goals.models import Assignment, Goal
 from teams.models import Team, Turn
 from yaoyao.accounts import actions as accounts
-from yaoyao.accounts.access import person
+from yaoyao.accounts.access import lock, person
 from yaoyao.accounts.models import User
 from yaoyao.agents.actions import agents, profiles
 from yaoyao.agents.authority import stamp
@@ -104,19 +104,23 @@ def void_outdated_work(workspace_id: UUID) -> None:
     outdated += unbegun.filter(Q(agent__archived=True) | Q(workspace__owner__is_active=False))
     for goal in _executing(workspace=workspace_id):
         if goal.pinned_authority != stamp(goal.topic.team.lead_id) or any(turn.goal_id == goal.id for turn in outdated):
-            state.halt(server, goal, Halt.AUTHORITY_CHANGED, _what_changed(goal.topic.team.lead))
+            state.halt(server, goal, Halt.AUTHORITY_CHANGED, _what_changed(goal))
             advance(goal)
     for turn in outdated:
         if turn.goal_id is None:
             turns.cancel(server, [turn])
             notice = _("{name} was stopped, because its permission, its account or its profile changed.")
             messages.notify(turn.topic, notice.format(name=turn.agent.name))
+    for hidden in _executing(workspace__sponsor=workspace_id).values_list("workspace", flat=True):
+        lock(Actor.server(hidden))
+        void_outdated_work(hidden)
 
 
-def _what_changed(lead: Agent) -> str:
+def _what_changed(goal: Goal) -> str:
+    lead = goal.topic.team.lead
     if lead.archived:
         return _("{name} was archived. Restore it or choose another lead, then Continue.").format(name=lead.name)
-    if not lead.can_manage_team:
+    if not lead.can_manage_team and goal.mode == Goal.Mode.TEAM:
         return _("{name} may not lead goals. Allow it on its page, then Continue.").format(name=lead.name)
     if not lead.profile.is_granted_to(lead.workspace_id):
         return _("An admin revoked the profile “{name}”. Ask for it, or choose another.").format(name=lead.profile.name)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from teams.actions import messages, questions, routing, turns
@@ -33,23 +34,33 @@ def route(actor: Actor, message: Message, goal: Goal | None) -> None:
     topic = message.topic
     lead = topic.team.lead
     executing = goal if goal and goal.is_executing else None
+    # A runtime reads no chat, so beside a deployment the agents only talk.
+    led = goal if goal and not goal.is_deployed else None
     readers = routing.mentioned_agents(topic, message.text) or [lead]
-    if executing and lead not in readers:
+    if executing and led and lead not in readers:
         readers.append(lead)
 
-    asked = Approval.objects.filter(status=Approval.Status.OPEN, kind=Approval.Kind.QUESTION, message__topic=topic)
-    open_questions = {approval.turn.agent_id: approval for approval in asked.select_related("turn")}
+    asked = {approval.turn.agent_id: approval for approval in open_questions(topic)}
     for agent in readers:
-        if agent.id in open_questions:
-            files = [_("[attached: {path}]").format(path=file.path) for file in message.attachments.all()]
-            questions.record_answer(actor, open_questions[agent.id], " ".join([message.text, *files]).strip())
-        elif goal and goal.is_open and agent == lead:
+        if agent.id in asked:
+            answer_with(actor, asked[agent.id], message)
+        elif led and led.is_open and agent == lead:
             turns.queue_answer(message, agent, origin=message, hop=0, goal=executing)
-            goal.change(unread_message=message.number)
+            led.change(unread_message=message.number)
         else:
             turns.queue_answer(message, agent, origin=message, hop=0)
     if executing:
         advance(executing)
+
+
+def open_questions(topic: Topic) -> QuerySet[Approval]:
+    asked = Approval.objects.filter(status=Approval.Status.OPEN, kind=Approval.Kind.QUESTION, message__topic=topic)
+    return asked.select_related("turn")
+
+
+def answer_with(actor: Actor, question: Approval, message: Message) -> None:
+    files = [_("[attached: {path}]").format(path=file.path) for file in message.attachments.all()]
+    questions.record_answer(actor, question, " ".join([message.text, *files]).strip())
 
 
 @transaction.atomic

@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy
 from artifacts.actions import add_uploads, add_version
 from artifacts.storage import Blob
 from teams.actions import messages, teams, turns
+from teams.goals import conductors
 from teams.goals import criteria as rules
 from teams.goals.actions import state
 from teams.goals.actions.advance import advance
@@ -73,11 +74,14 @@ def resume_as_lead(actor: Actor, goal_id: UUID) -> Goal:
     if goal.halt == Halt.AUTHORITY_CHANGED or goal.pinned_authority != turn.pinned_authority:
         raise state.PersonMustAsk(_("Authority has changed since this goal ran. Ask the person to press Continue."))
     teams.expect_active(goal.topic.team)
+    if goal.is_deployed:
+        conductors.manager().expect_ready(goal.topic, goal.mode)
 
     asked = list(turn.topic.messages.filter(number__in=turn.triggers, author_kind="person").order_by("number"))
     new_generation(actor, goal, *asked)
     if turn.topic_id == goal.topic_id:
-        adopt_turn(turn, goal)
+        if not goal.is_deployed:
+            adopt_turn(turn, goal)
     else:
         words = "\n\n".join(message.text for message in asked)
         _pass_on(turn, goal.topic, _("The person asks: {words}").format(words=words))

@@ -17,7 +17,7 @@ from teams.goals.actions import state
 from teams.goals.actions.advance import advance
 from teams.goals.actions.patch import inspect_goal
 from teams.goals.criteria import Criterion
-from teams.goals.findings import Evidence, Inspection
+from teams.goals.findings import Evidence, Inspection, Verifier
 from teams.goals.judge import Facts, Halt, Status, judge
 from teams.goals.models import Goal
 from teams.models import Turn
@@ -66,7 +66,7 @@ def check_submission(
     if inspection.failures or not valid:
         # What the judge has to say about the files helps the lead more than a complaint about a quote.
         return Submission(revision, inspection, [], [])
-    evidence = [found for quote in quoted if (found := _verified(actor, quote, criteria, valid))]
+    evidence = [found for quote in quoted if (found := verified(quote, criteria, valid, "lead", actor.name))]
     return Submission(revision, inspection, evidence, [_deliverable(path, valid).path for path in deliverables])
 
 
@@ -147,7 +147,10 @@ def _conclude(actor: Actor, goal: Goal, turn: Turn) -> None:
     advance(goal)
 
 
-def _verified(actor: Actor, quote: Quote, criteria: list[Criterion], valid: dict[str, Document]) -> Evidence | None:
+def verified(
+    quote: Quote, criteria: list[Criterion], valid: dict[str, Document], by: Verifier, name: str
+) -> Evidence | None:
+    """None if the criterion takes no one's word. It reads the file."""
     if not 0 <= quote.index < len(criteria):
         message = _("There is no criterion {index}. The indexes run from 0 to {last}.")
         raise BadEvidence(message.format(index=quote.index, last=len(criteria) - 1))
@@ -166,8 +169,8 @@ def _verified(actor: Actor, quote: Quote, criteria: list[Criterion], valid: dict
         )
     return Evidence(
         index=quote.index,
-        by="lead",
-        name=actor.name,
+        by=by,
+        name=name,
         file_ids=[str(document.artifact.id)],
         path=document.path,
         quote=quote.quote if document.text is not None else "",

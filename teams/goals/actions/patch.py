@@ -1,6 +1,7 @@
 """The patch of a goal that changes code. The server builds it, so it says what the files say."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 
 from django.core.files.base import ContentFile
@@ -37,27 +38,41 @@ _OF_TESTS = re.compile(
 def inspect_goal(goal: Goal) -> tuple[list[Document], Inspection]:
     """Bring the patch up to date, then read the files and run the checks. Never call this inside a transaction."""
     reach = Reach(goal)
-    baseline = {file.path: file for file in Artifact.objects.filter(tree=goal.topic_id).uploads().working_copy()}
+    baseline = _baseline(goal)
     has_source = any(file.suffix in _CODE for file in baseline.values())
-    notes = _refresh(goal, reach, baseline) if has_source or goal.expects == Goal.Expects.CODE else []
+    wants_patch = has_source or goal.expects == Goal.Expects.CODE or goal.is_hosted
+    notes = _refresh(goal, reach, baseline) if wants_patch else []
     documents = facts.open_files(goal)
     inspection = facts.inspect(goal, documents, reach)
-    # No test has run on what an agent's own patch would do to the person's code.
-    untried = {
-        one.path for one in documents if has_source and one.artifact.turn_id and one.artifact.suffix not in _CODE
-    }
+    # No test has run on what an agent's own patch would do to the person's code. But a patch is how a runtime may
+    # deliver, so there it is only not enough where a command was meant to try it.
+    must_be_tried = not goal.is_deployed or any(one.check and one.check.command for one in goal.criteria)
+    by_hand = [one for one in documents if one.artifact.turn_id and one.artifact.suffix not in _CODE]
+    untried = {one.path for one in by_hand if has_source and must_be_tried}
     files = [
         file.model_copy(update={"is_source": False}) if file.path in untried else file for file in inspection.files
     ]
     return documents, inspection.model_copy(update={"notes": notes, "files": files})
 
 
+def changed_paths(goal: Goal) -> list[str]:
+    return list(_changes(_baseline(goal), goal.tree()))
+
+
+def _baseline(goal: Goal) -> dict[str, Artifact]:
+    return {file.path: file for file in Artifact.objects.filter(tree=goal.topic_id).uploads().working_copy()}
+
+
+def _changes(baseline: dict[str, Artifact], tree: Iterable[Artifact]) -> dict[str, Change]:
+    now = {file.path: file for file in tree}
+    pairs = {path: (baseline.get(path), now.get(path)) for path in sorted({*baseline, *now} - {PATCH_PATH})}
+    return {path: (old, new) for path, (old, new) in pairs.items() if (old and old.sha256) != (new and new.sha256)}
+
+
 def _refresh(goal: Goal, reach: Reach, baseline: dict[str, Artifact]) -> list[str]:
     """Returns what a reader should know of it."""
     expects_code = goal.expects == Goal.Expects.CODE
-    now = {file.path: file for file in reach.tree}
-    pairs = {path: (baseline.get(path), now.get(path)) for path in sorted({*baseline, *now} - {PATCH_PATH})}
-    changes = {path: (old, new) for path, (old, new) in pairs.items() if (old and old.sha256) != (new and new.sha256)}
+    changes = _changes(baseline, reach.tree)
     if not any(_is_code(change, expects_code) for change in changes.values()):
         _publish(goal, None)
         return []

@@ -26,10 +26,10 @@ def hand_in(assignment: Assignment, summary: str, inspection: Inspection) -> Non
     server = Actor.server(assignment.goal.workspace_id)
     assignment.inspection = inspection
     assignment.change(summary=summary, stored_inspection=assignment.stored_inspection)
-    if inspection.failures:
-        send_back(
-            assignment, _("The server's checks failed: {failures}.").format(failures="; ".join(inspection.failures))
-        )
+    if assignment.phase and not inspection.obstacle:
+        state.move(server, assignment, Status.REVIEW)
+    elif inspection.failures:
+        send_back(assignment, failed_checks(inspection))
     elif inspection.obstacle:
         kept = _("Your files are kept, and the server will check them when you end your turn.")
         attempts = max(0, assignment.attempts - 1)
@@ -42,6 +42,10 @@ def hand_in(assignment: Assignment, summary: str, inspection: Inspection) -> Non
         _accept(server, assignment, "check", _("Its checks passed."), is_news=True)
     else:
         state.move(server, assignment, Status.REVIEW, is_news=True)
+
+
+def failed_checks(inspection: Inspection) -> str:
+    return _("The server's checks failed: {failures}.").format(failures="; ".join(inspection.failures))
 
 
 def send_back(assignment: Assignment, why: str, *, may_retry: bool = True) -> None:

@@ -6,23 +6,26 @@ from django.utils.translation import gettext as _
 
 from teams.actions import messages
 from teams.budgets import Budget
+from teams.goals import conductors
 from teams.goals.judge import Halt
 from teams.goals.models import Goal
 from teams.models import MonthlyUsage, Turn
 from teams.models.usage import Usage
 from teams.serializers import UsageSerializer
 from yaoyao.accounts.models import Workspace
+from yaoyao.agents.authority import answerable_for
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import represent, reread
 from yaoyao.core.limits import limits
 from yaoyao.events import log
 
 
-def obstacle(turn: Turn, has_price: Callable[[], bool]) -> tuple[Halt, str] | None:
+def obstacle(turn: Turn, has_price: Callable[[], bool], model: str = "") -> tuple[Halt, str] | None:
     """Why the turn may not make another model call. Calls in flight are not counted yet."""
-    monthly = Budget.monthly(reread(Workspace, turn.workspace_id))
+    payer = answerable_for(turn.workspace_id)
+    monthly = Budget.monthly(payer)
     goal = reread(Goal, turn.goal_id) if turn.goal_id else None
-    if monthly and (spent := monthly.reached(MonthlyUsage.current(turn.workspace_id).usage)):
+    if monthly and (spent := monthly.reached(MonthlyUsage.current(payer.id).usage)):
         message = _("This workspace has used {spent} for the month. An admin can raise that under Usage.")
         return Halt.MONTH, message.format(spent=spent[0])
     if goal and goal.budget_tokens is None and goal.generation_usage.total_tokens >= limits.max_goal_tokens:
@@ -36,7 +39,7 @@ def obstacle(turn: Turn, has_price: Callable[[], bool]) -> tuple[Halt, str] | No
             "An admin can enter it under Models, or you can use a budget in tokens."
         )
         halt = Halt.BUDGET if monthly.cost_usd is None else Halt.MONTH
-        return halt, message.format(model=turn.agent.profile.model)
+        return halt, message.format(model=model or turn.agent.profile.model)
     return None
 
 
@@ -61,6 +64,8 @@ def charge_goal(turn: Turn, goal: Goal, usage: Usage) -> None:
         _alert(turn, "goal", _("This goal has used {spent}.").format(spent=spent))
     data = {"id": goal.id, "topic": turn.topic_id, "usage": represent(UsageSerializer, goal.usage)}
     log.record(Actor.server(turn.workspace_id), "goal.usage", data, turn.topic.audience)
+    if goal.is_hosted:
+        conductors.named(goal.mode).notice(goal)
 
 
 def _alert(turn: Turn, of: str, text: str) -> None:

@@ -13,10 +13,11 @@ from django.utils.translation import gettext_lazy
 from artifacts.checks import Check
 from teams.actions import messages, turns
 from teams.actions.teams import expect_active, lock_topic
+from teams.goals import conductors
 from teams.goals import criteria as rules
 from teams.goals.actions import spending, state
 from teams.goals.actions.advance import advance
-from teams.goals.actions.chat import goal_of, route
+from teams.goals.actions.chat import answer_with, goal_of, open_questions, route
 from teams.goals.actions.revise import replace_criteria
 from teams.goals.criteria import Criterion, Draft
 from teams.goals.models import Assignment, Goal
@@ -50,6 +51,11 @@ class StillExecuting(Conflict):
     message = gettext_lazy("This goal is {status}, and its work has not ended. Try again when it has.")
 
 
+class OtherMode(Conflict):
+    code = "other_mode"
+    message = gettext_lazy("This topic's goal runs in {mode} mode. Start a new topic to use another.")
+
+
 @transaction.atomic
 def deliver(
     actor: Actor,
@@ -58,7 +64,7 @@ def deliver(
     request: str,
     criteria: Sequence[Draft] = (),
     attachments: Sequence[UUID] = (),
-    mode: str = Goal.Mode.TEAM,
+    mode: str | None = None,
     expects: str | None = None,
     sign_off: bool = False,
     command: str = "",
@@ -69,8 +75,11 @@ def deliver(
     if not request.strip():
         raise Invalid(_("Say what should be delivered."), field="request")
     goal = goal_of(topic)
+    mode = mode or (goal.mode if goal else Goal.Mode.TEAM)
+    if goal and goal.mode != mode:
+        raise OtherMode(mode=goal.get_mode_display(), field="mode")
     if goal is None or not goal.is_executing:
-        _expect_lead_ready(topic, goal)
+        _expect_ready(topic, goal, mode)
     message = messages.post(actor, topic, request, attachments)
     added = rules.written(criteria, "person")
     if command and not (goal and any(one.check == Check(command=command) for one in goal.criteria)):
@@ -86,10 +95,13 @@ def deliver(
         goal.change(expects=expects or goal.expects, **_fields_of(budget))
         if not goal.is_executing:
             new_generation(actor, goal, message)
+        elif goal.is_deployed:
+            _amend_deployment(actor, goal, message)
         if added:
+            goal.has_news |= goal.is_deployed
             replace_criteria(actor, goal, rules.within_limits([*goal.criteria, *added]))
         state.announce(actor, goal)
-    route(actor, message, goal)
+    _set_going(actor, message, goal)
     return goal
 
 
@@ -97,12 +109,12 @@ def deliver(
 def resume_goal(actor: Actor, goal_id: UUID, *, instruction: str = "", budget: Budgeted | None = None) -> Goal:
     """A person's Continue."""
     goal = state.lock_goal(actor, goal_id)
-    _expect_lead_ready(goal.topic, goal)
+    _expect_ready(goal.topic, goal, goal.mode)
     goal.change(**_fields_of(budget))
     message = messages.post(actor, goal.topic, instruction) if instruction.strip() else None
     new_generation(actor, goal, message)
     if message:
-        route(actor, message, goal)
+        _set_going(actor, message, goal)
     else:
         messages.notify(goal.topic, _("{name} continued the goal.").format(name=actor.name))
         advance(goal)
@@ -148,7 +160,7 @@ def new_generation(actor: Actor, goal: Goal, *instructions: Message | None) -> N
     goal.halt = goal.halt_reason = goal.result = goal.reason = goal.reason_code = ""
     goal.status = Goal.Status.RUNNING
     goal.idle_wakes, goal.has_news, goal.inspection_due = 0, True, False
-    goal.evidence, goal.named_deliverables = [], []
+    goal.evidence, goal.named_deliverables, goal.refused_files, goal.code_was_promised = [], [], [], False
     goal.save()
     state.announce(actor, goal, "goal.resumed")
 
@@ -158,8 +170,26 @@ def new_generation(actor: Actor, goal: Goal, *instructions: Message | None) -> N
         elif assignment.attempts and assignment.status not in Assignment.SETTLED:
             assignment.change(attempts=0)
             state.announce_assignment(actor, assignment)
-    if follows_completion and asked:
+    if asked and (follows_completion or goal.is_deployed):
         _add_instruction(actor, goal, "\n".join(message.text for message in asked))
+
+
+def _set_going(actor: Actor, message: Message, goal: Goal) -> None:
+    if goal.is_deployed:
+        advance(goal)
+    else:
+        route(actor, message, goal)
+
+
+def _amend_deployment(actor: Actor, goal: Goal, message: Message) -> None:
+    """The protocol cannot change a run's plan, but the verdict is on the criteria as they stand at its end."""
+    if question := open_questions(goal.topic).filter(turn__goal=goal).first():
+        answer_with(actor, question, message)
+        return
+    goal.has_news = True
+    _add_instruction(actor, goal, message.text)
+    notice = _("{mode} keeps to the plan that it was given. If the result misses this, Continue sends it along.")
+    messages.notify(goal.topic, notice.format(mode=goal.get_mode_display()))
 
 
 def _fields_of(budget: Budgeted | None) -> dict[str, Any]:
@@ -178,10 +208,14 @@ def _add_instruction(actor: Actor, goal: Goal, instruction: str) -> None:
     replace_criteria(actor, goal, rules.within_limits(criteria))
 
 
-def _expect_lead_ready(topic: Topic, goal: Goal | None) -> None:
+def _expect_ready(topic: Topic, goal: Goal | None, mode: str) -> None:
     lead = topic.team.lead
     if goal and goal.execution_ended_at is None:
         raise StillExecuting(status=goal.status)
+    if mode != Goal.Mode.TEAM:
+        expect_active(topic.team)
+        conductors.manager().expect_ready(topic, mode)
+        return
     if not lead.can_manage_team:
         raise LeadMayNotManage(name=lead.name, agent=str(lead.id))
     expect_active(topic.team)

@@ -55,6 +55,8 @@ def lock_as_lead(actor: Actor, goal_id: UUID) -> tuple[Goal, Turn]:
     goal = lock_goal(actor, goal_id)
     if goal.topic.team.lead_id != actor.agent_id or turn.assignment_id:
         raise NotTheLead
+    if goal.is_deployed:
+        raise NotTheLead(_("A runtime does this goal's work. Only a person can change or stop it."))
     if not goal.is_executing:
         raise GoalEnded(status=goal.status)
     if turn.goal_id != goal.id and not turn.is_person_started:

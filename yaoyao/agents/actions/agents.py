@@ -40,6 +40,14 @@ def create_agent(
     return agent
 
 
+def create_host(actor: Actor, name: str, instructions: str) -> Agent:
+    """An agent that a chat needs as its lead, even in a workspace that has no model. The caller holds the lock."""
+    profile = Profile.objects.granted_to(actor.workspace_id).default() or Profile.none()
+    agent = Agent.objects.create(workspace_id=actor.workspace_id, name=name, instructions=instructions, profile=profile)
+    log.record(actor, "agent.created", represent(AgentSerializer, agent))
+    return agent
+
+
 @transaction.atomic
 def update_agent(
     actor: Actor,

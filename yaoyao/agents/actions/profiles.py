@@ -55,7 +55,7 @@ def save_profile(
     if actor and not actor.is_staff:
         raise Forbidden(_("Only admins can set up models."))
     # A profile reaches into every workspace, so its change holds them all.
-    everyone = list(Workspace.objects.select_for_update().order_by("id").values_list("id", flat=True))
+    everyone = list(Workspace.objects.of_people().select_for_update().order_by("id").values_list("id", flat=True))
     had_it = _holders(find(Profile.objects.all(), profile_id), everyone) if profile_id else set()
     profile = draft_profile(profile_id, **settings)
     profile.save()

@@ -1,0 +1,1 @@
+"""The Sub Agile and Swarm runtimes: two ways to conduct an ordinary goal, in a hidden workspace for each run."""

@@ -1,0 +1,122 @@
+"""What the Manager asks of a runtime, and the setting up of a run."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from decimal import Decimal
+from uuid import UUID
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from artifacts.actions import add_uploads, add_version
+from artifacts.storage import Blob
+from runtimes.bundled import crew
+from runtimes.bundled.models import Job
+from runtimes.bundled.progress import Progress, emit
+from runtimes.protocol.events import StatusChanged
+from runtimes.protocol.plans import Answer, Create
+from runtimes.tools.workspace import as_id
+from runtimes.turns import prompts
+from teams.actions import questions
+from teams.goals import criteria as rules
+from teams.goals.actions import chat, start, state
+from teams.goals.actions.advance import advance
+from teams.goals.models import Goal
+from teams.models import Approval, Turn
+from yaoyao.accounts.access import lock
+from yaoyao.accounts.models import Workspace
+from yaoyao.core.actors import Actor
+from yaoyao.core.db import find
+from yaoyao.core.errors import Invalid
+
+
+@transaction.atomic
+def accept_plan(kind: str, request: Create) -> Job:
+    plan = request.orchestration_plan
+    if plan.metadata.mode != kind:
+        raise Invalid(_("This runtime serves {kind}, not {mode}.").format(kind=kind, mode=plan.metadata.mode))
+    run = {"manager_deployment_id": plan.metadata.manager_deployment_id, "generation": plan.metadata.generation}
+    if job := Job.objects.filter(kind=kind, **run).first():
+        return job
+    sponsor = None if settings.SERVED_RUNTIME else find(Workspace.objects.all(), as_id(plan.user_context.workspace_id))
+    workspace = Workspace.objects.create(name=f"{kind} run", sponsor=sponsor)
+    job = Job.objects.create(
+        kind=kind, **run, stored_plan=plan.as_json(), callback_url=request.callback.url, workspace=workspace
+    )
+    emit(job, "deployment.status_changed", StatusChanged(runtime_status="running"))
+    Job.nudge(pk=job.id)
+    return job
+
+
+@transaction.atomic
+def set_up(job_id: UUID, attachments: Mapping[str, Blob], earlier: Mapping[str, Blob]) -> None:
+    job, manager = _lock(job_id)
+    if job.has_ended or job.goal_id:
+        return
+    plan, topic = job.plan, crew.form(job).default_topic
+    assert topic
+    add_uploads(replace(manager, agent_id=job.id), topic.tree, attachments)
+    drafts = rules.parse([one.as_json() for one in plan.criteria] or [{"text": plan.objective}])
+    budget = plan.billing_context.budget
+    goal = start.open_goal(
+        manager,
+        topic,
+        prompts.render("objective", {"plan": plan, "earlier": list(earlier)[: prompts.MAX_LISTED]}),
+        rules.written(drafts, "person"),
+        mode=job.kind,
+        is_hosted=True,
+        expects=plan.expects,
+        has_news=job.kind == Goal.Mode.SWARM,
+        budget_tokens=budget.tokens,
+        budget_cost_usd=None if budget.cost_usd is None else round(Decimal(budget.cost_usd), 4),
+    )
+    progress = _carry_over(goal, {**dict.fromkeys(attachments.keys() & plan.removed_paths), **earlier})
+    job.change(goal=goal, stored_progress=progress.model_dump(mode="json"))
+    advance(goal)
+
+
+@transaction.atomic
+def give_up(job_id: UUID, reason: str) -> None:
+    job, _manager = _lock(job_id)
+    if not job.has_ended:
+        emit(job, "deployment.status_changed", StatusChanged(runtime_status="failed", reason=reason))
+
+
+@transaction.atomic
+def stop_job(job_id: UUID) -> Job:
+    job, manager = _lock(job_id)
+    if job.goal and job.goal.is_executing:
+        chat.stop_goal(manager, job.goal.id)
+    elif not (job.goal or job.has_ended):
+        emit(job, "deployment.status_changed", StatusChanged(runtime_status="stopped"))
+        Job.nudge(pk=job.id)
+    return job
+
+
+@transaction.atomic
+def answer_request(job_id: UUID, approval_id: UUID, answer: Answer) -> Job:
+    job, manager = _lock(job_id)
+    approval = find(Approval.objects.filter(turn__workspace=job.workspace_id), approval_id)
+    questions.record_answer(replace(manager, name=_("The person")), approval, answer.text, answer.decision or "")
+    advance(state.load_goal(job.goal_id))
+    return job
+
+
+def _lock(job_id: UUID) -> tuple[Job, Actor]:
+    manager = replace(Actor.server(Job.objects.only("workspace").get(id=job_id).workspace_id), name=_("The Manager"))
+    lock(manager)
+    return Job.objects.get(id=job_id), manager
+
+
+def _carry_over(goal: Goal, changes: Mapping[str, Blob | None]) -> Progress:
+    """What earlier runs did counts as this goal's work, and is no news to the Manager."""
+    if not changes:
+        return Progress()
+    done = {"kind": Turn.Kind.WAKE, "state": Turn.State.DONE, "ended_at": timezone.now()}
+    turn = goal.turns.create(workspace_id=goal.workspace_id, topic=goal.topic, agent=goal.topic.team.lead, **done)
+    tree, author = goal.topic.tree, replace(turn.actor, name=_("An earlier run"), agent_id=turn.id)
+    seen = {str(file_id) for file_id in tree.artifacts.values_list("id", flat=True)}
+    files = [add_version(author, tree, path, blob, seen=seen) for path, blob in changes.items()]
+    return Progress(earlier_turn=turn.id, files={file.path: file.version for file in files})

@@ -1,0 +1,90 @@
+"""A run's dealings with the Manager: fetching its inputs, and emptying its outbox."""
+
+import json
+import logging
+from datetime import datetime
+
+from django.core.files import File
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from artifacts import paths
+from artifacts.storage import Blob, store, stored
+from runtimes.bundled import actions
+from runtimes.bundled.models import Job, pairing_of
+from runtimes.bundled.reporting import report
+from runtimes.protocol import wire
+from runtimes.protocol.plans import Input
+from teams.models import Turn
+from yaoyao.core.errands import after, backoff
+from yaoyao.core.errors import Refusal
+from yaoyao.core.limits import limits
+
+logger = logging.getLogger(__name__)
+
+QUEUED_SECONDS = 1
+"""A claim nudges no one, so a run with a queued turn looks this often."""
+IDLE_SECONDS = 300
+
+
+def attend(job: Job) -> datetime | None:
+    may_call = job.retry_at is None or job.retry_at <= timezone.now()
+    try:
+        if may_call and not (job.goal_id or job.has_ended):
+            _set_up(job)
+        report(job.id, job.workspace_id)
+        job.refresh_from_db()
+        if may_call:
+            _send(job)
+    except (wire.Unreachable, wire.Rejected) as error:
+        _note_failure(job, error)
+    job.refresh_from_db()
+    if job.has_ended:
+        return (job.retry_at or timezone.now()) if job.sent < job.emitted else None
+    states = set(Turn.objects.live().filter(workspace=job.workspace_id).values_list("state", flat=True))
+    wait = QUEUED_SECONDS if "queued" in states else limits.heartbeat_seconds if "running" in states else IDLE_SECONDS
+    return min(filter(None, [after(wait), job.retry_at]))
+
+
+def _set_up(job: Job) -> None:
+    files: dict[str, dict[str, Blob]] = {"attachment": {}, "earlier_run": {}}
+    try:
+        for one in job.plan.inputs:
+            files[one.origin][paths.normalise(one.path)] = _fetch(job, one)
+        actions.set_up(job.id, files["attachment"], files["earlier_run"])
+    except wire.Unreachable:
+        raise
+    except Refusal as refusal:
+        actions.give_up(job.id, _("The run could not be set up: {why}").format(why=refusal))
+
+
+def _fetch(job: Job, wanted: Input) -> Blob:
+    if blob := stored(wire.hex_digest(wanted.content_hash)):
+        return blob
+    with wire.download(job.reachable(wanted.url), wanted.content_hash) as file:
+        return store(File(file, wanted.path))
+
+
+def _send(job: Job) -> None:
+    pairing, url = pairing_of(job.kind), job.reachable(job.callback_url)
+    try:
+        for event in job.outbox.filter(sequence__gt=job.sent):
+            body = json.dumps(event.as_json()).encode()
+            headers = {"Content-Type": "application/json", **pairing.signature(str(event.id), body)}
+            wire.call("POST", url, content=body, headers=headers)
+            job.sent, job.failures = event.sequence, 0
+    finally:
+        # A crash before this only sends some events twice.
+        job.change(sent=job.sent, failures=job.failures, retry_at=None)
+
+
+def _note_failure(job: Job, error: Refusal) -> None:
+    if isinstance(error, wire.Unreachable) and job.failures < limits.max_runtime_retries:
+        job.change(failures=job.failures + 1, retry_at=backoff(job.failures + 1))
+        return
+    logger.warning("The Manager of run %s does not take its calls: %s.", job.id, error)
+    if not job.goal_id:
+        actions.give_up(job.id, _("The Manager did not hand over the inputs: {why}.").format(why=error))
+        job.refresh_from_db()
+    # The events stay in the outbox, and the Manager asks for them after a silence.
+    job.change(sent=job.emitted, failures=0, retry_at=None)

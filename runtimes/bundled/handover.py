@@ -1,0 +1,98 @@
+"""What a run hands to the Manager: the files of accepted work, and at the end the facts about them."""
+
+import mimetypes
+from collections.abc import Iterator
+
+from artifacts.documents import SOURCE_SUFFIXES
+from artifacts.models import Artifact
+from runtimes.bundled.models import Job
+from runtimes.bundled.progress import Progress
+from runtimes.protocol import events
+from teams.goals.actions.patch import changed_paths
+from teams.goals.findings import PATCH_PATH
+from teams.goals.judge import Halt
+from teams.goals.models import Goal
+from teams.models import Fetch
+
+_CAUSES: dict[str, str] = {
+    Halt.BUDGET: "budget",
+    Halt.MONTH: "budget",
+    Halt.QUOTA: "quota",
+    Halt.BLOCKED: "blocked",
+    Halt.AUTHORITY_CHANGED: "blocked",
+    Halt.STOPPED: "",
+    **dict.fromkeys([Halt.LEAD_WAITS, Halt.WAKES, Halt.NO_CHECK, "unreviewed", "unsettled"], "needs_person"),
+}
+
+
+def news(job: Job, goal: Goal, progress: Progress) -> Iterator[events.ArtifactCreated]:
+    everything = Artifact.objects.filter(tree=goal.topic_id)
+    counted = goal.counted_versions().filter(turn__goal=goal) | everything.filter(is_summary=True)
+    latest = {file.path: file for file in counted.order_by("version").select_related("turn__assignment")}
+    if goal.execution_ended_at:
+        latest.update({file.path: file for file in goal.files().filter(turn=None)})
+    # Work that is being done again has lost its acceptance for a while. Only at the end is that for good.
+    is_final = goal.execution_ended_at is not None and goal.reason_code not in {Halt.FAILED, *_CAUSES}
+    for path in sorted({*latest, *(progress.files if is_final else [])}):
+        file = latest.get(path) or everything.uploads().filter(path=path).last()
+        version = file.version if file else 0
+        if version > progress.files.get(path, 0) or (is_final and version != progress.files.get(path, 0)):
+            progress.files[path] = version
+            yield _announcement(job, goal, file) if file and not file.deleted else _deletion(job, path)
+
+
+def ending(job: Job, goal: Goal, progress: Progress) -> events.StatusChanged:
+    fetched = Fetch.objects.filter(turn__goal=goal).values_list("urls", flat=True)
+    facts = {"result": goal.result, "fetched_urls": list(dict.fromkeys(url for urls in fetched for url in urls))[:5000]}
+    if goal.status == Goal.Status.FAILED:
+        return events.StatusChanged(runtime_status="failed", reason=goal.reason, **facts)
+    if goal.reason_code in _CAUSES:
+        cause = _CAUSES[goal.reason_code]
+        return events.StatusChanged(runtime_status="stopped", reason=goal.reason, cause=cause, **facts)
+
+    files = goal.deliverables
+    has_patch = any(file.path == PATCH_PATH for file in files)
+    deliverable = events.Deliverable(
+        artifact_type="code_patch" if has_patch else "document",
+        has_deliverable=bool(files),
+        summary_only=False,
+        files_modified=changed_paths(goal),
+        has_diff=has_patch,
+        commit_sha="",
+        artifact_ids=[str(file.id) for file in files if file.turn_id is None or file.turn_id != progress.earlier_turn],
+    )
+    sent = len(job.plan.criteria)
+    evidence = [
+        events.Evidence(index=one.index, path=one.path, quote=one.quote) for one in goal.evidence if one.index < sent
+    ]
+    return events.StatusChanged(runtime_status="completed", deliverable=deliverable, evidence=evidence, **facts)
+
+
+def _announcement(job: Job, goal: Goal, file: Artifact) -> events.ArtifactCreated:
+    work = file.turn.assignment if file.turn else None
+    if file.is_summary:
+        type = "summary"
+    else:
+        type = "code_patch" if file.path == PATCH_PATH else "source" if file.suffix in SOURCE_SUFFIXES else "document"
+    return events.ArtifactCreated(
+        artifact_id=str(file.id),
+        artifact_type=type,
+        title=file.name,
+        path=file.path,
+        summary=(work.summary if work else goal.result)[:300],
+        uri=f"runtime://{job.id}/artifacts/{file.id}",
+        mime_type=mimetypes.guess_type(file.name)[0] or "application/octet-stream",
+        size_bytes=file.size_bytes,
+        stage=(work.phase or "execution") if work else "delivery",
+        checkpoint="artifact_ready",
+        metadata=events.ArtifactMetadata(
+            runtime_deployment_id=str(job.id),
+            agent_role=file.author_name,
+            content_hash=f"sha256:{file.sha256}",
+            download_path=f"{job.path}/artifacts/{file.id}/content",
+        ),
+    )
+
+
+def _deletion(job: Job, path: str) -> events.ArtifactCreated:
+    return events.ArtifactCreated(artifact_id=f"deletion-{job.emitted + 1}", path=path, deleted=True)

@@ -1,0 +1,40 @@
+"""A run's outbox, and what it has reported so far."""
+
+from datetime import datetime
+from uuid import UUID
+
+from pydantic import BaseModel
+
+from runtimes.bundled.models import Job
+from runtimes.protocol.events import TYPES, Handoff, Payload, StatusChanged
+
+
+class Claim(BaseModel):
+    title: str
+    agent: str = ""
+    """Who last claimed the task."""
+    attempt: int = 0
+    handoffs: list[Handoff] = []
+    """Those that are complete when that agent starts."""
+    beat_at: datetime | None = None
+    is_released: bool = False
+
+
+class Progress(BaseModel):
+    read_to: int = 0
+    phase: str = ""
+    tasks: dict[str, Claim] = {}
+    turns: dict[str, tuple[str, int]] = {}
+    """Each live turn's state, and how many leases it has lost."""
+    files: dict[str, int] = {}
+    """The version of each path that the Manager has."""
+    earlier_turn: UUID | None = None
+    model_calls: int = 0
+
+
+def emit(job: Job, type: str, payload: Payload) -> None:
+    """The caller holds the lock of the job's workspace. A type that is not its mode's is left out."""
+    if type in TYPES[job.kind]:
+        status = payload.runtime_status if isinstance(payload, StatusChanged) else job.runtime_status
+        job.change(emitted=job.emitted + 1, runtime_status=status)
+        job.outbox.create(sequence=job.emitted, type=type, payload=payload.as_json())

@@ -1,0 +1,84 @@
+"""The runtime's side of the protocol. It answers no one but the Manager."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpRequest, HttpResponseBase, JsonResponse
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_http_methods
+
+from artifacts.models import Artifact
+from artifacts.storage import open_blob
+from runtimes.bundled import actions
+from runtimes.bundled.models import Job, pairing_of
+from runtimes.protocol.base import parse
+from runtimes.protocol.plans import Answer, Create
+from runtimes.protocol.wire import MAX_BODY_BYTES
+from yaoyao.core.db import find
+from yaoyao.core.errors import Invalid, Refusal
+from yaoyao.web.downloads import streamed
+
+EVENTS_PER_ANSWER = 200
+
+View = Callable[..., HttpResponseBase]
+
+
+class NotTheManager(Refusal):
+    status = 401
+    code = "not_the_manager"
+    message = gettext_lazy("This runtime answers only its Manager. Clients use the Manager's /api/agnet.")
+
+
+def for_the_manager(method: str) -> Callable[[View], View]:
+    def decorate(view: View) -> View:
+        @wraps(view)
+        def guarded(request: HttpRequest, kind: str, **ids: Any) -> HttpResponseBase:
+            if not pairing_of(kind).admits(request.headers.get("Authorization", "")):
+                raise NotTheManager
+            subject = find(Job.objects.filter(kind=kind), ids.pop("job_id")) if ids else kind
+            return view(request, subject, **ids)
+
+        guarded.max_body_bytes = MAX_BODY_BYTES  # type: ignore[attr-defined]
+        return csrf_exempt(require_http_methods([method])(guarded))
+
+    return decorate
+
+
+@for_the_manager("POST")
+def create(request: HttpRequest, kind: str) -> JsonResponse:
+    job = actions.accept_plan(kind, Create.read(_body(request)))
+    return JsonResponse({"runtime_deployment_id": job.id}, status=201)
+
+
+@for_the_manager("GET")
+def standing(request: HttpRequest, job: Job) -> JsonResponse:
+    after = request.GET.get("after", "0")
+    if not (after.isdecimal() and len(after) < 10):
+        raise Invalid(_("`after` must be a sequence number."))
+    later = job.outbox.filter(sequence__gt=int(after))[:EVENTS_PER_ANSWER]
+    return JsonResponse({"runtime_status": job.runtime_status, "events": [event.as_json() for event in later]})
+
+
+@for_the_manager("POST")
+def stop(request: HttpRequest, job: Job) -> JsonResponse:
+    return JsonResponse({"runtime_status": actions.stop_job(job.id).runtime_status})
+
+
+@for_the_manager("POST")
+def answer(request: HttpRequest, job: Job, approval_id: UUID) -> JsonResponse:
+    job = actions.answer_request(job.id, approval_id, Answer.read(_body(request)))
+    return JsonResponse({"runtime_status": job.runtime_status})
+
+
+@for_the_manager("GET")
+def content(request: HttpRequest, job: Job, artifact_id: UUID) -> HttpResponseBase:
+    file = find(Artifact.objects.filter(tree__workspace=job.workspace_id, deleted=False), artifact_id)
+    return streamed(request, open_blob(file.sha256), file.name, "application/octet-stream")
+
+
+def _body(request: HttpRequest) -> Any:
+    return parse(request.read(MAX_BODY_BYTES))

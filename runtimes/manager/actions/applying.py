@@ -1,0 +1,182 @@
+"""What each event means for the run, the chat and the goal. Events come here in sequence, and once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+from typing import Any
+from uuid import UUID, uuid5
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from artifacts.actions import add_version, last_version
+from runtimes.manager.actions.ending import end_run
+from runtimes.manager.actions.runs import SPENT, Held, discreet, holding
+from runtimes.manager.archiving import Copy, Testimony
+from runtimes.manager.models import Archive, Callback, Relay, Run
+from runtimes.protocol import events
+from teams.actions import messages, questions, turns
+from teams.budgets import ALERT_AT
+from teams.goals.actions import spending
+from teams.goals.models import Goal
+from teams.models import Fetch
+from teams.models.usage import Usage
+from yaoyao.core.errors import Refusal
+from yaoyao.core.limits import limits
+from yaoyao.core.text import one_line
+from yaoyao.events import log
+
+TOLD_IN_CHAT = {
+    "phase.changed": "",
+    "task.completed": "accepted",
+    "task.failed": "sent_back",
+    "agent.failed": "failed",
+}
+"""Each with the outcome of its notice."""
+_NEVER_SHOWN = {
+    "approval_id",
+    "artifact_id",
+    "artifact_ids",
+    "depends_on",
+    "from_task_id",
+    "metadata",
+    "task_id",
+    "uri",
+}
+
+
+@dataclass
+class Report:
+    """An event, opened."""
+
+    sequence: int
+    type: str
+    at: datetime
+    payload: events.Payload | None
+    copy: Copy | None = None
+    testimony: Testimony | None = None
+
+    @classmethod
+    def of(cls, run: Run, callback: Callback) -> "Report":
+        type, payload = callback.body["event_type"], callback.body.get("payload") or {}
+        # A runtime's clock may be wrong, and a heartbeat is only as good as its arrival.
+        return cls(callback.sequence, type, callback.received_at, events.content_of(type, _discreet(run, payload)))
+
+
+def apply(run: Run, reports: Sequence[Report]) -> None:
+    with holding(run) as held:
+        if reports[0].sequence != run.applied + 1:
+            return
+        for report in reports:
+            if payload := report.payload:
+                # What was spent is charged even if it is reported after the end.
+                _charge(held, payload.usage)
+                if run.is_live:
+                    _take(held, report, payload)
+                if isinstance(payload, events.StatusChanged) and run.runtime_status not in events.FINAL:
+                    run.runtime_status = payload.runtime_status
+        progress = {"applied": reports[-1].sequence, "runtime_status": run.runtime_status, "heard_at": timezone.now()}
+        run.change(**progress, failures=0, retry_at=None)
+        held.board.trouble = ""
+        if run.is_live and any(report.payload and report.payload.usage for report in reports):
+            held.keep_to_budget()
+
+
+def takes_files(run: Run) -> bool:
+    """A stop makes late writes fail. But work that a budget has paid for is kept."""
+    return run.is_live and (not run.is_stopping or Goal.objects.filter(turns=run.turn, halt__in=SPENT).exists())
+
+
+def _take(held: Held, report: Report, payload: events.Payload) -> None:
+    _note_fetches(held, payload.fetched_urls)
+    text = held.board.take(report.type, payload, report.at)
+    if text and report.type in TOLD_IN_CHAT and not held.run.is_stopping:
+        messages.notify(held.goal.topic, text, outcome=TOLD_IN_CHAT[report.type])
+    match payload:
+        case events.ArtifactCreated() if report.copy and takes_files(held.run):
+            _archive(held, payload, report.copy, report.at)
+        case events.ApprovalRequested() if not held.run.is_stopping:
+            _ask(held, payload)
+        case events.Note() if report.type == "budget.alert":
+            _pass_on_alert(held, text)
+        case events.StatusChanged() if events.is_final(payload):
+            end_run(held, payload, report.testimony or Testimony())
+
+
+def _charge(held: Held, total: events.Usage | None) -> None:
+    if total is None:
+        return
+    turn = held.run.turn
+    tokens = max(0, total.model_tokens - turn.usage.total_tokens)
+    output = min(tokens, max(0, total.output_tokens - turn.output_tokens))
+    cost = max(Decimal(0), round(Decimal(str(total.model_cost_usd or 0)), 8) - turn.known_cost_usd)
+    is_unpriced = total.model_cost_usd is None and (tokens > 0 or turn.unpriced_calls > 0)
+    calls, unpriced = max(0, total.model_calls - turn.model_calls), int(is_unpriced and not turn.unpriced_calls)
+    if (more := Usage(calls, tokens - output, output, cost, unpriced)) != Usage():
+        spending.charge(turn, more)
+        turns.announce(turn)
+        held.goal.refresh_from_db(fields=list(vars(more)))
+
+
+def _note_fetches(held: Held, urls: list[str]) -> None:
+    if urls := [url for url in urls if url.lower().startswith(("http://", "https://")) and len(url) <= 2000]:
+        turn = held.run.turn
+        known = {url for chain in turn.fetches.values_list("urls", flat=True) for url in chain}
+        Fetch.objects.bulk_create(Fetch(turn=turn, urls=[url]) for url in dict.fromkeys(urls) if url not in known)
+
+
+def _archive(held: Held, artifact: events.ArtifactCreated, copy: Copy, at: datetime) -> None:
+    tree, file, refusal = held.goal.topic.tree, None, copy.refusal
+    last = last_version(tree, copy.path)
+    if not refusal and (copy.blob or (last and not last.deleted)):
+        author = held.speaking_as(artifact.metadata.agent_role)
+        try:
+            file = add_version(author, tree, copy.path, copy.blob, seen=[str(last.id)] if last else [])
+        except Refusal as problem:
+            refusal = str(problem).rstrip(".")
+        else:
+            file.change(is_summary=artifact.summary_only or artifact.artifact_type == "summary")
+
+    earlier = Archive.objects.filter(run__deployment=held.run.deployment_id, path=copy.path)
+    (earlier.filter(file=None) if refusal else earlier).update(is_replaced=True)
+    fields = {"artifact_id": artifact.artifact_id, "announcement": artifact.as_json(), "file": file}
+    held.run.archives.create(**fields, path=copy.path, refusal=discreet(held.run, refusal))
+    if refusal:
+        text = _("{path} was refused: {why}.").format(path=copy.path, why=discreet(held.run, refusal))
+        messages.notify(held.goal.topic, held.board.note("artifact.refused", text, at), outcome="failed")
+    elif copy.blob:
+        held.board.note("artifact.created", _("{path} was verified and archived.").format(path=copy.path), at)
+
+
+def _ask(held: Held, request: events.ApprovalRequested) -> None:
+    turn, asker = held.run.turn, held.speaking_as(request.agent)
+    key: UUID = uuid5(turn.id, request.approval_id)
+    if request.withdrawn:
+        turns.withdraw_requests(asker, turn, request_id=key)
+        return
+    fields: dict[str, Any] = {"kind": request.kind, "options": [one_line(option, 120) for option in request.options]}
+    if request.kind == "tool":
+        fields.update(tool=one_line(request.tool, 100), arguments=request.arguments)
+    question = request.question[: limits.max_message_chars] or _("May I go on?")
+    approval = questions.put_to_person(asker, turn, key, question, **fields)
+    Relay.objects.get_or_create(approval=approval, run=held.run, runtime_approval_id=request.approval_id)
+
+
+def _pass_on_alert(held: Held, text: str) -> None:
+    """Unless the Manager has raised its own for the same spending."""
+    goal = held.goal
+    if not goal.budget.reached(goal.generation_usage, ALERT_AT):
+        messages.notify(goal.topic, text, outcome="waiting")
+        log.record(held.server, "budget.alert", {"id": goal.id, "of": "goal", "text": text}, goal.topic.audience)
+
+
+def _discreet(run: Run, value: Any) -> Any:
+    match value:
+        case str():
+            return discreet(run, value)
+        case list():
+            return [_discreet(run, item) for item in value]
+        case dict():
+            return {name: item if name in _NEVER_SHOWN else _discreet(run, item) for name, item in value.items()}
+    return value

@@ -1,0 +1,84 @@
+"""A runtime's last word, turned into facts. What they amount to is the judge's to say."""
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from artifacts.models import Artifact
+from runtimes.manager.actions.runs import SPENT, Held
+from runtimes.manager.archiving import Testimony
+from runtimes.protocol.events import Deliverable, StatusChanged
+from teams.actions import messages
+from teams.goals.judge import Halt
+from teams.models import Turn
+from yaoyao.core.limits import limits
+from yaoyao.core.text import one_line
+
+MAX_REFUSALS_SHOWN = 8
+_HALTS = {"budget": Halt.BUDGET, "quota": Halt.QUOTA, "needs_person": Halt.LEAD_WAITS, "blocked": Halt.BLOCKED}
+
+
+def end_run(held: Held, ending: StatusChanged, testimony: Testimony) -> None:
+    """The caller holds the run, and advances the goal."""
+    goal, status = held.goal, ending.runtime_status
+    if held.run.is_stopping and goal.halt not in SPENT:
+        # However it ended, that confirms the stop. A late "completed" revives nothing.
+        held.close(Turn.State.CANCELLED)
+        return
+
+    reason = f"{held.label}: {ending.reason[:2000] or _('It gave no reason.')}"
+    if status == "completed":
+        # Spent allowances stop new work. They do not stand in the way of work that is done.
+        goal.change(halt="", halt_reason="")
+    elif status == "failed":
+        goal.change(halt=Halt.FAILED, halt_reason=reason)
+    else:
+        if ending.cause == "budget":
+            held.keep_to_budget()
+        held.halt(_HALTS.get(ending.cause, Halt.STOPPED), reason)
+
+    _weigh_claim(held, ending.deliverable or Deliverable())
+    _admit(held, testimony)
+    goal.result = (ending.result or (ending.reason if status == "completed" else ""))[: limits.max_message_chars]
+    goal.inspection = None
+    goal.save()
+    held.close({"completed": Turn.State.DONE, "failed": Turn.State.FAILED}.get(status, Turn.State.CANCELLED))
+
+
+def _weigh_claim(held: Held, claim: Deliverable) -> None:
+    """A runtime's word can take a file out of the delivery, and never put one in."""
+    goal, named = held.goal, set(claim.artifact_ids)
+    archives = list(held.run.archives.order_by("created_at"))
+    if claim.summary_only or not claim.has_deliverable:
+        Artifact.objects.filter(turn=held.run.turn).update(is_summary=True)
+    summed_up = [one.announcement.get("artifact_type") for one in archives if one.announcement.get("summary_only")] + [
+        claim.artifact_type
+    ] * claim.summary_only
+    goal.code_was_promised = "code_patch" in summed_up
+
+    mended = {one.artifact_id for one in archives if not one.refusal and not one.is_replaced}
+    wanted = {one.path for one in archives if one.artifact_id in named}
+    refused = [
+        f"{one.path}: {one.refusal}"
+        for one in archives
+        if one.refusal and not one.is_replaced and one.artifact_id not in mended and (one.path in wanted or not named)
+    ]
+    if unknown := named - {one.artifact_id for one in archives}:
+        refused.append(_("{count} of the deliverables that it named were never announced").format(count=len(unknown)))
+    goal.refused_files = refused[:MAX_REFUSALS_SHOWN]
+    earlier = [file.path for file in goal.deliverables]
+    goal.named_deliverables = sorted({*wanted, *earlier}) if wanted else []
+
+
+def _admit(held: Held, testimony: Testimony) -> None:
+    """The criteria may have changed since the plan was sent. Evidence counts only for those that have not."""
+    goal = held.goal
+    admitted = [
+        evidence.model_copy(update={"index": index})
+        for sent, evidence in testimony.found
+        for index, criterion in enumerate(goal.criteria)
+        if criterion.says_the_same_as(sent)
+    ]
+    goal.evidence = [*admitted, *(item for item in goal.evidence if item.by == "person")]
+    for why in testimony.refused[:MAX_REFUSALS_SHOWN]:
+        text = _("The runtime's evidence was refused. {why}").format(why=one_line(why, 300))
+        messages.notify(goal.topic, held.board.note("evidence.refused", text, timezone.now()), outcome="sent_back")

@@ -1,0 +1,36 @@
+"""Storing a runtime's events. They take effect later, in `applying`."""
+
+from collections.abc import Sequence
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from runtimes.manager.models import Callback, Deployment
+from runtimes.protocol.events import Event
+from yaoyao.core.limits import limits
+
+
+@transaction.atomic
+def receive(deployment_id: UUID, event: Event, body: dict[str, Any]) -> None:
+    """It changes nothing that anyone sees, so it takes no lock."""
+    store(deployment_id, [(event, body)])
+    Deployment.nudge(pk=deployment_id)
+
+
+def store(deployment_id: UUID, events: Sequence[tuple[Event, dict[str, Any]]]) -> None:
+    """Each with its body as it came. Of two with the same number, the first stands."""
+    for event, _body in events:
+        limits.enforce("max_run_events", event.sequence, _("Too many events in one run"))
+        event.content()
+    rows = (
+        Callback(
+            deployment_id=deployment_id,
+            runtime_deployment_id=one.runtime_deployment_id,
+            sequence=one.sequence,
+            body=body,
+        )
+        for one, body in events
+    )
+    Callback.objects.bulk_create(rows, ignore_conflicts=True)

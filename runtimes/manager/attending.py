@@ -1,0 +1,221 @@
+"""Whatever a deployment needs next from its runtime. One worker at a time runs this, outside any transaction."""
+
+import logging
+from contextlib import suppress
+from datetime import datetime, timedelta
+from itertools import count, takewhile
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from runtimes.manager import archiving, planning
+from runtimes.manager.actions import applying, intake, runs
+from runtimes.manager.actions.applying import Report
+from runtimes.manager.models import Deployment, Run
+from runtimes.protocol import events, pairing, wire
+from runtimes.protocol.base import Malformed
+from runtimes.protocol.client import Runtime
+from runtimes.protocol.plans import Answer
+from teams.goals.actions import state
+from teams.models import Approval, Turn
+from yaoyao.core import pulse
+from yaoyao.core.errands import after
+from yaoyao.core.errors import Refusal
+from yaoyao.core.limits import limits
+
+logger = logging.getLogger(__name__)
+
+BATCH = 200
+GAP_SECONDS = 2
+"""How long an event that is missing, or the confirmation of a stop, may be on its way before the Manager asks."""
+
+
+class CalledOff(Exception):
+    pass
+
+
+def attend(deployment: Deployment) -> datetime | None:
+    runtime = Runtime(pairing.in_use(deployment.runtime_kind))
+    all_runs = deployment.runs.select_related("turn")
+    return min(filter(None, [Attendant(run, runtime).attend() for run in all_runs]), default=None)
+
+
+class Attendant:
+    def __init__(self, run: Run, runtime: Runtime) -> None:
+        self.run = run
+        self.runtime = runtime
+
+    def attend(self) -> datetime | None:
+        """Returns when the run next needs attention."""
+        run = self.run
+        try:
+            self._work() if run.is_live else self._tidy_up()
+        except CalledOff:
+            return timezone.now()
+        except wire.Unreachable as error:
+            runs.note_failure(run, str(error))
+        except Refusal as error:
+            message = _("The {runtime} runtime broke off: {why}.")
+            runs.fail(
+                run, message.format(runtime=run.deployment.get_runtime_kind_display(), why=str(error).rstrip("."))
+            )
+        except Exception:
+            logger.exception("Attending to deployment %s broke", run.deployment_id)
+            runs.note_failure(run, _("the server hit an internal error, and its log has the details"))
+        if run.is_stopping and self._stop_deadline <= timezone.now():
+            runs.end_stop(run, is_confirmed=False)
+        if not run.is_live:
+            return None
+        return min(run.retry_at or self._time_to_ask(), self._stop_deadline)
+
+    def _work(self) -> None:
+        run = self.run
+        may_call = run.retry_at is None or run.retry_at <= timezone.now()
+        while run.plan is None and not run.is_stopping:
+            goal = state.load_goal(run.deployment.goal_id)
+            runs.fix_plan(run, planning.plan_for(run, goal, self.runtime.pairing), goal.revision)
+        if may_call and run.is_stopping:
+            self._stop()
+        elif may_call and not run.runtime_deployment_id:
+            self._create()
+        if not (run.is_live and run.runtime_deployment_id):
+            return
+        self._catch_up()
+        if may_call and run.is_live:
+            self._pass_on_answers()
+            if run.retry_at or self._time_to_ask() <= timezone.now():
+                self._ask()
+
+    def _tidy_up(self) -> None:
+        """A runtime that was given up on may come back. It is charged for, and told to stop."""
+        run = self.run
+        if run.runtime_deployment_id and self._catch_up() and run.runtime_status not in events.FINAL:
+            with suppress(Refusal):
+                self.runtime.stop(run.runtime_deployment_id)
+
+    def _create(self) -> None:
+        """The call is idempotent, so making it again never starts the work twice."""
+        run = self.run
+        was_tried = run.may_have_begun
+        run.change(may_have_begun=True)
+        try:
+            runtime_id = self.runtime.create(run.plan)
+        except wire.NotConnected:
+            run.change(may_have_begun=was_tried)
+            raise
+        if run.deployment.runs.filter(runtime_deployment_id=runtime_id).exclude(id=run.id).exists():
+            raise Malformed(_("it gave a new generation the id of an earlier run"))
+        runs.note_answered(run, runtime_deployment_id=runtime_id)
+
+    def _stop(self) -> None:
+        run = self.run
+        if not run.may_have_begun:
+            runs.end_stop(run, is_confirmed=True)
+        elif not run.stop_was_sent and (runtime_id := run.runtime_deployment_id or self._id_from_callbacks()):
+            has_ended = self.runtime.stop(runtime_id)
+            runs.note_answered(run, runtime_deployment_id=runtime_id, stop_was_sent=True)
+            if has_ended:
+                self._ask()
+
+    def _id_from_callbacks(self) -> str:
+        """The create call's answer was lost. Making it again could start what should stop."""
+        deployment = self.run.deployment
+        since = deployment.callbacks.filter(received_at__gte=self.run.created_at)
+        unknown = since.exclude(runtime_deployment_id__in=deployment.runs.values("runtime_deployment_id"))
+        return unknown.values_list("runtime_deployment_id", flat=True).last() or ""
+
+    def _pass_on_answers(self) -> None:
+        run = self.run
+        answered = run.relays.filter(is_passed_on=False, approval__status=Approval.Status.ANSWERED)
+        for relay in [] if run.is_stopping else answered.select_related("approval"):
+            given = {"decision": relay.approval.decision, "text": relay.approval.answer}
+            answer = Answer.read({name: value for name, value in given.items() if value})
+            try:
+                self.runtime.answer(run.runtime_deployment_id, relay.runtime_approval_id, answer)
+            except wire.Rejected as error:
+                # 409: it has this answer already, or needs none any more.
+                if error.details.get("status") != 409:
+                    raise
+            run.relays.filter(id=relay.id).update(is_passed_on=True)
+            runs.note_answered(run)
+
+    def _ask(self) -> None:
+        """After silence, or a gap."""
+        run = self.run
+        stuck_at = run.applied if self._has_gap() else None
+        while True:
+            standing = self.runtime.standing(run.runtime_deployment_id, run.applied)
+            ours = [one for one in standing.events if one.runtime_deployment_id == run.runtime_deployment_id]
+            intake.store(run.deployment_id, [(event, event.as_json()) for event in ours])
+            if not (self._catch_up() and run.is_live):
+                break
+        if not run.is_live:
+            return
+        if standing.runtime_status in events.FINAL and run.is_stopping:
+            runs.end_stop(run, is_confirmed=True)
+        elif standing.runtime_status in events.FINAL or run.applied == stuck_at:
+            raise wire.Unreachable(_("it does not hand over event {n}").format(n=run.applied + 1))
+        else:
+            runs.note_answered(run)
+
+    def _catch_up(self) -> bool:
+        """Apply the stored events that are next in sequence. Returns whether there were any."""
+        run = self.run
+        began_at = run.applied
+        while True:
+            pulse.beat()
+            stored = zip(run.callbacks().filter(sequence__gt=run.applied)[:BATCH], count(run.applied + 1))
+            in_sequence = [
+                Report.of(run, one) for one, _n in takewhile(lambda pair: pair[0].sequence == pair[1], stored)
+            ]
+            batch: list[Report] = []
+            for report in in_sequence:
+                if _takes_time(report) and batch:
+                    applying.apply(run, batch)
+                    batch = []
+                batch.append(self._prepared(report))
+            if batch:
+                applying.apply(run, batch)
+            if len(in_sequence) < BATCH or run.is_stopping:
+                return run.applied > began_at
+
+    def _prepared(self, report: Report) -> Report:
+        run = self.run
+        if isinstance(report.payload, events.ArtifactCreated) and applying.takes_files(run):
+            with pulse.heard_by(self._listener()):
+                report.copy = archiving.copy_of(self.runtime, report.payload)
+        elif isinstance(report.payload, events.StatusChanged) and run.is_live:
+            report.testimony = archiving.testimony_in(run, report.payload)
+        return report
+
+    def _listener(self) -> pulse.Listener:
+        """A stop must not wait for a download."""
+        run, look_at = self.run, after(1)
+
+        def listen() -> None:
+            nonlocal look_at
+            if timezone.now() > look_at and not run.stop_was_sent:
+                look_at = after(1)
+                if Turn.objects.filter(id=run.turn_id, state=Turn.State.CANCELLING).exists():
+                    raise CalledOff
+
+        return listen
+
+    def _has_gap(self) -> bool:
+        later = self.run.callbacks().filter(sequence__gt=self.run.applied).values_list("sequence", flat=True)
+        return (later.first() or 0) > self.run.applied + 1
+
+    def _time_to_ask(self) -> datetime:
+        run = self.run
+        if not run.runtime_deployment_id:
+            return after(GAP_SECONDS)
+        patience = GAP_SECONDS if run.is_stopping or self._has_gap() else limits.runtime_silence_seconds
+        return (run.heard_at or run.created_at) + timedelta(seconds=patience)
+
+    @property
+    def _stop_deadline(self) -> datetime:
+        return (self.run.stop_asked_at or timezone.now()) + timedelta(seconds=limits.runtime_stop_seconds)
+
+
+def _takes_time(report: Report) -> bool:
+    return isinstance(report.payload, events.ArtifactCreated) or events.is_final(report.payload)

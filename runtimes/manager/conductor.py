@@ -1,0 +1,20 @@
+from runtimes.manager import routing
+from runtimes.manager.actions import runs
+from runtimes.manager.models import Deployment
+from teams.goals.conductors import Conductor
+from teams.goals.models import Goal
+from teams.models import Topic
+
+
+class Manager(Conductor):
+    """It starts one run for each generation. All calls to the runtime come after the commit, in `attend`."""
+
+    def expect_ready(self, topic: Topic, mode: str) -> None:
+        routing.expect_usable(topic.team, mode)
+
+    def steer(self, goal: Goal) -> None:
+        runs.open_run(goal)
+
+    def notice(self, goal: Goal) -> None:
+        runs.note_stop(goal)
+        Deployment.nudge(goal=goal)

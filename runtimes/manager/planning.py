@@ -1,0 +1,110 @@
+"""The plan that a run is sent."""
+
+from contextlib import suppress
+from decimal import Decimal
+
+from django.conf import settings
+from django.core import signing
+from django.urls import reverse
+
+from artifacts.documents import CANNOT_READ, Document
+from artifacts.models import Artifact
+from runtimes.manager import routing
+from runtimes.manager.models import Run
+from runtimes.protocol import plans
+from runtimes.protocol.pairing import Pairing
+from teams.budgets import Budget
+from teams.composition.roles import ROLES
+from teams.composition.suggestion import Suggestion
+from teams.goals.findings import PATCH_PATH
+from teams.goals.models import Goal
+from teams.models import MonthlyUsage
+from teams.staffing.actions import REQUIREMENTS_PATH
+from teams.staffing.proposals import propose
+from yaoyao.core.actors import Actor
+from yaoyao.core.limits import limits
+
+INPUT_SALT = "yaoyao.manager.input"
+MAX_DOCUMENTS_CLASSIFIED = 5
+_PROSE = {".docx", ".md", ".pdf", ".txt"}
+
+
+def plan_for(run: Run, goal: Goal, pairing: Pairing) -> plans.Create:
+    """It reads files, so it runs outside any transaction."""
+    deployment, profile, suggestion = run.deployment, routing.profile_for(goal.topic.team), _suggestion(goal)
+    home = settings.OWN_URL if pairing.is_embedded else settings.PUBLIC_URL or settings.LISTENING_URL
+    attachments = list(Artifact.objects.filter(tree=goal.topic_id).uploads().working_copy())
+    present = [file for file in goal.tree() if file.is_upload or file.path != PATCH_PATH]
+    last = goal.verdicts.last()
+    plan = plans.OrchestrationPlan(
+        objective=goal.request,
+        sub_mode=deployment.sub_mode or None,
+        user_context=plans.UserContext(
+            language=suggestion.language, time_zone=settings.TIME_ZONE, workspace_id=str(goal.workspace_id)
+        ),
+        billing_context=plans.BillingContext(budget=_budget(goal)),
+        agent_runtime=plans.AgentRuntime(profile=profile.name if profile else ""),
+        agents=[_agent(need["type"], suggestion.language) for need in suggestion.agents],
+        criteria=[
+            plans.Criterion(text=one.text, check=one.check.as_json() if one.check else None)
+            for one in goal.criteria
+            if not one.sign_off
+        ],
+        expects=goal.expects,
+        inputs=[_input(run, file, home) for file in [*attachments, *(one for one in present if not one.is_upload)]],
+        removed_paths=sorted({file.path for file in attachments} - {file.path for file in present}),
+        earlier_verdict=last.reason if last and last.status != Goal.Status.COMPLETED else "",
+        metadata=plans.PlanMetadata(
+            mode=deployment.runtime_kind,
+            client_role="main_agent",
+            manager_deployment_id=str(deployment.id),
+            generation=run.generation,
+            correlation_id=f"{deployment.task_id or goal.id}_{run.generation}",
+            tier=suggestion.classification["tier"],
+        ),
+    )
+    callback = plans.Callback(url=home + reverse("swarm-events"), signing_secret_ref=pairing.signing_secret_ref)
+    return plans.Create(orchestration_plan=plan, callback=callback)
+
+
+def _suggestion(goal: Goal) -> Suggestion:
+    """From the request, and from any requirements that came with it."""
+    attached = goal.topic.messages.filter(author_kind="person").values("attachments")
+    uploads = Artifact.objects.filter(tree=goal.topic_id).uploads().newest()
+    chosen = uploads.filter(id__in=attached) | uploads.filter(path=REQUIREMENTS_PATH)
+    texts = list(dict.fromkeys([goal.request, *(criterion.text for criterion in goal.criteria)]))
+    for file in [one for one in chosen if one.suffix in _PROSE][:MAX_DOCUMENTS_CLASSIFIED]:
+        with suppress(*CANNOT_READ):
+            texts.append(Document(file).opening_text(limits.max_requirements_bytes))
+    text = "\n\n".join(texts).encode()[: limits.max_requirements_bytes].decode(errors="ignore")
+    kind = "software" if goal.expects == Goal.Expects.CODE else None
+    return propose(Actor.server(goal.workspace_id), text, kind=kind).suggestion
+
+
+def _agent(type: str, language: str) -> plans.PlannedAgent:
+    role = ROLES[type]
+    return plans.PlannedAgent(
+        type=type, role=role.category, name=role.names[language], instructions=role.instructions[language]
+    )
+
+
+def _budget(goal: Goal) -> plans.Budget:
+    """The goal's, unless less is left of the month's."""
+    month, spent = Budget.monthly(goal.workspace), MonthlyUsage.current(goal.workspace_id).usage
+    tokens, costs = [goal.budget.tokens], [goal.budget.cost_usd]
+    if month.tokens is not None:
+        tokens.append(max(1, month.tokens - spent.total_tokens))
+    if month.cost_usd is not None:
+        costs.append(max(Decimal(0), month.cost_usd - spent.known_cost_usd))
+    cost_usd = min((float(one) for one in costs if one is not None), default=None)
+    return plans.Budget(tokens=min(filter(None, tokens)), cost_usd=cost_usd)
+
+
+def _input(run: Run, file: Artifact, home: str) -> plans.Input:
+    token = signing.Signer(salt=INPUT_SALT).sign(f"{run.id.hex}-{file.id.hex}")
+    return plans.Input(
+        path=file.path,
+        content_hash=f"sha256:{file.sha256}",
+        url=home + reverse("run-input", args=[token]),
+        origin="attachment" if file.is_upload else "earlier_run",
+    )

@@ -1,0 +1,89 @@
+"""What runtimes call, and the diagnostics page for staff."""
+
+import json
+from uuid import UUID
+
+from django.core import signing
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
+from django.shortcuts import render
+from django.utils.translation import gettext as _
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_GET, require_POST
+
+from artifacts.models import Artifact
+from artifacts.storage import open_blob
+from runtimes.manager.actions import intake
+from runtimes.manager.models import Deployment, Run
+from runtimes.manager.planning import INPUT_SALT
+from runtimes.protocol import pairing
+from runtimes.protocol.base import KINDS, parse
+from runtimes.protocol.events import Event
+from runtimes.tools.workspace import as_id
+from teams.models import Turn
+from yaoyao.core.actors import Actor
+from yaoyao.core.db import find
+from yaoyao.core.errors import NotFound, Refusal
+from yaoyao.core.limits import limits
+from yaoyao.web.downloads import streamed
+from yaoyao.web.pages import page
+
+CALLBACKS_PER_PAGE = 200
+
+
+class BadSignature(Refusal):
+    status = 401
+    code = "bad_signature"
+
+
+@csrf_exempt
+@require_POST
+def callback(request: HttpRequest) -> JsonResponse:
+    """Verify and store, and nothing more."""
+    raw = request.read(limits.max_body_bytes + 1)
+    if len(raw) > limits.max_body_bytes:
+        excess = limits.exceeded("max_body_bytes", _("Too many bytes in the callback"))
+        return JsonResponse(excess.as_json(), status=413)
+    problems = {kind: pairing.in_use(kind).signature_problem(raw, request.headers) for kind in KINDS}
+    if all(problems.values()):
+        raise BadSignature(_("The signature was refused: {why}.").format(why=problems["swarm"]))
+
+    body = parse(raw)
+    event = Event.read(body)
+    signers = [kind for kind, problem in problems.items() if not problem]
+    deployment_id = as_id(event.deployment_id)
+    if not (deployment_id and Deployment.objects.filter(id=deployment_id, runtime_kind__in=signers).exists()):
+        raise NotFound(_("This runtime has no such deployment."))
+    intake.receive(deployment_id, event, body)
+    return JsonResponse({"status": "stored"})
+
+
+@require_GET
+def run_input(request: HttpRequest, token: str) -> HttpResponseBase:
+    try:
+        run_id, file_id = signing.Signer(salt=INPUT_SALT).unsign(token).split("-")
+    except signing.BadSignature:
+        raise NotFound from None
+    find(Run.objects.filter(turn__state=Turn.State.RUNNING), run_id)
+    file = find(Artifact.objects.all(), file_id)
+    return streamed(request, open_blob(file.sha256), file.name, "application/octet-stream")
+
+
+@page
+def diagnostics(request: HttpRequest, actor: Actor, deployment_id: UUID) -> HttpResponse:
+    if not actor.is_staff:
+        raise NotFound
+    deployment = find(Deployment.objects.open_to_diagnosis(actor.user_id), deployment_id)
+    callbacks = Paginator(deployment.callbacks.order_by("id"), CALLBACKS_PER_PAGE).get_page(request.GET.get("page"))
+    context = {
+        "deployment": deployment,
+        "pairing": pairing.in_use(deployment.runtime_kind),
+        "runs": [(run, _pretty(run.plan)) for run in deployment.runs.select_related("turn").reverse()],
+        "callbacks": [(one, _pretty(one.body)) for one in callbacks],
+        "page": callbacks,
+    }
+    return render(request, "deployments/diagnostics.html", context)
+
+
+def _pretty(data: object) -> str:
+    return json.dumps(data, indent=2, ensure_ascii=False)

@@ -1,0 +1,39 @@
+"""Who decides what runs next in a goal that no lead runs alone. The setting CONDUCTORS names them."""
+
+from functools import cache
+
+from django.conf import settings
+from django.utils.module_loading import import_string
+
+from teams.goals.models import Goal
+from teams.models import Topic
+
+
+class Conductor:
+    """Each method is called with the workspace's lock held."""
+
+    def expect_ready(self, topic: Topic, mode: str) -> None:
+        """Refuse a start or a resume that cannot work."""
+
+    def steer(self, goal: Goal) -> None:
+        """Start whatever should run now."""
+        raise NotImplementedError
+
+    def notice(self, goal: Goal) -> None:
+        """Something about the goal has changed."""
+
+
+@cache
+def named(name: str) -> Conductor:
+    conductor: Conductor = import_string(settings.CONDUCTORS[name])()
+    return conductor
+
+
+def manager() -> Conductor:
+    return named("manager")
+
+
+def conductor_of(goal: Goal) -> Conductor | None:
+    if goal.is_deployed:
+        return manager()
+    return named(goal.mode) if goal.is_hosted else None

@@ -1,0 +1,209 @@
+"""A runtime reports facts, and the Manager judges them."""
+
+import time
+from contextlib import suppress
+
+import pytest
+
+from artifacts.formats import patches
+from tests.runtimes.manager.conftest import QUOTED, REPORT, standing
+from tests.support.model import checked
+
+PATCH = patches.between("app.py", None, b"x = 1\n")
+
+
+def test_verified_files_complete_it_and_download_after_the_runtime_is_gone(office, runtime, start):
+    run = start()
+    artifact = run.artifact("report.md", REPORT)["payload"]
+    run.deliver(evidence=QUOTED, result="Here it is", usage={"model_tokens": 2470, "model_cost_usd": 0.03})
+    assert standing(office) == ("completed", "Completed: 1 on the runtime's word")
+    runtime.close()
+    assert office.download(office.deployment_path(f"/artifacts/{artifact['artifact_id']}/content")).decode() == REPORT
+    goal = office.goal()
+    assert (office.read(goal["artifacts"][0]), goal["result"]) == (REPORT, "Here it is")
+    usage = office.deployment()["usage"]
+    assert (usage["model_tokens"], usage["model_cost_usd"], office.get("usage")["usage"]["cost_usd"]) == (
+        2470,
+        0.03,
+        0.03,
+    )
+
+
+@pytest.mark.parametrize(
+    ("files", "ending", "status", "cause"),
+    [
+        ({}, {"deliverable": {"has_deliverable": True}}, "completed_without_deliverable", "No file"),
+        ({}, {"deliverable": {"artifact_ids": ["ghost"]}}, "completed_without_deliverable", "never announced"),
+        ({"report.md": "Done"}, {}, "completed_without_deliverable", "does not contain “heat”"),
+        ({"report.md": REPORT}, {"deliverable": {"summary_only": True}}, "completed_without_deliverable", "missing"),
+        (
+            {"report.md": REPORT},
+            {"deliverable": {"has_deliverable": False}},
+            "completed_without_deliverable",
+            "missing",
+        ),
+        (
+            {"report.md": REPORT},
+            {"deliverable": {"artifact_type": "code_patch", "summary_only": True}},
+            "needs_codegen",
+            "Code",
+        ),
+        ({"report.md": REPORT}, {"status": "failed", "reason": "Out of memory"}, "failed", "Swarm: Out of memory"),
+        ({}, {"status": "stopped", "reason": "Shut down"}, "stopped", "Swarm: Shut down"),
+        ({}, {"status": "stopped", "reason": "No quota", "cause": "quota"}, "waiting", "No quota"),
+    ],
+)
+def test_a_claim_alone_completes_nothing(office, start, files, ending, status, cause):
+    run = start(criteria=[checked("report.md", contains=["heat"])])
+    for path, content in files.items():
+        run.artifact(path, content)
+    run.end(**ending)
+    found, reason = standing(office)
+    assert (found, cause in reason) == (status, True), reason
+
+
+@pytest.mark.parametrize(("content", "status"), [(PATCH, "completed"), ("I wrote the code", "needs_codegen")])
+def test_a_code_patch_is_judged_by_its_content_and_not_by_its_type(office, start, content, status):
+    run = start(expects="code", criteria=[checked("*")])
+    run.artifact("", content, artifact_type="code_patch", title="Backend task delivery")
+    run.deliver()
+    assert standing(office)[0] == status
+
+
+def test_an_invented_quote_leaves_the_criterion_to_a_person(office, start):
+    run = start()
+    run.artifact("report.md", REPORT)
+    run.deliver(evidence=[{**QUOTED[0], "quote": "They are cheap"}, {**QUOTED[0], "index": -1}])
+    assert standing(office) == ("waiting", "Nothing has verified “Write a report”")
+    assert "is not in report.md" in office.messages(outcome="sent_back")[0]["text"]
+    office.post(f"{office.goal_path}/confirm", expected_revision=1, index=0)
+    assert standing(office) == ("completed", "Completed: 1 confirmed by a person")
+
+
+def test_it_is_judged_by_the_criteria_at_its_end_and_continue_sends_them(office, runtime, start):
+    run = start()
+    criteria = [checked("costs.md"), "Write a report"]
+    office.ok("PUT", f"{office.goal_path}/criteria", {"expected_revision": 1, "criteria": criteria})
+    office.deliver("Mention noise")
+    run.artifact("report.md", REPORT)
+    run.deliver(evidence=QUOTED)
+    assert standing(office) == ("waiting", "The files do not meet the new criteria yet: costs.md is missing.")
+    assert [one["verified_by"] for one in office.goal()["criteria"]] == [None, "runtime", None]
+
+    office.post(f"{office.goal_path}/resume")
+    office.work()
+    plan = runtime.runs[1].plan
+    assert [one["text"] for one in plan["criteria"]] == ["costs.md is right", "Write a report", "Mention noise"]
+    assert (plan["metadata"]["generation"], "costs.md is missing" in plan["earlier_verdict"]) == (2, True)
+    assert [(one["path"], one["origin"]) for one in plan["inputs"]] == [("report.md", "earlier_run")]
+    run.end()
+    assert standing(office)[0] == "running"
+
+
+def endless(handler, pause=0):
+    handler.send_response(200)
+    handler.end_headers()
+    with suppress(OSError):
+        while True:
+            handler.wfile.write(b"x" if pause else b"x" * 65536)
+            time.sleep(pause)
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        (lambda site: {"download_path": f"{site.url}/report"}, "leaves the runtime's origin"),
+        (lambda site: {"download_path": f"//{site.host}/report"}, "leaves the runtime's origin"),
+        (lambda site: {"download_path": "/redirect"}, "redirect"),
+        (lambda site: {"download_path": "/nothing"}, "HTTP 404"),
+        (lambda site: {"content_hash": f"sha256:{'0' * 64}"}, "does not match the announced hash"),
+        (lambda site: {"content_hash": ""}, "no content_hash"),
+        (lambda site: {"size_bytes": 99}, "not the announced 99"),
+        (lambda site: {"size_bytes": 10**12}, "YAOYAO_MAX_ARTIFACT_BYTES"),
+        (lambda site: {"download_path": "/endless"}, "more than 15 bytes"),
+        (lambda site: {"download_path": "/endless", "size_bytes": None}, "more than 1,000,000 bytes"),
+        (lambda site: {"download_path": "/slow", "size_bytes": None}, "still sending after 1 seconds"),
+    ],
+)
+def test_a_file_that_fails_verification_is_refused_and_the_verdict_says_so(
+    office, runtime, start, site, limit, fault, cause
+):
+    limit(max_artifact_bytes=1_000_000, archive_seconds=1)
+    elsewhere = site.serve("/report", REPORT)
+    runtime.overrides["/redirect"] = lambda handler: handler.answer(302, b"", Location=elsewhere)
+    runtime.overrides.update({"/endless": endless, "/slow": lambda handler: endless(handler, 0.05)})
+    run = start(criteria=[checked("report.md")])
+    run.artifact("report.md", "An earlier draft")
+    run.artifact("report.md", REPORT, **fault(site))
+    run.deliver()
+    status, reason = standing(office)
+    assert (status, "report.md" in reason, cause in reason) == ("completed_without_deliverable", True, True), reason
+    assert (site.requests, office.files()) == ([], [("report.md", 1)])
+
+
+def test_a_refused_file_that_is_sent_again_or_is_no_deliverable_does_no_harm(office, start):
+    run = start(criteria=[checked("report.md")])
+    run.artifact("../log.txt", "Noise")
+    run.artifact("report.md", REPORT, size_bytes=1)
+    good = run.artifact("report.md", REPORT)["payload"]["artifact_id"]
+    run.end(deliverable={"artifact_ids": [good]})
+    assert (standing(office)[0], len(office.messages(outcome="failed"))) == ("completed", 2)
+
+
+def test_an_approval_waits_for_the_person_and_their_answer_gets_back(office, start):
+    run = start()
+    run.emit("approval.requested", approval_id="ap/1", tool="deploy", arguments={"to": "prod"})
+    assert standing(office) == ("waiting_approval", "Swarm asks: May I go on?")
+    path = office.deployment_path(f"/approvals/{office.deployment()['approvals'][0]['approval_id']}")
+    assert office.refused("POST", path, text="Hm")["status"] == 400
+    office.post(path, decision="allow")
+    assert (standing(office)[0], run.answers) == ("running", {"ap/1": {"decision": "allow"}})
+
+    for name in ("gone", "q"):
+        run.emit("approval.requested", approval_id=name, kind="question", question="Which?", agent="Writer")
+    run.emit("approval.requested", approval_id="gone", withdrawn=True)
+    assert standing(office) == ("waiting", "Writer asks: Which?")
+    office.say("The first")
+    assert (standing(office)[0], run.answers["q"], len(run.answers)) == ("running", {"text": "The first"}, 2)
+
+
+def test_a_late_completed_never_revives_a_stopped_deployment(office, start, clock):
+    run = start()
+    run.confirms_stop = False
+    office.post(office.deployment_path("/stop"))
+    assert (standing(office)[0], run.is_stopped) == ("stopping", True)
+    run.artifact("report.md", REPORT)
+    run.deliver(evidence=QUOTED, usage={"model_tokens": 50})
+    assert (standing(office), office.files()) == (("stopped", "ada stopped it."), [])
+    assert office.get("usage")["usage"]["total_tokens"] == 50
+
+
+def test_a_stop_that_is_never_confirmed_ends_marked_as_such(office, runtime, start, clock):
+    run = start()
+    run.confirms_stop = False
+    office.post(f"topics/{office.topic}/stop")
+    office.wait(clock, 100)
+    assert standing(office)[0] == "stopping"
+    office.wait(clock, 21)
+    assert standing(office)[1].startswith("ada stopped it. Unconfirmed")
+    run.is_stopped = False
+    run.artifact("report.md", REPORT)
+    assert (standing(office)[0], run.is_stopped) == ("stopped", True)
+    run.deliver(evidence=QUOTED)
+    assert (standing(office)[0], office.files(), office.goal()["artifacts"]) == ("stopped", [], [])
+
+
+@pytest.mark.parametrize(
+    ("budget", "usage", "cause"),
+    [
+        ({"tokens": 100}, {"model_tokens": 150}, "150 of its 100 tokens"),
+        ({"cost_usd": 1}, {"model_tokens": 1, "model_cost_usd": 1.5}, "$1.50 of its $1.00"),
+        ({"cost_usd": 1}, {"model_tokens": 1}, "price of “Swarm” is unknown"),
+    ],
+)
+def test_a_runtime_that_overspends_is_stopped(office, start, budget, usage, cause):
+    run = start(budget=budget)
+    assert run.plan["billing_context"]["budget"].items() >= budget.items()
+    run.emit("timeline.updated", usage=usage)
+    status, reason = standing(office)
+    assert (status, cause in reason, run.is_stopped) == ("waiting", True, True), reason

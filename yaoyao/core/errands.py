@@ -1,0 +1,83 @@
+"""Rows with background work of their own, which one worker at a time attends to."""
+
+import time
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from typing import ClassVar, Self
+from uuid import UUID
+
+from django.db import models, transaction
+from django.utils import timezone
+
+from yaoyao.core import pulse
+from yaoyao.core.background import send_task
+from yaoyao.core.db import Record, reread
+from yaoyao.core.limits import limits
+
+SWEEP_SECONDS = 5
+GATHER_SECONDS = 0.1
+"""Nudges that keep coming are served in batches, this far apart."""
+
+
+class Errand(Record):
+    TASK: ClassVar[str]
+    """The Celery task that calls `attend`."""
+
+    due_at = models.DateTimeField(null=True, blank=True, db_index=True, editable=False)
+    is_nudged = models.BooleanField(default=False, editable=False)
+    lease_until = models.DateTimeField(null=True, blank=True, editable=False)
+
+    class Meta:
+        abstract = True
+
+    @classmethod
+    def nudge(cls, **which: object) -> None:
+        """There is work. Call it in the transaction that makes the work, so that a crash cannot part the two."""
+        for pk in cls._default_manager.filter(is_nudged=False, **which).values_list("pk", flat=True):
+            cls._default_manager.filter(pk=pk).update(is_nudged=True, due_at=timezone.now())
+            send_task(cls.TASK, str(pk))
+
+    @classmethod
+    def attend(cls, pk: UUID, work: Callable[[Self], datetime | None]) -> None:
+        """Run `work` if it is due and no one else is running it. It returns when it is next due."""
+        row, lease = cls._default_manager.filter(pk=pk), timedelta(seconds=limits.lease_seconds)
+        with transaction.atomic():
+            if not cls._due().filter(pk=pk).update(is_nudged=False, lease_until=timezone.now() + lease):
+                return
+        renewed_at = time.monotonic()
+
+        def renew() -> None:
+            nonlocal renewed_at
+            if time.monotonic() - renewed_at >= limits.lease_seconds / 6:
+                row.update(lease_until=timezone.now() + lease)
+                renewed_at = time.monotonic()
+
+        # If this raises, the row stays due, and the sweep sends it again when the lease has lapsed.
+        with pulse.heard_by(renew):
+            due_at = work(reread(cls, pk))
+        with transaction.atomic():
+            if not row.filter(is_nudged=False).update(lease_until=None, due_at=due_at):
+                row.update(lease_until=None)
+                send_task(cls.TASK, str(pk), countdown=GATHER_SECONDS)
+            elif due_at and (wait := (due_at - timezone.now()).total_seconds()) < SWEEP_SECONDS:
+                send_task(cls.TASK, str(pk), countdown=max(wait, GATHER_SECONDS))
+
+    @classmethod
+    def sweep(cls, *, sole_worker_restarted: bool) -> None:
+        if sole_worker_restarted:
+            cls._default_manager.filter(due_at__isnull=False).update(lease_until=None)
+        for pk in cls._due().values_list("pk", flat=True):
+            send_task(cls.TASK, str(pk))
+
+    @classmethod
+    def _due(cls) -> models.QuerySet[Self]:
+        now = timezone.now()
+        return cls._default_manager.filter(due_at__lte=now).exclude(lease_until__gt=now)
+
+
+def after(seconds: float) -> datetime:
+    return timezone.now() + timedelta(seconds=seconds)
+
+
+def backoff(failures: int) -> datetime:
+    return after(min(2 ** (failures - 1), 60))

@@ -1,0 +1,1 @@
+"""`yaoyao runtime serve`: the server with one bundled runtime's routes, and no others."""

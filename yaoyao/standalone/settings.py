@@ -1,0 +1,9 @@
+import os
+
+from yaoyao.settings import *  # noqa: F403
+
+SERVED_RUNTIME = os.environ["YAOYAO_SERVED_RUNTIME"]
+ROOT_URLCONF = "yaoyao.standalone.urls"
+# It has no cookies and builds no links, so the name under which the Manager reaches it does not matter.
+ALLOWED_HOSTS = ["*"]
+MIDDLEWARE = ["yaoyao.web.middleware.RefusalMiddleware"]
