@@ -111,3 +111,23 @@ def test_an_agent_that_only_describes_its_tools_is_asked_if_it_meant_to_form_a_t
     office.say("建一个调研群")
     office.work()
     assert (len(model.requests), len(office.all("teams?name=调研群")), office.all("goals")) == (calls, teams, [])
+
+
+def test_the_lead_chooses_its_quote_from_passages_that_the_files_have(office, model):
+    def chooses_the_last(request):
+        offered = request.schema["properties"]["criterion_0"]["properties"]["quote"]["enum"]
+        assert sorted(offered) == ["# Pumps", "Costs are low .", "They move heat."]
+        return json.dumps(proof("Costs are low ."))
+
+    model.will("Lead", [write("report.md", "# Pumps\n\nThey move heat."), write("costs.md", 'Costs are "low".')])
+    model.decides("Lead", chooses_the_last)
+    office.deliver()
+    assert office.outcome()["criteria"][0]["detail"].startswith("costs.md")
+
+
+def test_a_member_that_spells_out_its_call_is_asked_for_the_file_at_no_attempt(office, model):
+    model.will("Lead", assign("Writer", "Draft", checked("a.md")))
+    model.will("Writer", '{"name": "write_file", "arguments": {"path": "a.md"}}')
+    model.decides("Writer", {"file": "a.md", "content": "Text"})
+    office.deliver("Report", checked("a.md"))
+    assert (office.outcome()["status"], office.assignment("Draft")["attempts"]) == ("completed", 1)

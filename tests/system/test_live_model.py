@@ -32,6 +32,8 @@ def live(tmp_path):
         "YAOYAO_MODEL_BASE_URL": BASE_URL,
         "YAOYAO_MODEL_API_KEY": os.environ.get("YAOYAO_LIVE_API_KEY", ""),
         "YAOYAO_MAX_RUNNING_TURNS": "1",
+        # A model on the CPU of a busy machine is slow, which is not what this tests.
+        **{f"YAOYAO_{wait}_SECONDS": "3600" for wait in ("FIRST_TOKEN", "CHUNK", "TURN")},
     }
     with Server(tmp_path / "data", **variables) as server:
         server.start().add_ada()
@@ -43,6 +45,8 @@ def live(tmp_path):
 def test_a_short_report_is_completed_in_two_of_three_tries(live, language):
     completed = 0
     for _try in range(3):
+        if completed == 2:
+            break
         began = time.monotonic()
         run = live.command("run", REQUESTS[language], "--json", "--server", live.url, timeout=3600)
         goal = json.loads(run.stdout)
