@@ -42,6 +42,7 @@ class Task(BaseModel):
     depends_on: list[int] = []
     retries: int = 0
     reason: str = ""
+    """Of its last setback."""
     heartbeat_at: datetime | None = None
 
 
@@ -113,8 +114,8 @@ class Board(BaseModel):
         self.phase, self.phases = phase, list(dict.fromkeys(filter(None, [*planned, phase])))[:MAX_ITEMS]
         if not (phase and is_new):
             return ""
-        text = _("{phase} has begun, with {agent}.") if event.agent else _("{phase} has begun.")
-        return text.format(phase=label_of(phase), agent=_name(event.agent))
+        text = _("The {phase} phase has begun, with {agent}.") if event.agent else _("The {phase} phase has begun.")
+        return text.format(phase=phase, agent=_name(event.agent))
 
     def _agent_changed(self, change: str, event: AboutAgent) -> str:
         agent = self._agent(event)
@@ -133,7 +134,7 @@ class Board(BaseModel):
         task.state = "cancelled" if event.cancelled else _TASK_STATES.get(change, task.state)
         if event.depends_on is not None:
             task.depends_on = sorted({other.id for other in map(self._task, event.depends_on) if other} - {task.id})
-        if change in {"blocked", "failed", "completed"} or event.reason:
+        if event.reason:
             task.reason = one_line(event.reason, MAX_TEXT_CHARS)
         task.retries += change == "retried"
         if change == "heartbeat":
@@ -171,10 +172,6 @@ class Board(BaseModel):
             self.task_ids.append(task_id)
             self.tasks.append(Task(id=len(self.task_ids), title=_("Task {n}").format(n=len(self.task_ids))))
         return self.tasks[self.task_ids.index(task_id)] if task_id in self.task_ids else None
-
-
-def label_of(phase: str) -> str:
-    return (phase[:1].upper() + phase[1:]).replace("_", " ")
 
 
 def _name(text: str) -> str:

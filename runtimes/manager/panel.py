@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
-from runtimes.manager.board import Board, label_of
+from runtimes.manager.board import Board
 from runtimes.manager.models import Deployment
 from teams.goals import graph
 from teams.goals.models import Goal
@@ -30,7 +31,10 @@ def deployment_context(goal: Goal) -> dict[str, Any]:
         "deployment": deployment,
         "board": board,
         "phases": _phases(board, goal),
-        "crew": [(agent, board.tasks[agent.task - 1] if agent.task else None) for agent in board.agents],
+        "crew": [
+            (agent, board.tasks[agent.task - 1] if agent.task else None, _titles(board, agent.name))
+            for agent in board.agents
+        ],
         "graph": _picture(board) if is_swarm else None,
         "handoffs": [(one, board.title_of(one.from_task or one.task)) for one in board.handoffs],
         "setbacks": [
@@ -44,6 +48,10 @@ def deployment_context(goal: Goal) -> dict[str, Any]:
     }
 
 
+def _titles(board: Board, agent: str) -> list[str]:
+    return [task.title for task in board.tasks if task.agent == agent]
+
+
 def _phases(board: Board, goal: Goal) -> list[tuple[str, str]]:
     """Each with its state."""
     now = board.phases.index(board.phase) if board.phase in board.phases else -1
@@ -51,7 +59,7 @@ def _phases(board: Board, goal: Goal) -> list[tuple[str, str]]:
     is_through = not is_under_way and not goal.halt and goal.status != Goal.Status.COMPLETED_WITHOUT_DELIVERABLE
     current = "running" if is_under_way else "completed" if is_through else "blocked"
     return [
-        (label_of(phase), "completed" if place < now else current if place == now else "pending")
+        (capfirst(phase) or "", "completed" if place < now else current if place == now else "pending")
         for place, phase in enumerate(board.phases)
     ]
 

@@ -7,7 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 from statistics import fmean
 
-WIDTH = 328
+WIDTH = 326
 """What the panel has room for. A wider picture scrolls."""
 BOX_HEIGHT = 50
 BOX_WIDTHS = (98, 210)
