@@ -26,7 +26,7 @@ def test_a_lead_that_only_talks_is_asked_for_a_plan_and_then_for_its_finish(offi
         4,
         ["Lead", "Researcher", "Writer"],
     )
-    assert not plan.tools
+    assert (plan.tools, plan.body["temperature"], "temperature" in model.requests[0].body) == ([], 0.2, False)
     assert not any("{" in reply["text"] for reply in office.replies())
 
 

@@ -24,6 +24,7 @@ from runtimes.backends.model.prices import with_usage
 from runtimes.backends.reasoning import holds_tool_call, visible_so_far
 from runtimes.tools.base import Definition
 from yaoyao.agents.models import Profile
+from yaoyao.agents.providers import PROVIDERS
 from yaoyao.core import pulse
 from yaoyao.core.background import spawn
 from yaoyao.core.limits import limits
@@ -33,6 +34,9 @@ from yaoyao.core.text import storable
 WATCH_SECONDS = 0.05
 # The turn retries, by parking, and keeps its own two timers.
 _SETTINGS = ModelSettings(max_retries=0, timeout=httpx2.Timeout(None, connect=10))
+# At a local server's default, a small model's yes or no is partly a throw of the dice. Some hosted models take no
+# temperature, and at 0 small ones repeat themselves.
+_STEADY: ModelSettings = {**_SETTINGS, "temperature": 0.2}
 
 
 class ModelBackend:
@@ -65,12 +69,15 @@ class ModelBackend:
 
     def answer(self, prompt: Prompt, schema: dict[str, Any], watch: Watch) -> Reply:
         shape = OutputObjectDefinition(json_schema=schema, name="decision")
+        provider = PROVIDERS[self.profile.provider]
+        settings = _STEADY if provider.is_local or provider.needs_url else _SETTINGS
         try:
             if self.model.profile.get("supports_json_schema_output"):
                 try:
-                    return self._ask([prompt], ModelRequestParameters(output_mode="native", output_object=shape), watch)
+                    native = ModelRequestParameters(output_mode="native", output_object=shape)
+                    return self._ask([prompt], native, watch, settings)
                 except errors.ModelRequestRejectedError:
-                    pass  # Not every compatible endpoint takes a schema, but each can be shown one.
+                    pass  # Not every compatible endpoint takes these, but each can be shown a schema.
             return self._ask([prompt], ModelRequestParameters(output_mode="prompted", output_object=shape), watch)
         except errors.AgentRunError as error:
             raise failures.explain(error, self.profile) from None
@@ -79,7 +86,7 @@ class ModelBackend:
         prompt = Prompt(instructions="Search the web, and say briefly what you found, with its sources.", task=query)
         parameters = ModelRequestParameters(native_tools=[WebSearchTool()])
         try:
-            response = self._await(to_messages([prompt]), parameters, lambda text: pulse.beat())
+            response = self._await(to_messages([prompt]), parameters, lambda text: pulse.beat(), _SETTINGS)
         except (errors.AgentRunError, errors.UserError) as error:
             raise failures.explain(error, self.profile) from None
         return self._priced(response), pages_named_in(response)
@@ -90,19 +97,27 @@ class ModelBackend:
     def _priced(self, response: ModelResponse) -> Reply:
         return to_reply(response).model_copy(update={"cost_usd": prices.cost_of(response, self.profile)})
 
-    def _ask(self, steps: Sequence[Step], parameters: ModelRequestParameters, watch: Watch) -> Reply:
+    def _ask(
+        self,
+        steps: Sequence[Step],
+        parameters: ModelRequestParameters,
+        watch: Watch,
+        settings: ModelSettings = _SETTINGS,
+    ) -> Reply:
         try:
-            return self._priced(self._await(to_messages(steps, trimmed=self.trimmed), parameters, watch))
+            return self._priced(self._await(to_messages(steps, trimmed=self.trimmed), parameters, watch, settings))
         except errors.ModelAPIError as error:
             if self.trimmed or not failures.is_overflow(error):
                 raise
         self.trimmed = True
-        return self._ask(steps, parameters, watch)
+        return self._ask(steps, parameters, watch, settings)
 
-    def _await(self, messages: list[ModelMessage], parameters: ModelRequestParameters, watch: Watch) -> ModelResponse:
+    def _await(
+        self, messages: list[ModelMessage], parameters: ModelRequestParameters, watch: Watch, settings: ModelSettings
+    ) -> ModelResponse:
         """The request runs on the shared loop. This thread stays free to save text and notice a stop."""
         chunks: list[str] = []
-        request = spawn(self._stream(messages, parameters, chunks))
+        request = spawn(self._stream(messages, parameters, settings, chunks))
         heard, text = 0, ""
         try:
             while not wait([request], WATCH_SECONDS).done:
@@ -115,7 +130,11 @@ class ModelBackend:
             request.cancel()
 
     async def _stream(
-        self, messages: list[ModelMessage], parameters: ModelRequestParameters, chunks: list[str]
+        self,
+        messages: list[ModelMessage],
+        parameters: ModelRequestParameters,
+        settings: ModelSettings,
+        chunks: list[str],
     ) -> ModelResponse:
         patience = self.profile.first_token_seconds or limits.first_token_seconds
         between_chunks = self.profile.chunk_seconds or limits.chunk_seconds
@@ -124,7 +143,7 @@ class ModelBackend:
             async with (
                 asyncio.timeout(patience) as deadline,
                 model_request_stream(
-                    self.model, messages, model_settings=_SETTINGS, model_request_parameters=parameters
+                    self.model, messages, model_settings=settings, model_request_parameters=parameters
                 ) as stream,
             ):
                 async for event in stream:
