@@ -16,6 +16,7 @@ SUFFIXES = frozenset({".diff", ".patch"})
 _NOTHING = b"/dev/null"
 _END, _NO_END = "\n", "\n\\ No newline at end of file\n"
 _HUNK = re.compile(r"@@ -\d+(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@")
+_HEADER = re.compile(r'^(?:--- "?a|\+\+\+ "?b)/([^\t\r\n"]+)', re.MULTILINE)
 _WITHOUT_HUNKS = ("GIT binary patch", "rename from ", "new file mode ", "deleted file mode ", "new mode ")
 
 
@@ -56,6 +57,11 @@ def verify(path: str, text: str) -> None:
                     raise Unreadable(message.format(path=path, n=number))
     if not has_change:
         raise Unreadable(_("{path} is not a patch that changes anything").format(path=path))
+
+
+def touched(text: str) -> set[str]:
+    """The paths in its headers."""
+    return {found[1] for found in _HEADER.finditer(text)}
 
 
 def _lines(content: bytes | None) -> list[str]:

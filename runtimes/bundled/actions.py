@@ -96,9 +96,10 @@ def stop_job(job_id: UUID) -> Job:
 
 
 @transaction.atomic
-def answer_request(job_id: UUID, approval_id: UUID, answer: Answer) -> Job:
+def answer_request(job_id: UUID, approval_id: UUID, answer: Answer, attachments: Mapping[str, Blob]) -> Job:
     job, manager = _lock(job_id)
     approval = find(Approval.objects.filter(turn__workspace=job.workspace_id), approval_id)
+    add_uploads(replace(manager, agent_id=job.id), approval.turn.topic.tree, attachments)
     questions.record_answer(replace(manager, name=_("The person")), approval, answer.text, answer.decision or "")
     advance(state.load_goal(job.goal_id))
     return job

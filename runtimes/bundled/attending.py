@@ -4,17 +4,13 @@ import json
 import logging
 from datetime import datetime
 
-from django.core.files import File
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from artifacts import paths
-from artifacts.storage import Blob, store, stored
-from runtimes.bundled import actions
+from runtimes.bundled import actions, inputs
 from runtimes.bundled.models import Job, pairing_of
 from runtimes.bundled.reporting import report
 from runtimes.protocol import wire
-from runtimes.protocol.plans import Input
 from teams.models import Turn
 from yaoyao.core.errands import after, backoff
 from yaoyao.core.errors import Refusal
@@ -47,22 +43,13 @@ def attend(job: Job) -> datetime | None:
 
 
 def _set_up(job: Job) -> None:
-    files: dict[str, dict[str, Blob]] = {"attachment": {}, "earlier_run": {}}
+    offered = job.plan.inputs
     try:
-        for one in job.plan.inputs:
-            files[one.origin][paths.normalise(one.path)] = _fetch(job, one)
-        actions.set_up(job.id, files["attachment"], files["earlier_run"])
+        actions.set_up(job.id, inputs.fetch(job, offered), inputs.fetch(job, offered, "earlier_run"))
     except wire.Unreachable:
         raise
     except Refusal as refusal:
         actions.give_up(job.id, _("The run could not be set up: {why}").format(why=refusal))
-
-
-def _fetch(job: Job, wanted: Input) -> Blob:
-    if blob := stored(wire.hex_digest(wanted.content_hash)):
-        return blob
-    with wire.download(job.reachable(wanted.url), wanted.content_hash) as file:
-        return store(File(file, wanted.path))
 
 
 def _send(job: Job) -> None:

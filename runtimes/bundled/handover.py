@@ -3,6 +3,8 @@
 import mimetypes
 from collections.abc import Iterator
 
+from django.utils.translation import gettext as _
+
 from artifacts.documents import SOURCE_SUFFIXES
 from artifacts.models import Artifact
 from runtimes.bundled.models import Job
@@ -43,7 +45,10 @@ def news(job: Job, goal: Goal, progress: Progress) -> Iterator[events.ArtifactCr
 
 def ending(job: Job, goal: Goal, progress: Progress) -> events.StatusChanged:
     fetched = Fetch.objects.filter(turn__goal=goal).values_list("urls", flat=True)
-    facts = {"result": goal.result, "fetched_urls": list(dict.fromkeys(url for urls in fetched for url in urls))[:5000]}
+    facts = {
+        "result": goal.result,
+        "fetched_urls": list(dict.fromkeys(url for urls in fetched for url in urls))[: events.MAX_URLS],
+    }
     if goal.status == Goal.Status.FAILED:
         return events.StatusChanged(runtime_status="failed", reason=goal.reason, **facts)
     if goal.reason_code in _CAUSES:
@@ -51,6 +56,8 @@ def ending(job: Job, goal: Goal, progress: Progress) -> events.StatusChanged:
         return events.StatusChanged(runtime_status="stopped", reason=goal.reason, cause=cause, **facts)
 
     files = goal.deliverables
+    if not (files or goal.result or goal.assignments.exists()):
+        facts["result"] = _("The planner made no tasks, and wrote no file.")
     has_patch = any(file.path == PATCH_PATH for file in files)
     deliverable = events.Deliverable(
         artifact_type="code_patch" if has_patch else "document",

@@ -13,7 +13,7 @@ from django.views.decorators.http import require_http_methods
 
 from artifacts.models import Artifact
 from artifacts.storage import open_blob
-from runtimes.bundled import actions
+from runtimes.bundled import actions, inputs
 from runtimes.bundled.models import Job, pairing_of
 from runtimes.protocol.base import parse
 from runtimes.protocol.plans import Answer, Create
@@ -30,7 +30,7 @@ View = Callable[..., HttpResponseBase]
 class NotTheManager(Refusal):
     status = 401
     code = "not_the_manager"
-    message = gettext_lazy("This runtime answers only its Manager. Clients use the Manager's /api/agnet.")
+    message = gettext_lazy("The API key is wrong. A runtime answers only its Manager.")
 
 
 def for_the_manager(method: str) -> Callable[[View], View]:
@@ -70,7 +70,8 @@ def stop(request: HttpRequest, job: Job) -> JsonResponse:
 
 @for_the_manager("POST")
 def answer(request: HttpRequest, job: Job, approval_id: UUID) -> JsonResponse:
-    job = actions.answer_request(job.id, approval_id, Answer.read(_body(request)))
+    given = Answer.read(_body(request))
+    job = actions.answer_request(job.id, approval_id, given, inputs.fetch(job, given.inputs))
     return JsonResponse({"runtime_status": job.runtime_status})
 
 

@@ -116,7 +116,7 @@ class Archives(ListModelMixin, Endpoint):
     @action(detail=True)
     def content(self, request: Request, id: UUID, artifact_id: str) -> FileResponse:
         """The Manager's own copy."""
-        named = self.get_queryset().filter(Q(artifact_id=artifact_id) | Q(file=as_id(artifact_id)))
+        named = self.get_queryset().filter(Q(public_id=artifact_id) | Q(file=as_id(artifact_id)))
         if (archive := named.order_by("created_at").last()) is None:
             raise NotFound
         return streamed(request._request, open_blob(archive.file.sha256), archive.file.name, "application/octet-stream")

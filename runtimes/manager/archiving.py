@@ -39,9 +39,9 @@ class Testimony:
     refused: list[str] = field(default_factory=list)
 
 
-def copy_of(runtime: Runtime, artifact: ArtifactCreated) -> Copy:
+def copy_of(runtime: Runtime, artifact: ArtifactCreated, *, is_last_try: bool) -> Copy:
     """Raises Unreachable if another try may do better."""
-    path = artifact.path or artifact.title or artifact.artifact_id
+    path = artifact.path or artifact.artifact_id
     try:
         path = paths.normalise(path)
         if artifact.deleted:
@@ -50,7 +50,10 @@ def copy_of(runtime: Runtime, artifact: ArtifactCreated) -> Copy:
             if _is_unnamed_patch(artifact, path, file.read(16)):
                 path = paths.normalise(f"{path}.patch")
             return Copy(path, store(File(file, path)))
-    except (wire.Rejected, paths.BadPath, LimitExceeded) as refusal:
+    except (wire.Rejected, wire.Unreachable, paths.BadPath, LimitExceeded) as refusal:
+        # A runtime that takes no connection is dead, which is no fault of this file.
+        if isinstance(refusal, wire.NotConnected if is_last_try else wire.Unreachable):
+            raise
         return Copy(one_line(path, paths.MAX_LENGTH), refusal=str(refusal).rstrip("."))
 
 

@@ -1,7 +1,9 @@
 """Whatever a deployment needs next from its runtime. One worker at a time runs this, outside any transaction."""
 
 import logging
+import threading
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import count, takewhile
 
@@ -17,7 +19,7 @@ from runtimes.protocol.base import Malformed
 from runtimes.protocol.client import Runtime
 from runtimes.protocol.plans import Answer
 from teams.goals.actions import state
-from teams.models import Approval, Turn
+from teams.models import Turn
 from yaoyao.core import pulse
 from yaoyao.core.errands import after
 from yaoyao.core.errors import Refusal
@@ -30,8 +32,13 @@ GAP_SECONDS = 2
 """How long an event that is missing, or the confirmation of a stop, may be on its way before the Manager asks."""
 
 
-class CalledOff(Exception):
-    pass
+_downloads = threading.BoundedSemaphore(4)
+"""Fewer than there are control threads, so that slow downloads cannot hold up a stop."""
+
+
+@dataclass
+class PutOff(Exception):
+    seconds: float
 
 
 def attend(deployment: Deployment) -> datetime | None:
@@ -50,8 +57,8 @@ class Attendant:
         run = self.run
         try:
             self._work() if run.is_live else self._tidy_up()
-        except CalledOff:
-            return timezone.now()
+        except PutOff as later:
+            return after(later.seconds)
         except wire.Unreachable as error:
             runs.note_failure(run, str(error))
         except Refusal as error:
@@ -65,18 +72,18 @@ class Attendant:
         if run.is_stopping and self._stop_deadline <= timezone.now():
             runs.end_stop(run, is_confirmed=False)
         if not run.is_live:
-            return None
+            return (run.retry_at or timezone.now()) if self._owes_a_stop() else None
         return min(run.retry_at or self._time_to_ask(), self._stop_deadline)
 
     def _work(self) -> None:
         run = self.run
-        may_call = run.retry_at is None or run.retry_at <= timezone.now()
+        may_call = self._may_call()
         while run.plan is None and not run.is_stopping:
             goal = state.load_goal(run.deployment.goal_id)
             runs.fix_plan(run, planning.plan_for(run, goal, self.runtime.pairing), goal.revision)
         if may_call and run.is_stopping:
             self._stop()
-        elif may_call and not run.runtime_deployment_id:
+        elif not self._knows_its_id() and may_call:
             self._create()
         if not (run.is_live and run.runtime_deployment_id):
             return
@@ -87,11 +94,22 @@ class Attendant:
                 self._ask()
 
     def _tidy_up(self) -> None:
-        """A runtime that was given up on may come back. It is charged for, and told to stop."""
+        """A run that was given up on may still be going. It is charged for, and told to stop."""
         run = self.run
-        if run.runtime_deployment_id and self._catch_up() and run.runtime_status not in events.FINAL:
-            with suppress(Refusal):
+        if self._knows_its_id() and self._catch_up():
+            run.change(stop_was_sent=False, failures=0, retry_at=None)
+        if self._owes_a_stop() and self._may_call():
+            with suppress(wire.Rejected):
                 self.runtime.stop(run.runtime_deployment_id)
+            run.change(stop_was_sent=True)
+
+    def _owes_a_stop(self) -> bool:
+        run = self.run
+        may_be_going = bool(run.runtime_deployment_id) and run.runtime_status not in events.FINAL
+        return may_be_going and not run.stop_was_sent and run.failures <= limits.max_runtime_retries
+
+    def _may_call(self) -> bool:
+        return self.run.retry_at is None or self.run.retry_at <= timezone.now()
 
     def _create(self) -> None:
         """The call is idempotent, so making it again never starts the work twice."""
@@ -111,24 +129,31 @@ class Attendant:
         run = self.run
         if not run.may_have_begun:
             runs.end_stop(run, is_confirmed=True)
-        elif not run.stop_was_sent and (runtime_id := run.runtime_deployment_id or self._id_from_callbacks()):
-            has_ended = self.runtime.stop(runtime_id)
-            runs.note_answered(run, runtime_deployment_id=runtime_id, stop_was_sent=True)
+        elif not run.stop_was_sent and self._knows_its_id():
+            # With no id there is nothing to call, since creating it again could start what should stop.
+            has_ended = self.runtime.stop(run.runtime_deployment_id)
+            runs.note_answered(run, stop_was_sent=True)
             if has_ended:
                 self._ask()
 
-    def _id_from_callbacks(self) -> str:
-        """The create call's answer was lost. Making it again could start what should stop."""
-        deployment = self.run.deployment
-        since = deployment.callbacks.filter(received_at__gte=self.run.created_at)
-        unknown = since.exclude(runtime_deployment_id__in=deployment.runs.values("runtime_deployment_id"))
-        return unknown.values_list("runtime_deployment_id", flat=True).last() or ""
+    def _knows_its_id(self) -> bool:
+        """If the create call's answer was lost, the callbacks tell, unless they could be another run's."""
+        run, all_runs = self.run, self.run.deployment.runs
+        if not run.runtime_deployment_id and list(all_runs.filter(may_have_begun=True, runtime_deployment_id="")) == [
+            run
+        ]:
+            unknown = run.deployment.callbacks.exclude(
+                runtime_deployment_id__in=all_runs.values("runtime_deployment_id")
+            )
+            if callback := unknown.first():
+                run.change(runtime_deployment_id=callback.runtime_deployment_id)
+        return bool(run.runtime_deployment_id)
 
     def _pass_on_answers(self) -> None:
         run = self.run
-        answered = run.relays.filter(is_passed_on=False, approval__status=Approval.Status.ANSWERED)
-        for relay in [] if run.is_stopping else answered.select_related("approval"):
-            given = {"decision": relay.approval.decision, "text": relay.approval.answer}
+        for relay in [] if run.is_stopping else run.answers_owed().select_related("approval"):
+            inputs = planning.later_inputs(run, self.runtime.pairing)
+            given = {"decision": relay.approval.decision, "text": relay.approval.answer, "inputs": inputs}
             answer = Answer.read({name: value for name, value in given.items() if value})
             try:
                 self.runtime.answer(run.runtime_deployment_id, relay.runtime_approval_id, answer)
@@ -146,6 +171,8 @@ class Attendant:
         while True:
             standing = self.runtime.standing(run.runtime_deployment_id, run.applied)
             ours = [one for one in standing.events if one.runtime_deployment_id == run.runtime_deployment_id]
+            if ours and not run.callbacks().exists():
+                runs.note_no_callbacks(run)
             intake.store(run.deployment_id, [(event, event.as_json()) for event in ours])
             if not (self._catch_up() and run.is_live):
                 break
@@ -182,8 +209,14 @@ class Attendant:
     def _prepared(self, report: Report) -> Report:
         run = self.run
         if isinstance(report.payload, events.ArtifactCreated) and applying.takes_files(run):
-            with pulse.heard_by(self._listener()):
-                report.copy = archiving.copy_of(self.runtime, report.payload)
+            if not _downloads.acquire(blocking=False):
+                raise PutOff(1)
+            try:
+                with pulse.heard_by(self._listener()):
+                    is_last_try = run.failures >= limits.max_runtime_retries
+                    report.copy = archiving.copy_of(self.runtime, report.payload, is_last_try=is_last_try)
+            finally:
+                _downloads.release()
         elif isinstance(report.payload, events.StatusChanged) and run.is_live:
             report.testimony = archiving.testimony_in(run, report.payload)
         return report
@@ -197,7 +230,7 @@ class Attendant:
             if timezone.now() > look_at and not run.stop_was_sent:
                 look_at = after(1)
                 if Turn.objects.filter(id=run.turn_id, state=Turn.State.CANCELLING).exists():
-                    raise CalledOff
+                    raise PutOff(0)
 
         return listen
 

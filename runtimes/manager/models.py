@@ -115,6 +115,9 @@ class Run(Record):
     def is_stopping(self) -> bool:
         return self.turn.state == Turn.State.CANCELLING
 
+    def answers_owed(self) -> models.QuerySet["Relay"]:
+        return self.relays.filter(is_passed_on=False, approval__status=Approval.Status.ANSWERED)
+
     def callbacks(self) -> models.QuerySet["Callback"]:
         mine = Callback.objects.filter(deployment=self.deployment_id, runtime_deployment_id=self.runtime_deployment_id)
         return mine.order_by("sequence")
@@ -145,6 +148,8 @@ class Archive(Record):
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="archives")
     artifact_id = models.CharField(max_length=200)
+    public_id = models.CharField(max_length=200, blank=True)
+    """What clients call it: the runtime's name where that is fit for them, and else the file's id."""
     path = models.CharField(max_length=255)
     announcement = models.JSONField()
     file = models.ForeignKey(Artifact, models.CASCADE, null=True, blank=True, related_name="+")

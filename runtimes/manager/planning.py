@@ -32,7 +32,7 @@ _PROSE = {".docx", ".md", ".pdf", ".txt"}
 def plan_for(run: Run, goal: Goal, pairing: Pairing) -> plans.Create:
     """It reads files, so it runs outside any transaction."""
     deployment, profile, suggestion = run.deployment, routing.profile_for(goal.topic.team), _suggestion(goal)
-    home = settings.OWN_URL if pairing.is_embedded else settings.PUBLIC_URL or settings.LISTENING_URL
+    home = _home(pairing)
     attachments = list(Artifact.objects.filter(tree=goal.topic_id).uploads().working_copy())
     present = [file for file in goal.tree() if file.is_upload or file.path != PATCH_PATH]
     last = goal.verdicts.last()
@@ -65,6 +65,16 @@ def plan_for(run: Run, goal: Goal, pairing: Pairing) -> plans.Create:
     )
     callback = plans.Callback(url=home + reverse("swarm-events"), signing_secret_ref=pairing.signing_secret_ref)
     return plans.Create(orchestration_plan=plan, callback=callback)
+
+
+def later_inputs(run: Run, pairing: Pairing) -> list[plans.Input]:
+    """What was attached since the run began, such as a file that answers a question."""
+    uploads = Artifact.objects.filter(tree=run.turn.topic_id).uploads().working_copy()
+    return [_input(run, file, _home(pairing)) for file in uploads.filter(created_at__gt=run.created_at)]
+
+
+def _home(pairing: Pairing) -> str:
+    return str(settings.OWN_URL if pairing.is_embedded else settings.PUBLIC_URL or settings.LISTENING_URL)
 
 
 def _suggestion(goal: Goal) -> Suggestion:

@@ -104,7 +104,7 @@ def _announced(name: str) -> serializers.CharField:
 
 
 class ArchiveSerializer(serializers.ModelSerializer[Archive]):
-    artifact_id = serializers.SerializerMethodField()
+    artifact_id = serializers.CharField(source="public_id")
     file_id = serializers.UUIDField(help_text="The same file under /api/v1/artifacts.")
     artifact_type = _announced("artifact_type")
     title = _announced("title")
@@ -122,12 +122,6 @@ class ArchiveSerializer(serializers.ModelSerializer[Archive]):
             *("artifact_id", "file_id", "artifact_type", "title", "path", "summary", "mime_type", "size_bytes"),
             *("stage", "checkpoint", "summary_only", "metadata", "created_at"),
         ]
-
-    def get_artifact_id(self, archive: Archive) -> str:
-        """The runtime's, unless that would give away its id for the run or not fit into a URL."""
-        name = archive.artifact_id
-        is_fit = archive.run.runtime_deployment_id not in name and name.replace("_", "").replace("-", "").isalnum()
-        return name if is_fit else str(archive.file_id)
 
 
 class StaffArchiveSerializer(ArchiveSerializer):

@@ -52,8 +52,10 @@ def callback(request: HttpRequest) -> JsonResponse:
     event = Event.read(body)
     signers = [kind for kind, problem in problems.items() if not problem]
     deployment_id = as_id(event.deployment_id)
-    if not (deployment_id and Deployment.objects.filter(id=deployment_id, runtime_kind__in=signers).exists()):
-        raise NotFound(_("This runtime has no such deployment."))
+    # A run with no id yet is one whose create call has not been answered.
+    runs = Run.objects.filter(deployment=deployment_id, runtime_deployment_id__in=[event.runtime_deployment_id, ""])
+    if not (deployment_id and runs.filter(may_have_begun=True, deployment__runtime_kind__in=signers).exists()):
+        raise NotFound(_("This runtime has no such deployment, or it has no such run."))
     intake.receive(deployment_id, event, body)
     return JsonResponse({"status": "stored"})
 

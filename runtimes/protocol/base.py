@@ -1,5 +1,6 @@
 """What all messages share."""
 
+import json
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
@@ -42,6 +43,8 @@ class Message(BaseModel):
 
 def parse(body: bytes) -> Any:
     try:
-        return without_nuls(within_depth(from_json(body, allow_inf_nan=False)))
+        data = within_depth(from_json(body))
+        json.dumps(data, allow_nan=False)  # 1e999 is read as infinity, which no database stores.
     except ValueError as error:
         raise Malformed(f"The body is not JSON: {error}") from None
+    return without_nuls(data)

@@ -45,7 +45,17 @@ class Runtime:
 
     def _call(self, method: str, *parts: str, **options: Any) -> bytes:
         url = "/".join([self.pairing.create_url, *(quote(part, safe="") for part in parts)])
-        return wire.call(method, url, headers=self._headers, **options)
+        try:
+            return wire.call(method, url, headers=self._headers, **options)
+        except wire.Rejected as refusal:
+            status = refusal.details.get("status")
+            if status in {401, 403}:
+                why = _("it refused the API key, which must be the same on both sides")
+            elif status == 404 and len(parts) == 1:
+                why = _("it no longer knows this run")
+            else:
+                raise
+            raise wire.Rejected(f"{why} ({refusal})", status=status) from None
 
     def _on_its_origin(self, path: str) -> str:
         if not path:

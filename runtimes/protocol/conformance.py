@@ -47,7 +47,6 @@ class Examination:
         self.events: list[events.Event] = []
 
     def findings(self) -> Iterator[Finding]:
-        """Without a run, there is nothing more to try."""
         rules: list[Callable[[], None]] = [
             self.accepts_a_plan,
             self.is_idempotent,
@@ -63,6 +62,8 @@ class Examination:
         ]
         for rule in rules:
             try:
+                if not self.run and rule is not rules[0]:
+                    raise NotTried("No run was started.")
                 rule()
             except Refusal as problem:
                 yield Finding(
@@ -70,8 +71,6 @@ class Examination:
                 )
             else:
                 yield Finding(str(rule.__doc__), "kept")
-            if not self.run:
-                return
 
     def accepts_a_plan(self) -> None:
         """POST P accepts a plan, and answers with a runtime_deployment_id"""

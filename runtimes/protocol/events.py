@@ -9,6 +9,7 @@ from runtimes.protocol.base import Id, Malformed, Message, RunId
 
 RuntimeStatus = Literal["running", "waiting", "completed", "failed", "stopped"]
 FINAL = ("completed", "failed", "stopped")
+MAX_URLS = 5000
 
 Count = Annotated[int, Field(ge=0, le=10**12)]
 
@@ -26,7 +27,7 @@ class Usage(Message):
 
 class Payload(Message):
     usage: Usage | None = None
-    fetched_urls: Annotated[list[str], Field(max_length=5000)] = []
+    fetched_urls: Annotated[list[str], Field(max_length=MAX_URLS)] = []
     """Web pages that were opened, and gave text."""
 
 

@@ -118,6 +118,8 @@ class Answer(Message):
     decision: Literal["allow", "deny"] | None = None
     text: str = ""
     """The answer to a question, or the reason for a decision."""
+    inputs: list[Input] = []
+    """What the person has attached since the run began."""
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:

@@ -26,6 +26,7 @@ _MAY_PASS = {408, 425, 429}
 class Unreachable(Refusal):
     """Worth trying again."""
 
+    status = 502
     code = "unreachable"
 
 
@@ -108,7 +109,7 @@ def _its_words(response: httpx2.Response) -> str:
     except Refusal:
         return ""
     message = error.get("message") if isinstance(error, dict) else None
-    return f", “{one_line(message, 300)}”" if isinstance(message, str) else ""
+    return f", “{one_line(message, 300).rstrip('.')}”" if isinstance(message, str) else ""
 
 
 def _chunks(response: httpx2.Response, most: int, seconds: int, too_slow: type[Refusal]) -> Iterator[bytes]:

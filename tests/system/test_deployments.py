@@ -62,4 +62,4 @@ def test_runtime_check_fails_a_broken_runtime(new_server):
         broken.script = lambda run: (run.artifact("check.md", "Text", size_bytes=99), run.deliver())
         new_server.variables.update(SUB_RUNTIME_API_KEY=broken.api_key, SUB_RUNTIME_SIGNING_SECRET=broken.secret)
         check = new_server.command("runtime", "check", broken.url)
-    assert (check.returncode, check.stdout.count("✗"), "not the announced 99" in check.stdout) == (1, 1, True)
+    assert (check.returncode, check.stdout.count("\n✗"), "not the announced 99" in check.stdout) == (1, 1, True)

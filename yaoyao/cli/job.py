@@ -69,6 +69,8 @@ class Job:
         patches = [path for path in self.saved if path.name == "changes.patch"]
         if patches and len(self.folders) == 1:
             lines.append(f"Apply it with: {how_to_apply(patches[0], self.folders[0])}")
+        if goal["reason_code"] == "budget_spent":
+            lines.append("To give it more than last time, resume with --max-tokens or --max-cost.")
         if self.approval:
             lines += [_request_in(self.approval), "Answer with allow or deny as the last argument."]
         return plain("\n".join(lines))

@@ -64,12 +64,13 @@ def check(url: str, kind: str | None, host: str, port: int, seconds: int) -> Non
         raise click.UsageError("Give --kind, and set that runtime's API_KEY and SIGNING_SECRET variables.")
     paired = pairing.from_environment(kinds[0], url)
     has_failed = False
+    click.echo(f"P is {paired.create_url}, with the secrets in {pairing.PREFIXES[kinds[0]]}_…")
     with Listener(host, port, paired) as listener:
         for finding in Examination(kinds[0], paired, listener, seconds).findings():
             has_failed |= finding.outcome == "broken"
             why = f"\n    {finding.outcome.capitalize()}: {finding.why}" if finding.why else ""
             click.echo(plain(f"{MARKS[finding.outcome]} {finding.rule}{why}"))
-    click.echo("The runtime breaks the protocol." if has_failed else "The runtime keeps to the protocol.")
+    click.echo("The check failed: see each ✗ for the cause." if has_failed else "The runtime keeps to the protocol.")
     raise SystemExit(int(has_failed))
 
 

@@ -33,9 +33,11 @@ class Errand(Record):
     @classmethod
     def nudge(cls, **which: object) -> None:
         """There is work. Call it in the transaction that makes the work, so that a crash cannot part the two."""
-        for pk in cls._default_manager.filter(is_nudged=False, **which).values_list("pk", flat=True):
-            cls._default_manager.filter(pk=pk).update(is_nudged=True, due_at=timezone.now())
-            send_task(cls.TASK, str(pk))
+        # The row's lock keeps a worker from taking an earlier nudge, and looking, before this work is committed.
+        for pk, is_nudged in cls._default_manager.select_for_update().filter(**which).values_list("pk", "is_nudged"):
+            if not is_nudged:
+                cls._default_manager.filter(pk=pk).update(is_nudged=True, due_at=timezone.now())
+                send_task(cls.TASK, str(pk))
 
     @classmethod
     def attend(cls, pk: UUID, work: Callable[[Self], datetime | None]) -> None:

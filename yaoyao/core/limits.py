@@ -45,6 +45,7 @@ class Limits:
     max_agents_per_role: int = 3
     max_runtime_retries: int = 7
     max_run_events: int = 100_000
+    max_run_requests: int = 500
     runtime_call_seconds: int = 15
     runtime_silence_seconds: int = 30
     runtime_stop_seconds: int = 120

@@ -1,5 +1,6 @@
 """What each event means for the run, the chat and the goal. Events come here in sequence, and once."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -21,7 +22,7 @@ from teams.budgets import ALERT_AT
 from teams.goals.actions import spending
 from teams.goals.models import Goal
 from teams.models import Fetch
-from teams.models.usage import Usage
+from teams.models.usage import Usage, this_month
 from yaoyao.core.errors import Refusal
 from yaoyao.core.limits import limits
 from yaoyao.core.text import one_line
@@ -34,15 +35,9 @@ TOLD_IN_CHAT = {
     "agent.failed": "failed",
 }
 """Each with the outcome of its notice."""
-_NEVER_SHOWN = {
-    "approval_id",
-    "artifact_id",
-    "artifact_ids",
-    "depends_on",
-    "from_task_id",
-    "metadata",
-    "task_id",
-    "uri",
+_PROSE = {
+    *("message", "reason", "result", "summary", "title", "question", "tool"),
+    *("agent", "from_agent", "to_agent", "role", "phase", "phases"),
 }
 
 
@@ -61,7 +56,9 @@ class Report:
     def of(cls, run: Run, callback: Callback) -> "Report":
         type, payload = callback.body["event_type"], callback.body.get("payload") or {}
         # A runtime's clock may be wrong, and a heartbeat is only as good as its arrival.
-        return cls(callback.sequence, type, callback.received_at, events.content_of(type, _discreet(run, payload)))
+        return cls(
+            callback.sequence, type, callback.received_at, events.content_of(type, _discreet(run, type, payload))
+        )
 
 
 def apply(run: Run, reports: Sequence[Report]) -> None:
@@ -76,9 +73,16 @@ def apply(run: Run, reports: Sequence[Report]) -> None:
                     _take(held, report, payload)
                 if isinstance(payload, events.StatusChanged) and run.runtime_status not in events.FINAL:
                     run.runtime_status = payload.runtime_status
-        progress = {"applied": reports[-1].sequence, "runtime_status": run.runtime_status, "heard_at": timezone.now()}
-        run.change(**progress, failures=0, retry_at=None)
-        held.board.trouble = ""
+        progress: dict[str, Any] = {
+            "applied": reports[-1].sequence,
+            "runtime_status": run.runtime_status,
+            "heard_at": timezone.now(),
+        }
+        # Events show that the runtime is alive, but not that an answer which it is owed can get through.
+        if run.is_live and not run.answers_owed().exists():
+            progress.update(failures=0, retry_at=None)
+            held.board.trouble = ""
+        run.change(**progress)
         if run.is_live and any(report.payload and report.payload.usage for report in reports):
             held.keep_to_budget()
 
@@ -112,7 +116,9 @@ def _charge(held: Held, total: events.Usage | None) -> None:
     output = min(tokens, max(0, total.output_tokens - turn.output_tokens))
     cost = max(Decimal(0), round(Decimal(str(total.model_cost_usd or 0)), 8) - turn.known_cost_usd)
     is_unpriced = total.model_cost_usd is None and (tokens > 0 or turn.unpriced_calls > 0)
-    calls, unpriced = max(0, total.model_calls - turn.model_calls), int(is_unpriced and not turn.unpriced_calls)
+    # A cumulative cost covers the tokens that came with none, unless they were charged to another month.
+    is_unpriced |= turn.unpriced_calls > 0 and turn.created_at.date() < this_month()
+    calls, unpriced = max(0, total.model_calls - turn.model_calls), int(is_unpriced) - turn.unpriced_calls
     if (more := Usage(calls, tokens - output, output, cost, unpriced)) != Usage():
         spending.charge(turn, more)
         turns.announce(turn)
@@ -123,7 +129,8 @@ def _note_fetches(held: Held, urls: list[str]) -> None:
     if urls := [url for url in urls if url.lower().startswith(("http://", "https://")) and len(url) <= 2000]:
         turn = held.run.turn
         known = {url for chain in turn.fetches.values_list("urls", flat=True) for url in chain}
-        Fetch.objects.bulk_create(Fetch(turn=turn, urls=[url]) for url in dict.fromkeys(urls) if url not in known)
+        new = [url for url in dict.fromkeys(urls) if url not in known][: events.MAX_URLS - len(known)]
+        Fetch.objects.bulk_create(Fetch(turn=turn, urls=[url]) for url in new)
 
 
 def _archive(held: Held, artifact: events.ArtifactCreated, copy: Copy, at: datetime) -> None:
@@ -141,12 +148,19 @@ def _archive(held: Held, artifact: events.ArtifactCreated, copy: Copy, at: datet
     earlier = Archive.objects.filter(run__deployment=held.run.deployment_id, path=copy.path)
     (earlier.filter(file=None) if refusal else earlier).update(is_replaced=True)
     fields = {"artifact_id": artifact.artifact_id, "announcement": artifact.as_json(), "file": file}
-    held.run.archives.create(**fields, path=copy.path, refusal=discreet(held.run, refusal))
+    public_id = _public_id(held.run, artifact.artifact_id, copy.path) or str(file.id if file else "")
+    held.run.archives.create(**fields, public_id=public_id, path=copy.path, refusal=discreet(held.run, refusal))
     if refusal:
         text = _("{path} was refused: {why}.").format(path=copy.path, why=discreet(held.run, refusal))
         messages.notify(held.goal.topic, held.board.note("artifact.refused", text, at), outcome="failed")
     elif copy.blob:
         held.board.note("artifact.created", _("{path} was verified and archived.").format(path=copy.path), at)
+
+
+def _public_id(run: Run, name: str, path: str) -> str:
+    """Empty if it gives away the run's id, does not fit into a URL, or already means another file."""
+    is_taken = Archive.objects.filter(run__deployment=run.deployment_id, public_id=name).exclude(path=path).exists()
+    return "" if is_taken or run.runtime_deployment_id in name or not re.fullmatch(r"[\w-]+", name) else name
 
 
 def _ask(held: Held, request: events.ApprovalRequested) -> None:
@@ -155,6 +169,7 @@ def _ask(held: Held, request: events.ApprovalRequested) -> None:
     if request.withdrawn:
         turns.withdraw_requests(asker, turn, request_id=key)
         return
+    limits.enforce("max_run_requests", turn.approvals.count() + 1, _("Too many approvals and questions in one run"))
     fields: dict[str, Any] = {"kind": request.kind, "options": [one_line(option, 120) for option in request.options]}
     if request.kind == "tool":
         fields.update(tool=one_line(request.tool, 100), arguments=request.arguments)
@@ -171,12 +186,12 @@ def _pass_on_alert(held: Held, text: str) -> None:
         log.record(held.server, "budget.alert", {"id": goal.id, "of": "goal", "text": text}, goal.topic.audience)
 
 
-def _discreet(run: Run, value: Any) -> Any:
-    match value:
-        case str():
-            return discreet(run, value)
-        case list():
-            return [_discreet(run, item) for item in value]
-        case dict():
-            return {name: item if name in _NEVER_SHOWN else _discreet(run, item) for name, item in value.items()}
-    return value
+def _discreet(run: Run, type: str, payload: dict[str, Any]) -> dict[str, Any]:
+    """Only prose is changed. Paths, quotes and what a person approves must stay exact."""
+
+    def hide(value: Any) -> Any:
+        return discreet(run, value) if isinstance(value, str) else value and [hide(item) for item in value]
+
+    read = events.SWARM[type].model_fields.keys() if type in events.SWARM else set()
+    hidden = {name: hide(payload[name]) for name in _PROSE & read & payload.keys()}
+    return {**payload, **hidden, "path": payload.get("path") or payload.get("title")}

@@ -65,8 +65,15 @@ def _weigh_claim(held: Held, claim: Deliverable) -> None:
     if unknown := named - {one.artifact_id for one in archives}:
         refused.append(_("{count} of the deliverables that it named were never announced").format(count=len(unknown)))
     goal.refused_files = refused[:MAX_REFUSALS_SHOWN]
-    earlier = [file.path for file in goal.deliverables]
-    goal.named_deliverables = sorted({*wanted, *earlier}) if wanted else []
+    goal.named_deliverables = sorted({*wanted, *_carried_over(held)}) if wanted else []
+
+
+def _carried_over(held: Held) -> list[str]:
+    """A run names only its own artifacts. It builds on the last delivery, and on runs that ended with no verdict."""
+    goal = held.goal
+    since = goal.verdict.created_at if goal.verdict else goal.created_at
+    unjudged = goal.files().filter(created_at__gt=since).exclude(turn=held.run.turn)
+    return [file.path for file in [*goal.deliverables, *unjudged]]
 
 
 def _admit(held: Held, testimony: Testimony) -> None:

@@ -1,5 +1,7 @@
 """A run's life at the Manager: opening it, what is known of the calls to its runtime, and closing it."""
 
+import logging
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,7 +16,7 @@ from runtimes.manager.models import Deployment, Run
 from runtimes.manager.serializers import DeploymentEventSerializer
 from runtimes.protocol import pairing
 from runtimes.protocol.plans import Create
-from teams.actions import turns
+from teams.actions import messages, turns
 from teams.goals.actions import spending, state
 from teams.goals.actions.advance import advance
 from teams.goals.judge import Halt
@@ -26,6 +28,8 @@ from yaoyao.core.db import represent
 from yaoyao.core.errands import backoff
 from yaoyao.core.limits import limits
 from yaoyao.events import log
+
+logger = logging.getLogger(__name__)
 
 SPENT: set[str] = {Halt.BUDGET, Halt.MONTH}
 
@@ -64,6 +68,7 @@ class Held:
 
     def close(self, how: Turn.State) -> None:
         self.board.close()
+        self.run.change(failures=0, retry_at=None)
         turns.withdraw_requests(self.server, self.run.turn)
         turns.close(self.run.turn, how)
 
@@ -134,13 +139,23 @@ def note_answered(run: Run, **learnt: Any) -> None:
 def note_failure(run: Run, why: str) -> None:
     """A call has not got through. After too many in a row, the run has failed."""
     with holding(run) as held:
-        if not run.is_live or (run.retry_at and run.retry_at > timezone.now()):
+        if run.retry_at and run.retry_at > timezone.now():
             return
         run.change(failures=run.failures + 1, retry_at=backoff(run.failures + 1))
         names = {"runtime": held.label, "why": discreet(run, why), "tries": run.failures}
         held.board.trouble = _("The {runtime} runtime does not answer: {why}. Trying again.").format(**names)
-        if run.failures > limits.max_runtime_retries and not run.is_stopping:
+        if run.failures > limits.max_runtime_retries and run.is_live and not run.is_stopping:
             _fail(held, _("The {runtime} runtime did not answer in {tries} tries: {why}.").format(**names))
+
+
+def note_no_callbacks(run: Run) -> None:
+    text = _(
+        "The runtime's callbacks do not arrive, so news comes late. "
+        "An admin can check that both sides have the same signing secret, and that it can reach YAOYAO_PUBLIC_URL."
+    )
+    logger.warning("Deployment %s: %s", run.deployment_id, text)
+    with holding(run) as held:
+        messages.notify(held.goal.topic, held.board.note("callbacks.missing", text, timezone.now()), outcome="waiting")
 
 
 def fail(run: Run, reason: str) -> None:
@@ -160,7 +175,8 @@ def end_stop(run: Run, *, is_confirmed: bool) -> None:
 
 def discreet(run: Run, text: str) -> str:
     """Without the runtime's id, which only staff may see. A very short one could be any word."""
-    return text.replace(run.runtime_deployment_id, "…") if len(run.runtime_deployment_id) > 3 else text
+    as_a_word = rf"(?<![A-Za-z0-9]){re.escape(run.runtime_deployment_id)}(?![A-Za-z0-9])"
+    return re.sub(as_a_word, "…", text) if len(run.runtime_deployment_id) > 3 else text
 
 
 def announce(actor: Actor, deployment: Deployment, type: str, before: dict[str, Any] | None = None) -> None:

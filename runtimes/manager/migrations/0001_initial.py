@@ -167,6 +167,7 @@ class Migration(migrations.Migration):
                 ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
                 ("artifact_id", models.CharField(max_length=200)),
+                ("public_id", models.CharField(blank=True, max_length=200)),
                 ("path", models.CharField(max_length=255)),
                 ("announcement", models.JSONField()),
                 ("refusal", models.TextField(blank=True)),

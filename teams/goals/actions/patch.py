@@ -41,14 +41,14 @@ def inspect_goal(goal: Goal) -> tuple[list[Document], Inspection]:
     baseline = _baseline(goal)
     has_source = any(file.suffix in _CODE for file in baseline.values())
     wants_patch = has_source or goal.expects == Goal.Expects.CODE or goal.is_hosted
-    notes = _refresh(goal, reach, baseline) if wants_patch else []
+    built, notes = _refresh(goal, reach, baseline) if wants_patch else (None, [])
     documents = facts.open_files(goal)
     inspection = facts.inspect(goal, documents, reach)
     # No test has run on what an agent's own patch would do to the person's code. But a patch is how a runtime may
     # deliver, so there it is only not enough where a command was meant to try it.
     must_be_tried = not goal.is_deployed or any(one.check and one.check.command for one in goal.criteria)
     by_hand = [one for one in documents if one.artifact.turn_id and one.artifact.suffix not in _CODE]
-    untried = {one.path for one in by_hand if has_source and must_be_tried}
+    untried = {one.path for one in by_hand if has_source and must_be_tried and one.artifact.sha256 != built}
     files = [
         file.model_copy(update={"is_source": False}) if file.path in untried else file for file in inspection.files
     ]
@@ -69,19 +69,29 @@ def _changes(baseline: dict[str, Artifact], tree: Iterable[Artifact]) -> dict[st
     return {path: (old, new) for path, (old, new) in pairs.items() if (old and old.sha256) != (new and new.sha256)}
 
 
-def _refresh(goal: Goal, reach: Reach, baseline: dict[str, Artifact]) -> list[str]:
-    """Returns what a reader should know of it."""
+def _refresh(goal: Goal, reach: Reach, baseline: dict[str, Artifact]) -> tuple[str | None, list[str]]:
+    """Returns the hash of the patch that it built, and what a reader should know."""
     expects_code = goal.expects == Goal.Expects.CODE
     changes = _changes(baseline, reach.tree)
+    if unseen := _only_in_the_runtimes_patch(goal, changes):
+        note = _("The patch is the runtime's own. No check has seen what it does to {paths}.")
+        return None, [note.format(paths=one_line(", ".join(unseen), 400)), *_flags(changes)]
     if not any(_is_code(change, expects_code) for change in changes.values()):
         _publish(goal, None)
-        return []
+        return None, []
     try:
-        _publish(goal, store(ContentFile(b"".join(_part(path, change) for path, change in changes.items()))))
+        blob = store(ContentFile(b"".join(_part(path, change) for path, change in changes.items())))
+        _publish(goal, blob)
     except LimitExceeded as excess:
         _publish(goal, None)
-        return [_("No patch was built. {why}").format(why=excess), *_flags(changes)]
-    return _flags(changes)
+        return None, [_("No patch was built. {why}").format(why=excess), *_flags(changes)]
+    return blob.sha256, _flags(changes)
+
+
+def _only_in_the_runtimes_patch(goal: Goal, changes: dict[str, Change]) -> list[str]:
+    """A patch that was built from the files would lose these."""
+    theirs = goal.files().filter(path=PATCH_PATH).exclude(turn=None).first() if goal.is_deployed else None
+    return sorted(patches.touched(Document(theirs).text or "") - changes.keys()) if theirs else []
 
 
 def _is_code(change: Change, expects_code: bool) -> bool:
@@ -116,6 +126,8 @@ def _publish(goal: Goal, blob: Blob | None) -> None:
     server = replace(Actor.server(goal.workspace_id), name="Yaoyao")
     lock(server)
     last = last_version(goal.topic.tree, PATCH_PATH)
+    if goal.is_deployed and blob and last and last.sha256 == blob.sha256 and not (last.is_summary or last.is_upload):
+        return
     # With nothing to put in its place, a patch that an agent wrote by hand stays.
     if blob or (last and not last.deleted and not last.author_id):
         add_version(server, goal.topic.tree, PATCH_PATH, blob)

@@ -52,6 +52,7 @@ def test_a_change_to_attached_code_is_tested_in_the_sandbox_and_its_patch_applie
 
     deliverable = reported("deployment.status_changed")[-1]["deliverable"]
     assert (deliverable["artifact_type"], deliverable["files_modified"]) == ("code_patch", ["a.py", "old.py"])
+    assert ("changes.patch", 2) not in office.files()
     patch = office.archived()["changes.patch"]
     content = office.download(office.deployment_path(f"/artifacts/{patch['artifact_id']}/content"))
     assert (patch["artifact_type"], content) == ("code_patch", office.bytes_of(goal["artifacts"][-1]))
@@ -112,6 +113,7 @@ def test_a_follow_up_is_a_new_run_that_builds_on_the_first(office, model):
     versions = [(file["path"], file["version"]) for file in goal["artifacts"]]
     assert versions == [("a.py", 1), ("b.py", 2), ("changes.patch", 2)]
     assert "+x = 1" in office.read(goal["artifacts"][-1])
+    assert "The person also asks: Make y two" in model.turns_of(DEVELOPER)[1].task
     assert office.read(first["artifacts"][1]) == "y = 1\n"
 
 

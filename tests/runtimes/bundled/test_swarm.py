@@ -83,3 +83,18 @@ def test_the_pages_that_it_read_count_as_sources(office, model, configure, site)
     model.will("Planner", call("fetch_url", url=url), write("a.md", f"See {url}"), finish())
     office.deliver(REQUEST, checked("a.md", sources_fetched=True), mode="swarm")
     assert office.outcome()["status"] == "completed"
+
+
+def test_a_file_that_answers_a_question_reaches_the_agent(office, model):
+    model.will("Planner", call("ask_user", question="Which data?"), call("read_file", path="data.txt"))
+    office.deliver(REQUEST, mode="swarm")
+    office.work()
+    office.say("Here", attachments=[office.upload("data.txt", "The data")["id"]])
+    office.work()
+    assert model.results("Planner")[1]["content"] == "The data"
+
+
+def test_a_planner_that_only_talks_is_named_as_the_cause(office, model):
+    office.deliver(REQUEST, mode="swarm")
+    goal = office.outcome()
+    assert (goal["status"], "made no tasks" in goal["result"]) == ("completed_without_deliverable", True)

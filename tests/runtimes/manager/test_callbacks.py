@@ -84,11 +84,18 @@ def test_a_callback_that_is_refused_changes_nothing(office, start, monkeypatch):
     assert [run.send(event, timestamp=int(time.time()) + off) for off in (-400, 400)] == [401, 401]
     assert office.client.post(run.callback["url"], event, "application/json").status_code == 401
     assert run.send({**event, "payload": {"reason": "x" * 1_100_000}}) == 413
-    malformed = [b"{", b"[]", b"\xff", *map(with_payload, ['{"x": NaN}', '{"x": "\\ud800"}', "[" * 99_999])]
+    malformed = [
+        b"{",
+        b"[]",
+        b"\xff",
+        *map(with_payload, ['{"runtime_status": "failed", "x": 1e999}', '{"x": "\\ud800"}', "[" * 99_999]),
+    ]
     malformed += [with_payload(f'{{"runtime_status": "failed", "x": {"[" * 70}{"]" * 70}}}')]
     changes = [{"sequence": 0}, {"sequence": 10**6}, {"event_id": None}, {"payload": {"runtime_status": "done"}}]
     assert {run.send(body) for body in [*malformed, *({**event, **change} for change in changes)]} == {400}
     assert {run.send({**event, "deployment_id": other}) for other in ("dep_1", str(uuid.uuid4()))} == {404}
+
+    assert run.send({**event, "runtime_deployment_id": "another"}) == 404
 
     with TinyRuntime(secret=OTHER_SECRET) as other_runtime:
         pair(monkeypatch, "SUB", other_runtime)
@@ -103,3 +110,12 @@ def test_a_secret_is_rotated_by_listing_both_for_a_while(office, runtime, start,
     assert (run.send(event), run.send(event, secret=OTHER_SECRET)) == (200, 200)
     monkeypatch.setenv("SWARM_RUNTIME_SIGNING_SECRET", OTHER_SECRET)
     assert (run.send(event), run.send(event, secret=OTHER_SECRET)) == (401, 200)
+
+
+def test_with_no_callback_at_all_it_still_ends_and_says_what_to_check(office, start, clock):
+    run = start()
+    run.sends = False
+    a_whole_run(run)
+    office.wait(clock, 31)
+    assert standing(office)[0] == "completed"
+    assert "signing secret" in office.messages(outcome="waiting")[0]["text"]

@@ -137,7 +137,7 @@ def test_a_dead_runtime_becomes_failed_with_the_cause_after_retries_that_back_of
 @pytest.mark.parametrize(
     ("status", "body", "cause"),
     [
-        (401, {"message": "Wrong key"}, "HTTP 401, “Wrong key”"),
+        (401, {"message": "Wrong key"}, "refused the API key"),
         (200, {"id": 1}, "runtime_deployment_id"),
         (200, b"<", "JSON"),
     ],
@@ -153,7 +153,10 @@ def test_a_runtime_that_has_forgotten_the_run_is_not_asked_to_start_it_again(off
     run = start()
     runtime.overrides[f"/api/swarms/{run.id}"] = lambda handler: handler.answer(404, {"message": f"No {run.id}"})
     office.wait(clock, 31)
-    assert standing(office) == ("failed", "The Swarm runtime broke off: it answered HTTP 404, “No …”.")
+    assert standing(office) == (
+        "failed",
+        "The Swarm runtime broke off: it no longer knows this run (it answered HTTP 404, “No …”).",
+    )
     assert len(runtime.runs) == 1
 
 
@@ -171,7 +174,7 @@ def test_only_staff_see_runtime_ids_plans_and_raw_callbacks(office, start):
     run.emit("task.created", task_id=f"{run.id}-2", depends_on=[f"{run.id}-1"])
     run.emit("handoff.completed", task_id=f"{run.id}-1", from_agent=text, to_agent=text, reason=text)
     run.emit("agent.failed", agent=text, role=text, reason=text, fetched_urls=["javascript:alert(1)"])
-    run.emit("approval.requested", approval_id=run.id, question=text, tool=text, arguments={"a": text})
+    run.emit("approval.requested", approval_id=run.id, question=text, tool=text, arguments={"a": HOSTILE})
     run.artifact("report.md", REPORT, artifact_id=f"{run.id}-art", title=text, summary=text)
     run.deliver(evidence=QUOTED, result=text)
     assert standing(office)[0] == "completed"
@@ -237,3 +240,34 @@ def test_a_wrong_setting_is_named(runtime, monkeypatch, name, value, cause):
 def test_the_published_schema_is_the_codes():
     published = Path(__file__).parents[3] / "docs" / "protocol.schema.json"
     assert json.loads(published.read_text()) == json_schema(), "Run: yaoyao runtime schema > docs/protocol.schema.json"
+
+
+@pytest.mark.parametrize("calls_back", ["in time", "after it was given up on"])
+def test_a_run_whose_create_calls_all_time_out_is_known_by_its_callbacks(office, runtime, clock, limit, calls_back):
+    def through_a_failing_gateway(handler):
+        answer, handler.answer = handler.answer, lambda status, body: answer(504, {})
+        handler.create()
+
+    limit(max_runtime_retries=1)
+    runtime.overrides["/api/swarms"] = through_a_failing_gateway
+    office.deploy()
+    office.work()
+    if is_late := calls_back != "in time":
+        office.wait(clock, 2)
+    (run,) = runtime.runs
+    run.emit("timeline.updated", usage={"model_tokens": 500})
+    assert (standing(office)[0], run.is_stopped) == ("failed" if is_late else "running", is_late)
+    assert office.get("usage")["usage"]["total_tokens"] == 500
+
+
+def test_an_answer_that_never_gets_through_fails_the_run_and_stops_it(office, runtime, start, clock, limit):
+    limit(max_runtime_retries=1)
+    run = start()
+    runtime.overrides[f"/api/swarms/{run.id}/approvals/a"] = lambda handler: handler.answer(500, {})
+    run.emit("approval.requested", approval_id="a")
+    office.work()
+    office.post(office.deployment_path("/approvals/a"), decision="allow")
+    office.work()
+    run.emit("task.heartbeat")
+    office.wait(clock, 2)
+    assert (standing(office)[0], run.is_stopped) == ("failed", True)

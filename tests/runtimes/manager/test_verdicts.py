@@ -207,3 +207,58 @@ def test_a_runtime_that_overspends_is_stopped(office, start, budget, usage, caus
     run.emit("timeline.updated", usage=usage)
     status, reason = standing(office)
     assert (status, cause in reason, run.is_stopped) == ("waiting", True, True), reason
+
+
+def test_a_run_builds_on_the_files_of_one_that_failed_even_if_it_reuses_their_ids(office, runtime, start):
+    first = start(criteria=[checked("b.md")])
+    first.artifact("a.md", "One")
+    first.end("failed")
+    office.work()
+    office.post(f"{office.goal_path}/resume")
+    office.work()
+    runtime.runs[1].artifact("b.md", "Two")
+    runtime.runs[1].deliver()
+    assert [file["path"] for file in office.outcome()["artifacts"]] == ["a.md", "b.md"]
+    routes = [f"/artifacts/{one['artifact_id']}/content" for one in office.archived().values()]
+    assert [office.download(office.deployment_path(route)) for route in routes] == [b"Two", b"One"]
+
+
+def test_a_runtimes_patch_is_kept_if_the_files_do_not_show_all_that_it_changes(office, runtime):
+    office.deliver("Fix it", checked("test_a.py"), mode="swarm", attachments=[office.upload("a.py", "x = 1\n")["id"]])
+    office.work()
+    theirs = patches.between("a.py", b"x = 1\n", b"x = 2\n")
+    runtime.runs[0].artifact("changes.patch", theirs)
+    runtime.runs[0].artifact("test_a.py", "import a\n")
+    runtime.runs[0].deliver()
+    goal = office.outcome()
+    assert office.bytes_of(goal["artifacts"][0]) == theirs
+    assert goal["notes"] == ["The patch is the runtime's own. No check has seen what it does to a.py."]
+
+
+def test_a_download_that_keeps_failing_is_refused_and_holds_up_no_other(office, runtime, start, clock, limit):
+    limit(max_runtime_retries=1)
+    runtime.overrides["/broken"] = lambda handler: handler.answer(500, {})
+    run = start(criteria=[checked("report.md")])
+    run.artifact("scratch.md", "Noise", download_path="/broken")
+    run.end(deliverable={"artifact_ids": [run.artifact("report.md", REPORT)["payload"]["artifact_id"]]})
+    assert standing(office)[0] == "running"
+    office.wait(clock, 2)
+    assert standing(office)[0] == "completed"
+    assert office.messages(outcome="failed")[0]["text"] == "scratch.md was refused: it answered HTTP 500."
+
+
+def test_a_cumulative_cost_covers_tokens_that_came_with_none(office, start):
+    run = start()
+    run.emit("timeline.updated", usage={"model_tokens": 100})
+    assert office.outcome()["usage"]["cost_usd"] is None
+    run.end(usage={"model_tokens": 200, "model_cost_usd": 0.03})
+    assert office.outcome()["usage"]["cost_usd"] == office.get("usage")["usage"]["cost_usd"] == 0.03
+
+
+def test_hiding_the_runs_id_changes_no_path_and_nothing_that_a_person_approves(office, start):
+    run = start()
+    run.emit("approval.requested", approval_id="a", arguments={"command": f"rm -r {run.id}"})
+    run.artifact(f"{run.id}.md", REPORT)
+    office.work()
+    assert office.deployment()["approvals"][0]["arguments"] == {"command": f"rm -r {run.id}"}
+    assert office.files() == [(f"{run.id}.md", 1)]
