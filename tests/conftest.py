@@ -149,5 +149,5 @@ def server(new_server, furnished_folder):
 @pytest.fixture
 def new_server(tmp_path, model):
     """The real server in a process of its own, with no data and not yet started."""
-    with Server(tmp_path / "data", YAOYAO_MODEL="scripted", YAOYAO_MODEL_BASE_URL=model.url) as process:
+    with Server(tmp_path / "data", may_fork=True, YAOYAO_MODEL="scripted", YAOYAO_MODEL_BASE_URL=model.url) as process:
         yield process

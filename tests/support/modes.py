@@ -1,4 +1,4 @@
-"""A job for each mode, and bundled runtimes in processes of their own."""
+"""Bundled runtimes in processes of their own."""
 
 import shutil
 from contextlib import ExitStack, contextmanager
@@ -18,7 +18,7 @@ def runtimes_beside(server, furnished_folder, *kinds):
             shared = {f"{PREFIXES[kind]}_API_KEY": f"key-{kind}", f"{PREFIXES[kind]}_SIGNING_SECRET": SECRET}
             folder = shutil.copytree(furnished_folder, server.folder.parent / kind / "data")
             (folder / "secret.key").unlink()
-            started[kind] = stack.enter_context(Server(folder, **server.variables, **shared))
+            started[kind] = stack.enter_context(Server(folder, may_fork=True, **server.variables, **shared))
             started[kind].start("runtime", "serve", "--kind", kind)
             server.variables.update({**shared, f"{PREFIXES[kind]}_BASE_URL": started[kind].url})
         yield started

@@ -3,6 +3,7 @@
 import json
 import threading
 import uuid
+from collections import defaultdict
 from contextlib import contextmanager
 
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -54,7 +55,8 @@ class Office(Rest):
         self.actor = person(self.user)
         self.token = issue_token(self.user, "test")
         self.client = Client(headers={"Authorization": f"Bearer {self.token}"})
-        self.remember()
+        # A new workspace has nothing that is older than its first event, but the profiles.
+        self.seen_event, self.mirror = 0, defaultdict(dict, profile={one["id"]: one for one in self.all("profiles")})
         self.furnish()
 
     def send(self, method, path, body=None, **headers):

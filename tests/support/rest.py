@@ -168,7 +168,7 @@ class Rest:
             assert event["prev"] == self.seen_event
             self.seen_event = event["seq"]
             kind, what = event["type"].split(".")
-            known = self.mirror.get(kind, {})
+            known = self.mirror.setdefault(kind, {})
             if what == "removed":
                 known.pop(event["data"]["id"], None)
             else:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import httpx2
 
+from tests.support.forks import Forked
 from tests.support.rest import PASSWORD, Rest, eventually
 
 # CI points this at a wheel that is installed outside the checkout.
@@ -23,7 +24,8 @@ def free_port():
 
 
 class Server:
-    def __init__(self, folder, **variables):
+    def __init__(self, folder, *, may_fork=False, **variables):
+        self.forks = may_fork and "INSTALLED_YAOYAO" not in os.environ
         self.folder = folder
         self.variables = variables
         self.log = folder.parent / "server.log"
@@ -54,14 +56,13 @@ class Server:
         """On a restart it keeps its port."""
         with self.log.open("a") as log:
             before = log.tell()
-            arguments = [
-                *([sys.executable, *program] if program else [YAOYAO]),
-                *(command or ["serve"]),
-                "--port",
-                str(self.port),
-            ]
-            options = {"env": self.environment, "cwd": self.folder.parent, "stdin": subprocess.DEVNULL}
-            self.process = subprocess.Popen(arguments, stdout=log, stderr=log, **options)
+            arguments = [*(command or ["serve"]), "--port", str(self.port)]
+            options = {"env": self.environment, "cwd": self.folder.parent}
+            if self.forks:
+                self.process = Forked(arguments, **options, log=self.log)
+            else:
+                line = [*([sys.executable, *program] if program else [YAOYAO]), *arguments]
+                self.process = subprocess.Popen(line, stdin=subprocess.DEVNULL, stdout=log, stderr=log, **options)
 
         def announced():
             assert self.process.poll() is None, self.output
@@ -81,19 +82,21 @@ class Server:
         return self.process.wait(20)
 
     def add_ada(self):
+        """With a token kept in the folder, since checking a password is slow on purpose."""
         assert self.command("user", "add", "ada", "--admin", "--password-stdin", stdin=PASSWORD).returncode == 0
+        (self.folder / "ada.token").write_text(self.command("token", "ada").stdout.strip())
 
     @cached_property
     def api(self):
-        return Remote(self.url)
+        return Remote(self.url, (self.folder / "ada.token").read_text())
 
 
 class Remote(Rest):
-    def __init__(self, url):
+    def __init__(self, url, token):
         # No keep-alive, so that the same client works across a restart.
         limits = httpx2.Limits(max_keepalive_connections=0)
         self.client = httpx2.Client(base_url=url, trust_env=False, timeout=30, limits=limits)
-        self.token = self.post("auth/token", username="ada", password=PASSWORD)["token"]
+        self.token = token
         self.client.headers["Authorization"] = f"Bearer {self.token}"
         self.remember()
         self.furnish()
