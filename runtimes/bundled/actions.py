@@ -79,7 +79,9 @@ def set_up(job_id: UUID, attachments: Mapping[str, Blob], earlier: Mapping[str, 
 
 @transaction.atomic
 def give_up(job_id: UUID, reason: str) -> None:
-    job, _manager = _lock(job_id)
+    job, manager = _lock(job_id)
+    if job.goal and job.goal.is_executing:
+        chat.stop_goal(manager, job.goal.id)
     if not job.has_ended:
         emit(job, "deployment.status_changed", StatusChanged(runtime_status="failed", reason=reason))
 

@@ -12,7 +12,7 @@ from runtimes.bundled.models import Job, pairing_of
 from runtimes.bundled.reporting import report
 from runtimes.protocol import wire
 from teams.models import Turn
-from yaoyao.core.errands import after, backoff
+from yaoyao.core.errands import SWEEP_SECONDS, after, backoff
 from yaoyao.core.errors import Refusal
 from yaoyao.core.limits import limits
 
@@ -34,6 +34,11 @@ def attend(job: Job) -> datetime | None:
             _send(job)
     except (wire.Unreachable, wire.Rejected) as error:
         _note_failure(job, error)
+    except Exception:
+        # Otherwise the run would look alive to the Manager for ever.
+        logger.exception("Attending to run %s broke", job.id)
+        actions.give_up(job.id, _("The runtime hit an internal error. Its log has the details."))
+        job.change(retry_at=after(SWEEP_SECONDS))
     job.refresh_from_db()
     if job.has_ended:
         return (job.retry_at or timezone.now()) if job.sent < job.emitted else None

@@ -58,6 +58,11 @@ def in_use(kind: str) -> Pairing:
     return from_environment(kind, base_url) if base_url else embedded(kind)
 
 
+def outside_runtimes() -> dict[str, Pairing]:
+    """Call it at a start, so that a wrong setting is refused then."""
+    return {kind: in_use(kind) for kind in PREFIXES if _variable(kind, "BASE_URL")}
+
+
 def embedded(kind: str) -> Pairing:
     """Both sides have the server's secret key, so they need to be told nothing."""
     key, secret = (salted_hmac(f"yaoyao.runtime.{use}", kind, algorithm="sha256").digest() for use in ("key", "secret"))

@@ -39,14 +39,14 @@ def serve(host: str, port: int) -> None:
     with server.sole_server():
         from django.conf import settings
 
-        from runtimes.protocol import pairing
+        from runtimes.protocol.pairing import outside_runtimes
         from teams.composition.classifier import forced_tier
         from yaoyao.accounts.actions import setup_token
         from yaoyao.agents.actions.profiles import save_default_profile, settings_from_environment
 
         if model := settings_from_environment():
             save_default_profile(model)
-        outside = {kind: one for kind in pairing.PREFIXES if not (one := pairing.in_use(kind)).is_embedded}
+        outside = outside_runtimes()
 
         def ready(url: str, stop: Callable[[], None]) -> None:
             click.echo(f"Yaoyao is serving at {url}\nIts data is in {settings.DATA_DIR}")

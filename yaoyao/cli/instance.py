@@ -26,9 +26,11 @@ _SAVED_SETTINGS = (
 def chosen_model() -> dict[str, Any]:
     """The model of the environment, or else the one saved at set-up."""
     server.set_up_django()
+    from runtimes.protocol.pairing import outside_runtimes
     from yaoyao.agents.actions.profiles import reach_from, settings_from_environment
     from yaoyao.agents.models import Profile
 
+    outside_runtimes()
     if model := settings_from_environment():
         return model
     if saved := Profile.objects.default():

@@ -1,3 +1,4 @@
+from runtimes.bundled.models import Job
 from runtimes.protocol.events import SWARM
 from runtimes.turns.sweep import sweep
 from tests.runtimes.bundled.conftest import reported, types_reported
@@ -98,3 +99,13 @@ def test_a_planner_that_only_talks_is_named_as_the_cause(office, model):
     office.deliver(REQUEST, mode="swarm")
     goal = office.outcome()
     assert (goal["status"], "made no tasks" in goal["result"]) == ("completed_without_deliverable", True)
+
+
+def test_a_run_whose_own_records_are_broken_fails_instead_of_hanging(office, model, clock):
+    office.deliver(REQUEST, mode="swarm")
+    office.control()
+    Job.objects.update(stored_progress={"read_to": "nonsense"})
+    office.wait(clock, 2)
+    office.wait(clock, 6)
+    goal = office.goal()
+    assert (goal["status"], "internal error" in goal["reason"], model.requests) == ("failed", True, [])
