@@ -5,11 +5,11 @@ import os
 import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
-from django.utils import timezone
 from django.utils.crypto import constant_time_compare, salted_hmac
 from standardwebhooks.webhooks import EmptyWebhookSecretError, Webhook, WebhookVerificationError
 
@@ -35,7 +35,7 @@ class Pairing:
         return constant_time_compare(authorization, f"Bearer {self.api_key}")
 
     def signature(self, event_id: str, body: bytes) -> dict[str, str]:
-        now = timezone.now()
+        now = datetime.now(UTC)
         signatures = (Webhook(secret).sign(event_id, now, body.decode()) for secret in self.signing_secrets)
         timestamp = str(int(now.timestamp()))
         return {"webhook-id": event_id, "webhook-timestamp": timestamp, "webhook-signature": " ".join(signatures)}

@@ -49,8 +49,6 @@ class Delivery:
     obstacle: str = ""
     """Why a check could not start."""
     expects_code: bool = False
-    refused: Sequence[str] = ()
-    """Why each deliverable that a runtime announced could not be archived."""
     unreviewed: Sequence[str] = ()
     """Assignments whose files wait for someone to accept them."""
     unsettled: Sequence[str] = ()
@@ -59,6 +57,8 @@ class Delivery:
     repeats_last_delivery: bool = False
     criteria_are_untried: bool = False
     """A person changed them after the work had ended."""
+    refused: Sequence[str] = ()
+    """Why each deliverable that a runtime announced could not be archived."""
 
 
 @dataclass(frozen=True)

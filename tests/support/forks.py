@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import signal
 
 _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(
@@ -24,6 +25,7 @@ class Forked(_context.Process):
     def run(self):
         os.environ.clear()
         os.environ.update(self.env)
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         os.chdir(self.cwd)
         log = os.open(self.log, os.O_WRONLY | os.O_APPEND)
         for stream in (1, 2):
