@@ -22,7 +22,7 @@ from tests.support.rest import eventually
 from tests.support.server import Server
 from tests.support.tiny_runtime import Run, TinyRuntime
 
-ROUNDS, CALLBACKS, CONNECTIONS = 5, 400, 4
+ROUNDS, CALLBACKS, CONNECTIONS = 3, 400, 4
 MB = 1024 * 1024
 
 
@@ -55,7 +55,7 @@ def rates(server: Server, run: Run) -> tuple[float, float]:
 
 
 def growth(server: Server, run: Run, megabytes: int) -> tuple[float, float]:
-    """The rise of the server's memory from the announcement to the verdict, in MB, and the seconds taken."""
+    """The rise of the server's memory in MB: until the file is archived, and until the judge has read it."""
     process, is_done = psutil.Process(server.process.pid), threading.Event()
     samples = [process.memory_info().rss]
 
@@ -63,15 +63,17 @@ def growth(server: Server, run: Run, megabytes: int) -> tuple[float, float]:
         while not is_done.wait(0.005):
             samples.append(process.memory_info().rss)
 
-    content, began = os.urandom(megabytes * MB), time.perf_counter()
+    content = os.urandom(megabytes * MB)
     threading.Thread(target=sample).start()
     try:
         run.artifact("large.bin", content)
+        eventually(lambda: time.sleep(0.2) or server.api.files())
+        while_archiving = max(samples)
         run.deliver()
         assert server.api.outcome()["status"] == "completed"
     finally:
         is_done.set()
-    return (max(samples) - samples[0]) / MB, time.perf_counter() - began
+    return (while_archiving - samples[0]) / MB, (max(samples) - samples[0]) / MB
 
 
 def main() -> None:
@@ -94,8 +96,8 @@ def main() -> None:
             ratio = statistics.median(mine / plain for plain, mine in measured)
             print(f"callbacks  {ours:.0f} a second, {ratio:.2f} times a bare view's {bare:.0f}; target at least 0.5")
             for megabytes in (1, 10, 100):
-                rise, seconds = growth(server, deploy(f"archive-{megabytes}"), megabytes)
-                print(f"archiving {megabytes:3} MB  memory rose by {rise:.1f} MB, in {seconds:.1f} s")
+                rise, judged = growth(server, deploy(f"archive-{megabytes}"), megabytes)
+                print(f"archiving {megabytes:3} MB  memory rose by {rise:.1f} MB; by {judged:.0f} MB to judge it")
 
 
 if __name__ == "__main__":

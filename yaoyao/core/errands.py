@@ -15,8 +15,9 @@ from yaoyao.core.db import Record, reread
 from yaoyao.core.limits import limits
 
 SWEEP_SECONDS = 5
-GATHER_SECONDS = 0.1
-"""Nudges that keep coming are served in batches, this far apart."""
+MIN_PAUSE_SECONDS, MAX_PAUSE_SECONDS = 0.1, 0.6
+PAUSE_PER_SECOND_WORKED = 6
+"""Nudges that keep coming are served in batches, with pauses that leave most of the time to whoever sends them."""
 
 
 class Errand(Record):
@@ -46,7 +47,7 @@ class Errand(Record):
         with transaction.atomic():
             if not cls._due().filter(pk=pk).update(is_nudged=False, lease_until=timezone.now() + lease):
                 return
-        renewed_at = time.monotonic()
+        renewed_at = began_at = time.monotonic()
 
         def renew() -> None:
             nonlocal renewed_at
@@ -60,9 +61,10 @@ class Errand(Record):
         with transaction.atomic():
             if not row.filter(is_nudged=False).update(lease_until=None, due_at=due_at):
                 row.update(lease_until=None)
-                send_task(cls.TASK, str(pk), countdown=GATHER_SECONDS)
+                pause = min((time.monotonic() - began_at) * PAUSE_PER_SECOND_WORKED, MAX_PAUSE_SECONDS)
+                send_task(cls.TASK, str(pk), countdown=max(pause, MIN_PAUSE_SECONDS))
             elif due_at and (wait := (due_at - timezone.now()).total_seconds()) < SWEEP_SECONDS:
-                send_task(cls.TASK, str(pk), countdown=max(wait, GATHER_SECONDS))
+                send_task(cls.TASK, str(pk), countdown=max(wait, MIN_PAUSE_SECONDS))
 
     @classmethod
     def sweep(cls, *, sole_worker_restarted: bool) -> None:

@@ -54,6 +54,7 @@ deliveries = st.builds(
     titles,
     st.booleans(),
     st.booleans(),
+    refused=titles,
 )
 
 
@@ -62,6 +63,7 @@ def test_completed_needs_every_condition_and_any_other_verdict_has_a_reason(deli
     ruling = judge(Facts(delivery=delivery))
     flaws = [
         delivery.obstacle,
+        delivery.refused,
         not delivery.files,
         not all(finding.passed for finding in delivery.findings),
         delivery.expects_code and CODE not in delivery.files,
