@@ -65,10 +65,12 @@ def apply(run: Run, reports: Sequence[Report]) -> None:
     with holding(run) as held:
         if reports[0].sequence != run.applied + 1:
             return
+        # Usage is cumulative, so the highest figures stand for all. They are charged even after the end.
+        if totals := [one.payload.usage for one in reversed(reports) if one.payload and one.payload.usage]:
+            _charge(held, max(totals, key=lambda total: total.model_cost_usd or 0))
+            _charge(held, max(totals, key=lambda total: total.model_tokens))
         for report in reports:
             if payload := report.payload:
-                # What was spent is charged even if it is reported after the end.
-                _charge(held, payload.usage)
                 if run.is_live:
                     _take(held, report, payload)
                 if isinstance(payload, events.StatusChanged) and run.runtime_status not in events.FINAL:
@@ -83,7 +85,7 @@ def apply(run: Run, reports: Sequence[Report]) -> None:
             progress.update(failures=0, retry_at=None)
             held.board.trouble = ""
         run.change(**progress)
-        if run.is_live and any(report.payload and report.payload.usage for report in reports):
+        if run.is_live and totals:
             held.keep_to_budget()
 
 
@@ -108,9 +110,7 @@ def _take(held: Held, report: Report, payload: events.Payload) -> None:
             end_run(held, payload, report.testimony or Testimony())
 
 
-def _charge(held: Held, total: events.Usage | None) -> None:
-    if total is None:
-        return
+def _charge(held: Held, total: events.Usage) -> None:
     turn = held.run.turn
     tokens = max(0, total.model_tokens - turn.usage.total_tokens)
     output = min(tokens, max(0, total.output_tokens - turn.output_tokens))

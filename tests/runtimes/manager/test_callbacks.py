@@ -5,7 +5,7 @@ import json
 import time
 import uuid
 
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from runtimes.manager.models import Callback
@@ -41,6 +41,7 @@ def assert_it_ended_as_it_should(office):
 
 @settings(max_examples=12, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(deliveries=st.lists(st.tuples(st.integers(0, EVENTS - 1), st.booleans()), min_size=3, max_size=2 * EVENTS))
+@example(deliveries=[(0, False), (2, False), (8, True)])
 def test_shuffled_repeated_and_dropped_callbacks_give_the_same_verdict_and_artifacts(office, start, clock, deliveries):
     run = start(task_id=str(uuid.uuid4()))
     run.sends = False
