@@ -1,6 +1,7 @@
 """What runtimes call, and the diagnostics page for staff."""
 
 import json
+from functools import lru_cache
 from uuid import UUID
 
 from django.core import signing
@@ -52,12 +53,28 @@ def callback(request: HttpRequest) -> JsonResponse:
     event = Event.read(body)
     signers = [kind for kind, problem in problems.items() if not problem]
     deployment_id = as_id(event.deployment_id)
-    # A run with no id yet is one whose create call has not been answered.
-    runs = Run.objects.filter(deployment=deployment_id, runtime_deployment_id__in=[event.runtime_deployment_id, ""])
-    if not (deployment_id and runs.filter(may_have_begun=True, deployment__runtime_kind__in=signers).exists()):
+    if not (deployment_id and _runtime_of(deployment_id, event.runtime_deployment_id) in signers):
         raise NotFound(_("This runtime has no such deployment, or it has no such run."))
     intake.receive(deployment_id, event, body)
     return JsonResponse({"status": "stored"})
+
+
+def _runtime_of(deployment_id: UUID, run_id: str) -> str | None:
+    try:
+        return _runtime_of_known_run(deployment_id, run_id)
+    except Run.DoesNotExist:
+        # The callback may have beaten the answer to the create call.
+        unnamed = Run.objects.filter(
+            deployment=deployment_id, runtime_deployment_id__in=["", run_id], may_have_begun=True
+        )
+        return unnamed.values_list("deployment__runtime_kind", flat=True).first()
+
+
+@lru_cache(maxsize=1024)
+def _runtime_of_known_run(deployment_id: UUID, run_id: str) -> str:
+    """It never changes, and the query would cost as much as storing the callback."""
+    kinds = Run.objects.values_list("deployment__runtime_kind", flat=True)
+    return kinds.get(deployment=deployment_id, runtime_deployment_id=run_id)
 
 
 @require_GET
