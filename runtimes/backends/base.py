@@ -107,3 +107,7 @@ class Unavailable(BackendError):
 
 class RateLimited(Unavailable):
     pass
+
+
+class Looping(Unavailable):
+    """The model kept repeating itself."""

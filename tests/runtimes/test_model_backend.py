@@ -1,9 +1,11 @@
 """What real endpoints send, over real HTTP."""
 
 import json
+from itertools import chain, repeat
 
 import pytest
 
+from runtimes.backends.loops import LoopWatch
 from runtimes.backends.reasoning import split_reasoning, visible_so_far
 from runtimes.turns.sweep import sweep
 from tests.support.model import assign, call, checked, finish, http_error, recording, write
@@ -210,3 +212,26 @@ def test_text_that_no_database_takes_is_still_stored(office, model):
     model.will("Lead", Say("a\0b", [write("a.md", "x\0y")]), "")
     reply = reply_to_hello(office)
     assert (reply["text"], office.read(reply["attachments"][0])) == ("a\ufffdb", "x\ufffdy")
+
+
+def test_a_reply_that_loops_is_cut_off_and_asked_for_again(office, model, clock):
+    model.will("Lead", Say(chain(["热泵"], repeat("它很节能，也很环保。", 5000))), "A short reply")
+    office.say("Hello")
+    office.work()
+    wait(office, clock, 5)
+    assert [(reply["text"], reply["status"]) for reply in office.replies()] == [("A short reply", "complete")]
+
+
+@pytest.mark.parametrize(
+    ("chunks", "stopped_after"),
+    [
+        (["It saves energy. "] * 500, 118),
+        ([" "] * 3000, 2000),
+        ([f"Point {number % 100}, which is well made. " for number in range(1000)], 300),
+        ([f"{number},0,0,0,0,0,0,0,0\n" for number in range(2000)], None),
+        (["x" * 50_000, "and that is all"], None),
+    ],
+)
+def test_only_a_stream_that_goes_on_repeating_is_a_loop(chunks, stopped_after):
+    watch = LoopWatch()
+    assert next((place for place, chunk in enumerate(chunks) if watch.goes_on_looping(chunk)), None) == stopped_after

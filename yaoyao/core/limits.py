@@ -30,6 +30,7 @@ class Limits:
     max_model_calls_per_turn: int = 50
     max_workspace_calls_per_turn: int = 128
     max_repeated_calls: int = 5
+    max_repeated_bytes: int = 2_000
     max_malformed_replies: int = 4
     max_model_retries: int = 3
     max_rate_limit_waits: int = 20

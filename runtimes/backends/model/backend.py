@@ -3,20 +3,31 @@
 import asyncio
 from collections.abc import Sequence
 from concurrent.futures import wait
+from contextlib import suppress
 from typing import Any
 
 import httpx2
 from django.utils.translation import gettext as _
 from pydantic_ai import exceptions as errors
 from pydantic_ai.direct import model_request_stream
-from pydantic_ai.messages import ModelMessage, ModelResponse, PartDeltaEvent, PartStartEvent, TextPart, TextPartDelta
+from pydantic_ai.messages import (
+    ModelMessage,
+    ModelResponse,
+    PartDeltaEvent,
+    PartStartEvent,
+    TextPart,
+    TextPartDelta,
+    ThinkingPartDelta,
+    ToolCallPartDelta,
+)
 from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.native_tools import WebSearchTool
 from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
-from runtimes.backends.base import BackendError, Misconfigured, Prompt, Reply, Step, Watch
+from runtimes.backends.base import BackendError, Looping, Misconfigured, Prompt, Reply, Step, Watch
+from runtimes.backends.loops import LoopWatch
 from runtimes.backends.model import failures, prices
 from runtimes.backends.model.clients import connect
 from runtimes.backends.model.messages import pages_named_in, to_messages, to_reply
@@ -75,7 +86,10 @@ class ModelBackend:
             if self.model.profile.get("supports_json_schema_output"):
                 try:
                     native = ModelRequestParameters(output_mode="native", output_object=shape)
-                    return self._ask([prompt], native, watch, settings)
+                    with suppress(Looping):
+                        return self._ask([prompt], native, watch, settings)
+                    # A low temperature would lead it into the same loop again.
+                    return self._ask([prompt], native, watch)
                 except errors.ModelRequestRejectedError:
                     pass  # Not every compatible endpoint takes these, but each can be shown a schema.
             return self._ask([prompt], ModelRequestParameters(output_mode="prompted", output_object=shape), watch)
@@ -138,7 +152,7 @@ class ModelBackend:
     ) -> ModelResponse:
         patience = self.profile.first_token_seconds or limits.first_token_seconds
         between_chunks = self.profile.chunk_seconds or limits.chunk_seconds
-        clock = asyncio.get_running_loop()
+        clock, loops = asyncio.get_running_loop(), LoopWatch()
         try:
             async with (
                 asyncio.timeout(patience) as deadline,
@@ -154,6 +168,16 @@ class ModelBackend:
                             chunks.append(text)
                         case PartDeltaEvent(delta=TextPartDelta(content_delta=text)):
                             chunks.append(text)
+                        case PartDeltaEvent(delta=ThinkingPartDelta(content_delta=str(text))):
+                            pass
+                        case PartDeltaEvent(delta=ToolCallPartDelta(args_delta=str(text))):
+                            pass
+                        case _:
+                            continue
+                    if loops.goes_on_looping(text):
+                        what = _("The model of profile “{profile}” kept repeating itself, for too many bytes")
+                        excess = limits.exceeded("max_repeated_bytes", what.format(profile=self.profile.name))
+                        raise Looping(str(excess))
                 return with_usage(stream.get(), messages, parameters)
         except TimeoutError:
             message = _("The model of profile “{profile}” was silent for {seconds} seconds, so the request timed out.")

@@ -1,0 +1,24 @@
+"""Noticing a reply that has begun to repeat itself, which a small model will do until its context is full."""
+
+from yaoyao.core.limits import limits
+
+MIN_REPEATS = 3
+
+
+class LoopWatch:
+    def __init__(self) -> None:
+        self.stretch = limits.max_repeated_bytes
+        self.tail = bytearray()
+
+    def goes_on_looping(self, chunk: str) -> bool:
+        """Whether the reply so far ends in a loop, and this chunk carries it on."""
+        new = chunk.encode(errors="replace")
+        # The last place where the ending also stood gives the loop's length.
+        ending = self.tail[-self.stretch // 2 :]
+        before = self.tail.rfind(ending, 0, -1) if len(self.tail) >= self.stretch else -1
+        period = len(self.tail) - len(ending) - before
+        span = max(self.stretch, MIN_REPEATS * period) + len(new)
+        self.tail += new
+        last = self.tail[-span:]
+        del self.tail[: -8 * self.stretch]
+        return before >= 0 and len(last) == span and last[period:] == last[:-period]
