@@ -35,10 +35,13 @@ class Errand(Record):
     def nudge(cls, **which: object) -> None:
         """There is work. Call it in the transaction that makes the work, so that a crash cannot part the two."""
         # The row's lock keeps a worker from taking an earlier nudge, and looking, before this work is committed.
-        for pk, is_nudged in cls._default_manager.select_for_update().filter(**which).values_list("pk", "is_nudged"):
+        rows = cls._default_manager.select_for_update().filter(**which)
+        for pk, is_nudged, lease_until in rows.values_list("pk", "is_nudged", "lease_until"):
             if not is_nudged:
                 cls._default_manager.filter(pk=pk).update(is_nudged=True, due_at=timezone.now())
-                send_task(cls.TASK, str(pk))
+                # A worker that is at it sends the next task itself, after its pause.
+                if lease_until is None:
+                    send_task(cls.TASK, str(pk))
 
     @classmethod
     def attend(cls, pk: UUID, work: Callable[[Self], datetime | None]) -> None:

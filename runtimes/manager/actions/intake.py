@@ -9,14 +9,17 @@ from django.utils.translation import gettext as _
 
 from runtimes.manager.models import Callback, Deployment
 from runtimes.protocol.events import Event
+from yaoyao.core.db import reread
 from yaoyao.core.limits import limits
 
 
-@transaction.atomic
 def receive(deployment_id: UUID, event: Event, body: dict[str, Any]) -> None:
     """It changes nothing that anyone sees, so it takes no lock."""
+    # Committed first, so a nudge that is still waiting covers it. After a crash here, the runtime sends it again.
     store(deployment_id, [(event, body)])
-    Deployment.nudge(pk=deployment_id)
+    if not reread(Deployment, deployment_id).is_nudged:
+        with transaction.atomic():
+            Deployment.nudge(pk=deployment_id)
 
 
 def store(deployment_id: UUID, events: Sequence[tuple[Event, dict[str, Any]]]) -> None:

@@ -1,18 +1,40 @@
-"""Django's SQLite back end, with this process's writers waiting in line.
+"""Django's SQLite back end, with this process's writers waiting in line, and its connections kept for reuse.
 
 SQLite makes a blocked writer poll, with pauses that grow to 100 ms, so one busy thread can starve the others.
+Under ASGI each request has a new thread, and so a new connection, which costs more than most requests' queries.
 """
 
+import os
+import sqlite3
 import threading
+from collections import defaultdict, deque
+from typing import Any
 
 from django.db import OperationalError
 from django.db.backends.sqlite3 import base
 
+MAX_IDLE_CONNECTIONS = 8
+
 _writer = threading.Lock()
+_idle: defaultdict[tuple[int, str], deque[sqlite3.Connection]] = defaultdict(lambda: deque(maxlen=MAX_IDLE_CONNECTIONS))
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
     is_writer = False
+
+    def get_new_connection(self, conn_params: dict[str, Any]) -> sqlite3.Connection:
+        # By process, since a connection must not be used across a fork.
+        self.pool = _idle[os.getpid(), str(conn_params["database"])]
+        try:
+            return self.pool.pop()
+        except IndexError:
+            return super().get_new_connection(conn_params)  # type: ignore[no-any-return]
+
+    def _close(self) -> None:
+        if self.in_atomic_block or self.errors_occurred or self.connection.in_transaction:
+            super()._close()  # type: ignore[misc]
+        else:
+            self.pool.append(self.connection)
 
     def _start_transaction_under_autocommit(self) -> None:
         if not _writer.acquire(timeout=self.settings_dict["OPTIONS"]["timeout"]):
