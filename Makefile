@@ -4,7 +4,7 @@ PORT ?= 8000
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 BIN := .venv/bin
 
-.PHONY: run demo test lint bench lock
+.PHONY: run demo test lint bench lock hermes
 
 run: .venv/.run
 	$(BIN)/yaoyao serve --host $(HOST) --port $(PORT)
@@ -23,12 +23,20 @@ lint: .venv/.dev
 	$(BIN)/lint-imports
 	$(BIN)/python manage.py makemigrations --check --dry-run
 
-bench: .venv/.dev
+bench: .venv/.dev hermes
 	$(BIN)/python -m benchmarks.startup
 	$(BIN)/python -m benchmarks.uneven_graph
 	$(BIN)/python -m benchmarks.classifier
 	$(BIN)/python -m benchmarks.tables
 	$(BIN)/python -m benchmarks.callbacks
+	$(BIN)/python -m benchmarks.acp_turn
+
+# For the tests and the benchmark. It pins older protocol libraries, so it gets an environment of its own.
+hermes: .tools/hermes/bin/hermes
+
+.tools/hermes/bin/hermes: | $(UV)
+	$(UV) venv --quiet --allow-existing --python $(PYTHON) .tools/hermes
+	$(UV) pip install --quiet --compile-bytecode --python .tools/hermes/bin/python 'hermes-agent[acp,mcp]==0.19.0'
 
 # The lock names versions and hashes but no index, so it also works behind a mirror.
 lock: | $(UV)

@@ -35,7 +35,8 @@ NOBODY = 65534
 SHOWN_BYTES = 1000, 3000
 """From the start of the output and from its end, where test runners put what failed."""
 
-_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache", "/etc/fonts")
+SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache", "/etc/fonts")
+SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
 _STARTED, _PACKED = b"started\n", b"packed\n"
 # Standard input holds the files, and standard output takes them back. What the command prints goes to standard error.
 _SCRIPT = """
@@ -110,19 +111,26 @@ def _run(command: str, files: Sequence[Artifact], environment: Sequence[str], ke
             return Run(None, _shown(log), str(excess))
 
 
-def _confinement(environment: Sequence[str]) -> list[str]:
-    mounts = [("--ro-bind-try", path, path) for path in _SYSTEM] + [("--ro-bind", path, path) for path in environment]
+def walls(shown: Sequence[str], scratch: Sequence[str], *, system: Sequence[str] = SYSTEM) -> list[str]:
+    """The start of a bubblewrap command that has no network, can read what is `shown`, and write only to `scratch`."""
+    mounts = [("--ro-bind-try", path, path) for path in system] + [("--ro-bind", path, path) for path in shown]
     if any(settings.DATA_DIR.is_relative_to(Path(path).resolve()) for _how, path, _where in mounts):
         raise NoSandbox(_("The data folder lies inside a folder that the sandbox would show. Move one of them."))
-    room = str(limits.max_command_disk_bytes)
-    search_path = ":".join([*(f"{folder}/bin" for folder in environment), "/usr/local/bin", "/usr/bin", "/bin"])
-    # Tests must import the changed code, even if the environment has the project installed.
-    variables = {"PATH": search_path, "PYTHONPATH": "/work/src:/work", "HOME": "/tmp", "LANG": "C.UTF-8"}
     return [
         *(str(shutil.which("bwrap")), "--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL"),
         *("--die-with-parent", "--new-session", "--hostname", "sandbox", "--proc", "/proc", "--dev", "/dev"),
-        *(word for folder in ("/work", "/tmp", "/dev/shm") for word in ("--size", room, "--tmpfs", folder)),
+        *(word for folder in scratch for word in ("--size", str(limits.max_command_disk_bytes), "--tmpfs", folder)),
         *(word for mount in mounts for word in mount),
+    ]
+
+
+def _confinement(environment: Sequence[str]) -> list[str]:
+    room = str(limits.max_command_disk_bytes)
+    search_path = ":".join([*(f"{folder}/bin" for folder in environment), *SYSTEM_PATH])
+    # Tests must import the changed code, even if the environment has the project installed.
+    variables = {"PATH": search_path, "PYTHONPATH": "/work/src:/work", "HOME": "/tmp", "LANG": "C.UTF-8"}
+    return [
+        *walls(environment, ("/work", "/tmp", "/dev/shm")),
         *("--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/work"),
         *(word for variable in variables.items() for word in ("--setenv", *variable)),
         *("prlimit", f"--nproc={limits.max_command_processes}", f"--fsize={room}", "--core=0", "nice"),

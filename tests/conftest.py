@@ -65,6 +65,35 @@ def office(profile):
 
 
 @pytest.fixture
+def boss(profile):
+    """As `office`, for an admin."""
+    office = Office("bea", is_admin=True)
+    office.remember()
+    yield office
+    office.assert_events_add_up()
+
+
+@pytest.fixture
+def remote():
+    from tests.support.outside import RemoteAgent, serving
+
+    agent = RemoteAgent()
+    with serving(agent.app, key="far-secret"):
+        agent.settings = {"kind": "a2a", "base_url": agent.url, "api_key": "far-secret"}
+        yield agent
+        agent.release.set()
+
+
+@pytest.fixture
+def hermes(bubblewrap):
+    from tests.support.outside import HERMES
+
+    if not HERMES.exists():
+        pytest.skip("Hermes is not installed: run `make hermes`")
+    return {"kind": "acp", "preset": "hermes", "command": f"{HERMES} acp"}
+
+
+@pytest.fixture
 def outsider(profile):
     return Office("eve")
 

@@ -146,6 +146,8 @@ LOGGING = {
     "root": {"handlers": ["console"], "level": env.str("YAOYAO_LOG_LEVEL", default="WARNING").upper()},
     "loggers": {
         "asyncio": {"filters": ["no_hang_ups"]},
+        # These log a traceback, with what was sent, for each fault of the other side. The turn tells people of it.
+        **{library: {"level": "CRITICAL"} for library in ("a2a", "acp", "mcp", "uvicorn")},
         "django": {"handlers": []},
         "django.request": {"level": "ERROR"},
         # It remarks on every flaw of a PDF that it reads all the same.

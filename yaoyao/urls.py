@@ -26,6 +26,7 @@ from yaoyao.events import api as events_api
 
 api = SimpleRouter(trailing_slash=False, use_regex_path=False)
 api.register("profiles", agents_api.Profiles)
+api.register("profiles/<uuid:profile_id>/tool-servers", agents_api.ToolServers)
 api.register("agents", agents_api.Agents)
 api.register("teams", teams_api.Teams)
 api.register("teams/<uuid:team_id>/topics", teams_api.TeamTopics, basename="team-topic")
@@ -61,6 +62,10 @@ urlpatterns = [
     path("models", agents.profiles, name="profiles"),
     path("models/new", agents.edit_profile, name="new-profile"),
     path("models/<uuid:profile_id>", agents.edit_profile, name="profile"),
+    path("models/new/program", agents.edit_profile, {"kind": "acp"}, name="new-program"),
+    path("models/new/remote", agents.edit_profile, {"kind": "a2a"}, name="new-remote"),
+    path("models/<uuid:profile_id>/tool-servers/new", agents.edit_tool_server, name="new-tool-server"),
+    path("models/<uuid:profile_id>/tool-servers/<uuid:server_id>", agents.edit_tool_server, name="tool-server"),
     path("usage", usage.this_month, name="usage"),
     path("agents", agents.agents, name="agents"),
     path("agents/new", agents.edit_agent, name="new-agent"),

@@ -1,16 +1,30 @@
 """Trying a profile with a real request, before anything relies on it."""
 
+import secrets
 import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from uuid import UUID
 
 from django.utils.translation import gettext as _
 
+from artifacts.models import Artifact
+from artifacts.storage import Blob
 from runtimes.backends import backend_for
-from runtimes.backends.base import Backend, BackendError, Prompt
+from runtimes.backends.base import Backend, BackendError, Deed, NoTools, Prompt, Step, ToolCall
 from runtimes.tools.base import Definition
 from runtimes.web import searching
-from yaoyao.agents.models import Profile
+from teams.models.usage import Usage
+from yaoyao.agents.actions.tool_servers import draft_tool_server, save_tool_server
+from yaoyao.agents.models import Profile, ToolServer
 from yaoyao.agents.tools import Search
+from yaoyao.core.actors import Actor
 from yaoyao.core.errors import Invalid
+from yaoyao.core.text import one_line, storable
+from yaoyao.events.receipts import Result
 
 MAX_SECONDS = 120
 TRIES = 2
@@ -32,23 +46,55 @@ class NoToolCall(ProfileUnusable):
     pass
 
 
-def probe(profile: Profile) -> None:
-    """Raise, naming the setting at fault, unless the model answers with a tool call and any search works."""
+@dataclass(frozen=True)
+class Introduction:
+    name: str = ""
+    description: str = ""
+
+
+def probe(profile: Profile) -> Introduction:
+    """Raise, naming the setting at fault, unless it calls a tool and any search works.
+
+    A remote agent is given no work. It only has to let us in, and what it says of itself is returned.
+    """
+    try:
+        with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            if profile.is_remote:
+                from runtimes.backends.a2a import A2aBackend
+
+                card = A2aBackend(profile, _Trial(Path(folder))).introduce()
+                return Introduction(one_line(storable(card.name), 60), one_line(storable(card.description), 500))
+            _try_tools(profile, Path(folder))
+    except BackendError as error:
+        raise (NoToolCall if isinstance(error, NoTools) else ProfileUnusable)(error.reason, field=error.field) from None
+    return Introduction()
+
+
+def connect_tool_server(
+    actor: Actor, profile_id: UUID, server_id: UUID | None, **settings: Any
+) -> Callable[[], ToolServer]:
+    """Ask the server for its tools now, outside any transaction. What is returned saves it, with those tools."""
+    from runtimes.tools.connections import discover
+
+    tools = discover(draft_tool_server(actor, profile_id, server_id, **settings))
+    return lambda: save_tool_server(actor, profile_id, server_id, tools=tools, **settings)
+
+
+def _try_tools(profile: Profile, folder: Path) -> None:
     deadline = time.monotonic() + MAX_SECONDS
 
     def watch(text: str) -> None:
         if time.monotonic() > deadline:
             raise BackendError(_("The model did not answer in {seconds} seconds.").format(seconds=MAX_SECONDS))
 
-    try:
-        backend = backend_for(profile)
-        for _try in range(TRIES):
-            if any(call.name == PING.name for call in backend.reply([_PROMPT], [PING], watch).calls):
-                return _try_search(profile, backend)
-    except BackendError as error:
-        raise ProfileUnusable(error.reason, field=error.field) from None
+    for _try in range(TRIES):
+        trial = _Trial(folder)
+        backend = backend_for(profile, trial)
+        calls = backend.reply([_PROMPT], [PING], watch).calls
+        if PING.name in {call.name for call in [*calls, *(one.call for one in trial.steps if isinstance(one, Deed))]}:
+            return _try_search(profile, backend)
     message = _("The model answers, but did not call a tool when asked to. Agents need one that does.")
-    raise NoToolCall(message, field="model")
+    raise NoTools(message, "model_profile" if profile.model_profile else "model")
 
 
 def _try_search(profile: Profile, backend: Backend) -> None:
@@ -59,3 +105,35 @@ def _try_search(profile: Profile, backend: Backend) -> None:
             raise ProfileUnusable(error.reason, field="search") from None
     elif profile.search:
         searching.search(profile, _QUERY)
+
+
+@dataclass
+class _Trial:
+    """The host of a prompt that belongs to no turn. It has one tool, no files and no budget."""
+
+    folder: Path
+    grant: str = field(default_factory=secrets.token_urlsafe)
+    needs_tools: bool = True
+    steps: list[Step] = field(default_factory=list)
+
+    def record(self, step: Step) -> None:
+        self.steps.append(step)
+
+    def use(self, call: ToolCall) -> Result:
+        # Some programs ask leave for every tool, ours too.
+        return {"ok": call.name == PING.name or f"_{PING.name}" in call.arguments}
+
+    def show(self, paths: Sequence[str] | None = None) -> list[Artifact]:
+        return []
+
+    def written(self) -> list[Artifact]:
+        return []
+
+    def keep(self, changes: Mapping[str, Blob | None], refused: Sequence[str]) -> None:
+        pass
+
+    def keep_to_budget(self) -> None:
+        pass
+
+    def charge(self, usage: Usage) -> None:
+        pass

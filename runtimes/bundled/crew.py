@@ -50,7 +50,7 @@ def _hire(job: Job, type: str, name: str, **fields: object) -> Agent:
 
 def _profile(job: Job) -> Profile:
     """On another machine the plan's name may mean nothing, and the runtime has a model of its own."""
-    granted, name = Profile.objects.granted_to(job.workspace_id), job.plan.agent_runtime.profile
+    granted, name = Profile.objects.granted_to(job.workspace_id).local(), job.plan.agent_runtime.profile
     if profile := granted.filter(name=name).first() or (granted.default() if settings.SERVED_RUNTIME else None):
         return profile
     raise NoProfile(_("The profile “{name}” is not granted to the workspace that asked.").format(name=name))

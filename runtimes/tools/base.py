@@ -16,6 +16,7 @@ from runtimes.tools.schema import compact_schema
 from teams.actions import messages, replies, turns
 from teams.models import Turn
 from yaoyao.agents.models import Profile
+from yaoyao.agents.tools import GOVERNED, Permission
 from yaoyao.core.db import reread
 from yaoyao.core.errors import Conflict, Invalid, NotFound, Refusal
 from yaoyao.core.limits import limits
@@ -41,7 +42,7 @@ class Uncertain(Conflict):
     code = "uncertain"
     message = (
         "The server was interrupted during this call, so it may or may not have run. It was not run again, and none "
-        "of its changes were kept. Decide whether to make a new call."
+        "of its changes to files were kept. Decide whether to make a new call."
     )
 
 
@@ -63,6 +64,10 @@ class Tool(Shape):
     @classmethod
     def authorise(cls, turn: Turn) -> None:
         """Raise if this turn may not call the tool."""
+
+    @classmethod
+    def permission(cls, call: "Call") -> Permission:
+        return call.profile.permission(cls.tool_name) if cls.tool_name in GOVERNED else Permission.ALLOW
 
     def run(self, call: "Call") -> Result:
         raise NotImplementedError
@@ -90,6 +95,14 @@ class Call:
     def request_id(self) -> UUID:
         return UUID(self.request.key)
 
+    @property
+    def has_begun(self) -> bool:
+        return self._beginning.replay() is not None
+
+    @property
+    def _beginning(self) -> Request:
+        return replace(self.request, key=f"{self.request.key}:begun")
+
     def commit(self, effect: Callable[[Turn], Result]) -> Result:
         """Check the turn's authority again, then make the change exactly once. Slow work comes before this."""
         with transaction.atomic():
@@ -105,9 +118,8 @@ class Call:
             turns.expect_authority(turn)
             if (first := self.request.replay()) is not None:
                 return first
-            beginning = replace(self.request, key=f"{self.request.key}:begun")
-            if beginning.replay() is None:
-                beginning.once(dict)
+            if not self.has_begun:
+                self._beginning.once(dict)
                 replies.begin_reply(turn)
                 return None
             notice = _(
@@ -118,6 +130,10 @@ class Call:
                 turn.topic, notice.format(name=turn.agent.name, tool=self.tool.tool_name), outcome="uncertain"
             )
             return self.request.once(lambda: refused(Uncertain()))
+
+    def notify(self, text: str, outcome: str) -> None:
+        with transaction.atomic():
+            messages.notify(turns.hold_again(self.turn).topic, text, outcome=outcome)
 
 
 def refused(refusal: Refusal) -> Result:

@@ -12,12 +12,14 @@ from artifacts import sandbox
 from artifacts.tables.reading import SUFFIXES
 from runtimes.tools import files, goals, opinions, shell, tables, teams, web
 from runtimes.tools.base import AwaitingPerson, Call, Tool, refused
+from runtimes.tools.own import OwnTool
+from runtimes.tools.servers import SEPARATOR, Toolbox
 from runtimes.tools.workspace import WorkspaceTool, goals_led_by
 from teams.actions import questions, turns
 from teams.goals.models import Assignment
 from teams.models import Approval, Turn
 from yaoyao.agents.models import Profile
-from yaoyao.agents.tools import GOVERNED, Permission
+from yaoyao.agents.tools import OWN_TOOL, Permission
 from yaoyao.core.db import reread
 from yaoyao.core.errors import Forbidden, Invalid, Refusal, describe
 from yaoyao.core.limits import limits
@@ -84,6 +86,19 @@ def offered(turn: Turn) -> list[type[Tool]]:
         *(WITH_TABLES if any(path.lower().endswith(tuple(SUFFIXES)) for path, _size in stored) else []),
         *OUTSIDE,
     ]
+    return _allowed(turn, tools)
+
+
+def offered_throughout(turn: Turn) -> list[type[Tool]]:
+    """All that this turn may come to use, for a program that reads the list only once."""
+    if turn.assignment_id or not turn.agent.can_manage_team:
+        role = _for_its_role(turn)
+    else:
+        role = [*COMMON, *([*IN_A_GOAL, *WITH_ASSIGNMENTS] if turn.goal_id else _MANAGING)]
+    return _allowed(turn, [*role, *WITH_MANY_FILES, *WITH_TABLES, *OUTSIDE])
+
+
+def _allowed(turn: Turn, tools: list[type[Tool]]) -> list[type[Tool]]:
     profile = reread(Profile, turn.agent.profile_id)
     allowed = [tool for tool in tools if profile.offers(tool.tool_name)]
     return [tool for tool in allowed if tool is not shell.RunCommand or not sandbox.problem()]
@@ -116,18 +131,23 @@ def _for_its_role(turn: Turn) -> list[type[Tool]]:
 
 
 def call_tool(
-    turn: Turn, name: str, arguments: str, request_id: UUID, ask_provider: Callable[[str], Result] | None = None
+    turn: Turn,
+    name: str,
+    arguments: str,
+    request_id: UUID,
+    ask_provider: Callable[[str], Result] | None = None,
+    toolbox: Toolbox | None = None,
 ) -> Result:
     """Run one call. A refusal is an ordinary result. `request_id` serves unless the call names its own."""
     try:
-        return {"ok": True, **_call(turn, name, arguments, request_id, ask_provider)}
+        return {"ok": True, **_call(turn, _find(turn, name, toolbox), arguments, request_id, ask_provider)}
     except Refusal as refusal:
         return refused(refusal)
 
 
 def changes_data(name: str) -> bool:
     tool = _named(name)
-    return tool is not None and tool.changes_data
+    return tool.changes_data if tool else SEPARATOR in name
 
 
 def _named(name: str) -> type[Tool] | None:
@@ -135,13 +155,18 @@ def _named(name: str) -> type[Tool] | None:
     return TOOLS.get(name) or TOOLS.get(f"workspace_{name}")
 
 
+def _find(turn: Turn, name: str, toolbox: Toolbox | None) -> type[Tool]:
+    if name == OWN_TOOL and turn.agent.profile.is_program:
+        return OwnTool
+    if tool := _named(name) or (toolbox and toolbox.named(turn, name)):
+        return tool
+    known = [*(tool.definition() for tool in offered(turn)), *(toolbox.definitions(turn) if toolbox else [])]
+    raise UnknownTool(f"There is no tool “{one_line(name, 60)}”. You have: {', '.join(one.name for one in known)}.")
+
+
 def _call(
-    turn: Turn, name: str, arguments: str, request_id: UUID, ask_provider: Callable[[str], Result] | None
+    turn: Turn, tool: type[Tool], arguments: str, request_id: UUID, ask_provider: Callable[[str], Result] | None
 ) -> Result:
-    tool = _named(name)
-    if tool is None:
-        known = ", ".join(tool.tool_name for tool in offered(turn))
-        raise UnknownTool(f"There is no tool “{one_line(name, 60)}”. You have: {known}.")
     tool.authorise(turn)
 
     given = _parsed(arguments)
@@ -174,14 +199,13 @@ def _run(call: Call, given: dict[str, Any]) -> Result:
     except ValidationError as error:
         takes = ", ".join(tool.definition().schema["properties"]) or "no arguments"
         raise MalformedCall(f"{describe(error)}. {tool.tool_name} takes: {takes}.") from None
-    if tool.tool_name in GOVERNED:
-        _expect_permission(call, given)
+    _expect_permission(call, given)
     return validated.run(call)
 
 
 def _expect_permission(call: Call, given: dict[str, Any]) -> None:
     name = call.tool.tool_name
-    permission = call.profile.permission(name)
+    permission = call.tool.permission(call)
     if permission == Permission.DENY:
         raise Denied(f"{name} is turned off for you. Only an admin can turn it on. Do without it, and say so.")
     if permission == Permission.ASK:

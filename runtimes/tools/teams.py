@@ -47,7 +47,7 @@ class ListSources(WorkspaceTool):
 
     def run(self, call: Call) -> Result:
         granted = Profile.objects.granted_to(call.turn.workspace_id).order_by("name")
-        return {"sources": [{"id": str(one.id), "name": one.name, "model": one.model} for one in granted]}
+        return {"sources": [{"id": str(one.id), "name": one.name, "model": one.summary} for one in granted]}
 
 
 class ListAgents(WorkspaceTool):

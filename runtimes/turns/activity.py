@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from runtimes.backends.base import Reply, ToolResult
+from runtimes.backends.base import Deed, Reply, ToolResult, Words
 from runtimes.turns.transcript import steps_of
 from teams.models import Turn
 from teams.models.usage import Usage
@@ -35,7 +35,12 @@ def rounds_of(turn: Turn) -> list[Round]:
             rounds.append(Round("" if step.decision else step.text, step.reasoning, step.usage, calls))
         elif isinstance(step, ToolResult):
             next(call for call in rounds[-1].calls if call.result is None).result = step.result
-    return rounds
+        elif isinstance(step, Words):
+            rounds.append(Round(step.text, step.reasoning, Usage()))
+        elif isinstance(step, Deed):
+            rounds = rounds or [Round("", "", Usage())]
+            rounds[-1].calls.append(Act(step.call.name, _parsed(step.call.arguments), step.result))
+    return [one for one in rounds if one.usage.model_calls or one.calls or one.text or one.reasoning]
 
 
 def _parsed(arguments: str) -> Any:

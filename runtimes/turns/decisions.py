@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
-from artifacts import paths, quotes
+from artifacts import quotes
 from artifacts.documents import Document
 from runtimes.backends.base import Prompt, ToolCall
 from runtimes.tools import files, goals, teams
@@ -91,7 +91,7 @@ def due(turn: Turn, transcript: Transcript) -> Decision | None:
 
 def _due_from_manager(turn: Turn, transcript: Transcript) -> Decision | None:
     """An agent that wrote about its workspace tools, and called none, is asked if it meant to form a team."""
-    only_narrated = "workspace_" in transcript.last_words and not any(reply.calls for reply in transcript.replies)
+    only_narrated = "workspace_" in transcript.last_words and not transcript.has_acted
     if not (only_narrated and turn.is_person_started and turn.agent.can_manage_team):
         return None
     colleagues = [agent.name for agent in prompts.colleagues(turn)]
@@ -114,8 +114,7 @@ def _due_from_member(turn: Turn, assignment: Assignment, transcript: Transcript)
     only_narrated = files.WriteFile.tool_name in transcript.last_words
     if (assignment.attempts < 2 and not only_narrated) or assignment.has_new_work():
         return None
-    checked = (one.check.path for one in assignment.criteria if one.check)
-    named = [path for path in checked if path and not paths.is_glob(path)]
+    named = prompts.named_paths(assignment)
 
     def act(answer: Any) -> Calls:
         yield files.WriteFile, {"path": answer.file, "content": answer.content}

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from teams.actions import replies, routing, turns
+from teams.actions import messages, replies, routing, turns
 from teams.goals import facts
 from teams.goals.actions import progress, state
 from teams.goals.actions.advance import advance
@@ -34,6 +34,7 @@ class Finished:
 class Failed:
     reason: str
     may_retry: bool = True
+    is_uncertain: bool = False
 
 
 @dataclass(frozen=True)
@@ -110,8 +111,11 @@ def _settle(turn: Turn, ending: Ending) -> None:
                 progress.chat_turn_finished(turn, goal)
             else:
                 routing.hand_over(turn)
-        case Failed(reason, may_retry):
+        case Failed(reason, may_retry, is_uncertain):
             turns.close(turn, Turn.State.FAILED, reason)
+            if is_uncertain:
+                notice = _("What {name} did in this turn is uncertain. Check before you ask again.")
+                messages.notify(turn.topic, notice.format(name=turn.agent.name), outcome="uncertain")
             if in_goal:
                 progress.turn_failed(turn, may_retry=may_retry)
         case RanOut(of, reason):

@@ -13,6 +13,7 @@ from django.template.loaders.filesystem import Loader as FilesystemLoader
 
 from artifacts.documents import Document
 from artifacts.models import Artifact
+from artifacts.paths import is_glob
 from runtimes.backends.base import Line, Prompt
 from teams.goals import facts
 from teams.goals.actions.opinions import owed_evidence
@@ -60,7 +61,24 @@ def opening(turn: Turn) -> tuple[Prompt, dict[str, Any]]:
         else:
             context.update(past_goal=goal, colleagues=colleagues(turn))
             task = "\n\n".join(new)
-    return Prompt(instructions=render("instructions", context), history=history, task=task, images=_images(turn)), seen
+    prompt = Prompt(instructions=render("instructions", context), history=history, task=task, images=_images(turn))
+    if turn.agent.profile.is_remote:
+        prompt.inputs, prompt.outputs = _inputs(turn), named_paths(turn.assignment) if turn.assignment else []
+    return prompt, seen
+
+
+def named_paths(assignment: Assignment) -> list[str]:
+    checked = (one.check.path for one in assignment.criteria if one.check)
+    return [path for path in checked if path and not is_glob(path)]
+
+
+def _inputs(turn: Turn) -> list[str]:
+    """What a remote agent needs for this turn, and no other file of the topic."""
+    if work := turn.assignment:
+        uploads = turn.topic.tree.artifacts.uploads().filter(is_unpacked=False).values_list("path", flat=True)
+        return [*{*uploads, *(file.path for one in [work, *work.depends_on.all()] for file in one.files())}]
+    attached = turn.topic.messages.filter(number__in=turn.triggers).values_list("attachments__path", flat=True)
+    return list(filter(None, attached))
 
 
 def _images(turn: Turn) -> list[str]:

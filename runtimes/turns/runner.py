@@ -3,17 +3,30 @@
 import logging
 import threading
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 
-from django.db import transaction
 from django.utils.translation import gettext as _
 
 from runtimes.backends import backend_for
-from runtimes.backends.base import Backend, BackendError, Misconfigured, QuotaSpent, RateLimited, Unavailable
+from runtimes.backends.base import (
+    Backend,
+    BackendError,
+    InDoubt,
+    Misconfigured,
+    QuotaSpent,
+    RateLimited,
+    Reply,
+    Step,
+    ToolCall,
+    Unavailable,
+    Words,
+)
 from runtimes.tools import dispatch
 from runtimes.tools.base import AwaitingPerson, refused
+from runtimes.tools.servers import Toolbox
 from runtimes.turns import decisions, prompts, scheduler, succession
 from runtimes.turns.endings import Asked, Ending, Failed, Paused, RanOut, end, finished
+from runtimes.turns.hosting import TurnHost
 from runtimes.turns.transcript import Transcript
 from runtimes.turns.voice import Voice
 from runtimes.web.searching import SearchFailed
@@ -60,6 +73,7 @@ class Runner:
         self.checked_at = self.renewed_at = time.monotonic()
         self.clock_start = self.checked_at - self.turn.seconds_run
         self.has_had_a_go = False
+        self.voice, self.toolbox, self.host = Voice(self.actor), Toolbox(), TurnHost(self)
 
     @property
     def seconds_run(self) -> float:
@@ -68,7 +82,7 @@ class Runner:
     def run(self) -> None:
         ending: Ending | None
         try:
-            with pulse.heard_by(self._pulse):
+            with closing(self.toolbox), pulse.heard_by(self._pulse):
                 ending = self._work()
         except Interrupted as interruption:
             ending = interruption.ending
@@ -83,8 +97,28 @@ class Runner:
             logger.exception("Turn %s broke", self.turn.id)
             ending = Failed(_("The server hit an internal error. Its log has the details."))
         if ending:
+            if hasattr(self, "backend") and self._is_given_up(ending):
+                self.backend.abandon(self.transcript.steps)
             with turns.worker_at_hand():
                 end(self.turn, ending, self.seconds_run)
+
+    def save(self, step: Step, **turn_fields: object) -> None:
+        self.turn = self.transcript.save(self.turn, step, **turn_fields)
+        if isinstance(step, Reply | Words):
+            self.voice = Voice(self.actor)
+
+    def use(self, call: ToolCall) -> Result:
+        request_id = self.transcript.request_id(call)
+        return dispatch.call_tool(self.turn, call.name, call.arguments, request_id, self._search, self.toolbox)
+
+    def keep_to_budget(self) -> None:
+        if obstacle := spending.obstacle(self.turn, self.backend.has_price):
+            raise Interrupted(RanOut(*obstacle))
+
+    def _is_given_up(self, ending: Ending) -> bool:
+        if isinstance(ending, Paused):
+            return turns.held_by(self.actor, [Turn.State.CANCELLING]).exists()
+        return isinstance(ending, Failed | RanOut)
 
     def _work(self) -> Ending:
         turn, transcript = self.turn, self.transcript
@@ -96,12 +130,12 @@ class Runner:
                 return Failed(str(refusal))
         if not profile.is_granted_to(turn.workspace_id):
             raise Misconfigured(str(ProfileNotGranted(profile=profile.name)))
-        self.backend = backend_for(profile)
-        if not transcript.steps:
+        self.backend = backend_for(profile, self.host)
+        if not transcript.steps and profile.kind == profile.Kind.MODEL:
             self.turn = succession.take_over(turn, transcript)
         if not transcript.steps:
             prompt, seen = prompts.opening(turn)
-            self.turn = transcript.save(self.turn, prompt, **seen)
+            self.save(prompt, **seen)
 
         while True:
             self._run_calls()
@@ -118,53 +152,43 @@ class Runner:
                 return self._last_word()
 
     def _run_calls(self) -> None:
-        while pending := self.transcript.next_call():
+        while call := self.transcript.next_call():
             self._pulse()
-            call, request_id = pending
-            if call.cut_off:
-                result = refused(dispatch.CutOff())
-            else:
-                result = dispatch.call_tool(self.turn, call.name, call.arguments, request_id, self._search)
-            self.turn = self.transcript.save(self.turn, self.transcript.result_step(call, result))
+            result = refused(dispatch.CutOff()) if call.cut_off else self.use(call)
+            self.save(self.transcript.result_step(call, result))
 
     def _ask_model(self) -> None:
         self._before_model_call()
-        voice = Voice(self.actor)
 
         def watch(text: str) -> None:
             self._pulse()
-            voice.hear(text)
+            self.voice.hear(text)
 
-        tools = [tool.definition() for tool in dispatch.offered(self.turn)]
-        reply = self.backend.reply(self.transcript.steps, tools, watch)
-        self.turn = self.transcript.save(self.turn, reply, retries=0)
+        offered = dispatch.offered_throughout if self.turn.agent.profile.is_program else dispatch.offered
+        tools = [*(tool.definition() for tool in offered(self.turn)), *self.toolbox.definitions(self.turn)]
+        self.save(self.backend.reply(list(self.transcript.steps), tools, watch), retries=0)
 
     def _ask_for(self, decision: decisions.Decision) -> None:
         self._before_model_call()
         reply = self.backend.answer(decision.prompt, decision.schema, lambda text: self._pulse())
         reply.decision, reply.calls, reply.native = decision.name, decision.calls(reply.text), None
         seen_files = [*self.turn.seen_files, *decision.seen_files]
-        self.turn = self.transcript.save(self.turn, reply, retries=0, seen_files=seen_files)
+        self.save(reply, retries=0, seen_files=seen_files)
 
     def _before_model_call(self) -> None:
         self._pulse()
         if self.has_had_a_go and self.turn.goal_id and scheduler.give_way(self.actor, self.seconds_run):
             raise Interrupted(None)
         self.has_had_a_go = True
-        self._keep_to_budget()
-
-    def _keep_to_budget(self) -> None:
-        if obstacle := spending.obstacle(self.turn, self.backend.has_price):
-            raise Interrupted(RanOut(*obstacle))
+        self.keep_to_budget()
 
     def _search(self, query: str) -> Result:
-        self._keep_to_budget()
+        self.keep_to_budget()
         try:
             reply, pages = self.backend.search(query)
         except BackendError as error:
             raise SearchFailed(error.reason) from None
-        with transaction.atomic():
-            spending.charge(turns.hold_again(self.turn), reply.usage)
+        self.host.charge(reply.usage)
         return {"summary": reply.text[: limits.max_read_chars], "results": pages}
 
     def _last_word(self) -> Ending:
@@ -172,7 +196,7 @@ class Runner:
         if not self.turn.leads_goal and not replies[-1].text:
             if replies[-1].cut_off:
                 return Failed(_("The model reached its output limit before it wrote an answer."))
-            if len(replies) == 1:
+            if len(replies) == 1 and not (self.transcript.has_acted or self.transcript.last_words):
                 return Failed(_("The model sent an empty reply."))
         return finished(self.turn, self.transcript.last_words)
 
@@ -202,4 +226,5 @@ class Runner:
                 return Paused(pause, is_retry=True)
         if is_limited or isinstance(error, QuotaSpent):
             return RanOut(Halt.QUOTA, error.reason)
-        return Failed(error.reason, may_retry=not isinstance(error, Misconfigured))
+        is_uncertain = isinstance(error, InDoubt)
+        return Failed(error.reason, not (is_uncertain or isinstance(error, Misconfigured)), is_uncertain)

@@ -9,7 +9,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 from pydantic import TypeAdapter
 
-from runtimes.backends.base import Reply, Step, ToolCall, ToolResult
+from runtimes.backends.base import Deed, Reply, Step, ToolCall, ToolResult, Words
 from runtimes.tools.dispatch import MALFORMED_CODES, changes_data
 from runtimes.turns.models import SavedStep
 from teams.actions import replies, turns
@@ -43,12 +43,14 @@ class Transcript:
             SavedStep.objects.create(turn=turn, index=len(self.steps), data=step.model_dump(mode="json"))
             if changed := {name: value for name, value in turn_fields.items() if getattr(turn, name) != value}:
                 turn.change(**changed)
-            if isinstance(step, Reply):
+            if isinstance(step, Reply) and step.model_calls:
                 spending.charge(turn, step.usage)
-                if turn.leads_goal:
-                    progress.lead_answered(turn)
-                if not step.decision and (step.text or step.reasoning):
-                    replies.add_words(turn, step.text, step.reasoning)
+            if isinstance(step, Reply | Words) and turn.leads_goal:
+                progress.lead_answered(turn)
+            if isinstance(step, Words) or (
+                isinstance(step, Reply) and not step.decision and (step.text or step.reasoning)
+            ):
+                replies.add_words(turn, step.text, step.reasoning)
         self.steps.append(step)
         return turn
 
@@ -58,7 +60,12 @@ class Transcript:
 
     @property
     def last_words(self) -> str:
-        return next((reply.text for reply in reversed(self.replies) if reply.text and not reply.decision), "")
+        said = (one for one in self.steps if isinstance(one, Words) or (isinstance(one, Reply) and not one.decision))
+        return ["", *(one.text for one in said if one.text)][-1]
+
+    @property
+    def has_acted(self) -> bool:
+        return any(isinstance(step, Deed) or (isinstance(step, Reply) and step.calls) for step in self.steps)
 
     @property
     def decisions(self) -> set[str]:
@@ -70,20 +77,21 @@ class Transcript:
         said = self.replies
         return bool(said) and (not said[-1].calls or bool(said[-1].decision))
 
-    def next_call(self) -> tuple[ToolCall, UUID] | None:
-        """The first call with no result, and a request id that is the same however often the turn restarts."""
+    def next_call(self) -> ToolCall | None:
+        """The first call with no result."""
         done = sum(1 for _step in takewhile(lambda step: isinstance(step, ToolResult), reversed(self.steps)))
         reply = self.steps[-done - 1]
-        if not isinstance(reply, Reply) or done == len(reply.calls):
-            return None
-        call = reply.calls[done]
+        return reply.calls[done] if isinstance(reply, Reply) and done < len(reply.calls) else None
+
+    def request_id(self, call: ToolCall) -> UUID:
+        """The same however often the turn restarts."""
         # A call that is sent again under its id is the same call. But some endpoints number their calls anew in each
         # reply, so with other arguments, or after another change, it is a new one.
         changes_between = sum(
             isinstance(step, ToolResult) and step.call != call and step.result["ok"] and changes_data(step.call.name)
             for step in self.steps
         )
-        return call, uuid5(self.turn_id, json.dumps([call.id, call.name, call.arguments, changes_between]))
+        return uuid5(self.turn_id, json.dumps([call.id, call.name, call.arguments, changes_between]))
 
     def result_step(self, call: ToolCall, result: Result) -> ToolResult:
         step = ToolResult(call=call, result=result)

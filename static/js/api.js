@@ -14,7 +14,7 @@ export async function call(method, path, body, key = newKey()) {
   let response, answer;
   try {
     response = await fetch(`/api/v1/${path}`, { method, headers, body });
-    answer = await response.json();
+    answer = response.status === 204 ? {} : await response.json();
   } catch {
     throw new Error(document.body.dataset.offline);
   }

@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from teams.actions import messages, replies, turns
 from teams.models import Approval, Message, Turn
 from teams.serializers import ApprovalSerializer
+from yaoyao.agents.tools import OWN_TOOL
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import represent
 from yaoyao.core.errors import Conflict, Invalid
@@ -43,7 +44,7 @@ def put_to_person(actor: Actor, turn: Turn, request_id: UUID, question: str, **f
 def ask_permission(actor: Actor, request_id: UUID, tool: str, arguments: dict[str, Any]) -> Approval:
     # A model may choose its request ids, so a yes must be tied to the arguments that the person saw.
     key = uuid5(request_id, json.dumps([tool, arguments], sort_keys=True))
-    question = _("May I call {tool}?").format(tool=tool)
+    question = _("May I take this step?") if tool == OWN_TOOL else _("May I call {tool}?").format(tool=tool)
     return ask(actor, key, question, kind=Approval.Kind.TOOL, tool=tool, arguments=arguments)
 
 

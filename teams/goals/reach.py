@@ -73,7 +73,7 @@ def expect_runnable(goal: Goal, criteria: Sequence[Criterion], *, known: Sequenc
             continue
         if check.json_schema:
             schemas.expect_usable(check.json_schema)
-        if check.sources_fetched and not any(profile.offers("fetch_url") for profile in goal.topic.team.profiles()):
+        if check.sources_fetched and not goal.topic.team.fetches_pages():
             message = _(
                 "No member may read web pages, so sources cannot be checked. "
                 "An admin can allow it under Models, or by YAOYAO_TOOLS=fetch_url."

@@ -58,7 +58,11 @@ class Team(Record):
         return [agent.profile for agent in members]
 
     def reaches_the_web(self) -> bool:
-        return any(profile.offers("fetch_url") or profile.offers("web_search") for profile in self.profiles())
+        profiles = self.profiles()
+        return any(one.offers("fetch_url") or one.offers("web_search") or one.has_ways_of_its_own for one in profiles)
+
+    def fetches_pages(self) -> bool:
+        return any(profile.offers("fetch_url") for profile in self.profiles())
 
     @property
     def is_direct(self) -> bool:

@@ -106,8 +106,8 @@ class Rest:
         found = self.all(f"topics/{topic or self.topic}/messages")[::-1]
         return [one for one in found if all(one[field] == value for field, value in wanted.items())]
 
-    def replies(self, topic=None):
-        return [one for one in self.messages(topic) if one["author"]["kind"] == "agent"]
+    def replies(self, topic=None, **wanted):
+        return [one for one in self.messages(topic, **wanted) if one["author"]["kind"] == "agent"]
 
     def turns(self, topic=None):
         return self.all(f"topics/{topic or self.topic}/turns")[::-1]

@@ -11,16 +11,16 @@ from teams.goals.actions.authority import change_agent, change_profile
 from yaoyao.accounts.access import person
 from yaoyao.accounts.models import User
 from yaoyao.agents.actions.agents import create_agent
-from yaoyao.agents.models import Agent, Profile
-from yaoyao.web.admin import ActionAdmin, acting
+from yaoyao.agents.models import Agent, Profile, ToolServer
+from yaoyao.web.admin import ActionAdmin, ReadOnlyAdmin, acting
 
 
 @admin.register(Profile)
 class ProfileAdmin(ActionAdmin):
     """Grants and limits are set here. A connection and its tools are set on the Models page, which tries it first."""
 
-    list_display = ["name", "provider", "model", "for_everyone"]
-    list_filter = ["provider", "for_everyone"]
+    list_display = ["name", "kind", "model", "for_everyone"]
+    list_filter = ["kind", "provider", "is_trusted", "for_everyone"]
     search_fields = ["name", "model"]
     filter_horizontal = ["workspaces"]
     readonly_fields = ["connection"]
@@ -31,13 +31,25 @@ class ProfileAdmin(ActionAdmin):
 
     def connection(self, profile: Profile) -> str:
         link = reverse("profile", args=[profile.id])
-        return format_html('{} · {} · <a href="{}">{}</a>', profile.model, profile.url, link, _("Change and test"))
+        where = f"{profile.command} · {profile.confinement.label}" if profile.confinement else profile.url
+        return format_html('{} · {} · <a href="{}">{}</a>', profile.summary, where, link, _("Change and test"))
 
     def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         return redirect("new-profile")
 
     def save_model(self, request: HttpRequest, obj: Profile, form: Any, change: bool) -> None:
         change_profile(person(cast(User, request.user)), obj.id, **form.cleaned_data)
+
+
+@admin.register(ToolServer)
+class ToolServerAdmin(ReadOnlyAdmin):
+    list_display = ["name", "profile", "command", "url"]
+    list_filter = ["profile"]
+    search_fields = ["name", "command", "url"]
+    fields = ["name", "profile", "command", "url", "secret_names", "permissions"]
+
+    def view_on_site(self, server: ToolServer) -> str:  # type: ignore[override]
+        return reverse("tool-server", args=[server.profile_id, server.id])
 
 
 @admin.register(Agent)

@@ -9,25 +9,45 @@ from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from runtimes.backends.probe import NoToolCall, probe
+from runtimes.backends.probe import NoToolCall, connect_tool_server, probe
 from teams.goals.actions.authority import change_agent, change_profile
 from yaoyao.accounts.models import Workspace
 from yaoyao.agents import providers
 from yaoyao.agents.actions.agents import create_agent
-from yaoyao.agents.models import Agent, Profile
-from yaoyao.agents.serializers import AgentSerializer, ProfileSerializer, ProfileSettingsSerializer
-from yaoyao.agents.tools import Search
+from yaoyao.agents.actions.tool_servers import remove_tool_server, save_tool_server
+from yaoyao.agents.models import Agent, Profile, ToolServer
+from yaoyao.agents.serializers import (
+    AgentSerializer,
+    ProfileSerializer,
+    ProfileSettingsSerializer,
+    ToolServerSerializer,
+)
+from yaoyao.agents.tools import Permission, Search
+from yaoyao.core.db import find
 from yaoyao.core.errors import Forbidden
 from yaoyao.web.rest import Body, Endpoint
+
+
+def _secrets(help_text: str) -> serializers.DictField:
+    value = serializers.CharField(allow_null=True, allow_blank=True)
+    return serializers.DictField(child=value, required=False, help_text=f"{help_text} Null keeps a saved value.")
 
 
 class ProfileBody(Body):
     name = serializers.CharField()
     kind = serializers.ChoiceField(Profile.Kind.choices, required=False)
     provider = serializers.ChoiceField(providers.choices(), required=False)
-    model = serializers.CharField()
+    model = serializers.CharField(required=False, help_text="Required for the kind model.")
     base_url = serializers.CharField(required=False, allow_blank=True)
     api_key = serializers.CharField(required=False, allow_blank=True)
+    preset = serializers.ChoiceField(Profile.Preset.choices, required=False, allow_blank=True)
+    command = serializers.CharField(required=False, allow_blank=True)
+    environment = _secrets("The program's environment variables.")
+    model_profile = serializers.PrimaryKeyRelatedField(
+        required=False, allow_null=True, queryset=Profile.objects.all(), pk_field=serializers.UUIDField()
+    )
+    is_trusted = serializers.BooleanField(required=False)
+    reaches_network = serializers.BooleanField(required=False)
     max_running_turns = serializers.IntegerField(required=False, allow_null=True)
     first_token_seconds = serializers.IntegerField(required=False, allow_null=True)
     chunk_seconds = serializers.IntegerField(required=False, allow_null=True)
@@ -43,6 +63,16 @@ class ProfileBody(Body):
     sandbox_environment = serializers.ListField(child=serializers.CharField(), required=False, help_text="Folders.")
     for_everyone = serializers.BooleanField(required=False)
     workspaces = serializers.PrimaryKeyRelatedField(many=True, required=False, queryset=Workspace.objects.of_people())
+
+
+class ToolServerBody(Body):
+    name = serializers.CharField()
+    command = serializers.CharField(required=False, allow_blank=True)
+    url = serializers.CharField(required=False, allow_blank=True)
+    secrets = _secrets("Environment variables for a command, or headers for a URL.")
+    permissions = serializers.DictField(
+        child=serializers.ChoiceField(Permission.choices), required=False, help_text="By tool. The default is ask."
+    )
 
 
 class AgentBody(Body):
@@ -88,7 +118,7 @@ class Profiles(ListModelMixin, RetrieveModelMixin, Endpoint):
     @extend_schema(request=None, responses=ProfileSettingsSerializer)
     @action(["POST"], detail=True)
     def test(self, request: Request, id: UUID) -> Response:
-        """Try the profile with a chat request and a tool call."""
+        """Try a model or a program with a request and a tool call, or a remote agent's card and key."""
         profile = self.get_object()
         try:
             probe(profile)
@@ -96,6 +126,44 @@ class Profiles(ListModelMixin, RetrieveModelMixin, Endpoint):
             change_profile(self.actor, id, calls_tools=False)
             raise
         return self.respond(lambda: change_profile(self.actor, id, calls_tools=True))
+
+
+class ToolServers(ListModelMixin, RetrieveModelMixin, Endpoint):
+    """A profile's MCP servers, for admins. A new connection is tried before it is saved."""
+
+    queryset = ToolServer.objects.all()
+    serializer_class = ToolServerSerializer
+    filterset_fields = ["name"]
+
+    def check_permissions(self, request: Request) -> None:
+        super().check_permissions(request)
+        if not self.actor.is_staff:
+            raise Forbidden(_("Only admins can set up tool servers."))
+
+    def restrict(self, everything: Any) -> Any:
+        return everything.filter(profile=find(Profile.objects.all(), self.kwargs["profile_id"]))
+
+    @extend_schema(request=ToolServerBody)
+    def create(self, request: Request, profile_id: UUID) -> Response:
+        body = self.body(ToolServerBody)
+        return self.replayed(201) or self.respond(connect_tool_server(self.actor, profile_id, None, **body), status=201)
+
+    @extend_schema(request=ToolServerBody)
+    def partial_update(self, request: Request, profile_id: UUID, id: UUID) -> Response:
+        body = self.body(ToolServerBody, partial=True)
+        if body.keys() <= {"name", "permissions"}:
+            return self.respond(lambda: save_tool_server(self.actor, profile_id, id, **body))
+        return self.respond(connect_tool_server(self.actor, profile_id, id, **body))
+
+    def destroy(self, request: Request, profile_id: UUID, id: UUID) -> Response:
+        remove_tool_server(self.actor, profile_id, id)
+        return Response(status=204)
+
+    @extend_schema(request=None)
+    @action(["POST"], detail=True)
+    def test(self, request: Request, profile_id: UUID, id: UUID) -> Response:
+        """Connect, and take over the tools that it has now."""
+        return self.respond(connect_tool_server(self.actor, profile_id, id))
 
 
 class Agents(ListModelMixin, RetrieveModelMixin, Endpoint):

@@ -1,7 +1,11 @@
+import hashlib
+import re
+from collections.abc import Mapping
+from decimal import Decimal
 from typing import Any, Self
 from uuid import UUID
 
-from django.core.validators import MinValueValidator
+from django.core.validators import MinValueValidator, RegexValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
@@ -29,8 +33,16 @@ class ProfileQuerySet(models.QuerySet["Profile"]):
         grants = Profile.workspaces.through.objects.filter(holds)
         return self.filter(models.Q(for_everyone=True) | models.Q(id__in=grants.values("profile_id")))
 
+    def of_models(self) -> Self:
+        return self.filter(kind=Profile.Kind.MODEL)
+
+    def local(self) -> Self:
+        return self.filter(kind__in=Profile.KINDS_THAT_CARRY_TOOLS)
+
     def default(self) -> "Profile | None":
-        return self.filter(name=DEFAULT_PROFILE).first() or self.order_by("created_at").first()
+        """Never a remote agent, and a model before a program."""
+        local = self.local().order_by("created_at")
+        return local.filter(name=DEFAULT_PROFILE).first() or local.of_models().first() or local.first()
 
 
 class ProfileManager(models.Manager["Profile"]):
@@ -46,17 +58,36 @@ class Profile(Record):
 
     class Kind(models.TextChoices):
         MODEL = "model", _("Model")
+        ACP = "acp", _("Program (ACP)")
+        A2A = "a2a", _("Remote agent (A2A)")
 
-    KINDS_THAT_CARRY_TOOLS = (Kind.MODEL,)
+    class Preset(models.TextChoices):
+        HERMES = "hermes", "Hermes Agent"
+        NONE = "", _("Another ACP agent")
+
+    class Confinement(models.TextChoices):
+        CONFINED = "confined", _("Confined")
+        ONLINE = "confined_with_network", _("Confined, with network")
+        TRUSTED = "trusted", _("Trusted, not confined")
+
+    KINDS_THAT_CARRY_TOOLS = (Kind.MODEL, Kind.ACP)
 
     name = models.CharField(_("name"), max_length=60, unique=True)
     kind = models.CharField(max_length=10, choices=Kind, default=Kind.MODEL)
     provider = models.CharField(_("provider"), max_length=20, choices=providers.choices, default=providers.COMPATIBLE)
-    model = models.CharField(_("model"), max_length=200)
+    model = models.CharField(_("model"), max_length=200, blank=True)
     base_url = models.CharField(_("base URL"), max_length=500, blank=True)
     sealed_api_key = models.TextField(blank=True, editable=False)
     calls_tools = models.BooleanField(default=True, editable=False)
     """False if its last test showed that it does not."""
+
+    preset = models.CharField(_("program"), max_length=10, choices=Preset, blank=True)
+    command = models.CharField(_("command"), max_length=2000, blank=True)
+    sealed_environment = models.JSONField(default=dict, blank=True, editable=False)
+    model_profile = models.ForeignKey("self", models.PROTECT, null=True, blank=True, related_name="+")
+    """The model that the server lends to the program, which never sees its key."""
+    is_trusted = models.BooleanField(_("trusted"), default=False)
+    reaches_network = models.BooleanField(_("may use the network"), default=False)
 
     max_running_turns = models.PositiveSmallIntegerField(
         _("turns at once"), null=True, blank=True, validators=_ABOVE_ZERO
@@ -126,7 +157,47 @@ class Profile(Record):
     def has_search_key(self) -> bool:
         return bool(self.sealed_search_key)
 
+    @property
+    def environment(self) -> dict[str, str]:
+        return sealing.unseal_values(self.sealed_environment)
+
+    @environment.setter
+    def environment(self, variables: Mapping[str, str | None]) -> None:
+        self.sealed_environment = sealing.seal_values(variables, self.sealed_environment)
+
+    @property
+    def environment_names(self) -> list[str]:
+        return sorted(self.sealed_environment)
+
+    @property
+    def is_program(self) -> bool:
+        return self.kind == self.Kind.ACP
+
+    @property
+    def is_remote(self) -> bool:
+        return self.kind == self.Kind.A2A
+
+    @property
+    def confinement(self) -> Confinement | None:
+        if not self.is_program:
+            return None
+        if self.is_trusted:
+            return self.Confinement.TRUSTED
+        return self.Confinement.ONLINE if self.reaches_network else self.Confinement.CONFINED
+
+    @property
+    def summary(self) -> str:
+        """What runs its agents, in words that anyone who may use it can see."""
+        return self.model or (self.get_preset_display() if self.preset else self.get_kind_display())
+
+    @property
+    def has_ways_of_its_own(self) -> bool:
+        """Whether it may reach the web by other means than our tools."""
+        return self.is_remote or self.is_trusted or self.reaches_network or self.tool_servers.exists()
+
     def permission(self, tool: str) -> Permission:
+        if self.is_remote and tool != "ask_user":
+            return Permission.DENY
         if tool == "web_search" and not self.search:
             return Permission.DENY
         return Permission(self.tools.get(tool) or default_permission(tool))
@@ -134,12 +205,82 @@ class Profile(Record):
     def offers(self, tool: str) -> bool:
         return self.permission(tool) != Permission.DENY
 
+    def cost_of(self, read: int, written: int) -> Decimal | None:
+        """Of so many tokens, if an admin has entered prices."""
+        if self.input_price is None or self.output_price is None:
+            return None
+        return Decimal(read * self.input_price + written * self.output_price) / 10**6
+
     def is_granted_to(self, workspace_id: UUID) -> bool:
         return self.for_everyone or Profile.objects.granted_to(workspace_id).filter(id=self.id).exists()
 
     @property
     def url(self) -> str:
         return self.base_url or providers.PROVIDERS[self.provider].base_url
+
+
+class ToolServer(Record):
+    """An MCP server, whose tools the agents on one profile may call."""
+
+    MAX_ALIAS_LENGTH = 48
+    """Providers take 64 characters, and a program puts a prefix of its own before ours."""
+
+    profile = models.ForeignKey(Profile, models.CASCADE, related_name="tool_servers")
+    name = models.CharField(
+        _("name"),
+        max_length=20,
+        validators=[RegexValidator(r"^[a-z][a-z0-9-]*\Z", _("Use small letters, digits and hyphens, such as wiki."))],
+    )
+    command = models.CharField(_("command"), max_length=2000, blank=True)
+    url = models.CharField(_("URL"), max_length=500, blank=True)
+    sealed_secrets = models.JSONField(default=dict, blank=True, editable=False)
+    """Environment variables for a command, and headers for a URL."""
+    tools = models.JSONField(default=dict, blank=True, editable=False)
+    """Descriptions and schemas by name, as at its last test. A server cannot add to them unseen."""
+    permissions = models.JSONField(default=dict, blank=True)
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["profile", "name"],
+                name="one_tool_server_per_name",
+                violation_error_message=_("This profile already has a tool server of that name."),
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def secrets(self) -> dict[str, str]:
+        return sealing.unseal_values(self.sealed_secrets)
+
+    @secrets.setter
+    def secrets(self, values: Mapping[str, str | None]) -> None:
+        self.sealed_secrets = sealing.seal_values(values, self.sealed_secrets)
+
+    @property
+    def secret_names(self) -> list[str]:
+        return sorted(self.sealed_secrets)
+
+    def permission(self, tool: str) -> Permission:
+        return Permission(self.permissions.get(tool, Permission.ASK)) if tool in self.tools else Permission.DENY
+
+    @property
+    def listing(self) -> list[dict[str, str]]:
+        return [
+            {"name": name, "called_as": self.alias(name), "permission": self.permission(name), **self.tools[name]}
+            for name in sorted(self.tools)
+        ]
+
+    def alias(self, tool: str) -> str:
+        """What agents call the tool."""
+        whole = f"{self.name}__{tool}"
+        plain = re.sub(r"[^A-Za-z0-9_-]", "_", whole)
+        if plain == whole and len(whole) <= self.MAX_ALIAS_LENGTH:
+            return whole
+        return f"{plain[: self.MAX_ALIAS_LENGTH - 7]}_{hashlib.sha256(whole.encode()).hexdigest()[:6]}"
 
 
 class AgentQuerySet(models.QuerySet["Agent"]):

@@ -1,14 +1,17 @@
 from rest_framework import serializers
 
-from yaoyao.agents.models import Agent, Profile
+from yaoyao.agents.models import Agent, Profile, ToolServer
+from yaoyao.agents.tools import Permission
 
 
 class ProfileSerializer(serializers.ModelSerializer[Profile]):
     """What anyone who may use a profile can know of it."""
 
+    confinement = serializers.ChoiceField(Profile.Confinement.choices, allow_null=True, read_only=True)
+
     class Meta:
         model = Profile
-        fields = ["id", "name", "kind", "provider", "model"]
+        fields = ["id", "name", "kind", "provider", "model", "confinement"]
 
 
 class ProfileSettingsSerializer(ProfileSerializer):
@@ -21,6 +24,12 @@ class ProfileSettingsSerializer(ProfileSerializer):
             "base_url",
             "has_api_key",
             "calls_tools",
+            "preset",
+            "command",
+            "environment_names",
+            "model_profile",
+            "is_trusted",
+            "reaches_network",
             "max_running_turns",
             "first_token_seconds",
             "chunk_seconds",
@@ -37,6 +46,23 @@ class ProfileSettingsSerializer(ProfileSerializer):
             "for_everyone",
             "workspaces",
         ]
+
+
+class ServerToolSerializer(serializers.Serializer):
+    name = serializers.CharField()
+    called_as = serializers.CharField()
+    description = serializers.CharField()
+    permission = serializers.ChoiceField(Permission.choices)
+
+
+class ToolServerSerializer(serializers.ModelSerializer[ToolServer]):
+    """For admins. The secrets are never shown again."""
+
+    tools = ServerToolSerializer(source="listing", many=True)
+
+    class Meta:
+        model = ToolServer
+        fields = ["id", "profile", "name", "command", "url", "secret_names", "tools"]
 
 
 class AgentSerializer(serializers.ModelSerializer[Agent]):

@@ -18,6 +18,7 @@ class Search(models.TextChoices):
 
 
 TAVILY_URL = "https://api.tavily.com"
+OWN_TOOL = "own_tool"
 
 GOVERNED = {
     "fetch_url": _("Read web pages"),
@@ -31,9 +32,11 @@ GOVERNED = {
     "workspace_create_agent": _("Create an agent"),
     "workspace_create_team": _("Create a team"),
     "workspace_start_team_task": _("Start a goal"),
+    OWN_TOOL: _("Steps for which the program asks permission"),
 }
+WRITING = ("write_file", "edit_file", "delete_file")
 
 
 def default_permission(tool: str) -> Permission:
     # The server contacts nothing that an admin did not allow. Search needs a service chosen anyway.
-    return Permission.DENY if tool == "fetch_url" else Permission.ALLOW
+    return {"fetch_url": Permission.DENY, OWN_TOOL: Permission.ASK}.get(tool, Permission.ALLOW)

@@ -1,26 +1,56 @@
 """Whether a profile's settings make sense. Each refusal names the field at fault."""
 
 import re
+import shlex
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.db.models import Model
 from django.utils.translation import gettext as _
 
-from yaoyao.agents.models import Profile
+from yaoyao.agents.models import Profile, ToolServer
 from yaoyao.agents.providers import PROVIDERS
-from yaoyao.agents.tools import GOVERNED, Permission, Search
+from yaoyao.agents.tools import GOVERNED, WRITING, Permission, Search
 from yaoyao.core.errors import Invalid
 
 _HOST = re.compile(r"(?:[\w.-]+|\[[0-9a-f:.]+\])(?::\d{1,5})?", re.IGNORECASE)
+_VARIABLE = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+_HEADER = re.compile(r"[\w-]+", re.ASCII)
+_OF_A_PROGRAM = ("preset", "command", "environment", "model_profile", "is_trusted", "reaches_network")
+_NOT_FOR = {
+    Profile.Kind.MODEL: _OF_A_PROGRAM,
+    Profile.Kind.ACP: ("model", "base_url", "api_key", "takes_images"),
+    Profile.Kind.A2A: (*_OF_A_PROGRAM, "model", "takes_images", "tools", "search", "sandbox_environment"),
+}
+
+
+def check_fields(instance: Model) -> None:
+    try:
+        instance.full_clean()
+    except ValidationError as error:
+        field, messages = next(iter(error.message_dict.items()))
+        raise Invalid(" ".join(messages), field=field) from None
 
 
 def validate(profile: Profile, old: Profile, given: Mapping[str, Any]) -> None:
-    _check_url(profile.url, "base_url")
-    if urlsplit(profile.url).path.rstrip("/").endswith("/chat/completions"):
-        raise Invalid(_("Leave /chat/completions off the end of the base URL."), field="base_url")
+    if profile.kind != old.kind and not profile._state.adding:
+        raise Invalid(_("A profile keeps its kind. Make a new one, and move the agents to it."), field="kind")
+    for field in _NOT_FOR[Profile.Kind(profile.kind)]:
+        if given.get(field):
+            raise Invalid(
+                _("A profile of kind {kind} has no {field}.").format(kind=profile.kind, field=field), field=field
+            )
+    if profile.is_program:
+        _check_program(profile)
+        _check_secrets(given.get("environment", {}), old.environment_names, "environment", are_headers=False)
+    elif profile.is_remote:
+        _check_url(profile.base_url, "base_url", "https://agent.example.com")
+    else:
+        _check_model(profile)
     _check_key(given, "api_key", is_sent_elsewhere=profile.has_api_key and _differ(profile.url, old.url))
     _check_key(
         given, "search_key", is_sent_elsewhere=profile.has_search_key and _differ(profile.search_url, old.search_url)
@@ -33,22 +63,79 @@ def validate(profile: Profile, old: Profile, given: Mapping[str, Any]) -> None:
         _check_mount(folder)
 
 
+def validate_tool_server(server: ToolServer, old: ToolServer, given: Mapping[str, Any]) -> None:
+    if server.profile.is_remote:
+        raise Invalid(_("A remote agent brings its own tools, and cannot be given any."))
+    if bool(server.command) == bool(server.url):
+        raise Invalid(_("Give either a command or a URL."), field="url")
+    if server.url:
+        _check_url(server.url, "url", "https://tools.example.com/mcp")
+    else:
+        _check_command(server.command)
+    secrets = given.get("secrets", dict.fromkeys(old.secret_names))
+    _check_secrets(secrets, old.secret_names, "secrets", are_headers=bool(server.url))
+    if None in secrets.values() and _differ(server.url, old.url):
+        raise Invalid(
+            _("Saved secrets are never sent to another server. Enter the ones for this one."), field="secrets"
+        )
+
+
+def _check_model(profile: Profile) -> None:
+    if not profile.model:
+        raise Invalid(_("Name the model."), field="model")
+    _check_url(profile.url, "base_url", "https://example.com/v1")
+    if urlsplit(profile.url).path.rstrip("/").endswith("/chat/completions"):
+        raise Invalid(_("Leave /chat/completions off the end of the base URL."), field="base_url")
+
+
+def _check_program(profile: Profile) -> None:
+    _check_command(profile.command)
+    if profile.model_profile and profile.model_profile.kind != Profile.Kind.MODEL:
+        raise Invalid(_("Choose a profile of kind model."), field="model_profile")
+    if profile.preset and not profile.model_profile:
+        raise Invalid(_("Hermes needs a model. Connect one first, and choose it here."), field="model_profile")
+    if any(profile.tools.get(tool, Permission.ALLOW) != Permission.ALLOW for tool in WRITING):
+        message = _(
+            "A program changes its copy of the files by itself, so writing them cannot be asked about or denied."
+        )
+        raise Invalid(message, field="tools")
+
+
+def _check_command(command: str) -> None:
+    try:
+        words = shlex.split(command)
+    except ValueError as error:
+        raise Invalid(_("The command cannot be read: {why}.").format(why=error), field="command") from None
+    if not words:
+        raise Invalid(_("Give the command that starts the program."), field="command")
+    if "=" in words[0] or {"|", "&&", ";", ">", "<"} & {*words}:
+        message = _("The command runs with no shell. Give one program and its arguments, and any variables below.")
+        raise Invalid(message, field="command")
+
+
+def _check_secrets(values: Mapping[str, str | None], saved: list[str], field: str, *, are_headers: bool) -> None:
+    for place, (name, value) in enumerate(values.items(), 1):
+        if not (_HEADER if are_headers else _VARIABLE).fullmatch(name) or (value is None and name not in saved):
+            # What stands there may be the secret itself.
+            raise Invalid(_("Entry {n} is not a name and its value.").format(n=place), field=field)
+        if value and are_headers and not (value.isascii() and value.isprintable()):
+            raise Invalid(
+                _("The value of {name} holds a character that it cannot have.").format(name=name), field=field
+            )
+
+
 def _differ(url: str, other: str) -> bool:
     return urlsplit(url).netloc != urlsplit(other).netloc
 
 
-def _check_url(url: str, field: str) -> None:
+def _check_url(url: str, field: str, example: str) -> None:
     try:
         parts = urlsplit(url)
         is_web_address = parts.scheme in {"http", "https"} and parts.hostname and parts.port != 0 and " " not in url
     except ValueError:
         is_web_address = False
     if not is_web_address:
-        of_search = _("The search URL must look like https://search.example.com.")
-        raise Invalid(
-            of_search if field == "search_url" else _("The base URL must look like https://example.com/v1."),
-            field=field,
-        )
+        raise Invalid(_("The URL must look like {example}.").format(example=example), field=field)
     if parts.username or parts.query:
         raise Invalid(_("Leave credentials and parameters out of the URL; use the key field."), field=field)
 
@@ -69,7 +156,7 @@ def _check_search(profile: Profile) -> None:
     if profile.search == Search.TAVILY and not profile.has_search_key:
         raise Invalid(_("Tavily needs a key."), field="search_key")
     if profile.search == Search.SEARXNG or profile.search_url:
-        _check_url(profile.search_url, "search_url")
+        _check_url(profile.search_url, "search_url", "https://search.example.com")
 
 
 def _check_tools(profile: Profile) -> None:

@@ -1,54 +1,75 @@
 from dataclasses import asdict
-from uuid import UUID
+from typing import Any
+from uuid import UUID, uuid4
 
 from django.contrib import messages
+from django.db import transaction
 from django.forms import model_to_dict
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
 
 from artifacts import sandbox
-from runtimes.backends.probe import probe
+from runtimes.backends.probe import Introduction, NoToolCall, connect_tool_server, probe
 from teams.goals.actions.authority import change_agent, change_profile
 from yaoyao.agents.actions.agents import create_agent
-from yaoyao.agents.actions.profiles import draft_profile
-from yaoyao.agents.forms import AgentForm, ProfileForm
-from yaoyao.agents.models import DEFAULT_PROFILE, Agent, Profile
+from yaoyao.agents.actions.profiles import draft_profile, free_name
+from yaoyao.agents.forms import AgentForm, AnyProfileForm, ProfileForm, ProgramForm, RemoteForm, ToolServerForm
+from yaoyao.agents.models import Agent, Profile
 from yaoyao.agents.providers import PROVIDERS
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import find
 from yaoyao.core.errors import Forbidden
 from yaoyao.web.pages import page, posted, refusals_on
 
+_PAGES: dict[str, tuple[type[AnyProfileForm], str]] = {
+    Profile.Kind.MODEL: (ProfileForm, "agents/profile.html"),
+    Profile.Kind.ACP: (ProgramForm, "agents/program.html"),
+    Profile.Kind.A2A: (RemoteForm, "agents/remote.html"),
+}
+
 
 @page
 def profiles(request: HttpRequest, actor: Actor) -> HttpResponse:
     shown = Profile.objects.all() if actor.is_staff else Profile.objects.granted_to(actor.workspace_id)
-    return render(request, "agents/profiles.html", {"profiles": shown.order_by("name")})
+    shown = shown.select_related("model_profile").prefetch_related("tool_servers").order_by("name")
+    return render(request, "agents/profiles.html", {"profiles": shown})
 
 
 @page
-def edit_profile(request: HttpRequest, actor: Actor, profile_id: UUID | None = None) -> HttpResponse:
-    if not actor.is_staff:
-        raise Forbidden(_("Only admins can set up models."))
+def edit_profile(
+    request: HttpRequest, actor: Actor, profile_id: UUID | None = None, kind: str = Profile.Kind.MODEL
+) -> HttpResponse:
+    _expect_admin(actor)
     profile = find(Profile.objects.all(), profile_id) if profile_id else None
-    is_first = not Profile.objects.exists()
-    suggested = {"provider": "openai", "model": PROVIDERS["openai"].model, "takes_images": True}
-    initial = model_to_dict(profile) if profile else suggested
-    form = ProfileForm(posted(request), initial=initial)
+    kind = profile.kind if profile else kind
+    form_class, template = _PAGES[kind]
+    form = form_class(posted(request), initial=_as_typed(profile) if profile else _suggested(kind))
     if form.is_valid():
-        settings = form.settings()
-        settings["name"] = settings["name"] or (DEFAULT_PROFILE if is_first else settings["model"][:60])
+        is_first = not Profile.objects.exists()
         with refusals_on(form):
-            probe(draft_profile(profile_id, **settings))
-            saved = change_profile(actor, profile_id, calls_tools=True, **settings)
-            messages.success(
-                request, _("{model} is connected: it answered, and called a tool.").format(model=saved.model)
-            )
+            _test_and_save(request, actor, form, profile, kind)
             return redirect("home" if is_first else "profiles")
     presets = {name: asdict(provider) for name, provider in PROVIDERS.items()}
     context = {"form": form, "profile": profile, "presets": presets, "sandbox_problem": sandbox.problem()}
-    return render(request, "agents/profile.html", context)
+    return render(request, template, context)
+
+
+@page
+def edit_tool_server(
+    request: HttpRequest, actor: Actor, profile_id: UUID, server_id: UUID | None = None
+) -> HttpResponse:
+    _expect_admin(actor)
+    profile = find(Profile.objects.local(), profile_id)
+    server = find(profile.tool_servers.all(), server_id) if server_id else None
+    form = ToolServerForm(server, posted(request))
+    if form.is_valid():
+        with refusals_on(form, url="address", command="address"):
+            saved = connect_tool_server(actor, profile_id, server_id, **form.settings())()
+            messages.success(request, _("{name} is connected, and saved.").format(name=saved.name))
+            has_new_tools = saved.tools.keys() - (server.tools if server else {}).keys()
+            return redirect("tool-server", profile_id, saved.id) if has_new_tools else redirect("profiles")
+    return render(request, "agents/tool_server.html", {"form": form, "profile": profile, "server": server})
 
 
 @page
@@ -77,3 +98,44 @@ def edit_agent(request: HttpRequest, actor: Actor, agent_id: UUID | None = None)
             messages.success(request, _("{name} is saved.").format(name=saved.name))
             return redirect("agents")
     return render(request, "agents/agent.html", {"form": form, "agent": agent})
+
+
+def _expect_admin(actor: Actor) -> None:
+    if not actor.is_staff:
+        raise Forbidden(_("Only admins can set up models."))
+
+
+def _as_typed(profile: Profile) -> dict[str, Any]:
+    return {**model_to_dict(profile), "confinement": profile.confinement, "environment": profile.environment_names}
+
+
+def _suggested(kind: str) -> dict[str, Any]:
+    if kind == Profile.Kind.ACP:
+        model = Profile.objects.of_models().default()
+        return {"preset": Profile.Preset.HERMES, "model_profile": model, "confinement": Profile.Confinement.CONFINED}
+    return {"provider": "openai", "model": PROVIDERS["openai"].model, "takes_images": True}
+
+
+def _test_and_save(request: HttpRequest, actor: Actor, form: AnyProfileForm, old: Profile | None, kind: str) -> None:
+    profile_id, settings = old and old.id, {**form.settings(), "kind": kind}
+    draft = draft_profile(profile_id, **{**settings, "name": settings["name"] or uuid4().hex})
+    try:
+        introduction, news = probe(draft), _("{name} is connected: it answered, and called a tool.")
+        calls_tools = True
+    except NoToolCall:
+        if kind != Profile.Kind.ACP or draft.preset:
+            raise
+        introduction, news = (
+            Introduction(),
+            _("{name} answers, but called no tool. It can be a member, but not manage."),
+        )
+        calls_tools = False
+    if draft.is_remote:
+        news = _("{name} is connected: its card is in order, and it let us in.")
+
+    settings["name"] = settings["name"] or (old.name if old else free_name(draft, introduction.name))
+    with transaction.atomic():
+        saved = change_profile(actor, profile_id, calls_tools=calls_tools, **settings)
+        if form.cleaned_data.get("also_an_agent") and not old:
+            create_agent(actor, name=saved.name, instructions=introduction.description, profile=saved.id)
+    messages.success(request, news.format(name=saved.model or saved.name))

@@ -33,7 +33,7 @@ def chosen_model() -> dict[str, Any]:
     outside_runtimes()
     if model := settings_from_environment():
         return model
-    if saved := Profile.objects.default():
+    if saved := Profile.objects.of_models().default():
         return {**{name: getattr(saved, name) for name in _SAVED_SETTINGS}, **reach_from(os.environ)}
     raise Invalid("No model is set up. Connect one with `yaoyao serve`, or set YAOYAO_MODEL.")
 

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Coroutine
 from concurrent.futures import Future
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 from django.db import transaction
 
@@ -24,6 +24,30 @@ def spawn(coroutine: Coroutine[Any, Any, T]) -> Future[T]:
         if not _thread.is_alive():
             _thread.start()
     return asyncio.run_coroutine_threadsafe(coroutine, _loop)
+
+
+class Job(Generic[T]):
+    """As `spawn`, for a coroutine that has something to clear up: `stop` returns only once it has."""
+
+    def __init__(self, coroutine: Coroutine[Any, Any, T]) -> None:
+        self.ended = threading.Event()
+
+        async def begin() -> asyncio.Task[T]:
+            task = asyncio.create_task(coroutine)
+            task.add_done_callback(self._end)
+            return task
+
+        self.task = spawn(begin()).result()
+
+    def stop(self) -> None:
+        _loop.call_soon_threadsafe(self.task.cancel)
+        self.ended.wait()
+
+    def _end(self, task: asyncio.Task[T]) -> None:
+        if not task.cancelled():
+            # Or asyncio logs it, though whoever stopped the job has a failure of their own to tell.
+            task.exception()
+        self.ended.set()
 
 
 def send_task(name: str, *args: str, countdown: float | None = None) -> None:

@@ -82,6 +82,13 @@ class Limits:
     max_command_disk_bytes: int = 512 * MB
     max_command_files: int = 500
 
+    connect_seconds: int = 120
+    approval_wait_seconds: int = 50
+    tool_call_seconds: int = 240
+    max_program_output_bytes: int = 20 * MB
+    max_reply_chars: int = 200_000
+    max_server_tools: int = 128
+
     @classmethod
     def from_environment(cls) -> Self:
         chosen = {}

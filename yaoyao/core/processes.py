@@ -23,18 +23,22 @@ def supervise(child: subprocess.Popen, also: Callable[[], None] = lambda: None) 
             also()
             if time.monotonic() - began > limits.command_seconds:
                 raise limits.exceeded("command_seconds", _("It ran for too many seconds"))
-            _enforce_size(child.pid)
+            enforce_size(family_of(child.pid))
     finally:
         child.kill()
         child.wait()
 
 
-def _enforce_size(pid: int) -> None:
-    # The kernel's own memory limit is for each process, and counts address space that runtimes only reserve.
+def family_of(pid: int) -> list[psutil.Process]:
     with suppress(psutil.Error):
         root = psutil.Process(pid)
-        memory = sum(map(_memory, [root, *root.children(recursive=True)]))
-        limits.enforce("max_process_memory_bytes", memory, _("It used too many bytes of memory"))
+        return [root, *root.children(recursive=True)]
+    return []
+
+
+def enforce_size(family: list[psutil.Process]) -> None:
+    # The kernel's own memory limit is for each process, and counts address space that runtimes only reserve.
+    limits.enforce("max_process_memory_bytes", sum(map(_memory, family)), _("It used too many bytes of memory"))
 
 
 def _memory(process: psutil.Process) -> int:

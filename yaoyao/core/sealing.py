@@ -1,6 +1,7 @@
 """Encryption at rest, with a key derived from the server's secret key."""
 
 import base64
+from collections.abc import Mapping
 
 from cryptography.fernet import Fernet, InvalidToken
 from django.utils.crypto import salted_hmac
@@ -27,3 +28,12 @@ def unseal(sealed: str) -> str:
         return _fernet().decrypt(sealed).decode() if sealed else ""
     except InvalidToken:
         raise Unreadable from None
+
+
+def seal_values(values: Mapping[str, str | None], saved: Mapping[str, str]) -> dict[str, str]:
+    """The names stay readable, so that a page can say what is saved. None keeps the saved value."""
+    return {name: saved.get(name, "") if value is None else seal(value) for name, value in values.items()}
+
+
+def unseal_values(sealed: Mapping[str, str]) -> dict[str, str]:
+    return {name: unseal(value) for name, value in sealed.items()}

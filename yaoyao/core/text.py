@@ -1,6 +1,7 @@
 import math
 import re
 import unicodedata
+from collections.abc import Iterable
 from decimal import Decimal
 
 from charset_normalizer import CharsetMatch, from_bytes
@@ -55,3 +56,11 @@ def visible(text: str) -> str:
 
 def dollars(amount: Decimal) -> str:
     return f"${amount:,.2f}" if amount >= 1 or amount == round(amount, 2) else f"${amount:.4f}"
+
+
+def without_secrets(text: str, secrets: Iterable[str]) -> str:
+    """For what another program said. A value as short as “1” or “true” is a setting, and no secret."""
+    for secret in secrets:
+        for part in (secret, secret.rpartition(" ")[2]):
+            text = text.replace(part, "[key]") if len(part) >= 6 else text
+    return text

@@ -27,8 +27,9 @@ class Request:
 
     @property
     def agent(self) -> str:
-        named = re.match(r"You are (.+?)[,.]", self.instructions)
-        return named[1] if named else ""
+        # A program has a system prompt of its own, and passes ours on as a user's message.
+        texts = [*reversed(self._contents("user"))] if "Hermes Agent" in self.instructions else [self.instructions]
+        return next((named[1] for text in texts if (named := re.match(r"You are (.+?)[,.]", text))), "")
 
     @property
     def task(self) -> str:

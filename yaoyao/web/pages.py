@@ -31,14 +31,15 @@ def posted(request: HttpRequest) -> Any:
 
 
 @contextmanager
-def refusals_on(form: BaseForm) -> Iterator[None]:
-    """Show an action's refusal on the form, beside the field that it names."""
+def refusals_on(form: BaseForm, **stand_ins: str) -> Iterator[None]:
+    """Show an action's refusal on the form, beside the field that it names, or that stands in for that one."""
     try:
         yield
     except Refusal as refusal:
-        add_refusal(form, refusal)
+        add_refusal(form, refusal, **stand_ins)
 
 
-def add_refusal(form: BaseForm, refusal: Refusal) -> None:
-    field = refusal.details.get("field")
+def add_refusal(form: BaseForm, refusal: Refusal, **stand_ins: str) -> None:
+    field = refusal.details.get("field", "")
+    field = stand_ins.get(field, field)
     form.add_error(field if field in form.fields else None, str(refusal.message))

@@ -74,15 +74,24 @@ class Endpoint(GenericViewSet):
         def result() -> receipts.Result:
             return represent(serializer or self.get_serializer_class(), effect())
 
-        key = self.request.headers.get("Idempotency-Key")
-        if not key or self.request.method != "POST":
+        if (request := self._once(arguments)) is None:
             return Response(result(), status=status)
-        if len(key) > MAX_KEY_LENGTH or not key.isprintable():
-            raise Invalid(_("An Idempotency-Key has at most {n} printable characters.").format(n=MAX_KEY_LENGTH))
-        request = receipts.Request(self.actor, key, [self.request.path, arguments or self.request.data])
         with transaction.atomic():
             lock(self.actor)
             return Response(request.once(result), status=status)
+
+    def replayed(self, status: int) -> Response | None:
+        """The first answer to a repeated request, for a view that has slow work to do before it responds."""
+        request = self._once(None)
+        return Response(first, status=status) if request and (first := request.replay()) else None
+
+    def _once(self, arguments: object) -> receipts.Request | None:
+        key = self.request.headers.get("Idempotency-Key")
+        if not key or self.request.method != "POST":
+            return None
+        if len(key) > MAX_KEY_LENGTH or not key.isprintable():
+            raise Invalid(_("An Idempotency-Key has at most {n} printable characters.").format(n=MAX_KEY_LENGTH))
+        return receipts.Request(self.actor, key, [self.request.path, arguments or self.request.data])
 
 
 def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:

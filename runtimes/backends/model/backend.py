@@ -34,6 +34,7 @@ from runtimes.backends.model.messages import pages_named_in, to_messages, to_rep
 from runtimes.backends.model.prices import with_usage
 from runtimes.backends.reasoning import holds_tool_call, visible_so_far
 from runtimes.tools.base import Definition
+from teams.models.usage import Usage
 from yaoyao.agents.models import Profile
 from yaoyao.agents.providers import PROVIDERS
 from yaoyao.core import pulse
@@ -43,8 +44,8 @@ from yaoyao.core.sealing import Unreadable
 from yaoyao.core.text import storable
 
 WATCH_SECONDS = 0.05
-# The turn retries, by parking, and keeps its own two timers.
-_SETTINGS = ModelSettings(max_retries=0, timeout=httpx2.Timeout(None, connect=10))
+# The turn retries, by parking, and keeps its own two timers. A number here leaves the short wait to connect as it is.
+_SETTINGS = ModelSettings(max_retries=0, timeout=24 * 3600)
 # At a local server's default, a small model's yes or no is partly a throw of the dice. Some hosted models take no
 # temperature, and at 0 small ones repeat themselves.
 _STEADY: ModelSettings = {**_SETTINGS, "temperature": 0.2}
@@ -107,6 +108,14 @@ class ModelBackend:
 
     def has_price(self) -> bool:
         return prices.has_price(self.model, self.profile)
+
+    def abandon(self, steps: Sequence[Step]) -> None:
+        pass
+
+    def usage_of(self, read: int, written: int, cached: int = 0) -> Usage:
+        """Of a call that someone else made to this model."""
+        cost = prices.cost_of(prices.standing_for(self.model, read, written, cached), self.profile)
+        return Reply(input_tokens=read, output_tokens=written, cost_usd=cost).usage
 
     def _priced(self, response: ModelResponse) -> Reply:
         return to_reply(response).model_copy(update={"cost_usd": prices.cost_of(response, self.profile)})

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any, assert_never
+from typing import Any
 
 from pydantic import TypeAdapter
 from pydantic_ai.messages import (
@@ -71,8 +71,6 @@ def to_messages(steps: Sequence[Step], *, trimmed: bool = False) -> list[ModelMe
                 said = json.dumps(result, ensure_ascii=False)
                 content = [said, _picture(step.result["image"])] if step in with_images else said
                 send(ToolReturnPart(step.call.name, content, step.call.id))
-            case _:
-                assert_never(step)
     return messages
 
 

@@ -30,21 +30,24 @@ def _bytes_in(message: ModelMessage) -> int:
 def cost_of(response: ModelResponse, profile: Profile) -> Decimal | None:
     """By an admin's prices, else the provider's own figure, else the price list that pydantic-ai carries."""
     usage = response.usage
-    if profile.input_price is not None and profile.output_price is not None:
-        return Decimal(usage.input_tokens * profile.input_price + usage.output_tokens * profile.output_price) / 10**6
+    if (cost := profile.cost_of(usage.input_tokens, usage.output_tokens)) is not None:
+        return cost
     try:
         return response.cost().total_price if usage.cost is None else usage.cost
     except (LookupError, ValueError):
         return None
 
 
-def has_price(model: Model, profile: Profile) -> bool:
-    trial = ModelResponse(
+def standing_for(model: Model, read: int, written: int = 0, cached: int = 0) -> ModelResponse:
+    return ModelResponse(
         [],
-        usage=RequestUsage(input_tokens=1),
+        usage=RequestUsage(input_tokens=read, output_tokens=written, cache_read_tokens=cached),
         model_name=model.model_name,
         provider_name=model.system,
         provider_url=model.base_url,
     )
+
+
+def has_price(model: Model, profile: Profile) -> bool:
     # OpenRouter reports the cost with each reply.
-    return profile.provider == "openrouter" or cost_of(trial, profile) is not None
+    return profile.provider == "openrouter" or cost_of(standing_for(model, 1), profile) is not None

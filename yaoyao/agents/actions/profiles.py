@@ -2,10 +2,11 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from copy import copy
 from dataclasses import replace
+from itertools import chain, count
+from pathlib import PurePath
 from typing import Any
 from uuid import UUID
 
-from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils.translation import gettext as _
 
@@ -15,11 +16,13 @@ from yaoyao.agents.models import DEFAULT_PROFILE, Profile
 from yaoyao.agents.providers import COMPATIBLE, PROVIDERS
 from yaoyao.agents.serializers import ProfileSerializer, ProfileSettingsSerializer
 from yaoyao.agents.tools import Search
-from yaoyao.agents.validation import validate
+from yaoyao.agents.validation import check_fields, validate
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import find, represent
 from yaoyao.core.errors import Forbidden, Invalid
 from yaoyao.events import log
+
+HERMES_COMMAND = "hermes acp"
 
 
 def draft_profile(profile_id: UUID | None, **settings: Any) -> Profile:
@@ -28,11 +31,12 @@ def draft_profile(profile_id: UUID | None, **settings: Any) -> Profile:
     old = copy(profile)
     for name, value in settings.items():
         setattr(profile, name, value)
-    try:
-        profile.full_clean()
-    except ValidationError as error:
-        field, messages = next(iter(error.message_dict.items()))
-        raise Invalid(" ".join(messages), field=field) from None
+    if profile.preset:
+        profile.command = profile.command or HERMES_COMMAND
+        profile.model_profile = profile.model_profile or Profile.objects.of_models().default()
+    if profile.model_profile:
+        profile.max_running_turns = profile.max_running_turns or profile.model_profile.max_running_turns
+    check_fields(profile)
     if profile.search != Search.TAVILY:
         profile.search_key = ""
     validate(profile, old, settings)
@@ -41,6 +45,18 @@ def draft_profile(profile_id: UUID | None, **settings: Any) -> Profile:
         if provider.is_local:
             profile.max_running_turns = profile.max_running_turns or 1
     return profile
+
+
+def free_name(profile: Profile, own_name: str = "") -> str:
+    """For a profile that was given none. `own_name` is what its agent calls itself."""
+    taken = set(Profile.objects.values_list("name", flat=True))
+    if profile.kind == Profile.Kind.MODEL:
+        wanted = profile.model if taken else DEFAULT_PROFILE
+    else:
+        program = "Hermes" if profile.preset else PurePath(profile.command.partition(" ")[0]).name
+        wanted = " ".join((own_name or program or profile.summary).replace("@", "").split())
+    numbered = (f"{wanted[:56]} {number}" for number in count(2))
+    return next(name for name in chain([wanted[:60]], numbered) if name not in taken)
 
 
 @transaction.atomic
@@ -79,7 +95,7 @@ def save_profile(
 
 def save_default_profile(settings: Mapping[str, Any]) -> Profile:
     """Define the profile `default`. Grants and limits that an admin gave it stay."""
-    existing = Profile.objects.filter(name=DEFAULT_PROFILE).values_list("id", flat=True).first()
+    existing = Profile.objects.of_models().filter(name=DEFAULT_PROFILE).values_list("id", flat=True).first()
     return save_profile(None, existing, **{**settings, "name": DEFAULT_PROFILE})
 
 

@@ -1,0 +1,3 @@
+from runtimes.backends.a2a.backend import A2aBackend
+
+__all__ = ["A2aBackend"]

@@ -1,0 +1,170 @@
+"""The `a2a` back end: an agent on another server. It is sent a prompt and files, and sends back words and files."""
+
+import asyncio
+import json
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from a2a import types
+from a2a.types import TaskState
+from a2a.utils.errors import TaskNotFoundError
+from django.utils.translation import gettext as _
+
+from artifacts.storage import Blob
+from runtimes.backends.a2a import parts, remote
+from runtimes.backends.a2a.errand import Errand
+from runtimes.backends.base import (
+    BackendError,
+    Host,
+    InDoubt,
+    Misconfigured,
+    Prompt,
+    Reply,
+    Sent,
+    Step,
+    ToolCall,
+    ToolResult,
+    Unavailable,
+    Watch,
+)
+from runtimes.backends.outside import as_text, interrupted, unanswered
+from runtimes.tools.base import Definition
+from runtimes.tools.files import AskUser
+from teams.actions.turns import TurnOver
+from yaoyao.agents.models import Profile
+from yaoyao.core import pulse
+from yaoyao.core.background import spawn
+from yaoyao.core.desk import Desk
+from yaoyao.core.limits import limits
+from yaoyao.core.text import one_line, storable
+
+CANCEL_SECONDS = 5
+NO_TASK = "yaoyao-connection-test"
+
+
+class A2aBackend:
+    def __init__(self, profile: Profile, host: Host) -> None:
+        self.profile, self.host = profile, host
+
+    def reply(self, steps: Sequence[Step], tools: Sequence[Definition], watch: Watch) -> Reply:
+        opening, pending, desk = steps[0], unanswered(steps), Desk()
+        assert isinstance(opening, Prompt)
+        if pending and not pending.task:
+            raise interrupted()
+        errand = Errand(self.host, desk, _task_id(steps))
+        message = [] if pending else self._message(opening, steps[-1])
+        patience = self.profile.first_token_seconds or limits.first_token_seconds
+
+        def tick() -> None:
+            watch(errand.speech.text)
+            if time.monotonic() - errand.active_at > patience:
+                text = _("The agent of profile “{profile}” was silent for {seconds} seconds.")
+                failure = BackendError if errand.task.id or not errand.is_sent else InDoubt
+                raise failure(text.format(profile=self.profile.name, seconds=patience))
+
+        try:
+            desk.serve(self._converse(errand, message, opening.outputs), tick)
+        except TurnOver:
+            raise
+        except TaskNotFoundError:
+            text = _("The agent of profile “{profile}” has lost the task. It is uncertain how far it got.")
+            raise InDoubt(text.format(profile=self.profile.name)) from None
+        except remote.FAULTS as error:
+            failure = remote.explain(error, self.profile)
+            if isinstance(failure, Unavailable) and errand.is_sent and not errand.task.id:
+                failure = InDoubt(f"{failure.reason} {_('It is uncertain whether it got the task.')}")
+            raise failure from None
+        return self._reply(errand)
+
+    def answer(self, prompt: Prompt, schema: dict[str, Any], watch: Watch) -> Reply:
+        """It never leads, and is not pressed for a file: each further task would be more work elsewhere."""
+        return Reply(model_calls=0)
+
+    def search(self, query: str) -> tuple[Reply, list[dict[str, str]]]:
+        raise BackendError(_("A remote agent cannot search through a provider."))
+
+    def has_price(self) -> bool:
+        return True
+
+    def abandon(self, steps: Sequence[Step]) -> None:
+        async def cancel() -> None:
+            with suppress(*remote.FAULTS, BackendError):
+                async with asyncio.timeout(CANCEL_SECONDS), remote.connected(self.profile) as agent:
+                    await agent.client.cancel_task(types.CancelTaskRequest(id=task_id))
+
+        if task_id := _task_id(steps):
+            spawn(cancel()).result()
+
+    def introduce(self) -> types.AgentCard:
+        """Read its card and try the key, without giving it any work."""
+
+        async def greet() -> types.AgentCard:
+            async with asyncio.timeout(limits.connect_seconds), remote.connected(self.profile) as agent:
+                try:
+                    await agent.client.get_task(types.GetTaskRequest(id=NO_TASK))
+                except remote.FAULTS as error:
+                    # Any answer in the protocol will do, and “no such task” is the usual one.
+                    if not remote.is_an_answer(error):
+                        raise
+                return agent.card
+
+        try:
+            return pulse.wait_for(greet())
+        except remote.FAULTS as error:
+            raise remote.explain(error, self.profile) from None
+
+    def _message(self, opening: Prompt, last: Step) -> list[types.Part]:
+        if isinstance(last, ToolResult):
+            return parts.to_parts(last.result.get("answer") or last.result["message"], [])
+        return parts.to_parts(as_text(opening, opening.history), self.host.show(opening.inputs))
+
+    async def _converse(self, errand: Errand, message: list[types.Part], wanted: Sequence[str]) -> None:
+        async with remote.connected(self.profile) as agent:
+            if message:
+                await errand.send(agent, message)
+            if errand.is_at_work and not errand.task.id:
+                raise ValueError("it sent neither a task nor a message")
+            await errand.follow(agent)
+            if errand.task.status.state == TaskState.TASK_STATE_COMPLETED:
+                pieces = parts.pieces_of(errand.task.artifacts, errand.task.status.message.parts, wanted)
+                errand.active_at = time.monotonic() + limits.archive_seconds
+                files, refused = await parts.archive([one for one in pieces if one.name], agent.http, errand.desk)
+                await errand.desk.ask(self._deliver, errand, files, refused, [one for one in pieces if not one.name])
+
+    def _deliver(self, errand: Errand, files: dict[str, Blob], refused: list[str], talk: list[parts.Piece]) -> None:
+        last_words = [*(parts.words_in(one.parts) for one in talk), parts.words_in(errand.task.status.message.parts)]
+        # An agent that streams its answer usually ends with all of it again.
+        if any(last_words) and errand.speech.text not in "".join(last_words):
+            self.host.record(errand.speech.take())
+        if any(last_words):
+            errand.speech.take()
+            errand.speech.add("\n\n".join(dict.fromkeys(filter(None, last_words))))
+        self.host.keep(files, refused)
+
+    def _reply(self, errand: Errand) -> Reply:
+        status, reply = errand.task.status, errand.speech.as_reply()
+        said = storable(parts.words_in(status.message.parts)).strip()
+        names = {"profile": self.profile.name, "said": one_line(said, 300)}
+        match status.state:
+            case TaskState.TASK_STATE_COMPLETED:
+                return reply
+            case TaskState.TASK_STATE_INPUT_REQUIRED:
+                question = {
+                    "question": said[: limits.max_message_chars] or _("I need more to go on. What can you add?")
+                }
+                call = ToolCall(
+                    id=f"ask-{len(self.host.steps)}", name=AskUser.tool_name, arguments=json.dumps(question)
+                )
+                return reply.model_copy(update={"calls": [call]})
+            case TaskState.TASK_STATE_AUTH_REQUIRED:
+                message = _("The agent of profile “{profile}” wants credentials that it was not given. {said}")
+                raise Misconfigured(message.format(**names).strip(), "api_key")
+        state = TaskState.Name(status.state).removeprefix("TASK_STATE_").lower()
+        message = _("The agent of profile “{profile}” ended its task as {state}. {said}")
+        raise BackendError(message.format(state=state, **names).strip())
+
+
+def _task_id(steps: Sequence[Step]) -> str:
+    return next((step.task for step in reversed(steps) if isinstance(step, Sent)), "")

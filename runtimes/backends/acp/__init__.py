@@ -1,0 +1,3 @@
+from runtimes.backends.acp.backend import AcpBackend
+
+__all__ = ["AcpBackend"]

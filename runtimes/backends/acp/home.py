@@ -1,0 +1,54 @@
+"""An agent's folder in one topic: what its program keeps, its copy of the files, and which session to go on with."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel
+
+from runtimes.programs import workcopy
+from yaoyao.core import pulse
+
+USUAL_PORT = 28765
+
+
+class Session(BaseModel):
+    id: str = ""
+    port: int = USUAL_PORT
+    setting: list[str] = []
+    """What it was opened under. Hermes stores its model's URL and name with a session."""
+
+
+class Home:
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.own, self.work = folder, folder / "home", folder / "work"
+        self._session = folder / "session.json"
+
+    @contextmanager
+    def opened(self) -> Iterator[None]:
+        self.own.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # A worker that has lost its lease may still be clearing up here.
+        lock = FileLock(self.folder / "lock")
+        while not lock.is_locked:
+            pulse.beat()
+            with suppress(Timeout):
+                lock.acquire(timeout=pulse.SECONDS)
+        try:
+            workcopy.remove(self.work)
+            self.work.mkdir()
+            yield
+        finally:
+            workcopy.remove(self.work)
+            lock.release()
+
+    def take_session(self) -> Session:
+        """It is kept again only after a prompt that ends well: Hermes would merge a broken one into the next."""
+        with suppress(FileNotFoundError, ValueError):
+            session = Session.model_validate_json(self._session.read_bytes())
+            self._session.unlink()
+            return session
+        return Session()
+
+    def keep_session(self, session: Session) -> None:
+        self._session.write_text(session.model_dump_json())

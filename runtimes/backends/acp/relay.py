@@ -1,0 +1,126 @@
+"""Lending a model to a program. It needs no network and never sees the key, and each call counts towards the budget."""
+
+import json
+from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
+from typing import Any
+
+import httpx2
+from django.utils.translation import gettext as _
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response, StreamingResponse
+from starlette.routing import Route
+
+from runtimes.backends.base import BackendError, Host, Misconfigured, QuotaSpent
+from runtimes.backends.model import ModelBackend
+from runtimes.backends.model.prices import BYTES_PER_TOKEN
+from runtimes.web.fenced import client_for
+from yaoyao.core.desk import Desk
+from yaoyao.core.errors import Refusal
+from yaoyao.core.limits import limits
+from yaoyao.core.text import one_line, storable, without_secrets
+
+PATH = "/v1"
+
+
+class Relay:
+    """Speaks OpenAI's Chat Completions, as every provider of a profile does."""
+
+    def __init__(self, model: ModelBackend, host: Host, desk: Desk, on_life: Callable[[], None]) -> None:
+        self.model, self.profile, self.host, self.desk, self.on_life = model, model.profile, host, desk, on_life
+        self.key = self.profile.api_key
+        self.url = self.profile.url.rstrip("/") + ("/v1" if self.profile.provider == "anthropic" else "")
+        headers = {"Authorization": f"Bearer {self.key or 'not-set'}"}
+        self.client = client_for(self.url, headers, "max_program_output_bytes")
+        self.calls = 0
+        self.failure: BackendError | None = None
+        """Of the latest call. A program may try again, and may also pass the error off as its reply."""
+
+    @property
+    def routes(self) -> list[Route]:
+        return [
+            Route(f"{PATH}/models", self._models),
+            Route(
+                f"{PATH}/chat/completions",
+                self._complete,
+                methods=["POST"],
+                max_body_size=limits.max_program_output_bytes,
+            ),
+        ]
+
+    async def _models(self, request: Request) -> Response:
+        return JSONResponse({"object": "list", "data": [{"id": self.profile.model, "object": "model"}]})
+
+    async def _complete(self, request: Request) -> Response:
+        sent = await request.body()
+        try:
+            body = {**json.loads(sent), "model": self.profile.model}
+        except (ValueError, TypeError, RecursionError):
+            return _error(400, "The body is no JSON object.")
+        if body.get("stream"):
+            body["stream_options"] = {"include_usage": True}
+        await self.desk.ask(self._admit)
+        try:
+            onward = self.client.build_request("POST", f"{self.url}/chat/completions", json=body)
+            answer = await self.client.send(onward, stream=True)
+            if answer.is_error:
+                return await self._refusal(answer)
+        except (httpx2.HTTPError, Refusal) as error:
+            return _error(502, self._broke(error))
+        self.failure = None
+        return StreamingResponse(self._pass_on(answer, len(sent)), media_type=answer.headers.get("Content-Type"))
+
+    def _admit(self) -> None:
+        self.calls += 1
+        limits.enforce("max_model_calls_per_turn", self.calls, _("Too many model calls in one turn"))
+        self.host.keep_to_budget()
+
+    async def _pass_on(self, answer: httpx2.Response, sent_bytes: int) -> AsyncIterator[bytes]:
+        pieces = []
+        try:
+            async for piece in answer.aiter_bytes():
+                self.on_life()
+                pieces.append(piece)
+                yield piece
+        except (httpx2.HTTPError, Refusal) as error:
+            self._broke(error)
+        finally:
+            self.desk.leave(self._charge, sent_bytes, b"".join(pieces))
+            await answer.aclose()
+
+    def _charge(self, sent_bytes: int, answer: bytes) -> None:
+        self.host.charge(self.model.usage_of(*tokens_in(answer, sent_bytes)))
+
+    async def _refusal(self, answer: httpx2.Response) -> Response:
+        status, said = answer.status_code, without_secrets((await answer.aread()).decode(errors="replace"), [self.key])
+        message = _("The model of profile “{profile}” refused the request. (HTTP {status}: {said})")
+        why = message.format(profile=self.profile.name, status=status, said=one_line(storable(said), 240))
+        kinds = {401: Misconfigured, 403: Misconfigured, 404: Misconfigured, 402: QuotaSpent, 429: QuotaSpent}
+        self.failure = kinds.get(status, BackendError)(why, "model_profile")
+        pause = {name: value for name, value in answer.headers.items() if name == "retry-after"}
+        return Response(said, status, pause, "application/json")
+
+    def _broke(self, error: Exception) -> str:
+        message = _("The endpoint of profile “{profile}” cannot be reached, or broke off. ({why})")
+        self.failure = BackendError(message.format(profile=self.profile.name, why=error), "model_profile")
+        return self.failure.reason
+
+
+def tokens_in(answer: bytes, sent_bytes: int) -> tuple[int, int, int]:
+    """Read, written, and read from a cache. An endpoint that reports none must still use up a budget."""
+    is_whole, written = answer.lstrip().startswith(b"{"), 0
+    for text in [answer] if is_whole else reversed(answer.splitlines()):
+        with suppress(ValueError, TypeError, AttributeError, RecursionError):
+            chunk: dict[str, Any] = json.loads(text.removeprefix(b"data:"))
+            if (usage := chunk.get("usage") or {}).get("prompt_tokens"):
+                cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens")
+                read, written, cached = (
+                    max(0, int(n or 0)) for n in (usage["prompt_tokens"], usage.get("completion_tokens"), cached)
+                )
+                return read, written, min(cached, read)
+            written += len(text) // BYTES_PER_TOKEN if is_whole else 1
+    return sent_bytes // BYTES_PER_TOKEN + 1, written, 0
+
+
+def _error(status: int, message: str) -> Response:
+    return JSONResponse({"error": {"message": message}}, status)

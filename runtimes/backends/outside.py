@@ -1,0 +1,56 @@
+"""What the back ends share whose agents run their own loop: programs, and remote agents."""
+
+from collections.abc import Sequence
+
+from django.utils.translation import gettext as _
+
+from runtimes.backends.base import InDoubt, Line, Prompt, Reply, Sent, Step, Words
+from yaoyao.core.limits import limits
+from yaoyao.core.text import storable
+
+
+class Speech:
+    """What the agent has said since it last did something."""
+
+    def __init__(self) -> None:
+        self.said: list[str] = []
+        self.thought: list[str] = []
+        self.length = 0
+
+    def add(self, text: str, is_thought: bool = False) -> None:
+        self.length += len(text)
+        limits.enforce("max_reply_chars", self.length, _("It said too many characters"))
+        (self.thought if is_thought else self.said).append(storable(text))
+
+    @property
+    def text(self) -> str:
+        return "".join(self.said).strip()
+
+    def take(self) -> Words:
+        words = Words(text=self.text, reasoning="".join(self.thought).strip())
+        self.said, self.thought = [], []
+        return words
+
+    def as_reply(self) -> Reply:
+        return Reply(**self.take().model_dump(exclude={"kind"}), model_calls=0)
+
+
+def unanswered(steps: Sequence[Step]) -> Sent | None:
+    last = next((step for step in reversed(steps) if isinstance(step, Sent | Reply)), None)
+    return last if isinstance(last, Sent) else None
+
+
+def interrupted() -> InDoubt:
+    return InDoubt(
+        _(
+            "The server was interrupted while the agent was at work. "
+            "It is uncertain how far it got, and the prompt was not sent again."
+        )
+    )
+
+
+def as_text(prompt: Prompt, history: Sequence[Line]) -> str:
+    """It opens with our instructions, so nothing that a person wrote can pass for one of a program's /commands."""
+    earlier = [f"You: {line.text}" if line.is_own else line.text for line in history]
+    parts = [prompt.instructions, *(["Earlier in this chat:", *earlier, "Now:"] if earlier else []), prompt.task]
+    return "\n\n".join(parts)

@@ -1,0 +1,1 @@
+"""Running an admin's program, which speaks JSON lines: an ACP agent, or an MCP server."""

@@ -1,0 +1,200 @@
+"""Talking to one MCP server, through the official library."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator, Awaitable, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, TypeVar
+
+import anyio
+import httpx2
+from django.utils.translation import gettext as _
+from mcp import Client, MCPError, types
+from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.message import SessionMessage
+
+from runtimes.programs import launch
+from runtimes.programs.process import Program, running
+from runtimes.tools.servers import CallBroke, ServerDown
+from runtimes.web.fenced import client_for
+from yaoyao.agents.models import ToolServer
+from yaoyao.core import pulse
+from yaoyao.core.background import Job
+from yaoyao.core.errors import Invalid, Refusal
+from yaoyao.core.limits import limits
+from yaoyao.core.shapes import without_nuls
+from yaoyao.core.text import one_line, without_secrets
+from yaoyao.events.receipts import Result
+
+T = TypeVar("T")
+
+MAX_DESCRIPTION_CHARS = 2000
+_NOT_RUN = {types.INVALID_PARAMS, types.METHOD_NOT_FOUND}
+
+
+class ServerUnusable(Invalid):
+    code = "tool_server_unusable"
+
+
+def discover(server: ToolServer) -> dict[str, dict[str, Any]]:
+    """Its tools, for `ToolServer.tools`. Raises, naming the cause, if it does not answer."""
+    try:
+        connection = Connection(server)
+        try:
+            return connection.tools()
+        finally:
+            connection.close()
+    except (ServerDown, CallBroke) as error:
+        raise ServerUnusable(str(error), field="url" if server.url else "command") from None
+
+
+class Connection:
+    def __init__(self, server: ToolServer) -> None:
+        self.server, self.secrets = server, dict[str, str]()
+        self.program: Program | None = None
+        self.status = 200
+        opened = asyncio.Event()
+        self.client: Client
+        self.job = Job(self._hold(opened))
+        try:
+            pulse.wait_for(self._within(limits.connect_seconds, opened.wait()))
+        except BaseException as error:
+            self.close()
+            raise ServerDown(str(error)) if isinstance(error, CallBroke) else error from None
+
+    def tools(self) -> dict[str, dict[str, Any]]:
+        found: list[types.Tool] = []
+        cursor = None
+        for _page in range(limits.max_server_tools):
+            page = pulse.wait_for(self._within(limits.connect_seconds, self.client.list_tools(cursor=cursor)))
+            found += page.tools
+            limits.enforce("max_server_tools", len(found), _("The server has too many tools"))
+            if not (cursor := page.next_cursor):
+                break
+        if not found:
+            raise CallBroke(_("It answers, but has no tools."))
+        described = {
+            one.name: {
+                "description": one_line(one.description or "", MAX_DESCRIPTION_CHARS),
+                "schema": one.input_schema,
+            }
+            for one in found
+        }
+        return dict(without_nuls(described))
+
+    def call(self, name: str, arguments: dict[str, Any]) -> Result:
+        answer = pulse.wait_for(self._within(limits.tool_call_seconds, self._call(name, arguments)))
+        texts = list(map(_text_of, answer.content)) or [json.dumps(answer.structured_content, ensure_ascii=False)]
+        text = without_secrets(without_nuls("\n".join(texts)), self.secrets.values())
+        if answer.is_error:
+            return {"ok": False, "code": "tool_error", "message": text[: limits.max_read_chars]}
+        cut = f"These are the first {limits.max_read_chars} of {len(text)} characters. Ask for less."
+        return {"content": text[: limits.max_read_chars], **({"cut": cut} if len(text) > limits.max_read_chars else {})}
+
+    def close(self) -> None:
+        self.job.stop()
+
+    async def _call(self, name: str, arguments: dict[str, Any]) -> types.CallToolResult:
+        try:
+            return await self.client.call_tool(name, arguments)
+        except MCPError as error:
+            if error.code not in _NOT_RUN or self.status >= 400:
+                raise
+            return types.CallToolResult(content=[types.TextContent(text=error.message)], is_error=True)
+
+    async def _hold(self, opened: asyncio.Event) -> None:
+        """The library wants one task to open and close a client."""
+        self.secrets = self.server.secrets
+        async with AsyncExitStack() as stack:
+            if self.server.url:
+                http = client_for(self.server.url, self.secrets, "max_program_output_bytes")
+                http.event_hooks["response"].append(self._note_status)
+                await stack.enter_async_context(http)
+                transport = streamable_http_client(self.server.url, http_client=http, max_sse_event_size=None)
+            else:
+                folder = Path(stack.enter_context(TemporaryDirectory(ignore_cleanup_errors=True)))
+                how = launch.unconfined(self.server.command, self.secrets, folder)
+                self.program = await stack.enter_async_context(running(how, secrets=self.secrets.values()))
+                # Many servers print a banner.
+                self.program.tolerates_noise = True
+                transport = _over(self.program)
+            self.client = await stack.enter_async_context(Client(transport, validate_tool_results=False))
+            if self.server.url:
+                # Saying goodbye to a server that hangs must not hold up a stop.
+                stack.callback(setattr, http, "timeout", httpx2.Timeout(2))
+            opened.set()
+            await asyncio.Future()
+
+    async def _note_status(self, response: httpx2.Response) -> None:
+        if response.request.method == "POST":
+            self.status = response.status_code
+
+    async def _within(self, seconds: int, work: Awaitable[T]) -> T:
+        task = asyncio.ensure_future(work)
+        try:
+            with self._explained():
+                done, _rest = await asyncio.wait([task, self.job.task], timeout=seconds, return_when="FIRST_COMPLETED")
+                if done and task not in done:
+                    self.job.task.result()
+                if done:
+                    return task.result()
+        finally:
+            task.cancel()
+        raise CallBroke(_("It did not answer in {seconds} seconds.").format(seconds=seconds))
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            while isinstance(error, ExceptionGroup):
+                error = error.exceptions[0]
+            raise CallBroke(self._why(error)) from None
+
+    def _why(self, error: Exception) -> str:
+        said = one_line(without_secrets(without_nuls(str(error) or type(error).__name__), self.secrets.values()), 300)
+        if self.program and self.program.failure:
+            return self.program.failure
+        if self.status in {401, 403}:
+            return _("It refused the credentials (HTTP {status}). Check the headers.").format(status=self.status)
+        if self.status in {404, 405}:
+            return _("There is no MCP server at that URL (HTTP {n}). It usually ends in /mcp.").format(n=self.status)
+        if isinstance(error, httpx2.TransportError):
+            return _("It cannot be reached ({why}).").format(why=said)
+        return said if isinstance(error, Refusal) else _("It gave no proper answer ({why}).").format(why=said)
+
+
+@asynccontextmanager
+async def _over(program: Program) -> AsyncIterator[Any]:
+    """The library's own transport would neither bound the output, nor end the program when this process is killed."""
+    heard, incoming = anyio.create_memory_object_stream[SessionMessage | Exception]()
+    outgoing, to_say = anyio.create_memory_object_stream[SessionMessage]()
+
+    async def listen() -> None:
+        with heard:
+            while message := await program.receive():
+                with suppress(ValueError, anyio.BrokenResourceError):
+                    await heard.send(SessionMessage(types.jsonrpc_message_adapter.validate_python(message)))
+
+    async def speak() -> None:
+        async for one in to_say:
+            await program.send(one.message.model_dump(mode="json", by_alias=True, exclude_unset=True))
+
+    tasks = [asyncio.create_task(listen()), asyncio.create_task(speak())]
+    try:
+        with incoming, outgoing, to_say:
+            yield incoming, outgoing
+    finally:
+        for task in tasks:
+            task.cancel()
+
+
+def _text_of(block: types.ContentBlock) -> str:
+    match block:
+        case types.TextContent(text=text) | types.EmbeddedResource(resource=types.TextResourceContents(text=text)):
+            return text
+        case types.ResourceLink():
+            return f"[{block.name}: {block.uri}]"
+    return f"[{block.type} left out: only text is passed on]"
