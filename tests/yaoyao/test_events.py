@@ -20,6 +20,7 @@ from yaoyao.accounts import actions as accounts
 from yaoyao.accounts.access import admin, person
 from yaoyao.accounts.models import User
 from yaoyao.agents.actions.profiles import save_profile
+from yaoyao.agents.actions.tool_servers import remove_tool_server, save_tool_server
 from yaoyao.events.models import Event
 
 
@@ -81,6 +82,9 @@ def test_after_every_action_the_events_add_up_to_what_rest_shows(profile, model,
         lambda: accounts.issue_token(office.user, "spare"),
         lambda: accounts.revoke_token(office.user, office.user.tokens.get(name="spare").id),
         lambda: change_profile(person(boss), profile.id, model="newer"),
+        lambda: remove_tool_server(
+            person(boss), profile.id, save_tool_server(person(boss), profile.id, None, name="shop", command="shop").id
+        ),
         lambda: office.patch(f"agents/{writer}", instructions="Write"),
         lambda: office.post("teams", name="Two", members=[lead, writer], lead=lead),
         lambda: office.patch(f"teams/{office.team['id']}", rules="Be brief"),

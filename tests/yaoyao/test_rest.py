@@ -121,7 +121,7 @@ def test_every_list_and_page_has_a_flat_query_count(profile, model, loopback):
     topic, team = office.topic, office.team["id"]
     lists = ["profiles", "agents", "teams", "goals", "approvals", "events", f"teams/{team}/topics"]
     archives, deployment_page = deploy("first", 1)
-    lists += ["patterns", "classifications", DEPLOYMENTS, archives]
+    lists += ["patterns", "classifications", DEPLOYMENTS, archives, f"profiles/{profile.id}/tool-servers"]
     lists += [f"goals/{goal['id']}/verdicts", *(f"topics/{topic}/{part}" for part in ("messages", "files", "turns"))]
     pages = [f"/topics/{topic}", "/agents", "/models", "/account", "/teams/new", "/patterns", deployment_page]
     pages += [f"/admin/{one._meta.app_label}/{one._meta.model_name}/" for one in admin.site._registry]
@@ -149,6 +149,7 @@ def test_every_list_and_page_has_a_flat_query_count(profile, model, loopback):
         assert office.outcome()["status"] == "completed"
 
     def staff():
+        profile.tool_servers.create(name=f"shop-{profile.tool_servers.count()}", command="shop")
         office.post("patterns", name="Ours", pattern="Flutter")
         office.post("teams/from-requirements", text="Build an app")
 

@@ -14,6 +14,7 @@ from runtimes.backends.probe import Introduction, NoToolCall, connect_tool_serve
 from teams.goals.actions.authority import change_agent, change_profile
 from yaoyao.agents.actions.agents import create_agent
 from yaoyao.agents.actions.profiles import draft_profile, free_name
+from yaoyao.agents.actions.tool_servers import save_tool_server
 from yaoyao.agents.forms import AgentForm, AnyProfileForm, ProfileForm, ProgramForm, RemoteForm, ToolServerForm
 from yaoyao.agents.models import Agent, Profile
 from yaoyao.agents.providers import PROVIDERS
@@ -65,6 +66,9 @@ def edit_tool_server(
     form = ToolServerForm(server, posted(request))
     if form.is_valid():
         with refusals_on(form, url="address", command="address"):
+            if server and "choices" in request.POST:
+                save_tool_server(actor, profile_id, server_id, permissions=form.settings()["permissions"])
+                return redirect("profiles")
             saved = connect_tool_server(actor, profile_id, server_id, **form.settings())()
             messages.success(request, _("{name} is connected, and saved.").format(name=saved.name))
             has_new_tools = saved.tools.keys() - (server.tools if server else {}).keys()

@@ -90,7 +90,7 @@ class Client:
     def _begin_call(self, name: str, arguments: dict[str, Any]) -> ToolCall:
         self.host.record(self.speech.take())
         self.collect()
-        text = json.dumps(arguments, ensure_ascii=False, sort_keys=True)
+        text = json.dumps(arguments, ensure_ascii=False)
         # A held call is no deed. So if the program makes it again, it has the same id, approval and result.
         deeds = (step.call for step in self.host.steps if isinstance(step, Deed))
         repeats = sum((call.name, call.arguments) == (name, text) for call in deeds)
