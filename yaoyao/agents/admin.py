@@ -48,7 +48,7 @@ class ToolServerAdmin(ReadOnlyAdmin):
     search_fields = ["name", "command", "url"]
     fields = ["name", "profile", "command", "url", "secret_names", "permissions"]
 
-    def view_on_site(self, server: ToolServer) -> str:  # type: ignore[override]
+    def view_on_site(self, server: ToolServer) -> str:
         return reverse("tool-server", args=[server.profile_id, server.id])
 
 

@@ -190,13 +190,14 @@ class ToolServerForm(forms.Form):
         help_text=_("“Authorization: Bearer …” for a URL, and “NAME=value” for a command. Stored encrypted."),
     )
 
-    def __init__(self, server: ToolServer | None, *args: Any) -> None:
-        saved = server and {
-            "name": server.name,
-            "address": server.url or server.command,
-            "secrets": server.secret_names,
-        }
-        super().__init__(*args, initial=saved)
+    def __init__(self, server: ToolServer | None, data: Any) -> None:
+        super().__init__(data)
+        if server:
+            self.initial = {
+                "name": server.name,
+                "address": server.url or server.command,
+                "secrets": server.secret_names,
+            }
         self.listing = server.listing if server else []
         for tool in self.listing:
             self.fields[tool["called_as"]] = forms.ChoiceField(

@@ -121,7 +121,7 @@ def _suggested(kind: str) -> dict[str, Any]:
 
 
 def _test_and_save(request: HttpRequest, actor: Actor, form: AnyProfileForm, old: Profile | None, kind: str) -> None:
-    profile_id, settings = old and old.id, {**form.settings(), "kind": kind}
+    profile_id, settings = old.id if old else None, {**form.settings(), "kind": kind}
     draft = draft_profile(profile_id, **{**settings, "name": settings["name"] or uuid4().hex})
     try:
         introduction, news = probe(draft), _("{name} is connected: it answered, and called a tool.")
