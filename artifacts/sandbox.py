@@ -124,8 +124,17 @@ def walls(shown: Sequence[str], scratch: Sequence[str], *, system: Sequence[str]
     ]
 
 
+def ceilings() -> list[str]:
+    """What the kernel itself holds a command to. It goes between the walls and the command."""
+    return [
+        "prlimit",
+        f"--nproc={limits.max_command_processes}",
+        f"--fsize={limits.max_command_disk_bytes}",
+        "--core=0",
+    ]
+
+
 def _confinement(environment: Sequence[str]) -> list[str]:
-    room = str(limits.max_command_disk_bytes)
     search_path = ":".join([*(f"{folder}/bin" for folder in environment), *SYSTEM_PATH])
     # Tests must import the changed code, even if the environment has the project installed.
     variables = {"PATH": search_path, "PYTHONPATH": "/work/src:/work", "HOME": "/tmp", "LANG": "C.UTF-8"}
@@ -133,7 +142,7 @@ def _confinement(environment: Sequence[str]) -> list[str]:
         *walls(environment, ("/work", "/tmp", "/dev/shm")),
         *("--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/work"),
         *(word for variable in variables.items() for word in ("--setenv", *variable)),
-        *("prlimit", f"--nproc={limits.max_command_processes}", f"--fsize={room}", "--core=0", "nice"),
+        *(*ceilings(), "nice"),
     ]
 
 

@@ -14,10 +14,14 @@ from runtimes.tools.base import Definition
 from teams.models.usage import Usage
 from yaoyao.events.receipts import Result
 
+FILES = "files"
+"""The name of the deed that says which of an agent's own files were stored."""
+
 
 class Line(BaseModel):
     is_own: bool
     text: str
+    number: int = 0
 
 
 class Prompt(BaseModel):
@@ -26,6 +30,8 @@ class Prompt(BaseModel):
     kind: Literal["prompt"] = "prompt"
     instructions: str
     history: list[Line] = []
+    window_end: int = 0
+    """The number of the last message that the history and the task cover."""
     task: str
     images: list[str] = []
     """The hashes of the pictures that go with the task."""

@@ -58,7 +58,7 @@ def confined(
         *(word for path in files if path.is_symlink() for word in ("--symlink", str(path.readlink()), str(path))),
         *(["--share-net"] if network else []),
         *("--bind", str(home), HOME, "--bind", str(work), WORK, "--chdir", WORK),
-        *("--remount-ro", "/dev", "--remount-ro", "/"),
+        *("--remount-ro", "/dev", "--remount-ro", "/", *sandbox.ceilings()),
     ]
     search_path = ":".join([*(f"{folder}/bin" for folder in [*extra, *folders]), *sandbox.SYSTEM_PATH])
     return Launch(words, {"PATH": search_path, "HOME": HOME, "LANG": "C.UTF-8", **variables}, Path("/"), walls)

@@ -17,6 +17,7 @@ from pydantic_core import from_json
 
 from runtimes.programs import launcher
 from runtimes.programs.launch import PYTHON, Launch
+from yaoyao.core.background import to_the_end
 from yaoyao.core.limits import LimitExceeded, limits
 from yaoyao.core.processes import enforce_size, family_of
 from yaoyao.core.shapes import without_nuls
@@ -114,7 +115,8 @@ class Program:
             while self.child.returncode is None:
                 await asyncio.sleep(WATCH_SECONDS)
                 await asyncio.to_thread(measure)
-        except LimitExceeded as excess:
+        except Exception as excess:
+            # Whatever keeps it from being measured, it may not run on unwatched.
             self.fail(excess)
 
     async def _kill(self) -> None:
@@ -182,4 +184,4 @@ async def running(
         finally:
             for task in tasks:
                 task.cancel()
-            await program._kill()
+            await to_the_end(program._kill())

@@ -8,11 +8,12 @@ import os
 import posixpath
 import shutil
 import stat
+import subprocess
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
-from typing import IO
+from tempfile import TemporaryFile
+from typing import IO, Any
 
 from django.core.files import File
 from django.utils.translation import gettext as _
@@ -24,6 +25,7 @@ from yaoyao.core import pulse
 from yaoyao.core.limits import MB, limits
 from yaoyao.core.text import storable
 
+MAX_DEPTH = 100
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 
 
@@ -78,7 +80,7 @@ class WorkCopy:
             if not isinstance(error, FileNotFoundError):
                 raise error
 
-        for folder, subfolders, names, descriptor in os.fwalk(self.root, onerror=fail):
+        for folder, subfolders, names, descriptor in _folders_in(self.root, fail):
             pulse.beat()
             subfolders[:] = set(subfolders) - ignores.ALWAYS
             for name in [*names, *subfolders]:
@@ -135,19 +137,25 @@ class WorkCopy:
 
 
 def remove(folder: Path) -> None:
-    # A temporary folder's clean-up also gets past whatever modes a program has left.
-    with suppress(FileNotFoundError), TemporaryDirectory(dir=folder.parent, ignore_cleanup_errors=True) as bin_:
-        folder.chmod(0o700)
-        folder.rename(Path(bin_, "gone"))
+    # Unlike Python's own, these get past any mode and any depth that a program has left.
+    for command in (["chmod", "-R", "u+rwX"], ["rm", "-rf"]) if folder.exists() else ():
+        subprocess.run([*command, folder], env={"PATH": os.defpath}, capture_output=True, check=False)
 
 
 def disk_use(folder: Path) -> int:
     total = 0
-    for _folder, subfolders, names, descriptor in os.fwalk(folder):
+    for _folder, subfolders, names, descriptor in _folders_in(folder):
         for name in [*subfolders, *names]:
             with suppress(OSError):
                 total += max(os.lstat(name, dir_fd=descriptor).st_blocks * 512, 4096)
     return total
+
+
+def _folders_in(root: Path, onerror: Any = None) -> Iterator[tuple[str, list[str], list[str], int]]:
+    for found in os.fwalk(root, onerror=onerror):
+        if len(Path(found[0]).relative_to(root).parts) > MAX_DEPTH:
+            raise OSError(_("It nested more than {n} folders.").format(n=MAX_DEPTH))
+        yield found
 
 
 def _objection(path: str, facts: os.stat_result) -> str:

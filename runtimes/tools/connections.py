@@ -17,7 +17,7 @@ from mcp.shared.message import SessionMessage
 
 from runtimes.programs import launch
 from runtimes.programs.process import Program, running
-from runtimes.tools.servers import CallBroke, ServerDown
+from runtimes.tools.servers import CallBroke, NotSent, ServerDown
 from runtimes.web.fenced import client_for
 from yaoyao.agents.models import ToolServer
 from yaoyao.core import pulse
@@ -93,6 +93,10 @@ class Connection:
         cut = f"These are the first {limits.max_read_chars} of {len(text)} characters. Ask for less."
         return {"content": text[: limits.max_read_chars], **({"cut": cut} if len(text) > limits.max_read_chars else {})}
 
+    @property
+    def has_ended(self) -> bool:
+        return self.job.ended.is_set() or bool(self.program and self.program.failure)
+
     def close(self) -> None:
         self.job.stop()
 
@@ -100,6 +104,11 @@ class Connection:
         try:
             return await self.client.call_tool(name, arguments)
         except MCPError as error:
+            if error.code == types.CONNECTION_CLOSED and self.server.url:
+                # The task that holds the client knows why.
+                await asyncio.wait([self.job.task], timeout=1)
+                if self.job.task.done():
+                    self.job.task.result()
             if error.code not in _NOT_RUN or self.status >= 400:
                 raise
             return types.CallToolResult(content=[types.TextContent(text=error.message)], is_error=True)
@@ -151,7 +160,7 @@ class Connection:
         except Exception as error:
             while isinstance(error, ExceptionGroup):
                 error = error.exceptions[0]
-            raise CallBroke(self._why(error)) from None
+            raise (NotSent if isinstance(error, httpx2.ConnectError) else CallBroke)(self._why(error)) from None
 
     def _why(self, error: Exception) -> str:
         said = one_line(without_secrets(without_nuls(str(error) or type(error).__name__), self.secrets.values()), 300)

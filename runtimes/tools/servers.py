@@ -26,6 +26,10 @@ class CallBroke(Exception):
     """The call was sent, and no answer came."""
 
 
+class NotSent(CallBroke):
+    """No connection could be made for it."""
+
+
 class ServerTool(Tool):
     """Its arguments are passed on as they came, for the server to check."""
 
@@ -52,6 +56,9 @@ class ServerTool(Tool):
             return first
         try:
             result = self._toolbox.connections[self._server.name].call(self._name, self.model_extra or {})
+        except NotSent as error:
+            self._toolbox.disconnect(self._server.name)
+            result = refused(self._toolbox.give_up(self._server, call, str(error)))
         except CallBroke as error:
             self._toolbox.disconnect(self._server.name)
             notice = _("{name}'s call of {tool} got no answer. {why} It is uncertain whether it ran.")
@@ -87,15 +94,22 @@ class Toolbox:
         # Imported on first use, like the model libraries.
         from runtimes.tools.connections import Connection
 
-        if server.name not in {*self.connections, *self.down}:
-            try:
-                self.connections[server.name] = Connection(server)
-            except ServerDown as refusal:
-                notice = _("The tool server “{server}” is down, so {name} goes on without it. {why}")
-                call.notify(notice.format(server=server.name, name=call.turn.agent.name, why=refusal), "waiting")
-                self.down[server.name] = str(refusal)
         if why := self.down.get(server.name):
-            raise ServerDown(f"The tool server is down, so the call did not run. Do without it, and say so. {why}")
+            raise self.give_up(server, call, why)
+        if server.name in self.connections and self.connections[server.name].has_ended:
+            self.disconnect(server.name)
+        try:
+            self.connections[server.name] = self.connections.get(server.name) or Connection(server)
+        except ServerDown as refusal:
+            raise self.give_up(server, call, str(refusal)) from None
+
+    def give_up(self, server: ToolServer, call: Call, why: str) -> ServerDown:
+        """The chat is told once, before the turn goes on without it."""
+        if server.name not in self.down:
+            notice = _("The tool server “{server}” is down, so {name} goes on without it. {why}")
+            call.notify(notice.format(server=server.name, name=call.turn.agent.name, why=why), "waiting")
+            self.down[server.name] = why
+        return ServerDown(f"The tool server is down, so the call did not run. Do without it, and say so. {why}")
 
     def disconnect(self, name: str) -> None:
         self.connections.pop(name).close()

@@ -104,6 +104,9 @@ def _settle(turn: Turn, ending: Ending) -> None:
 
     match ending:
         case Finished(last_words, inspection):
+            if turn.agent.profile.is_program:
+                # It may have stopped waiting for an answer.
+                turns.withdraw_requests(turn.actor, turn)
             turns.close(turn, Turn.State.DONE)
             if in_goal:
                 progress.turn_finished(turn, last_words, inspection)

@@ -11,10 +11,12 @@ from django.utils.translation import gettext as _
 
 from artifacts.models import Artifact
 from artifacts.storage import Blob
-from runtimes.backends.base import Deed, Sent, Step, ToolCall, Words
+from runtimes.backends.base import FILES, BackendError, Deed, Sent, Step, ToolCall, Words
 from teams.actions import files, messages, turns
 from teams.goals.actions import spending
 from teams.models.usage import Usage
+from yaoyao.agents.tools import OWN_TOOL
+from yaoyao.core.limits import limits
 from yaoyao.events.receipts import Result
 
 if TYPE_CHECKING:
@@ -43,7 +45,13 @@ class TurnHost:
         self.runner.save(step)
 
     def use(self, call: ToolCall) -> Result:
-        return self.runner.use(call)
+        result, transcript = self.runner.use(call), self.runner.transcript
+        if call.name == OWN_TOOL:
+            return result
+        step = transcript.result_step(call, result)
+        if why := transcript.stuck_on(step, made=1):
+            raise BackendError(why)
+        return step.result
 
     def show(self, paths: Sequence[str] | None = None) -> list[Artifact]:
         tree = self.runner.turn.topic.tree.artifacts
@@ -76,13 +84,17 @@ class TurnHost:
             }
             listed = json.dumps({name: paths[:MAX_LISTED] for name, paths in lists.items() if paths})
             result = {"ok": False, "code": "not_saved", "notSaved": refused[:MAX_LISTED]} if refused else {"ok": True}
-            self.record(Deed(call=ToolCall(id="files", name="files", arguments=listed), result=result))
+            self.record(Deed(call=ToolCall(id=FILES, name=FILES, arguments=listed), result=result))
 
     def keep_to_budget(self) -> None:
+        limits.enforce(
+            "max_model_calls_per_turn", self.runner.turn.model_calls + 1, _("Too many model calls in one turn")
+        )
         # What it says after it has ended its goal is only a goodbye.
         if not self.runner.turn.concluded:
             self.runner.keep_to_budget()
 
     def charge(self, usage: Usage) -> None:
         with transaction.atomic():
-            spending.charge(turns.hold_again(self.runner.turn), usage)
+            self.runner.turn = turns.hold_again(self.runner.turn)
+            spending.charge(self.runner.turn, usage)

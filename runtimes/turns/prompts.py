@@ -62,6 +62,7 @@ def opening(turn: Turn) -> tuple[Prompt, dict[str, Any]]:
             context.update(past_goal=goal, colleagues=colleagues(turn))
             task = "\n\n".join(new)
     prompt = Prompt(instructions=render("instructions", context), history=history, task=task, images=_images(turn))
+    prompt.window_end = 0 if turn.assignment else turn.window_end or 0
     if turn.agent.profile.is_remote:
         prompt.inputs, prompt.outputs = _inputs(turn), named_paths(turn.assignment) if turn.assignment else []
     return prompt, seen
@@ -77,8 +78,9 @@ def _inputs(turn: Turn) -> list[str]:
     if work := turn.assignment:
         uploads = turn.topic.tree.artifacts.uploads().filter(is_unpacked=False).values_list("path", flat=True)
         return [*{*uploads, *(file.path for one in [work, *work.depends_on.all()] for file in one.files())}]
-    attached = turn.topic.messages.filter(number__in=turn.triggers).values_list("attachments__path", flat=True)
-    return list(filter(None, attached))
+    end = turn.window_end or 0
+    recent = turn.topic.messages.filter(number__gt=end - MAX_WINDOW_MESSAGES, number__lte=end)
+    return list({path for path in recent.values_list("attachments__path", flat=True) if path})
 
 
 def _images(turn: Turn) -> list[str]:
@@ -124,7 +126,8 @@ def window(turn: Turn, goal: Goal | None) -> tuple[list[Line], list[str]]:
         if room <= 0:
             break
         if text and not restates_goal(message):
-            history.append(Line(is_own=is_own, text=text if len(text) <= room else f"{text[:room]} [cut]"))
+            shown = text if len(text) <= room else f"{text[:room]} [cut]"
+            history.append(Line(is_own=is_own, text=shown, number=message.number))
             room -= len(text)
     new = [_spoken(message) for message in messages.filter(number__in=turn.triggers) if not restates_goal(message)]
     return history[::-1], new[::-1]

@@ -25,7 +25,7 @@ from runtimes.tools import dispatch
 from runtimes.tools.base import AwaitingPerson, refused
 from runtimes.tools.servers import Toolbox
 from runtimes.turns import decisions, prompts, scheduler, succession
-from runtimes.turns.endings import Asked, Ending, Failed, Paused, RanOut, end, finished
+from runtimes.turns.endings import Asked, Ending, Failed, Finished, Paused, RanOut, end, finished
 from runtimes.turns.hosting import TurnHost
 from runtimes.turns.transcript import Transcript
 from runtimes.turns.voice import Voice
@@ -92,7 +92,8 @@ class Runner:
             # If it was stopped, any ending confirms that. If its lease is gone, `end` refuses.
             ending = Paused()
         except BackendError as error:
-            ending = self._after(error)
+            # A program may still fail over its goodbye, after it has ended its goal.
+            ending = Finished(self.transcript.last_words) if self.turn.concluded else self._after(error)
         except Exception:
             logger.exception("Turn %s broke", self.turn.id)
             ending = Failed(_("The server hit an internal error. Its log has the details."))

@@ -116,18 +116,23 @@ class Transcript:
         if len(malformed) == limits.max_malformed_replies and all(malformed):
             what = _("The model keeps making tool calls that cannot run")
             return f"{limits.exceeded('max_malformed_replies', what).message} {rounds[-1][-1].result['message']}"
-        for result in rounds[-1]:
-            if "warning" in result.result and self._repeats(result) >= limits.max_repeated_calls:
-                what = _("The model keeps calling {tool} with the same result").format(tool=result.call.name)
-                return str(limits.exceeded("max_repeated_calls", what).message)
+        if stuck := next(filter(None, map(self.stuck_on, rounds[-1])), ""):
+            return stuck
         if len(rounds) >= limits.max_model_calls_per_turn:
             return str(limits.exceeded("max_model_calls_per_turn", _("Too many model calls in one turn")).message)
         return ""
 
+    def stuck_on(self, result: ToolResult, made: int = 0) -> str:
+        """`made` counts a call that is not among the steps yet."""
+        if "warning" in result.result and self._repeats(result) + made >= limits.max_repeated_calls:
+            what = _("The model keeps calling {tool} with the same result").format(tool=result.call.name)
+            return str(limits.exceeded("max_repeated_calls", what).message)
+        return ""
+
     def _repeats(self, result: ToolResult) -> int:
-        def essence(step: ToolResult) -> tuple[str, str, Result]:
+        def essence(step: ToolResult | Deed) -> tuple[str, str, Result]:
             plain = {key: value for key, value in step.result.items() if key != "warning"}
             return step.call.name, step.call.arguments, plain
 
         wanted = essence(result)
-        return sum(isinstance(step, ToolResult) and essence(step) == wanted for step in self.steps)
+        return sum(isinstance(step, ToolResult | Deed) and essence(step) == wanted for step in self.steps)

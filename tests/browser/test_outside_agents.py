@@ -1,3 +1,5 @@
+from collections import deque
+
 from playwright.sync_api import expect
 
 from tests.browser.conftest import sign_in
@@ -6,6 +8,7 @@ from tests.support.outside import SHOP, ours
 
 
 def test_an_admin_adds_hermes_a_remote_agent_and_a_tool_server(page, server, model, hermes, remote, tmp_path):
+    server.variables["YAOYAO_APPROVAL_WAIT_SECONDS"] = "3"
     api = server.start().api
     sign_in(page, server.url)
     save = page.get_by_role("button", name="Test and save")
@@ -41,13 +44,17 @@ def test_an_admin_adds_hermes_a_remote_agent_and_a_tool_server(page, server, mod
 
     page.get_by_role("link", name="Agents").click()
     page.get_by_role("listitem").filter(has_text="Hermes").get_by_role("button", name="Chat").click()
-    model.will(
-        "Hermes", ours(call("shop__order", item="tea")), call("terminal", command="rm -rf old"), "The tea is ordered"
-    )
+    model.will("Hermes", ours(call("shop__order", item="tea")), call("terminal", command="rm -rf old"))
     page.get_by_role("textbox", name="Message").fill("Order tea")
     page.get_by_role("button", name="Send").click()
-    for asked in ("shop__order", "rm -rf old"):
-        page.locator(".approval.warn").filter(has_text=asked).get_by_role("button", name="Allow").click(timeout=90_000)
-    expect(page.get_by_text("The tea is ordered")).to_be_visible()
+    asking = page.locator(".approval.warn")
+    asking.filter(has_text="shop__order").get_by_role("button", name="Allow").click(timeout=90_000)
+    # No one answers the second in time, so the turn parks, and Hermes takes the step when it is started again.
+    expect(asking).to_contain_text("rm -rf old", timeout=90_000)
+    expect(page.locator(".activity")).to_contain_text("waits for your answer")
+    model.replies["Hermes"] = deque([call("terminal", command="rm -rf old"), "The tea is ordered"])
+    asking.get_by_role("button", name="Allow").click()
+    expect(page.get_by_text("The tea is ordered")).to_be_visible(timeout=90_000)
+    assert len(api.all("approvals")) == 2
     assert (tmp_path / "calls").read_text() == "tea\n"
     assert [name for name in model.requests[-1].tools if "shop" in name] == ["mcp__yaoyao__shop__order"]

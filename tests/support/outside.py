@@ -81,7 +81,7 @@ class RemoteAgent(AgentExecutor):
     def __init__(self):
         self.scripts, self.received, self.cancelled = deque(), [], []
         self.release = threading.Event()
-        self.downloads = {}
+        self.downloads, self.outages = {}, []
         self.card = types.AgentCard(name="Far", description="Knows far things", version="1")
         self.card.capabilities.streaming = True
 
@@ -93,7 +93,16 @@ class RemoteAgent(AgentExecutor):
         self.card.supported_interfaces.add(url=f"{url}/rpc", protocol_binding="JSONRPC", protocol_version="1.0")
         handler = DefaultRequestHandler(self, InMemoryTaskStore(), self.card)
         files = Route("/files/{name}", lambda request: self.downloads[request.path_params["name"]])
-        return Starlette(routes=[*create_agent_card_routes(self.card), *create_jsonrpc_routes(handler, "/rpc"), files])
+        (rpc,) = create_jsonrpc_routes(handler, "/rpc")
+
+        async def unreliable(request):
+            if self.outages and b"Send" in await request.body():
+                return Response(status_code=self.outages.pop())
+            return await rpc.endpoint(request)
+
+        return Starlette(
+            routes=[*create_agent_card_routes(self.card), Route("/rpc", unreliable, methods=["POST"]), files]
+        )
 
     async def hold(self, updater):
         while not self.release.is_set():

@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from collections.abc import Coroutine
+from collections.abc import Awaitable, Coroutine
 from concurrent.futures import Future
 from functools import partial
 from typing import Any, Generic, TypeVar
@@ -48,6 +48,16 @@ class Job(Generic[T]):
             # Or asyncio logs it, though whoever stopped the job has a failure of their own to tell.
             task.exception()
         self.ended.set()
+
+
+async def to_the_end(work: Awaitable[object]) -> None:
+    """For clearing up. If the job is stopped meanwhile, that takes effect afterwards."""
+    task = asyncio.ensure_future(work)
+    try:
+        await asyncio.shield(task)
+    except asyncio.CancelledError:
+        await task
+        raise
 
 
 def send_task(name: str, *args: str, countdown: float | None = None) -> None:

@@ -29,6 +29,16 @@ def heard_by(listener: Listener) -> Iterator[None]:
         _listeners.reset(token)
 
 
+@contextmanager
+def unheard() -> Iterator[None]:
+    """For a short piece of work that must be done though its time is up."""
+    token = _listeners.set(())
+    try:
+        yield
+    finally:
+        _listeners.reset(token)
+
+
 def wait_for(coroutine: Coroutine[Any, Any, T]) -> T:
     from yaoyao.core.background import spawn  # It loads Celery, which a child process can do without.
 

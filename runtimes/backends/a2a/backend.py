@@ -17,6 +17,7 @@ from runtimes.backends.a2a import parts, remote
 from runtimes.backends.a2a.errand import Errand
 from runtimes.backends.base import (
     BackendError,
+    Deed,
     Host,
     InDoubt,
     Misconfigured,
@@ -28,6 +29,7 @@ from runtimes.backends.base import (
     ToolResult,
     Unavailable,
     Watch,
+    Words,
 )
 from runtimes.backends.outside import as_text, interrupted, unanswered
 from runtimes.tools.base import Definition
@@ -54,7 +56,9 @@ class A2aBackend:
         if pending and not pending.task:
             raise interrupted()
         errand = Errand(self.host, desk, _task_id(steps))
-        message = [] if pending else self._message(opening, steps[-1])
+        last = next(step for step in reversed(steps) if not isinstance(step, Sent | Words | Deed))
+        question = last.call.id.partition(" ")[0] if isinstance(last, ToolResult) else None
+        message = self._message(opening, last) if question or not pending else []
         patience = self.profile.first_token_seconds or limits.first_token_seconds
 
         def tick() -> None:
@@ -65,7 +69,7 @@ class A2aBackend:
                 raise failure(text.format(profile=self.profile.name, seconds=patience))
 
         try:
-            desk.serve(self._converse(errand, message, opening.outputs), tick)
+            desk.serve(self._converse(errand, message, opening.outputs, question if pending else None), tick)
         except TurnOver:
             raise
         except TaskNotFoundError:
@@ -120,9 +124,14 @@ class A2aBackend:
             return parts.to_parts(last.result.get("answer") or last.result["message"], [])
         return parts.to_parts(as_text(opening, opening.history), self.host.show(opening.inputs))
 
-    async def _converse(self, errand: Errand, message: list[types.Part], wanted: Sequence[str]) -> None:
+    async def _converse(
+        self, errand: Errand, message: list[types.Part], wanted: Sequence[str], answered: str | None
+    ) -> None:
+        """`answered` marks a question whose answer may not have arrived. It has not if the task still asks it."""
         async with remote.connected(self.profile) as agent:
-            if message:
+            if answered:
+                await errand.ask_after(agent)
+            if message and answered in {None, errand.status_mark}:
                 await errand.send(agent, message)
             if errand.is_at_work and not errand.task.id:
                 raise ValueError("it sent neither a task nor a message")
@@ -155,7 +164,9 @@ class A2aBackend:
                     "question": said[: limits.max_message_chars] or _("I need more to go on. What can you add?")
                 }
                 call = ToolCall(
-                    id=f"ask-{len(self.host.steps)}", name=AskUser.tool_name, arguments=json.dumps(question)
+                    id=f"{errand.status_mark} {len(self.host.steps)}",
+                    name=AskUser.tool_name,
+                    arguments=json.dumps(question),
                 )
                 return reply.model_copy(update={"calls": [call]})
             case TaskState.TASK_STATE_AUTH_REQUIRED:

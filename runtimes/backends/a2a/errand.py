@@ -1,6 +1,7 @@
 """Following one task of a remote agent until it ends or has a question."""
 
 import asyncio
+import hashlib
 import time
 from contextlib import aclosing
 from uuid import uuid4
@@ -37,15 +38,16 @@ class Errand:
         ids = {"message_id": str(uuid4()), "task_id": self.task.id, "context_id": self.task.context_id}
         request = types.SendMessageRequest(message=types.Message(role=types.Role.ROLE_USER, parts=parts, **ids))
         await self.desk.ask(self.host.record, Sent(task=self.task.id))
-        self.is_sent = True
+        self.is_sent, has_arrived = True, False
         try:
             async with aclosing(agent.client.send_message(request)) as events:  # type: ignore[type-var]
                 async for event in events:
+                    has_arrived = True
                     await self._hear(event)
                     if not self.is_at_work:
                         return
         except remote.FAULTS as error:
-            if not (self.task.id and remote.is_passing(error)):
+            if not (has_arrived and self.task.id and remote.is_passing(error)):
                 raise
 
     async def follow(self, agent: remote.Remote) -> None:
@@ -68,6 +70,11 @@ class Errand:
     def is_at_work(self) -> bool:
         # Just after an answer, a task may still show the question.
         return self.task.status.state in _AT_WORK or self.task.status == self._answered
+
+    @property
+    def status_mark(self) -> str:
+        """Tells one question of a task from the next."""
+        return hashlib.sha256(self.task.status.SerializeToString(deterministic=True)).hexdigest()[:16]
 
     async def _hear(self, event: types.StreamResponse) -> None:
         task, known_id = self.task, self.task.id

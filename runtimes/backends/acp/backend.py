@@ -11,12 +11,14 @@ from django.utils.translation import gettext as _
 from runtimes.backends.acp import hermes
 from runtimes.backends.acp.home import Home
 from runtimes.backends.acp.run import Run, Wording
-from runtimes.backends.base import BackendError, Deed, Host, Line, Prompt, Reply, Step, ToolResult, Watch, Words
+from runtimes.backends.base import BackendError, Deed, Host, Prompt, Reply, Step, ToolResult, Watch, Words
 from runtimes.backends.model import ModelBackend
 from runtimes.backends.outside import as_text, interrupted, unanswered
 from runtimes.programs.process import ProgramFailed
 from runtimes.tools.base import Definition
 from yaoyao.agents.models import Profile
+from yaoyao.core import pulse
+from yaoyao.core.errors import Refusal
 from yaoyao.core.limits import LimitExceeded
 from yaoyao.core.text import one_line
 
@@ -29,13 +31,13 @@ class AcpBackend:
         self.model = ModelBackend(profile.model_profile) if profile.model_profile else None
 
     def reply(self, steps: Sequence[Step], tools: Sequence[Definition], watch: Watch) -> Reply:
-        return self._prompt(lambda remembers: _wording(steps, remembers), tools, watch)
+        return self._prompt(lambda told: _wording(steps, told), tools, watch)
 
     def answer(self, prompt: Prompt, schema: dict[str, Any], watch: Watch) -> Reply:
         if self.model:
             return self.model.answer(prompt, schema, watch)
         text = f"{as_text(prompt, prompt.history)}\n\nUse no tool. The object's JSON Schema: {json.dumps(schema)}"
-        return self._prompt(lambda remembers: text, [], watch)
+        return self._prompt(lambda told: text, [], watch)
 
     def search(self, query: str) -> tuple[Reply, list[dict[str, str]]]:
         raise BackendError(_("A program cannot search through a provider."))
@@ -58,7 +60,7 @@ class AcpBackend:
                 except BaseException:
                     # Like a model's, its files outlast a failure or a spent budget. After a stop, the host refuses.
                     if run.client.is_prompted:
-                        with suppress(Exception):
+                        with suppress(Refusal, OSError), pulse.unheard():
                             run.client.collect()
                     raise
                 run.client.collect()
@@ -87,7 +89,7 @@ class AcpBackend:
             return BackendError(
                 _("The program of profile “{profile}” gave up ({reason}). {said}").format(**names).strip()
             )
-        if run.is_hermes and not (answer.usage or (run.relay and run.relay.calls)):
+        if run.is_hermes and not (answer.usage or (run.relay and run.relay.was_called)):
             return BackendError(_("The model of profile “{profile}” failed. ({said})").format(**names))
         return run.without_tools() if self.host.needs_tools and not run.listener.was_listed else None
 
@@ -107,21 +109,19 @@ class AcpBackend:
         )
 
 
-def _wording(steps: Sequence[Step], remembers: bool) -> str:
+def _wording(steps: Sequence[Step], told: int | None) -> str:
     opening, last = steps[0], steps[-1]
     assert isinstance(opening, Prompt)
     if not isinstance(last, ToolResult):
-        return as_text(opening, _since_it_spoke(opening.history) if remembers else opening.history)
+        return as_text(
+            opening, [one for one in opening.history if told is None or (one.number > told and not one.is_own)]
+        )
     news = f"Your call waited for a person, who has answered: {_told(last)}\nGo on with your work."
-    if remembers:
+    if told is not None:
         return news
     done = [_told(step) for step in steps[:-1] if isinstance(step, Deed | ToolResult)][-MAX_DEEDS_RETOLD:]
     earlier = ["You have made these calls already:", *(one_line(line, 600) for line in done)] if done else []
     return "\n\n".join([as_text(opening, opening.history), *earlier, news])
-
-
-def _since_it_spoke(history: list[Line]) -> list[Line]:
-    return history[max((place + 1 for place, line in enumerate(history) if line.is_own), default=0) :]
 
 
 def _told(step: Deed | ToolResult) -> str:

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -10,10 +11,11 @@ from acp import schema
 from pydantic_core import to_jsonable_python
 
 from runtimes.backends.acp import listener
-from runtimes.backends.base import Deed, Host, ToolCall
+from runtimes.backends.base import FILES, Deed, Host, Step, ToolCall, ToolResult
 from runtimes.backends.outside import Speech
 from runtimes.programs.workcopy import WorkCopy
 from runtimes.tools.base import AwaitingPerson
+from runtimes.tools.dispatch import TOOLS, changes_data
 from yaoyao.agents.tools import OWN_TOOL
 from yaoyao.core.desk import Desk
 from yaoyao.core.limits import limits
@@ -24,13 +26,15 @@ MAX_OWN_DEEDS = 200
 MAX_SHOWN_CHARS = 2000
 ASK_AGAIN_SECONDS = 0.25
 HELD = {"ok": False, "code": "held", "message": "A person must answer first. End your turn; you will be told."}
+_PATHS = {"path", "source", "glob", "deliverables"}
 _ON_FILES = {"edit", "delete", "move"}
 
 
 class Client:
     """The coroutines run on the shared loop, and all else at the desk."""
 
-    def __init__(self, host: Host, desk: Desk, copy: WorkCopy, *, is_confined: bool) -> None:
+    def __init__(self, host: Host, desk: Desk, copy: WorkCopy, cwd: str, *, is_confined: bool) -> None:
+        self.cwd = cwd
         self.host, self.desk, self.copy, self.is_confined = host, desk, copy, is_confined
         self.speech = Speech()
         self.is_prompted = False
@@ -90,11 +94,8 @@ class Client:
     def _begin_call(self, name: str, arguments: dict[str, Any]) -> ToolCall:
         self.host.record(self.speech.take())
         self.collect()
-        text = json.dumps(arguments, ensure_ascii=False)
-        # A held call is no deed. So if the program makes it again, it has the same id, approval and result.
-        deeds = (step.call for step in self.host.steps if isinstance(step, Deed))
-        repeats = sum((call.name, call.arguments) == (name, text) for call in deeds)
-        return ToolCall(id=f"call-{repeats}", name=name, arguments=text)
+        text = json.dumps(_relative(arguments, self.cwd) if name in TOOLS else arguments, ensure_ascii=False)
+        return ToolCall(id=f"call-{_times_made(name, text, self.host.steps)}", name=name, arguments=text)
 
     def _try(self, call: ToolCall) -> Result | None:
         try:
@@ -125,6 +126,26 @@ class Client:
             texts = (part.get("content", {}).get("text", "") for part in step.get("content", []))
             output = _shown(step.get("raw_output") or "\n".join(texts))
             self.host.record(Deed(call=call, result={"ok": status == "completed", "code": status, "output": output}))
+
+
+def _times_made(name: str, arguments: str, steps: Sequence[Step]) -> int:
+    """A held call counts only once something has changed. Until then, making it again gets its approval and result."""
+    times = held = 0
+    for step in steps:
+        if isinstance(step, Deed) and name != OWN_TOOL and (step.call.name == FILES or changes_data(step.call.name)):
+            times, held = times + held, 0
+        if isinstance(step, Deed | ToolResult) and (step.call.name, step.call.arguments) == (name, arguments):
+            times, held = (times + 1, held) if isinstance(step, Deed) else (times, 1)
+    return times
+
+
+def _relative(value: Any, cwd: str, is_path: bool = False) -> Any:
+    """A program names files by where it sees them."""
+    if isinstance(value, dict):
+        return {key: _relative(one, cwd, key in _PATHS) for key, one in value.items()}
+    if isinstance(value, list):
+        return [_relative(one, cwd, is_path) for one in value]
+    return value.removeprefix(f"{cwd}/") if is_path and isinstance(value, str) else value
 
 
 def _shown(value: Any) -> str:

@@ -16,6 +16,8 @@ USUAL_PORT = 28765
 class Session(BaseModel):
     id: str = ""
     port: int = USUAL_PORT
+    told: int = 0
+    """The number of the last message of the chat that it was shown."""
     setting: list[str] = []
     """What it was opened under. Hermes stores its model's URL and name with a session."""
 
@@ -37,6 +39,13 @@ class Home:
         try:
             workcopy.remove(self.work)
             self.work.mkdir()
+            try:
+                workcopy.disk_use(self.own)
+            except OSError:
+                # A home that cannot be measured would fail every later turn.
+                workcopy.remove(self.own)
+                self.own.mkdir(mode=0o700)
+                self._session.unlink(missing_ok=True)
             yield
         finally:
             workcopy.remove(self.work)

@@ -19,6 +19,7 @@ from starlette.types import Receive, Scope, Send
 from runtimes.tools.base import Definition
 from runtimes.tools.dispatch import TOOLS
 from runtimes.tools.workspace import WorkspaceTool
+from yaoyao.core.background import to_the_end
 from yaoyao.core.limits import limits
 from yaoyao.events.receipts import Result
 
@@ -66,7 +67,7 @@ class Listener:
             for connection in list(server.server_state.connections):
                 connection.transport.abort()
             server.should_exit = server.force_exit = True
-            await task
+            await to_the_end(task)
 
     async def _admit(self, scope: Scope, receive: Receive, send: Send) -> None:
         shown = Headers(scope=scope).get("Authorization", "").encode("latin-1")

@@ -7,6 +7,7 @@ from typing import Any
 
 import httpx2
 from django.utils.translation import gettext as _
+from pydantic_core import from_json
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route
@@ -21,6 +22,8 @@ from yaoyao.core.limits import limits
 from yaoyao.core.text import one_line, storable, without_secrets
 
 PATH = "/v1"
+SHORTEST_KEY = 12
+"""A local server's key may be any word, which a reply can well hold."""
 
 
 class Relay:
@@ -32,7 +35,7 @@ class Relay:
         self.url = self.profile.url.rstrip("/") + ("/v1" if self.profile.provider == "anthropic" else "")
         headers = {"Authorization": f"Bearer {self.key or 'not-set'}"}
         self.client = client_for(self.url, headers, "max_program_output_bytes")
-        self.calls = 0
+        self.was_called = False
         self.failure: BackendError | None = None
         """Of the latest call. A program may try again, and may also pass the error off as its reply."""
 
@@ -59,7 +62,8 @@ class Relay:
             return _error(400, "The body is no JSON object.")
         if body.get("stream"):
             body["stream_options"] = {"include_usage": True}
-        await self.desk.ask(self._admit)
+        self.was_called = True
+        await self.desk.ask(self.host.keep_to_budget)
         try:
             onward = self.client.build_request("POST", f"{self.url}/chat/completions", json=body)
             answer = await self.client.send(onward, stream=True)
@@ -70,26 +74,27 @@ class Relay:
         self.failure = None
         return StreamingResponse(self._pass_on(answer, len(sent)), media_type=answer.headers.get("Content-Type"))
 
-    def _admit(self) -> None:
-        self.calls += 1
-        limits.enforce("max_model_calls_per_turn", self.calls, _("Too many model calls in one turn"))
-        self.host.keep_to_budget()
-
     async def _pass_on(self, answer: httpx2.Response, sent_bytes: int) -> AsyncIterator[bytes]:
         pieces = []
         try:
             async for piece in answer.aiter_bytes():
                 self.on_life()
                 pieces.append(piece)
-                yield piece
+                yield piece.replace(self.key.encode(), b"[key]") if len(self.key) >= SHORTEST_KEY else piece
         except (httpx2.HTTPError, Refusal) as error:
             self._broke(error)
         finally:
-            self.desk.leave(self._charge, sent_bytes, b"".join(pieces))
+            chunks = chunks_in(b"".join(pieces))
+            # Gateways answer 200 first, and tell of a failure in the stream.
+            errors = [chunk["error"] for chunk in chunks if chunk.get("error")]
+            if errors or (pieces and not any(chunk.get("choices") for chunk in chunks)):
+                self._broke(errors[0] if errors else _("it sent no chat reply"))
+            if any(chunk.get("choices") for chunk in chunks):
+                self.desk.leave(self._charge, tokens_in(chunks, sent_bytes))
             await answer.aclose()
 
-    def _charge(self, sent_bytes: int, answer: bytes) -> None:
-        self.host.charge(self.model.usage_of(*tokens_in(answer, sent_bytes)))
+    def _charge(self, tokens: tuple[int, int, int]) -> None:
+        self.host.charge(self.model.usage_of(*tokens))
 
     async def _refusal(self, answer: httpx2.Response) -> Response:
         status, said = answer.status_code, without_secrets((await answer.aread()).decode(errors="replace"), [self.key])
@@ -100,25 +105,32 @@ class Relay:
         pause = {name: value for name, value in answer.headers.items() if name == "retry-after"}
         return Response(said, status, pause, "application/json")
 
-    def _broke(self, error: Exception) -> str:
+    def _broke(self, error: object) -> str:
+        why = one_line(storable(without_secrets(str(error), [self.key])), 240)
         message = _("The endpoint of profile “{profile}” cannot be reached, or broke off. ({why})")
-        self.failure = BackendError(message.format(profile=self.profile.name, why=error), "model_profile")
+        self.failure = BackendError(message.format(profile=self.profile.name, why=why), "model_profile")
         return self.failure.reason
 
 
-def tokens_in(answer: bytes, sent_bytes: int) -> tuple[int, int, int]:
+def chunks_in(answer: bytes) -> list[dict[str, Any]]:
+    """The objects of a stream, or the one of a whole answer."""
+    chunks = []
+    for text in [answer] if answer.lstrip().startswith(b"{") else answer.splitlines():
+        with suppress(ValueError):
+            chunks.append(from_json(text.removeprefix(b"data:")))
+    return [chunk for chunk in chunks if isinstance(chunk, dict)]
+
+
+def tokens_in(chunks: list[dict[str, Any]], sent_bytes: int) -> tuple[int, int, int]:
     """Read, written, and read from a cache. An endpoint that reports none must still use up a budget."""
-    is_whole, written = answer.lstrip().startswith(b"{"), 0
-    for text in [answer] if is_whole else reversed(answer.splitlines()):
-        with suppress(ValueError, TypeError, AttributeError, RecursionError):
-            chunk: dict[str, Any] = json.loads(text.removeprefix(b"data:"))
+    for chunk in reversed(chunks):
+        with suppress(ValueError, TypeError, AttributeError):
             if (usage := chunk.get("usage") or {}).get("prompt_tokens"):
                 cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens")
-                read, written, cached = (
-                    max(0, int(n or 0)) for n in (usage["prompt_tokens"], usage.get("completion_tokens"), cached)
-                )
+                counts = usage["prompt_tokens"], usage.get("completion_tokens"), cached
+                read, written, cached = (max(0, int(count or 0)) for count in counts)
                 return read, written, min(cached, read)
-            written += len(text) // BYTES_PER_TOKEN if is_whole else 1
+    written = len(chunks) if len(chunks) > 1 else len(str(chunks)) // BYTES_PER_TOKEN
     return sent_bytes // BYTES_PER_TOKEN + 1, written, 0
 
 

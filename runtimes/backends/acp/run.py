@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from runtimes.backends.acp import hermes, listener, relay
 from runtimes.backends.acp.client import Client
 from runtimes.backends.acp.home import Home, Session
-from runtimes.backends.base import BackendError, Host, Misconfigured, NoTools, Sent, Watch
+from runtimes.backends.base import BackendError, Host, Misconfigured, NoTools, Prompt, Sent, Watch
 from runtimes.backends.model import ModelBackend
 from runtimes.programs import launch
 from runtimes.programs.launcher import PORT_MARK
@@ -30,8 +30,8 @@ from yaoyao.core.text import one_line, without_secrets
 CANCEL_SECONDS = 5
 STOP_SECONDS = 1
 
-Wording = Callable[[bool], str]
-"""The prompt, given whether the session remembers earlier ones."""
+Wording = Callable[[int | None], str]
+"""The prompt, given the last message that the session was shown, or None for a new session."""
 
 
 class Run:
@@ -40,10 +40,10 @@ class Run:
     ) -> None:
         self.profile, self.host, self.home = profile, host, home
         self.desk = Desk()
-        self.client = Client(host, self.desk, WorkCopy(home.work), is_confined=not profile.is_trusted)
+        self.cwd = str(home.work) if profile.is_trusted else launch.WORK
+        self.client = Client(host, self.desk, WorkCopy(home.work), self.cwd, is_confined=not profile.is_trusted)
         self.relay = model and relay.Relay(model, host, self.desk, self._note_life)
         self.listener = listener.Listener(host.grant, tools, self.client.call, self.relay.routes if self.relay else [])
-        self.cwd = str(home.work) if profile.is_trusted else launch.WORK
         self.program: Program | None = None
         self.is_hermes = False
 
@@ -99,7 +99,9 @@ class Run:
             agent = await stack.enter_async_context(acp.connect_to_agent(self.client, program))  # type: ignore[arg-type]
             try:
                 session = await self._open(agent, last, port.getsockname()[1])
-                return await self._send(agent, session, wording(session == last))
+                text, opening = wording(last.told if session is last else None), self.host.steps[:1]
+                session.told = max([session.told, *(one.window_end for one in opening if isinstance(one, Prompt))])
+                return await self._send(agent, session, text)
             except ConnectionError:
                 raise ProgramFailed(program.failure) from None
             except ValidationError as error:
@@ -148,6 +150,8 @@ class Run:
         answer = asyncio.create_task(
             agent.prompt(session_id=session.id, prompt=[schema.TextContentBlock(type="text", text=text)])
         )
+        # If the job is stopped below, no one else reads its failure, and asyncio would log it.
+        answer.add_done_callback(lambda task: task.cancelled() or task.exception())
         holding = asyncio.create_task(self.client.must_end.wait())
         patience = STOP_SECONDS
         try:

@@ -46,8 +46,11 @@ def test_its_words_stream_and_its_usage_counts(tiny):
 
 def test_it_has_one_session_in_each_topic_and_is_told_only_what_is_new(tiny):
     first = value_of(tiny, "session")
-    tiny.say("@Writer the password is turnip")
-    tiny.work()
+    tiny.say("@Tiny «tool('ask_user', question='Now?'); say('Spoken')»")
+    with in_background(tiny.work):
+        (question,) = eventually(lambda: tiny.all("approvals"))
+        tiny.say("@Writer the password is turnip")
+        tiny.post(f"approvals/{question['id']}/answer", text="Now")
     again, was_loaded, prompt = value_of(tiny, "[session, was_loaded, prompt]")
     assert (again, was_loaded, "turnip" in prompt, first in prompt) == (first, True, True, False)
     assert value_of(tiny, "[was_loaded, os.listdir(os.environ['HOME'])]", topic=tiny.new_topic()) == [
@@ -62,7 +65,8 @@ def test_it_works_on_the_files_and_its_changes_become_versions(tiny):
     code = """
 Path('change.txt').write_text('new'); os.remove('drop.txt'); os.makedirs('a/node_modules')
 Path('a/new.md').write_text(Path('keep.txt').read_text()); Path('a/node_modules/x').touch()
-seen = tool('read_file', path='a/new.md')['content']; tool('write_file', path='b/ours.md', content='by tool')
+seen = tool('read_file', path='a/new.md')['content']
+tool('write_file', path=os.path.abspath('b/ours.md'), content='by tool')
 say([seen, Path('b/ours.md').read_text()])"""
     assert json.loads(run(tiny, code)["text"]) == ["old", "by tool"]
     newest = {one["path"]: one for one in reversed(tiny.all(f"topics/{tiny.topic}/files"))}
@@ -128,10 +132,12 @@ def test_with_no_sandbox_only_a_trusted_program_runs(tiny, monkeypatch):
         ("while True: sys.stdout.write('x' * 9999)", "MAX_PROGRAM_OUTPUT_BYTES"),
         ("while True: sys.stderr.write('x' * 9999)", "MAX_PROGRAM_OUTPUT_BYTES"),
         ("while True: say('word ' * 100)", "MAX_REPLY_CHARS"),
+        ("while True: tool('list_files')", "MAX_REPEATED_CALLS"),
+        ("os.chdir(os.environ['HOME']); [(os.mkdir('d'), os.chdir('d')) for _ in range(1100)]; input()", "nested"),
         ("result = {'stopReason': 7}", "breaks the protocol"),
         ("result = {'stopReason': 'refusal'}", "gave up (refusal)"),
     ],
-    ids=["exits", "hangs", "garbage", "floods", "floods its log", "babbles", "wrong shape", "refuses"],
+    ids=["exits", "hangs", "garbage", "floods", "floods its log", "babbles", "loops", "digs", "wrong shape", "refuses"],
 )
 def test_a_program_that_misbehaves_fails_its_turn_and_leaves_no_process(tiny, limit, code, cause):
     limit(max_program_output_bytes=500_000, max_reply_chars=10_000)
@@ -140,18 +146,69 @@ def test_a_program_that_misbehaves_fails_its_turn_and_leaves_no_process(tiny, li
     reply = run(tiny, f"subprocess.Popen(['sleep', '{mark}'], start_new_session=True, stdout=-3, stderr=-3)\n{code}")
     assert (reply["status"], cause in reply["detail"]) == ("failed", True), reply["detail"]
     eventually(lambda: not alive(f"^sleep {mark}"), 5)
+    assert run(tiny, "say('Better')")["text"] == "Better"
+
+
+def test_a_turn_that_is_called_off_as_its_port_closes_leaves_the_next_one_unharmed(tiny, limit):
+    limit(max_reply_chars=300, first_token_seconds=5)
+    for _try in range(3):
+        assert "MAX_REPLY_CHARS" in run(tiny, "[say('x') for _ in range(301)]")["detail"]
+
+
+def test_its_files_outlast_the_end_of_its_time(tiny):
+    tiny.change(turn_seconds=3)
+    reply = run(tiny, "Path('draft.md').write_text('So far'); input()")
+    assert ("limit of 3 seconds" in reply["detail"], tiny.files()) == (True, [("draft.md", 1)])
+
+
+def test_taking_trust_away_stops_it(tiny):
+    tiny.change(is_trusted=True)
+    tiny.say("@Tiny «say('Begun'); input()»")
+    with in_background(tiny.work):
+        eventually(lambda: tiny.messages(text="Begun"))
+        tiny.change(is_trusted=False, reaches_network=True)
+    assert tiny.turns()[0]["state"] == "cancelled"
+
+
+def test_a_grant_dies_with_its_permission_and_with_its_turn(tiny):
+    # It ignores the cancel that follows the revocation, and calls all the same.
+    create = "tool('workspace_create_agent', name='Late', instructions='x')"
+    tiny.say(f"@Tiny «say(servers[0]['headers'][0]['value']); input(); {create}»")
+    with in_background(tiny.work):
+        (reply,) = eventually(lambda: [one for one in tiny.replies() if one["text"]])
+        tiny.patch(f"agents/{tiny.agents['Tiny']}", can_manage_team=False)
+    assert tiny.all("agents?name=Late") == []
+    assert value_of(tiny, f"post(servers[0]['url'], {{}}, Authorization='{reply['text']}')") == "401"
+
+
+def test_a_held_call_is_a_new_call_once_the_files_have_changed(tiny, limit):
+    limit(approval_wait_seconds=0)
+    tiny.change(tools={"run_command": "ask"})
+    run(tiny, "Path('a.txt').write_text(str(was_loaded)); say(tool('run_command', command='cat a.txt'))")
+    tiny.post(f"approvals/{tiny.all('approvals')[0]['id']}/answer", decision="allow")
+    tiny.work()
+    assert [one["status"] for one in tiny.all("approvals")] == ["open", "answered"]
+
+
+def test_a_request_that_it_has_stopped_waiting_for_is_withdrawn(tiny):
+    ask = "__import__('threading').Thread(target=permit, args=['deploy'], daemon=True).start()"
+    run(tiny, f"{ask}; time.sleep(2); say('Never mind')")
+    assert ([one["status"] for one in tiny.all("approvals")], tiny.turns()[0]["state"]) == (["cancelled"], "done")
 
 
 @pytest.mark.parametrize("is_trusted", [False, True])
-def test_stop_cancels_the_prompt_and_ends_all_that_the_program_started(tiny, is_trusted):
+def test_stop_cancels_the_prompt_and_ends_all_that_the_program_started(tiny, is_trusted, tmp_path):
     tiny.change(is_trusted=is_trusted)
     mark = str(uuid.uuid4().int % 10**9)
-    code = f"subprocess.Popen(['sleep', '{mark}'], start_new_session=True); say('Begun'); input(); open('late', 'w')"
+    code = f"subprocess.Popen(['sleep', '{mark}'], start_new_session=True); say('Begun'); heard = input()"
+    code += f"; open('late', 'w'); print(heard, file=open('{tmp_path if is_trusted else '/yaoyao/home'}/heard', 'w'))"
     tiny.say(f"@Tiny «{code}»")
     with in_background(tiny.work):
         eventually(lambda: tiny.messages(text="Begun") and alive(f"^sleep {mark}"))
         tiny.post(f"topics/{tiny.topic}/stop")
     assert (tiny.turns()[0]["state"], tiny.files()) == ("cancelled", [])
+    (heard,) = [*tmp_path.glob("heard"), *settings.DATA_DIR.glob(f"programs/{tiny.topic}/*/home/heard")]
+    assert json.loads(heard.read_text())["method"] == "session/cancel"
     eventually(lambda: not alive(f"^sleep {mark}"), 5)
 
 
@@ -188,11 +245,12 @@ def test_a_lent_model_is_charged_call_by_call_and_its_key_stays_here(tiny, profi
     assert tiny.turns()[0]["usage"]["model_calls"] == 2
 
 
-def test_a_failure_of_its_model_is_a_failed_turn_and_no_reply(tiny, profile, model):
+@pytest.mark.parametrize("status", [401, 200])
+def test_a_failure_of_its_model_is_a_failed_turn_and_no_reply(tiny, profile, model, status):
     tiny.change(model_profile=str(profile.id))
-    model.will("Inner", http_error(401, "Bad key sk-secret-key"))
+    model.will("Inner", http_error(status, "Bad key sk-secret-key"))
     reply = run(tiny, "say('Error ' + think()); time.sleep(0.2)")
-    assert (reply["status"], reply["text"], "HTTP 401" in reply["detail"]) == ("failed", "", True)
+    assert (reply["status"], reply["text"], "Bad key" in reply["detail"]) == ("failed", "", True)
     assert "sk-secret-key" not in reply["detail"]
 
 

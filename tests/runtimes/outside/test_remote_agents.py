@@ -80,7 +80,7 @@ def test_an_artifact_that_is_too_large_or_elsewhere_is_refused(far, remote, site
 
 
 @pytest.mark.parametrize("streams", [True, False])
-def test_its_question_goes_to_the_person_and_the_answer_to_the_same_task(far, remote, streams):
+def test_its_question_goes_to_the_person_and_the_answer_to_the_same_task(far, remote, streams, clock):
     remote.card.capabilities.streaming = streams
     remote.will(("early.md", "Before"), ends("requires_input", "Which year?"))
     remote.will(("late.md", "After"))
@@ -88,10 +88,20 @@ def test_its_question_goes_to_the_person_and_the_answer_to_the_same_task(far, re
     (question,) = far.all("approvals")
     assert (far.messages(kind="question")[0]["text"], far.turns()[0]["state"]) == ("Which year?", "parked")
     far.post(f"approvals/{question['id']}/answer", text="2024")
+    remote.outages.append(503)
     far.work()
+    far.wait(clock, 2)
     first, second = remote.received
     assert (second.task_id, second.parts[0].text) == (first.task_id, "2024")
     assert (far.turns()[0]["state"], far.files()) == ("done", [("early.md", 1), ("late.md", 1)])
+
+
+def test_in_a_chat_it_is_sent_the_files_of_recent_messages(far, remote):
+    far.upload("unsent.txt", "Never attached")
+    remote.will(("a.md", "Long"))
+    ask(far)
+    ask(far, "@Far shorten a.md")
+    assert [part.filename for part in remote.received[-1].parts] == ["", "a.md"]
 
 
 def test_stop_cancels_its_task(far, remote):

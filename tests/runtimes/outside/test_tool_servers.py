@@ -7,7 +7,7 @@ from contextlib import ExitStack
 import psutil
 import pytest
 
-from tests.support.model import call
+from tests.support.model import call, meanwhile
 from tests.support.office import in_background
 from tests.support.outside import SHOP, TINY, hire, serving
 from tests.support.rest import eventually
@@ -90,10 +90,11 @@ def test_a_command_runs_for_one_turn_with_a_clean_environment(boss, model, serve
     assert "exited with code 3" in boss.messages(outcome="uncertain")[0]["text"]
 
 
-def test_a_server_that_is_down_is_reported_in_the_chat_and_the_turn_goes_on(boss, model, shop):
+@pytest.mark.parametrize("earlier", [[], [call("shop__order", item="bun")]])
+def test_a_server_that_is_down_is_reported_in_the_chat_and_the_turn_goes_on(boss, model, shop, earlier):
     boss.patch(shop.path, permissions={"order": "allow"})
-    shop.close()
-    results = boss.has_lead_call(model, ORDER, call("shop__order", item="cake"))
+    model.will("Lead", *earlier, meanwhile(shop.close, ORDER))
+    results = boss.has_lead_call(model, call("shop__order", item="cake"))[len(earlier) :]
     (notice,) = boss.messages(kind="notice")
     assert [one["code"] for one in results] == ["tool_server_down"] * 2
     assert "“shop” is down, so Lead goes on without it. It cannot be reached" in notice["text"]

@@ -8,6 +8,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import F
 from django.utils.translation import gettext as _
 
 from yaoyao.accounts.access import withdraw_authorisation
@@ -72,9 +73,13 @@ def save_profile(
         raise Forbidden(_("Only admins can set up models."))
     # A profile reaches into every workspace, so its change holds them all.
     everyone = list(Workspace.objects.of_people().select_for_update().order_by("id").values_list("id", flat=True))
-    had_it = _holders(find(Profile.objects.all(), profile_id), everyone) if profile_id else set()
+    old = find(Profile.objects.all(), profile_id) if profile_id else None
+    had_it = _holders(old, everyone) if old else set()
     profile = draft_profile(profile_id, **settings)
     profile.save()
+    if old and (old.is_trusted, old.reaches_network) > (profile.is_trusted, profile.reaches_network):
+        # Programs that are running have more reach than the profile now gives.
+        profile.agents.update(config_version=F("config_version") + 1)
     if workspaces is not None:
         profile.workspaces.set(workspaces)  # type: ignore[arg-type]
 
