@@ -4,16 +4,25 @@ from django.http import FileResponse
 from django.utils.translation import gettext as _
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.mixins import RetrieveModelMixin
 from rest_framework.request import Request
+from rest_framework.response import Response
 
+from artifacts.documents import Document
 from artifacts.models import Artifact
 from artifacts.serializers import ArtifactSerializer
 from artifacts.storage import open_blob
 from yaoyao.core.errors import NotFound
+from yaoyao.core.limits import limits
 from yaoyao.web.downloads import streamed
 from yaoyao.web.rest import Endpoint
+
+
+class TextSerializer(serializers.Serializer):
+    text = serializers.CharField()
+    is_cut = serializers.BooleanField()
 
 
 class Artifacts(RetrieveModelMixin, Endpoint):
@@ -23,8 +32,22 @@ class Artifacts(RetrieveModelMixin, Endpoint):
     @extend_schema(responses={(200, "application/octet-stream"): OpenApiTypes.BINARY})
     @action(detail=True)
     def content(self, request: Request, id: UUID) -> FileResponse:
-        artifact = self.get_object()
-        if artifact.deleted:
-            raise NotFound(_("This version records a deletion, so it has no content."))
+        artifact = self._with_content()
         # Under its own type, an agent's script or style sheet could be loaded as if it were ours.
         return streamed(request._request, open_blob(artifact.sha256), artifact.name, "application/octet-stream")
+
+    @extend_schema(responses=TextSerializer)
+    @action(detail=True)
+    def text(self, request: Request, id: UUID) -> Response:
+        """The opening of the file as agents read it: Markdown for docx, the pages' text for a PDF, and so on."""
+        text, most = (
+            Document(self._with_content()).opening_text(limits.max_requirements_bytes + 1),
+            limits.max_requirements_bytes,
+        )
+        return Response({"text": text[:most], "is_cut": len(text) > most})
+
+    def _with_content(self) -> Artifact:
+        artifact: Artifact = self.get_object()
+        if artifact.deleted:
+            raise NotFound(_("This version records a deletion, so it has no content."))
+        return artifact

@@ -51,6 +51,7 @@ class Artifact(Record):
     is_unpacked = models.BooleanField(default=False)
     is_summary = models.BooleanField(default=False)
     """It only tells about the work, so it is no part of a delivery."""
+    is_indexed = models.BooleanField(default=False, editable=False)
     sha256 = models.CharField(max_length=64, blank=True)
     size_bytes = models.PositiveBigIntegerField(default=0)
     author_id = models.CharField(max_length=40)
@@ -63,6 +64,7 @@ class Artifact(Record):
     class Meta:
         ordering = ["path", "version"]
         constraints = [models.UniqueConstraint(fields=["tree", "path", "version"], name="one_artifact_per_version")]
+        indexes = [models.Index(fields=["created_at"], condition=models.Q(is_indexed=False), name="awaiting_index")]
 
     def __str__(self) -> str:
         return f"{self.path} v{self.version}"
@@ -78,3 +80,10 @@ class Artifact(Record):
     @property
     def is_upload(self) -> bool:
         return self.turn_id is None and bool(self.author_id)
+
+
+class SearchText(models.Model):
+    """The opening text of a file's newest version, where a search can read it."""
+
+    artifact = models.OneToOneField(Artifact, models.CASCADE, primary_key=True, related_name="search_text")
+    text = models.TextField()

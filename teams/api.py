@@ -3,7 +3,9 @@ from typing import Any
 from uuid import UUID
 
 import django_filters as filters
+from django.http import FileResponse
 from django.utils.translation import gettext as _
+from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import action
@@ -21,11 +23,14 @@ from runtimes.turns.waits import waits_in
 from teams import presets
 from teams.actions import teams
 from teams.actions.files import upload_file
-from teams.goals.actions import chat
+from teams.actions.reading import mark_read
+from teams.export import export
+from teams.goals.actions import chat, topics
 from teams.goals.actions.authority import change_team
 from teams.models import Approval, Message, Team, Topic, Turn
 from teams.serializers import (
     ApprovalSerializer,
+    MarkSerializer,
     MessageSerializer,
     TeamSerializer,
     TopicSerializer,
@@ -34,6 +39,7 @@ from teams.serializers import (
 )
 from yaoyao.core.db import find, represent
 from yaoyao.core.limits import limits
+from yaoyao.web.downloads import file_name, streamed
 from yaoyao.web.rest import Body, Endpoint
 
 
@@ -64,6 +70,14 @@ class QueueSerializer(serializers.Serializer):
 
 class TopicBody(Body):
     title = serializers.CharField()
+
+
+class TopicChanges(TopicBody):
+    archived = serializers.BooleanField(required=False)
+
+
+class ReadBody(Body):
+    number = serializers.IntegerField(min_value=0, required=False, help_text="Default: the last message's.")
 
 
 class MessageBody(Body):
@@ -115,6 +129,14 @@ class TeamFilter(filters.FilterSet):
     is_direct = filters.BooleanFilter("private_to", "isnull", exclude=True)
 
 
+class MessageFilter(filters.FilterSet):
+    up_to = filters.NumberFilter("number", "lte", help_text="A message's number, to open the list at a search hit.")
+
+    class Meta:
+        model = Message
+        fields = ["kind", "status", "author_kind"]
+
+
 class ApprovalFilter(filters.FilterSet):
     status = filters.ChoiceFilter(choices=Approval.Status.choices)
     kind = filters.ChoiceFilter(choices=Approval.Kind.choices)
@@ -157,7 +179,7 @@ class Teams(ListModelMixin, RetrieveModelMixin, Endpoint):
 class TeamTopics(ListModelMixin, Endpoint):
     queryset = Topic.objects.all()
     serializer_class = TopicSerializer
-    filterset_fields = ["title"]
+    filterset_fields = ["title", "archived"]
 
     def restrict(self, everything: Any) -> Any:
         return everything.filter(team=find(Team.objects.visible_to(self.actor), self.kwargs["team_id"]))
@@ -171,6 +193,29 @@ class TeamTopics(ListModelMixin, Endpoint):
 class Topics(RetrieveModelMixin, Endpoint):
     queryset = Topic.objects.all()
     serializer_class = TopicSerializer
+
+    @extend_schema(request=TopicChanges)
+    def partial_update(self, request: Request, id: UUID) -> Response:
+        """Archiving stops its work."""
+        body = self.body(TopicChanges, partial=True)
+        return self.respond(lambda: topics.change_topic(self.actor, id, **body))
+
+    def destroy(self, request: Request, id: UUID) -> Response:
+        """For good, with its messages, files and goal. In a team, only the workspace's owner can."""
+        topics.delete_topic(self.actor, id)
+        return Response(status=204)
+
+    @extend_schema(request=ReadBody, responses=MarkSerializer)
+    @action(["POST"], detail=True)
+    def read(self, request: Request, id: UUID) -> Response:
+        body = self.body(ReadBody)
+        return self.respond(lambda: mark_read(self.actor, id, **body), MarkSerializer)
+
+    @extend_schema(responses={(200, "text/markdown"): OpenApiTypes.BINARY})
+    @action(detail=True)
+    def export(self, request: Request, id: UUID) -> FileResponse:
+        topic = self.get_object()
+        return streamed(request._request, export(topic), f"{file_name(topic.title)}.md", "text/markdown; charset=utf-8")
 
     @extend_schema(request=None)
     @action(["POST"], detail=True)
@@ -197,7 +242,7 @@ class InTopic(ListModelMixin, Endpoint):
 class TopicMessages(InTopic):
     queryset = Message.objects.prefetch_related("attachments")
     serializer_class = MessageSerializer
-    filterset_fields = ["kind", "status", "author_kind"]
+    filterset_class = MessageFilter
     ordering = "-number"
 
     @extend_schema(request=MessageBody)
@@ -252,6 +297,12 @@ class Turns(RetrieveModelMixin, Endpoint):
 class Messages(RetrieveModelMixin, Endpoint):
     queryset = Message.objects.all()
     serializer_class = MessageSerializer
+
+    @extend_schema(request=None, responses=TurnSerializer)
+    @action(["POST"], detail=True)
+    def retry(self, request: Request, id: UUID) -> Response:
+        """Have the agent answer again, after a reply that failed or was stopped. A repeat returns the same turn."""
+        return self.respond(lambda: chat.retry_reply(self.actor, id), TurnSerializer)
 
 
 class Approvals(ListModelMixin, RetrieveModelMixin, Endpoint):

@@ -13,7 +13,22 @@ class TeamSerializer(serializers.ModelSerializer[Team]):
 class TopicSerializer(serializers.ModelSerializer[Topic]):
     class Meta:
         model = Topic
-        fields = ["id", "team", "title", "created_at"]
+        fields = ["id", "team", "title", "archived", "created_at"]
+
+
+class MarkSerializer(serializers.Serializer):
+    id = serializers.UUIDField(help_text="The topic's.")
+    read_through = serializers.IntegerField(help_text="The number of the last message that you have seen.")
+
+
+class ReadingSerializer(TopicSerializer):
+    last_message = serializers.IntegerField(help_text="Its number. A topic is unread while this is above read_through.")
+    last_message_at = serializers.DateTimeField()
+    read_through = serializers.IntegerField()
+
+    class Meta:
+        model = Topic
+        fields = [*TopicSerializer.Meta.fields, "last_message", "last_message_at", "read_through"]
 
 
 class AuthorSerializer(serializers.Serializer[Message]):

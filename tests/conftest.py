@@ -8,10 +8,11 @@ from pathlib import Path
 
 import pytest
 import time_machine
+from django.core.cache import cache
 from django.core.handlers.wsgi import WSGIHandler
 from django.core.servers.basehttp import ThreadedWSGIServer, WSGIRequestHandler
 from django.db.models.signals import post_migrate
-from django.utils import timezone
+from django.utils import timezone, translation
 from hypothesis import settings
 
 from artifacts import sandbox
@@ -37,6 +38,15 @@ def pytest_runtest_makereport(item):
     if report.skipped and os.environ.get("CI") and not item.get_closest_marker("live"):
         report.outcome, report.longrepr = "failed", f"CI allows no skipped test: {report.longrepr}"
     return report
+
+
+@pytest.fixture(autouse=True)
+def _as_after_a_restart():
+    """A test's requests run in its own thread, and would leave their language and their counts behind."""
+    yield
+    translation.deactivate()
+    timezone.deactivate()
+    cache.clear()
 
 
 @pytest.fixture

@@ -9,6 +9,8 @@ for name in [name for name in os.environ if name.startswith("YAOYAO_") and not n
 for name in [name for name in os.environ if name.startswith(("LOKI_", "SUB_RUNTIME_", "SWARM_RUNTIME_"))]:
     del os.environ[name]
 os.environ["YAOYAO_DATA_DIR"] = tempfile.mkdtemp(prefix="yaoyao-tests-")
+# Tests poll far more often than any client should.
+os.environ["YAOYAO_MAX_REQUESTS_PER_MINUTE"] = "1000000"
 atexit.register(shutil.rmtree, os.environ["YAOYAO_DATA_DIR"], ignore_errors=True)
 
 from yaoyao.settings import *  # noqa: E402, F403

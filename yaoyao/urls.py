@@ -14,6 +14,8 @@ from runtimes.protocol.pairing import CREATE_PATH
 from teams import api as teams_api
 from teams.goals import api as goals_api
 from teams.goals import views as goals
+from teams.overview import api as overview_api
+from teams.overview import views as overview
 from teams.staffing import api as staffing_api
 from teams.staffing import views as staffing
 from teams.views import chat, sidebar, usage
@@ -23,8 +25,12 @@ from yaoyao.accounts import views as accounts
 from yaoyao.agents import api as agents_api
 from yaoyao.agents import views as agents
 from yaoyao.events import api as events_api
+from yaoyao.web import installing
 
 api = SimpleRouter(trailing_slash=False, use_regex_path=False)
+api.register("tokens", accounts_api.Tokens)
+api.register("people", accounts_api.People)
+api.register("invitations", accounts_api.Invitations)
 api.register("profiles", agents_api.Profiles)
 api.register("profiles/<uuid:profile_id>/tool-servers", agents_api.ToolServers)
 api.register("agents", agents_api.Agents)
@@ -59,6 +65,17 @@ urlpatterns = [
     path("logout", LogoutView.as_view(), name="logout"),
     path("account", accounts.account, name="account"),
     path("account/tokens/<uuid:token_id>/revoke", accounts.revoke_token, name="revoke-token"),
+    path("people", accounts.people, name="people"),
+    path("join/<secret>", accounts.join, name="join"),
+    path("workspaces/<uuid:workspace_id>", accounts.open_workspace, name="workspace"),
+    path("inbox", overview.inbox, name="inbox"),
+    path("inbox/items", overview.inbox, {"template": "overview/items.html"}, name="inbox-items"),
+    path("goals", overview.goals, name="goals"),
+    path("search", overview.search, name="search"),
+    path("sidebar", sidebar.chats, name="sidebar"),
+    path("manifest.webmanifest", installing.manifest, name="manifest"),
+    path("service-worker.js", installing.service_worker, name="service-worker"),
+    path("offline", installing.offline, name="offline"),
     path("models", agents.profiles, name="profiles"),
     path("models/new", agents.edit_profile, name="new-profile"),
     path("models/<uuid:profile_id>", agents.edit_profile, name="profile"),
@@ -84,6 +101,8 @@ urlpatterns = [
     path("topics/<uuid:topic_id>", chat.topic, name="topic"),
     path("topics/<uuid:topic_id>/chats", sidebar.chats, name="chats"),
     path("topics/<uuid:topic_id>/before/<int:number>", chat.earlier, name="earlier"),
+    path("topics/<uuid:topic_id>/after/<int:number>", chat.later, name="later"),
+    path("topics/<uuid:topic_id>/heading", chat.heading, name="heading"),
     path("topics/<uuid:topic_id>/activity", chat.activity, name="activity"),
     path("topics/<uuid:topic_id>/panel", goals.panel, name="panel"),
     path("messages/<uuid:message_id>", chat.message, name="message"),
@@ -94,8 +113,13 @@ urlpatterns = [
     path("admin/", admin.site.urls),
     path("healthz", health),
     path("api/schema", SpectacularJSONAPIView.as_view(), name="schema"),
-    path("api/v1/auth/token", accounts_api.Tokens.as_view({"post": "create"})),
-    path("api/v1/me", accounts_api.Me.as_view({"get": "retrieve"})),
+    path("api/v1/auth/token", accounts_api.Doorway.as_view({"post": "sign_in"})),
+    path("api/v1/auth/sign-up", accounts_api.Doorway.as_view({"post": "sign_up"})),
+    path("api/v1/me", accounts_api.Me.as_view({"get": "retrieve", "patch": "partial_update"})),
+    path("api/v1/me/password", accounts_api.Me.as_view({"post": "password"})),
+    path("api/v1/snapshot", overview_api.Overview.as_view({"get": "snapshot"})),
+    path("api/v1/inbox", overview_api.Overview.as_view({"get": "inbox"})),
+    path("api/v1/search", overview_api.Overview.as_view({"get": "search"})),
     path("api/v1/usage", goals_api.MonthlySpending.as_view({"get": "retrieve"})),
     path("api/v1/usage/budget", goals_api.MonthlySpending.as_view({"put": "update"})),
     path("api/v1/events", events_api.Events.as_view({"get": "since"})),

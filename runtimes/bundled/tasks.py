@@ -1,4 +1,7 @@
+from datetime import datetime
 from uuid import UUID
+
+from django.utils import translation
 
 from runtimes.bundled.attending import attend
 from runtimes.bundled.models import Job
@@ -7,4 +10,8 @@ from yaoyao.celery import app
 
 @app.task(name=Job.TASK)
 def attend_to_job(job_id: str) -> None:
-    Job.attend(UUID(job_id), attend)
+    def in_its_language(job: Job) -> datetime | None:
+        with translation.override("zh-hans" if job.plan.user_context.language.startswith("zh") else "en"):
+            return attend(job)
+
+    Job.attend(UUID(job_id), in_its_language)

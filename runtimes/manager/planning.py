@@ -40,7 +40,9 @@ def plan_for(run: Run, goal: Goal, pairing: Pairing) -> plans.Create:
         objective=goal.request,
         sub_mode=deployment.sub_mode or None,
         user_context=plans.UserContext(
-            language=suggestion.language, time_zone=settings.TIME_ZONE, workspace_id=str(goal.workspace_id)
+            language="zh" if goal.topic.language.startswith("zh") else suggestion.language,
+            time_zone=goal.topic.time_zone,
+            workspace_id=str(goal.workspace_id),
         ),
         billing_context=plans.BillingContext(budget=_budget(goal)),
         agent_runtime=plans.AgentRuntime(profile=profile.name if profile else ""),

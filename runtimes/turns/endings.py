@@ -6,7 +6,7 @@ from typing import assert_never
 
 from django.db import transaction
 from django.db.models import QuerySet
-from django.utils import timezone
+from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
 from teams.actions import messages, replies, routing, turns
@@ -90,8 +90,10 @@ def expire_leases(*, everything: bool = False) -> None:
             lock(Actor.server(workspace_id))
             if turn := lapsed().filter(id=turn_id).first():
                 turn.change(lost_leases=turn.lost_leases + 1)
-                spent = limits.exceeded("max_lost_leases", _("The server was interrupted too often during this turn"))
-                _settle(turn, Failed(str(spent)) if turn.lost_leases > limits.max_lost_leases else Paused())
+                with translation.override(turn.topic.language):
+                    what = _("The server was interrupted too often during this turn")
+                    spent = Failed(str(limits.exceeded("max_lost_leases", what)))
+                    _settle(turn, spent if turn.lost_leases > limits.max_lost_leases else Paused())
 
 
 def _settle(turn: Turn, ending: Ending) -> None:

@@ -5,6 +5,7 @@ import threading
 import time
 from contextlib import closing, suppress
 
+from django.utils import translation
 from django.utils.translation import gettext as _
 
 from runtimes.backends import backend_for
@@ -58,7 +59,7 @@ def run_next() -> bool:
     turn = None if shutting_down.is_set() else scheduler.claim_next()
     if turn:
         # A turn that was taken from this worker is someone else's to end.
-        with suppress(turns.TurnOver):
+        with suppress(turns.TurnOver), translation.override(turn.topic.language):
             Runner(turn).run()
     return turn is not None
 

@@ -2,6 +2,7 @@
 
 from django.apps import apps
 
+from artifacts.indexing import awaiting_index
 from runtimes.turns import scheduler
 from runtimes.turns.endings import expire_leases
 from teams.goals.actions.advance import awaiting_inspection
@@ -17,6 +18,8 @@ def sweep(*, sole_worker_restarted: bool = False) -> None:
         Goal.objects.filter(inspection_due=True).update(inspection_lease=None)
     for goal_id in awaiting_inspection().values_list("id", flat=True):
         send_task("goals.judge", str(goal_id))
+    if awaiting_index().exists():
+        send_task("artifacts.index")
     for model in apps.get_models():
         if issubclass(model, Errand):
             model.sweep(sole_worker_restarted=sole_worker_restarted)

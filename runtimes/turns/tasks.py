@@ -1,4 +1,5 @@
 from runtimes.turns import runner
+from yaoyao.accounts.retention import prune_events
 from yaoyao.celery import app
 
 
@@ -8,3 +9,8 @@ def run_next() -> None:
     # The worker that frees a slot fills it, with no trip through the broker.
     while runner.run_next():
         pass
+
+
+@app.task(name="turns.tidy")
+def tidy() -> None:
+    prune_events()

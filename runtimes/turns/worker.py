@@ -9,6 +9,7 @@ from django.db import close_old_connections
 from runtimes.turns import runner, sweep
 from teams.models import Turn
 from yaoyao.celery import app
+from yaoyao.core.background import send_task
 from yaoyao.core.errands import SWEEP_SECONDS
 from yaoyao.core.limits import limits
 
@@ -16,6 +17,7 @@ logger = logging.getLogger(__name__)
 
 CONTROL_THREADS = 8
 SHUTDOWN_SECONDS = 3
+TIDY_SECONDS = 3600
 
 
 def start() -> None:
@@ -47,9 +49,13 @@ def stop() -> None:
 
 
 def _sweep_regularly() -> None:
+    tidy_at = time.monotonic() + SWEEP_SECONDS * 12
     while not runner.shutting_down.wait(SWEEP_SECONDS):
         try:
             sweep.sweep()
+            if time.monotonic() >= tidy_at:
+                tidy_at = time.monotonic() + TIDY_SECONDS
+                send_task("turns.tidy")
         except Exception:
             logger.exception("The sweep failed, and will run again")
             close_old_connections()

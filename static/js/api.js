@@ -1,19 +1,22 @@
 // The page changes things through the same REST API as any other client.
 
+/** For every request of this page, whichever workspace another tab is in. */
+export const headers = { "X-Workspace": document.body.dataset.workspace };
+
 export function newKey() {
   // crypto.randomUUID does not exist on plain HTTP.
   return crypto.getRandomValues(new Uint32Array(4)).join("-");
 }
 
 export async function call(method, path, body, key = newKey()) {
-  const headers = { "X-CSRFToken": document.body.dataset.csrf, "Idempotency-Key": key };
-  if (!(body instanceof FormData)) {
-    headers["Content-Type"] = "application/json";
+  const sent = { ...headers, "X-CSRFToken": document.body.dataset.csrf, "Idempotency-Key": key };
+  if (body && !(body instanceof FormData)) {
+    sent["Content-Type"] = "application/json";
     body = JSON.stringify(body);
   }
   let response, answer;
   try {
-    response = await fetch(`/api/v1/${path}`, { method, headers, body });
+    response = await fetch(`/api/v1/${path}`, { method, headers: sent, body });
     answer = response.status === 204 ? {} : await response.json();
   } catch {
     throw new Error(document.body.dataset.offline);

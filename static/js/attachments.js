@@ -2,28 +2,38 @@
 
 import { call } from "./api.js";
 
-/** Returns the uploads under way, each a promise of whether it succeeds. */
-export function startAttachments(topic, form, attempt) {
+/** `saved` are those of a draft. Of what it returns, `uploads` are under way, each a promise of whether it succeeds. */
+export function startAttachments(topic, form, saved, attempt, changed) {
   const uploads = new Set();
   const { files, text } = form.elements;
   const area = document.getElementById("topic");
   const template = document.getElementById("attachment");
 
-  async function upload(file, name) {
-    const chip = template.content.firstElementChild.cloneNode(true);
-    const [spinner, label, remove] = chip.children;
-    label.textContent = name;
-    remove.onclick = () => chip.remove();
-    document.getElementById("attachments").append(chip);
+  const list = document.getElementById("attachments");
+  const chips = () => [...list.querySelectorAll("[data-id]")];
 
+  function addChip(name) {
+    const chip = template.content.firstElementChild.cloneNode(true);
+    chip.querySelector(".clip").textContent = name;
+    chip.querySelector("button").onclick = () => changed(chip.remove());
+    return list.appendChild(chip);
+  }
+
+  function settle(chip, id, label) {
+    chip.querySelector(".spinner").remove();
+    chip.querySelector(".clip").textContent = label;
+    chip.dataset.id = id;
+  }
+
+  async function upload(file, name) {
+    const chip = addChip(name);
     const body = new FormData();
     body.append("file", file, name);
     try {
       const { id, path, imported, skipped } = await call("POST", `topics/${topic}/files`, body);
       const facts = { name: path, imported, skipped };
-      label.textContent = imported || skipped ? template.dataset.unpacked.replace(/{(\w+)}/g, (_, key) => facts[key]) : path;
-      chip.dataset.id = id;
-      spinner.remove();
+      settle(chip, id, imported || skipped ? template.dataset.unpacked.replace(/{(\w+)}/g, (_, key) => facts[key]) : path);
+      changed();
     } catch (error) {
       chip.remove();
       throw error;
@@ -71,5 +81,10 @@ export function startAttachments(topic, form, attempt) {
     }
     attach(event.dataTransfer.files);
   });
-  return uploads;
+  for (const { id, label } of saved) settle(addChip(label), id, label);
+  return {
+    uploads,
+    ready: () => chips().map((chip) => ({ id: chip.dataset.id, label: chip.querySelector(".clip").textContent })),
+    remove: (ids) => chips().forEach((chip) => ids.includes(chip.dataset.id) && chip.remove()),
+  };
 }

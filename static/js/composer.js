@@ -1,85 +1,108 @@
 import { bodyOf, call, newKey } from "./api.js";
 import { startAttachments } from "./attachments.js";
+import { loadDraft, saveDraft } from "./drafts.js";
+import { isForTheInputMethod, startMentions } from "./mentions.js";
 import { follow } from "./messages.js";
 
-const IME_KEY_CODE = 229;
+const QUOTE_CHARS = 200;
 
 export function startComposer(topic) {
   const form = document.getElementById("composer");
   const { text, deliver, sign_off: signOff, mode, send } = form.elements;
   const terms = document.getElementById("terms");
   const modes = document.getElementById("modes");
-  const attachments = document.getElementById("attachments");
+  const quoting = document.getElementById("quoting");
   const error = document.getElementById("composer-error");
   const placeholders = [text.placeholder, text.dataset.otherPlaceholder];
-  const draftKey = `draft:${topic}`;
-  let lastTry = {};
-  let pending = 0;
+  const settings = [deliver, signOff, ...terms.querySelectorAll("input")];
+  const valueOf = (field) => (field.type === "checkbox" ? field.checked && field.value : field.value.trim());
+  const setValue = (field, value) => (field.type === "checkbox" ? (field.checked = Boolean(value)) : (field.value = value || ""));
+  const draft = loadDraft(topic);
+  let { lastTry = {}, quote = null } = draft;
   let isSending = false;
 
-  const showPlaceholder = () => (text.placeholder = placeholders[Number(deliver.checked)]);
-  const saveDraft = () => sessionStorage.setItem(draftKey, text.value);
+  function changed() {
+    text.placeholder = placeholders[Number(deliver.checked)];
+    quoting.hidden = !quote;
+    quoting.querySelector("span").textContent = quote?.text;
+    const chosen = Object.fromEntries(settings.map((field) => [field.name, valueOf(field)]));
+    saveDraft(topic, { text: text.value, quote, files: attachments.ready(), chosen, mode: mode.value, lastTry });
+  }
 
   async function attempt(work) {
     error.hidden = true;
-    send.disabled = Boolean(++pending);
     try {
       await work();
       return true;
     } catch ({ message }) {
       Object.assign(error, { textContent: message, hidden: false });
       return false;
-    } finally {
-      send.disabled = Boolean(--pending);
     }
   }
 
   async function submit() {
     const words = text.value;
-    const chips = [...attachments.querySelectorAll("[data-id]")];
-    if (!words.trim() && !chips.length) return;
-    const ids = chips.map((chip) => chip.dataset.id);
-    const fields = [...terms.querySelectorAll("input")];
-    const given = fields.filter((field) => (field.type === "checkbox" ? field.checked : field.value.trim()));
+    const ids = attachments.ready().map(({ id }) => id);
+    if (!words.trim() && !ids.length) return;
+    const message = { attachments: ids, quote: quote?.id ?? null };
+    const given = [...terms.querySelectorAll("input")].filter(valueOf);
     const more = bodyOf(given.map(({ name, value }) => [name, value]));
     const [path, body] = deliver.checked
-      ? ["goal", { request: words, attachments: ids, mode: mode.value, sign_off: signOff.checked, ...more }]
-      : ["messages", { text: words, attachments: ids }];
-    // The same message keeps its key, so sending it again after a lost answer cannot double it.
+      ? ["goal", { request: words, ...message, mode: mode.value, sign_off: signOff.checked, ...more }]
+      : ["messages", { text: words, ...message }];
+    // The same message keeps its key, across a reload too, so sending it again after a lost answer cannot double it.
     const content = JSON.stringify([path, body]);
     if (lastTry.content !== content) lastTry = { content, key: newKey() };
+    changed();
     await call("POST", `topics/${topic}/${path}`, body, lastTry.key);
 
     lastTry = {};
     if (text.value.startsWith(words)) text.value = text.value.slice(words.length);
-    for (const chip of chips) chip.remove();
-    if (path === "goal") for (const field of given) field.type === "checkbox" ? (field.checked = false) : (field.value = "");
+    if (quote?.id === message.quote) quote = null;
+    attachments.remove(ids);
+    if (path === "goal") for (const field of given) setValue(field, "");
     deliver.checked = signOff.checked = terms.open = false;
-    saveDraft();
-    showPlaceholder();
+    changed();
     follow();
   }
 
-  const uploads = startAttachments(topic, form, attempt);
+  const attachments = startAttachments(topic, form, draft.files ?? [], attempt, changed);
+  startMentions(text);
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
     if (isSending) return;
     isSending = true;
+    send.ariaBusy = "true";
     // A message waits for its files, and stays a draft if one of them is refused.
-    if ((await Promise.all(uploads)).every(Boolean)) await attempt(submit);
+    if ((await Promise.all(attachments.uploads)).every(Boolean)) await attempt(submit);
+    send.ariaBusy = null;
     isSending = false;
   });
   text.addEventListener("keydown", (event) => {
-    // Enter also confirms pinyin. Safari reports that one after the composition has ended, with this key code.
-    if (event.key !== "Enter" || event.shiftKey || event.isComposing || event.keyCode === IME_KEY_CODE) return;
+    if (event.defaultPrevented || isForTheInputMethod(event)) return;
+    if (event.key === "Escape" && quote) setQuote(null);
+    // A phone's keyboard has no Shift, so there Enter makes a new line.
+    if (event.key !== "Enter" || event.shiftKey || matchMedia("(pointer: coarse)").matches) return;
     event.preventDefault();
     form.requestSubmit();
   });
-  text.addEventListener("input", saveDraft);
-  deliver.addEventListener("change", showPlaceholder);
-  // Arrow keys also click a radio button, but with no pointer, and should leave the menu open.
+  text.addEventListener("input", changed);
+  form.addEventListener("change", changed);
+
+  function setQuote(quoted) {
+    quote = quoted;
+    changed();
+    text.focus();
+  }
+
+  quoting.querySelector("button").addEventListener("click", () => setQuote(null));
   document.addEventListener("click", ({ target, detail }) => {
+    // Arrow keys also click a radio button, but with no pointer, and should leave the menu open.
     if (!modes.contains(target) || (detail && target.closest("label"))) modes.open = false;
+    const button = target.closest("[data-quote]");
+    if (!button) return;
+    const [author, said] = [button.closest("header").firstElementChild.textContent, button.parentElement.dataset.text];
+    setQuote({ id: button.dataset.quote, text: `${author}: ${said.slice(0, QUOTE_CHARS)}` });
   });
   modes.addEventListener("keydown", (event) => {
     if (!["Escape", "Enter"].includes(event.key) || !modes.open) return;
@@ -88,6 +111,9 @@ export function startComposer(topic) {
     text.focus();
   });
 
-  text.value ||= sessionStorage.getItem(draftKey) ?? "";
-  if (matchMedia("(hover: hover)").matches) text.focus();
+  text.value ||= draft.text ?? "";
+  if (draft.chosen) for (const field of settings) setValue(field, draft.chosen[field.name]);
+  if ([...mode].some((one) => one.value === draft.mode && !one.disabled)) mode.value = draft.mode;
+  changed();
+  if (matchMedia("(hover: hover)").matches) text.focus({ preventScroll: true });
 }

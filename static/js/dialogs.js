@@ -13,6 +13,10 @@ for (const type of ["htmx:sendError", "htmx:responseError"]) {
   document.addEventListener(type, () => toast(document.body.dataset.offline));
 }
 
+// A search hit names its file.
+const file = new URLSearchParams(location.search).get("file");
+if (/^[\da-f-]{36}$/.test(file)) htmx.ajax("GET", `/files/${file}`, "#preview");
+
 editor.addEventListener("click", ({ target }) => {
   if (target.closest("#add-criterion")) {
     const total = editor.querySelector("[name=form-TOTAL_FORMS]");

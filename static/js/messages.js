@@ -35,8 +35,9 @@ function place(id, html) {
   const old = elementOf(id);
   const number = Number(fresh.dataset.number);
   if (old) {
+    fresh.classList.toggle("hit", old.matches(".hit"));
     keepingState(old, () => old.replaceWith(fresh));
-  } else {
+  } else if (!conversation.querySelector(".later")) {
     const before = [...conversation.querySelectorAll(".message")].findLast((one) => one.dataset.number < number);
     if (before) before.after(fresh);
     else if (!conversation.querySelector(".earlier")) conversation.prepend(fresh);
@@ -66,18 +67,25 @@ function fillGap(id) {
   setTimeout(() => gaps.delete(id) && showMessage(id), GAP_RETRY_MS);
 }
 
-let isFollowing = true;
+const hit = conversation.querySelector(".hit");
+const toLatest = document.getElementById("to-latest");
+const isInThePast = () => Boolean(conversation.querySelector(".later"));
+const isNearBottom = () => scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < NEAR_BOTTOM_PX;
+let isFollowing = !hit;
 let lastTop = 0;
 
+export const isAtTheEnd = () => isNearBottom() && !isInThePast();
+
 export function follow() {
+  if (isInThePast()) return location.assign(location.pathname);
   isFollowing = true;
   scroller.scrollTop = scroller.scrollHeight;
 }
 
 scroller.addEventListener("scroll", () => {
-  const isNearBottom = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < NEAR_BOTTOM_PX;
   // Content that grows moves the bottom away too. Only scrolling up means that the reader has left it.
-  if (isNearBottom || scroller.scrollTop < lastTop) isFollowing = isNearBottom;
+  if (isAtTheEnd() || scroller.scrollTop < lastTop) isFollowing = isAtTheEnd();
+  toLatest.hidden = isFollowing;
   lastTop = scroller.scrollTop;
 });
 const resizes = new ResizeObserver(() => isFollowing && follow());
@@ -89,3 +97,6 @@ for (const streaming of conversation.querySelectorAll('[data-status="streaming"]
   deltas.set(streaming.id.replace("message-", ""), []);
 }
 showLocalTimes(conversation);
+toLatest.addEventListener("click", follow);
+hit?.scrollIntoView({ block: "center" });
+isFollowing ||= isAtTheEnd();

@@ -1,43 +1,99 @@
-// What every page does: panes on a phone, toasts, and buttons that call the REST API.
+// What every page does: panes on a phone, toasts, menus, copying, and buttons that call the REST API.
 import { bodyOf, call } from "./api.js";
 
 const TOAST_MS = 6000;
 
-export function toast(text) {
+export function toast(text, ms = TOAST_MS) {
   const note = Object.assign(document.createElement("p"), { className: "toast", textContent: text });
   document.getElementById("toasts").append(note);
-  setTimeout(() => note.remove(), TOAST_MS);
+  setTimeout(() => note.remove(), ms);
 }
 
-async function perform(element, body) {
+export function showPane(pane) {
+  document.getElementById("app").dataset.pane = pane;
+  // The button that was pressed is now out of sight, and would take the focus with it.
+  document.querySelector(`.${pane} [data-show-pane]`)?.focus();
+}
+
+function confirmed(button) {
+  const dialog = document.getElementById("confirmation");
+  dialog.querySelector("p").textContent = button.dataset.confirm;
+  dialog.querySelector("[value=yes]").textContent = button.textContent;
+  dialog.returnValue = "";
+  dialog.showModal();
+  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
+}
+
+async function perform(element, button, body) {
+  if (element.matches("[aria-busy]") || element.querySelector("[aria-busy]")) return;
+  if (element.dataset.confirm && !(await confirmed(element))) return;
   const [method, path] = element.dataset.call.split(" ");
-  element.inert = true;
+  button.ariaBusy = "true";
   try {
     await call(method, path, body);
     if (element.dataset.thenGo) location.assign(element.dataset.thenGo);
     document.getElementById(element.dataset.thenRemove)?.remove();
+    element.closest("dialog")?.close();
   } catch (error) {
     toast(error.message);
   } finally {
-    element.inert = false;
+    button.ariaBusy = null;
   }
 }
 
+// navigator.clipboard does not exist on plain HTTP, and this works everywhere.
+function copy(text) {
+  const fill = (event) => {
+    event.clipboardData.setData("text/plain", text);
+    event.preventDefault();
+  };
+  document.addEventListener("copy", fill, { once: true });
+  if (document.execCommand("copy")) toast(document.body.dataset.copied, 1500);
+  document.removeEventListener("copy", fill);
+}
+
 document.addEventListener("click", ({ target }) => {
-  const pane = target.closest("[data-show-pane]")?.dataset.showPane;
-  if (pane) document.getElementById("app").dataset.pane = pane;
-  const button = target.closest("button[data-call]");
-  if (button) perform(button, JSON.parse(button.dataset.body ?? "{}"));
+  for (const menu of document.querySelectorAll(".popup[open]")) {
+    if (!menu.firstElementChild.contains(target)) menu.open = false;
+  }
+  const button = target.closest("button");
+  if (!button) return;
+  const { showPane: pane, call: request, body, open } = button.dataset;
+  if (pane) showPane(pane);
+  if (request) perform(button, button, JSON.parse(body ?? "{}"));
+  if (open) document.getElementById(open).showModal();
+  if ("close" in button.dataset) button.closest("dialog").close();
+  if ("copy" in button.dataset) copy(button.closest("[data-text]").dataset.text);
+});
+
+document.addEventListener("keydown", ({ key }) => {
+  const menu = key === "Escape" && document.querySelector(".popup[open]");
+  if (!menu) return;
+  menu.open = false;
+  menu.firstElementChild.focus();
 });
 
 document.addEventListener("submit", (event) => {
   const form = event.target;
+  const button = event.submitter ?? form.querySelector("button");
   if (form.dataset.call) {
     event.preventDefault();
-    perform(form, bodyOf(new FormData(form, event.submitter)));
-  } else if (form.dataset.busy) {
-    Object.assign(form.querySelector("button.primary"), { disabled: true, textContent: form.dataset.busy });
+    perform(form, button, bodyOf(new FormData(form, event.submitter)));
+  } else if (!event.defaultPrevented && form.method !== "dialog") {
+    if (form.method === "post" && form.querySelector("[aria-busy]")) return event.preventDefault();
+    button.ariaBusy = "true";
+    if (form.dataset.busy && button.matches(".primary")) button.textContent = form.dataset.busy;
   }
 });
 
+document.addEventListener("change", ({ target }) => {
+  // Arrow keys change a closed list too, and must not load a page with each step.
+  if (target.matches("[data-submit-on-choice] select") && !hasUsedKeys) target.form.requestSubmit();
+});
+let hasUsedKeys = false;
+document.addEventListener("keydown", () => (hasUsedKeys = true));
+document.addEventListener("pointerdown", () => (hasUsedKeys = false));
+
+addEventListener("pageshow", () => document.querySelectorAll("[aria-busy]").forEach((one) => (one.ariaBusy = null)));
 for (const note of document.querySelectorAll(".toast")) setTimeout(() => note.remove(), TOAST_MS);
+navigator.serviceWorker?.register("/service-worker.js");

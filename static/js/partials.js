@@ -1,8 +1,12 @@
 // Fetching the server's partials, and putting them in place without disturbing the reader.
+import { headers } from "./api.js";
+
 const RETRY_MS = 1000;
 
-/** A function that fetches `url` and applies it. Calls made during a fetch share one more fetch after it. */
-export function loader(url, apply) {
+const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
+/** A function that fetches `url` and applies it. Calls during a fetch, or the pause after it, share one more fetch. */
+export function loader(url, apply, pause = 0) {
   let isLoading = false;
   let isStale = false;
 
@@ -13,25 +17,27 @@ export function loader(url, apply) {
     while (isStale) {
       isStale = false;
       try {
-        const response = await fetch(url);
+        const response = await fetch(url, { headers });
         if (response.redirected) return location.reload();
         if (response.status >= 500) throw new Error(response.statusText);
         const html = await response.text();
         await clickInProgress;
         if (response.ok) apply(html);
+        if (pause) await sleep(pause);
       } catch {
         isStale = true;
-        await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+        await sleep(RETRY_MS);
       }
     }
     isLoading = false;
   };
 }
 
-/** Run `replace`, then give back the open sections, the sideways scrolling and the focus that were inside `container`. */
+/** Run `replace`, then give back the open sections, the sideways scrolling, the typing and the focus that were inside `container`. */
 export function keepingState(container, replace) {
   const sections = [...container.querySelectorAll("details[id]")].map(({ id, open }) => ({ id, open }));
   const scrolled = [...container.querySelectorAll("div[id]")].map(({ id, scrollLeft }) => ({ id, scrollLeft }));
+  const typed = [...container.querySelectorAll("input[id]")].filter((field) => field.value !== field.defaultValue);
   const active = container.contains(document.activeElement) ? document.activeElement : null;
   const isSummary = active?.matches("summary");
   const focusId = (isSummary ? active.parentElement : active)?.id;
@@ -40,6 +46,7 @@ export function keepingState(container, replace) {
 
   for (const { id, open } of sections) document.getElementById(id)?.toggleAttribute("open", open);
   for (const { id, scrollLeft } of scrolled) document.getElementById(id)?.scroll({ left: scrollLeft });
+  for (const field of typed) document.getElementById(field.id)?.replaceWith(field);
   const again = focusId && document.getElementById(focusId);
   if (again) (isSummary ? again.querySelector("summary") : again).focus({ preventScroll: true });
 }

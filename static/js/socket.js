@@ -1,5 +1,6 @@
 // The event log, in order and without gaps, across any number of reconnects.
 const ACCESS_ENDED = 4401;
+const RESYNC = 4410;
 const MAX_WAIT_MS = 5000;
 
 export function listen(after, { onEvent, onDelta, onConnection }) {
@@ -7,7 +8,8 @@ export function listen(after, { onEvent, onDelta, onConnection }) {
 
   function connect() {
     const scheme = location.protocol === "https:" ? "wss" : "ws";
-    const socket = new WebSocket(`${scheme}://${location.host}/ws/v1/events?after=${after}`);
+    const query = new URLSearchParams({ after, workspace: document.body.dataset.workspace });
+    const socket = new WebSocket(`${scheme}://${location.host}/ws/v1/events?${query}`);
     socket.onopen = () => {
       failures = 0;
       onConnection(true);
@@ -15,12 +17,14 @@ export function listen(after, { onEvent, onDelta, onConnection }) {
     socket.onmessage = ({ data }) => {
       const frame = JSON.parse(data);
       if (frame.type === "message.delta") return onDelta(frame.data);
+      if (frame.type === "resync") return;
       if (frame.prev !== after) return socket.close();
       after = frame.seq;
       onEvent(frame);
     };
     socket.onclose = ({ code }) => {
-      if (code === ACCESS_ENDED) return location.reload();
+      if (code === ACCESS_ENDED) return location.assign("/");
+      if (code === RESYNC) return location.reload();
       if (failures) onConnection(false);
       setTimeout(connect, Math.min(250 * 2 ** failures++, MAX_WAIT_MS));
     };

@@ -1,23 +1,25 @@
-// The topic page: the socket says what changed, and the server renders it.
+// The topic page.
+import { feed } from "./app.js";
 import { startComposer } from "./composer.js";
 import "./dialogs.js";
+import "./history.js";
 import { addDelta, showMessage } from "./messages.js";
-import { refreshRegions } from "./regions.js";
-import { listen } from "./socket.js";
+import { showPane } from "./page.js";
+import "./reading.js";
 
-const { topic, after } = document.getElementById("topic").dataset;
+const { topic, team } = document.getElementById("topic").dataset;
 
-listen(Number(after), {
-  onEvent({ type, data }) {
-    const [subject] = type.split(".");
-    const isHere = data.topic === topic;
-    if (isHere && subject === "message") showMessage(data.id, data.status);
-    if (isHere && subject === "approval") showMessage(data.message);
-    if (type !== "goal.usage" || isHere) refreshRegions(subject, isHere);
-  },
-  onDelta: addDelta,
-  onConnection(isUp) {
-    document.getElementById("offline").hidden = isUp;
-  },
+feed.addEventListener("delta", ({ detail }) => addDelta(detail));
+feed.addEventListener("event", ({ detail: { type, data } }) => {
+  const [subject] = type.split(".");
+  if (data.topic === topic && subject === "message") showMessage(data.id, data.status);
+  if (data.topic === topic && subject === "approval") showMessage(data.message);
+  if (type === "topic.removed" && data.id === topic) location.replace(`/teams/${team}`);
+  // The composer itself depends on these, and its draft is kept.
+  const changed = [topic, team].includes(data.id) ? Object.keys(data.was ?? {}) : [];
+  if (changed.some((field) => ["archived", "members", "lead"].includes(field))) location.reload();
+  if (type === "topic.updated" && data.id === topic) document.querySelector("#rename input").defaultValue = data.title;
 });
+
 startComposer(topic);
+if (location.hash === "#delivery") showPane("panel");

@@ -9,7 +9,7 @@ from artifacts.actions import add_uploads, add_version
 from artifacts.models import Artifact
 from artifacts.storage import Blob
 from teams.actions import replies, turns
-from teams.actions.teams import expect_active, lock_topic
+from teams.actions.teams import expect_open, lock_topic
 from teams.models import Turn
 from yaoyao.core.actors import Actor
 from yaoyao.core.errors import Refusal
@@ -23,7 +23,7 @@ def upload_file(
 ) -> Artifact:
     """`tree` is what a zip holds."""
     topic = lock_topic(actor, topic_id)
-    expect_active(topic.team)
+    expect_open(topic)
     if tree:
         add_uploads(actor, topic.tree, tree)
     artifact = add_version(actor, topic.tree, paths.normalise(PureWindowsPath(name).name), blob)

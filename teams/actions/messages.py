@@ -8,7 +8,8 @@ from django.utils.translation import gettext as _
 
 from artifacts.models import Artifact
 from artifacts.serializers import ArtifactSerializer
-from teams.actions.teams import expect_active
+from teams.actions.reading import move_mark
+from teams.actions.teams import expect_open, locale_in_use
 from teams.models import Message, Topic
 from teams.serializers import MessageSerializer, MessageTextSerializer
 from yaoyao.core.actors import Actor
@@ -47,7 +48,7 @@ def notify(topic: Topic, text: str, *, kind: Message.Kind = Message.Kind.NOTICE,
 
 def post(actor: Actor, topic: Topic, text: str, attachments: Sequence[UUID] = (), quote: UUID | None = None) -> Message:
     """Store a person's message, without deciding who answers it."""
-    expect_active(topic.team)
+    expect_open(topic)
     limits.enforce("max_message_chars", len(text), _("Too many characters in the message"))
     if not text.strip() and not attachments:
         raise Invalid(_("Write something, or attach a file."), field="text")
@@ -57,4 +58,9 @@ def post(actor: Actor, topic: Topic, text: str, attachments: Sequence[UUID] = ()
         raise Invalid(_("Upload each attachment to this topic first."), field="attachments")
     if quote and not topic.messages.filter(id=quote).exists():
         raise Invalid(_("You can quote only a message of this topic."), field="quote")
-    return append(actor, topic, text=text, attachments=files, quote_id=quote)
+    if actor.is_human and (locale := locale_in_use()) != {name: getattr(topic, name) for name in locale}:
+        topic.change(**locale)
+    message = append(actor, topic, text=text, attachments=files, quote_id=quote)
+    if actor.user_id:
+        move_mark(actor, topic, message.number)
+    return message

@@ -4,6 +4,8 @@ from itertools import chain, count
 from uuid import UUID
 
 from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
 from artifacts.models import Tree
@@ -106,9 +108,27 @@ def create_topic(actor: Actor, team_id: UUID, *, title: str, group: str = "") ->
     return topic
 
 
+@transaction.atomic
+def update_topic(actor: Actor, topic_id: UUID, *, title: str | None = None, archived: bool | None = None) -> Topic:
+    topic = lock_topic(actor, topic_id)
+    before = represent(TopicSerializer, topic)
+    topic.change(
+        title=topic.title if title is None else _title(title, "title", 120),
+        archived=topic.archived if archived is None else archived,
+    )
+    log.record(actor, "topic.updated", log.with_changes(before, represent(TopicSerializer, topic)), topic.audience)
+    return topic
+
+
 def lock_topic(actor: Actor, topic_id: UUID) -> Topic:
     lock(actor)
     return find(Topic.objects.visible_to(actor).select_related("team__lead", "tree"), topic_id)
+
+
+def expect_open(topic: Topic) -> None:
+    expect_active(topic.team)
+    if topic.archived:
+        raise Archived(_("The topic “{name}” is archived. Restore it first.").format(name=topic.title))
 
 
 def expect_active(team: Team) -> None:
@@ -145,15 +165,23 @@ def open_chat(actor: Actor, team: Team, roster: list[Agent]) -> Team:
     """The caller holds the lock, and has checked the roster."""
     team.save()
     team.members.set(roster)
-    team.change(default_topic=_add_topic(team, _("General")))
-    log.record(actor, "team.created", represent(TeamSerializer, team), team.audience)
-    log.record(actor, "topic.created", represent(TopicSerializer, team.default_topic), team.audience)
+    add_default_topic(actor, team, "team.created")
     return team
+
+
+def add_default_topic(actor: Actor, team: Team, event: str) -> None:
+    team.change(default_topic=_add_topic(team, _("General")))
+    log.record(actor, event, represent(TeamSerializer, team), team.audience)
+    log.record(actor, "topic.created", represent(TopicSerializer, team.default_topic), team.audience)
 
 
 def _add_topic(team: Team, title: str, group: str = "") -> Topic:
     tree = Tree.objects.create(workspace_id=team.workspace_id, private_to_id=team.private_to_id)
-    return team.topics.create(id=tree.id, tree=tree, title=title, group=group)
+    return team.topics.create(id=tree.id, tree=tree, title=title, group=group, **locale_in_use())
+
+
+def locale_in_use() -> dict[str, str]:
+    return {"language": get_language(), "time_zone": timezone.get_current_timezone_name()}
 
 
 def _checked_roster(actor: Actor, members: Sequence[UUID], lead: UUID) -> list[Agent]:
@@ -181,7 +209,7 @@ def _check_room_to_lead(lead: UUID) -> None:
 def _title(text: str, field: str, length: int) -> str:
     title = " ".join(text.split())
     if not 0 < len(title) <= length:
-        raise Invalid(_("The {field} must have 1 to {n} characters.").format(field=field, n=length), field=field)
+        raise Invalid(_("Use 1 to {n} characters.").format(n=length), field=field)
     return title
 
 

@@ -1,10 +1,10 @@
-import re
 from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
 import django_filters as filters
+from django.db.models import QuerySet
 from django.http import FileResponse
 from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
@@ -24,10 +24,11 @@ from teams.goals.actions import chat, finish, review, revise, start
 from teams.goals.models import Assignment, Goal, Verdict
 from teams.goals.serializers import AssignmentSerializer, GoalSerializer, VerdictSerializer
 from teams.serializers import SpendingSerializer
-from yaoyao.accounts.actions import set_monthly_budget
+from yaoyao.accounts.actions.users import set_monthly_budget
 from yaoyao.core.db import find
 from yaoyao.core.shapes import without_nuls
-from yaoyao.web.downloads import streamed
+from yaoyao.core.words import holding
+from yaoyao.web.downloads import file_name, streamed
 from yaoyao.web.rest import Body, Endpoint
 
 _GOALS = Goal.objects.select_related("verdict").prefetch_related("verdict__artifacts", "assignments__depends_on")
@@ -59,6 +60,7 @@ class GoalBody(Body):
     request = serializers.CharField()
     criteria = CriteriaField(required=False)
     attachments = serializers.ListField(child=serializers.UUIDField(), required=False, help_text="Artifact ids.")
+    quote = serializers.UUIDField(required=False, allow_null=True, help_text="A message id.")
     mode = ModeField(Goal.Mode.values, required=False, help_text="Default: `team`. A goal keeps its first mode.")
     expects = serializers.ChoiceField(Goal.Expects.choices, required=False)
     sign_off = serializers.BooleanField(required=False)
@@ -92,6 +94,10 @@ class GoalFilter(filters.FilterSet):
     mode = filters.ChoiceFilter(choices=Goal.Mode.choices)
     topic = filters.UUIDFilter()
     team = filters.UUIDFilter("topic__team")
+    q = filters.CharFilter(method="with_words", help_text="Words in the request or the topic's title.")
+
+    def with_words(self, goals: QuerySet[Goal], name: str, words: str) -> QuerySet[Goal]:
+        return goals.filter(holding(words, "request", "topic__title"))
 
 
 class GoalEndpoint(Endpoint):
@@ -141,8 +147,7 @@ class Goals(ListModelMixin, RetrieveModelMixin, GoalEndpoint):
     def archive(self, request: Request, id: UUID) -> FileResponse:
         """The latest deliverables, with a manifest of their hashes and the evidence."""
         goal = self.get_object()
-        name = re.sub(r"[^\w -]+", "_", goal.topic.title)
-        return streamed(request._request, bundle.pack(goal), f"{name}.zip", "application/zip")
+        return streamed(request._request, bundle.pack(goal), f"{file_name(goal.topic.title)}.zip", "application/zip")
 
     @extend_schema(responses=SpendingSerializer)
     @action(detail=True)

@@ -2,6 +2,7 @@ from typing import Self, TypeVar
 
 from django.conf import settings
 from django.db import models
+from django.db.models.functions import Coalesce
 from django.utils.translation import gettext_lazy as _
 
 from artifacts.models import Artifact, Tree
@@ -73,6 +74,18 @@ class Team(Record):
         return audience_of(self.private_to_id)
 
 
+class TopicQuerySet(InChatQuerySet["Topic"]):
+    def as_read_by(self, actor: Actor) -> Self:
+        """With `last_message`, `last_message_at`, and `read_through`: the last number that this person has seen."""
+        last = Message.objects.filter(topic=models.OuterRef("pk")).order_by("-number")
+        mark = ReadMark.objects.filter(topic=models.OuterRef("pk"), user=actor.user_id)
+        return self.annotate(
+            last_message=Coalesce(models.Subquery(last.values("number")[:1]), 0),
+            last_message_at=Coalesce(models.Subquery(last.values("created_at")[:1]), "created_at"),
+            read_through=Coalesce(models.Subquery(mark.values("number")), 0),
+        )
+
+
 class Topic(Record):
     """A thread of a chat, with its own context and files."""
 
@@ -83,8 +96,12 @@ class Topic(Record):
     group = models.CharField(max_length=200, blank=True)
     """The heading under which the sidebar lists it."""
     tree = models.OneToOneField(Tree, models.RESTRICT, related_name="+")
+    archived = models.BooleanField(_("archived"), default=False)
+    language = models.CharField(_("language"), max_length=10, default="en")
+    time_zone = models.CharField(_("time zone"), max_length=64, default="UTC")
+    """Both are those of the person who last wrote here. The server's own messages are in this language."""
 
-    objects = InChatQuerySet.as_manager()
+    objects = TopicQuerySet.as_manager()
 
     def __str__(self) -> str:
         return self.title
@@ -153,3 +170,14 @@ class Message(Record):
 
     def __str__(self) -> str:
         return f"{self.author_name or self.author_kind} #{self.number}"
+
+
+class ReadMark(models.Model):
+    """How far one person has read in a topic."""
+
+    topic = models.ForeignKey(Topic, models.CASCADE, related_name="marks", db_index=False)
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    number = models.PositiveIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["topic", "user"], name="one_mark_per_reader")]

@@ -6,6 +6,7 @@ from uuid import UUID
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.utils.translation import get_language
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.csrf import ensure_csrf_cookie
 
@@ -16,6 +17,7 @@ from teams.goals.models import FROM_MEMORY, Goal
 from teams.goals.views import panel_context
 from teams.models import Message, Topic, Turn
 from teams.views.sidebar import topics_beside
+from yaoyao.agents.actions.agents import EVERYONE
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import find
 from yaoyao.events import log
@@ -34,14 +36,19 @@ WHEN_TO_PICK = {
 def topic(request: HttpRequest, actor: Actor, topic_id: UUID) -> HttpResponse:
     # Read before the content, so that the socket replays a change that falls between the two.
     last_event = log.last_seq(actor.workspace_id)
-    shown = find(Topic.objects.visible_to(actor).select_related("team__lead"), topic_id)
+    shown = find(Topic.objects.visible_to(actor).as_read_by(actor).select_related("team__lead"), topic_id)
+    at = request.GET.get("at", "")
+    hit = int(at) if at.isdecimal() and len(at) < 10 else None
     context = {
         "last_event": last_event,
+        "hit": hit,
+        "everyone": EVERYONE[get_language() == "zh-hans"],
         "members": list(shown.team.roster()),
         "deliver_note": "" if shown.team.reaches_the_web() else FROM_MEMORY,
         "modes": _modes(actor),
         **topics_beside(shown),
-        **_page_of(shown.messages.all()),
+        **_page_of(shown.messages.filter(number__lte=hit + PAGE_SIZE // 2) if hit else shown.messages.all()),
+        "has_later": hit and hit + PAGE_SIZE // 2 < shown.last_number(),
         **_activity(shown, actor),
         **panel_context(shown),
     }
@@ -52,6 +59,20 @@ def topic(request: HttpRequest, actor: Actor, topic_id: UUID) -> HttpResponse:
 def earlier(request: HttpRequest, actor: Actor, topic_id: UUID, number: int) -> HttpResponse:
     shown = find(Topic.objects.visible_to(actor), topic_id)
     return render(request, "chat/messages.html", {"topic": shown, **_page_of(shown.messages.filter(number__lt=number))})
+
+
+@page
+def later(request: HttpRequest, actor: Actor, topic_id: UUID, number: int) -> HttpResponse:
+    shown = find(Topic.objects.visible_to(actor), topic_id)
+    found = list(_with_cards(shown.messages.filter(number__gt=number)).order_by("number")[: PAGE_SIZE + 1])
+    context = {"topic": shown, "conversation": found[:PAGE_SIZE], "has_later": len(found) > PAGE_SIZE}
+    return render(request, "chat/messages.html", context)
+
+
+@page
+def heading(request: HttpRequest, actor: Actor, topic_id: UUID) -> HttpResponse:
+    shown = find(Topic.objects.visible_to(actor).select_related("team__lead"), topic_id)
+    return render(request, "chat/heading.html", {"topic": shown, "team": shown.team, "members": shown.team.roster()})
 
 
 @page
@@ -78,7 +99,7 @@ def _modes(actor: Actor) -> list[dict[str, Any]]:
 
 
 def _with_cards(messages: QuerySet[Message]) -> QuerySet[Message]:
-    return messages.select_related("quote", "approval").prefetch_related("attachments")
+    return messages.select_related("quote", "approval", "turn").prefetch_related("attachments")
 
 
 def _page_of(messages: QuerySet[Message]) -> dict[str, Any]:

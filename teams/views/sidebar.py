@@ -1,39 +1,79 @@
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 from uuid import UUID
 
 from django.db.models import F
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.utils.functional import SimpleLazyObject
 
 from teams.models import Team, Topic
-from yaoyao.accounts.access import person
-from yaoyao.accounts.models import User
+from teams.overview.inbox import Item, inbox
+from yaoyao.accounts.models import User, Workspace
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import find
-from yaoyao.web.pages import page
+from yaoyao.events import log
+from yaoyao.web.pages import ACTOR, page
+
+
+@dataclass
+class Surroundings:
+    """What stands around every page. Each part is read only by a page that shows it."""
+
+    actor: Actor
+    user: User
+
+    @cached_property
+    def last_event(self) -> int:
+        return log.last_seq(self.actor.workspace_id)
+
+    @cached_property
+    def workspaces(self) -> list[Workspace]:
+        return self.user.workspaces_in_order
+
+    @property
+    def workspace(self) -> Workspace | None:
+        return next((one for one in self.workspaces if one.id == self.actor.workspace_id), None)
+
+    @property
+    def is_owner(self) -> bool:
+        return bool(self.workspace and self.workspace.owner_id == self.user.pk)
+
+    @cached_property
+    def chats(self) -> list[Team]:
+        return list(Team.objects.visible_to(self.actor).select_related("lead").order_by("created_at"))
+
+    @property
+    def has_archived_chats(self) -> bool:
+        return any(chat.archived for chat in self.chats)
+
+    @cached_property
+    def unread(self) -> set[UUID]:
+        """The ids of the topics with unread messages, and of their chats."""
+        topics: Any = Topic.objects.visible_to(self.actor).filter(archived=False).as_read_by(self.actor)
+        return {
+            one for pair in topics.filter(last_message__gt=F("read_through")).values_list("id", "team") for one in pair
+        }
+
+    @cached_property
+    def inbox(self) -> list[Item]:
+        return inbox(self.actor)
 
 
 def context(request: HttpRequest) -> dict[str, Any]:
-    """The person's chats, read only by a page that shows them."""
-
-    def load() -> list[Team]:
-        user = request.user
-        if not isinstance(user, User):
-            return []
-        return list(Team.objects.visible_to(person(user)).select_related("lead").order_by("created_at"))
-
-    chats = SimpleLazyObject(load)
-    return {"chats": chats, "has_archived_chats": lambda: any(chat.archived for chat in chats)}
+    actor, user = request.META.get(ACTOR), getattr(request, "user", None)
+    return {"around": Surroundings(actor, user)} if actor and isinstance(user, User) else {}
 
 
 def topics_beside(topic: Topic) -> dict[str, Any]:
     groups: dict[str, list[Topic]] = {"": []}
+    archived: list[Topic] = []
     for one in topic.team.topics.annotate(goal_status=F("goal__status")).order_by("-created_at"):
-        groups.setdefault(one.group, []).append(one)
-    return {"topic": topic, "team": topic.team, "topic_groups": list(groups.items())}
+        (archived if one.archived else groups.setdefault(one.group, [])).append(one)
+    return {"topic": topic, "team": topic.team, "topic_groups": list(groups.items()), "archived_topics": archived}
 
 
 @page
-def chats(request: HttpRequest, actor: Actor, topic_id: UUID) -> HttpResponse:
-    return render(request, "chat/chats.html", topics_beside(find(Topic.objects.visible_to(actor), topic_id)))
+def chats(request: HttpRequest, actor: Actor, topic_id: UUID | None = None) -> HttpResponse:
+    beside = topics_beside(find(Topic.objects.visible_to(actor), topic_id)) if topic_id else {}
+    return render(request, "chat/chats.html", {**beside, "here": request.GET.get("here")})

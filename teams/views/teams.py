@@ -1,7 +1,5 @@
 from uuid import UUID
 
-from django.db.models import OuterRef, QuerySet, Subquery
-from django.db.models.functions import Coalesce
 from django.forms import model_to_dict
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -11,7 +9,8 @@ from teams import presets
 from teams.actions import teams
 from teams.forms import TeamForm, TopicForm
 from teams.goals.actions.authority import change_team
-from teams.models import Message, Team, Topic
+from teams.models import Team, Topic
+from teams.models.chats import TopicQuerySet
 from yaoyao.agents.models import Agent, Profile
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import find
@@ -20,7 +19,7 @@ from yaoyao.web.pages import page, posted, refusals_on
 
 @page
 def home(request: HttpRequest, actor: Actor) -> HttpResponse:
-    if topic := _last_active(Topic.objects.visible_to(actor).filter(team__archived=False)):
+    if topic := _last_active(Topic.objects.visible_to(actor).filter(team__archived=False), actor):
         return redirect(topic)
     has_model = Profile.objects.granted_to(actor.workspace_id).exists()
     if actor.is_staff and not Profile.objects.exists():
@@ -30,7 +29,7 @@ def home(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 @page
 def open_team(request: HttpRequest, actor: Actor, team_id: UUID) -> HttpResponse:
-    return redirect(_last_active(find(Team.objects.visible_to(actor), team_id).topics.all()) or "home")
+    return redirect(_last_active(find(Team.objects.visible_to(actor), team_id).topics.all(), actor) or "home")
 
 
 @require_POST
@@ -84,6 +83,5 @@ def new_topic(request: HttpRequest, actor: Actor, team_id: UUID) -> HttpResponse
     return render(request, "teams/topic.html", {"form": form, "chat": team})
 
 
-def _last_active(topics: QuerySet[Topic]) -> Topic | None:
-    last_message = Message.objects.filter(topic=OuterRef("pk")).order_by("-number").values("created_at")[:1]
-    return topics.order_by(Coalesce(Subquery(last_message), "created_at").desc()).first()
+def _last_active(topics: TopicQuerySet, actor: Actor) -> Topic | None:
+    return topics.as_read_by(actor).order_by("archived", "-last_message_at").first()

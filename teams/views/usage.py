@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 
 from teams.budgets import Spending
 from teams.forms import BudgetForm
-from yaoyao.accounts.actions import set_monthly_budget
+from yaoyao.accounts.actions.users import set_monthly_budget
 from yaoyao.core.actors import Actor
 from yaoyao.web.pages import page, posted
 

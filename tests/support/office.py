@@ -15,7 +15,7 @@ from runtimes.turns import runner, scheduler
 from runtimes.turns.sweep import sweep
 from tests.support.rest import PASSWORD, Rest
 from yaoyao.accounts.access import person
-from yaoyao.accounts.actions import create_user, issue_token
+from yaoyao.accounts.actions.users import create_user, issue_token
 from yaoyao.celery import app
 
 
@@ -57,6 +57,7 @@ class Office(Rest):
         self.client = Client(headers={"Authorization": f"Bearer {self.token}"})
         # A new workspace has nothing that is older than its first event, but the profiles.
         self.seen_event, self.mirror = 0, defaultdict(dict, profile={one["id"]: one for one in self.all("profiles")})
+        self.mirror["person"] = {self.user.pk: {"id": self.user.pk, "name": name}}
         self.furnish()
 
     def send(self, method, path, body=None, **headers):

@@ -138,6 +138,7 @@ class Rest:
             return [one for topic in topics for one in self.all(f"topics/{topic['id']}/{route}")]
 
         lists = {
+            "person": self.all("people"),
             "profile": self.all("profiles"),
             "agent": self.all("agents"),
             "team": teams,
@@ -162,6 +163,13 @@ class Rest:
         self.seen_event = self.get("me")["workspaces"][0]["last_event"]
         self.mirror = self.snapshot()
 
+    def forget(self, kind, id):
+        """With all that belongs to it."""
+        self.mirror[kind].pop(id, None)
+        for other, known in self.mirror.items() if kind in {"topic", "goal"} else []:
+            for one in [one for one, fields in known.items() if fields.get(kind) == id]:
+                self.forget(other, one)
+
     def assert_events_add_up(self):
         """A client that has only an old snapshot and the events since must know what REST shows now."""
         for event in self.all(f"events?after={self.seen_event}"):
@@ -170,7 +178,7 @@ class Rest:
             kind, what = event["type"].split(".")
             known = self.mirror.setdefault(kind, {})
             if what == "removed":
-                known.pop(event["data"]["id"], None)
+                self.forget(kind, event["data"]["id"])
             else:
                 known.setdefault(event["data"]["id"], {}).update(event["data"])
         for kind, actual in self.snapshot().items():

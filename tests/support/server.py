@@ -42,7 +42,8 @@ class Server:
 
     @property
     def environment(self):
-        return {**os.environ, "YAOYAO_DATA_DIR": str(self.folder), "PYTHONDONTWRITEBYTECODE": "", **self.variables}
+        usual = {"PYTHONDONTWRITEBYTECODE": "", "YAOYAO_MAX_REQUESTS_PER_MINUTE": "1000000"}
+        return {**os.environ, "YAOYAO_DATA_DIR": str(self.folder), **usual, **self.variables}
 
     @property
     def output(self):

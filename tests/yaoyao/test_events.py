@@ -13,11 +13,12 @@ from runtimes.bundled.models import Job
 from runtimes.manager.actions.deployments import grant_runtime
 from teams.goals.actions.authority import change_profile, change_user
 from teams.staffing.actions import remove_keyword, save_keyword
-from tests.support.model import assign, call, checked, finish, review, set_criteria, write
+from tests.support.model import assign, call, checked, finish, http_error, review, set_criteria, write
 from tests.support.office import Office
 from tests.support.rest import PASSWORD
-from yaoyao.accounts import actions as accounts
 from yaoyao.accounts.access import admin, person
+from yaoyao.accounts.actions import colleagues
+from yaoyao.accounts.actions import users as accounts
 from yaoyao.accounts.models import User
 from yaoyao.agents.actions.profiles import save_profile
 from yaoyao.agents.actions.tool_servers import remove_tool_server, save_tool_server
@@ -68,6 +69,16 @@ def test_after_every_action_the_events_add_up_to_what_rest_shows(profile, model,
 
         return step
 
+    def retry_in_a_passing_topic():
+        topic = office.new_topic()
+        model.will("Lead", http_error(401))
+        office.say("Hello", topic=topic)
+        office.work()
+        office.post(f"messages/{office.replies(topic)[0]['id']}/retry")
+        office.patch(f"topics/{topic}", archived=True)
+        office.assert_events_add_up()
+        assert office.send("DELETE", f"topics/{topic}").status_code == 204
+
     update = call("workspace_update_assignment", assignmentId="B", reason="Better", brief="New")
     model.always("Writer", lambda request: "Done" if request.step else call("ask_user", question="May I?"))
     model.always("Researcher", lambda request: "Done" if request.step else write("notes.md", "Some notes"))
@@ -91,6 +102,13 @@ def test_after_every_action_the_events_add_up_to_what_rest_shows(profile, model,
         lambda: office.post(f"agents/{writer}/chat"),
         office.new_topic,
         lambda: accounts.set_monthly_budget(admin(boss, office.actor.workspace_id), tokens=10**9),
+        lambda: office.patch("me", time_zone="Asia/Shanghai"),
+        lambda: office.send("DELETE", f"invitations/{office.post('invitations')['id']}"),
+        lambda: colleagues.join(boss, office.post("invitations")["link"].rpartition("/")[2]),
+        lambda: colleagues.join_as_new_user(colleagues.invite(person(boss))[1], "newcomer", PASSWORD),
+        lambda: office.send("DELETE", f"people/{boss.pk}"),
+        lambda: office.post(f"topics/{office.topic}/read"),
+        retry_in_a_passing_topic,
         lambda: office.upload("data.txt", "data"),
         lambda: office.upload("tool.py", "print(1)"),
         lambda: office.deliver("Report"),

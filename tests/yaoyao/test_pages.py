@@ -7,7 +7,7 @@ from django.test import Client
 from tests.support.model import assign, call, checked, http_error, write
 from tests.support.office import Office
 from tests.support.rest import PASSWORD
-from yaoyao.accounts.actions import setup_token
+from yaoyao.accounts.actions.users import setup_token
 from yaoyao.accounts.models import User
 from yaoyao.agents.models import Profile
 from yaoyao.events.models import Event

@@ -10,6 +10,7 @@ from django.db import connection, connections
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
+from artifacts.indexing import index_all
 from tests.support.model import assign, call, checked, finish, write
 from tests.support.office import Office
 from tests.support.rest import DEPLOYMENTS, PASSWORD
@@ -121,9 +122,11 @@ def test_every_list_and_page_has_a_flat_query_count(profile, model, loopback):
     topic, team = office.topic, office.team["id"]
     lists = ["profiles", "agents", "teams", "goals", "approvals", "events", f"teams/{team}/topics"]
     archives, deployment_page = deploy("first", 1)
+    lists += ["tokens", "people", "invitations", "inbox", "search?q=t"]
     lists += ["patterns", "classifications", DEPLOYMENTS, archives, f"profiles/{profile.id}/tool-servers"]
     lists += [f"goals/{goal['id']}/verdicts", *(f"topics/{topic}/{part}" for part in ("messages", "files", "turns"))]
     pages = [f"/topics/{topic}", "/agents", "/models", "/account", "/teams/new", "/patterns", deployment_page]
+    pages += ["/inbox", "/goals", "/search?q=t", "/people", "/api/v1/snapshot"]
     pages += [f"/admin/{one._meta.app_label}/{one._meta.model_name}/" for one in admin.site._registry]
     schema = Client().get("/api/schema").json()["paths"]
     documented = [
@@ -134,6 +137,7 @@ def test_every_list_and_page_has_a_flat_query_count(profile, model, loopback):
 
     def counts():
         found = {}
+        index_all()
         for path in [*map(office.address, lists), *pages]:
             with CaptureQueriesContext(connection) as queries:
                 assert browser.get(path).status_code == 200, path
@@ -150,6 +154,7 @@ def test_every_list_and_page_has_a_flat_query_count(profile, model, loopback):
 
     def staff():
         profile.tool_servers.create(name=f"shop-{profile.tool_servers.count()}", command="shop")
+        office.post("invitations")
         office.post("patterns", name="Ours", pattern="Flutter")
         office.post("teams/from-requirements", text="Build an app")
 

@@ -5,8 +5,9 @@ from uuid import UUID
 
 from django.db import connection
 from django.db.models import F
+from django.utils import timezone
 
-from yaoyao.accounts.models import User, Workspace
+from yaoyao.accounts.models import Token, User, Workspace
 from yaoyao.core.actors import Actor
 from yaoyao.core.errors import Forbidden, NotFound
 
@@ -46,8 +47,11 @@ def withdraw_authorisation(workspace_id: UUID) -> None:
 
 
 def token_digest(token: str) -> str:
-    return hashlib.sha256(token.encode()).hexdigest()
+    return hashlib.sha256(token.encode(errors="replace")).hexdigest()
 
 
 def token_user(token: str) -> User | None:
-    return User.objects.filter(tokens__digest=token_digest(token), is_active=True).first()
+    found = Token.objects.filter(digest=token_digest(token), user__is_active=True).select_related("user").first()
+    if found and found.last_used_on != (today := timezone.now().date()):
+        found.change(last_used_on=today)
+    return found.user if found else None

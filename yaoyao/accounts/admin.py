@@ -9,7 +9,7 @@ from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
 from teams.goals.actions.authority import change_user
-from yaoyao.accounts import actions
+from yaoyao.accounts.actions import users
 from yaoyao.accounts.models import Token, User, Workspace
 from yaoyao.agents.models import Profile
 from yaoyao.web.admin import ActionAdmin, ReadOnlyAdmin, acting
@@ -45,7 +45,7 @@ class UserAdmin(ActionAdmin, DjangoUserAdmin):
     def log_change(self, request: HttpRequest, obj: User, message: Any) -> Any:
         # Django's own password form saves the user by itself, and this is its only hook.
         if "password1" in request.POST:
-            actions.note_new_password(cast(User, request.user), obj)
+            users.note_new_password(cast(User, request.user), obj)
         return super().log_change(request, obj, message)
 
     def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
@@ -53,7 +53,7 @@ class UserAdmin(ActionAdmin, DjangoUserAdmin):
         if change:
             change_user(by, obj, is_active=obj.is_active, is_admin=obj.is_staff, granted=form.cleaned_data["profiles"])
         else:
-            obj.pk = actions.create_user(obj.username, form.cleaned_data["password1"], is_admin=obj.is_staff, by=by).pk
+            obj.pk = users.create_user(obj.username, form.cleaned_data["password1"], is_admin=obj.is_staff, by=by).pk
 
 
 @admin.register(Workspace)
@@ -69,7 +69,7 @@ class WorkspaceAdmin(ActionAdmin):
         return False
 
     def save_model(self, request: HttpRequest, obj: Workspace, form: Any, change: bool) -> None:
-        actions.set_monthly_budget(acting(request, obj.id), tokens=obj.monthly_tokens, cost_usd=obj.monthly_cost_usd)
+        users.set_monthly_budget(acting(request, obj.id), tokens=obj.monthly_tokens, cost_usd=obj.monthly_cost_usd)
 
 
 @admin.register(Token)

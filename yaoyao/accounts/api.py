@@ -1,17 +1,32 @@
-from typing import cast
+from typing import Any, cast
+from uuid import UUID
 
-from django.contrib.auth import authenticate
+from django.conf import settings
+from django.contrib.auth import authenticate, update_session_auth_hash
+from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.mixins import ListModelMixin
 from rest_framework.permissions import AllowAny
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from yaoyao.accounts import actions
-from yaoyao.accounts.models import User, Workspace
-from yaoyao.core.errors import Refusal
-from yaoyao.events import log
+from teams.goals.actions.authority import part_with
+from yaoyao.accounts import access
+from yaoyao.accounts.actions import colleagues, users
+from yaoyao.accounts.models import Invitation, Token, User
+from yaoyao.accounts.serializers import (
+    ApiTokenSerializer,
+    InvitationSerializer,
+    PersonSerializer,
+    UserSerializer,
+    WorkspaceSerializer,
+)
+from yaoyao.core.db import represent
+from yaoyao.core.errors import Invalid, Refusal
+from yaoyao.web.pagination import public_link
 from yaoyao.web.rest import Body, Endpoint
 
 
@@ -21,52 +36,157 @@ class WrongCredentials(Refusal):
     message = _("The username or the password is wrong.")
 
 
+def _password() -> serializers.CharField:
+    return serializers.CharField(max_length=1000, trim_whitespace=False)
+
+
 class Credentials(Body):
     username = serializers.CharField(max_length=150)
-    password = serializers.CharField(max_length=1000, trim_whitespace=False)
+    password = _password()
+    name = serializers.CharField(max_length=100, required=False, help_text="What the token is for, such as a device.")
+
+
+class SignUpBody(Credentials):
+    invitation = serializers.CharField(help_text="The last part of an admin's invitation link.")
+
+
+class JoinBody(Body):
+    invitation = serializers.CharField(help_text="The last part of the link.")
+
+
+class PasswordBody(Body):
+    old_password = _password()
+    new_password = _password()
+
+
+class PreferencesBody(Body):
+    language = serializers.ChoiceField(settings.LANGUAGES, allow_blank=True, help_text="Empty for Accept-Language.")
+    time_zone = serializers.CharField(allow_blank=True, help_text="Such as Asia/Shanghai.")
+
+
+class TokenBody(Body):
+    name = serializers.CharField(max_length=100)
+
+
+class InvitationBody(Body):
+    note = serializers.CharField(max_length=100, required=False, allow_blank=True, help_text="Who it is for.")
 
 
 class TokenSerializer(serializers.Serializer):
+    id = serializers.UUIDField()
     token = serializers.CharField()
 
 
-class WorkspaceSerializer(serializers.ModelSerializer[Workspace]):
-    last_event = serializers.SerializerMethodField(
-        help_text="Read this first, then the lists, then the events after it."
-    )
+class NewInvitationSerializer(InvitationSerializer):
+    link = serializers.URLField(help_text="It is not shown again.")
 
     class Meta:
-        model = Workspace
-        fields = ["id", "name", "last_event"]
-
-    def get_last_event(self, workspace: Workspace) -> int:
-        return log.last_seq(workspace.id)
+        model = Invitation
+        fields = [*InvitationSerializer.Meta.fields, "link"]
 
 
-class UserSerializer(serializers.ModelSerializer[User]):
-    is_admin = serializers.BooleanField(source="is_staff")
-    workspaces = WorkspaceSerializer(many=True)
-
-    class Meta:
-        model = User
-        fields = ["id", "username", "is_admin", "workspaces"]
+def _new_token(user: User, name: str) -> dict[str, Any]:
+    secret = users.issue_token(user, name)
+    return {"id": Token.objects.get(digest=access.token_digest(secret)).id, "token": secret}
 
 
-class Tokens(Endpoint):
+class Doorway(Endpoint):
+    """Each call makes a new token and ignores any Idempotency-Key, because a receipt may not hold a secret."""
+
     authentication_classes = []
     permission_classes = [AllowAny]
 
-    @extend_schema(request=Credentials, responses=TokenSerializer)
-    def create(self, request: Request) -> Response:
-        """Make an API token. Each call makes a new one, because a receipt may not hold a secret."""
-        user = authenticate(request._request, **self.body(Credentials))
+    @extend_schema(operation_id="auth_token_create", request=Credentials, responses=TokenSerializer)
+    def sign_in(self, request: Request) -> Response:
+        body = self.body(Credentials)
+        user = authenticate(request._request, username=body["username"], password=body["password"])
         if user is None:
             raise WrongCredentials
-        return Response({"token": actions.issue_token(user, "API sign-in")})
+        return Response(_new_token(user, body.get("name", "API sign-in")))
+
+    @extend_schema(request=SignUpBody, responses={201: TokenSerializer})
+    def sign_up(self, request: Request) -> Response:
+        """Make an account with an admin's invitation, and join that workspace."""
+        body = self.body(SignUpBody)
+        user, _workspace = colleagues.join_as_new_user(body["invitation"], body["username"], body["password"])
+        return Response(_new_token(user, body.get("name", "API sign-in")), status=201)
 
 
 class Me(Endpoint):
     serializer_class = UserSerializer
 
     def retrieve(self, request: Request) -> Response:
-        return self.respond(lambda: cast(User, request.user))
+        return self.respond(lambda: self.user)
+
+    @extend_schema(request=PreferencesBody)
+    def partial_update(self, request: Request) -> Response:
+        body = self.body(PreferencesBody, partial=True)
+        return self.respond(lambda: users.set_preferences(self.user, **body))
+
+    @extend_schema(request=PasswordBody)
+    def password(self, request: Request) -> Response:
+        """It ends your other browser sessions. Tokens stay until you revoke them."""
+        body = self.body(PasswordBody)
+        if not authenticate(request._request, username=self.user.username, password=body["old_password"]):
+            raise Invalid(_("That is not your current password."), field="old_password")
+        users.change_password(self.user, body["new_password"])
+        if request.session.session_key:
+            update_session_auth_hash(request._request, self.user)
+        return Response(represent(UserSerializer, self.user))
+
+
+class Tokens(ListModelMixin, Endpoint):
+    queryset = Token.objects.all()
+    serializer_class = ApiTokenSerializer
+    filterset_fields = ["name"]
+
+    def restrict(self, everything: Any) -> Any:
+        return everything.filter(user=self.user)
+
+    @extend_schema(request=TokenBody, responses={201: TokenSerializer})
+    def create(self, request: Request) -> Response:
+        """The token is not shown again, so any Idempotency-Key is ignored."""
+        return Response(_new_token(self.user, **self.body(TokenBody)), status=201)
+
+    def destroy(self, request: Request, id: UUID) -> Response:
+        users.revoke_token(self.user, id)
+        return Response(status=204)
+
+
+class People(ListModelMixin, Endpoint):
+    queryset = User.objects.all()
+    serializer_class = PersonSerializer
+    lookup_value_converter = "int"
+    ordering = "-id"
+
+    def restrict(self, everything: Any) -> Any:
+        return everything.filter(workspaces=self.actor.workspace_id)
+
+    def destroy(self, request: Request, id: int) -> Response:
+        """As the owner, remove someone. With your own id, leave."""
+        part_with(self.actor, id)
+        return Response(status=204)
+
+
+class Invitations(ListModelMixin, Endpoint):
+    """The open ones, for the workspace's owner."""
+
+    queryset = Invitation.objects.select_related("created_by")
+    serializer_class = InvitationSerializer
+
+    @extend_schema(request=InvitationBody, responses={201: NewInvitationSerializer})
+    def create(self, request: Request) -> Response:
+        """The link is not shown again, so any Idempotency-Key is ignored."""
+        invitation, secret = colleagues.invite(self.actor, **self.body(InvitationBody))
+        link = public_link(request._request, reverse("join", args=[secret]))
+        return Response({**represent(InvitationSerializer, invitation), "link": link}, status=201)
+
+    def destroy(self, request: Request, id: UUID) -> Response:
+        colleagues.withdraw_invitation(self.actor, id)
+        return Response(status=204)
+
+    @extend_schema(request=JoinBody, responses=WorkspaceSerializer)
+    @action(["POST"], detail=False)
+    def accept(self, request: Request) -> Response:
+        secret = self.body(JoinBody)["invitation"]
+        return self.respond(lambda: colleagues.join(cast(User, request.user), secret), WorkspaceSerializer)

@@ -1,15 +1,28 @@
 from typing import Self
 
+from django.conf import settings
 from django.contrib.auth.models import AbstractUser
 from django.core.validators import MinValueValidator
 from django.db import models
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from yaoyao.core.actors import Actor
 from yaoyao.core.db import Record
 
 
+def _languages() -> list[tuple[str, str]]:
+    return list(settings.LANGUAGES)
+
+
 class User(AbstractUser):
-    pass
+    language = models.CharField(_("language"), max_length=10, choices=_languages, blank=True)
+    time_zone = models.CharField(_("time zone"), max_length=64, blank=True)
+    """Both are empty for whatever the browser uses."""
+
+    @property
+    def workspaces_in_order(self) -> list["Workspace"]:
+        return sorted(self.workspaces.all(), key=lambda one: (one.owner_id != self.pk, one.created_at))
 
 
 NOT_HIDDEN = {"owner__isnull": False}
@@ -31,6 +44,8 @@ class Workspace(Record):
     people = models.ManyToManyField(User, related_name="workspaces")
     authorisation_version = models.PositiveIntegerField(default=1, editable=False)
     """Goes up when the workspace loses a right, which voids the work that began before."""
+    pruned_through = models.PositiveBigIntegerField(default=0, editable=False)
+    """Its event log is whole only after this number."""
     monthly_tokens = models.PositiveBigIntegerField(_("tokens a month"), null=True, blank=True)
     monthly_cost_usd = models.DecimalField(
         _("US dollars a month"),
@@ -53,6 +68,34 @@ class Token(Record):
     user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
     name = models.CharField(_("name"), max_length=100)
     digest = models.CharField(max_length=64, unique=True, editable=False)
+    last_used_on = models.DateField(_("last used"), null=True, blank=True, editable=False)
 
     def __str__(self) -> str:
         return self.name
+
+
+class InvitationQuerySet(models.QuerySet["Invitation"]):
+    def open(self) -> Self:
+        return self.filter(expires_at__gt=timezone.now(), created_by__is_active=True)
+
+    def visible_to(self, actor: Actor) -> Self:
+        return self.open().filter(workspace=actor.workspace_id, workspace__owner=actor.user_id)
+
+
+class Invitation(Record):
+    """A link that lets one person join a workspace. Only its hash is kept."""
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="invitations", verbose_name=_("workspace"))
+    created_by = models.ForeignKey(User, models.CASCADE, related_name="+", verbose_name=_("created by"))
+    note = models.CharField(_("note"), max_length=100, blank=True)
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    expires_at = models.DateTimeField(_("expires"))
+
+    objects = InvitationQuerySet.as_manager()
+
+    def __str__(self) -> str:
+        return self.note or str(self.id)[:8]
+
+    @property
+    def creates_account(self) -> bool:
+        return self.created_by.is_staff

@@ -1,27 +1,38 @@
 from typing import Any, cast
 from uuid import UUID
 
-from django.contrib.auth import login, user_logged_out
+from django.conf import settings
+from django.contrib import messages
+from django.contrib.auth import authenticate, login, update_session_auth_hash, user_logged_out
 from django.contrib.auth.views import LoginView
 from django.dispatch import receiver
+from django.forms import model_to_dict
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from yaoyao.accounts import actions
-from yaoyao.accounts.forms import SetupForm, TokenForm
-from yaoyao.accounts.models import User
+from yaoyao.accounts.actions import colleagues, users
+from yaoyao.accounts.forms import InvitationForm, PasswordForm, PreferencesForm, SetupForm, TokenForm
+from yaoyao.accounts.models import Invitation, User, Workspace
 from yaoyao.core.actors import Actor
+from yaoyao.core.db import find
+from yaoyao.core.errors import Invalid
+from yaoyao.core.throttling import TooOften
 from yaoyao.events import log
 from yaoyao.web.pages import page, posted, refusals_on
+from yaoyao.web.pagination import public_link
+from yaoyao.web.visitors import enter
 
 
 def setup(request: HttpRequest, token: str) -> HttpResponse:
-    actions.check_setup_token(token)
+    users.check_setup_token(token)
     form = SetupForm(posted(request))
     if form.is_valid():
         with refusals_on(form):
-            login(request, actions.create_first_admin(token, **form.cleaned_data))
+            _sign_in(request, users.create_first_admin(token, **form.cleaned_data))
             return redirect("home")
     return render(request, "accounts/setup.html", {"form": form})
 
@@ -32,6 +43,14 @@ class Login(LoginView):
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
         return super().get_context_data(needs_setup=not User.objects.exists(), **kwargs)
+
+    def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        try:
+            return super().post(request, *args, **kwargs)
+        except TooOften as refusal:
+            form = self.get_form_class()(initial={"username": request.POST.get("username")})
+            context = self.get_context_data(form=form, refusal=refusal)
+            return self.render_to_response(context, status=refusal.status, headers=refusal.headers)
 
 
 @receiver(user_logged_out)
@@ -44,16 +63,72 @@ def close_sockets(request: HttpRequest, user: User | None, **kwargs: Any) -> Non
 
 @page
 def account(request: HttpRequest, actor: Actor) -> HttpResponse:
-    user = cast(User, request.user)
-    form, secret = TokenForm(posted(request)), None
+    user, sent = cast(User, request.user), request.POST.get("form", "token") if posted(request) is not None else ""
+    form, secret = TokenForm(request.POST if sent == "token" else None), None
+    preferences = PreferencesForm(
+        request.POST if sent == "preferences" else None, initial=model_to_dict(user, ["language", "time_zone"])
+    )
+    password = PasswordForm(request.POST if sent == "password" else None)
     if form.is_valid():
-        form, secret = TokenForm(), actions.issue_token(user, form.cleaned_data["name"])
-    context = {"form": form, "secret": secret, "tokens": user.tokens.order_by("-created_at")}
-    return render(request, "accounts/account.html", context)
+        form, secret = TokenForm(), users.issue_token(user, form.cleaned_data["name"])
+    if preferences.is_valid():
+        users.set_preferences(user, **preferences.cleaned_data)
+        return redirect("account")
+    if password.is_valid():
+        with refusals_on(password):
+            if not authenticate(request, username=user.username, password=password.cleaned_data["old_password"]):
+                raise Invalid(_("That is not your current password."), field="old_password")
+            users.change_password(user, password.cleaned_data["new_password"])
+            update_session_auth_hash(request, user)
+            messages.success(request, _("Your password is changed, and your other browsers are signed out."))
+            return redirect("account")
+    context = {"form": form, "preferences": preferences, "password": password, "secret": secret}
+    return render(request, "accounts/account.html", {**context, "tokens": user.tokens.order_by("-created_at")})
 
 
 @require_POST
 @page
 def revoke_token(request: HttpRequest, actor: Actor, token_id: UUID) -> HttpResponse:
-    actions.revoke_token(cast(User, request.user), token_id)
+    users.revoke_token(cast(User, request.user), token_id)
     return redirect("account")
+
+
+@page
+def people(request: HttpRequest, actor: Actor) -> HttpResponse:
+    form, link = InvitationForm(posted(request)), None
+    if form.is_valid():
+        with refusals_on(form):
+            _invitation, secret = colleagues.invite(actor, **form.cleaned_data)
+            form, link = InvitationForm(), public_link(request, reverse("join", args=[secret]))
+    context = {
+        "form": form,
+        "link": link,
+        "people": User.objects.filter(workspaces=actor.workspace_id).order_by("username"),
+        "invitations": Invitation.objects.visible_to(actor).order_by("-created_at"),
+        "is_local": not settings.PUBLIC_URL and request.get_host().startswith(("127.", "localhost", "[::1]")),
+    }
+    return render(request, "accounts/people.html", context)
+
+
+@never_cache
+def join(request: HttpRequest, secret: str) -> HttpResponse:
+    invitation, user = colleagues.invitation_with(secret), request.user
+    form = SetupForm(posted(request))
+    if isinstance(user, User):
+        if request.method == "POST" or invitation.workspace.people.filter(pk=user.pk).exists():
+            return enter(redirect("home"), colleagues.join(user, secret).id)
+    elif form.is_valid():
+        with refusals_on(form):
+            user, workspace = colleagues.join_as_new_user(secret, **form.cleaned_data)
+            _sign_in(request, user)
+            return enter(redirect("home"), workspace.id)
+    return render(request, "accounts/join.html", {"invitation": invitation, "form": form})
+
+
+@page
+def open_workspace(request: HttpRequest, actor: Actor, workspace_id: UUID) -> HttpResponse:
+    return enter(redirect("home"), find(Workspace.objects.filter(people=actor.user_id), workspace_id).id)
+
+
+def _sign_in(request: HttpRequest, user: User) -> None:
+    login(request, user, settings.AUTHENTICATION_BACKENDS[0])

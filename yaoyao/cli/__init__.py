@@ -41,7 +41,7 @@ def serve(host: str, port: int) -> None:
 
         from runtimes.protocol.pairing import outside_runtimes
         from teams.composition.classifier import forced_tier
-        from yaoyao.accounts.actions import setup_token
+        from yaoyao.accounts.actions.users import setup_token
         from yaoyao.agents.actions.profiles import save_default_profile, settings_from_environment
 
         if model := settings_from_environment():
@@ -72,7 +72,7 @@ def user() -> None:
 def add(name: str, admin: bool, password_stdin: bool) -> None:
     """Make a user with a workspace."""
     server.set_up_django()
-    from yaoyao.accounts.actions import create_user
+    from yaoyao.accounts.actions.users import create_user
 
     password = None
     if password_stdin:
@@ -88,7 +88,7 @@ def add(name: str, admin: bool, password_stdin: bool) -> None:
 def token(name: str) -> None:
     """Print a new API token for a user."""
     server.set_up_django()
-    from yaoyao.accounts.actions import issue_token
+    from yaoyao.accounts.actions.users import issue_token
     from yaoyao.accounts.models import User
 
     owner = User.objects.filter(username=name, is_active=True).first()

@@ -61,6 +61,9 @@ class Client:
                 time.sleep(1)
             else:
                 self.has_answered = True
+                if response.status_code == 429 and time.monotonic() < deadline:
+                    time.sleep(1)
+                    continue
                 if not response.is_success:
                     raise Refusal(self._json(response).get("message", f"HTTP {response.status_code}"))
                 return response

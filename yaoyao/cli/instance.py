@@ -65,7 +65,7 @@ def started(folder: Path, model: dict[str, Any]) -> Iterator[tuple[str, str]]:
 def private_instance() -> None:
     """Read a model from standard input, print a URL and a token, and serve until the input ends."""
     with server.sole_server():
-        from yaoyao.accounts.actions import create_user, issue_token
+        from yaoyao.accounts.actions.users import create_user, issue_token
         from yaoyao.accounts.models import User
         from yaoyao.agents.actions.profiles import save_default_profile
 

@@ -20,6 +20,10 @@ class Refusal(Exception):
         self.details = details
         super().__init__(self.message)
 
+    @property
+    def headers(self) -> dict[str, str]:
+        return {}
+
     def as_json(self) -> dict[str, Any]:
         return {"code": self.code, "message": self.message, "details": self.details}
 

@@ -89,6 +89,12 @@ class Limits:
     max_reply_chars: int = 200_000
     max_server_tools: int = 128
 
+    max_requests_per_minute: int = 1_200
+    max_login_tries: int = 10
+    invitation_days: int = 7
+    event_days: int = 30
+    max_searched_chars: int = 200_000
+
     @classmethod
     def from_environment(cls) -> Self:
         chosen = {}

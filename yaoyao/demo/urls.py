@@ -2,6 +2,7 @@
 
 import secrets
 
+from django.conf import settings
 from django.contrib.auth import login
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -12,7 +13,7 @@ from teams.goals.actions.start import deliver
 from teams.goals.models import Goal
 from yaoyao import urls
 from yaoyao.accounts.access import person
-from yaoyao.accounts.actions import create_user
+from yaoyao.accounts.actions.users import create_user
 from yaoyao.accounts.models import User
 from yaoyao.agents.actions.profiles import save_default_profile
 from yaoyao.demo.script import REQUEST
@@ -30,7 +31,7 @@ def furnish(model_url: str) -> str:
 
 def enter(request: HttpRequest) -> HttpResponse:
     guest = User.objects.get(username=GUEST)
-    login(request, guest)
+    login(request, guest, settings.AUTHENTICATION_BACKENDS[0])
     team = create_starter_team(person(guest))
     if team.default_topic_id and not Goal.objects.exists():
         deliver(person(guest), team.default_topic_id, request=REQUEST)

@@ -4,13 +4,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
+from yaoyao.accounts.retention import cursor_in
 from yaoyao.events import log
 from yaoyao.web.pagination import public
 from yaoyao.web.rest import Endpoint
 
 
 class EventQuery(serializers.Serializer):
-    after = serializers.IntegerField(min_value=0, max_value=2**62, default=0)
+    after = serializers.IntegerField(min_value=0, max_value=2**62, required=False, help_text="Default: the oldest.")
     limit = serializers.IntegerField(min_value=1, max_value=500, default=200)
 
 
@@ -29,11 +30,11 @@ class EventPageSerializer(serializers.Serializer):
 class Events(Endpoint):
     @extend_schema(operation_id="events_list", parameters=[EventQuery], responses=EventPageSerializer)
     def since(self, request: Request) -> Response:
-        """The events after a number, oldest first."""
+        """The events after a number, oldest first. If the log no longer has them all, the answer is 410 `resync`."""
         query = EventQuery(data=request.query_params)
         query.is_valid(raise_exception=True)
-        after, limit = query.validated_data["after"], query.validated_data["limit"]
-        frames = log.frames(self.actor, after, limit + 1)
+        after, limit = query.validated_data.get("after"), query.validated_data["limit"]
+        frames = log.frames(self.actor, cursor_in(self.actor.workspace_id, after), limit + 1)
         more = None
         if len(frames) > limit:
             more = public(replace_query_param(request.build_absolute_uri(), "after", frames[limit - 1]["seq"]))

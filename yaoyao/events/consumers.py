@@ -11,12 +11,14 @@ from channels.db import database_sync_to_async
 from channels.exceptions import ChannelFull
 from channels.generic.websocket import AsyncWebsocketConsumer
 
+from yaoyao.accounts.retention import cursor_in
 from yaoyao.core.actors import Actor
 from yaoyao.events import log
 from yaoyao.web.authentication import socket_reader
 
 ACCESS_ENDED = 4401
 BAD_CURSOR = 4400
+RESYNC = 4410
 PAGE = 500
 RECHECK_SECONDS = 60
 
@@ -43,6 +45,13 @@ class EventConsumer(AsyncWebsocketConsumer):
             return
         if after is not None and not (after.isdecimal() and len(after) < 19):
             await self.close(BAD_CURSOR)
+            return
+        try:
+            await database_sync_to_async(cursor_in)(reader.workspace_id, int(after) if after else None)
+        except log.Resync as refusal:
+            await self.accept()
+            await self.send(json.dumps({"type": "resync", "data": refusal.as_json()}))
+            await self.close(RESYNC)
             return
         self.reader = reader
         self.audiences = log.audiences_of(reader)

@@ -8,14 +8,25 @@ from uuid import UUID
 from channels.layers import get_channel_layer
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import transaction
+from django.db.models import Q
+from django.utils.translation import gettext_lazy as _
 
 from yaoyao.core.actors import Actor
 from yaoyao.core.background import spawn
 from yaoyao.core.db import highest
+from yaoyao.core.errors import Refusal
 from yaoyao.events.models import Event
 
 WORKSPACE = "workspace"
 STAFF = "staff"
+NOBODY = "nobody"
+"""An event about something that was deleted stays in the audit trail, without its content."""
+
+
+class Resync(Refusal):
+    status = 410
+    code = "resync"
+    message = _("The log no longer has the events after this number. Load a new snapshot, and go on from its number.")
 
 
 def audience_of(private_to: int | None) -> str:
@@ -50,6 +61,13 @@ def record(actor: Actor, type: str, data: dict[str, Any], audience: str = WORKSP
 def with_changes(before: dict[str, Any], after: dict[str, Any]) -> dict[str, Any]:
     """An update's data, with the old values of what it changed, for the audit trail."""
     return {**after, "was": {field: value for field, value in before.items() if after[field] != value}}
+
+
+def erase(workspace_id: UUID, about: Q) -> None:
+    """The caller holds the workspace's lock."""
+    events = list(Event.objects.filter(about, workspace=workspace_id).values_list("id", "data__id"))
+    emptied = [Event(id=pk, audience=NOBODY, data={"id": subject}) for pk, subject in events]
+    Event.objects.bulk_update(emptied, ["audience", "data"], batch_size=200)
 
 
 def frames(reader: Actor, after: int, limit: int, through: int | None = None) -> list[dict[str, Any]]:

@@ -1,3 +1,4 @@
+import re
 from collections.abc import AsyncIterator
 from typing import IO
 
@@ -16,6 +17,10 @@ def streamed(
         # Django would read a synchronous stream into memory before it sent any of it.
         response.streaming_content = _chunks(file)
     return response
+
+
+def file_name(title: str) -> str:
+    return re.sub(r"[^\w -]+", "_", title)
 
 
 async def _chunks(file: IO[bytes]) -> AsyncIterator[bytes]:

@@ -3,7 +3,7 @@ from typing import Any
 from django.conf import settings
 from django.core.exceptions import DisallowedHost, RequestDataTooBig
 from django.http import HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import render
+from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
 from django.utils.translation import gettext as _
 
@@ -39,8 +39,11 @@ def is_for_programs(request: HttpRequest) -> bool:
 
 def show(request: HttpRequest, refusal: Refusal) -> HttpResponse:
     if is_for_programs(request):
-        return JsonResponse(refusal.as_json(), status=refusal.status)
-    return render(request, "refused.html", {"refusal": refusal}, status=refusal.status)
+        return JsonResponse(refusal.as_json(), status=refusal.status, headers=refusal.headers)
+    context = {"refusal": refusal}
+    return HttpResponse(
+        render_to_string("refused.html", context, request), status=refusal.status, headers=refusal.headers
+    )
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:

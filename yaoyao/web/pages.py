@@ -1,5 +1,5 @@
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import wraps
 from typing import Any, Concatenate, cast
 
@@ -11,7 +11,12 @@ from django.views.decorators.cache import never_cache
 from yaoyao.accounts.access import person
 from yaoyao.accounts.models import User
 from yaoyao.core.actors import Actor
-from yaoyao.core.errors import Refusal
+from yaoyao.core.errors import NotFound, Refusal
+from yaoyao.core.throttling import TooOften
+from yaoyao.web.visitors import actor_of, enter
+
+ACTOR = "yaoyao.actor"
+"""Where a page's context processors find its actor, in `request.META`."""
 
 
 def page(view: Callable[Concatenate[HttpRequest, Actor, ...], HttpResponseBase]) -> Callable[..., HttpResponseBase]:
@@ -21,7 +26,21 @@ def page(view: Callable[Concatenate[HttpRequest, Actor, ...], HttpResponseBase])
     @login_required
     @wraps(view)
     def with_actor(request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
-        return view(request, person(cast(User, request.user)), **kwargs)
+        def show(actor: Actor) -> HttpResponseBase:
+            request.META[ACTOR] = actor
+            return view(request, actor, **kwargs)
+
+        user, here = cast(User, request.user), actor_of(request)
+        try:
+            return show(here)
+        except NotFound:
+            if request.method != "GET" or "X-Workspace" in request.headers:
+                raise
+        # A link may lead into another of their workspaces.
+        for workspace in user.workspaces.exclude(id=here.workspace_id):
+            with suppress(NotFound):
+                return enter(show(person(user, workspace.id)), workspace.id)
+        raise NotFound
 
     return with_actor
 
@@ -35,6 +54,8 @@ def refusals_on(form: BaseForm, **stand_ins: str) -> Iterator[None]:
     """Show an action's refusal on the form, beside the field that it names, or that stands in for that one."""
     try:
         yield
+    except TooOften:
+        raise
     except Refusal as refusal:
         add_refusal(form, refusal, **stand_ins)
 

@@ -4,6 +4,7 @@ from urllib.parse import urlsplit
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
+from django.http import HttpRequest
 from django.utils.translation import gettext as _
 from rest_framework.pagination import CursorPagination
 from rest_framework.request import Request
@@ -39,3 +40,7 @@ def public(url: str) -> str:
     """The URL as a client outside any proxy must call it."""
     parts = urlsplit(url)
     return f"{settings.PUBLIC_URL}{parts.path}?{parts.query}" if settings.PUBLIC_URL else url
+
+
+def public_link(request: HttpRequest, path: str) -> str:
+    return f"{settings.PUBLIC_URL}{path}" if settings.PUBLIC_URL else request.build_absolute_uri(path)

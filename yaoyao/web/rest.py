@@ -13,13 +13,16 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.viewsets import GenericViewSet
 
-from yaoyao.accounts.access import lock, person
+from yaoyao.accounts.access import lock
 from yaoyao.accounts.models import User
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import represent
 from yaoyao.core.errors import Invalid, NotFound, Refusal
+from yaoyao.core.limits import limits
 from yaoyao.core.text import storable
+from yaoyao.core.throttling import Allowance
 from yaoyao.events import receipts
+from yaoyao.web.visitors import actor_of, suit
 
 MAX_KEY_LENGTH = 200
 
@@ -42,7 +45,19 @@ class Endpoint(GenericViewSet):
 
     @cached_property
     def actor(self) -> Actor:
-        return person(cast(User, self.request.user), self.request.headers.get("X-Workspace"))
+        return actor_of(self.request._request)
+
+    @property
+    def user(self) -> User:
+        return cast(User, self.request.user)
+
+    def perform_authentication(self, request: Request) -> None:
+        if isinstance(request.user, User):
+            suit(request._request, request.user)
+
+    def check_throttles(self, request: Request) -> None:
+        caller = request.user.pk or request.META.get("REMOTE_ADDR")
+        Allowance(f"requests {caller}", limits.max_requests_per_minute, 60).spend()
 
     def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
         # A client may well ask for a download's own type, which no renderer offers.
@@ -98,7 +113,7 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
     if isinstance(error, Http404):
         error = NotFound()
     if isinstance(error, Refusal):
-        return Response(error.as_json(), status=error.status)
+        return Response(error.as_json(), status=error.status, headers=error.headers)
     response = views.exception_handler(error, context)
     if response is not None and isinstance(error, exceptions.ValidationError):
         response.data = {"code": "invalid", "message": " ".join(_problems(error.detail)), "details": error.detail}

@@ -1,16 +1,26 @@
 import json
+import re
 import zlib
+from datetime import datetime
 from decimal import Decimal
 
 from django import template
 from django.conf import settings
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
 from yaoyao.core import markdown, text
 
 HUES = 8
+_EYES = (
+    "M11.5 12v3M20.5 12v3",
+    "M9 14.5q2.5-4 5 0M18 14.5q2.5-4 5 0",
+    "M11.5 12v3M18.5 13.5h4",
+    "M13.5 13.5a2.5 2.5 0 1 0 0 .1M23.5 13.5a2.5 2.5 0 1 0 0 .1M14 13.5h4",
+    "M11 13.5h1M20 13.5h1M9.5 9.5h4M18.5 9.5h4",
+)
+_MOUTHS = ("M11 20q5 5 10 0", "M13 21.5h6", "M12 20h8q0 4-4 4t-4-4", "M13 22q4 1.5 7-1.5")
 
 register = template.Library()
 register.filter("markdown", markdown.render)
@@ -52,9 +62,25 @@ def icon(name: str) -> SafeString:
 
 
 @register.simple_tag
-def avatar(name: str) -> SafeString:
-    hue = zlib.crc32(name.encode()) % HUES
-    return format_html('<span class="avatar hue-{}" aria-hidden="true">{}</span>', hue, name[:1].upper())
+def avatar(name: str, kind: str = "agent") -> SafeString:
+    """An agent has a face that follows from its name. A person is a circle and a team a square, with an initial."""
+    seed = zlib.crc32(name.encode(errors="replace"))
+    eyes, mouth = _EYES[seed // HUES % len(_EYES)], _MOUTHS[seed // HUES // len(_EYES) % len(_MOUTHS)]
+    face = format_html('<svg viewBox="0 0 32 32"><path d="{}"/><path d="{}"/></svg>', eyes, mouth)
+    inside = face if kind == "agent" else name[:1].upper()
+    return format_html('<span class="avatar of-{} hue-{}" aria-hidden="true">{}</span>', kind, seed % HUES, inside)
+
+
+@register.filter
+def marked(words: str, pattern: re.Pattern[str]) -> SafeString:
+    pieces = enumerate(pattern.split(words))
+    return format_html_join("", "{}", ([format_html("<mark>{}</mark>", one) if at % 2 else one] for at, one in pieces))
+
+
+@register.simple_tag
+def when(moment: datetime) -> SafeString:
+    """The browser writes it out, since only it knows what day it is for the reader."""
+    return format_html('<time datetime="{}"></time>', moment.isoformat())
 
 
 @register.simple_tag

@@ -9,7 +9,7 @@ from uuid import UUID
 
 from django.db import transaction
 from django.db.models import QuerySet
-from django.utils import timezone
+from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
 from artifacts.models import Artifact
@@ -34,6 +34,11 @@ from yaoyao.events import log
 
 def advance(goal: Goal) -> None:
     """The caller holds the workspace's lock."""
+    with translation.override(goal.topic.language):
+        _advance(goal)
+
+
+def _advance(goal: Goal) -> None:
     conductor = conductor_of(goal)
     if goal.is_executing and goal.halt in {"", Halt.WAKES}:
         if conductor:
@@ -62,7 +67,7 @@ def inspect_and_judge(goal_id: UUID) -> None:
             Goal.objects.filter(id=goal_id).update(inspection_lease=until)
 
     goal = state.load_goal(goal_id)
-    with pulse.heard_by(renew):
+    with pulse.heard_by(renew), translation.override(goal.topic.language):
         _documents, inspection = inspect_goal(goal)
     with transaction.atomic():
         goal = state.lock_goal(Actor.server(goal.workspace_id), goal_id)

@@ -1,6 +1,7 @@
 """Changes to agents, teams and grants, with what they mean for work that is under way."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 from uuid import UUID
 
@@ -15,8 +16,9 @@ from teams.goals.actions.chat import stop_topic
 from teams.goals.judge import Halt
 from teams.goals.models import Assignment, Goal
 from teams.models import Team, Turn
-from yaoyao.accounts import actions as accounts
 from yaoyao.accounts.access import lock, person
+from yaoyao.accounts.actions import colleagues
+from yaoyao.accounts.actions import users as accounts
 from yaoyao.accounts.models import User
 from yaoyao.agents.actions import agents, profiles
 from yaoyao.agents.authority import stamp
@@ -90,6 +92,15 @@ def change_user(by: User, user: User, *, is_active: bool, is_admin: bool, grante
         )
     accounts.update_user(by, user, is_active=is_active, is_admin=is_admin)
     void_outdated_work(workspace_id)
+
+
+@transaction.atomic
+def part_with(actor: Actor, user_id: int) -> None:
+    """Their direct chats stay private, and are there again if they come back. Work in them stops."""
+    colleagues.remove_person(actor, user_id)
+    theirs = Turn.objects.live().filter(workspace=actor.workspace_id, topic__team__private_to=user_id)
+    for topic_id in set(theirs.values_list("topic", flat=True)):
+        stop_topic(replace(actor, kind="admin"), topic_id)
 
 
 def void_outdated_work(workspace_id: UUID) -> None:

@@ -8,15 +8,20 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from teams.actions import messages, questions, routing, turns
-from teams.actions.teams import lock_topic
+from teams.actions.teams import expect_open, lock_topic
 from teams.goals.actions import state
 from teams.goals.actions.advance import advance
 from teams.goals.judge import Halt
 from teams.goals.models import Goal
-from teams.models import Approval, Message, Topic
+from teams.models import Approval, Message, Topic, Turn
 from yaoyao.accounts.access import lock
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import find
+from yaoyao.core.errors import Conflict
+
+
+class CannotRetry(Conflict):
+    code = "cannot_retry"
 
 
 @transaction.atomic
@@ -51,6 +56,26 @@ def route(actor: Actor, message: Message, goal: Goal | None) -> None:
             turns.queue_answer(message, agent, origin=message, hop=0)
     if executing:
         advance(executing)
+
+
+@transaction.atomic
+def retry_reply(actor: Actor, message_id: UUID) -> Turn:
+    """Have the agent answer the same messages again, after a reply that failed or was stopped."""
+    lock(actor)
+    reply = find(Message.objects.visible_to(actor), message_id)
+    topic, failed = lock_topic(actor, reply.topic_id), reply.turn
+    expect_open(topic)
+    if not (failed and reply.status in {Message.Status.FAILED, Message.Status.CANCELLED}):
+        raise CannotRetry(_("Only a reply that failed or was stopped can be tried again."))
+    if failed.goal_id or ((goal := goal_of(topic)) and goal.is_executing):
+        raise CannotRetry(_("A goal has this topic. Use Continue, or retry the assignment, under Delivery."))
+    if not topic.team.roster().filter(id=failed.agent_id).exists():
+        raise CannotRetry(_("{name} is no longer in this chat.").format(name=failed.agent.name))
+    later = topic.turns.filter(agent=failed.agent_id, created_at__gt=failed.created_at).order_by("created_at")
+    if again := next((turn for turn in later if turn.triggers == failed.triggers), None):
+        return again
+    cause = {name: getattr(failed, name) for name in ("triggers", "origin", "hop", "asked_at")}
+    return turns.queue(topic, failed.agent, Turn.Kind(failed.kind), **cause)
 
 
 def open_questions(topic: Topic) -> QuerySet[Approval]:

@@ -73,7 +73,7 @@ def resume_as_lead(actor: Actor, goal_id: UUID) -> Goal:
         raise state.PersonMustAsk
     if goal.halt == Halt.AUTHORITY_CHANGED or goal.pinned_authority != turn.pinned_authority:
         raise state.PersonMustAsk(_("Authority has changed since this goal ran. Ask the person to press Continue."))
-    teams.expect_active(goal.topic.team)
+    teams.expect_open(goal.topic)
     if goal.is_deployed:
         conductors.manager().expect_ready(goal.topic, goal.mode)
 

@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy
 
 from artifacts.checks import Check
 from teams.actions import messages, turns
-from teams.actions.teams import expect_active, lock_topic
+from teams.actions.teams import expect_open, lock_topic
 from teams.goals import conductors
 from teams.goals import criteria as rules
 from teams.goals.actions import spending, state
@@ -64,6 +64,7 @@ def deliver(
     request: str,
     criteria: Sequence[Draft] = (),
     attachments: Sequence[UUID] = (),
+    quote: UUID | None = None,
     mode: str | None = None,
     expects: str | None = None,
     sign_off: bool = False,
@@ -80,7 +81,7 @@ def deliver(
         raise OtherMode(mode=goal.get_mode_display(), field="mode")
     if goal is None or not goal.is_executing:
         _expect_ready(topic, goal, mode)
-    message = messages.post(actor, topic, request, attachments)
+    message = messages.post(actor, topic, request, attachments, quote)
     added = rules.written(criteria, "person")
     if command and not (goal and any(one.check == Check(command=command) for one in goal.criteria)):
         added.append(Criterion(text=_("The command succeeds"), check=Check(command=command), author="person"))
@@ -213,12 +214,12 @@ def _expect_ready(topic: Topic, goal: Goal | None, mode: str) -> None:
     if goal and goal.execution_ended_at is None:
         raise StillExecuting(status=goal.status)
     if mode != Goal.Mode.TEAM:
-        expect_active(topic.team)
+        expect_open(topic)
         conductors.manager().expect_ready(topic, mode)
         return
     if not lead.can_manage_team:
         raise LeadMayNotManage(name=lead.name, agent=str(lead.id))
-    expect_active(topic.team)
+    expect_open(topic)
     expect_tools(lead.profile, lead.workspace_id)
     if topic.turns.live().filter(agent=lead, concluded=False).exists():
         raise LeadBusy(name=lead.name)

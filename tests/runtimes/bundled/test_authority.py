@@ -15,7 +15,7 @@ from tests.support.model import assign, call, checked, finish, write
 from tests.support.office import Office, use
 from tests.support.rest import DEPLOYMENTS, deployment_body
 from yaoyao.accounts.access import admin as as_admin
-from yaoyao.accounts.actions import set_monthly_budget
+from yaoyao.accounts.actions.users import set_monthly_budget
 from yaoyao.agents.actions.profiles import save_profile
 
 REQUEST = "Write an article on heat pumps"

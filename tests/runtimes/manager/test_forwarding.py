@@ -17,7 +17,7 @@ from tests.support.model import call
 from tests.support.office import Office, drain_broker
 from tests.support.rest import DEPLOYMENTS, PASSWORD, Rest, deployment_body
 from tests.support.tiny_runtime import TinyRuntime
-from yaoyao.accounts.actions import create_user
+from yaoyao.accounts.actions.users import create_user
 from yaoyao.accounts.models import Workspace
 from yaoyao.events.models import Event
 

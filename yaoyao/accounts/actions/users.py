@@ -14,6 +14,7 @@ from yaoyao.accounts.models import Token, User, Workspace
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import find
 from yaoyao.core.errors import Forbidden, Invalid, NotFound
+from yaoyao.core.zones import zone_named
 from yaoyao.events import log
 
 SETUP_LINK_SECONDS = 24 * 3600
@@ -23,12 +24,7 @@ _SETUP_SALT = "yaoyao.setup"
 def create_user(username: str, password: str | None, *, is_admin: bool = False, by: User | None = None) -> User:
     """Make a user with a workspace. With no password, they can use only API tokens."""
     user = User(username=User.normalize_username(username), is_staff=is_admin, is_superuser=is_admin)
-    try:
-        if password is not None:
-            validate_password(password, user)
-    except ValidationError as error:
-        raise Invalid(" ".join(error.messages), field="password") from None
-    user.set_password(password)
+    _set_password(user, password, "password")
     with transaction.atomic():
         try:
             user.full_clean()
@@ -74,6 +70,32 @@ def note_new_password(by: User, user: User) -> None:
     log.recheck_access(user.pk)
 
 
+def change_password(user: User, password: str) -> None:
+    """It ends their other sessions. The caller has checked the old password."""
+    _set_password(user, password, "new_password")
+    with transaction.atomic():
+        actor = access.person(user)
+        access.lock(actor)
+        user.save(update_fields=["password"])
+        log.record(actor, "user.updated", {"id": user.pk, "name": user.username, "password": "changed"}, log.STAFF)
+        log.recheck_access(user.pk)
+
+
+@transaction.atomic
+def set_preferences(user: User, *, language: str | None = None, time_zone: str | None = None) -> User:
+    """An empty one follows the browser."""
+    actor = access.person(user)
+    access.lock(actor)
+    if time_zone and not zone_named(time_zone):
+        raise Invalid(_("Give a time zone such as Asia/Shanghai or Europe/London."), field="time_zone")
+    user.language = user.language if language is None else language
+    user.time_zone = user.time_zone if time_zone is None else time_zone
+    user.save(update_fields=["language", "time_zone"])
+    data = {"id": user.pk, "name": user.username, "language": user.language, "time_zone": user.time_zone}
+    log.record(actor, "user.updated", data, log.audience_of(user.pk))
+    return user
+
+
 @transaction.atomic
 def set_monthly_budget(actor: Actor, *, tokens: int | None = None, cost_usd: Decimal | None = None) -> Workspace:
     """None is no limit."""
@@ -110,6 +132,7 @@ def create_first_admin(token: str, username: str, password: str) -> User:
 
 @transaction.atomic
 def issue_token(user: User, name: str) -> str:
+    """The secret, which is not kept."""
     actor = access.person(user)
     access.lock(actor)
     secret = f"yy_{secrets.token_urlsafe(32)}"
@@ -119,9 +142,20 @@ def issue_token(user: User, name: str) -> str:
 
 
 @transaction.atomic
-def revoke_token(user: User, token_id: UUID) -> None:
+def revoke_token(user: User, token_id: UUID, *, by: User | None = None) -> None:
     actor = access.person(user)
+    actor = access.admin(by, actor.workspace_id) if by else actor
     access.lock(actor)
     find(user.tokens.all(), token_id).delete()
     log.record(actor, "token.removed", {"id": token_id}, log.audience_of(user.pk))
     log.recheck_access(user.pk)
+
+
+def _set_password(user: User, password: str | None, field: str) -> None:
+    """Hashing is slow on purpose, so this comes before any transaction."""
+    try:
+        if password is not None:
+            validate_password(password, user)
+    except ValidationError as error:
+        raise Invalid(" ".join(error.messages), field=field) from None
+    user.set_password(password)

@@ -1,0 +1,58 @@
+"""Keeping the files' text searchable. It follows the writes, so that none of them waits for a PDF to be read."""
+
+import logging
+import threading
+from contextlib import suppress
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from artifacts.documents import CANNOT_READ, Document
+from artifacts.models import Artifact, SearchText
+from yaoyao.core.limits import limits
+from yaoyao.core.text import storable
+
+logger = logging.getLogger(__name__)
+
+BATCH = 50
+
+_at_work = threading.Lock()
+
+
+def awaiting_index() -> QuerySet[Artifact]:
+    return Artifact.objects.filter(is_indexed=False).order_by("-created_at")
+
+
+def index_all() -> None:
+    # The sweep asks again while a large import is being read.
+    if _at_work.acquire(blocking=False):
+        try:
+            while index(awaiting_index()):
+                pass
+        finally:
+            _at_work.release()
+
+
+def index(waiting: QuerySet[Artifact]) -> int:
+    """The first few of these. Returns how many."""
+    texts = {artifact: _text_of(artifact) for artifact in waiting.select_related("tree__workspace")[:BATCH]}
+    for artifact, text in texts.items():
+        with transaction.atomic():
+            versions = Artifact.objects.filter(tree=artifact.tree_id, path=artifact.path)
+            is_ours = versions.filter(id=artifact.id, is_indexed=False).update(is_indexed=True)
+            if is_ours and not versions.filter(version__gt=artifact.version).exists():
+                SearchText.objects.filter(artifact__in=versions).delete()
+                if not artifact.deleted and artifact.tree.workspace.owner_id:
+                    SearchText.objects.create(artifact=artifact, text=text)
+    return len(texts)
+
+
+def _text_of(artifact: Artifact) -> str:
+    """No one searches a runtime's hidden workspace."""
+    if not (artifact.deleted or artifact.is_unpacked or artifact.tree.workspace.owner_id is None):
+        try:
+            with suppress(*CANNOT_READ):
+                return storable(Document(artifact).opening_text(limits.max_searched_chars)[: limits.max_searched_chars])
+        except OSError as error:
+            logger.warning("%s can be found only by its name: %s", artifact.id, error)
+    return ""

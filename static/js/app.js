@@ -1,0 +1,43 @@
+// Every page of a signed-in person: the socket says what changed, and the server renders it.
+import { forgetDrafts } from "./drafts.js";
+import "./inbox.js";
+import "./page.js";
+import { refreshRegions } from "./regions.js";
+import { listen } from "./socket.js";
+import { showLocalTimes } from "./times.js";
+
+const { workspace, after } = document.body.dataset;
+const topic = document.getElementById("topic")?.dataset.topic;
+
+function setCookie(name, value) {
+  document.cookie = `${name}=${value}; path=/; max-age=31536000; samesite=lax`;
+}
+
+// Links and forms cannot name their workspace, so the tab in front keeps its own in a cookie.
+const claimWorkspace = () => document.hidden || setCookie("yaoyao_workspace", workspace);
+for (const type of ["focus", "pageshow", "pointerdown"]) addEventListener(type, claimWorkspace);
+setCookie("yaoyao_zone", Intl.DateTimeFormat().resolvedOptions().timeZone);
+
+/** Dispatches `event` and `delta`, each with its frame as the detail. */
+export const feed = new EventTarget();
+
+// By then every module of the page has run, and listens to the feed.
+document.addEventListener("DOMContentLoaded", () =>
+  listen(Number(after), {
+    onEvent(frame) {
+      const isHere = Boolean(topic) && frame.data.topic === topic;
+      if (frame.type !== "goal.usage" || isHere) refreshRegions(frame.type, isHere);
+      feed.dispatchEvent(new CustomEvent("event", { detail: frame }));
+    },
+    onDelta: (delta) => feed.dispatchEvent(new CustomEvent("delta", { detail: delta })),
+    onConnection: (isUp) => (document.getElementById("offline").hidden = isUp),
+  }),
+);
+
+document.addEventListener("keydown", (event) => {
+  if (event.key !== "k" || !(event.ctrlKey || event.metaKey)) return;
+  event.preventDefault();
+  document.getElementById("to-search").click();
+});
+document.getElementById("sign-out")?.addEventListener("submit", forgetDrafts);
+showLocalTimes(document);

@@ -1,0 +1,28 @@
+from uuid import UUID
+
+from django.db import transaction
+
+from teams.actions.teams import lock_topic
+from teams.models import ReadMark, Topic
+from yaoyao.core.actors import Actor
+from yaoyao.events import log
+
+
+@transaction.atomic
+def mark_read(actor: Actor, topic_id: UUID, number: int | None = None) -> dict[str, object]:
+    """Through this message, or else the last."""
+    topic = lock_topic(actor, topic_id)
+    last = topic.last_number()
+    return move_mark(actor, topic, last if number is None else min(number, last))
+
+
+def move_mark(actor: Actor, topic: Topic, number: int) -> dict[str, object]:
+    """It never moves back, whichever of a person's devices reports last. The caller holds the lock."""
+    mark = topic.marks.filter(user=actor.user_id).first() or ReadMark(topic=topic, user_id=int(actor.id), number=0)
+    data = {"id": topic.id, "read_through": max(number, mark.number)}
+    if number > mark.number:
+        mark.number = number
+        mark.save()
+        # Reading is no business of the audit trail.
+        log.record(Actor.server(actor.workspace_id), "mark.saved", data, log.audience_of(actor.user_id))
+    return data

@@ -1,0 +1,68 @@
+"""What needs a person: approvals, questions, goals that wait, and results that they have not seen."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from uuid import UUID
+
+from django.db.models import Exists, OuterRef, QuerySet, Subquery
+from django.db.models.functions import Coalesce
+from django.utils import timezone
+
+from teams.goals.models import Goal
+from teams.models import Approval, Message, ReadMark, Topic
+from yaoyao.core.actors import Actor
+
+KINDS = ("approval", "question", "waiting", "finished")
+MAX_OF_A_KIND = 100
+RESULTS_FOR = timedelta(days=30)
+
+
+@dataclass(frozen=True)
+class Item:
+    kind: str
+    topic: Topic
+    text: str
+    since: datetime
+    approval: Approval | None = None
+    goal: Goal | None = None
+
+    @property
+    def id(self) -> str:
+        """New whenever there is something new to tell."""
+        subject: UUID = self.approval.id if self.approval else self.topic.id
+        return f"{self.kind}-{subject}-{self.since.timestamp():.0f}"
+
+
+def inbox(actor: Actor) -> list[Item]:
+    """What holds up work comes first, and within that the newest."""
+    asked = Approval.objects.visible_to(actor).filter(status=Approval.Status.OPEN)
+    goals = Goal.objects.visible_to(actor).filter(
+        workspace=actor.workspace_id, topic__archived=False, topic__team__archived=False
+    )
+    waiting = goals.filter(~Exists(asked.filter(turn__goal=OuterRef("pk"))), status=Goal.Status.WAITING)
+    holding_up = [
+        *map(_request, asked.select_related("message__topic__team").order_by("-created_at")[:MAX_OF_A_KIND]),
+        *_about(waiting, "waiting"),
+    ]
+    return [*sorted(holding_up, key=lambda item: item.since, reverse=True), *_about(_unseen(goals, actor), "finished")]
+
+
+def _unseen(goals: QuerySet[Goal], actor: Actor) -> QuerySet[Goal]:
+    """Whoever stopped a goal knows that it ended."""
+    ended = goals.filter(execution_ended_at__gt=timezone.now() - RESULTS_FOR)
+    mark = ReadMark.objects.filter(topic=OuterRef("topic"), user=actor.user_id).values("number")
+    results = Message.objects.filter(topic=OuterRef("topic"), kind=Message.Kind.RESULT, number__gt=OuterRef("seen"))
+    ended = ended.exclude(status__in=[*Goal.OPEN, Goal.Status.CANCELLED]).alias(seen=Coalesce(Subquery(mark), 0))
+    return ended.filter(Exists(results))
+
+
+def _request(approval: Approval) -> Item:
+    kind, card = "question" if approval.kind == Approval.Kind.QUESTION else "approval", approval.message
+    return Item(kind, card.topic, card.text, approval.created_at, approval=approval)
+
+
+def _about(goals: QuerySet[Goal], kind: str) -> list[Item]:
+    newest = goals.select_related("topic__team").order_by("-execution_ended_at")[:MAX_OF_A_KIND]
+    return [
+        Item(kind, one.topic, one.reason, one.execution_ended_at or one.generation_began_at, goal=one) for one in newest
+    ]

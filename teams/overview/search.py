@@ -1,0 +1,69 @@
+"""Search over messages and files, in the chats that a person may see."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+from artifacts import indexing
+from artifacts.models import Artifact
+from teams.models import Message, Topic
+from yaoyao.core import words
+from yaoyao.core.actors import Actor
+
+PAGE_SIZE = 30
+KINDS = ("message", "file")
+
+
+@dataclass(frozen=True)
+class Hit:
+    kind: str
+    id: UUID
+    topic: Topic
+    author_name: str
+    created_at: datetime
+    snippet: str
+    number: int | None = None
+    path: str | None = None
+
+
+def search(
+    actor: Actor,
+    q: str,
+    *,
+    kind: str = "",
+    topic: UUID | None = None,
+    before: datetime | None = None,
+    limit: int = PAGE_SIZE,
+) -> tuple[list[Hit], datetime | None]:
+    """Newest first, and the `before` of the next page if there is one."""
+    if not words.terms_in(q):
+        return [], None
+    topics = Topic.objects.visible_to(actor).filter(**({"id": topic} if topic else {}))
+    older = {"created_at__lt": before} if before else {}
+    found: list[Message | Artifact] = []
+    if kind != "file":
+        messages = Message.objects.filter(words.holding(q, "text", "detail"), topic__in=topics, **older)
+        found += messages.order_by("-created_at")[: limit + 1]
+    if kind != "message":
+        # So that a file is found the moment it is there.
+        indexing.index(indexing.awaiting_index().filter(tree__workspace=actor.workspace_id))
+        files = Artifact.objects.filter(tree__in=topics.values("tree"), search_text__isnull=False, **older)
+        files = files.filter(words.holding(q, "path", "search_text__text")).select_related("search_text")
+        found += files.order_by("-created_at")[: limit + 1]
+    found.sort(key=lambda one: one.created_at, reverse=True)
+
+    places, pattern = topics.select_related("team").in_bulk(set(map(_topic_of, found))), words.pattern_for(q)
+    hits = [_hit(one, places[_topic_of(one)], pattern) for one in found[:limit] if _topic_of(one) in places]
+    return hits, found[limit - 1].created_at if len(found) > limit else None
+
+
+def _topic_of(found: Message | Artifact) -> UUID:
+    return found.topic_id if isinstance(found, Message) else found.tree_id
+
+
+def _hit(found: Message | Artifact, topic: Topic, pattern: re.Pattern[str]) -> Hit:
+    facts = found.id, topic, found.author_name, found.created_at
+    if isinstance(found, Message):
+        return Hit("message", *facts, words.snippet(f"{found.text} {found.detail}", pattern), number=found.number)
+    return Hit("file", *facts, words.snippet(found.search_text.text, pattern), path=found.path)

@@ -1,0 +1,51 @@
+from contextlib import suppress
+from datetime import datetime
+
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+
+from teams.goals.api import GoalFilter
+from teams.goals.models import Goal
+from teams.overview import search as searching
+from yaoyao.core import words
+from yaoyao.core.actors import Actor
+from yaoyao.core.errors import Invalid
+from yaoyao.web.pages import page
+
+GOALS_PER_PAGE = 50
+
+
+@page
+def inbox(request: HttpRequest, actor: Actor, template: str = "overview/inbox.html") -> HttpResponse:
+    return render(request, template)
+
+
+@page
+def goals(request: HttpRequest, actor: Actor) -> HttpResponse:
+    chosen = request.GET.copy()
+    for name in [name for name, value in chosen.items() if not value]:
+        del chosen[name]
+    found = GoalFilter(chosen, Goal.objects.visible_to(actor).select_related("topic__team").order_by("-created_at"))
+    context = {
+        "goals": Paginator(found.qs, GOALS_PER_PAGE).get_page(chosen.get("page")),
+        "statuses": Goal.Status.choices,
+        "modes": Goal.Mode.choices,
+        "is_filtered": bool(chosen),
+    }
+    return render(request, "overview/goals.html", context)
+
+
+@page
+def search(request: HttpRequest, actor: Actor) -> HttpResponse:
+    query, kind, before = request.GET.get("q", "").strip(), request.GET.get("kind", ""), None
+    with suppress(ValueError, OverflowError):
+        before = datetime.fromisoformat(request.GET.get("before", "")).astimezone(timezone.get_default_timezone())
+    context: dict[str, object]
+    try:
+        hits, more = searching.search(actor, query, kind=kind, before=before)
+        context = {"hits": hits, "more": more and more.isoformat(), "pattern": words.pattern_for(query)}
+    except Invalid as refusal:
+        context = {"refusal": refusal}
+    return render(request, "overview/search.html", {"query": query, "kind": kind, **context})

@@ -1,0 +1,51 @@
+"""What a request says of its person: which workspace they are in, their language, and their time zone."""
+
+from contextlib import suppress
+from typing import TypeVar, cast
+from uuid import UUID
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponseBase
+from django.utils import timezone, translation
+from django.utils.deprecation import MiddlewareMixin
+
+from yaoyao.accounts.access import person
+from yaoyao.accounts.models import User
+from yaoyao.core.actors import Actor
+from yaoyao.core.errors import NotFound
+from yaoyao.core.zones import zone_named
+
+R = TypeVar("R", bound=HttpResponseBase)
+
+# The page sets both, the first whenever its tab comes to the front, so that each tab can be in another workspace.
+WORKSPACE_COOKIE = "yaoyao_workspace"
+ZONE_COOKIE = "yaoyao_zone"
+A_YEAR = 365 * 24 * 3600
+
+
+class PreferencesMiddleware(MiddlewareMixin):
+    def process_request(self, request: HttpRequest) -> None:
+        suit(request, request.user if isinstance(request.user, User) else None)
+
+
+def suit(request: HttpRequest, user: User | None) -> None:
+    """Their own choice comes before their browser's."""
+    translation.activate(user.language if user and user.language else translation.get_language_from_request(request))
+    zone = zone_named(user.time_zone if user and user.time_zone else request.COOKIES.get(ZONE_COOKIE, ""))
+    timezone.activate(zone or settings.TIME_ZONE)
+
+
+def actor_of(request: HttpRequest) -> Actor:
+    """A signed-in person, in the workspace that the request names, else the one that their browser was last in."""
+    user = cast(User, request.user)
+    if named := request.headers.get("X-Workspace"):
+        return person(user, named)
+    with suppress(NotFound):
+        return person(user, None if "Authorization" in request.headers else request.COOKIES.get(WORKSPACE_COOKIE))
+    return person(user)
+
+
+def enter(response: R, workspace_id: UUID) -> R:
+    secure = settings.SESSION_COOKIE_SECURE
+    response.set_cookie(WORKSPACE_COOKIE, str(workspace_id), max_age=A_YEAR, samesite="Lax", secure=secure)
+    return response
