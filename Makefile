@@ -30,6 +30,7 @@ bench: .venv/.dev hermes
 	$(BIN)/python -m benchmarks.tables
 	$(BIN)/python -m benchmarks.callbacks
 	$(BIN)/python -m benchmarks.acp_turn
+	$(BIN)/python -m benchmarks.long_topic
 
 # For the tests and the benchmark. It pins older protocol libraries, so it gets an environment of its own.
 hermes: .tools/hermes/bin/hermes

@@ -4,6 +4,7 @@ from uuid import UUID
 
 import django_filters as filters
 from django.http import FileResponse
+from django.utils import timezone
 from django.utils.translation import gettext as _
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
@@ -215,7 +216,9 @@ class Topics(RetrieveModelMixin, Endpoint):
     @action(detail=True)
     def export(self, request: Request, id: UUID) -> FileResponse:
         topic = self.get_object()
-        return streamed(request._request, export(topic), f"{file_name(topic.title)}.md", "text/markdown; charset=utf-8")
+        with timezone.override(self.actor.time_zone):
+            file = export(topic)
+        return streamed(request._request, file, f"{file_name(topic.title)}.md", "text/markdown; charset=utf-8")
 
     @extend_schema(request=None)
     @action(["POST"], detail=True)

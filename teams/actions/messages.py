@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
+from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
 from artifacts.models import Artifact
 from artifacts.serializers import ArtifactSerializer
 from teams.actions.reading import move_mark
-from teams.actions.teams import expect_open, locale_in_use
+from teams.actions.teams import expect_open
 from teams.models import Message, Topic
 from teams.serializers import MessageSerializer, MessageTextSerializer
 from yaoyao.core.actors import Actor
@@ -58,8 +59,8 @@ def post(actor: Actor, topic: Topic, text: str, attachments: Sequence[UUID] = ()
         raise Invalid(_("Upload each attachment to this topic first."), field="attachments")
     if quote and not topic.messages.filter(id=quote).exists():
         raise Invalid(_("You can quote only a message of this topic."), field="quote")
-    if actor.is_human and (locale := locale_in_use()) != {name: getattr(topic, name) for name in locale}:
-        topic.change(**locale)
+    if actor.is_human and (topic.language, topic.time_zone) != (get_language(), actor.time_zone):
+        topic.change(language=get_language(), time_zone=actor.time_zone)
     message = append(actor, topic, text=text, attachments=files, quote_id=quote)
     if actor.user_id:
         move_mark(actor, topic, message.number)

@@ -4,7 +4,6 @@ from itertools import chain, count
 from uuid import UUID
 
 from django.db import transaction
-from django.utils import timezone
 from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
@@ -177,11 +176,7 @@ def add_default_topic(actor: Actor, team: Team, event: str) -> None:
 
 def _add_topic(team: Team, title: str, group: str = "") -> Topic:
     tree = Tree.objects.create(workspace_id=team.workspace_id, private_to_id=team.private_to_id)
-    return team.topics.create(id=tree.id, tree=tree, title=title, group=group, **locale_in_use())
-
-
-def locale_in_use() -> dict[str, str]:
-    return {"language": get_language(), "time_zone": timezone.get_current_timezone_name()}
+    return team.topics.create(id=tree.id, tree=tree, title=title, group=group, language=get_language())
 
 
 def _checked_roster(actor: Actor, members: Sequence[UUID], lead: UUID) -> list[Agent]:

@@ -8,6 +8,7 @@ from tests.support.rest import PASSWORD
 
 CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
 LAN_NAME = "yaoyao.test"
+PHONE = {"viewport": {"width": 375, "height": 720}, "has_touch": True, "is_mobile": True}
 FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -21,26 +22,36 @@ expect.set_options(timeout=20_000)
 
 
 @pytest.fixture
-def page():
+def new_page():
+    """Each is another person's browser. None may have a script error, or break the content security policy."""
     if not CHROMIUM:
         pytest.skip("Chromium is not installed: put it on the PATH, or set CHROMIUM")
+    errors = []
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
-        page = browser.new_page(viewport={"width": 1280, "height": 800})
-        errors = []
-        page.on("pageerror", lambda error: errors.append(error))
-        page.report_policy_errors = lambda note: "Content Security Policy" in note.text and errors.append(note.text)
-        page.on("console", page.report_policy_errors)
-        yield page
+
+        def open_page(**options):
+            page = browser.new_context(**{"viewport": {"width": 1280, "height": 800}, **options}).new_page()
+            page.on("pageerror", lambda error: errors.append(error))
+            page.report_policy_errors = lambda note: "Content Security Policy" in note.text and errors.append(note.text)
+            page.on("console", page.report_policy_errors)
+            return page
+
+        yield open_page
         browser.close()
     assert errors == []
 
 
-def sign_in(page, url):
+@pytest.fixture
+def page(new_page):
+    return new_page()
+
+
+def sign_in(page, url, username="ada"):
     page.goto(url)
-    page.get_by_label("Username").fill("ada")
-    page.get_by_label("Password").fill(PASSWORD)
-    page.get_by_role("button", name="Sign in").click()
+    page.locator("[name=username]").fill(username)
+    page.locator("[name=password]").fill(PASSWORD)
+    page.keyboard.press("Enter")
     expect(page.locator("#composer")).to_be_visible()
     page.wait_for_load_state()
 

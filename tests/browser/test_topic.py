@@ -12,7 +12,7 @@ KEEP_SOCKETS = """
     window.sockets = [];
     window.WebSocket = class extends WebSocket {
         constructor(url) {
-            super(window.isCut ? `${url}-refused` : url);
+            super(window.isCut ? url.replace("after=", "after=refused") : url);
             sockets.push(this);
         }
     };

@@ -75,6 +75,12 @@ class Office(Rest):
         client.force_login(self.user)
         return client
 
+    def join(self, host):
+        """From then on their requests are in the host's workspace."""
+        self.client.defaults.pop("HTTP_X_WORKSPACE", None)
+        secret = host.post("invitations")["link"].rpartition("/")[2]
+        self.client.defaults["HTTP_X_WORKSPACE"] = self.post("invitations/accept", invitation=secret)["id"]
+
     def work(self):
         drain_broker()
 

@@ -20,6 +20,7 @@ from yaoyao.accounts.access import admin, person
 from yaoyao.accounts.actions import colleagues
 from yaoyao.accounts.actions import users as accounts
 from yaoyao.accounts.models import User
+from yaoyao.accounts.retention import prune_events
 from yaoyao.agents.actions.profiles import save_profile
 from yaoyao.agents.actions.tool_servers import remove_tool_server, save_tool_server
 from yaoyao.events.models import Event
@@ -178,3 +179,17 @@ def test_prev_tells_a_hidden_event_from_a_lost_one(office):
     office.new_topic()
     (frame,) = office.all(f"events?after={before}")
     assert (frame["prev"], frame["seq"]) == (before, before + 2)
+
+
+def test_pruning_takes_only_the_servers_old_events_and_older_cursors_must_resync(profile, clock):
+    office = Office("ada")
+    office.say("Hello")
+    office.work()
+    audited = Event.objects.exclude(actor_kind="system").count()
+    clock.shift(31 * 24 * 3600)
+    cursor = office.get("snapshot")["last_event"]
+    office.say("Again")
+    prune_events()
+    assert Event.objects.filter(seq__lte=cursor).count() == audited
+    assert office.all("events") == office.all(f"events?after={cursor}") != []
+    assert {office.refused("GET", f"events?after={after}")["code"] for after in (cursor - 1, 10**6)} == {"resync"}

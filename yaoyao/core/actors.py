@@ -12,6 +12,7 @@ class Actor:
     name: str = ""
     user_id: int | None = None
     is_staff: bool = False
+    time_zone: str = "UTC"
     agent_id: UUID | None = None
     turn_id: UUID | None = None
     fence: int = 0

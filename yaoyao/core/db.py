@@ -76,6 +76,10 @@ def highest(model: type[models.Model], column: str, *, within: str, equal_to: UU
 
 def represent(serializer: type[BaseSerializer], instance: object) -> dict[str, Any]:
     """An object as REST and events both show it."""
+    if timezone.get_current_timezone() is not (usual := timezone.get_default_timezone()):
+        # A page shows its reader's zone, but what it records is for everyone.
+        with timezone.override(usual):
+            return represent(serializer, instance)
     return dict(_built(serializer).to_representation(instance))  # type: ignore[arg-type]
 
 

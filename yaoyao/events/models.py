@@ -36,6 +36,8 @@ class Receipt(models.Model):
     workspace = models.ForeignKey("accounts.Workspace", models.CASCADE, related_name="+", db_index=False)
     caller = models.CharField(max_length=60)
     key = models.CharField(max_length=200)
+    turn_id = models.UUIDField(null=True, blank=True)
+    """So that a tool's result can be deleted with its topic."""
     fingerprint = models.CharField(max_length=64)
     result = models.JSONField(encoder=DjangoJSONEncoder)
     created_at = models.DateTimeField(default=timezone.now)

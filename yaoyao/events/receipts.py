@@ -38,7 +38,9 @@ class Request:
         if (first := self.replay()) is not None:
             return first
         result = effect()
-        Receipt.objects.create(**self._identity, fingerprint=self._fingerprint, result=result)
+        Receipt.objects.create(
+            **self._identity, turn_id=self.actor.turn_id, fingerprint=self._fingerprint, result=result
+        )
         return result
 
     @property

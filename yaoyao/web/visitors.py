@@ -1,6 +1,7 @@
 """What a request says of its person: which workspace they are in, their language, and their time zone."""
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import TypeVar, cast
 from uuid import UUID
 
@@ -14,6 +15,7 @@ from yaoyao.accounts.models import User
 from yaoyao.core.actors import Actor
 from yaoyao.core.errors import NotFound
 from yaoyao.core.zones import zone_named
+from yaoyao.web.middleware import is_for_programs
 
 R = TypeVar("R", bound=HttpResponseBase)
 
@@ -31,13 +33,21 @@ class PreferencesMiddleware(MiddlewareMixin):
 def suit(request: HttpRequest, user: User | None) -> None:
     """Their own choice comes before their browser's."""
     translation.activate(user.language if user and user.language else translation.get_language_from_request(request))
-    zone = zone_named(user.time_zone if user and user.time_zone else request.COOKIES.get(ZONE_COOKIE, ""))
-    timezone.activate(zone or settings.TIME_ZONE)
+    timezone.activate(timezone.get_default_timezone() if is_for_programs(request) else _zone_of(request, user))
 
 
 def actor_of(request: HttpRequest) -> Actor:
-    """A signed-in person, in the workspace that the request names, else the one that their browser was last in."""
     user = cast(User, request.user)
+    return replace(_in_workspace(request, user), time_zone=_zone_of(request, user))
+
+
+def _zone_of(request: HttpRequest, user: User | None) -> str:
+    wanted = user.time_zone if user and user.time_zone else request.COOKIES.get(ZONE_COOKIE, "")
+    return wanted if zone_named(wanted) else settings.TIME_ZONE
+
+
+def _in_workspace(request: HttpRequest, user: User) -> Actor:
+    """The one that the request names, else the one that their browser was last in, else their own."""
     if named := request.headers.get("X-Workspace"):
         return person(user, named)
     with suppress(NotFound):

@@ -42,7 +42,8 @@ def delete_topic(actor: Actor, topic_id: UUID) -> None:
     log.erase(
         actor.workspace_id, Q(data__topic=ids[0]) | Q(data__task=ids[0]) | Q(data__goal=ids[-1]) | Q(data__id__in=ids)
     )
-    Receipt.objects.filter(workspace=actor.workspace_id, result__topic=ids[0]).delete()
+    about = Q(result__topic=ids[0]) | Q(result__goal=ids[-1]) | Q(turn_id__in=topic.turns.values("id"))
+    Receipt.objects.filter(about, workspace=actor.workspace_id).delete()
     cards = list(Message.objects.filter(task=topic).values_list("id", flat=True))
     log.record(actor, "topic.removed", {"id": topic.id, "team": team.id, "title": topic.title}, team.audience)
     tree.artifacts.all().delete()

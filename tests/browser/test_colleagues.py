@@ -1,0 +1,72 @@
+import re
+
+from playwright.sync_api import expect
+
+from tests.browser.conftest import PHONE, send, sign_in
+from tests.support.model import call, checked, finish, write
+from tests.support.rest import PASSWORD, eventually
+
+
+def test_two_people_share_a_room_and_its_inbox_until_one_is_removed(page, new_page, server, model):
+    api = server.start().api
+    sign_in(page, server.url)
+    page.get_by_role("link", name="People").click()
+    page.get_by_role("button", name="Create a link").click()
+    link = page.locator(".secret").inner_text()
+    page.goto(f"{server.url}/topics/{api.topic}")
+
+    bo = new_page(**PHONE)
+    bo.goto(link)
+    bo.get_by_label("Username").fill("bo")
+    bo.get_by_label("Password").fill(PASSWORD)
+    bo.get_by_role("button", name="Create account and join").click()
+    model.will("Lead", call("ask_user", question="Which year?", options=["2024", "2025"]), "Noted")
+    bo.wait_for_url("**/topics/*")
+    send(bo, "Hello from the train")
+    expect(page.locator(".message").first).to_contain_text("Hello from the train")
+    expect(page).to_have_title(re.compile(r"^\(1\) General"))
+    assert model.requests[-1].task == "bo: Hello from the train"
+
+    page.get_by_role("link", name="Needs you").click()
+    page.wait_for_url("**/inbox")
+    page.get_by_role("button", name="2025").click()
+    expect(bo.get_by_text("ada answered: 2025")).to_be_visible()
+    expect(page.get_by_text("Nothing needs you")).to_be_visible()
+    expect(page).to_have_title("Needs you · Yaoyao")
+    team = page.locator(f"#chat-{api.team['id']}")
+    expect(team.get_by_label("Unread")).to_be_visible()
+    team.click()
+    expect(page.locator(".new-from-here")).to_be_visible()
+    eventually(lambda: (topic := api.get("snapshot")["topics"][0])["read_through"] == topic["last_message"])
+
+    page.goto(f"{server.url}/people")
+    page.get_by_role("button", name="Remove").click()
+    page.get_by_role("dialog").get_by_role("button", name="Remove").click()
+    expect(bo.get_by_text("Start with a team")).to_be_visible()
+    assert bo.goto(f"{server.url}/topics/{api.topic}").status == 404
+
+
+def test_a_finished_goal_is_announced_and_the_app_installs_and_opens_offline(new_page, server, model):
+    api, page = server.start().api, new_page(permissions=["notifications"])
+    sign_in(page, server.url)
+    page.goto(f"{server.url}/goals")
+    page.evaluate("navigator.serviceWorker.ready.then(() => (document.hasFocus = () => false) && null)")
+    model.will("Lead", [write("a.md", "The work"), finish()])
+    api.deliver("A report", checked("a.md"))
+    shown = "navigator.serviceWorker.ready.then((one) => one.getNotifications()).then((all) => all.map((n) => n.body))"
+    assert eventually(lambda: page.evaluate(shown)) == ["Completed: 1 checked by the server"]
+
+    page.get_by_role("link", name="Needs you").click()
+    page.wait_for_url("**/inbox")
+    page.get_by_role("button", name="Mark as read").click()
+    expect(page.get_by_text("Nothing needs you")).to_be_visible()
+    page.goto(f"{server.url}/goals")
+    expect(page.get_by_role("link", name="A report")).to_contain_text("Completed")
+    page.get_by_label("Status").select_option("failed")
+    expect(page.get_by_text("No goal matches")).to_be_visible()
+
+    problems = page.context.new_cdp_session(page).send("Page.getInstallabilityErrors")["installabilityErrors"]
+    assert {one["errorId"] for one in problems} <= {"in-incognito"}
+    server.kill()
+    page.reload()
+    expect(page.get_by_role("heading", name="The server cannot be reached")).to_be_visible()

@@ -1,0 +1,86 @@
+"""Renaming, archiving, deleting and exporting a topic, and trying a reply again."""
+
+from django.apps import apps
+from django.core import serializers
+
+from tests.support.model import assign, call, checked, finish, http_error, write
+from yaoyao.core.markdown import render
+from yaoyao.events.models import Event
+
+
+def everything_stored():
+    return "".join(serializers.serialize("json", model._base_manager.all()) for model in apps.get_models())
+
+
+def test_archiving_stops_its_work_and_keeps_it_as_it_is(office):
+    office.deliver()
+    path = f"topics/{office.topic}"
+    assert office.patch(path, title=" New  name ", archived=True)["title"] == "New name"
+    assert office.outcome()["status"] == "cancelled"
+    assert office.refused("POST", f"{path}/messages", text="More")["code"] == "archived"
+    assert office.refused("POST", f"{office.goal_path}/resume")["code"] == "archived"
+    office.patch(path, archived=False)
+    assert office.post(f"{office.goal_path}/resume")["status"] in {"running", "reviewing"}
+
+
+def test_deleting_leaves_none_of_its_words_but_keeps_the_audit_trail(office, model):
+    kept, old = office.new_topic(), office.topic
+    office.say("Stays", topic=kept)
+    office.work()
+    model.will("Lead", assign("Writer", "Turnip", checked("turnip.md")), "Turnip it is", finish(result="Turnip"))
+    model.will("Writer", write("turnip.md", "Turnip"))
+    office.send(
+        "POST",
+        f"topics/{old}/goal",
+        {"request": "Turnip", "criteria": [checked("turnip.md")]},
+        **{"Idempotency-Key": "k"},
+    )
+    assert office.refused("DELETE", f"topics/{old}")["code"] == "busy"
+    office.work()
+    assert len(office.all("search?q=turnip")) > 2
+    events = Event.objects.count()
+
+    assert office.send("DELETE", f"topics/{old}").status_code == 204
+    assert "turnip" not in everything_stored().lower()
+    assert (Event.objects.count(), Event.objects.get(type="topic.removed").actor_name) == (events + 3, "ada")
+    new = office.get(f"teams/{office.team['id']}")["default_topic"]
+    assert (new not in {old, kept}, office.messages(new), office.messages(kept)[0]["text"]) == (True, [], "Stays")
+
+
+def test_the_card_of_a_deleted_task_keeps_its_words(office, model):
+    chat = office.post(f"agents/{office.agents['Lead']}/chat")["default_topic"]
+    start = call("workspace_start_team_task", teamId="Starter team", title="Task", content="Write")
+    model.will("Lead", start, "Started", [write("a.md", "Text"), finish((0, "a.md", "Text"))])
+    office.say("Go", topic=chat)
+    office.work()
+    office.send("DELETE", f"topics/{office.all('goals')[0]['topic']}")
+    (card,) = office.messages(chat, kind="result")
+    assert (card["outcome"], card["task"], card["attachments"]) == ("completed", None, [])
+
+
+def test_no_message_can_pass_for_another_speaker_in_an_export(office, model):
+    model.will("Lead", call("ask_user", question="Which?"), "```\nAn open fence")
+    first = office.say("Hello\n## Lead · noon", attachments=[office.upload("a_b*.txt", "x")["id"]])
+    office.work()
+    office.say("That one", quote=first["id"])
+    office.work()
+    office.say("The end")
+    text = office.download(f"topics/{office.topic}/export").decode()
+    assert [line.split()[1] for line in text.splitlines() if line.startswith("## ")] == ["ada", "Lead"] * 2 + ["ada"]
+    assert all(part in render(text) for part in ("a_b*.txt (Version 1)", "ada answered: That one", "<p>The end</p>"))
+
+
+def test_a_failed_reply_is_tried_again_once_and_only_outside_a_goal(office, model):
+    model.will("Writer", http_error(401), "Here now")
+    office.say("@Writer hello")
+    office.work()
+    path = f"messages/{office.replies()[0]['id']}/retry"
+    assert office.post(path)["id"] == office.post(path)["id"]
+    office.work()
+    assert (office.replies()[1]["text"], model.requests[-1].task) == ("Here now", "ada: @Writer hello")
+    assert office.refused("POST", f"messages/{office.replies()[1]['id']}/retry")["code"] == "cannot_retry"
+
+    model.will("Lead", http_error(401))
+    office.deliver()
+    office.work()
+    assert "Use Continue" in office.refused("POST", f"messages/{office.replies()[-1]['id']}/retry")["message"]
