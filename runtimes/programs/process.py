@@ -144,9 +144,10 @@ class Program:
         return limits.exceeded("max_program_output_bytes", _("It printed too many bytes"))
 
     def _ending(self) -> str:
-        code, last_lines = self.child.returncode, self._shown(self._log).strip().splitlines()[-3:]
+        code, lines = self.child.returncode, self._shown(self._log).strip().splitlines()
+        last_lines = [one_line(line, 160) for line in lines[-3:]]
         how = _("It closed its output.") if code is None else _("It exited with code {n}.").format(n=code)
-        return f"{how} ({one_line(' '.join(last_lines), 400)})" if last_lines else how
+        return f"{how} ({' '.join(last_lines)})" if last_lines else how
 
     def _shown(self, output: bytes) -> str:
         return without_secrets(storable(output.decode(errors="replace")), self.secrets)

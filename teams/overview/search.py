@@ -65,5 +65,10 @@ def _topic_of(found: Message | Artifact) -> UUID:
 def _hit(found: Message | Artifact, topic: Topic, pattern: re.Pattern[str]) -> Hit:
     facts = found.id, topic, found.author_name, found.created_at
     if isinstance(found, Message):
-        return Hit("message", *facts, words.snippet(f"{found.text} {found.detail}", pattern), number=found.number)
+        return Hit(
+            "message",
+            *facts,
+            words.snippet(found.text if pattern.search(found.text) else found.detail, pattern),
+            number=found.number,
+        )
     return Hit("file", *facts, words.snippet(found.search_text.text, pattern), path=found.path)

@@ -1,3 +1,4 @@
+import re
 from typing import Any
 
 from django import forms
@@ -174,7 +175,10 @@ class RemoteForm(AnyProfileForm):
 
 
 class ToolServerForm(forms.Form):
-    name = forms.CharField(label=_("Name"), help_text=_("Its tools' names begin with this, as in wiki__search."))
+    name = forms.CharField(
+        label=_("Name"),
+        help_text=_("Small letters, digits and hyphens. Its tools' names begin with it, as in wiki__search."),
+    )
     address = forms.CharField(
         label=_("URL or command"),
         help_text=_(
@@ -213,7 +217,7 @@ class ToolServerForm(forms.Form):
 
     def settings(self) -> dict[str, Any]:
         given, address = self.cleaned_data, self.cleaned_data["address"]
-        is_url = "://" in address.split()[0]
+        is_url = re.match(r"\S*://|[\w.-]+:\d+(/|$)|[\w-]+(\.[\w-]+)+/", address)
         return {
             "name": given["name"].lower(),
             "url": address if is_url else "",

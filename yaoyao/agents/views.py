@@ -122,7 +122,9 @@ def _suggested(kind: str) -> dict[str, Any]:
 
 def _test_and_save(request: HttpRequest, actor: Actor, form: AnyProfileForm, old: Profile | None, kind: str) -> None:
     profile_id, settings = old.id if old else None, {**form.settings(), "kind": kind}
+    # A name that was left out follows from the other settings, which must be checked first.
     draft = draft_profile(profile_id, **{**settings, "name": settings["name"] or uuid4().hex})
+    draft.name = settings["name"] or (old.name if old else free_name(draft))
     try:
         introduction, news = probe(draft), _("{name} is connected: it answered, and called a tool.")
         calls_tools = True

@@ -73,6 +73,8 @@ def is_an_answer(error: BaseException) -> bool:
 def explain(error: Exception, profile: Profile) -> BackendError:
     key = [] if isinstance(error, Refusal) else [profile.api_key]
     said = one_line(storable(without_secrets(str(error.__cause__ or error) or type(error).__name__, key)), 240)
+    if isinstance(cause := error.__cause__ or error, httpx2.HTTPStatusError):
+        said = f"HTTP {cause.response.status_code}: {cause.request.url.path}"
     names = {"profile": profile.name, "said": said, "status": _status_of(error)}
     if names["status"] in {401, 403}:
         return Misconfigured(

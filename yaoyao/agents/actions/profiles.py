@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import chain, count
 from pathlib import PurePath
 from typing import Any
+from urllib.parse import urlsplit
 from uuid import UUID
 
 from django.db import transaction
@@ -55,7 +56,7 @@ def free_name(profile: Profile, own_name: str = "") -> str:
         wanted = profile.model if taken else DEFAULT_PROFILE
     else:
         program = "Hermes" if profile.preset else PurePath(profile.command.partition(" ")[0]).name
-        wanted = " ".join((own_name or program or profile.summary).replace("@", "").split())
+        wanted = " ".join((own_name or program or urlsplit(profile.base_url).netloc).replace("@", "").split())
     numbered = (f"{wanted[:56]} {number}" for number in count(2))
     return next(name for name in chain([wanted[:60]], numbered) if name not in taken)
 
