@@ -62,6 +62,7 @@ INSTALLED_APPS = [
     "django_filters",
     "django_htmx",
     "drf_spectacular",
+    "drf_spectacular_sidecar",
     "rest_framework",
     "yaoyao.events",
     "yaoyao.accounts",
@@ -221,11 +222,21 @@ REST_FRAMEWORK = {
 SPECTACULAR_SETTINGS = {
     "TITLE": "Yaoyao",
     "VERSION": "1",
+    "DESCRIPTION": (
+        "Read `snapshot`, then keep it current with `events` or the socket `/ws/v1/events?after=N`. "
+        "Under Schemas, `KnownEvent` has the data of each type of event, and `SocketFrame` all that the socket sends."
+    ),
+    "POSTPROCESSING_HOOKS": [
+        "yaoyao.web.event_schema.describe_events",
+        "drf_spectacular.hooks.postprocess_schema_enums",
+    ],
     "SCHEMA_PATH_PREFIX": "/api/(v1|agnet/user)",
     "SERVE_INCLUDE_SCHEMA": False,
     "COMPONENT_SPLIT_REQUEST": True,
     "ENUM_NAME_OVERRIDES": {
         "GoalStatus": "teams.goals.models.Goal.Status",
+        "GoalModeEnum": "teams.goals.models.Goal.Mode",
+        "DimensionEnum": "teams.staffing.models.Group",
         "DeploymentStatus": "runtimes.manager.serializers.STATUSES",
         "AssignmentStatus": "teams.goals.models.Assignment.Status",
         "MessageStatus": "teams.models.Message.Status",

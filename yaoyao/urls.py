@@ -25,7 +25,7 @@ from yaoyao.accounts import views as accounts
 from yaoyao.agents import api as agents_api
 from yaoyao.agents import views as agents
 from yaoyao.events import api as events_api
-from yaoyao.web import installing
+from yaoyao.web import installing, schema
 
 api = SimpleRouter(trailing_slash=False, use_regex_path=False)
 api.register("tokens", accounts_api.Tokens)
@@ -113,6 +113,7 @@ urlpatterns = [
     path("admin/", admin.site.urls),
     path("healthz", health),
     path("api/schema", SpectacularJSONAPIView.as_view(), name="schema"),
+    path("api/docs", schema.docs, name="api-docs"),
     path("api/v1/auth/token", accounts_api.Doorway.as_view({"post": "sign_in"})),
     path("api/v1/auth/sign-up", accounts_api.Doorway.as_view({"post": "sign_up"})),
     path("api/v1/me", accounts_api.Me.as_view({"get": "retrieve", "patch": "partial_update"})),

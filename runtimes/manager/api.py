@@ -17,12 +17,14 @@ from rest_framework.response import Response
 
 from artifacts.storage import open_blob
 from runtimes.manager.actions import deployments
-from runtimes.manager.models import RUNTIME_KINDS, Archive, Deployment
+from runtimes.manager.models import RUNTIME_KINDS, Archive, Callback, Deployment
 from runtimes.manager.serializers import (
     RENAMED,
     STATUSES,
     ArchiveSerializer,
+    CallbackSerializer,
     DeploymentSerializer,
+    DiagnosticsSerializer,
     StaffArchiveSerializer,
 )
 from runtimes.protocol.base import KINDS
@@ -30,6 +32,7 @@ from runtimes.tools.workspace import as_id
 from teams.api import AnswerBody
 from teams.goals.api import BudgetBody, CriteriaField, ModeField
 from teams.goals.models import Goal
+from yaoyao.core.actors import Actor
 from yaoyao.core.db import find
 from yaoyao.core.errors import NotFound
 from yaoyao.web.downloads import streamed
@@ -59,6 +62,12 @@ class DeploymentFilter(filters.FilterSet):
 
     def with_status(self, found: QuerySet, name: str, wanted: list[str]) -> QuerySet:
         return found.filter(goal__status__in=[one for one in Goal.Status.values if RENAMED.get(one, one) in wanted])
+
+
+def _to_diagnose(actor: Actor, deployment_id: UUID) -> Deployment:
+    if not actor.is_staff:
+        raise NotFound
+    return find(Deployment.objects.open_to_diagnosis(actor.user_id), deployment_id)
 
 
 class Deployments(ListModelMixin, RetrieveModelMixin, Endpoint):
@@ -93,8 +102,26 @@ class Deployments(ListModelMixin, RetrieveModelMixin, Endpoint):
         body = self.body(AnswerBody)
         return self._respond(lambda: deployments.answer(self.actor, id, approval_id, **body))
 
+    @extend_schema(responses=DiagnosticsSerializer)
+    @action(detail=True)
+    def diagnostics(self, request: Request, id: UUID) -> Response:
+        """Each run with its plan. For admins, in any workspace, except for other people's direct chats."""
+        return self.respond(lambda: _to_diagnose(self.actor, id), DiagnosticsSerializer)
+
     def _respond(self, effect: Callable[[], Deployment]) -> Response:
         return self.respond(lambda: _DEPLOYMENTS.get(id=effect().id))
+
+
+class Callbacks(ListModelMixin, Endpoint):
+    """What the runtime sent, newest first. For those who may see the diagnostics."""
+
+    queryset = Callback.objects.all()
+    serializer_class = CallbackSerializer
+    filterset_fields = ["runtime_deployment_id"]
+    ordering = "-id"
+
+    def restrict(self, everything: Any) -> Any:
+        return everything.filter(deployment=_to_diagnose(self.actor, self.kwargs["id"]))
 
 
 class Archives(ListModelMixin, Endpoint):

@@ -4,7 +4,8 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from runtimes.manager.board import Board
-from runtimes.manager.models import Archive, Deployment
+from runtimes.manager.models import Archive, Callback, Deployment, Run
+from runtimes.protocol import pairing
 from teams.goals.models import Goal
 from teams.goals.serializers import FindingSerializer
 from teams.serializers import ApprovalSerializer, UsageSerializer
@@ -130,3 +131,31 @@ class StaffArchiveSerializer(ArchiveSerializer):
 
     class Meta(ArchiveSerializer.Meta):
         fields = [*ArchiveSerializer.Meta.fields, "uri"]
+
+
+class RunSerializer(serializers.ModelSerializer[Run]):
+    class Meta:
+        model = Run
+        fields = ["generation", "runtime_deployment_id", "runtime_status", "applied", "failures", "plan"]
+
+
+class DiagnosticsSerializer(serializers.ModelSerializer[Deployment]):
+    deployment_id = serializers.UUIDField(source="id")
+    runtime_kind = serializers.CharField()
+    runtime_url = serializers.SerializerMethodField()
+    status = serializers.ChoiceField(Goal.Status.choices, source="goal.status")
+    reason = serializers.CharField(source="goal.reason")
+    runs = RunSerializer(many=True)
+
+    class Meta:
+        model = Deployment
+        fields = ["deployment_id", "runtime_kind", "runtime_url", "task_id", "status", "reason", "runs"]
+
+    def get_runtime_url(self, deployment: Deployment) -> str:
+        return pairing.in_use(deployment.runtime_kind).create_url
+
+
+class CallbackSerializer(serializers.ModelSerializer[Callback]):
+    class Meta:
+        model = Callback
+        fields = ["runtime_deployment_id", "sequence", "body", "received_at"]

@@ -6,6 +6,7 @@ from runtimes.manager import api, views
 user = SimpleRouter(trailing_slash=False, use_regex_path=False)
 user.register("deployments", api.Deployments)
 user.register("deployments/<uuid:id>/artifacts", api.Archives)
+user.register("deployments/<uuid:id>/callbacks", api.Callbacks)
 
 urlpatterns = [
     path("api/agnet/user/", include(user.urls)),

@@ -34,7 +34,7 @@ class SearchQuery(serializers.Serializer):
     limit = serializers.IntegerField(min_value=1, max_value=100, default=search.PAGE_SIZE)
 
 
-class HitSerializer(serializers.Serializer):
+class SearchHitSerializer(serializers.Serializer):
     kind = serializers.ChoiceField(search.KINDS)
     id = serializers.UUIDField(help_text="The message's, or the artifact's.")
     topic = TopicSerializer()
@@ -45,8 +45,8 @@ class HitSerializer(serializers.Serializer):
     created_at = serializers.DateTimeField()
 
 
-class HitPageSerializer(serializers.Serializer):
-    results = HitSerializer(many=True)
+class SearchPageSerializer(serializers.Serializer):
+    results = SearchHitSerializer(many=True)
     next = serializers.URLField(allow_null=True)
 
 
@@ -82,14 +82,14 @@ class SnapshotSerializer(serializers.Serializer):
 
 
 class Overview(Endpoint):
-    @extend_schema(operation_id="search_list", parameters=[SearchQuery], responses=HitPageSerializer)
+    @extend_schema(operation_id="search_list", parameters=[SearchQuery], responses=SearchPageSerializer)
     def search(self, request: Request) -> Response:
         """Messages, and the newest version of each file, newest first."""
         query = SearchQuery(data=request.query_params)
         query.is_valid(raise_exception=True)
         hits, before = search.search(self.actor, **query.validated_data)
         more = before and public(replace_query_param(request.build_absolute_uri(), "before", before.isoformat()))
-        return self.respond(lambda: {"results": hits, "next": more}, HitPageSerializer)
+        return self.respond(lambda: {"results": hits, "next": more}, SearchPageSerializer)
 
     @extend_schema(operation_id="inbox_list", responses=InboxSerializer)
     def inbox(self, request: Request) -> Response:

@@ -16,6 +16,7 @@ from teams.staffing.actions import remove_keyword, save_keyword
 from tests.support.model import assign, call, checked, finish, http_error, review, set_criteria, write
 from tests.support.office import Office
 from tests.support.rest import PASSWORD
+from tests.support.schema import assert_described
 from yaoyao.accounts.access import admin, person
 from yaoyao.accounts.actions import colleagues
 from yaoyao.accounts.actions import users as accounts
@@ -161,6 +162,9 @@ def test_after_every_action_the_events_add_up_to_what_rest_shows(profile, model,
     actions = every_action()
     assert len(actions) > 25
     assert [name for code, name in actions.items() if code not in called] == []
+    assert_described(
+        {"prev": 0, **one} for one in Event.objects.exclude(audience="nobody").values("seq", "type", "data")
+    )
 
 
 def test_a_refused_action_leaves_no_event_and_numbers_have_no_holes(office):

@@ -2,19 +2,22 @@ import json
 import re
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 import pytest
 from django.contrib import admin
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import call_command
 from django.db import connection, connections
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
+from django.urls import URLResolver, get_resolver
 
 from artifacts.indexing import index_all
 from tests.support.model import assign, call, checked, finish, write
 from tests.support.office import Office
 from tests.support.rest import DEPLOYMENTS, PASSWORD
-from yaoyao.accounts.models import Workspace
+from yaoyao.accounts.actions import colleagues
 from yaoyao.agents.models import Profile
 from yaoyao.events.models import Event, Receipt
 
@@ -52,53 +55,104 @@ def test_a_session_needs_its_csrf_token(office):
     assert client.post("/api/v1/teams/starter").status_code == 403
 
 
-@pytest.mark.parametrize("who", ["another workspace", "a colleague, in a direct chat"])
-def test_every_route_hides_what_belongs_to_someone_else(office, outsider, model, who):
-    chat = office.post(f"agents/{office.agents['Lead']}/chat")
-    goal = run_a_goal(office, model, chat["default_topic"])
-    headers = {}
-    ids = {
-        "teams": chat["id"],
+SECRET = "zebra"
+BODIES = {
+    "topics": {"title": "x"},
+    "messages": {"text": "x"},
+    "answer": {"text": "x"},
+    "goal": {"request": "x"},
+    "criteria": {"expected_revision": 1, "criteria": ["x"]},
+    "confirm": {"expected_revision": 1, "index": 0},
+}
+
+
+def routes(patterns=None, prefix="/"):
+    for one in get_resolver().url_patterns if patterns is None else patterns:
+        route = prefix + str(one.pattern)
+        if not isinstance(one, URLResolver):
+            yield route, list(getattr(one.callback, "actions", ["get", "post"]))
+        elif route != "/admin/":
+            yield from routes(one.url_patterns, route)
+
+
+def leave_secrets(office, model, *, in_direct_chat):
+    """Returns the id of each thing, by the word that comes before it in a route."""
+    office.team = office.post(f"agents/{office.agents['Lead']}/chat") if in_direct_chat else office.team
+    office.topic = office.new_topic(SECRET)
+    office.deliver(SECRET, mode="swarm")
+    deployment = office.deployment()
+    office.post(f"{office.goal_path}/stop")
+    office.work()
+    goal = run_a_goal(office, model, office.new_topic(SECRET))
+    office.upload(f"{SECRET}.txt", SECRET)
+    model.will("Lead", call("ask_user", question=SECRET))
+    office.say(SECRET)
+    office.work()
+    index_all()
+    assert all(SECRET in office.send("GET", path).text for path in (f"search?q={SECRET}", "inbox", "snapshot"))
+    return {
+        "teams": office.team["id"],
         "topics": office.topic,
         "goals": goal["id"],
+        "deployments": deployment["deployment_id"],
         "assignments": goal["assignments"][0]["id"],
         "artifacts": goal["artifacts"][0]["id"],
+        "files": goal["artifacts"][0]["id"],
         "messages": office.messages()[0]["id"],
-        "approvals": office.all("approvals")[0]["id"],
+        "turns": office.turns()[0]["id"],
+        "approvals": office.all("approvals?status=open")[0]["id"],
+        "tokens": office.all("tokens")[0]["id"],
+        "invitations": office.post("invitations", note=SECRET)["id"],
     }
-    if who == "another workspace":
-        ids["agents"] = office.agents["Lead"]
-        assert outsider.send("GET", "teams", **{"X-Workspace": str(office.actor.workspace_id)}).status_code == 404
-    else:
-        Workspace.objects.get(owner=office.user).people.add(outsider.user)
-        headers = {"X-Workspace": str(office.actor.workspace_id)}
-    bodies = {
-        "topics": {"title": "x"},
-        "messages": {"text": "x"},
-        "answer": {"text": "x"},
-        "goal": {"request": "x"},
-        "criteria": {"expected_revision": 1, "criteria": ["x"]},
-        "confirm": {"expected_revision": 1, "index": 0},
-    }
-    events, tried = Event.objects.count(), 0
-    for route, methods in Client().get("/api/schema").json()["paths"].items():
-        path = route.removeprefix("/api/v1/")
-        for method in map(str.upper, methods):
-            if "{" not in path and method == "GET":
-                shown = outsider.send("GET", path, **headers).text
-                assert not any(id in shown for id in ids.values()), path
-            elif "{" in path and (id := ids.get(path.split("/")[0])):
-                body = bodies.get(path.split("/")[-1], {})
-                response = outsider.send(method, re.sub(r"\{\w+\}", id, path), body, **headers)
-                assert (response.status_code, response.json()["code"]) == (404, "not_found"), (method, path)
-                tried += 1
-    assert tried > 25
-    assert Event.objects.count() == events
 
-    browser = outsider.browser()
-    pages = [f"/topics/{office.topic}{part}" for part in ("", "/panel", "/activity", "/chats", "/before/9")]
-    pages += [f"/messages/{ids['messages']}", f"/files/{ids['artifacts']}", f"/goals/{goal['id']}/criteria"]
-    assert {browser.get(page).status_code for page in pages} == {404}
+
+@pytest.mark.parametrize("who", ["another workspace", "a colleague, in a direct chat", "a removed colleague"])
+def test_every_route_hides_what_belongs_to_someone_else(office, outsider, model, loopback, who):
+    is_colleague, workspace = who.startswith("a colleague"), str(office.actor.workspace_id)
+    if who != "another workspace":
+        colleagues.join(outsider.user, colleagues.invite(office.actor)[1])
+    ids = leave_secrets(office, model, in_direct_chat=is_colleague)
+    shared = {
+        "agents": office.agents["Lead"],
+        "patterns": office.post("patterns", name="Ours", pattern="Flutter")["id"],
+        "workspaces": workspace,
+    }
+    if who == "a removed colleague":
+        assert outsider.send("GET", f"topics/{office.topic}", **{"X-Workspace": workspace}).status_code == 200
+        office.send("DELETE", f"people/{outsider.user.pk}")
+    ids |= {} if is_colleague else shared
+    hidden = [SECRET, *ids.values()]
+    ids |= {} if is_colleague else {"people": str(office.user.pk)}
+    browser, events, passed_over = outsider.browser(), Event.objects.count(), set()
+
+    def ask(method, path, headers):
+        if path.startswith("/api/"):
+            body = {"text": "x"} if "/approvals/" in path else BODIES.get(path.split("/")[-1], {})
+            if method == "post" and path.endswith("/files"):
+                return outsider.client.post(path, {"file": SimpleUploadedFile("a.txt", b"x")}, headers=headers)
+            return outsider.send(method.upper(), path, body, **headers)
+        browser.cookies["yaoyao_workspace"] = workspace
+        return browser.generic(method.upper(), path, headers=headers)
+
+    for (route, methods), headers in product(routes(), [{}, {"X-Workspace": workspace}]):
+        subject = re.search(r"([\w-]+)/<", route)
+        if not subject and "get" in methods:
+            # Half the word, since a search page repeats its query.
+            response = ask("get", f"{route}?q={SECRET[:4]}", headers)
+            assert response.status_code < 500, route
+            assert [one for one in hidden if one.encode() in response.getvalue()] == [], route
+        elif subject and subject[1] in ids:
+            path = re.sub(r"<.*?>", "9", re.sub(r"<.*?>", ids[subject[1]], route, count=1))
+            statuses = {ask(method, path, headers).status_code for method in methods}
+            assert statuses - {405} == {404}, route
+        elif subject:
+            passed_over.add(subject[1])
+    # These belong to the whole server, or are opened by a secret of their own.
+    common = {"profiles", "models", "templates", "setup", "join", "inputs", "swarms"}
+    assert passed_over == common | ({*shared, "people"} if is_colleague else set())
+    assert outsider.send("GET", "teams", **{"X-Workspace": workspace}).status_code == (200 if is_colleague else 404)
+    assert browser.get("/admin/").status_code == 302
+    assert Event.objects.count() == events
 
 
 def test_another_topics_file_or_message_cannot_be_attached_or_quoted(office, outsider):
@@ -115,14 +169,14 @@ def test_every_list_and_page_has_a_flat_query_count(profile, model, loopback):
         office.work()
         office.say("Yes")
         assert office.outcome()["status"] == "completed"
-        return [office.deployment_path("/artifacts"), f"/topics/{office.topic}"]
+        return [office.deployment_path("/artifacts"), office.deployment_path("/callbacks"), f"/topics/{office.topic}"]
 
     office = Office("ada", is_admin=True)
     goal = run_a_goal(office, model, office.topic)
     topic, team = office.topic, office.team["id"]
     lists = ["profiles", "agents", "teams", "goals", "approvals", "events", f"teams/{team}/topics"]
-    archives, deployment_page = deploy("first", 1)
-    lists += ["tokens", "people", "invitations", "inbox", "search?q=t"]
+    archives, callbacks, deployment_page = deploy("first", 1)
+    lists += ["tokens", "people", "invitations", "inbox", "search?q=t", callbacks]
     lists += ["patterns", "classifications", DEPLOYMENTS, archives, f"profiles/{profile.id}/tool-servers"]
     lists += [f"goals/{goal['id']}/verdicts", *(f"topics/{topic}/{part}" for part in ("messages", "files", "turns"))]
     pages = [f"/topics/{topic}", "/agents", "/models", "/account", "/teams/new", "/patterns", deployment_page]
@@ -170,7 +224,8 @@ def test_every_list_and_page_has_a_flat_query_count(profile, model, loopback):
         office.post("teams", name="More", members=[agent, office.agents["Lead"]], lead=agent)
         office.post(f"agents/{agent}/chat")
         Office(f"user{number}")
-    lists[lists.index(archives)], pages[pages.index(deployment_page)] = deploy("second", 3)
+    second = deploy("second", 3)
+    lists[lists.index(archives)], lists[lists.index(callbacks)], pages[pages.index(deployment_page)] = second
     assert list(counts().values()) == list(few.values())
 
 

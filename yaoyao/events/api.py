@@ -1,4 +1,4 @@
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import OpenApiResponse, extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -8,6 +8,9 @@ from yaoyao.accounts.retention import cursor_in
 from yaoyao.events import log
 from yaoyao.web.pagination import public
 from yaoyao.web.rest import Endpoint
+from yaoyao.web.schema import ErrorSerializer
+
+RESYNC = OpenApiResponse(ErrorSerializer, "`resync`: load a new snapshot.")
 
 
 class EventQuery(serializers.Serializer):
@@ -16,6 +19,8 @@ class EventQuery(serializers.Serializer):
 
 
 class EventSerializer(serializers.Serializer):
+    """`KnownEvent` has the `data` of each type. Ignore types and fields that you do not know."""
+
     seq = serializers.IntegerField()
     prev = serializers.IntegerField(help_text="The last number that this reader was sent.")
     type = serializers.CharField()
@@ -28,7 +33,9 @@ class EventPageSerializer(serializers.Serializer):
 
 
 class Events(Endpoint):
-    @extend_schema(operation_id="events_list", parameters=[EventQuery], responses=EventPageSerializer)
+    @extend_schema(
+        operation_id="events_list", parameters=[EventQuery], responses={200: EventPageSerializer, 410: RESYNC}
+    )
     def since(self, request: Request) -> Response:
         """The events after a number, oldest first. If the log no longer has them all, the answer is 410 `resync`."""
         query = EventQuery(data=request.query_params)

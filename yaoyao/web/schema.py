@@ -1,7 +1,11 @@
-"""What the OpenAPI schema says of every route."""
+"""What the OpenAPI schema says of every route, and the page that shows it."""
 
 from typing import Any
 
+from csp.constants import SELF
+from csp.decorators import csp_update
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.utils import OpenApiParameter
@@ -25,6 +29,9 @@ class Schema(AutoSchema):
         operation = super().get_operation(*args, **kwargs)
         if operation:
             error = {"application/json": {"schema": self.resolve_serializer(ErrorSerializer, "response").ref}}
+            wait = {"description": "Seconds to wait.", "required": True, "schema": {"type": "integer"}}
+            too_often = {"description": "`rate_limited`", "headers": {"Retry-After": wait}, "content": error}
+            operation["responses"]["429"] = too_often
             operation["responses"]["4XX"] = {"description": "A refusal", "content": error}
         return operation
 
@@ -35,3 +42,9 @@ class BearerScheme(OpenApiAuthenticationExtension):
 
     def get_security_definition(self, auto_schema: AutoSchema) -> dict[str, str]:
         return {"type": "http", "scheme": "bearer"}
+
+
+@csp_update({"img-src": [SELF, "data:"]})  # type: ignore[untyped-decorator]
+def docs(request: HttpRequest) -> HttpResponse:
+    """Swagger UI, whose style sheet holds its icons."""
+    return render(request, "api_docs.html")

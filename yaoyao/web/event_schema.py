@@ -1,0 +1,119 @@
+"""What the OpenAPI schema says of events. `Event` stays open, so that a client outlives types that are newer than it."""
+
+from typing import Any
+
+from drf_spectacular.generators import SchemaGenerator
+from drf_spectacular.openapi import AutoSchema
+from drf_spectacular.plumbing import ResolvedComponent
+from rest_framework import serializers
+from rest_framework.generics import GenericAPIView
+
+from artifacts.serializers import ArtifactSerializer
+from runtimes.manager.serializers import DeploymentEventSerializer
+from teams import serializers as chats
+from teams.goals.serializers import AssignmentSerializer, GoalEventSerializer, VerdictSerializer
+from teams.staffing.serializers import ClassificationSerializer, KeywordSerializer, PatternSerializer
+from yaoyao.accounts.serializers import InvitationSerializer, PersonSerializer
+from yaoyao.agents import serializers as agents
+from yaoyao.web.schema import ErrorSerializer
+
+Schema = dict[str, Any]
+
+TEXT, FLAG, NUMBER = {"type": "string"}, {"type": "boolean"}, {"type": "integer"}
+ID = {"type": "string", "format": "uuid"}
+WAS = {"type": "object", "additionalProperties": {}, "description": "The old values of what changed."}
+
+
+def describe_events(result: Schema, generator: SchemaGenerator, **kwargs: Any) -> Schema:
+    """A hook of drf-spectacular. No route returns these components, so nothing else would add them."""
+    inspector = AutoSchema()
+    inspector.view = GenericAPIView(request=None, format_kwarg=None)
+    inspector.method, inspector.registry = "GET", generator.registry
+
+    def add(name: str, schema: Schema) -> Schema:
+        component = ResolvedComponent(name, ResolvedComponent.SCHEMA, schema, name)
+        generator.registry.register_on_missing(component)
+        return dict(component.ref)
+
+    def frame(type: str, data: Schema, suffix: str, **numbers: Schema) -> Schema:
+        name = type.title().replace(".", "").replace("_", "") + suffix
+        return add(name, _object(**numbers, type={**TEXT, "pattern": f"^{type.replace('.', '[.]')}$"}, data=data))
+
+    known = {type: frame(type, data, "Event", seq=NUMBER, prev=NUMBER) for type, data in _data(inspector).items()}
+    mapping = {type: reference["$ref"] for type, reference in known.items()}
+    union = {"oneOf": list(known.values()), "discriminator": {"propertyName": "type", "mapping": mapping}}
+    add("KnownEvent", {"description": "The types of `Event` that this server sends. More may come.", **union})
+
+    offset = {**NUMBER, "description": "Where the text goes in the message, in UTF-8 bytes."}
+    frames = [
+        {"$ref": "#/components/schemas/Event"},
+        frame("message.delta", _object(id=ID, offset=offset, text=TEXT), "Frame"),
+        frame("resync", inspector.resolve_serializer(ErrorSerializer, "response").ref, "Frame"),
+        add("OtherFrame", _object(type=TEXT, data={"type": "object", "additionalProperties": {}})),
+    ]
+    add("SocketFrame", {"description": "What /ws/v1/events sends. Ignore types that you do not know.", "anyOf": frames})
+    return {**result, "components": generator.registry.build({})}
+
+
+def _data(inspector: AutoSchema) -> dict[str, Schema]:
+    def shown(serializer: type[serializers.Serializer]) -> Schema:
+        return dict(inspector.resolve_serializer(serializer, "response").ref)
+
+    def fields(serializer: type[serializers.Serializer], **more: Schema) -> Schema:
+        return {**inspector._map_serializer(serializer, "response")["properties"], **more}
+
+    def updated(serializer: type[serializers.Serializer]) -> Schema:
+        return _object({"was": WAS}, **fields(serializer))
+
+    named = _object(id=ID, name=TEXT)
+    goal_changes = ("created", "updated", "revised", "resumed", "confirmed", "finished")
+    attachments = {"type": "array", "items": shown(ArtifactSerializer)}
+    user = {"is_active": FLAG, "is_admin": FLAG, "password": TEXT, "language": TEXT, "time_zone": TEXT}
+    budget = {"tokens": {**NUMBER, "nullable": True}, "cost_usd": {**TEXT, "format": "decimal", "nullable": True}}
+    return {
+        "agent.created": shown(agents.AgentSerializer),
+        "agent.updated": updated(agents.AgentSerializer),
+        "approval.created": shown(chats.ApprovalSerializer),
+        "approval.updated": shown(chats.ApprovalSerializer),
+        "artifact.created": _object(**fields(ArtifactSerializer, topic=ID)),
+        "assignment.updated": _object(**fields(AssignmentSerializer, topic=ID)),
+        "budget.alert": _object(id=ID, of={**TEXT, "description": "`goal` or `month`."}, text=TEXT),
+        "budget.updated": _object(id=ID, name=TEXT, was=WAS, **budget),
+        "classification.created": shown(ClassificationSerializer),
+        "deployment.created": _object(**fields(DeploymentEventSerializer, id=ID, topic=ID)),
+        "deployment.updated": _object(fields(DeploymentEventSerializer), id=ID, topic=ID),
+        **{f"goal.{change}": shown(GoalEventSerializer) for change in goal_changes},
+        "goal.usage": _object(id=ID, topic=ID, usage=shown(chats.UsageSerializer)),
+        "invitation.created": shown(InvitationSerializer),
+        "invitation.removed": _object(id=ID),
+        "keyword.removed": named,
+        "keyword.saved": shown(KeywordSerializer),
+        "mark.saved": shown(chats.MarkSerializer),
+        "message.created": shown(chats.MessageSerializer),
+        "message.updated": _object({"attachments": attachments}, **fields(chats.MessageTextSerializer)),
+        "pattern.removed": named,
+        "pattern.saved": shown(PatternSerializer),
+        "person.joined": shown(PersonSerializer),
+        "person.removed": shown(PersonSerializer),
+        "profile.removed": named,
+        "profile.saved": _object(fields(agents.ProfileSettingsSerializer), **fields(agents.ProfileSerializer)),
+        "runtime.saved": _object(id=ID, name=TEXT, for_everyone=FLAG, workspaces={"type": "array", "items": ID}),
+        "team.created": shown(chats.TeamSerializer),
+        "team.updated": updated(chats.TeamSerializer),
+        "tier.overridden": _object(id=TEXT, name=TEXT, tier=TEXT, was=WAS),
+        "token.created": named,
+        "token.removed": _object(id=ID),
+        "tool_server.removed": named,
+        "tool_server.saved": shown(agents.ToolServerSerializer),
+        "topic.created": shown(chats.TopicSerializer),
+        "topic.removed": _object(id=ID, team=ID, title=TEXT),
+        "topic.updated": updated(chats.TopicSerializer),
+        "turn.updated": shown(chats.TurnSerializer),
+        "user.updated": _object(user, id=NUMBER, name=TEXT),
+        "verdict.created": shown(VerdictSerializer),
+        "workspace.created": named,
+    }
+
+
+def _object(optional: Schema | None = None, /, **required: Schema) -> Schema:
+    return {"type": "object", "properties": {**(optional or {}), **required}, "required": list(required)}
