@@ -3,6 +3,7 @@ from typing import Self
 
 from django.conf import settings
 from django.db import models
+from django.utils.translation import gettext_lazy as _
 
 from yaoyao.accounts.models import Workspace
 from yaoyao.core.actors import Actor
@@ -45,23 +46,27 @@ class Artifact(Record):
     """One immutable version of one file. A deletion is a version too."""
 
     tree = models.ForeignKey(Tree, models.CASCADE, related_name="artifacts", db_index=False)
-    path = models.CharField(max_length=255)
-    version = models.PositiveIntegerField()
-    deleted = models.BooleanField(default=False)
-    is_unpacked = models.BooleanField(default=False)
-    is_summary = models.BooleanField(default=False)
+    path = models.CharField(_("path"), max_length=255)
+    version = models.PositiveIntegerField(_("version"))
+    deleted = models.BooleanField(_("deleted"), default=False)
+    is_unpacked = models.BooleanField(_("unpacked"), default=False)
+    is_summary = models.BooleanField(_("only a summary"), default=False)
     """It only tells about the work, so it is no part of a delivery."""
     is_indexed = models.BooleanField(default=False, editable=False)
-    sha256 = models.CharField(max_length=64, blank=True)
-    size_bytes = models.PositiveBigIntegerField(default=0)
+    sha256 = models.CharField("SHA-256", max_length=64, blank=True)
+    size_bytes = models.PositiveBigIntegerField(_("bytes"), default=0)
     author_id = models.CharField(max_length=40)
-    author_name = models.CharField(max_length=150)
-    turn = models.ForeignKey("teams.Turn", models.RESTRICT, null=True, blank=True, related_name="artifacts")
+    author_name = models.CharField(_("author"), max_length=150)
+    turn = models.ForeignKey(
+        "teams.Turn", models.RESTRICT, null=True, blank=True, related_name="artifacts", verbose_name=_("turn")
+    )
     """The turn that wrote it. An upload has none. Nor has a file that the server made, which also has no author id."""
 
     objects = ArtifactQuerySet.as_manager()
 
     class Meta:
+        verbose_name = _("file version")
+        verbose_name_plural = _("file versions")
         ordering = ["path", "version"]
         constraints = [models.UniqueConstraint(fields=["tree", "path", "version"], name="one_artifact_per_version")]
         indexes = [models.Index(fields=["created_at"], condition=models.Q(is_indexed=False), name="awaiting_index")]

@@ -2,17 +2,20 @@ from typing import Any
 
 from django.contrib import admin
 from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
 
 from teams.actions import teams
 from teams.goals.actions.authority import change_team
 from teams.models import Approval, Fetch, Message, MonthlyUsage, Team, Topic, Turn
-from yaoyao.web.admin import ActionAdmin, ReadOnlyAdmin, acting
+from teams.models.usage import COUNTERS
+from yaoyao.web.admin import BY_WORKSPACE, ActionAdmin, ReadOnlyAdmin, acting
 
 
 @admin.register(Team)
 class TeamAdmin(ActionAdmin):
     owner = "workspace__owner"
     list_display = ["name", "workspace", "lead", "private_to", "created_at"]
+    list_filter = ["archived", BY_WORKSPACE, "created_at"]
     list_select_related = ["workspace", "lead", "private_to"]
     search_fields = ["name", "workspace__name"]
     autocomplete_fields = ["workspace", "members", "lead"]
@@ -36,7 +39,9 @@ class TeamAdmin(ActionAdmin):
 @admin.register(Topic)
 class TopicAdmin(ReadOnlyAdmin):
     private_to = "team__private_to"
-    list_display = ["title", "team", "created_at"]
+    list_display = ["title", "team", "archived", "created_at"]
+    list_filter = ["archived", "created_at"]
+    fields = [*("title", "team", "archived", "created_at"), "group", "language", "time_zone"]
     search_fields = ["title", "team__name"]
     view_on_site = False
 
@@ -45,37 +50,56 @@ class TopicAdmin(ReadOnlyAdmin):
 class MessageAdmin(ReadOnlyAdmin):
     private_to = "topic__team__private_to"
     list_display = ["created_at", "topic", "author_name", "kind", "status"]
-    list_filter = ["author_kind", "kind", "status"]
+    list_filter = ["author_kind", "kind", "status", "created_at"]
     search_fields = ["text", "author_name"]
+    fields = [
+        *("created_at", "topic", "number", "author_name", "author_kind", "kind", "status"),
+        *("text", "detail", "notes", "reasoning", "quote", "attachments", "turn"),
+    ]
 
 
 @admin.register(Turn)
 class TurnAdmin(ReadOnlyAdmin):
     list_display = ["created_at", "agent", "workspace", "kind", "state", "model_calls", "input_tokens", "output_tokens"]
-    list_filter = ["state", "kind"]
+    list_filter = ["state", "kind", BY_WORKSPACE, "created_at"]
     search_fields = ["=id", "agent__name", "error"]
-    exclude = ["topic", "goal", "assignment"]
+    fields = [
+        *("created_at", "agent", "workspace", "kind", "state", "error", *COUNTERS),
+        *("ready_at", "lease_until", "lost_leases", "retries", "seconds_run", "ended_at"),
+    ]
 
 
 @admin.register(Approval)
 class ApprovalAdmin(ReadOnlyAdmin):
     private_to = "message__topic__team__private_to"
-    list_display = ["created_at", "message", "tool", "status", "decision", "answered_by"]
+    list_display = ["created_at", "kind", "tool", "status", "decision", "answered_by"]
     list_filter = ["status", "kind", "decision"]
-    search_fields = ["message__text", "answer"]
+    search_fields = ["message__text", "answer", "tool", "answered_by"]
+    fields = [
+        *("created_at", "kind", "tool", "status", "decision", "answered_by"),
+        "answer",
+        "options",
+        "arguments",
+        "message",
+        "turn",
+    ]
 
 
 @admin.register(Fetch)
 class FetchAdmin(ReadOnlyAdmin):
     private_to = "turn__topic__team__private_to"
-    list_display = ["created_at", "__str__", "title", "turn"]
+    list_display = ["created_at", "address", "title"]
     list_filter = ["created_at"]
     search_fields = ["urls", "title"]
+
+    @admin.display(description=_("URL"))
+    def address(self, fetch: Fetch) -> str:
+        return str(fetch)
 
 
 @admin.register(MonthlyUsage)
 class MonthlyUsageAdmin(ReadOnlyAdmin):
     owner = "workspace__owner"
-    list_display = ["month", "workspace", "input_tokens", "output_tokens", "known_cost_usd", "unpriced_calls"]
-    list_filter = ["month"]
+    list_display = ["month", "workspace", *COUNTERS]
+    list_filter = ["month", BY_WORKSPACE]
     search_fields = ["workspace__name"]

@@ -30,6 +30,7 @@ class Grant(Record):
 
     class Meta:
         verbose_name = _("runtime")
+        verbose_name_plural = _("runtimes")
 
     def __str__(self) -> str:
         return self.get_runtime_kind_display()
@@ -53,19 +54,23 @@ class Deployment(Errand):
     PATH_TO_TEAM = "goal__topic__team__"
     TASK = "manager.attend"
 
-    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+", db_index=False)
+    workspace = models.ForeignKey(
+        Workspace, models.CASCADE, related_name="+", db_index=False, verbose_name=_("workspace")
+    )
     goal = models.OneToOneField(Goal, models.CASCADE, related_name="deployment")
-    runtime_kind = models.CharField(max_length=12, choices=RUNTIME_KINDS)
+    runtime_kind = models.CharField(_("runtime"), max_length=12, choices=RUNTIME_KINDS)
     sub_mode = models.CharField(max_length=40, blank=True)
-    task_id = models.CharField(max_length=200, blank=True)
+    task_id = models.CharField(_("task ID"), max_length=200, blank=True)
     """The client's own name for it. One that was started in a chat has none."""
-    conversation_id = models.CharField(max_length=200, blank=True)
+    conversation_id = models.CharField(_("conversation ID"), max_length=200, blank=True)
     stored_board = models.JSONField(default=dict, blank=True)
     """What its latest run has reported."""
 
     objects = DeploymentQuerySet.as_manager()
 
     class Meta:
+        verbose_name = _("deployment")
+        verbose_name_plural = _("deployments")
         constraints = [
             models.UniqueConstraint(
                 fields=["workspace", "task_id"], condition=~models.Q(task_id=""), name="one_deployment_per_task"

@@ -1,15 +1,30 @@
 from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
 
+from teams.goals.actions.chat import stop_goal
 from teams.goals.models import Assignment, Goal, Verdict
-from yaoyao.web.admin import ReadOnlyAdmin
+from teams.models.usage import COUNTERS
+from yaoyao.web.admin import BY_WORKSPACE, ReadOnlyAdmin, acting
 
 
 @admin.register(Goal)
 class GoalAdmin(ReadOnlyAdmin):
     private_to = "topic__team__private_to"
     list_display = ["__str__", "workspace", "status", "generation", "input_tokens", "output_tokens", "created_at"]
-    list_filter = ["status", "mode"]
+    list_filter = ["status", "mode", BY_WORKSPACE, "created_at"]
     search_fields = ["=id", "request", "workspace__name"]
+    fields = [
+        *("request", "workspace", "topic", "mode", "status", "reason_code", "reason", "result"),
+        *("created_at", "execution_ended_at", "revision", "generation", "budget_tokens", "budget_cost_usd", *COUNTERS),
+        *("stored_criteria", "stored_inspection", "stored_evidence"),
+    ]
+    actions = ["stop"]
+
+    @admin.action(description=_("Stop the selected goals"))
+    def stop(self, request: HttpRequest, goals: QuerySet[Goal]) -> None:
+        self.for_each(request, goals, lambda goal: stop_goal(acting(request, goal.workspace_id), goal.id), _("Stopped"))
 
 
 @admin.register(Assignment)
@@ -18,6 +33,11 @@ class AssignmentAdmin(ReadOnlyAdmin):
     list_display = ["title", "goal", "agent", "status", "attempts"]
     list_filter = ["status"]
     search_fields = ["title", "agent__name"]
+    fields = [
+        *("title", "goal", "agent", "status", "attempts"),
+        *("brief", "phase", "depends_on", "reason", "summary", "notes", "history"),
+        *("stored_criteria", "stored_inspection"),
+    ]
 
 
 @admin.register(Verdict)

@@ -25,8 +25,8 @@ FROM_MEMORY = _("This team cannot reach the web, so its work comes from the mode
 class Judged(models.Model):
     """Work that has criteria. They and their last inspection are JSON, read here as typed values."""
 
-    stored_criteria = models.JSONField(default=list, blank=True)
-    stored_inspection = models.JSONField(null=True, blank=True)
+    stored_criteria = models.JSONField(_("criteria"), default=list, blank=True)
+    stored_inspection = models.JSONField(_("last inspection"), null=True, blank=True)
 
     class Meta:
         abstract = True
@@ -88,28 +88,30 @@ class Goal(Judged, Metered):
 
     OPEN = (Status.RUNNING, Status.REVIEWING, Status.WAITING_APPROVAL, Status.WAITING)
 
-    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+")
-    topic = models.OneToOneField(Topic, models.CASCADE, related_name="goal")
-    request = models.TextField()
-    mode = models.CharField(max_length=12, choices=Mode, default=Mode.TEAM)
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+", verbose_name=_("workspace"))
+    topic = models.OneToOneField(Topic, models.CASCADE, related_name="goal", verbose_name=_("topic"))
+    request = models.TextField(_("request"))
+    mode = models.CharField(_("mode"), max_length=12, choices=Mode, default=Mode.TEAM)
     is_hosted = models.BooleanField(default=False)
     """It is a bundled runtime's own copy of a deployment, in a hidden workspace."""
     expects = models.CharField(max_length=8, choices=Expects, default=Expects.ANY)
-    revision = models.PositiveIntegerField(default=1)
-    generation = models.PositiveIntegerField(default=1)
+    revision = models.PositiveIntegerField(_("revision"), default=1)
+    generation = models.PositiveIntegerField(_("generation"), default=1)
     pinned_authority = models.CharField(max_length=80, editable=False)
     origin = models.ForeignKey(Topic, models.SET_NULL, null=True, blank=True, related_name="+")
     """The other chat that asked for it, to which its result returns."""
     returned_generation = models.PositiveIntegerField(default=0)
-    budget_tokens = models.PositiveBigIntegerField(null=True, blank=True)
-    budget_cost_usd = models.DecimalField(max_digits=12, decimal_places=4, null=True, blank=True)
+    budget_tokens = models.PositiveBigIntegerField(_("budget in tokens"), null=True, blank=True)
+    budget_cost_usd = models.DecimalField(
+        _("budget in US dollars"), max_digits=12, decimal_places=4, null=True, blank=True
+    )
     tokens_before_generation = models.PositiveBigIntegerField(default=0)
     cost_before_generation = models.DecimalField(max_digits=15, decimal_places=8, default=Decimal(0))
     reaches_the_web = models.BooleanField(default=False)
 
     # The facts
-    stored_evidence = models.JSONField(default=list, blank=True)
-    result = models.TextField(blank=True)
+    stored_evidence = models.JSONField(_("evidence"), default=list, blank=True)
+    result = models.TextField(_("result"), blank=True)
     named_deliverables = models.JSONField(default=list, blank=True)
     refused_files = models.JSONField(default=list, blank=True)
     """Why each deliverable that a runtime announced could not be archived."""
@@ -123,19 +125,23 @@ class Goal(Judged, Metered):
     """The number of a person's latest message, until the lead has read it."""
     idle_wakes = models.PositiveSmallIntegerField(default=0)
     generation_began_at = models.DateTimeField(default=timezone.now)
-    execution_ended_at = models.DateTimeField(null=True, blank=True)
+    execution_ended_at = models.DateTimeField(_("ended"), null=True, blank=True)
     inspection_due = models.BooleanField(default=False, db_index=True)
     inspection_lease = models.DateTimeField(null=True, blank=True)
     """Until then a worker is running its checks, which a command can make slow."""
 
     # The ruling
-    status = models.CharField(max_length=32, choices=Status, default=Status.RUNNING)
-    reason_code = models.CharField(max_length=20, blank=True)
-    reason = models.TextField(blank=True)
+    status = models.CharField(_("status"), max_length=32, choices=Status, default=Status.RUNNING)
+    reason_code = models.CharField(_("reason code"), max_length=20, blank=True)
+    reason = models.TextField(_("reason"), blank=True)
     verdict = models.OneToOneField("Verdict", models.SET_NULL, null=True, blank=True, related_name="+")
     """The latest verdict that had files."""
 
     objects = InChatQuerySet.as_manager()
+
+    class Meta:
+        verbose_name = _("goal")
+        verbose_name_plural = _("goals")
 
     def __str__(self) -> str:
         return self.request[:60]
@@ -228,25 +234,27 @@ class Assignment(Judged, Record):
     SETTLED = (Status.ACCEPTED, Status.CANCELLED)
     FOR_THE_LEAD = (Status.REVIEW, Status.BLOCKED, Status.FAILED)
 
-    goal = models.ForeignKey(Goal, models.CASCADE, related_name="assignments")
-    agent = models.ForeignKey(Agent, models.RESTRICT, related_name="+")
-    title = models.CharField(max_length=120)
-    brief = models.TextField()
-    phase = models.CharField(max_length=12, choices=Phase, blank=True)
+    goal = models.ForeignKey(Goal, models.CASCADE, related_name="assignments", verbose_name=_("goal"))
+    agent = models.ForeignKey(Agent, models.RESTRICT, related_name="+", verbose_name=_("agent"))
+    title = models.CharField(_("title"), max_length=120)
+    brief = models.TextField(_("brief"))
+    phase = models.CharField(_("phase"), max_length=12, choices=Phase, blank=True)
     """A phase works on the goal's files as a whole, and its conductor decides on it instead of a lead."""
-    depends_on = models.ManyToManyField("self", symmetrical=False, related_name="dependants", blank=True)
+    depends_on = models.ManyToManyField(
+        "self", symmetrical=False, related_name="dependants", blank=True, verbose_name=_("depends on")
+    )
     given_at = models.DateTimeField(default=timezone.now)
     """When it was last given or changed."""
     restarted_at = models.DateTimeField(null=True, blank=True)
     """When a person last had it done again."""
 
-    status = models.CharField(max_length=12, choices=Status, default=Status.PENDING)
-    reason = models.TextField(blank=True)
-    history = models.JSONField(default=list, blank=True)
-    attempts = models.PositiveSmallIntegerField(default=0)
-    summary = models.TextField(blank=True)
+    status = models.CharField(_("status"), max_length=12, choices=Status, default=Status.PENDING)
+    reason = models.TextField(_("reason"), blank=True)
+    history = models.JSONField(_("history"), default=list, blank=True)
+    attempts = models.PositiveSmallIntegerField(_("attempts"), default=0)
+    summary = models.TextField(_("summary"), blank=True)
     """The member's last words on it."""
-    notes = models.TextField(blank=True)
+    notes = models.TextField(_("notes"), blank=True)
     """What the next attempt must mend."""
     stored_opinion = models.JSONField(null=True, blank=True)
     accepted_by = models.CharField(max_length=8, blank=True)
@@ -258,6 +266,8 @@ class Assignment(Judged, Record):
     objects = InChatQuerySet.as_manager()
 
     class Meta:
+        verbose_name = _("assignment")
+        verbose_name_plural = _("assignments")
         ordering = ["created_at"]
 
     def __str__(self) -> str:
@@ -296,17 +306,19 @@ class Assignment(Judged, Record):
 class Verdict(Record):
     """A ruling on finished work. It pins the revision and the file versions, which its downloads use."""
 
-    goal = models.ForeignKey(Goal, models.CASCADE, related_name="verdicts")
-    generation = models.PositiveIntegerField()
-    revision = models.PositiveIntegerField()
-    status = models.CharField(max_length=32, choices=Goal.Status)
-    reason = models.TextField()
-    result = models.TextField(blank=True)
-    criteria = models.JSONField()
-    notes = models.JSONField(default=list, blank=True)
-    artifacts = models.ManyToManyField(Artifact, related_name="+")
+    goal = models.ForeignKey(Goal, models.CASCADE, related_name="verdicts", verbose_name=_("goal"))
+    generation = models.PositiveIntegerField(_("generation"))
+    revision = models.PositiveIntegerField(_("revision"))
+    status = models.CharField(_("status"), max_length=32, choices=Goal.Status)
+    reason = models.TextField(_("reason"))
+    result = models.TextField(_("result"), blank=True)
+    criteria = models.JSONField(_("criteria"))
+    notes = models.JSONField(_("notes"), default=list, blank=True)
+    artifacts = models.ManyToManyField(Artifact, related_name="+", verbose_name=_("files"))
 
     class Meta:
+        verbose_name = _("verdict")
+        verbose_name_plural = _("verdicts")
         ordering = ["created_at"]
 
     def __str__(self) -> str:

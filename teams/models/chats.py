@@ -31,12 +31,19 @@ class Team(Record):
 
     PATH_TO_TEAM = ""
 
-    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="teams")
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="teams", verbose_name=_("workspace"))
     name = models.CharField(_("name"), max_length=100)
     rules = models.TextField(_("rules"), blank=True)
     members = models.ManyToManyField(Agent, related_name="teams", verbose_name=_("members"))
     lead = models.ForeignKey(Agent, models.RESTRICT, related_name="led_teams", verbose_name=_("lead"))
-    private_to = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, null=True, blank=True, related_name="+")
+    private_to = models.ForeignKey(
+        settings.AUTH_USER_MODEL,
+        models.CASCADE,
+        null=True,
+        blank=True,
+        related_name="+",
+        verbose_name=_("direct chat of"),
+    )
     default_topic = models.OneToOneField("Topic", models.SET_NULL, null=True, blank=True, related_name="+")
     is_starter = models.BooleanField(default=False)
     archived = models.BooleanField(_("archived"), default=False)
@@ -44,6 +51,8 @@ class Team(Record):
     objects = InChatQuerySet.as_manager()
 
     class Meta:
+        verbose_name = _("team")
+        verbose_name_plural = _("teams")
         constraints = [models.UniqueConstraint(fields=["private_to", "lead"], name="one_direct_chat_per_pair")]
 
     def __str__(self) -> str:
@@ -91,9 +100,9 @@ class Topic(Record):
 
     PATH_TO_TEAM = "team__"
 
-    team = models.ForeignKey(Team, models.CASCADE, related_name="topics")
+    team = models.ForeignKey(Team, models.CASCADE, related_name="topics", verbose_name=_("team"))
     title = models.CharField(_("title"), max_length=120)
-    group = models.CharField(max_length=200, blank=True)
+    group = models.CharField(_("group"), max_length=200, blank=True)
     """The heading under which the sidebar lists it."""
     tree = models.OneToOneField(Tree, models.RESTRICT, related_name="+")
     archived = models.BooleanField(_("archived"), default=False)
@@ -102,6 +111,10 @@ class Topic(Record):
     """Both are those of the person who last wrote here. The server's own messages are in this language."""
 
     objects = TopicQuerySet.as_manager()
+
+    class Meta:
+        verbose_name = _("topic")
+        verbose_name_plural = _("topics")
 
     def __str__(self) -> str:
         return self.title
@@ -121,44 +134,46 @@ class Message(Record):
     PATH_TO_TEAM = "topic__team__"
 
     class Kind(models.TextChoices):
-        TEXT = "text"
-        QUESTION = "question"
-        APPROVAL = "approval"
-        NOTICE = "notice"
-        CRITERIA = "criteria"
-        RESULT = "result"
+        TEXT = "text", _("Text")
+        QUESTION = "question", _("Question")
+        APPROVAL = "approval", _("Approval")
+        NOTICE = "notice", _("Notice")
+        CRITERIA = "criteria", _("Criteria")
+        RESULT = "result", _("Result")
 
     class Status(models.TextChoices):
-        STREAMING = "streaming"
-        COMPLETE = "complete"
-        FAILED = "failed"
-        CANCELLED = "cancelled"
+        STREAMING = "streaming", _("Being written")
+        COMPLETE = "complete", _("Completed")
+        FAILED = "failed", _("Failed")
+        CANCELLED = "cancelled", _("Cancelled")
 
     class AuthorKind(models.TextChoices):
-        PERSON = "person"
-        AGENT = "agent"
-        SYSTEM = "system"
+        PERSON = "person", _("Person")
+        AGENT = "agent", _("Agent")
+        SYSTEM = "system", _("System")
 
-    topic = models.ForeignKey(Topic, models.CASCADE, related_name="messages", db_index=False)
-    number = models.PositiveIntegerField()
-    kind = models.CharField(max_length=10, choices=Kind, default=Kind.TEXT)
-    status = models.CharField(max_length=10, choices=Status, default=Status.COMPLETE)
-    author_kind = models.CharField(max_length=10, choices=AuthorKind)
+    topic = models.ForeignKey(Topic, models.CASCADE, related_name="messages", db_index=False, verbose_name=_("topic"))
+    number = models.PositiveIntegerField(_("number"))
+    kind = models.CharField(_("kind"), max_length=10, choices=Kind, default=Kind.TEXT)
+    status = models.CharField(_("status"), max_length=10, choices=Status, default=Status.COMPLETE)
+    author_kind = models.CharField(_("kind of author"), max_length=10, choices=AuthorKind)
     author_id = models.CharField(max_length=40, blank=True)
-    author_name = models.CharField(max_length=150, blank=True)
-    text = models.TextField(blank=True)
-    detail = models.TextField(blank=True)
+    author_name = models.CharField(_("author"), max_length=150, blank=True)
+    text = models.TextField(_("text"), blank=True)
+    detail = models.TextField(_("detail"), blank=True)
     """Why a reply failed, or the body of a card."""
     outcome = models.CharField(max_length=32, blank=True)
     """On a notice or a result: the status that it reports, or `started` or `sent_back`."""
-    notes = models.JSONField(default=list, blank=True)
+    notes = models.JSONField(_("notes"), default=list, blank=True)
     """On a result: what its reader should know before relying on it."""
-    reasoning = models.TextField(blank=True)
+    reasoning = models.TextField(_("reasoning"), blank=True)
     settled_length = models.PositiveIntegerField(default=0)
     """How much of a streaming text comes from saved steps. The rest is dropped if its model call is made again."""
-    quote = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="+")
-    attachments = models.ManyToManyField(Artifact, related_name="+", blank=True)
-    turn = models.ForeignKey("Turn", models.SET_NULL, null=True, blank=True, related_name="messages")
+    quote = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="+", verbose_name=_("quote"))
+    attachments = models.ManyToManyField(Artifact, related_name="+", blank=True, verbose_name=_("attachments"))
+    turn = models.ForeignKey(
+        "Turn", models.SET_NULL, null=True, blank=True, related_name="messages", verbose_name=_("turn")
+    )
     task = models.ForeignKey(Topic, models.SET_NULL, null=True, blank=True, related_name="+")
     """On a card about a goal in another chat: that goal's topic."""
     hit_hop_limit = models.BooleanField(default=False)
@@ -166,6 +181,8 @@ class Message(Record):
     objects = InChatQuerySet.as_manager()
 
     class Meta:
+        verbose_name = _("message")
+        verbose_name_plural = _("messages")
         constraints = [models.UniqueConstraint(fields=["topic", "number"], name="one_message_per_number")]
 
     def __str__(self) -> str:

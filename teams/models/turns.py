@@ -3,6 +3,7 @@ from typing import Self
 
 from django.db import models
 from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
 
 from teams.models.chats import InChatQuerySet, Message, Topic
 from teams.models.usage import Metered
@@ -29,32 +30,32 @@ class Turn(Metered):
     PATH_TO_TEAM = "topic__team__"
 
     class Kind(models.TextChoices):
-        PERSON = "person", "Answers a person's message"
-        HOP = "hop", "Answers an agent's mention"
-        WAKE = "wake", "Decides what a goal needs next"
-        ASSIGNMENT = "assignment", "Works on an assignment"
+        PERSON = "person", _("Answers a person's message")
+        HOP = "hop", _("Answers an agent's mention")
+        WAKE = "wake", _("Decides what a goal needs next")
+        ASSIGNMENT = "assignment", _("Works on an assignment")
         # It takes no slot and no worker, and its agent is only the team's lead. Its files, questions and usage are
         # the runtime's.
-        DEPLOYMENT = "deployment", "Stands for a runtime's run"
+        DEPLOYMENT = "deployment", _("Stands for a runtime's run")
 
     class State(models.TextChoices):
-        QUEUED = "queued"
-        RUNNING = "running"
-        PARKED = "parked"
-        CANCELLING = "cancelling"
-        DONE = "done"
-        FAILED = "failed"
-        CANCELLED = "cancelled"
+        QUEUED = "queued", _("Queued")
+        RUNNING = "running", _("Running")
+        PARKED = "parked", _("Paused")
+        CANCELLING = "cancelling", _("Stopping")
+        DONE = "done", _("Done")
+        FAILED = "failed", _("Failed")
+        CANCELLED = "cancelled", _("Cancelled")
 
     IN_A_SLOT = (State.RUNNING, State.CANCELLING)
     LIVE = (State.QUEUED, State.PARKED, *IN_A_SLOT)
 
-    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+")
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+", verbose_name=_("workspace"))
     topic = models.ForeignKey(Topic, models.CASCADE, related_name="turns")
-    agent = models.ForeignKey(Agent, models.RESTRICT, related_name="turns")
-    kind = models.CharField(max_length=12, choices=Kind)
-    state = models.CharField(max_length=12, choices=State, default=State.QUEUED, db_index=True)
-    error = models.TextField(blank=True)
+    agent = models.ForeignKey(Agent, models.RESTRICT, related_name="turns", verbose_name=_("agent"))
+    kind = models.CharField(_("kind"), max_length=12, choices=Kind)
+    state = models.CharField(_("status"), max_length=12, choices=State, default=State.QUEUED, db_index=True)
+    error = models.TextField(_("error"), blank=True)
 
     # What started it
     triggers = models.JSONField(default=list, blank=True)
@@ -79,24 +80,26 @@ class Turn(Metered):
     seen_revision = models.PositiveIntegerField(default=0)
 
     # Scheduling
-    ready_at = models.DateTimeField(default=timezone.now)
+    ready_at = models.DateTimeField(_("ready"), default=timezone.now)
     fence = models.PositiveIntegerField(default=0)
     grant = models.CharField(max_length=64, blank=True, editable=False)
     """Random, and new with each claim."""
     pinned_authority = models.CharField(max_length=80, blank=True, editable=False)
-    lease_until = models.DateTimeField(null=True, blank=True)
+    lease_until = models.DateTimeField(_("lease ends"), null=True, blank=True)
     gave_way = models.BooleanField(default=False)
     ran_out = models.BooleanField(default=False)
     """A budget or a quota ended it, so a later turn may go on from its steps."""
-    lost_leases = models.PositiveSmallIntegerField(default=0)
-    retries = models.PositiveSmallIntegerField(default=0)
+    lost_leases = models.PositiveSmallIntegerField(_("lost leases"), default=0)
+    retries = models.PositiveSmallIntegerField(_("retries"), default=0)
     workspace_calls = models.PositiveSmallIntegerField(default=0)
-    seconds_run = models.FloatField(default=0)
-    ended_at = models.DateTimeField(null=True, blank=True)
+    seconds_run = models.FloatField(_("seconds run"), default=0)
+    ended_at = models.DateTimeField(_("ended"), null=True, blank=True)
 
     objects = TurnQuerySet.as_manager()
 
     class Meta:
+        verbose_name = _("turn")
+        verbose_name_plural = _("turns")
         constraints = [
             models.UniqueConstraint(
                 fields=["agent"],
@@ -139,33 +142,35 @@ class Approval(Record):
     PATH_TO_TEAM = "message__topic__team__"
 
     class Kind(models.TextChoices):
-        QUESTION = "question"
-        TOOL = "tool"
+        QUESTION = "question", _("Question")
+        TOOL = "tool", _("Tool")
 
     class Decision(models.TextChoices):
-        ALLOW = "allow"
-        DENY = "deny"
+        ALLOW = "allow", _("Allow")
+        DENY = "deny", _("Deny")
 
     class Status(models.TextChoices):
-        OPEN = "open"
-        ANSWERED = "answered"
-        CANCELLED = "cancelled"
+        OPEN = "open", _("Unanswered")
+        ANSWERED = "answered", _("Answered")
+        CANCELLED = "cancelled", _("Cancelled")
 
-    turn = models.ForeignKey(Turn, models.CASCADE, related_name="approvals")
+    turn = models.ForeignKey(Turn, models.CASCADE, related_name="approvals", verbose_name=_("turn"))
     request_id = models.UUIDField()
-    message = models.OneToOneField(Message, models.CASCADE, related_name="approval")
-    kind = models.CharField(max_length=10, choices=Kind, default=Kind.QUESTION)
-    options = models.JSONField(default=list, blank=True)
-    tool = models.CharField(max_length=100, blank=True)
-    arguments = models.JSONField(default=dict, blank=True)
-    status = models.CharField(max_length=10, choices=Status, default=Status.OPEN)
-    decision = models.CharField(max_length=10, choices=Decision, blank=True)
-    answer = models.TextField(blank=True)
-    answered_by = models.CharField(max_length=150, blank=True)
+    message = models.OneToOneField(Message, models.CASCADE, related_name="approval", verbose_name=_("message"))
+    kind = models.CharField(_("kind"), max_length=10, choices=Kind, default=Kind.QUESTION)
+    options = models.JSONField(_("options"), default=list, blank=True)
+    tool = models.CharField(_("tool"), max_length=100, blank=True)
+    arguments = models.JSONField(_("arguments"), default=dict, blank=True)
+    status = models.CharField(_("status"), max_length=10, choices=Status, default=Status.OPEN)
+    decision = models.CharField(_("decision"), max_length=10, choices=Decision, blank=True)
+    answer = models.TextField(_("answer"), blank=True)
+    answered_by = models.CharField(_("answered by"), max_length=150, blank=True)
 
     objects = InChatQuerySet.as_manager()
 
     class Meta:
+        verbose_name = _("approval")
+        verbose_name_plural = _("approvals")
         constraints = [models.UniqueConstraint(fields=["turn", "request_id"], name="one_approval_per_call")]
 
     def __str__(self) -> str:
@@ -177,17 +182,18 @@ class Fetch(Record):
 
     PATH_TO_TEAM = "turn__topic__team__"
 
-    turn = models.ForeignKey(Turn, models.CASCADE, related_name="fetches")
-    urls = models.JSONField()
+    turn = models.ForeignKey(Turn, models.CASCADE, related_name="fetches", verbose_name=_("turn"))
+    urls = models.JSONField(_("URLs"))
     """The address that was asked for, then each that it redirected to."""
-    title = models.CharField(max_length=200, blank=True)
-    sha256 = models.CharField(max_length=64)
+    title = models.CharField(_("title"), max_length=200, blank=True)
+    sha256 = models.CharField("SHA-256", max_length=64)
     """Of its text, which is stored."""
 
     objects = InChatQuerySet.as_manager()
 
     class Meta:
-        verbose_name = "fetched page"
+        verbose_name = _("fetched page")
+        verbose_name_plural = _("fetched pages")
 
     def __str__(self) -> str:
         return str(self.urls[0])

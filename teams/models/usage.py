@@ -5,7 +5,8 @@ from typing import Any
 
 from django.db import models
 from django.utils import timezone
-from django.utils.translation import gettext as _
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
 
 from yaoyao.accounts.models import Workspace
 from yaoyao.core.db import Record
@@ -35,11 +36,13 @@ COUNTERS = tuple(vars(Usage()))
 class Metered(Record):
     """Something that model calls are charged to."""
 
-    model_calls = models.PositiveIntegerField(default=0)
-    input_tokens = models.PositiveBigIntegerField(default=0)
-    output_tokens = models.PositiveBigIntegerField(default=0)
-    known_cost_usd = models.DecimalField(max_digits=15, decimal_places=8, default=Decimal(0))
-    unpriced_calls = models.PositiveIntegerField(default=0)
+    model_calls = models.PositiveIntegerField(_("model calls"), default=0)
+    input_tokens = models.PositiveBigIntegerField(_("input tokens"), default=0)
+    output_tokens = models.PositiveBigIntegerField(_("output tokens"), default=0)
+    known_cost_usd = models.DecimalField(
+        _("known cost in US dollars"), max_digits=15, decimal_places=8, default=Decimal(0)
+    )
+    unpriced_calls = models.PositiveIntegerField(_("calls with no price"), default=0)
 
     class Meta:
         abstract = True
@@ -54,7 +57,7 @@ class Metered(Record):
 
 def usage_by_agent(turns: models.QuerySet) -> list[dict[str, Any]]:
     sums = {f"all_{name}": models.Sum(name) for name in COUNTERS}
-    who = models.Case(models.When(kind="deployment", then=models.Value(_("Runtimes"))), default="agent__name")
+    who = models.Case(models.When(kind="deployment", then=models.Value(gettext("Runtimes"))), default="agent__name")
     used = turns.exclude(model_calls=0, input_tokens=0).annotate(who=who)
     rows = used.values_list("agent", "who").annotate(**sums).order_by("who")
     return [{"agent": agent, "name": name, "usage": Usage(*counts)} for agent, name, *counts in rows]
@@ -65,12 +68,15 @@ def this_month() -> date:
 
 
 class MonthlyUsage(Metered):
-    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+", db_index=False)
-    month = models.DateField(default=this_month)
+    workspace = models.ForeignKey(
+        Workspace, models.CASCADE, related_name="+", db_index=False, verbose_name=_("workspace")
+    )
+    month = models.DateField(_("month"), default=this_month)
     """Its first day, in UTC."""
 
     class Meta:
-        verbose_name_plural = "monthly usage"
+        verbose_name = _("monthly usage")
+        verbose_name_plural = _("monthly usage")
         constraints = [models.UniqueConstraint(fields=["workspace", "month"], name="one_usage_per_month")]
 
     def __str__(self) -> str:

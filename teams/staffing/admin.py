@@ -2,12 +2,14 @@ from typing import Any, cast
 
 from django.contrib import admin
 from django.http import HttpRequest
+from django.utils.translation import gettext_lazy as _
 
 from teams.staffing import actions
 from teams.staffing.models import Classification, Keyword, Pattern
+from teams.staffing.proposals import KIND_LABELS, TIER_LABELS
 from yaoyao.accounts.access import person
 from yaoyao.accounts.models import User
-from yaoyao.web.admin import ActionAdmin, ReadOnlyAdmin
+from yaoyao.web.admin import BY_WORKSPACE, ActionAdmin, ReadOnlyAdmin, labelled_filter
 
 
 @admin.register(Keyword)
@@ -31,14 +33,14 @@ class KeywordAdmin(ActionAdmin):
 @admin.register(Pattern)
 class PatternAdmin(ReadOnlyAdmin):
     list_display = ["name", "workspace", "pattern", "category"]
-    list_filter = ["category"]
+    list_filter = ["category", BY_WORKSPACE]
     search_fields = ["name", "pattern", "workspace__name"]
 
 
 @admin.register(Classification)
 class ClassificationAdmin(ReadOnlyAdmin):
-    list_display = ["created_at", "workspace", "team", "kind", "__str__", "overridden"]
-    list_filter = ["kind", "created_at"]
+    list_display = ["created_at", "workspace", "team", "work", "tier", "overridden"]
+    list_filter = [labelled_filter("kind", _("kind"), KIND_LABELS), BY_WORKSPACE, "created_at"]
     list_select_related = ["workspace", "team"]
     search_fields = ["team__name", "workspace__name", "=text_sha256"]
     exclude = ["suggested_in"]
@@ -46,6 +48,14 @@ class ClassificationAdmin(ReadOnlyAdmin):
     def get_queryset(self, request: HttpRequest) -> Any:
         return super().get_queryset(request).exclude(team=None)
 
-    @admin.display(boolean=True)
+    @admin.display(description=_("kind"), ordering="kind")
+    def work(self, record: Classification) -> str:
+        return str(KIND_LABELS.get(record.kind, record.kind))
+
+    @admin.display(description=_("tier"))
+    def tier(self, record: Classification) -> str:
+        return str(TIER_LABELS[str(record)])
+
+    @admin.display(description=_("overridden"), boolean=True)
     def overridden(self, record: Classification) -> bool:
         return bool(record.classification["override"])

@@ -34,7 +34,7 @@ class InWorkspaceQuerySet(models.QuerySet[M]):
 class Pattern(Record):
     """How an organisation builds things. The technologies that it names add roles to every software team."""
 
-    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+")
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+", verbose_name=_("workspace"))
     name = models.CharField(_("name"), max_length=100)
     pattern = models.TextField(_("pattern"), max_length=2000)
     description = models.TextField(_("description"), max_length=2000, blank=True)
@@ -45,6 +45,8 @@ class Pattern(Record):
     FIELDS = ("name", "pattern", "description", "category")
 
     class Meta:
+        verbose_name = _("pattern")
+        verbose_name_plural = _("patterns")
         ordering = ["created_at"]
 
     def __str__(self) -> str:
@@ -63,6 +65,8 @@ class Keyword(Record):
     )
 
     class Meta:
+        verbose_name = _("keyword")
+        verbose_name_plural = _("keywords")
         ordering = ["created_at"]
         constraints = [models.UniqueConstraint(fields=["group", "name"], name="one_keyword_per_name")]
 
@@ -73,17 +77,25 @@ class Keyword(Record):
 class Classification(Record):
     """What the rules made of a requirements text, and the team that came of it."""
 
-    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+")
-    team = models.OneToOneField(Team, models.CASCADE, null=True, blank=True, related_name="classification")
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+", verbose_name=_("workspace"))
+    team = models.OneToOneField(
+        Team, models.CASCADE, null=True, blank=True, related_name="classification", verbose_name=_("team")
+    )
     """Null while it is only an agent's suggestion."""
-    suggested_by = models.ForeignKey(Agent, models.CASCADE, null=True, blank=True, related_name="+")
+    suggested_by = models.ForeignKey(
+        Agent, models.CASCADE, null=True, blank=True, related_name="+", verbose_name=_("suggested by")
+    )
     suggested_in = models.ForeignKey(Topic, models.SET_NULL, null=True, blank=True, related_name="+")
-    text_sha256 = models.CharField(max_length=64)
-    kind = models.CharField(max_length=10)
-    classification = models.JSONField()
-    composition = models.JSONField()
+    text_sha256 = models.CharField("SHA-256", max_length=64)
+    kind = models.CharField(_("kind"), max_length=10)
+    classification = models.JSONField(_("classification"))
+    composition = models.JSONField(_("composition"))
 
     objects = InWorkspaceQuerySet.as_manager()
+
+    class Meta:
+        verbose_name = _("classification")
+        verbose_name_plural = _("classifications")
 
     def __str__(self) -> str:
         return str(self.classification["tier"])

@@ -26,6 +26,7 @@ KIND_LABELS = {
     "analysis": _("Analysis team"),
     "writing": _("Writing team"),
 }
+TIER_LABELS = {"simple": _("simple"), "standard": _("standard"), "complex": _("complex"), "enterprise": _("enterprise")}
 
 
 @dataclass(frozen=True)

@@ -1,3 +1,4 @@
+from decimal import Decimal
 from typing import Any, cast
 
 from django import forms
@@ -5,21 +6,29 @@ from django.contrib import admin
 from django.contrib.auth.admin import UserAdmin as DjangoUserAdmin
 from django.contrib.auth.forms import UserChangeForm, UserCreationForm
 from django.contrib.auth.models import Group
+from django.db.models import F, OuterRef, QuerySet, Subquery
+from django.db.models.functions import Coalesce
 from django.http import HttpRequest
+from django.urls import reverse
+from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
 from teams.goals.actions.authority import change_user
+from teams.models.usage import MonthlyUsage, this_month
 from yaoyao.accounts.actions import users
-from yaoyao.accounts.models import Token, User, Workspace
+from yaoyao.accounts.models import Invitation, Token, User, Workspace
 from yaoyao.agents.models import Profile
-from yaoyao.web.admin import ActionAdmin, ReadOnlyAdmin, acting
+from yaoyao.core.text import dollars
+from yaoyao.web.admin import BY_WORKSPACE, ActionAdmin, ReadOnlyAdmin, acting
 
 admin.site.unregister(Group)
 
 
 class UserForm(UserChangeForm):
+    password = None  # type: ignore[assignment]
     profiles = forms.ModelMultipleChoiceField(
         Profile.objects.filter(for_everyone=False),
+        label=_("Profiles"),
         required=False,
         widget=forms.CheckboxSelectMultiple,
         help_text=_("Profiles that are granted to every workspace are not listed. Revoking one stops running work."),
@@ -37,10 +46,25 @@ class UserAdmin(ActionAdmin, DjangoUserAdmin):
     form = UserForm
     add_form = UserCreationForm
     add_fieldsets = ((None, {"fields": ["username", "password1", "password2", "is_staff"]}),)
-    fieldsets = ((None, {"fields": ["username", "password", "is_active", "is_staff", "profiles", "last_login"]}),)
+    fieldsets = ((None, {"fields": ["username", "new_password", "is_active", "is_staff", "profiles", "last_login"]}),)
+    actions = ["disable"]
+
+    @admin.action(description=_("Disable the selected users"))
+    def disable(self, request: HttpRequest, chosen: QuerySet[User]) -> None:
+        def disable_one(user: User) -> None:
+            granted = Profile.objects.filter(workspaces__owner=user)
+            change_user(cast(User, request.user), user, is_active=False, is_admin=user.is_staff, granted=granted)
+
+        self.for_each(request, chosen, disable_one, _("Disabled"))
+
+    @admin.display(description=_("Password"))
+    def new_password(self, user: User) -> str:
+        """In place of Django's field, which shows part of the hash."""
+        link = reverse("admin:auth_user_password_change", args=[user.pk])
+        return format_html('<a class="button" href="{}">{}</a>', link, _("Reset password"))
 
     def get_readonly_fields(self, request: HttpRequest, obj: User | None = None) -> list[str]:
-        return ["username", "last_login"] if obj else []
+        return ["username", "new_password", "last_login"] if obj else []
 
     def log_change(self, request: HttpRequest, obj: User, message: Any) -> Any:
         # Django's own password form saves the user by itself, and this is its only hook.
@@ -58,12 +82,42 @@ class UserAdmin(ActionAdmin, DjangoUserAdmin):
 
 @admin.register(Workspace)
 class WorkspaceAdmin(ActionAdmin):
-    list_display = ["name", "owner", "monthly_tokens", "monthly_cost_usd", "created_at"]
-    search_fields = ["name"]
-    readonly_fields = ["name", "owner", "people"]
+    list_display = ["name", "owner", "calls", "tokens", "cost", "monthly_tokens", "monthly_cost_usd", "created_at"]
+    list_filter = ["owner__is_active", "created_at"]
+    search_fields = ["name", "owner__username"]
+    readonly_fields = ["name", "owner", "people", "calls", "tokens", "cost"]
+    fields = [*readonly_fields, "monthly_tokens", "monthly_cost_usd"]
     list_select_related = ["owner"]
     owner = "owner"
     ordering = ["-created_at"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet:
+        month = MonthlyUsage.objects.filter(workspace=OuterRef("pk"), month=this_month())
+
+        def used(amount: Any, nothing: int | Decimal = 0) -> Coalesce:
+            return Coalesce(Subquery(month.values(amount=amount)), nothing)
+
+        rows: QuerySet = super().get_queryset(request)
+        return rows.annotate(
+            calls=used(F("model_calls")),
+            tokens=used(F("input_tokens") + F("output_tokens")),
+            cost=used(F("known_cost_usd"), Decimal(0)),
+            unpriced=used(F("unpriced_calls")),
+        )
+
+    @admin.display(description=_("calls this month"), ordering="calls")
+    def calls(self, workspace: Any) -> str:
+        return f"{workspace.calls:,}"
+
+    @admin.display(description=_("tokens this month"), ordering="tokens")
+    def tokens(self, workspace: Any) -> str:
+        return f"{workspace.tokens:,}"
+
+    @admin.display(description=_("cost this month"), ordering="cost")
+    def cost(self, workspace: Any) -> str:
+        if workspace.unpriced:
+            return _("{cost}, plus calls with no price").format(cost=dollars(workspace.cost))
+        return dollars(workspace.cost)
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
@@ -74,5 +128,21 @@ class WorkspaceAdmin(ActionAdmin):
 
 @admin.register(Token)
 class TokenAdmin(ReadOnlyAdmin):
-    list_display = ["name", "user", "created_at"]
+    list_display = ["name", "user", "created_at", "last_used_on"]
+    list_filter = ["last_used_on", "created_at"]
     search_fields = ["name", "user__username"]
+    fields = ["name", "user", "created_at", "last_used_on"]
+    actions = ["revoke"]
+
+    @admin.action(description=_("Revoke the selected tokens"))
+    def revoke(self, request: HttpRequest, tokens: QuerySet[Token]) -> None:
+        by = cast(User, request.user)
+        self.for_each(request, tokens, lambda token: users.revoke_token(token.user, token.id, by=by), _("Revoked"))
+
+
+@admin.register(Invitation)
+class InvitationAdmin(ReadOnlyAdmin):
+    list_display = ["created_at", "workspace", "note", "created_by", "expires_at"]
+    list_filter = [BY_WORKSPACE, "created_at"]
+    search_fields = ["note", "workspace__name", "created_by__username"]
+    fields = ["created_at", "workspace", "note", "created_by", "expires_at"]

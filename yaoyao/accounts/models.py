@@ -36,12 +36,12 @@ class WorkspaceQuerySet(models.QuerySet["Workspace"]):
 class Workspace(Record):
     """Owns agents, teams and files. Its row is the lock that every change takes."""
 
-    name = models.CharField(max_length=150)
-    owner = models.ForeignKey(User, models.PROTECT, null=True, related_name="owned_workspaces")
+    name = models.CharField(_("name"), max_length=150)
+    owner = models.ForeignKey(User, models.PROTECT, null=True, related_name="owned_workspaces", verbose_name=_("owner"))
     """None for a hidden workspace, in which a bundled runtime does one run."""
     sponsor = models.ForeignKey("self", models.CASCADE, null=True, editable=False, related_name="sponsored")
     """The workspace that asked for that run, if it is on this server. Its grants and its budget apply."""
-    people = models.ManyToManyField(User, related_name="workspaces")
+    people = models.ManyToManyField(User, related_name="workspaces", verbose_name=_("people"))
     authorisation_version = models.PositiveIntegerField(default=1, editable=False)
     """Goes up when the workspace loses a right, which voids the work that began before."""
     pruned_through = models.PositiveBigIntegerField(default=0, editable=False)
@@ -58,6 +58,10 @@ class Workspace(Record):
 
     objects = WorkspaceQuerySet.as_manager()
 
+    class Meta:
+        verbose_name = _("workspace")
+        verbose_name_plural = _("workspaces")
+
     def __str__(self) -> str:
         return self.name
 
@@ -65,10 +69,14 @@ class Workspace(Record):
 class Token(Record):
     """An API token. Only its hash is kept."""
 
-    user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
+    user = models.ForeignKey(User, models.CASCADE, related_name="tokens", verbose_name=_("user"))
     name = models.CharField(_("name"), max_length=100)
     digest = models.CharField(max_length=64, unique=True, editable=False)
     last_used_on = models.DateField(_("last used"), null=True, blank=True, editable=False)
+
+    class Meta:
+        verbose_name = _("API token")
+        verbose_name_plural = _("API tokens")
 
     def __str__(self) -> str:
         return self.name
@@ -92,6 +100,10 @@ class Invitation(Record):
     expires_at = models.DateTimeField(_("expires"))
 
     objects = InvitationQuerySet.as_manager()
+
+    class Meta:
+        verbose_name = _("invitation")
+        verbose_name_plural = _("invitations")
 
     def __str__(self) -> str:
         return self.note or str(self.id)[:8]

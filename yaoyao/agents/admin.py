@@ -1,18 +1,20 @@
 from typing import Any, cast
 
 from django.contrib import admin
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.html import format_html
-from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy as _
 
+from runtimes.backends.probe import NoToolCall, probe
 from teams.goals.actions.authority import change_agent, change_profile
 from yaoyao.accounts.access import person
 from yaoyao.accounts.models import User
 from yaoyao.agents.actions.agents import create_agent
 from yaoyao.agents.models import Agent, Profile, ToolServer
-from yaoyao.web.admin import ActionAdmin, ReadOnlyAdmin, acting
+from yaoyao.web.admin import BY_WORKSPACE, ActionAdmin, ReadOnlyAdmin, acting
 
 
 @admin.register(Profile)
@@ -28,7 +30,24 @@ class ProfileAdmin(ActionAdmin):
         *("name", "connection", "max_running_turns", "first_token_seconds", "chunk_seconds", "turn_seconds"),
         *("for_everyone", "workspaces"),
     ]
+    ordering = ["name"]
+    actions = ["test"]
 
+    @admin.action(description=_("Test the selected profiles"))
+    def test(self, request: HttpRequest, profiles: QuerySet[Profile]) -> None:
+        actor = person(cast(User, request.user))
+
+        def test_one(profile: Profile) -> None:
+            try:
+                probe(profile)
+            except NoToolCall:
+                change_profile(actor, profile.id, calls_tools=False)
+                raise
+            change_profile(actor, profile.id, calls_tools=True)
+
+        self.for_each(request, profiles, test_one, _("The test passed"))
+
+    @admin.display(description=_("connection"))
     def connection(self, profile: Profile) -> str:
         link = reverse("profile", args=[profile.id])
         where = f"{profile.command} · {profile.confinement.label}" if profile.confinement else profile.url
@@ -48,6 +67,10 @@ class ToolServerAdmin(ReadOnlyAdmin):
     search_fields = ["name", "command", "url"]
     fields = ["name", "profile", "command", "url", "secret_names", "permissions"]
 
+    @admin.display(description=_("names of its secrets"))
+    def secret_names(self, server: ToolServer) -> str:
+        return ", ".join(server.secret_names)
+
     def view_on_site(self, server: ToolServer) -> str:
         return reverse("tool-server", args=[server.profile_id, server.id])
 
@@ -56,7 +79,7 @@ class ToolServerAdmin(ReadOnlyAdmin):
 class AgentAdmin(ActionAdmin):
     owner = "workspace__owner"
     list_display = ["name", "workspace", "profile", "can_manage_team"]
-    list_filter = ["can_manage_team", "archived", "profile"]
+    list_filter = ["can_manage_team", "archived", "profile", BY_WORKSPACE]
     search_fields = ["name", "workspace__name"]
     autocomplete_fields = ["workspace"]
     fields = ["workspace", "name", "instructions", "profile", "can_manage_team", "archived"]

@@ -73,7 +73,7 @@ class Profile(Record):
     KINDS_THAT_CARRY_TOOLS = (Kind.MODEL, Kind.ACP)
 
     name = models.CharField(_("name"), max_length=60, unique=True)
-    kind = models.CharField(max_length=10, choices=Kind, default=Kind.MODEL)
+    kind = models.CharField(_("kind"), max_length=10, choices=Kind, default=Kind.MODEL)
     provider = models.CharField(_("provider"), max_length=20, choices=providers.choices, default=providers.COMPATIBLE)
     model = models.CharField(_("model"), max_length=200, blank=True)
     base_url = models.CharField(_("base URL"), max_length=500, blank=True)
@@ -124,6 +124,10 @@ class Profile(Record):
     )
 
     objects = _Profiles()
+
+    class Meta:
+        verbose_name = _("profile")
+        verbose_name_plural = _("profiles")
 
     def __str__(self) -> str:
         return self.name
@@ -225,7 +229,7 @@ class ToolServer(Record):
     MAX_ALIAS_LENGTH = 48
     """Providers take 64 characters, and a program puts a prefix of its own before ours."""
 
-    profile = models.ForeignKey(Profile, models.CASCADE, related_name="tool_servers")
+    profile = models.ForeignKey(Profile, models.CASCADE, related_name="tool_servers", verbose_name=_("profile"))
     name = models.CharField(
         _("name"),
         max_length=20,
@@ -237,9 +241,11 @@ class ToolServer(Record):
     """Environment variables for a command, and headers for a URL."""
     tools = models.JSONField(default=dict, blank=True, editable=False)
     """Descriptions and schemas by name, as at its last test. A server cannot add to them unseen."""
-    permissions = models.JSONField(default=dict, blank=True)
+    permissions = models.JSONField(_("permissions"), default=dict, blank=True)
 
     class Meta:
+        verbose_name = _("tool server")
+        verbose_name_plural = _("tool servers")
         ordering = ["name"]
         constraints = [
             models.UniqueConstraint(
@@ -289,7 +295,7 @@ class AgentQuerySet(models.QuerySet["Agent"]):
 
 
 class Agent(Record):
-    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="agents")
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="agents", verbose_name=_("workspace"))
     name = models.CharField(_("name"), max_length=60)
     instructions = models.TextField(_("instructions"), blank=True)
     profile = models.ForeignKey(Profile, models.PROTECT, related_name="agents", verbose_name=_("model"))
@@ -302,6 +308,8 @@ class Agent(Record):
     objects = AgentQuerySet.as_manager()
 
     class Meta:
+        verbose_name = _("agent")
+        verbose_name_plural = _("agents")
         ordering = ["created_at"]
 
     def __str__(self) -> str:

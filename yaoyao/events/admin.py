@@ -5,35 +5,46 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.html import format_html
-from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy
+from django.utils.translation import gettext_lazy as _
 
 from yaoyao.core.text import one_line
 from yaoyao.events import log
 from yaoyao.events.models import AuditEntry, Event
-from yaoyao.web.admin import ReadOnlyAdmin
+from yaoyao.web.admin import BY_WORKSPACE, ReadOnlyAdmin, labelled_filter
 
 _MEANINGS = {
-    "profile.saved": gettext_lazy("Granted to this workspace, or changed"),
-    "profile.removed": gettext_lazy("Revoked from this workspace"),
-    "workspace.created": gettext_lazy("New user"),
+    "profile.saved": _("Granted to this workspace, or changed"),
+    "profile.removed": _("Revoked from this workspace"),
+    "workspace.created": _("New user"),
 }
+_ACTORS = {"person": _("Person"), "admin": _("Admin"), "agent": _("Agent"), "system": _("System")}
+_BY_ACTOR = labelled_filter("actor_kind", _("kind of actor"), _ACTORS)
 
 
 @admin.register(Event)
 class EventAdmin(ReadOnlyAdmin):
     owner = "workspace__owner"
-    list_display = ["created_at", "workspace", "seq", "type", "actor_kind", "actor_name"]
-    list_filter = ["actor_kind", "type", "created_at"]
+    list_display = ["created_at", "workspace", "seq", "type", "acted_as", "actor_name"]
+    list_filter = [_BY_ACTOR, BY_WORKSPACE, "created_at", "type"]
     list_select_related = ["workspace"]
     search_fields = ["actor_name", "=actor_id", "=turn_id", "workspace__name"]
     ordering = ["-id"]
-    exclude = ["data"]
-    readonly_fields = ["content"]
+    fields = [
+        *("created_at", "workspace", "seq", "type", "acted_as", "actor_name"),
+        "actor_id",
+        "turn_id",
+        "audience",
+        "content",
+    ]
 
+    @admin.display(description=_("kind of actor"), ordering="actor_kind")
+    def acted_as(self, event: Event) -> str:
+        return str(_ACTORS[event.actor_kind])
+
+    @admin.display(description=_("content"))
     def content(self, event: Event) -> str:
         if event.audience not in {log.WORKSPACE, log.STAFF}:
-            return _("Private to one person")
+            return str(_("Private to one person"))
         return format_html("<pre>{}</pre>", json.dumps(event.data, indent=2, ensure_ascii=False))
 
 
@@ -41,23 +52,25 @@ class EventAdmin(ReadOnlyAdmin):
 class AuditAdmin(EventAdmin):
     """Who changed what, and in which turn. What people and agents say is under Messages."""
 
-    list_display = ["created_at", "workspace", "actor_name", "actor_kind", "type", "subject", "change", "in_turn"]
-    list_filter = ["actor_kind", "type", "workspace", "created_at"]
+    list_display = ["created_at", "workspace", "actor_name", "acted_as", "type", "subject", "change", "in_turn"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet:
         return super().get_queryset(request).exclude(actor_kind="system").exclude(type__startswith="message.")
 
+    @admin.display(description=_("subject"))
     def subject(self, event: Event) -> str:
         label = next((event.data[key] for key in ("name", "title", "path", "request") if key in event.data), None)
         is_shown = label and event.audience in {log.WORKSPACE, log.STAFF}
         return one_line(str(label if is_shown else event.data["id"]), 60)
 
+    @admin.display(description=_("change"))
     def change(self, event: Event) -> str:
         if event.audience not in {log.WORKSPACE, log.STAFF}:
             return ""
         changes = [f"{field}: {old} → {event.data[field]}" for field, old in event.data.get("was", {}).items()]
         return "; ".join(one_line(change, 80) for change in changes) or str(_MEANINGS.get(event.type, ""))
 
+    @admin.display(description=_("turn"))
     def in_turn(self, event: Event) -> str:
         if event.turn_id is None:
             return ""

@@ -1,23 +1,28 @@
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models
 from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
 
 
 class Event(models.Model):
     """One change in a workspace. Those that name an actor are the audit trail."""
 
-    workspace = models.ForeignKey("accounts.Workspace", models.CASCADE, related_name="events", db_index=False)
-    seq = models.PositiveBigIntegerField()
-    type = models.CharField(max_length=60)
+    workspace = models.ForeignKey(
+        "accounts.Workspace", models.CASCADE, related_name="events", db_index=False, verbose_name=_("workspace")
+    )
+    seq = models.PositiveBigIntegerField(_("number"))
+    type = models.CharField(_("type"), max_length=60)
     data = models.JSONField(encoder=DjangoJSONEncoder)
-    audience = models.CharField(max_length=40)
-    actor_kind = models.CharField(max_length=10)
-    actor_id = models.CharField(max_length=40, blank=True)
-    actor_name = models.CharField(max_length=150, blank=True)
-    turn_id = models.UUIDField(null=True, blank=True)
-    created_at = models.DateTimeField(default=timezone.now)
+    audience = models.CharField(_("audience"), max_length=40)
+    actor_kind = models.CharField(_("kind of actor"), max_length=10)
+    actor_id = models.CharField(_("actor ID"), max_length=40, blank=True)
+    actor_name = models.CharField(_("actor"), max_length=150, blank=True)
+    turn_id = models.UUIDField(_("turn ID"), null=True, blank=True)
+    created_at = models.DateTimeField(_("created"), default=timezone.now)
 
     class Meta:
+        verbose_name = _("event")
+        verbose_name_plural = _("events")
         constraints = [models.UniqueConstraint(fields=["workspace", "seq"], name="one_event_per_number")]
 
     def __str__(self) -> str:
@@ -26,8 +31,9 @@ class Event(models.Model):
 
 class AuditEntry(Event):
     class Meta:
+        verbose_name = _("audit entry")
+        verbose_name_plural = _("audit trail")
         proxy = True
-        verbose_name_plural = "audit trail"
 
 
 class Receipt(models.Model):

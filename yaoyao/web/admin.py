@@ -1,11 +1,13 @@
 """Django admin reads anything, and changes things only through actions."""
 
+from collections.abc import Callable, Mapping
 from typing import Any, cast
 from uuid import UUID
 
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.utils.translation import gettext_lazy as _
 
 from yaoyao.accounts import access
 from yaoyao.accounts.models import User
@@ -14,10 +16,29 @@ from yaoyao.core.errors import Refusal
 from yaoyao.web.pages import add_refusal
 
 admin.site.site_header = admin.site.site_title = "Yaoyao"
+admin.site.empty_value_display = "—"
+
+BY_WORKSPACE = ("workspace", admin.RelatedOnlyFieldListFilter)
+"""The plain filter would name hidden workspaces too."""
 
 
 def acting(request: HttpRequest, workspace_id: UUID) -> Actor:
     return access.admin(cast(User, request.user), workspace_id)
+
+
+def labelled_filter(field: str, heading: Any, labels: Mapping[str, Any]) -> type[admin.SimpleListFilter]:
+    """For a field whose values are codes, and which has no choices of its own."""
+
+    class Filter(admin.SimpleListFilter):
+        title, parameter_name = heading, field
+
+        def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+            return list(labels.items())
+
+        def queryset(self, request: HttpRequest, queryset: QuerySet) -> QuerySet:
+            return queryset.filter(**{field: self.value()}) if self.value() else queryset
+
+    return Filter
 
 
 class DiscreetAdmin(admin.ModelAdmin):
@@ -32,6 +53,22 @@ class DiscreetAdmin(admin.ModelAdmin):
             rows = rows.filter(**{self.private_to: None})
         owner = self.owner or (self.private_to and self.private_to.replace("private_to", "workspace__owner"))
         return rows.filter(**{f"{owner}__isnull": False}) if owner else rows
+
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
+        # Django filters by any column that an address names, which would spell out a hidden one letter by letter.
+        fields = [one[0] if isinstance(one, tuple) else getattr(one, "parameter_name", one) for one in self.list_filter]
+        is_offered = any(f"{lookup}__".startswith(f"{field}__") for field in fields)
+        return is_offered and super().lookup_allowed(lookup, value, request)
+
+    def for_each(self, request: HttpRequest, rows: QuerySet, act: Callable[[Any], object], done: Any) -> None:
+        """Each row has its own transaction and its own line, so one refusal does not hold up the rest."""
+        for row in rows:
+            try:
+                act(row)
+                outcome, level = done, messages.SUCCESS
+            except Refusal as refusal:
+                outcome, level = refusal.message, messages.ERROR
+            self.message_user(request, _("{name}: {outcome}").format(name=row, outcome=outcome), level)
 
 
 class ReadOnlyAdmin(DiscreetAdmin):
