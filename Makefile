@@ -4,7 +4,7 @@ PORT ?= 8000
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 BIN := .venv/bin
 
-.PHONY: run demo test lint bench lock hermes
+.PHONY: run demo test lint bench lock hermes messages
 
 run: .venv/.run
 	$(BIN)/yaoyao serve --host $(HOST) --port $(PORT)
@@ -22,6 +22,14 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/python manage.py makemigrations --check --dry-run
+
+# The compiled catalog is committed too, since those who only run Yaoyao have no gettext.
+messages: CATALOG = yaoyao/locale/zh_Hans/LC_MESSAGES/django
+messages: export YAOYAO_DATA_DIR = $(CURDIR)/.venv/lint-data
+messages: .venv/.dev
+	$(BIN)/python manage.py makemessages --locale zh_Hans --no-location --no-obsolete --no-wrap \
+		$(addprefix --ignore ,.venv .tools tests benchmarks templates/prompts)
+	msgfmt --check --statistics --output-file $(CATALOG).mo $(CATALOG).po
 
 bench: .venv/.dev hermes
 	$(BIN)/python -m benchmarks.startup

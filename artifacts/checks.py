@@ -22,6 +22,7 @@ from artifacts import citations, paths, schemas
 from artifacts.documents import CANNOT_READ, Document
 from yaoyao.core.errors import Refusal
 from yaoyao.core.isolation import isolated
+from yaoyao.core.joining import clauses, headed, listed, unstopped
 from yaoyao.core.markdown import parser
 from yaoyao.core.shapes import ListOf, Shape, decoded
 from yaoyao.core.text import count_words, fold, one_line
@@ -66,11 +67,11 @@ class Check(Shape):
     @model_validator(mode="after")
     def _can_be_met(self) -> Self:
         if self.min_words and self.max_words and self.min_words > self.max_words:
-            raise ValueError("min_words is above max_words")
+            raise ValueError(_("min_words is above max_words"))
         if not self.path and self.as_json().keys() != {"command"}:
-            raise ValueError("a check needs a path, unless it has only a command")
+            raise ValueError(_("a check needs a path, unless it has only a command"))
         if self.json_schema and len(json.dumps(self.json_schema)) > MAX_SCHEMA_CHARS:
-            raise ValueError(f"json_schema is over {MAX_SCHEMA_CHARS:,} characters")
+            raise ValueError(_("json_schema is over {n:,} characters").format(n=MAX_SCHEMA_CHARS))
         return self
 
     def describe(self) -> str:
@@ -87,9 +88,9 @@ class Check(Shape):
             and one_line(json.dumps(self.json_schema, ensure_ascii=False), 1000),
             _("cites only pages that were fetched, and at least one"): self.sources_fetched,
         }
-        wanted = "; ".join(wish.format(value) for wish, value in wishes.items() if value)
-        of_files = self.path and f"{self.path}: {wanted or _('exists')}"
-        return "; ".join(filter(None, [of_files, self.command and _("`{}` exits with 0").format(self.command)]))
+        wanted = clauses(wish.format(value) for wish, value in wishes.items() if value)
+        of_files = self.path and headed(self.path, wanted or _("exists"))
+        return clauses(filter(None, [of_files, self.command and _("`{}` exits with 0").format(self.command)]))
 
 
 class Outcome(Shape):
@@ -138,7 +139,7 @@ def _on_files(check: Check, glob: str, documents: Iterable[Document], surroundin
         failures.append(_("{path} is missing").format(path=check.path))
     if (hidden := len(failures) - MAX_FAILURES_SHOWN) > 0:
         failures[MAX_FAILURES_SHOWN:] = [_("and {count} more").format(count=hidden)]
-    return Outcome(passed=not failures, detail="; ".join(failures), paths=[document.path for document in valid])
+    return Outcome(passed=not failures, detail=clauses(failures), paths=[document.path for document in valid])
 
 
 def _failures(check: Check, document: Document) -> Iterator[str]:
@@ -204,7 +205,7 @@ def _schema_failures(schema: dict[str, Any], documents: list[Document]) -> list[
     try:
         return isolated(schemas.violations, schema, {document.path: document.text or "" for document in documents})
     except Refusal as excess:
-        return [_("the schema check was cut off. {why}").format(why=str(excess).rstrip("."))]
+        return [_("the schema check was cut off. {why}").format(why=unstopped(excess))]
 
 
 def _sections(markdown: str) -> dict[str, bool]:
@@ -230,4 +231,4 @@ def _title(heading: str) -> str:
 
 
 def _quoted(phrases: list[str]) -> str:
-    return ", ".join(f"“{phrase}”" for phrase in phrases)
+    return listed(f"“{phrase}”" for phrase in phrases)

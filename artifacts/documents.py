@@ -17,6 +17,7 @@ from artifacts.models import Artifact
 from artifacts.storage import open_blob
 from artifacts.tables import reading
 from artifacts.tables.layout import Table
+from yaoyao.core.joining import unstopped
 from yaoyao.core.limits import LimitExceeded
 
 # fmt: off
@@ -65,7 +66,7 @@ class Document:
         try:
             self._open_as_its_type()
         except CANNOT_READ as refusal:
-            return str(refusal).rstrip(".")
+            return unstopped(refusal)
         return ""
 
     @contextmanager
@@ -124,7 +125,7 @@ class Document:
 
             with opening(self.path, "SVG"):
                 if not ElementTree.fromstring(self.text).tag.endswith("svg"):
-                    raise ParseError("its root is not <svg>")
+                    raise ParseError(_("its root is not <svg>"))
         elif suffix == ".json":
             try:
                 json.loads(self.text or "", parse_constant=int)

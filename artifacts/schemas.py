@@ -17,7 +17,7 @@ def expect_usable(schema: dict[str, Any]) -> None:
     try:
         _dialect(schema).check_schema(schema)
     except (SchemaError, RecursionError) as error:
-        why = one_line(getattr(error, "message", "it is nested too deeply"), 200)
+        why = one_line(getattr(error, "message", _("it is nested too deeply")), 200)
         raise Invalid(_("json_schema is not a valid schema: {why}.").format(why=why), field="criteria") from None
     if remote := [target for target in _references(schema) if not target.startswith("#")]:
         message = _("json_schema may refer only to its own parts, not to {target}.")

@@ -12,6 +12,7 @@ from teams.models import MonthlyUsage, Turn
 from teams.models.usage import Usage, usage_by_agent
 from yaoyao.accounts.models import Workspace
 from yaoyao.core.db import reread
+from yaoyao.core.joining import listed
 from yaoyao.core.text import dollars
 
 ALERT_AT = Decimal("0.8")
@@ -45,7 +46,7 @@ class Budget:
     def alert(self, before: Usage, after: Usage) -> str:
         """What to report, if this step in spending is the one that passes the mark."""
         reached = self.reached(after, ALERT_AT)
-        return ", ".join(reached) if len(reached) > len(self.reached(before, ALERT_AT)) else ""
+        return listed(reached) if len(reached) > len(self.reached(before, ALERT_AT)) else ""
 
 
 @dataclass(frozen=True)

@@ -26,13 +26,14 @@ def export(topic: Topic) -> IO[bytes]:
 
 
 def _blocks(message: Message) -> Iterator[str]:
-    yield f"## {_literal(message.author_name or _('Server'))} · {timezone.localtime(message.created_at):%Y-%m-%d %H:%M}"
+    author = message.author_name or _("Server")
+    yield f"## {_literal(author)} · {timezone.localtime(message.created_at):%Y-%m-%d %H:%M}"
     # Quoted, so that no heading or open code fence in a message can pass for the next speaker, or swallow them.
     if message.quote:
         yield _quoted(_quoted(f"{_literal(message.quote.author_name)}: {_literal(message.quote.text[:200])}"))
     yield from map(_quoted, [message.text, message.detail, *message.notes])
     if message.status == Message.Status.CANCELLED:
-        yield f"*{_('Stopped')}*"
+        yield "*{}*".format(_("Stopped"))
     if message.kind in {Message.Kind.APPROVAL, Message.Kind.QUESTION}:
         yield _outcome(message.approval)
     version = _("Version {n}")

@@ -81,7 +81,7 @@ def _rows(path: str, sheet: Any, archive: ZipFile) -> Iterator[list[str]]:
         for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
             pulse.beat()
             if number > MAX_ROWS:
-                raise ValueError(f"it has over {MAX_ROWS:,} rows")
+                raise ValueError(_("it has over {n:,} rows").format(n=MAX_ROWS))
             row = gaps.filled(number, [_text(value) for value in values])
             # Empty and repeated cells take no room in the file.
             if (size := size + len(row) + sum(map(len, row))) > limits.max_unpacked_bytes:

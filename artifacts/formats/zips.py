@@ -27,14 +27,14 @@ def open_zip(path: str, file: IO[bytes]) -> ZipFile:
 def _expect_its_declared_size(archive: ZipFile, entry: ZipInfo) -> None:
     """zipfile unpacks first, and only then cuts to the declared size. For other methods it cannot even go in steps."""
     if entry.flag_bits & _IS_ENCRYPTED:
-        raise ValueError("it is locked with a password")
+        raise ValueError(_("it is locked with a password"))
     if entry.compress_type not in {ZIP_STORED, ZIP_DEFLATED}:
-        raise ValueError("it uses an unusual compression; make an ordinary zip")
+        raise ValueError(_("it uses an unusual compression; make an ordinary zip"))
     longer = copy(entry)
     longer.file_size += 1
     with archive.open(longer) as content:
         if sum(map(len, iter(partial(content.read, _CHUNK_BYTES), b""))) != entry.file_size:
-            raise ValueError("an entry is not of the size that it declares")
+            raise ValueError(_("an entry is not of the size that it declares"))
 
 
 def timeless(saved: IO[bytes]) -> bytes:

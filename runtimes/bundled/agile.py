@@ -13,8 +13,10 @@ from teams.goals.actions.advance import start_ready_work
 from teams.goals.judge import Halt
 from teams.goals.models import Assignment, Goal
 from teams.models import Turn
+from teams.staffing.proposals import TIER_LABELS
 from yaoyao.agents.models import Agent
 from yaoyao.core.actors import Actor
+from yaoyao.core.joining import headed, listed
 from yaoyao.core.limits import limits
 
 Phase, Status = Assignment.Phase, Assignment.Status
@@ -59,8 +61,9 @@ def _lay_out(goal: Goal) -> None:
         work.depends_on.set(goal.assignments.exclude(id=work.id))
         state.move(Actor.server(goal.workspace_id), work, Status.PENDING)
     if skipped:
-        names = ", ".join(str(phase.label).lower() for phase in Phase if phase in skipped)
-        tell(goal, _("This is a {tier} job, so it needs no phase for {phases}.").format(tier=tier, phases=names))
+        names = listed(str(phase.label).lower() for phase in Phase if phase in skipped)
+        notice = _("This is a {tier} job, so it needs no phase for {phases}.")
+        tell(goal, notice.format(tier=TIER_LABELS.get(tier, tier), phases=names))
 
 
 def _agent_for(job: Job, goal: Goal, phase: Assignment.Phase) -> Agent:
@@ -118,7 +121,7 @@ def _rework(goal: Goal, work: Assignment, findings: str) -> None:
 def _after_last_attempt(goal: Goal, work: Assignment) -> None:
     server = Actor.server(goal.workspace_id)
     work.change(is_news=False)
-    why = f"{work.title}: {work.reason}"
+    why = headed(work.title, work.reason)
     if work.turns.latest("created_at").state == Turn.State.FAILED:
         _block_the_rest(goal, work)
         state.halt(server, goal, Halt.FAILED, why)

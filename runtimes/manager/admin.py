@@ -22,7 +22,7 @@ class GrantAdmin(ActionAdmin):
     search_fields = ["runtime_kind"]
     readonly_fields = ["runtime_kind", "runs_at"]
     fields = ["runtime_kind", "runs_at", "for_everyone", "workspaces"]
-    filter_horizontal = ["workspaces"]
+    autocomplete_fields = ["workspaces"]
     ordering = ["runtime_kind"]
 
     @admin.display(description=_("runs at"))

@@ -18,6 +18,7 @@ from teams.goals.actions import finish, state
 from teams.goals.criteria import Criterion
 from teams.goals.findings import Evidence
 from yaoyao.core.errors import Refusal
+from yaoyao.core.joining import unstopped
 from yaoyao.core.limits import LimitExceeded
 from yaoyao.core.text import one_line
 
@@ -54,7 +55,7 @@ def copy_of(runtime: Runtime, artifact: ArtifactCreated, *, is_last_try: bool) -
         # A runtime that takes no connection is dead, which is no fault of this file.
         if isinstance(refusal, wire.NotConnected if is_last_try else wire.Unreachable):
             raise
-        return Copy(one_line(path, paths.MAX_LENGTH), refusal=str(refusal).rstrip("."))
+        return Copy(one_line(path, paths.MAX_LENGTH), refusal=unstopped(refusal))
 
 
 def testimony_in(run: Run, ending: StatusChanged) -> Testimony:

@@ -23,6 +23,7 @@ from teams.models import Turn
 from yaoyao.core import pulse
 from yaoyao.core.errands import after
 from yaoyao.core.errors import Refusal
+from yaoyao.core.joining import unstopped
 from yaoyao.core.limits import limits
 
 logger = logging.getLogger(__name__)
@@ -63,9 +64,7 @@ class Attendant:
             runs.note_failure(run, str(error))
         except Refusal as error:
             message = _("The {runtime} runtime broke off: {why}.")
-            runs.fail(
-                run, message.format(runtime=run.deployment.get_runtime_kind_display(), why=str(error).rstrip("."))
-            )
+            runs.fail(run, message.format(runtime=run.deployment.get_runtime_kind_display(), why=unstopped(error)))
         except Exception:
             logger.exception("Attending to deployment %s broke", run.deployment_id)
             runs.note_failure(run, _("the server hit an internal error, and its log has the details"))

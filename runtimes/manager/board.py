@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 from pydantic import BaseModel
 
 from runtimes.protocol.events import AboutAgent, AboutTask, Handoff, Note, Payload, PhaseChanged, StatusChanged
+from teams.goals.models import Assignment
 from yaoyao.core.text import one_line
 
 MAX_ITEMS = 100
@@ -115,7 +116,7 @@ class Board(BaseModel):
         if not (phase and is_new):
             return ""
         text = _("The {phase} phase has begun, with {agent}.") if event.agent else _("The {phase} phase has begun.")
-        return text.format(phase=phase, agent=_name(event.agent))
+        return text.format(phase=phase_name(phase), agent=_name(event.agent))
 
     def _agent_changed(self, change: str, event: AboutAgent) -> str:
         agent = self._agent(event)
@@ -172,6 +173,11 @@ class Board(BaseModel):
             self.task_ids.append(task_id)
             self.tasks.append(Task(id=len(self.task_ids), title=_("Task {n}").format(n=len(self.task_ids))))
         return self.tasks[self.task_ids.index(task_id)] if task_id in self.task_ids else None
+
+
+def phase_name(phase: str) -> str:
+    """A runtime names its own phases. Those that are ours too have a translation."""
+    return str(Assignment.Phase(phase).label).lower() if phase in Assignment.Phase.values else phase
 
 
 def _name(text: str) -> str:

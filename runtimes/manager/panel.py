@@ -5,7 +5,7 @@ from typing import Any
 from django.utils.text import capfirst
 from django.utils.translation import gettext_lazy as _
 
-from runtimes.manager.board import Board
+from runtimes.manager.board import Board, phase_name
 from runtimes.manager.models import Deployment
 from teams.goals import graph
 from teams.goals.models import Goal
@@ -59,7 +59,7 @@ def _phases(board: Board, goal: Goal) -> list[tuple[str, str]]:
     is_through = not is_under_way and not goal.halt and goal.status != Goal.Status.COMPLETED_WITHOUT_DELIVERABLE
     current = "running" if is_under_way else "completed" if is_through else "blocked"
     return [
-        (capfirst(phase) or "", "completed" if place < now else current if place == now else "pending")
+        (capfirst(phase_name(phase)) or "", "completed" if place < now else current if place == now else "pending")
         for place, phase in enumerate(board.phases)
     ]
 

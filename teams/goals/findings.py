@@ -10,6 +10,7 @@ from artifacts import checks
 from artifacts.checks import Check, Outcome, Surroundings
 from artifacts.documents import SOURCE_SUFFIXES, Document
 from teams.goals.criteria import Criterion
+from yaoyao.core.joining import headed
 from yaoyao.core.shapes import Shape
 from yaoyao.core.text import one_line
 
@@ -93,7 +94,7 @@ class Evidence(Shape):
     def detail(self) -> str:
         if self.by == "person":
             return _("Confirmed by {name}").format(name=self.name)
-        return f"{self.path}: “{one_line(self.quote, 300)}”" if self.quote else self.path
+        return headed(self.path, f"“{one_line(self.quote, 300)}”") if self.quote else self.path
 
 
 class Opinion(Shape):

@@ -8,6 +8,7 @@ from enum import StrEnum
 from django.utils.translation import gettext as _
 
 from teams.goals.findings import FileFact, Finding
+from yaoyao.core.joining import clauses, listed
 
 
 class Status(StrEnum):
@@ -106,12 +107,12 @@ def judge(facts: Facts) -> Ruling:
 
 
 def _weigh(delivery: Delivery) -> Ruling:
-    failures = "; ".join(finding.detail for finding in delivery.findings if finding.passed is False)
+    failures = clauses(finding.detail for finding in delivery.findings if finding.passed is False)
     unverified = [finding.criterion for finding in delivery.findings if finding.passed is None]
     lacks_code = delivery.expects_code and not any(file.is_source for file in delivery.files)
 
     if delivery.refused:
-        reason = _("The runtime's files were refused: {why}.").format(why="; ".join(delivery.refused))
+        reason = _("The runtime's files were refused: {why}.").format(why=clauses(delivery.refused))
         status = Status.NEEDS_CODEGEN if lacks_code else Status.COMPLETED_WITHOUT_DELIVERABLE
         return Ruling(status, "artifact_refused", reason)
     if failures and delivery.criteria_are_untried:
@@ -119,11 +120,11 @@ def _weigh(delivery: Delivery) -> Ruling:
         return Ruling(Status.WAITING, "revised", reason)
     if delivery.unreviewed:
         reason = _("No one has accepted the work on {titles}.")
-        return Ruling(Status.WAITING, "unreviewed", reason.format(titles=_listed(delivery.unreviewed)))
+        return Ruling(Status.WAITING, "unreviewed", reason.format(titles=_quoted(delivery.unreviewed)))
     if lacks_code:
         return Ruling(Status.NEEDS_CODEGEN, "no_code", _("Code was expected, but there is no source file or patch."))
     if not delivery.files:
-        missing = failures or _("nothing meets {criteria}").format(criteria=", ".join(c.label for c in unverified))
+        missing = failures or _("nothing meets {criteria}").format(criteria=listed(c.label for c in unverified))
         reason = _("No file was delivered: {missing}.").format(missing=missing)
         return Ruling(Status.COMPLETED_WITHOUT_DELIVERABLE, "no_file", reason)
     if failures:
@@ -133,13 +134,13 @@ def _weigh(delivery: Delivery) -> Ruling:
         return Ruling(Status.WAITING, Halt.NO_CHECK, delivery.obstacle)
     if delivery.unsettled:
         reason = _("These assignments are neither accepted nor cancelled: {titles}.")
-        return Ruling(Status.WAITING, "unsettled", reason.format(titles=_listed(delivery.unsettled)))
+        return Ruling(Status.WAITING, "unsettled", reason.format(titles=_quoted(delivery.unsettled)))
     if delivery.has_unread_message:
         return Ruling(Status.WAITING, "unread", _("The lead has not read a person's latest message."))
     if delivery.repeats_last_delivery:
         return Ruling(Status.WAITING, "unchanged", _("No file has changed since the last delivery."))
     if open_to_evidence := [criterion.label for criterion in unverified if not criterion.sign_off]:
-        reason = _("Nothing has verified {criteria}").format(criteria="; ".join(open_to_evidence))
+        reason = _("Nothing has verified {criteria}").format(criteria=clauses(open_to_evidence))
         return Ruling(Status.WAITING, "unverified", reason)
     if unverified:
         return Ruling(Status.WAITING, "sign_off", _("Everything else is met. It needs a person's sign-off."))
@@ -154,8 +155,8 @@ def _how_it_was_reached(findings: Iterable[Finding]) -> str:
         (counts["runtime"], _("{} on the runtime's word")),
         (counts["person"], _("{} confirmed by a person")),
     ]
-    return _("Completed: {ways}").format(ways=", ".join(way.format(count) for count, way in ways if count))
+    return _("Completed: {ways}").format(ways=listed(way.format(count) for count, way in ways if count))
 
 
-def _listed(titles: Iterable[str]) -> str:
-    return ", ".join(f"“{title}”" for title in titles)
+def _quoted(titles: Iterable[str]) -> str:
+    return listed(f"“{title}”" for title in titles)

@@ -82,8 +82,8 @@ class UserAdmin(ActionAdmin, DjangoUserAdmin):
 
 @admin.register(Workspace)
 class WorkspaceAdmin(ActionAdmin):
-    list_display = ["name", "owner", "calls", "tokens", "cost", "monthly_tokens", "monthly_cost_usd", "created_at"]
-    list_filter = ["owner__is_active", "created_at"]
+    list_display = ["name", "owner", "calls", "tokens", "cost", "monthly_tokens", "monthly_cost_usd"]
+    list_filter = ["created_at"]
     search_fields = ["name", "owner__username"]
     readonly_fields = ["name", "owner", "people", "calls", "tokens", "cost"]
     fields = [*readonly_fields, "monthly_tokens", "monthly_cost_usd"]

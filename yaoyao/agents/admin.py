@@ -24,7 +24,7 @@ class ProfileAdmin(ActionAdmin):
     list_display = ["name", "kind", "model", "for_everyone"]
     list_filter = ["kind", "provider", "is_trusted", "for_everyone"]
     search_fields = ["name", "model"]
-    filter_horizontal = ["workspaces"]
+    autocomplete_fields = ["workspaces"]
     readonly_fields = ["connection"]
     fields = [
         *("name", "connection", "max_running_turns", "first_token_seconds", "chunk_seconds", "turn_seconds"),

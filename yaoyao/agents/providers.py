@@ -1,6 +1,10 @@
 """The model providers that a profile can name, and what the set-up page suggests for each."""
 
 from dataclasses import dataclass
+from typing import Any
+
+from django.utils.translation import gettext_lazy as _
+from django.utils.translation import gettext_noop
 
 
 @dataclass(frozen=True)
@@ -38,9 +42,9 @@ PROVIDERS = {
     ),
     "ollama": Provider("Ollama", "ollama", "qwen3", "http://localhost:11434/v1", is_local=True),
     "local": Provider("llama.cpp, LM Studio, vLLM", None, base_url="http://localhost:8080/v1", is_local=True),
-    COMPATIBLE: Provider("OpenAI-compatible URL", None),
+    COMPATIBLE: Provider(gettext_noop("OpenAI-compatible URL"), None),
 }
 
 
-def choices() -> list[tuple[str, str]]:
-    return [(name, provider.label) for name, provider in PROVIDERS.items()]
+def choices() -> list[tuple[str, Any]]:
+    return [(name, _(provider.label)) for name, provider in PROVIDERS.items()]

@@ -11,7 +11,9 @@ from collections.abc import Callable
 from tempfile import TemporaryFile
 from typing import Any, TypeVar
 
+from django.apps import apps
 from django.conf import settings
+from django.utils import translation
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
@@ -33,6 +35,7 @@ def isolated(function: Callable[..., T], *arguments: Any) -> T:
     environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
     environment["MPLCONFIGDIR"] = str(settings.DATA_DIR / "cache")
     with TemporaryFile() as job, TemporaryFile() as answer:
+        pickle.dump((translation.get_language(), settings.LOCALE_PATHS), job)
         pickle.dump((vars(limits), function, arguments), job)
         job.seek(0)
         code = supervise(
@@ -55,7 +58,9 @@ def start_clock(times: int = 1) -> None:
 
 
 def _serve() -> None:
-    settings.configure(USE_I18N=False)
+    language, catalogs = pickle.load(sys.stdin.buffer)
+    settings.configure(USE_I18N=language not in {None, "en"}, LANGUAGE_CODE=language or "en", LOCALE_PATHS=catalogs)
+    apps.populate([])
     warnings.simplefilter("ignore")
     gc.set_threshold(200_000)  # Rows make no cycles, and the collector would walk each batch of them many times.
     chosen, function, arguments = pickle.load(sys.stdin.buffer)

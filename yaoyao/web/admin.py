@@ -7,16 +7,22 @@ from uuid import UUID
 from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.utils.translation import gettext_lazy as _
 
 from yaoyao.accounts import access
 from yaoyao.accounts.models import User
 from yaoyao.core.actors import Actor
 from yaoyao.core.errors import Refusal
+from yaoyao.core.joining import headed
 from yaoyao.web.pages import add_refusal
 
 admin.site.site_header = admin.site.site_title = "Yaoyao"
 admin.site.empty_value_display = "—"
+
+# Django's own words, which its Chinese catalog lacks or puts badly. Naming them here brings them into ours.
+_REWORDED = (
+    *(_("Model name"), _("Add link"), _("Change or view list link"), _(" By %(filter_title)s ")),
+    *(_("Select %s to change"), _("Select %s to view"), _("staff status"), _("active")),
+)
 
 BY_WORKSPACE = ("workspace", admin.RelatedOnlyFieldListFilter)
 """The plain filter would name hidden workspaces too."""
@@ -68,7 +74,7 @@ class DiscreetAdmin(admin.ModelAdmin):
                 outcome, level = done, messages.SUCCESS
             except Refusal as refusal:
                 outcome, level = refusal.message, messages.ERROR
-            self.message_user(request, _("{name}: {outcome}").format(name=row, outcome=outcome), level)
+            self.message_user(request, headed(row, outcome), level)
 
 
 class ReadOnlyAdmin(DiscreetAdmin):

@@ -11,6 +11,7 @@ from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
 from yaoyao.core import markdown, text
+from yaoyao.core.joining import headed
 
 HUES = 8
 _EYES = (
@@ -51,7 +52,7 @@ def pairs(mapping: object) -> list[tuple[str, object]]:
 @register.filter
 def without_prefix(reason: str, heading: str) -> str:
     """For a reason that stands under a heading which it would repeat."""
-    return reason.removeprefix(f"{heading}: ")
+    return reason.removeprefix(headed(heading, ""))
 
 
 @register.simple_tag

@@ -78,7 +78,8 @@ class A2aBackend:
         except remote.FAULTS as error:
             failure = remote.explain(error, self.profile)
             if isinstance(failure, Unavailable) and errand.is_sent and not errand.task.id:
-                failure = InDoubt(f"{failure.reason} {_('It is uncertain whether it got the task.')}")
+                doubt = _("It is uncertain whether it got the task.")
+                failure = InDoubt(f"{failure.reason} {doubt}")
             raise failure from None
         return self._reply(errand)
 

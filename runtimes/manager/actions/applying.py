@@ -24,6 +24,7 @@ from teams.goals.models import Goal
 from teams.models import Fetch
 from teams.models.usage import Usage, this_month
 from yaoyao.core.errors import Refusal
+from yaoyao.core.joining import unstopped
 from yaoyao.core.limits import limits
 from yaoyao.core.text import one_line
 from yaoyao.events import log
@@ -141,7 +142,7 @@ def _archive(held: Held, artifact: events.ArtifactCreated, copy: Copy, at: datet
         try:
             file = add_version(author, tree, copy.path, copy.blob, seen=[str(last.id)] if last else [])
         except Refusal as problem:
-            refusal = str(problem).rstrip(".")
+            refusal = unstopped(problem)
         else:
             file.change(is_summary=artifact.summary_only or artifact.artifact_type == "summary")
 

@@ -10,6 +10,7 @@ from runtimes.protocol.events import Deliverable, StatusChanged
 from teams.actions import messages
 from teams.goals.judge import Halt
 from teams.models import Turn
+from yaoyao.core.joining import headed
 from yaoyao.core.limits import limits
 from yaoyao.core.text import one_line
 
@@ -25,7 +26,7 @@ def end_run(held: Held, ending: StatusChanged, testimony: Testimony) -> None:
         held.close(Turn.State.CANCELLED)
         return
 
-    reason = f"{held.label}: {ending.reason[:2000] or _('It gave no reason.')}"
+    reason = headed(held.label, ending.reason[:2000] or _("It gave no reason."))
     if status == "completed":
         # Spent allowances stop new work. They do not stand in the way of work that is done.
         goal.change(halt="", halt_reason="")
@@ -58,7 +59,7 @@ def _weigh_claim(held: Held, claim: Deliverable) -> None:
     mended = {one.artifact_id for one in archives if not one.refusal and not one.is_replaced}
     wanted = {one.path for one in archives if one.artifact_id in named}
     refused = [
-        f"{one.path}: {one.refusal}"
+        headed(one.path, one.refusal)
         for one in archives
         if one.refusal and not one.is_replaced and one.artifact_id not in mended and (one.path in wanted or not named)
     ]

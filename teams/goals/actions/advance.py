@@ -215,4 +215,6 @@ def _report_to_origin(goal: Goal) -> None:
 
 
 def _headline(goal: Goal) -> str:
-    return goal.reason if goal.status == Goal.Status.COMPLETED else f"{goal.get_status_display()}. {goal.reason}"
+    if goal.status == Goal.Status.COMPLETED:
+        return goal.reason
+    return _("{status}. {reason}").format(status=goal.get_status_display(), reason=goal.reason)

@@ -23,6 +23,7 @@ from teams.goals.models import Goal
 from teams.models import Turn
 from yaoyao.core.actors import Actor
 from yaoyao.core.errors import Conflict, Invalid
+from yaoyao.core.joining import headed
 from yaoyao.core.shapes import Shape
 
 
@@ -98,7 +99,7 @@ def finish_unfinished(
 ) -> Goal:
     goal, turn = _lock_to_finish(actor, goal_id, revision)
     turn.change(concluded=turn.goal_id == goal.id)
-    state.halt(actor, goal, Halt.BLOCKED if status == "blocked" else Halt.LEAD_WAITS, f"{actor.name}: {reason}")
+    state.halt(actor, goal, Halt.BLOCKED if status == "blocked" else Halt.LEAD_WAITS, headed(actor.name, reason))
     _conclude(actor, goal, turn)
     return goal
 

@@ -9,6 +9,7 @@ from teams.goals.models import Assignment, Goal
 from teams.models import Turn
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import reread
+from yaoyao.core.joining import headed
 
 
 def lead_begins(turn: Turn) -> None:
@@ -51,7 +52,7 @@ def turn_failed(turn: Turn, *, may_retry: bool) -> None:
         review.send_back(assignment, turn.error, may_retry=may_retry)
     elif goal.is_executing and not turn.concluded and not goal.live_turns().exists():
         # While other work runs, its end wakes the lead again, so one failure need not end the goal.
-        state.halt(Actor.server(goal.workspace_id), goal, Halt.FAILED, f"{turn.agent.name}: {turn.error}")
+        state.halt(Actor.server(goal.workspace_id), goal, Halt.FAILED, headed(turn.agent.name, turn.error))
     _go_on(goal, turn)
 
 

@@ -15,6 +15,7 @@ from teams.goals.findings import Inspection
 from teams.goals.judge import Halt
 from teams.goals.models import Assignment
 from yaoyao.core.actors import Actor
+from yaoyao.core.joining import clauses
 from yaoyao.core.limits import limits
 
 Status = Assignment.Status
@@ -45,7 +46,7 @@ def hand_in(assignment: Assignment, summary: str, inspection: Inspection) -> Non
 
 
 def failed_checks(inspection: Inspection) -> str:
-    return _("The server's checks failed: {failures}.").format(failures="; ".join(inspection.failures))
+    return _("The server's checks failed: {failures}.").format(failures=clauses(inspection.failures))
 
 
 def send_back(assignment: Assignment, why: str, *, may_retry: bool = True) -> None:

@@ -1,0 +1,23 @@
+"""Putting pieces of a message together, with the punctuation of the reader's language."""
+
+from collections.abc import Iterable
+
+from django.utils.translation import gettext as _
+from django.utils.translation import pgettext
+
+
+def listed(items: Iterable[str]) -> str:
+    return pgettext("between items", ", ").join(items)
+
+
+def clauses(parts: Iterable[str]) -> str:
+    return pgettext("between clauses", "; ").join(parts)
+
+
+def headed(heading: object, text: object) -> str:
+    return _("{heading}: {text}").format(heading=heading, text=text)
+
+
+def unstopped(sentence: object) -> str:
+    """For a sentence that becomes part of another."""
+    return str(sentence).rstrip(".。")
