@@ -8,6 +8,5 @@ def test_the_api_is_browsable_offline_under_the_policy(server, page):
     page.get_by_role("button", name="Try it out").click()
     page.get_by_role("button", name="Execute").click()
     expect(page.locator(".live-responses-table")).to_contain_text("not_authenticated")
-    page.screenshot(path="/tmp/h8b-docs.png")
     assert "unsafe" not in policy
     assert [url for url in asked if not url.startswith((server.url, "data:"))] == []

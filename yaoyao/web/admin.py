@@ -7,6 +7,7 @@ from uuid import UUID
 from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.utils.translation import gettext_lazy as _
 
 from yaoyao.accounts import access
 from yaoyao.accounts.models import User

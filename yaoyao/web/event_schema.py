@@ -1,4 +1,4 @@
-"""What the OpenAPI schema says of events. `Event` stays open, so that a client outlives types that are newer than it."""
+"""What the OpenAPI schema says of events. `Event` stays open, so that a client outlives newer types."""
 
 from typing import Any
 
