@@ -98,12 +98,13 @@ class WorkspaceAdmin(ActionAdmin):
             return Coalesce(Subquery(month.values(amount=amount)), nothing)
 
         rows: QuerySet = super().get_queryset(request)
-        return rows.annotate(
+        rows = rows.annotate(
             calls=used(F("model_calls")),
             tokens=used(F("input_tokens") + F("output_tokens")),
             cost=used(F("known_cost_usd"), Decimal(0)),
             unpriced=used(F("unpriced_calls")),
         )
+        return rows
 
     @admin.display(description=_("calls this month"), ordering="calls")
     def calls(self, workspace: Any) -> str:

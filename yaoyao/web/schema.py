@@ -44,7 +44,7 @@ class BearerScheme(OpenApiAuthenticationExtension):
         return {"type": "http", "scheme": "bearer"}
 
 
-@csp_update({"img-src": [SELF, "data:"]})  # type: ignore[untyped-decorator]
+@csp_update({"img-src": [SELF, "data:"]})
 def docs(request: HttpRequest) -> HttpResponse:
     """Swagger UI, whose style sheet holds its icons."""
     return render(request, "api_docs.html")
