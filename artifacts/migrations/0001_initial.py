@@ -14,25 +14,33 @@ class Migration(migrations.Migration):
             name="Artifact",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
-                ("path", models.CharField(max_length=255)),
-                ("version", models.PositiveIntegerField()),
-                ("deleted", models.BooleanField(default=False)),
-                ("is_unpacked", models.BooleanField(default=False)),
-                ("sha256", models.CharField(blank=True, max_length=64)),
-                ("size_bytes", models.PositiveBigIntegerField(default=0)),
+                (
+                    "created_at",
+                    models.DateTimeField(default=django.utils.timezone.now, editable=False, verbose_name="created"),
+                ),
+                ("path", models.CharField(max_length=255, verbose_name="path")),
+                ("version", models.PositiveIntegerField(verbose_name="version")),
+                ("deleted", models.BooleanField(default=False, verbose_name="deleted")),
+                ("is_unpacked", models.BooleanField(default=False, verbose_name="unpacked")),
+                ("sha256", models.CharField(blank=True, max_length=64, verbose_name="SHA-256")),
+                ("size_bytes", models.PositiveBigIntegerField(default=0, verbose_name="bytes")),
                 ("author_id", models.CharField(max_length=40)),
-                ("author_name", models.CharField(max_length=150)),
+                ("author_name", models.CharField(max_length=150, verbose_name="author")),
             ],
             options={
                 "ordering": ["path", "version"],
+                "verbose_name": "file version",
+                "verbose_name_plural": "file versions",
             },
         ),
         migrations.CreateModel(
             name="Tree",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                (
+                    "created_at",
+                    models.DateTimeField(default=django.utils.timezone.now, editable=False, verbose_name="created"),
+                ),
             ],
             options={
                 "abstract": False,

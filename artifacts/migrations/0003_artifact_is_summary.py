@@ -10,6 +10,6 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="artifact",
             name="is_summary",
-            field=models.BooleanField(default=False),
+            field=models.BooleanField(default=False, verbose_name="only a summary"),
         ),
     ]

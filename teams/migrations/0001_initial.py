@@ -14,10 +14,10 @@ class Migration(migrations.Migration):
 
     dependencies = [
         ("accounts", "0001_initial"),
+        ("accounts", "__first__"),
         ("agents", "0001_initial"),
         ("artifacts", "0001_initial"),
         ("goals", "0001_initial"),
-        migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
     operations = [
@@ -25,7 +25,10 @@ class Migration(migrations.Migration):
             name="Team",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                (
+                    "created_at",
+                    models.DateTimeField(default=django.utils.timezone.now, editable=False, verbose_name="created"),
+                ),
                 ("name", models.CharField(max_length=100, verbose_name="name")),
                 ("rules", models.TextField(blank=True, verbose_name="rules")),
                 ("is_starter", models.BooleanField(default=False)),
@@ -48,26 +51,40 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="+",
                         to=settings.AUTH_USER_MODEL,
+                        verbose_name="direct chat of",
                     ),
                 ),
                 (
                     "workspace",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="teams", to="accounts.workspace"
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="teams",
+                        to="accounts.workspace",
+                        verbose_name="workspace",
                     ),
                 ),
             ],
+            options={
+                "verbose_name": "team",
+                "verbose_name_plural": "teams",
+            },
         ),
         migrations.CreateModel(
             name="Topic",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                (
+                    "created_at",
+                    models.DateTimeField(default=django.utils.timezone.now, editable=False, verbose_name="created"),
+                ),
                 ("title", models.CharField(max_length=120, verbose_name="title")),
                 (
                     "team",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="topics", to="teams.team"
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="topics",
+                        to="teams.team",
+                        verbose_name="team",
                     ),
                 ),
                 (
@@ -79,6 +96,8 @@ class Migration(migrations.Migration):
             ],
             options={
                 "abstract": False,
+                "verbose_name": "topic",
+                "verbose_name_plural": "topics",
             },
         ),
         migrations.AddField(
@@ -92,8 +111,11 @@ class Migration(migrations.Migration):
             name="Message",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
-                ("number", models.PositiveIntegerField()),
+                (
+                    "created_at",
+                    models.DateTimeField(default=django.utils.timezone.now, editable=False, verbose_name="created"),
+                ),
+                ("number", models.PositiveIntegerField(verbose_name="number")),
                 (
                     "kind",
                     models.CharField(
@@ -107,37 +129,46 @@ class Migration(migrations.Migration):
                         ],
                         default="text",
                         max_length=10,
+                        verbose_name="kind",
                     ),
                 ),
                 (
                     "status",
                     models.CharField(
                         choices=[
-                            ("streaming", "Streaming"),
-                            ("complete", "Complete"),
+                            ("streaming", "Being written"),
+                            ("complete", "Completed"),
                             ("failed", "Failed"),
                             ("cancelled", "Cancelled"),
                         ],
                         default="complete",
                         max_length=10,
+                        verbose_name="status",
                     ),
                 ),
                 (
                     "author_kind",
                     models.CharField(
-                        choices=[("person", "Person"), ("agent", "Agent"), ("system", "System")], max_length=10
+                        choices=[("person", "Person"), ("agent", "Agent"), ("system", "System")],
+                        max_length=10,
+                        verbose_name="kind of author",
                     ),
                 ),
                 ("author_id", models.CharField(blank=True, max_length=40)),
-                ("author_name", models.CharField(blank=True, max_length=150)),
-                ("text", models.TextField(blank=True)),
-                ("detail", models.TextField(blank=True)),
+                ("author_name", models.CharField(blank=True, max_length=150, verbose_name="author")),
+                ("text", models.TextField(blank=True, verbose_name="text")),
+                ("detail", models.TextField(blank=True, verbose_name="detail")),
                 ("outcome", models.CharField(blank=True, max_length=32)),
-                ("notes", models.JSONField(blank=True, default=list)),
-                ("reasoning", models.TextField(blank=True)),
+                ("notes", models.JSONField(blank=True, default=list, verbose_name="notes")),
+                ("reasoning", models.TextField(blank=True, verbose_name="reasoning")),
                 ("settled_length", models.PositiveIntegerField(default=0)),
                 ("hit_hop_limit", models.BooleanField(default=False)),
-                ("attachments", models.ManyToManyField(blank=True, related_name="+", to="artifacts.artifact")),
+                (
+                    "attachments",
+                    models.ManyToManyField(
+                        blank=True, related_name="+", to="artifacts.artifact", verbose_name="attachments"
+                    ),
+                ),
                 (
                     "quote",
                     models.ForeignKey(
@@ -146,6 +177,7 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.SET_NULL,
                         related_name="+",
                         to="teams.message",
+                        verbose_name="quote",
                     ),
                 ),
                 (
@@ -165,20 +197,33 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="messages",
                         to="teams.topic",
+                        verbose_name="topic",
                     ),
                 ),
             ],
+            options={
+                "verbose_name": "message",
+                "verbose_name_plural": "messages",
+            },
         ),
         migrations.CreateModel(
             name="Turn",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
-                ("model_calls", models.PositiveIntegerField(default=0)),
-                ("input_tokens", models.PositiveBigIntegerField(default=0)),
-                ("output_tokens", models.PositiveBigIntegerField(default=0)),
-                ("known_cost_usd", models.DecimalField(decimal_places=8, default=Decimal("0"), max_digits=15)),
-                ("unpriced_calls", models.PositiveIntegerField(default=0)),
+                (
+                    "created_at",
+                    models.DateTimeField(default=django.utils.timezone.now, editable=False, verbose_name="created"),
+                ),
+                ("model_calls", models.PositiveIntegerField(default=0, verbose_name="model calls")),
+                ("input_tokens", models.PositiveBigIntegerField(default=0, verbose_name="input tokens")),
+                ("output_tokens", models.PositiveBigIntegerField(default=0, verbose_name="output tokens")),
+                (
+                    "known_cost_usd",
+                    models.DecimalField(
+                        decimal_places=8, default=Decimal("0"), max_digits=15, verbose_name="known cost in US dollars"
+                    ),
+                ),
+                ("unpriced_calls", models.PositiveIntegerField(default=0, verbose_name="calls with no price")),
                 (
                     "kind",
                     models.CharField(
@@ -197,8 +242,8 @@ class Migration(migrations.Migration):
                         choices=[
                             ("queued", "Queued"),
                             ("running", "Running"),
-                            ("parked", "Parked"),
-                            ("cancelling", "Cancelling"),
+                            ("parked", "Paused"),
+                            ("cancelling", "Stopping"),
                             ("done", "Done"),
                             ("failed", "Failed"),
                             ("cancelled", "Cancelled"),
@@ -206,9 +251,10 @@ class Migration(migrations.Migration):
                         db_index=True,
                         default="queued",
                         max_length=12,
+                        verbose_name="status",
                     ),
                 ),
-                ("error", models.TextField(blank=True)),
+                ("error", models.TextField(blank=True, verbose_name="error")),
                 ("triggers", models.JSONField(blank=True, default=list)),
                 ("hop", models.PositiveSmallIntegerField(default=0)),
                 ("asked_at", models.DateTimeField(blank=True, null=True)),
@@ -217,22 +263,25 @@ class Migration(migrations.Migration):
                 ("window_end", models.PositiveIntegerField(blank=True, null=True)),
                 ("seen_files", models.JSONField(blank=True, default=list)),
                 ("seen_revision", models.PositiveIntegerField(default=0)),
-                ("ready_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("ready_at", models.DateTimeField(default=django.utils.timezone.now, verbose_name="ready")),
                 ("fence", models.PositiveIntegerField(default=0)),
                 ("grant", models.CharField(blank=True, editable=False, max_length=64)),
                 ("pinned_authority", models.CharField(blank=True, editable=False, max_length=80)),
-                ("lease_until", models.DateTimeField(blank=True, null=True)),
+                ("lease_until", models.DateTimeField(blank=True, null=True, verbose_name="lease ends")),
                 ("gave_way", models.BooleanField(default=False)),
                 ("ran_out", models.BooleanField(default=False)),
-                ("lost_leases", models.PositiveSmallIntegerField(default=0)),
-                ("retries", models.PositiveSmallIntegerField(default=0)),
+                ("lost_leases", models.PositiveSmallIntegerField(default=0, verbose_name="lost leases")),
+                ("retries", models.PositiveSmallIntegerField(default=0, verbose_name="retries")),
                 ("workspace_calls", models.PositiveSmallIntegerField(default=0)),
-                ("seconds_run", models.FloatField(default=0)),
-                ("ended_at", models.DateTimeField(blank=True, null=True)),
+                ("seconds_run", models.FloatField(default=0, verbose_name="seconds run")),
+                ("ended_at", models.DateTimeField(blank=True, null=True, verbose_name="ended")),
                 (
                     "agent",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.RESTRICT, related_name="turns", to="agents.agent"
+                        on_delete=django.db.models.deletion.RESTRICT,
+                        related_name="turns",
+                        to="agents.agent",
+                        verbose_name="agent",
                     ),
                 ),
                 (
@@ -274,10 +323,17 @@ class Migration(migrations.Migration):
                 (
                     "workspace",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="accounts.workspace"
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="accounts.workspace",
+                        verbose_name="workspace",
                     ),
                 ),
             ],
+            options={
+                "verbose_name": "turn",
+                "verbose_name_plural": "turns",
+            },
         ),
         migrations.AddField(
             model_name="message",
@@ -288,81 +344,119 @@ class Migration(migrations.Migration):
                 on_delete=django.db.models.deletion.SET_NULL,
                 related_name="messages",
                 to="teams.turn",
+                verbose_name="turn",
             ),
         ),
         migrations.CreateModel(
             name="Fetch",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
-                ("urls", models.JSONField()),
-                ("title", models.CharField(blank=True, max_length=200)),
-                ("sha256", models.CharField(max_length=64)),
+                (
+                    "created_at",
+                    models.DateTimeField(default=django.utils.timezone.now, editable=False, verbose_name="created"),
+                ),
+                ("urls", models.JSONField(verbose_name="URLs")),
+                ("title", models.CharField(blank=True, max_length=200, verbose_name="title")),
+                ("sha256", models.CharField(max_length=64, verbose_name="SHA-256")),
                 (
                     "turn",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="fetches", to="teams.turn"
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="fetches",
+                        to="teams.turn",
+                        verbose_name="turn",
                     ),
                 ),
             ],
             options={
                 "verbose_name": "fetched page",
+                "verbose_name_plural": "fetched pages",
             },
         ),
         migrations.CreateModel(
             name="Approval",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                (
+                    "created_at",
+                    models.DateTimeField(default=django.utils.timezone.now, editable=False, verbose_name="created"),
+                ),
                 ("request_id", models.UUIDField()),
                 (
                     "kind",
                     models.CharField(
-                        choices=[("question", "Question"), ("tool", "Tool")], default="question", max_length=10
+                        choices=[("question", "Question"), ("tool", "Tool")],
+                        default="question",
+                        max_length=10,
+                        verbose_name="kind",
                     ),
                 ),
-                ("options", models.JSONField(blank=True, default=list)),
-                ("tool", models.CharField(blank=True, max_length=100)),
-                ("arguments", models.JSONField(blank=True, default=dict)),
+                ("options", models.JSONField(blank=True, default=list, verbose_name="options")),
+                ("tool", models.CharField(blank=True, max_length=100, verbose_name="tool")),
+                ("arguments", models.JSONField(blank=True, default=dict, verbose_name="arguments")),
                 (
                     "status",
                     models.CharField(
-                        choices=[("open", "Open"), ("answered", "Answered"), ("cancelled", "Cancelled")],
+                        choices=[("open", "Unanswered"), ("answered", "Answered"), ("cancelled", "Cancelled")],
                         default="open",
                         max_length=10,
+                        verbose_name="status",
                     ),
                 ),
                 (
                     "decision",
-                    models.CharField(blank=True, choices=[("allow", "Allow"), ("deny", "Deny")], max_length=10),
+                    models.CharField(
+                        blank=True,
+                        choices=[("allow", "Allow"), ("deny", "Deny")],
+                        max_length=10,
+                        verbose_name="decision",
+                    ),
                 ),
-                ("answer", models.TextField(blank=True)),
-                ("answered_by", models.CharField(blank=True, max_length=150)),
+                ("answer", models.TextField(blank=True, verbose_name="answer")),
+                ("answered_by", models.CharField(blank=True, max_length=150, verbose_name="answered by")),
                 (
                     "message",
                     models.OneToOneField(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="approval", to="teams.message"
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="approval",
+                        to="teams.message",
+                        verbose_name="message",
                     ),
                 ),
                 (
                     "turn",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="approvals", to="teams.turn"
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="approvals",
+                        to="teams.turn",
+                        verbose_name="turn",
                     ),
                 ),
             ],
+            options={
+                "verbose_name": "approval",
+                "verbose_name_plural": "approvals",
+            },
         ),
         migrations.CreateModel(
             name="MonthlyUsage",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
-                ("model_calls", models.PositiveIntegerField(default=0)),
-                ("input_tokens", models.PositiveBigIntegerField(default=0)),
-                ("output_tokens", models.PositiveBigIntegerField(default=0)),
-                ("known_cost_usd", models.DecimalField(decimal_places=8, default=Decimal("0"), max_digits=15)),
-                ("unpriced_calls", models.PositiveIntegerField(default=0)),
-                ("month", models.DateField(default=teams.models.usage.this_month)),
+                (
+                    "created_at",
+                    models.DateTimeField(default=django.utils.timezone.now, editable=False, verbose_name="created"),
+                ),
+                ("model_calls", models.PositiveIntegerField(default=0, verbose_name="model calls")),
+                ("input_tokens", models.PositiveBigIntegerField(default=0, verbose_name="input tokens")),
+                ("output_tokens", models.PositiveBigIntegerField(default=0, verbose_name="output tokens")),
+                (
+                    "known_cost_usd",
+                    models.DecimalField(
+                        decimal_places=8, default=Decimal("0"), max_digits=15, verbose_name="known cost in US dollars"
+                    ),
+                ),
+                ("unpriced_calls", models.PositiveIntegerField(default=0, verbose_name="calls with no price")),
+                ("month", models.DateField(default=teams.models.usage.this_month, verbose_name="month")),
                 (
                     "workspace",
                     models.ForeignKey(
@@ -370,12 +464,14 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="+",
                         to="accounts.workspace",
+                        verbose_name="workspace",
                     ),
                 ),
             ],
             options={
-                "verbose_name_plural": "monthly usage",
                 "constraints": [models.UniqueConstraint(fields=("workspace", "month"), name="one_usage_per_month")],
+                "verbose_name": "monthly usage",
+                "verbose_name_plural": "monthly usage",
             },
         ),
         migrations.AddConstraint(

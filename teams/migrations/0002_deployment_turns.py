@@ -17,7 +17,7 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="topic",
             name="group",
-            field=models.CharField(blank=True, max_length=200),
+            field=models.CharField(blank=True, max_length=200, verbose_name="group"),
         ),
         migrations.AlterField(
             model_name="turn",
@@ -31,6 +31,7 @@ class Migration(migrations.Migration):
                     ("deployment", "Stands for a runtime's run"),
                 ],
                 max_length=12,
+                verbose_name="kind",
             ),
         ),
         migrations.AddConstraint(

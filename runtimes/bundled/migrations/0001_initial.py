@@ -18,7 +18,10 @@ class Migration(migrations.Migration):
             name="Job",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                (
+                    "created_at",
+                    models.DateTimeField(default=django.utils.timezone.now, editable=False, verbose_name="created"),
+                ),
                 ("due_at", models.DateTimeField(blank=True, db_index=True, editable=False, null=True)),
                 ("is_nudged", models.BooleanField(default=False, editable=False)),
                 ("lease_until", models.DateTimeField(blank=True, editable=False, null=True)),
@@ -57,7 +60,10 @@ class Migration(migrations.Migration):
             name="Outgoing",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                (
+                    "created_at",
+                    models.DateTimeField(default=django.utils.timezone.now, editable=False, verbose_name="created"),
+                ),
                 ("sequence", models.PositiveIntegerField()),
                 ("type", models.CharField(max_length=40)),
                 ("payload", models.JSONField()),

@@ -20,17 +20,22 @@ class Migration(migrations.Migration):
             name="Deployment",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                (
+                    "created_at",
+                    models.DateTimeField(default=django.utils.timezone.now, editable=False, verbose_name="created"),
+                ),
                 ("due_at", models.DateTimeField(blank=True, db_index=True, editable=False, null=True)),
                 ("is_nudged", models.BooleanField(default=False, editable=False)),
                 ("lease_until", models.DateTimeField(blank=True, editable=False, null=True)),
                 (
                     "runtime_kind",
-                    models.CharField(choices=[("sub_agile", "Sub Agile"), ("swarm", "Swarm")], max_length=12),
+                    models.CharField(
+                        choices=[("sub_agile", "Sub Agile"), ("swarm", "Swarm")], max_length=12, verbose_name="runtime"
+                    ),
                 ),
                 ("sub_mode", models.CharField(blank=True, max_length=40)),
-                ("task_id", models.CharField(blank=True, max_length=200)),
-                ("conversation_id", models.CharField(blank=True, max_length=200)),
+                ("task_id", models.CharField(blank=True, max_length=200, verbose_name="task ID")),
+                ("conversation_id", models.CharField(blank=True, max_length=200, verbose_name="conversation ID")),
                 ("stored_board", models.JSONField(blank=True, default=dict)),
                 (
                     "goal",
@@ -45,9 +50,14 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="+",
                         to="accounts.workspace",
+                        verbose_name="workspace",
                     ),
                 ),
             ],
+            options={
+                "verbose_name": "deployment",
+                "verbose_name_plural": "deployments",
+            },
         ),
         migrations.CreateModel(
             name="Callback",
@@ -72,7 +82,10 @@ class Migration(migrations.Migration):
             name="Grant",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                (
+                    "created_at",
+                    models.DateTimeField(default=django.utils.timezone.now, editable=False, verbose_name="created"),
+                ),
                 (
                     "runtime_kind",
                     models.CharField(
@@ -103,13 +116,17 @@ class Migration(migrations.Migration):
             ],
             options={
                 "verbose_name": "runtime",
+                "verbose_name_plural": "runtimes",
             },
         ),
         migrations.CreateModel(
             name="Run",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                (
+                    "created_at",
+                    models.DateTimeField(default=django.utils.timezone.now, editable=False, verbose_name="created"),
+                ),
                 ("generation", models.PositiveIntegerField()),
                 ("plan", models.JSONField(blank=True, null=True)),
                 ("may_have_begun", models.BooleanField(default=False)),
@@ -165,7 +182,10 @@ class Migration(migrations.Migration):
             name="Archive",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                (
+                    "created_at",
+                    models.DateTimeField(default=django.utils.timezone.now, editable=False, verbose_name="created"),
+                ),
                 ("artifact_id", models.CharField(max_length=200)),
                 ("public_id", models.CharField(blank=True, max_length=200)),
                 ("path", models.CharField(max_length=255)),

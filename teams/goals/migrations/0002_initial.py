@@ -24,14 +24,17 @@ class Migration(migrations.Migration):
             model_name="goal",
             name="topic",
             field=models.OneToOneField(
-                on_delete=django.db.models.deletion.CASCADE, related_name="goal", to="teams.topic"
+                on_delete=django.db.models.deletion.CASCADE, related_name="goal", to="teams.topic", verbose_name="topic"
             ),
         ),
         migrations.AddField(
             model_name="goal",
             name="workspace",
             field=models.ForeignKey(
-                on_delete=django.db.models.deletion.CASCADE, related_name="+", to="accounts.workspace"
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="+",
+                to="accounts.workspace",
+                verbose_name="workspace",
             ),
         ),
         migrations.AddField(
@@ -48,19 +51,25 @@ class Migration(migrations.Migration):
             model_name="assignment",
             name="goal",
             field=models.ForeignKey(
-                on_delete=django.db.models.deletion.CASCADE, related_name="assignments", to="goals.goal"
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="assignments",
+                to="goals.goal",
+                verbose_name="goal",
             ),
         ),
         migrations.AddField(
             model_name="verdict",
             name="artifacts",
-            field=models.ManyToManyField(related_name="+", to="artifacts.artifact"),
+            field=models.ManyToManyField(related_name="+", to="artifacts.artifact", verbose_name="files"),
         ),
         migrations.AddField(
             model_name="verdict",
             name="goal",
             field=models.ForeignKey(
-                on_delete=django.db.models.deletion.CASCADE, related_name="verdicts", to="goals.goal"
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="verdicts",
+                to="goals.goal",
+                verbose_name="goal",
             ),
         ),
         migrations.AddField(

@@ -20,6 +20,7 @@ class Migration(migrations.Migration):
                     ("review", "Review"),
                 ],
                 max_length=12,
+                verbose_name="phase",
             ),
         ),
         migrations.AddField(
@@ -49,6 +50,7 @@ class Migration(migrations.Migration):
                 choices=[("team", "Team"), ("sub_agile", "Sub Agile"), ("swarm", "Swarm")],
                 default="team",
                 max_length=12,
+                verbose_name="mode",
             ),
         ),
     ]

@@ -19,11 +19,14 @@ class Migration(migrations.Migration):
             name="Classification",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
-                ("text_sha256", models.CharField(max_length=64)),
-                ("kind", models.CharField(max_length=10)),
-                ("classification", models.JSONField()),
-                ("composition", models.JSONField()),
+                (
+                    "created_at",
+                    models.DateTimeField(default=django.utils.timezone.now, editable=False, verbose_name="created"),
+                ),
+                ("text_sha256", models.CharField(max_length=64, verbose_name="SHA-256")),
+                ("kind", models.CharField(max_length=10, verbose_name="kind")),
+                ("classification", models.JSONField(verbose_name="classification")),
+                ("composition", models.JSONField(verbose_name="composition")),
                 (
                     "suggested_by",
                     models.ForeignKey(
@@ -32,6 +35,7 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="+",
                         to="agents.agent",
+                        verbose_name="suggested by",
                     ),
                 ),
                 (
@@ -52,24 +56,33 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="classification",
                         to="teams.team",
+                        verbose_name="team",
                     ),
                 ),
                 (
                     "workspace",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="accounts.workspace"
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="accounts.workspace",
+                        verbose_name="workspace",
                     ),
                 ),
             ],
             options={
                 "abstract": False,
+                "verbose_name": "classification",
+                "verbose_name_plural": "classifications",
             },
         ),
         migrations.CreateModel(
             name="Keyword",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                (
+                    "created_at",
+                    models.DateTimeField(default=django.utils.timezone.now, editable=False, verbose_name="created"),
+                ),
                 (
                     "group",
                     models.CharField(
@@ -107,15 +120,20 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={
-                "ordering": ["created_at"],
                 "constraints": [models.UniqueConstraint(fields=("group", "name"), name="one_keyword_per_name")],
+                "ordering": ["created_at"],
+                "verbose_name": "keyword",
+                "verbose_name_plural": "keywords",
             },
         ),
         migrations.CreateModel(
             name="Pattern",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                (
+                    "created_at",
+                    models.DateTimeField(default=django.utils.timezone.now, editable=False, verbose_name="created"),
+                ),
                 ("name", models.CharField(max_length=100, verbose_name="name")),
                 ("pattern", models.TextField(max_length=2000, verbose_name="pattern")),
                 ("description", models.TextField(blank=True, max_length=2000, verbose_name="description")),
@@ -123,12 +141,17 @@ class Migration(migrations.Migration):
                 (
                     "workspace",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="accounts.workspace"
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="accounts.workspace",
+                        verbose_name="workspace",
                     ),
                 ),
             ],
             options={
                 "ordering": ["created_at"],
+                "verbose_name": "pattern",
+                "verbose_name_plural": "patterns",
             },
         ),
     ]

@@ -98,26 +98,37 @@ class Migration(migrations.Migration):
             name="Token",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                (
+                    "created_at",
+                    models.DateTimeField(default=django.utils.timezone.now, editable=False, verbose_name="created"),
+                ),
                 ("name", models.CharField(max_length=100, verbose_name="name")),
                 ("digest", models.CharField(editable=False, max_length=64, unique=True)),
                 (
                     "user",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="tokens", to=settings.AUTH_USER_MODEL
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="tokens",
+                        to=settings.AUTH_USER_MODEL,
+                        verbose_name="user",
                     ),
                 ),
             ],
             options={
                 "abstract": False,
+                "verbose_name": "API token",
+                "verbose_name_plural": "API tokens",
             },
         ),
         migrations.CreateModel(
             name="Workspace",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
-                ("name", models.CharField(max_length=150)),
+                (
+                    "created_at",
+                    models.DateTimeField(default=django.utils.timezone.now, editable=False, verbose_name="created"),
+                ),
+                ("name", models.CharField(max_length=150, verbose_name="name")),
                 ("authorisation_version", models.PositiveIntegerField(default=1, editable=False)),
                 (
                     "monthly_tokens",
@@ -142,10 +153,17 @@ class Migration(migrations.Migration):
                         to=settings.AUTH_USER_MODEL,
                     ),
                 ),
-                ("people", models.ManyToManyField(related_name="workspaces", to=settings.AUTH_USER_MODEL)),
+                (
+                    "people",
+                    models.ManyToManyField(
+                        related_name="workspaces", to=settings.AUTH_USER_MODEL, verbose_name="people"
+                    ),
+                ),
             ],
             options={
                 "abstract": False,
+                "verbose_name": "workspace",
+                "verbose_name_plural": "workspaces",
             },
         ),
     ]

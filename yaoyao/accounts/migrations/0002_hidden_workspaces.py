@@ -28,6 +28,7 @@ class Migration(migrations.Migration):
                 on_delete=django.db.models.deletion.PROTECT,
                 related_name="owned_workspaces",
                 to=settings.AUTH_USER_MODEL,
+                verbose_name="owner",
             ),
         ),
     ]

@@ -20,7 +20,10 @@ class Migration(migrations.Migration):
             name="Profile",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                (
+                    "created_at",
+                    models.DateTimeField(default=django.utils.timezone.now, editable=False, verbose_name="created"),
+                ),
                 ("name", models.CharField(max_length=60, unique=True, verbose_name="name")),
                 ("kind", models.CharField(choices=[("model", "Model")], default="model", max_length=10)),
                 (
@@ -137,13 +140,18 @@ class Migration(migrations.Migration):
             ],
             options={
                 "abstract": False,
+                "verbose_name": "profile",
+                "verbose_name_plural": "profiles",
             },
         ),
         migrations.CreateModel(
             name="Agent",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now, editable=False)),
+                (
+                    "created_at",
+                    models.DateTimeField(default=django.utils.timezone.now, editable=False, verbose_name="created"),
+                ),
                 ("name", models.CharField(max_length=60, verbose_name="name")),
                 ("instructions", models.TextField(blank=True, verbose_name="instructions")),
                 ("can_manage_team", models.BooleanField(default=False, verbose_name="may form teams and lead goals")),
@@ -162,7 +170,10 @@ class Migration(migrations.Migration):
                 (
                     "workspace",
                     models.ForeignKey(
-                        on_delete=django.db.models.deletion.CASCADE, related_name="agents", to="accounts.workspace"
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="agents",
+                        to="accounts.workspace",
+                        verbose_name="workspace",
                     ),
                 ),
                 (
@@ -177,6 +188,8 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["created_at"],
+                "verbose_name": "agent",
+                "verbose_name_plural": "agents",
             },
         ),
     ]
