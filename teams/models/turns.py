@@ -109,7 +109,7 @@ class Turn(Metered):
         ]
 
     def __str__(self) -> str:
-        return f"{self.kind} turn {str(self.id)[:8]}"
+        return f"{self._meta.verbose_name} {str(self.id)[:8]}"
 
     @property
     def actor(self) -> Actor:
@@ -174,7 +174,7 @@ class Approval(Record):
         constraints = [models.UniqueConstraint(fields=["turn", "request_id"], name="one_approval_per_call")]
 
     def __str__(self) -> str:
-        return f"{self.kind} {str(self.id)[:8]}"
+        return f"{self.get_kind_display()} {str(self.id)[:8]}"
 
 
 class Fetch(Record):

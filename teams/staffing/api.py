@@ -71,7 +71,7 @@ class Compositions(Endpoint):
     # In JSON, a byte of text takes up to six.
     max_body_bytes = 6 * limits.max_requirements_bytes + limits.max_body_bytes
 
-    @extend_schema(request=CompositionBody, responses=ProposalSerializer)
+    @extend_schema(request=CompositionBody, responses={200: ProposalSerializer})
     def create(self, request: Request) -> Response:
         """Classify a requirements text, and propose a team. Nothing is created."""
         proposal = self._proposal(self.body(CompositionBody))

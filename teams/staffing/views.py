@@ -3,6 +3,7 @@ from uuid import UUID
 from django.core.files.base import ContentFile
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.utils.translation import get_language
 from django.views.decorators.http import require_POST
 
 from artifacts.storage import store
@@ -67,4 +68,5 @@ def remove_pattern(request: HttpRequest, actor: Actor, pattern_id: UUID) -> Http
 
 def _roles_added_by(pattern: Pattern) -> list[str]:
     found = technologies_in(".\n".join(getattr(pattern, field) for field in Pattern.FIELDS))
-    return list(dict.fromkeys(ROLES[keyword.group].names["en"] for keyword in found))
+    language = get_language().partition("-")[0]
+    return list(dict.fromkeys(ROLES[keyword.group].names[language] for keyword in found))

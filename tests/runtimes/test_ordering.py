@@ -6,7 +6,6 @@ import pytest
 from runtimes.turns import scheduler
 from runtimes.turns.ordering import Entry, Priority, startable
 from runtimes.turns.runner import Runner
-from yaoyao.accounts.models import Workspace
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
 WORKSPACE = uuid4()
@@ -43,7 +42,8 @@ def test_slots_rotate_among_workspaces(office, outsider, limit, slots):
 
 
 def test_queued_behind_names_only_a_chat_that_the_reader_can_see(office, outsider, limit):
-    Workspace.objects.get(owner=office.user).people.add(outsider.user)
+    outsider.join(office)
+    del outsider.client.defaults["HTTP_X_WORKSPACE"]
     chat = office.post(f"agents/{office.agents['Lead']}/chat")
     secret = office.post(f"teams/{chat['id']}/topics", title="My salary")["id"]
     office.say("Hello", topic=secret)

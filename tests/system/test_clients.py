@@ -22,6 +22,7 @@ from tests.support.schema import assert_described, problems
 from tests.support.server import Remote
 from tests.system.test_server import frames_until, listen, signed_in
 from yaoyao.core import datadir
+from yaoyao.demo.endpoint import Say, typed
 
 
 def colleague(server, name):
@@ -43,7 +44,7 @@ def test_a_socket_hears_only_what_its_person_may_see(server, model):
     bob, snapshot = colleague(server, "bob"), ada.get("snapshot")
     as_ada, as_bob = ({"Authorization": f"Bearer {one.token}"} for one in (ada, bob))
     there = f"?workspace={snapshot['workspace']}"
-    model.will("Lead", assign("Lead", "Draft", checked("a.md")), "Assigned")
+    model.will("Lead", assign("Lead", "Draft", checked("a.md")), Say(typed("I have assigned it to myself", 0.05)))
     model.will("Lead", [write("a.md", "text"), call("ask_user", question="Fine?")], "Done", finish())
 
     def until_the_end(socket):
@@ -64,14 +65,16 @@ def test_a_socket_hears_only_what_its_person_may_see(server, model):
         heard = until_the_end(own)
         subjects = "team topic goal message turn assignment artifact approval verdict mark invitation token user"
         assert {frame["type"].split(".")[0] for frame in heard} == set(subjects.split())
+        assert any(frame["type"] == "message.delta" for frame in heard)
         assert_described(frame for frame in heard if "seq" in frame)
-        assert {tuple(problems("MessageDeltaFrame", frame)) for frame in heard if "seq" not in frame} == {()}
         assert len(until_the_end(near)) == 1
         with listen(server, f"{there}&after={snapshot['last_event']}", **as_bob) as replayed:
             assert len(until_the_end(replayed)) == 1
 
+        model.will("Lead", Say(typed("Hello to you both, and welcome", 0.05)))
         ada.say("Hello, all", topic=ada.team["default_topic"])
-        frames_until(near, lambda frame: frame["type"] == "message.delta")
+        delta = frames_until(near, lambda frame: frame["type"] == "message.delta")[-1]
+        assert problems("MessageDeltaFrame", delta) == []
         eventually(lambda: ada.turns(ada.team["default_topic"])[0]["state"] == "done")
         ada.send("DELETE", f"people/{bob.get('me')['id']}")
         frames_until(near, lambda frame: frame["type"] == "person.removed")

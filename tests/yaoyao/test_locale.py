@@ -19,8 +19,8 @@ ROOT = Path(__file__).parents[2]
 COMPILED = "yaoyao/locale/zh_Hans/LC_MESSAGES/django.mo"
 FIELD = re.compile(r"\{[^{}]*\}|%\(\w+\)s|%%")
 ENGLISH = re.compile(r"\b[A-Za-z][a-z]* [a-z]+\b")
-# What a person types as it stands, and the names of time zones.
-LITERALS = re.compile(r"python3 -m pytest|whole number|uvx mcp|(Africa|America|Europe)/.*")
+# What a person types as it stands, the names of time zones, and the composer's raw output.
+LITERALS = re.compile(r"python3 -m pytest|whole number|uvx mcp|(Africa|America|Europe)/.*|Team of \d.*")
 
 
 def catalog(root):

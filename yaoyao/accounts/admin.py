@@ -4,7 +4,7 @@ from typing import Any, cast
 from django import forms
 from django.contrib import admin
 from django.contrib.auth.admin import UserAdmin as DjangoUserAdmin
-from django.contrib.auth.forms import UserChangeForm, UserCreationForm
+from django.contrib.auth.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationForm
 from django.contrib.auth.models import Group
 from django.db.models import F, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
@@ -39,12 +39,17 @@ class UserForm(UserChangeForm):
         self.initial["profiles"] = list(Profile.objects.filter(workspaces__owner=self.instance))
 
 
+class ResetForm(AdminPasswordChangeForm):
+    usable_password_help_text = _("With no password, the user can still use API tokens.")  # type: ignore[assignment]
+
+
 @admin.register(User)
 class UserAdmin(ActionAdmin, DjangoUserAdmin):
     list_display = ["username", "is_staff", "is_active", "last_login"]
     list_filter = ["is_staff", "is_active"]
     form = UserForm
     add_form = UserCreationForm
+    change_password_form = ResetForm
     add_fieldsets = ((None, {"fields": ["username", "password1", "password2", "is_staff"]}),)
     fieldsets = ((None, {"fields": ["username", "new_password", "is_active", "is_staff", "profiles", "last_login"]}),)
     actions = ["disable"]
@@ -98,13 +103,12 @@ class WorkspaceAdmin(ActionAdmin):
             return Coalesce(Subquery(month.values(amount=amount)), nothing)
 
         rows: QuerySet = super().get_queryset(request)
-        rows = rows.annotate(
+        return rows.annotate(  # type: ignore[no-any-return]
             calls=used(F("model_calls")),
             tokens=used(F("input_tokens") + F("output_tokens")),
             cost=used(F("known_cost_usd"), Decimal(0)),
             unpriced=used(F("unpriced_calls")),
         )
-        return rows
 
     @admin.display(description=_("calls this month"), ordering="calls")
     def calls(self, workspace: Any) -> str:

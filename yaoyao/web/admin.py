@@ -23,6 +23,7 @@ admin.site.empty_value_display = "—"
 _REWORDED = (
     *(_("Model name"), _("Add link"), _("Change or view list link"), _(" By %(filter_title)s ")),
     *(_("Select %s to change"), _("Select %s to view"), _("staff status"), _("active")),
+    _("After you’ve created a user, you’ll be able to edit more user options."),
 )
 
 BY_WORKSPACE = ("workspace", admin.RelatedOnlyFieldListFilter)

@@ -18,7 +18,6 @@ from tests.support.office import Office, drain_broker
 from tests.support.rest import DEPLOYMENTS, PASSWORD, Rest, deployment_body
 from tests.support.tiny_runtime import TinyRuntime
 from yaoyao.accounts.actions.users import create_user
-from yaoyao.accounts.models import Workspace
 from yaoyao.events.models import Event
 
 HOSTILE = "<b onclick=x>{0}"
@@ -54,7 +53,8 @@ def test_one_task_has_one_deployment_in_a_private_chat_grouped_by_conversation(o
     assert (chat["name"], "conv_1" in page, "conv_2" in page) == ("Deployments", True, True)
     assert [one["task_id"] for one in office.all(f"{DEPLOYMENTS}?conversation_id=conv_1&status=running")] == ["task_1"]
 
-    Workspace.objects.get(owner=office.user).people.add(outsider.user)
+    outsider.join(office)
+    del outsider.client.defaults["HTTP_X_WORKSPACE"]
     for headers in ({}, {"X-Workspace": str(office.actor.workspace_id)}):
         routes = [("GET", ""), ("POST", "/stop"), ("POST", "/approvals/a"), ("GET", "/artifacts")]
         for method, below in [*routes, ("GET", "/artifacts/a/content")]:
