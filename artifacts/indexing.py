@@ -33,9 +33,9 @@ def index_all() -> None:
             _at_work.release()
 
 
-def index(waiting: QuerySet[Artifact]) -> int:
+def index(waiting: QuerySet[Artifact], most: int = BATCH) -> int:
     """The first few of these. Returns how many."""
-    texts = {artifact: _text_of(artifact) for artifact in waiting.select_related("tree__workspace")[:BATCH]}
+    texts = {artifact: _text_of(artifact) for artifact in waiting.select_related("tree__workspace")[:most]}
     for artifact, text in texts.items():
         with transaction.atomic():
             versions = Artifact.objects.filter(tree=artifact.tree_id, path=artifact.path)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime, time
 from decimal import Decimal
+from functools import reduce
+from operator import sub
 from typing import Any
 from uuid import UUID
 
@@ -59,4 +61,8 @@ class Spending:
     def this_month(cls, workspace_id: UUID) -> "Spending":
         month = MonthlyUsage.current(workspace_id)
         turns = Turn.objects.filter(workspace=workspace_id, created_at__gte=datetime.combine(month.month, time(), UTC))
-        return cls(month.usage, Budget.monthly(reread(Workspace, workspace_id)), usage_by_agent(turns))
+        agents = usage_by_agent(turns)
+        rest = reduce(sub, (row["usage"] for row in agents), month.usage)
+        if rest.model_calls > 0:
+            agents.append({"agent": None, "name": _("Other, such as deleted topics"), "usage": rest})
+        return cls(month.usage, Budget.monthly(reread(Workspace, workspace_id)), agents)

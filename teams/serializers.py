@@ -79,7 +79,7 @@ class UsageSerializer(serializers.Serializer):
 
 
 class AgentUsageSerializer(serializers.Serializer):
-    agent = serializers.UUIDField()
+    agent = serializers.UUIDField(allow_null=True)
     name = serializers.CharField()
     usage = UsageSerializer()
 

@@ -1,4 +1,5 @@
 import os
+from ipaddress import ip_network
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -30,6 +31,13 @@ if PUBLIC_URL and (_public.scheme not in {"http", "https"} or not _public.hostna
 
 # `yaoyao serve` sets these once it listens: where this process reaches itself, and where other machines may.
 OWN_URL = LISTENING_URL = PUBLIC_URL
+
+try:
+    PROXIES = [
+        ip_network(one.strip()) for one in env.list("YAOYAO_PROXIES", default=PUBLIC_URL and ["127.0.0.1", "::1"])
+    ]
+except ValueError as error:
+    raise ImproperlyConfigured(f"YAOYAO_PROXIES must list addresses or networks: {error}.") from None
 
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
 if _public.hostname:

@@ -3,6 +3,7 @@ from uuid import UUID
 
 from django.utils import translation
 
+from runtimes.bundled import retention
 from runtimes.bundled.attending import attend
 from runtimes.bundled.models import Job
 from yaoyao.celery import app
@@ -15,3 +16,13 @@ def attend_to_job(job_id: str) -> None:
             return attend(job)
 
     Job.attend(UUID(job_id), in_its_language)
+
+
+@app.task(name="bundled.forget")
+def forget(manager_deployment_id: str) -> None:
+    retention.forget_deployment(manager_deployment_id)
+
+
+@app.task(name="bundled.tidy")
+def tidy() -> None:
+    retention.prune_jobs()

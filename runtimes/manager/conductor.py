@@ -4,6 +4,7 @@ from runtimes.manager.models import Deployment
 from teams.goals.conductors import Conductor
 from teams.goals.models import Goal
 from teams.models import Topic
+from yaoyao.core.background import send_task
 
 
 class Manager(Conductor):
@@ -18,3 +19,8 @@ class Manager(Conductor):
     def notice(self, goal: Goal) -> None:
         runs.note_stop(goal)
         Deployment.nudge(goal=goal)
+
+    def forget(self, goal: Goal) -> None:
+        # The protocol has no such call, so only a runtime in this same database can be made to forget.
+        for deployment_id in Deployment.objects.filter(goal=goal).values_list("id", flat=True):
+            send_task("bundled.forget", str(deployment_id))

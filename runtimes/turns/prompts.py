@@ -22,6 +22,7 @@ from teams.goals.findings import Inspection, findings
 from teams.goals.models import Assignment, Goal
 from teams.models import Message, Turn
 from teams.staffing.proposals import Seat, unmet_needs
+from yaoyao.accounts.models import User
 from yaoyao.agents.models import Agent
 from yaoyao.core.db import reread
 from yaoyao.core.limits import limits
@@ -119,17 +120,22 @@ def window(turn: Turn, goal: Goal | None) -> tuple[list[Line], list[str]]:
     def restates_goal(message: Message) -> bool:
         return goal is not None and message.text == goal.request
 
+    speakers = _speakers(turn)
     history, room = [], limits.max_window_chars
     for message in earlier[:MAX_WINDOW_MESSAGES]:
         is_own = message.author_id == str(turn.agent_id) and message.kind == Message.Kind.TEXT and bool(message.text)
-        text = message.text if is_own else _spoken(message)
+        text = message.text if is_own else _spoken(message, speakers)
         if room <= 0:
             break
         if text and not restates_goal(message):
             shown = text if len(text) <= room else f"{text[:room]} [cut]"
             history.append(Line(is_own=is_own, text=shown, number=message.number))
             room -= len(text)
-    new = [_spoken(message) for message in messages.filter(number__in=turn.triggers) if not restates_goal(message)]
+    new = [
+        _spoken(message, speakers)
+        for message in messages.filter(number__in=turn.triggers)
+        if not restates_goal(message)
+    ]
     return history[::-1], new[::-1]
 
 
@@ -210,7 +216,14 @@ def seen_whole(shown: Iterable[Excerpt]) -> list[str]:
     return [str(excerpt.artifact.id) for excerpt in shown if not excerpt.is_cut]
 
 
-def _spoken(message: Message) -> str:
+def _speakers(turn: Turn) -> re.Pattern[str]:
+    """Finds a line within a message that could pass for the start of someone else's."""
+    people = User.objects.filter(workspaces=turn.workspace_id).values_list("username", flat=True)
+    names = ["Server", *people, *Agent.objects.filter(workspace=turn.workspace_id).values_list("name", flat=True)]
+    return re.compile(rf"\n(?=[^\S\n]*(?:{'|'.join(map(re.escape, names))})[:：])", re.IGNORECASE)
+
+
+def _spoken(message: Message, speakers: re.Pattern[str]) -> str:
     parts = [message.text, *(f"[file: {file.path}]" for file in message.attachments.all()[:MAX_LISTED])]
     if message.quote:
         parts.insert(0, f"[quoting {message.quote.author_name}: {message.quote.text[:500]}]")
@@ -218,7 +231,7 @@ def _spoken(message: Message) -> str:
         parts.append(message.detail)
     if message.kind == Message.Kind.QUESTION and message.approval.answer:
         parts.append(f"[{message.approval.answered_by} answered: {message.approval.answer}]")
-    said = " ".join(filter(None, parts))
+    said = speakers.sub("\n> ", " ".join(filter(None, parts)))
     return f"{message.author_name or 'Server'}: {said}" if said else ""
 
 

@@ -1,5 +1,8 @@
+from artifacts.models import Artifact
+from artifacts.storage import remove_orphans
 from runtimes.turns import runner
-from yaoyao.accounts.retention import prune_events
+from teams.models import Fetch
+from yaoyao.accounts.retention import prune_events, prune_receipts
 from yaoyao.celery import app
 
 
@@ -14,3 +17,7 @@ def run_next() -> None:
 @app.task(name="turns.tidy")
 def tidy() -> None:
     prune_events()
+    prune_receipts()
+    remove_orphans(
+        {*Artifact.objects.values_list("sha256", flat=True), *Fetch.objects.values_list("sha256", flat=True)}
+    )

@@ -55,6 +55,7 @@ def _sweep_regularly() -> None:
             sweep.sweep()
             if time.monotonic() >= tidy_at:
                 tidy_at = time.monotonic() + TIDY_SECONDS
+                send_task("bundled.tidy")
                 send_task("turns.tidy")
         except Exception:
             logger.exception("The sweep failed, and will run again")

@@ -8,8 +8,8 @@ export function newKey() {
   return crypto.getRandomValues(new Uint32Array(4)).join("-");
 }
 
-export async function call(method, path, body, key = newKey()) {
-  const sent = { ...headers, "X-CSRFToken": document.body.dataset.csrf, "Idempotency-Key": key };
+export async function call(method, path, body, key) {
+  const sent = { ...headers, "X-CSRFToken": document.body.dataset.csrf, ...(key && { "Idempotency-Key": key }) };
   if (body && !(body instanceof FormData)) {
     sent["Content-Type"] = "application/json";
     body = JSON.stringify(body);

@@ -22,6 +22,9 @@ class Conductor:
     def notice(self, goal: Goal) -> None:
         """Something about the goal has changed."""
 
+    def forget(self, goal: Goal) -> None:
+        """The goal is about to be deleted."""
+
 
 @cache
 def named(name: str) -> Conductor:

@@ -20,6 +20,9 @@ class Usage:
     known_cost_usd: Decimal = Decimal(0)
     unpriced_calls: int = 0
 
+    def __sub__(self, other: "Usage") -> "Usage":
+        return Usage(**{name: amount - getattr(other, name) for name, amount in vars(self).items()})
+
     @property
     def total_tokens(self) -> int:
         return self.input_tokens + self.output_tokens

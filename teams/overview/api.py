@@ -46,6 +46,7 @@ class SearchHitSerializer(serializers.Serializer):
 
 
 class SearchPageSerializer(serializers.Serializer):
+    is_partial = serializers.BooleanField(help_text="Some new files are not searchable yet.")
     results = SearchHitSerializer(many=True)
     next = serializers.URLField(allow_null=True)
 
@@ -89,7 +90,8 @@ class Overview(Endpoint):
         query.is_valid(raise_exception=True)
         hits, before = search.search(self.actor, **query.validated_data)
         more = before and public(replace_query_param(request.build_absolute_uri(), "before", before.isoformat()))
-        return self.respond(lambda: {"results": hits, "next": more}, SearchPageSerializer)
+        found = {"results": hits, "next": more, "is_partial": search.is_partial(self.actor)}
+        return self.respond(lambda: found, SearchPageSerializer)
 
     @extend_schema(operation_id="inbox_list", responses=InboxSerializer)
     def inbox(self, request: Request) -> Response:

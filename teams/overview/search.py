@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
 
+from django.db.models import QuerySet
+
 from artifacts import indexing
 from artifacts.models import Artifact
 from teams.models import Message, Topic
@@ -13,6 +15,7 @@ from yaoyao.core.actors import Actor
 
 PAGE_SIZE = 30
 KINDS = ("message", "file")
+READ_AT_ONCE = 5
 
 
 @dataclass(frozen=True)
@@ -46,8 +49,8 @@ def search(
         messages = Message.objects.filter(words.holding(q, "text", "detail"), topic__in=topics, **older)
         found += messages.order_by("-created_at")[: limit + 1]
     if kind != "message":
-        # So that a file is found the moment it is there.
-        indexing.index(indexing.awaiting_index().filter(tree__workspace=actor.workspace_id))
+        # So that a new file is found the moment it is there. A large import is left to the task.
+        indexing.index(_unread_files(actor), READ_AT_ONCE)
         files = Artifact.objects.filter(tree__in=topics.values("tree"), search_text__isnull=False, **older)
         files = files.filter(words.holding(q, "path", "search_text__text")).select_related("search_text")
         found += files.order_by("-created_at")[: limit + 1]
@@ -56,6 +59,14 @@ def search(
     places, pattern = topics.select_related("team").in_bulk(set(map(_topic_of, found))), words.pattern_for(q)
     hits = [_hit(one, places[_topic_of(one)], pattern) for one in found[:limit] if _topic_of(one) in places]
     return hits, found[limit - 1].created_at if len(found) > limit else None
+
+
+def is_partial(actor: Actor) -> bool:
+    return _unread_files(actor).exists()
+
+
+def _unread_files(actor: Actor) -> QuerySet[Artifact]:
+    return indexing.awaiting_index().filter(tree__in=Topic.objects.visible_to(actor).values("tree"))
 
 
 def _topic_of(found: Message | Artifact) -> UUID:

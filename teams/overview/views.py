@@ -12,6 +12,7 @@ from teams.overview import search as searching
 from yaoyao.core import words
 from yaoyao.core.actors import Actor
 from yaoyao.core.errors import Invalid
+from yaoyao.core.throttling import count_request
 from yaoyao.web.pages import page
 
 GOALS_PER_PAGE = 50
@@ -42,10 +43,12 @@ def search(request: HttpRequest, actor: Actor) -> HttpResponse:
     query, kind, before = request.GET.get("q", "").strip(), request.GET.get("kind", ""), None
     with suppress(ValueError, OverflowError):
         before = datetime.fromisoformat(request.GET.get("before", "")).astimezone(timezone.get_default_timezone())
+    count_request(request, actor.user_id)
     context: dict[str, object]
     try:
         hits, more = searching.search(actor, query, kind=kind, before=before)
         context = {"hits": hits, "more": more and more.isoformat(), "pattern": words.pattern_for(query)}
+        context["is_partial"] = query and kind != "message" and searching.is_partial(actor)
     except Invalid as refusal:
         context = {"refusal": refusal}
     return render(request, "overview/search.html", {"query": query, "kind": kind, **context})

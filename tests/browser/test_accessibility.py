@@ -55,7 +55,14 @@ def test_no_main_page_has_a_serious_fault_or_is_broken_by_odd_text(new_page, ser
     model.will(RIGHT_TO_LEFT, call("ask_user", question=LONG_WORD, options=[LONG_WORD[:120]]))
     api.say(f"@{RIGHT_TO_LEFT} {LONG_WORD}")
     paths = [f"/topics/{api.topic}", "/inbox", "/goals", "/search?q=WWW", "/agents", "/people", "/account", "/models"]
-    paths += ["/teams/new", "/models/new", "/usage"]
+    paths += [
+        "/teams/new",
+        "/models/new",
+        "/usage",
+        f"/teams/{api.team['id']}/settings",
+        f"/agents/{api.agents['Lead']}",
+    ]
+    invitation = api.post("invitations")["link"]
     overflowing = """[...document.querySelectorAll("html, .scroll, .bar, .chats")]
         .filter((one) => one.scrollWidth > one.clientWidth + 1).map((one) => one.className || one.tagName)"""
 
@@ -67,8 +74,10 @@ def test_no_main_page_has_a_serious_fault_or_is_broken_by_odd_text(new_page, ser
             serious = [one for one in found if one["impact"] in {"serious", "critical"}]
             return [(one["id"], one["nodes"][0]["html"][:150]) for one in serious] + page.evaluate(overflowing)
 
+        page.goto(invitation)
+        found = {"/join": faults()}
         page.goto(server.url)
-        found = {"/login": faults()}
+        found["/login"] = faults()
         sign_in(page, server.url)
         for path in paths:
             assert "default-src 'self'" in page.goto(server.url + path).headers["content-security-policy"]

@@ -6,7 +6,7 @@ import pytest
 
 from artifacts.models import SearchText
 from runtimes.turns.sweep import sweep
-from tests.support.documents import word
+from tests.support.documents import word, zipped
 from tests.support.model import call, checked, finish, write
 
 
@@ -105,3 +105,13 @@ def test_the_inbox_follows_a_goal_from_approval_to_result_for_each_person(office
 def test_the_list_of_goals_has_filters(office, query, count):
     office.deliver("A report on geese")
     assert office.browser().get(f"/goals?{query}").text.count("A report on geese") == count
+
+
+def test_search_says_when_an_import_is_still_being_read(office):
+    office.upload("many.zip", zipped({f"{number}.txt": "walrus" for number in range(20)}))
+    assert "still being read" in office.browser().get("/search?q=walrus").text
+    assert office.get("search?q=walrus")["is_partial"]
+    sweep()
+    office.work()
+    page = office.get("search?q=walrus")
+    assert (len(page["results"]), page["is_partial"]) == (20, False)

@@ -1,9 +1,21 @@
 """Renaming, archiving, deleting and exporting a topic, and trying a reply again."""
 
+import os
+from datetime import timedelta
+from pathlib import Path
+
+import pytest
 from django.apps import apps
 from django.core import serializers
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
 
+from artifacts.storage import store
+from runtimes.bundled.retention import prune_jobs
+from runtimes.turns.tasks import tidy
 from tests.support.model import assign, call, checked, finish, http_error, write
+from yaoyao.accounts.models import Workspace
+from yaoyao.accounts.retention import prune_receipts
 from yaoyao.core.markdown import render
 from yaoyao.events.models import Event
 
@@ -84,3 +96,73 @@ def test_a_failed_reply_is_tried_again_once_and_only_outside_a_goal(office, mode
     office.deliver()
     office.work()
     assert "Use Continue" in office.refused("POST", f"messages/{office.replies()[-1]['id']}/retry")["message"]
+
+
+def test_a_reply_whose_retry_failed_too_can_be_tried_once_more(office, model):
+    model.will("Lead", http_error(401), http_error(401), "Here now")
+    office.say("Hello")
+    for _try in range(2):
+        office.work()
+        office.post(f"messages/{office.replies()[0]['id']}/retry")
+    office.work()
+    assert office.replies()[-1]["text"] == "Here now"
+
+
+def test_deleting_keeps_what_was_decided_and_what_it_cost(office, model, configure):
+    configure(tools={"write_file": "ask"})
+    model.will("Lead", write("a.md", "Turnip"))
+    office.say("Go")
+    office.work()
+    office.post(f"approvals/{office.all('approvals')[0]['id']}/answer", decision="deny")
+    office.work()
+    office.send("DELETE", f"topics/{office.topic}")
+    decided = Event.objects.get(type="approval.updated").data
+    assert (decided["tool"], decided["decision"], decided["answered_by"]) == ("write_file", "deny", "ada")
+    assert "turnip" not in everything_stored().lower()
+    month = office.get("usage")
+    assert [(one["agent"], one["usage"]) for one in month["agents"]] == [(None, month["usage"])]
+
+
+@pytest.mark.parametrize("by_age", [False, True])
+def test_a_runs_hidden_workspace_goes_with_its_topic_or_with_age(office, model, loopback, clock, by_age):
+    model.will("Planner", write("b.md", "Turnip"), finish(result="Turnip"))
+    office.deploy("swarm", criteria=[checked("b.md")])
+    (file,) = office.outcome()["artifacts"]
+    prune_jobs()
+    assert Workspace.objects.filter(owner=None).count() == 1
+    if by_age:
+        clock.shift(timedelta(days=31))
+        prune_jobs()
+        assert office.read(file) == "Turnip"
+    else:
+        office.send("DELETE", f"topics/{office.topic}")
+        office.work()
+        assert "turnip" not in everything_stored().lower()
+    assert not Workspace.objects.filter(owner=None)
+
+
+def test_bytes_that_nothing_names_go_after_a_grace(office, clock):
+    other = office.new_topic()
+    gone, shared, back = (office.upload(f"{name}.txt", f"{name} {other}") for name in ("gone", "shared", "back"))
+    office.upload("copy.txt", f"shared {other}", other)
+    office.send("DELETE", f"topics/{office.topic}")
+    paths = [Path(default_storage.path(f"{one['sha256'][:2]}/{one['sha256']}")) for one in (gone, shared, back)]
+    tidy()
+    assert all(path.exists() for path in paths)
+
+    for path in paths:
+        os.utime(path, (0, 0))
+    store(ContentFile(f"back {other}".encode()))  # Its row is yet to come.
+    tidy()
+    assert [path.exists() for path in paths] == [False, True, True]
+
+
+def test_an_idempotency_key_is_kept_for_thirty_days(office, clock):
+    def topic():
+        return office.send("POST", f"teams/{office.team['id']}/topics", {"title": "A"}, **{"Idempotency-Key": "k"})
+
+    first = topic().json()["id"]
+    for days, is_same in [(29, True), (2, False)]:
+        clock.shift(timedelta(days=days))
+        prune_receipts()
+        assert (topic().json()["id"] == first) == is_same

@@ -1,6 +1,7 @@
 """Passwords, tokens, and who belongs to a workspace."""
 
 from datetime import timedelta
+from ipaddress import ip_network
 
 from django.test import Client
 
@@ -92,7 +93,7 @@ def test_an_invitation_works_once_and_only_until_it_expires_or_is_withdrawn(offi
 def test_only_an_admins_invitation_creates_an_account(office, boss):
     fields = {"username": "cy", "password": PASSWORD}
     plain, admins = secret_of(office.post("invitations")), secret_of(boss.post("invitations"))
-    assert post("auth/sign-up", invitation=plain, **fields).status_code == 403
+    assert "Only an admin's invitation" in post("auth/sign-up", invitation=plain, **fields).json()["message"]
     Client().post(f"/join/{plain}", fields)
     assert not User.objects.filter(username="cy").exists()
     assert post("auth/sign-up", invitation=admins, **{**fields, "username": "ada"}).status_code == 400
@@ -137,3 +138,17 @@ def test_a_link_into_another_of_ones_workspaces_opens_and_the_browser_stays_ther
         404,
         f"/topics/{outsider.topic}",
     )
+
+
+def test_behind_a_proxy_only_the_guessers_address_is_throttled(office, limit, settings):
+    def status(password, forwarded, peer="127.0.0.1"):
+        client = Client(REMOTE_ADDR=peer, HTTP_X_FORWARDED_FOR=forwarded)
+        return client.post(
+            "/api/v1/auth/token", {"username": "ada", "password": password}, "application/json"
+        ).status_code
+
+    limit(max_login_tries=1)
+    settings.PROXIES = [ip_network("127.0.0.1")]
+    assert [status("wrong", f"made-up-{number}, 192.0.2.1") for number in range(2)] == [401, 429]
+    assert status(PASSWORD, "192.0.2.2") == 200
+    assert status(PASSWORD, "192.0.2.3", peer="192.0.2.1") == 429

@@ -13,9 +13,9 @@ from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
-from teams.goals.actions.authority import change_user
+from teams.goals.actions.authority import change_user, part_with
 from teams.models.usage import MonthlyUsage, this_month
-from yaoyao.accounts.actions import users
+from yaoyao.accounts.actions import colleagues, users
 from yaoyao.accounts.models import Invitation, Token, User, Workspace
 from yaoyao.agents.models import Profile
 from yaoyao.core.text import dollars
@@ -52,7 +52,7 @@ class UserAdmin(ActionAdmin, DjangoUserAdmin):
     change_password_form = ResetForm
     add_fieldsets = ((None, {"fields": ["username", "password1", "password2", "is_staff"]}),)
     fieldsets = ((None, {"fields": ["username", "new_password", "is_active", "is_staff", "profiles", "last_login"]}),)
-    actions = ["disable"]
+    actions = ["disable", "remove"]
 
     @admin.action(description=_("Disable the selected users"))
     def disable(self, request: HttpRequest, chosen: QuerySet[User]) -> None:
@@ -61,6 +61,14 @@ class UserAdmin(ActionAdmin, DjangoUserAdmin):
             change_user(cast(User, request.user), user, is_active=False, is_admin=user.is_staff, granted=granted)
 
         self.for_each(request, chosen, disable_one, _("Disabled"))
+
+    @admin.action(description=_("Remove the selected users from other people's workspaces"))
+    def remove(self, request: HttpRequest, chosen: QuerySet[User]) -> None:
+        def remove_one(user: User) -> None:
+            for workspace in user.workspaces.exclude(owner=user):
+                part_with(acting(request, workspace.id), user.pk)
+
+        self.for_each(request, chosen, remove_one, _("Removed"))
 
     @admin.display(description=_("Password"))
     def new_password(self, user: User) -> str:
@@ -151,3 +159,11 @@ class InvitationAdmin(ReadOnlyAdmin):
     list_filter = [BY_WORKSPACE, "created_at"]
     search_fields = ["note", "workspace__name", "created_by__username"]
     fields = ["created_at", "workspace", "note", "created_by", "expires_at"]
+    actions = ["withdraw"]
+
+    @admin.action(description=_("Withdraw the selected invitations"))
+    def withdraw(self, request: HttpRequest, chosen: QuerySet[Invitation]) -> None:
+        def withdraw_one(invitation: Invitation) -> None:
+            colleagues.withdraw_invitation(acting(request, invitation.workspace_id), invitation.id)
+
+        self.for_each(request, chosen, withdraw_one, _("Withdrawn"))

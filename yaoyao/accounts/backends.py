@@ -7,7 +7,7 @@ from django.utils.translation import gettext_lazy as _
 
 from yaoyao.core.limits import limits
 from yaoyao.core.text import fold
-from yaoyao.core.throttling import Allowance, TooOften
+from yaoyao.core.throttling import Allowance, TooOften, address_of
 
 WINDOW_SECONDS = 300
 NAMES_PER_ADDRESS = 10
@@ -24,7 +24,7 @@ class ThrottledBackend(ModelBackend):
         self, request: HttpRequest | None, username: str | None = None, password: str | None = None, **more: Any
     ) -> Any:
         # By address too, so that a stranger elsewhere cannot lock someone out.
-        address = request.META.get("REMOTE_ADDR", "") if request else ""
+        address = address_of(request) if request else ""
         of_name = Allowance(f"login {address} {fold(username or '')}", limits.max_login_tries, WINDOW_SECONDS)
         of_address = Allowance(f"logins {address}", NAMES_PER_ADDRESS * limits.max_login_tries, WINDOW_SECONDS)
         # Before the check, which is slow, or many guesses at once would all pass.

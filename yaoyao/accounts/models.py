@@ -87,7 +87,8 @@ class InvitationQuerySet(models.QuerySet["Invitation"]):
         return self.filter(expires_at__gt=timezone.now(), created_by__is_active=True)
 
     def visible_to(self, actor: Actor) -> Self:
-        return self.open().filter(workspace=actor.workspace_id, workspace__owner=actor.user_id)
+        here = self.filter(workspace=actor.workspace_id)
+        return here if actor.kind == "admin" else here.open().filter(workspace__owner=actor.user_id)
 
 
 class Invitation(Record):

@@ -1,4 +1,4 @@
-"""How far back a workspace's event log is whole."""
+"""How far back a workspace's event log is whole, and its receipts are kept."""
 
 from datetime import timedelta
 from uuid import UUID
@@ -13,7 +13,7 @@ from yaoyao.core.actors import Actor
 from yaoyao.core.db import reread
 from yaoyao.core.limits import limits
 from yaoyao.events import log
-from yaoyao.events.models import Event
+from yaoyao.events.models import Event, Receipt
 
 BATCH = 2000
 
@@ -38,3 +38,9 @@ def prune_events() -> None:
                 old.filter(seq__gt=seq, seq__lte=through, actor_kind="system").delete()
                 Workspace.objects.filter(id=workspace_id).update(pruned_through=through)
             seq = through
+
+
+def prune_receipts() -> None:
+    """A turn may be parked for any time, and a task's id stands for its deployment for good, so theirs stay."""
+    old = Receipt.objects.filter(created_at__lt=timezone.now() - timedelta(days=limits.event_days), turn_id=None)
+    old.exclude(key__startswith="task:").delete()

@@ -20,7 +20,7 @@ from yaoyao.accounts.models import Invitation, User, Workspace
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import find
 from yaoyao.core.errors import Invalid
-from yaoyao.core.throttling import TooOften
+from yaoyao.core.throttling import TooOften, count_request
 from yaoyao.events import log
 from yaoyao.web.pages import page, posted, refusals_on
 from yaoyao.web.pagination import public_link
@@ -118,6 +118,7 @@ def join(request: HttpRequest, secret: str) -> HttpResponse:
         if request.method == "POST" or invitation.workspace.people.filter(pk=user.pk).exists():
             return enter(redirect("home"), colleagues.join(user, secret).id)
     elif form.is_valid():
+        count_request(request, None)
         with refusals_on(form):
             user, workspace = colleagues.join_as_new_user(secret, **form.cleaned_data)
             _sign_in(request, user)

@@ -5,11 +5,15 @@ import math
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from ipaddress import ip_address
 
+from django.conf import settings
 from django.core.cache import cache
+from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
 from yaoyao.core.errors import Refusal
+from yaoyao.core.limits import limits
 
 
 class TooOften(Refusal):
@@ -48,3 +52,23 @@ class Allowance:
     @property
     def _key(self) -> str:
         return "allowance:" + hashlib.sha256(self.who.encode(errors="replace")).hexdigest()
+
+
+def count_request(request: HttpRequest, user_id: int | None) -> None:
+    Allowance(f"requests {user_id or address_of(request)}", limits.max_requests_per_minute, 60).spend()
+
+
+def address_of(request: HttpRequest) -> str:
+    """The caller's. Each proxy appends the address that called it, and whatever stands before ours may be made up."""
+    hops = [*request.headers.get("X-Forwarded-For", "").split(","), request.META.get("REMOTE_ADDR") or ""]
+    hops = [hop.strip() for hop in hops if hop.strip()]
+    while len(hops) > 1 and _is_proxy(hops[-1]):
+        hops.pop()
+    return hops[-1] if hops else ""
+
+
+def _is_proxy(address: str) -> bool:
+    try:
+        return any(ip_address(address) in network for network in settings.PROXIES)
+    except ValueError:
+        return False

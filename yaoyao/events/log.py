@@ -9,6 +9,8 @@ from channels.layers import get_channel_layer
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import transaction
 from django.db.models import Q
+from django.db.models.fields.json import KT
+from django.db.models.functions import JSONObject
 from django.utils.translation import gettext_lazy as _
 
 from yaoyao.core.actors import Actor
@@ -64,10 +66,13 @@ def with_changes(before: dict[str, Any], after: dict[str, Any]) -> dict[str, Any
 
 
 def erase(workspace_id: UUID, about: Q) -> None:
-    """The caller holds the workspace's lock."""
-    events = list(Event.objects.filter(about, workspace=workspace_id).values_list("id", "data__id"))
-    emptied = [Event(id=pk, audience=NOBODY, data={"id": subject}) for pk, subject in events]
-    Event.objects.bulk_update(emptied, ["audience", "data"], batch_size=200)
+    """All but what each event was about, and what was decided. The caller holds the workspace's lock."""
+    events = Event.objects.filter(about, workspace=workspace_id)
+    for chosen, kept in [
+        (events.filter(type__startswith="approval."), ["id", "tool", "status", "decision", "answered_by"]),
+        (events.exclude(audience=NOBODY), ["id"]),
+    ]:
+        chosen.update(audience=NOBODY, data=JSONObject(**{name: KT(f"data__{name}") for name in kept}))
 
 
 def frames(reader: Actor, after: int, limit: int, through: int | None = None) -> list[dict[str, Any]]:

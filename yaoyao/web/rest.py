@@ -18,9 +18,8 @@ from yaoyao.accounts.models import User
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import represent
 from yaoyao.core.errors import Invalid, NotFound, Refusal
-from yaoyao.core.limits import limits
 from yaoyao.core.text import storable
-from yaoyao.core.throttling import Allowance
+from yaoyao.core.throttling import count_request
 from yaoyao.events import receipts
 from yaoyao.web.visitors import actor_of, suit
 
@@ -56,8 +55,7 @@ class Endpoint(GenericViewSet):
             suit(request._request, request.user)
 
     def check_throttles(self, request: Request) -> None:
-        caller = request.user.pk or request.META.get("REMOTE_ADDR")
-        Allowance(f"requests {caller}", limits.max_requests_per_minute, 60).spend()
+        count_request(request._request, request.user.pk)
 
     def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
         # A client may well ask for a download's own type, which no renderer offers.

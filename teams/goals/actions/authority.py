@@ -6,7 +6,8 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
+from django.utils import translation
 from django.utils.translation import gettext as _
 
 from teams.actions import messages, teams, turns
@@ -16,7 +17,7 @@ from teams.goals.actions.chat import stop_topic
 from teams.goals.judge import Halt
 from teams.goals.models import Assignment, Goal
 from teams.models import Team, Turn
-from yaoyao.accounts.access import lock, person
+from yaoyao.accounts.access import admin, lock, person
 from yaoyao.accounts.actions import colleagues
 from yaoyao.accounts.actions import users as accounts
 from yaoyao.accounts.models import User
@@ -91,36 +92,46 @@ def change_user(by: User, user: User, *, is_active: bool, is_admin: bool, grante
             person(by), profile.id, workspaces=[*others, *([workspace_id] if profile in wanted else [])]
         )
     accounts.update_user(by, user, is_active=is_active, is_admin=is_admin)
-    void_outdated_work(workspace_id)
+    void_outdated_work(workspace_id, unbegun_too=not is_active)
+    if not is_active:
+        for visited in user.workspaces.exclude(id=workspace_id).values_list("id", flat=True):
+            lock(Actor.server(visited))
+            _stop_direct_chats(admin(by, visited), user.pk)
 
 
 @transaction.atomic
 def part_with(actor: Actor, user_id: int) -> None:
     """Their direct chats stay private, and are there again if they come back. Work in them stops."""
     colleagues.remove_person(actor, user_id)
+    _stop_direct_chats(replace(Actor.server(actor.workspace_id), name=actor.name), user_id)
+
+
+def _stop_direct_chats(actor: Actor, user_id: int) -> None:
     theirs = Turn.objects.live().filter(workspace=actor.workspace_id, topic__team__private_to=user_id)
     for topic_id in set(theirs.values_list("topic", flat=True)):
-        stop_topic(replace(actor, kind="admin"), topic_id)
+        stop_topic(actor, topic_id)
 
 
-def void_outdated_work(workspace_id: UUID) -> None:
+def void_outdated_work(workspace_id: UUID, *, unbegun_too: bool = False) -> None:
     """End the turns and goals whose pinned authority is no longer current. The caller holds the workspace's lock."""
     server = Actor.server(workspace_id)
     begun = Turn.objects.live().filter(workspace=workspace_id, concluded=False).exclude(pinned_authority="")
     outdated = [
         turn for turn in begun.exclude(state=Turn.State.CANCELLING) if turn.pinned_authority != stamp(turn.agent_id)
     ]
-    # A turn that has not begun has pinned nothing, but must not begin for an archived agent or a disabled user.
+    # A turn that has not begun has pinned nothing, but must not begin for an archived agent.
     unbegun = Turn.objects.live().filter(workspace=workspace_id, pinned_authority="")
-    outdated += unbegun.filter(Q(agent__archived=True) | Q(workspace__owner__is_active=False))
+    outdated += unbegun if unbegun_too else unbegun.filter(agent__archived=True)
     for goal in _executing(workspace=workspace_id):
         if goal.pinned_authority != stamp(goal.topic.team.lead_id) or any(turn.goal_id == goal.id for turn in outdated):
-            state.halt(server, goal, Halt.AUTHORITY_CHANGED, _what_changed(goal))
+            with translation.override(goal.topic.language):
+                state.halt(server, goal, Halt.AUTHORITY_CHANGED, _what_changed(goal))
             advance(goal)
     for turn in outdated:
         if turn.goal_id is None:
             turns.cancel(server, [turn])
-            notice = _("{name} was stopped, because its permission, its account or its profile changed.")
+            with translation.override(turn.topic.language):
+                notice = _("{name} was stopped, because its permission, its account or its profile changed.")
             messages.notify(turn.topic, notice.format(name=turn.agent.name))
     for hidden in _executing(workspace__sponsor=workspace_id).values_list("workspace", flat=True):
         lock(Actor.server(hidden))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.utils import translation
 from django.utils.translation import gettext as _
 
 from teams.actions import messages, questions, routing, turns
@@ -45,7 +45,7 @@ def route(actor: Actor, message: Message, goal: Goal | None) -> None:
     if executing and led and lead not in readers:
         readers.append(lead)
 
-    asked = {approval.turn.agent_id: approval for approval in open_questions(topic)}
+    asked = {approval.turn.agent_id: approval for approval in questions_answered_by(message)}
     for agent in readers:
         if agent.id in asked:
             answer_with(actor, asked[agent.id], message)
@@ -72,15 +72,28 @@ def retry_reply(actor: Actor, message_id: UUID) -> Turn:
     if not topic.team.roster().filter(id=failed.agent_id).exists():
         raise CannotRetry(_("{name} is no longer in this chat.").format(name=failed.agent.name))
     later = topic.turns.filter(agent=failed.agent_id, created_at__gt=failed.created_at).order_by("created_at")
+    later = later.exclude(state__in=[Turn.State.FAILED, Turn.State.CANCELLED])
     if again := next((turn for turn in later if turn.triggers == failed.triggers), None):
         return again
     cause = {name: getattr(failed, name) for name in ("triggers", "origin", "hop", "asked_at")}
     return turns.queue(topic, failed.agent, Turn.Kind(failed.kind), **cause)
 
 
-def open_questions(topic: Topic) -> QuerySet[Approval]:
+def questions_answered_by(message: Message) -> list[Approval]:
+    """The open ones that were put to its author, or that it quotes. Anyone else answers on the card."""
+    topic = message.topic
     asked = Approval.objects.filter(status=Approval.Status.OPEN, kind=Approval.Kind.QUESTION, message__topic=topic)
-    return asked.select_related("turn")
+
+    def is_put_to_author(question: Approval) -> bool:
+        before = topic.messages.filter(author_kind="person", number__lt=question.message.number)
+        cause = question.turn.origin or before.order_by("-number").first()
+        return cause is None or cause.author_id == message.author_id
+
+    return [
+        question
+        for question in asked.select_related("turn__origin", "message")
+        if question.message_id == message.quote_id or is_put_to_author(question)
+    ]
 
 
 def answer_with(actor: Actor, question: Approval, message: Message) -> None:
@@ -122,7 +135,8 @@ def stop_goal(actor: Actor, goal_id: UUID) -> Goal:
         state.expect_open(goal)
         # A waiting goal's execution had ended. It ends anew as stopped, with a result card that says so.
         goal.change(execution_ended_at=None)
-        state.halt(actor, goal, Halt.STOPPED, _("{name} stopped it.").format(name=actor.name))
+        with translation.override(goal.topic.language):
+            state.halt(actor, goal, Halt.STOPPED, _("{name} stopped it.").format(name=actor.name))
         advance(goal)
     return goal
 

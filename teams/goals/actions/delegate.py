@@ -5,10 +5,12 @@ from dataclasses import replace
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from artifacts.actions import add_uploads, add_version
+from artifacts.models import Artifact
 from artifacts.storage import Blob
 from teams.actions import messages, teams, turns
 from teams.goals import conductors
@@ -24,7 +26,9 @@ from teams.models import Message, Team, Topic, Turn
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import find
 from yaoyao.core.errors import Conflict
+from yaoyao.core.joining import listed
 from yaoyao.core.limits import limits
+from yaoyao.core.text import one_line
 
 
 class GoalExists(Conflict):
@@ -107,20 +111,30 @@ def _pass_on(turn: Turn, topic: Topic, request: str) -> None:
     last_task = turn.topic.messages.filter(kind=Message.Kind.NOTICE, outcome="started", created_at__lt=turn.created_at)
     since = last_task.order_by("-number").values_list("number", flat=True).first() or 0
     sent = turn.topic.messages.filter(author_kind="person", number__range=(since, turn.window_end or 0))
-    uploads = {
-        file.path: file
-        for message in sent.order_by("number").prefetch_related("attachments")
-        for file in message.attachments.all()
-        if file.is_upload
-    }
+    baseline, withheld = turn.topic.tree.artifacts.uploads(), {}
+    # Colleagues can read the goal's topic, so only the files that came with the request leave a direct chat.
+    if turn.topic.team.is_direct and topic.team.workspace.people.count() > 1:
+        earlier = turn.topic.messages.filter(author_kind="person", number__lt=min(turn.triggers))
+        if last := earlier.order_by("-number").first():
+            withheld = _uploads_of(sent.filter(number__lte=last.number))
+            sent, baseline = sent.filter(number__gt=last.number), baseline.filter(created_at__gt=last.created_at)
+    uploads = _uploads_of(sent)
     carrier = replace(turn.actor, turn_id=None)
     files = [
         add_version(carrier, topic.tree, path, Blob(file.sha256, file.size_bytes)) for path, file in uploads.items()
     ]
     if zips := [file.id for file in files if uploads[file.path].is_unpacked]:
         topic.tree.artifacts.filter(id__in=zips).update(is_unpacked=True)
-        baseline = turn.topic.tree.artifacts.uploads().working_copy()
-        add_uploads(carrier, topic.tree, {file.path: Blob(file.sha256, file.size_bytes) for file in baseline})
+        unpacked = {file.path: Blob(file.sha256, file.size_bytes) for file in baseline.working_copy()}
+        add_uploads(carrier, topic.tree, unpacked)
     messages.append(turn.actor, topic, text=request, attachments=files, turn_id=None)
     started = _("“{title}” was started in {team}. Its result comes back here when it is finished.")
     messages.notify(turn.topic, started.format(title=topic.title, team=topic.team.name), task=topic, outcome="started")
+    if kept := sorted(withheld.keys() - uploads.keys()):
+        notice = _("Your earlier files stay private: {paths}. Attach them in the task if the team needs them.")
+        messages.notify(turn.topic, notice.format(paths=one_line(listed(kept), 300)))
+
+
+def _uploads_of(sent: QuerySet[Message]) -> dict[str, Artifact]:
+    sent = sent.order_by("number").prefetch_related("attachments")
+    return {file.path: file for message in sent for file in message.attachments.all() if file.is_upload}

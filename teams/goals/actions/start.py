@@ -6,7 +6,7 @@ from typing import Any, TypedDict
 from uuid import UUID
 
 from django.db import transaction
-from django.utils import timezone
+from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
@@ -17,7 +17,7 @@ from teams.goals import conductors
 from teams.goals import criteria as rules
 from teams.goals.actions import spending, state
 from teams.goals.actions.advance import advance
-from teams.goals.actions.chat import answer_with, goal_of, open_questions, route
+from teams.goals.actions.chat import answer_with, goal_of, questions_answered_by, route
 from teams.goals.actions.revise import replace_criteria
 from teams.goals.criteria import Criterion, Draft
 from teams.goals.models import Assignment, Goal
@@ -117,7 +117,8 @@ def resume_goal(actor: Actor, goal_id: UUID, *, instruction: str = "", budget: B
     if message:
         _set_going(actor, message, goal)
     else:
-        messages.notify(goal.topic, _("{name} continued the goal.").format(name=actor.name))
+        with translation.override(goal.topic.language):
+            messages.notify(goal.topic, _("{name} continued the goal.").format(name=actor.name))
         advance(goal)
     return goal
 
@@ -184,7 +185,7 @@ def _set_going(actor: Actor, message: Message, goal: Goal) -> None:
 
 def _amend_deployment(actor: Actor, goal: Goal, message: Message) -> None:
     """The protocol cannot change a run's plan, but the verdict is on the criteria as they stand at its end."""
-    if question := open_questions(goal.topic).filter(turn__goal=goal).first():
+    if question := next((one for one in questions_answered_by(message) if one.turn.goal_id == goal.id), None):
         answer_with(actor, question, message)
         return
     goal.has_news = True

@@ -11,6 +11,7 @@ from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from teams.actions import messages, teams
+from teams.goals import conductors
 from teams.goals.actions.authority import Busy
 from teams.goals.actions.chat import goal_of, stop_topic
 from teams.models import Message, Topic
@@ -42,10 +43,13 @@ def delete_topic(actor: Actor, topic_id: UUID) -> None:
     log.erase(
         actor.workspace_id, Q(data__topic=ids[0]) | Q(data__task=ids[0]) | Q(data__goal=ids[-1]) | Q(data__id__in=ids)
     )
-    about = Q(result__topic=ids[0]) | Q(result__goal=ids[-1]) | Q(turn_id__in=topic.turns.values("id"))
+    about = Q(result__topic=ids[0]) | Q(result__goal=ids[-1]) | Q(result__id__in=ids)
+    about |= Q(turn_id__in=topic.turns.values("id"))
     Receipt.objects.filter(about, workspace=actor.workspace_id).delete()
     cards = list(Message.objects.filter(task=topic).values_list("id", flat=True))
     log.record(actor, "topic.removed", {"id": topic.id, "team": team.id, "title": topic.title}, team.audience)
+    if goal and goal.is_deployed:
+        conductors.manager().forget(goal)
     tree.artifacts.all().delete()
     was_default = team.default_topic_id == topic.id
     topic.delete()

@@ -9,7 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from yaoyao.accounts import access
-from yaoyao.accounts.actions.users import create_user
+from yaoyao.accounts.actions.users import draft_user, enrol
 from yaoyao.accounts.models import Invitation, User, Workspace
 from yaoyao.accounts.serializers import InvitationSerializer, PersonSerializer
 from yaoyao.core.actors import Actor
@@ -67,13 +67,13 @@ def join(user: User, secret: str) -> Workspace:
     return workspace
 
 
-@transaction.atomic
 def join_as_new_user(secret: str, username: str, password: str) -> tuple[User, Workspace]:
     invitation = invitation_with(secret)
     if not invitation.creates_account:
         raise Forbidden(_("Only an admin's invitation can create an account. Sign in, or ask an admin for one."))
-    user = create_user(username, password, by=invitation.created_by)
-    return user, join(user, secret)
+    user = draft_user(username, password)
+    with transaction.atomic():
+        return enrol(user, by=invitation.created_by), join(user, secret)
 
 
 @transaction.atomic

@@ -23,15 +23,23 @@ _SETUP_SALT = "yaoyao.setup"
 
 def create_user(username: str, password: str | None, *, is_admin: bool = False, by: User | None = None) -> User:
     """Make a user with a workspace. With no password, they can use only API tokens."""
+    return enrol(draft_user(username, password, is_admin=is_admin), by=by)
+
+
+def draft_user(username: str, password: str | None, *, is_admin: bool = False) -> User:
     user = User(username=User.normalize_username(username), is_staff=is_admin, is_superuser=is_admin)
     _set_password(user, password, "password")
-    with transaction.atomic():
-        try:
-            user.full_clean()
-        except ValidationError as error:
-            raise Invalid(" ".join(error.messages), field="username") from None
-        user.save()
-        open_workspace(user, by=by)
+    return user
+
+
+@transaction.atomic
+def enrol(user: User, *, by: User | None = None) -> User:
+    try:
+        user.full_clean()
+    except ValidationError as error:
+        raise Invalid(" ".join(error.messages), field="username") from None
+    user.save()
+    open_workspace(user, by=by)
     return user
 
 
