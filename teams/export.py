@@ -9,6 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from teams.models import Approval, Message, Topic
+from yaoyao.core.markdown import unmarked
 
 BATCH = 500
 
@@ -30,7 +31,7 @@ def _blocks(message: Message) -> Iterator[str]:
     yield f"## {_literal(author)} · {timezone.localtime(message.created_at):%Y-%m-%d %H:%M}"
     # Quoted, so that no heading or open code fence in a message can pass for the next speaker, or swallow them.
     if message.quote:
-        yield _quoted(_quoted(f"{_literal(message.quote.author_name)}: {_literal(message.quote.text[:200])}"))
+        yield _quoted(_quoted(f"{_literal(message.quote.author_name)}: {_literal(unmarked(message.quote.text)[:200])}"))
     yield from map(_quoted, [message.text, message.detail, *message.notes])
     if message.status == Message.Status.CANCELLED:
         yield "*{}*".format(_("Stopped"))

@@ -1,7 +1,7 @@
 """Who a message mentions."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TypeVar
 
 from yaoyao.agents.actions.agents import EVERYONE
@@ -15,11 +15,11 @@ _LETTER = re.compile(rf"[^\W{CJK}]")
 _IN_ADDRESS = re.compile(r"(?<=[a-z0-9._%+-])@[\w-]{1,63}\.[a-z]{2}|(?<=/)@")
 
 
-def mentioned(text: str, roster: Mapping[T, str]) -> list[T]:
+def mentioned(text: str, roster: Mapping[T, str], everyone: Iterable[T] | None = None) -> list[T]:
     """The members that the text mentions, in order. The longest name that fits wins."""
     if "@" not in fold(text):
         return []
-    names = {name: list(roster) for name in EVERYONE}
+    names = {name: list(everyone or roster) for name in EVERYONE}
     for member, name in roster.items():
         names.setdefault(fold(name), []).append(member)
     longest_first = sorted(names, key=len, reverse=True)

@@ -1,12 +1,14 @@
 // Every page of a signed-in person: the socket says what changed, and the server renders it.
 import { forgetDrafts } from "./drafts.js";
 import "./inbox.js";
-import "./page.js";
+import { toastOnNextPage } from "./page.js";
 import { refreshRegions } from "./regions.js";
 import { listen } from "./socket.js";
 import { showLocalTimes } from "./times.js";
 
-const { workspace, after } = document.body.dataset;
+const NEW_SESSION_MS = 1000;
+
+const { workspace, after, user, removed } = document.body.dataset;
 const topic = document.getElementById("topic")?.dataset.topic;
 
 function setCookie(name, value) {
@@ -27,10 +29,13 @@ document.addEventListener("DOMContentLoaded", () =>
     onEvent(frame) {
       const isHere = Boolean(topic) && frame.data.topic === topic;
       if (frame.type !== "goal.usage" || isHere) refreshRegions(frame.type, isHere);
+      if (frame.type === "person.removed" && String(frame.data.id) === user) toastOnNextPage(removed);
       feed.dispatchEvent(new CustomEvent("event", { detail: frame }));
     },
     onDelta: (delta) => feed.dispatchEvent(new CustomEvent("delta", { detail: delta })),
     onConnection: (isUp) => (document.getElementById("offline").hidden = isUp),
+    // A new password ends the old session before its answer brings the new one, and leaving at once would lose that.
+    onEnded: () => setTimeout(() => document.querySelector("form [aria-busy]") || location.assign("/"), NEW_SESSION_MS),
   }),
 );
 

@@ -101,7 +101,7 @@ export function startComposer(topic) {
     if (!modes.contains(target) || (detail && target.closest("label"))) modes.open = false;
     const button = target.closest("[data-quote]");
     if (!button) return;
-    const [author, said] = [button.closest("header").firstElementChild.textContent, button.parentElement.dataset.text];
+    const [author, said] = ["header strong", ".prose"].map((part) => button.closest(".message").querySelector(part).textContent.trim());
     setQuote({ id: button.dataset.quote, text: `${author}: ${said.slice(0, QUOTE_CHARS)}` });
   });
   modes.addEventListener("keydown", (event) => {

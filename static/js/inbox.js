@@ -1,7 +1,7 @@
 // The sidebar lists what needs the person. This carries that to the tab's title, the app's icon and notifications.
 import { call } from "./api.js";
 
-const title = document.title;
+let title = document.title;
 const sidebar = document.getElementById("chats");
 const button = document.getElementById("allow-notifications");
 const itemIds = () => document.getElementById("to-inbox").dataset.items.split(" ").filter(Boolean);
@@ -11,6 +11,11 @@ function showCount() {
   const count = itemIds().length;
   document.title = count ? `(${count}) ${title}` : title;
   navigator.setAppBadge?.(count).catch(() => {});
+}
+
+export function retitle(old, now) {
+  title = title.replace(old ?? now, () => now);
+  showCount();
 }
 
 async function notify() {

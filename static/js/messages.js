@@ -67,11 +67,11 @@ function fillGap(id) {
   setTimeout(() => gaps.delete(id) && showMessage(id), GAP_RETRY_MS);
 }
 
-const hit = conversation.querySelector(".hit");
+const opening = conversation.querySelector(".hit") ?? conversation.querySelector(".new-from-here");
 const toLatest = document.getElementById("to-latest");
 const isInThePast = () => Boolean(conversation.querySelector(".later"));
 const isNearBottom = () => scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < NEAR_BOTTOM_PX;
-let isFollowing = !hit;
+let isFollowing = !opening;
 let lastTop = 0;
 
 export const isAtTheEnd = () => isNearBottom() && !isInThePast();
@@ -98,5 +98,5 @@ for (const streaming of conversation.querySelectorAll('[data-status="streaming"]
 }
 showLocalTimes(conversation);
 toLatest.addEventListener("click", follow);
-hit?.scrollIntoView({ block: "center" });
+opening?.scrollIntoView({ block: opening.matches(".hit") ? "center" : "start" });
 isFollowing ||= isAtTheEnd();

@@ -9,6 +9,8 @@ export function toast(text, ms = TOAST_MS) {
   setTimeout(() => note.remove(), ms);
 }
 
+export const toastOnNextPage = (text) => sessionStorage.setItem("toast", text);
+
 export function showPane(pane) {
   document.getElementById("app").dataset.pane = pane;
   // The button that was pressed is now out of sight, and would take the focus with it.
@@ -97,3 +99,8 @@ document.addEventListener("pointerdown", () => (hasUsedKeys = false));
 addEventListener("pageshow", () => document.querySelectorAll("[aria-busy]").forEach((one) => (one.ariaBusy = null)));
 for (const note of document.querySelectorAll(".toast")) setTimeout(() => note.remove(), TOAST_MS);
 navigator.serviceWorker?.register("/service-worker.js");
+// Deferred, so that a browser which refuses storage does not break the modules that import this one.
+setTimeout(() => {
+  if (sessionStorage.toast) toast(sessionStorage.toast);
+  sessionStorage.removeItem("toast");
+});

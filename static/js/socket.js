@@ -3,7 +3,7 @@ const ACCESS_ENDED = 4401;
 const RESYNC = 4410;
 const MAX_WAIT_MS = 5000;
 
-export function listen(after, { onEvent, onDelta, onConnection }) {
+export function listen(after, { onEvent, onDelta, onConnection, onEnded }) {
   let failures = 0;
 
   function connect() {
@@ -23,7 +23,7 @@ export function listen(after, { onEvent, onDelta, onConnection }) {
       onEvent(frame);
     };
     socket.onclose = ({ code }) => {
-      if (code === ACCESS_ENDED) return location.assign("/");
+      if (code === ACCESS_ENDED) return onEnded();
       if (code === RESYNC) return location.reload();
       if (failures) onConnection(false);
       setTimeout(connect, Math.min(250 * 2 ** failures++, MAX_WAIT_MS));

@@ -4,21 +4,28 @@ import { startComposer } from "./composer.js";
 import "./dialogs.js";
 import "./history.js";
 import { addDelta, showMessage } from "./messages.js";
-import { showPane } from "./page.js";
+import { retitle } from "./inbox.js";
+import { showPane, toastOnNextPage } from "./page.js";
 import "./reading.js";
 
-const { topic, team } = document.getElementById("topic").dataset;
+const { topic, team, deleted } = document.getElementById("topic").dataset;
 
 feed.addEventListener("delta", ({ detail }) => addDelta(detail));
 feed.addEventListener("event", ({ detail: { type, data } }) => {
   const [subject] = type.split(".");
   if (data.topic === topic && subject === "message") showMessage(data.id, data.status);
   if (data.topic === topic && subject === "approval") showMessage(data.message);
-  if (type === "topic.removed" && data.id === topic) location.replace(`/teams/${team}`);
+  if (type === "topic.removed" && data.id === topic) {
+    location.replace(`/teams/${team}`);
+    toastOnNextPage(deleted.replace("{title}", () => data.title));
+  }
   // The composer itself depends on these, and its draft is kept.
   const changed = [topic, team].includes(data.id) ? Object.keys(data.was ?? {}) : [];
   if (changed.some((field) => ["archived", "members", "lead"].includes(field))) location.reload();
-  if (type === "topic.updated" && data.id === topic) document.querySelector("#rename input").defaultValue = data.title;
+  if (type === "topic.updated" && data.id === topic) {
+    document.querySelector("#rename input").defaultValue = data.title;
+    retitle(data.was.title, data.title);
+  }
 });
 
 startComposer(topic);

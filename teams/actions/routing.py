@@ -5,12 +5,28 @@ from django.utils.translation import gettext as _
 from teams.actions import messages, turns
 from teams.mentions import mentioned
 from teams.models import Message, Topic, Turn
+from yaoyao.accounts.models import User
 from yaoyao.agents.models import Agent
 from yaoyao.core.limits import limits
+from yaoyao.core.text import fold
 
 
 def mentioned_agents(topic: Topic, text: str) -> list[Agent]:
     return mentioned(text, {agent: agent.name for agent in topic.team.roster()})
+
+
+def address(message: Message) -> list[Agent]:
+    """The agents that a person's message is for. The colleagues that it mentions find it in their inbox."""
+    topic, agents = message.topic, list(message.topic.team.roster())
+    names: dict[Agent | User, str] = {agent: agent.name for agent in agents}
+    if "@" in fold(message.text):
+        names |= {person: person.username for person in topic.team.colleagues_of(int(message.author_id))}
+    named = mentioned(message.text, names, everyone=agents)
+    for person in named:
+        if isinstance(person, User):
+            mention = {"last_mention": message.number}
+            topic.marks.update_or_create(user=person, defaults=mention, create_defaults={**mention, "number": 0})
+    return [one for one in named if isinstance(one, Agent)] if named else [topic.team.lead]
 
 
 def hand_over(turn: Turn) -> None:

@@ -41,6 +41,7 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("number", models.PositiveIntegerField()),
+                ("last_mention", models.PositiveIntegerField(default=0)),
                 (
                     "topic",
                     models.ForeignKey(

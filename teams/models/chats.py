@@ -6,7 +6,7 @@ from django.db.models.functions import Coalesce
 from django.utils.translation import gettext_lazy as _
 
 from artifacts.models import Artifact, Tree
-from yaoyao.accounts.models import Workspace
+from yaoyao.accounts.models import User, Workspace
 from yaoyao.agents.models import Agent, Profile
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import Record, highest
@@ -57,6 +57,11 @@ class Team(Record):
 
     def __str__(self) -> str:
         return self.name
+
+    def colleagues_of(self, user_id: int | None) -> models.QuerySet[User]:
+        """The other people who can read this chat."""
+        people = User.objects.filter(workspaces=self.workspace_id, is_active=True).exclude(pk=user_id or 0)
+        return people.none() if self.is_direct else people.order_by("username")
 
     def roster(self) -> models.QuerySet[Agent]:
         """The members who can work."""
@@ -163,7 +168,7 @@ class Message(Record):
     detail = models.TextField(_("detail"), blank=True)
     """Why a reply failed, or the body of a card."""
     outcome = models.CharField(max_length=32, blank=True)
-    """On a notice or a result: the status that it reports, or `started` or `sent_back`."""
+    """On a notice or a result: the status that it reports, or `started` or `sent_back`. On a reply: `retried`."""
     notes = models.JSONField(_("notes"), default=list, blank=True)
     """On a result: what its reader should know before relying on it."""
     reasoning = models.TextField(_("reasoning"), blank=True)
@@ -195,6 +200,8 @@ class ReadMark(models.Model):
     topic = models.ForeignKey(Topic, models.CASCADE, related_name="marks", db_index=False)
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
     number = models.PositiveIntegerField()
+    last_mention = models.PositiveIntegerField(default=0)
+    """The number of the latest message in which a colleague mentioned them."""
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["topic", "user"], name="one_mark_per_reader")]

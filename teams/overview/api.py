@@ -95,7 +95,7 @@ class Overview(Endpoint):
 
     @extend_schema(operation_id="inbox_list", responses=InboxSerializer)
     def inbox(self, request: Request) -> Response:
-        """What needs you. A finished goal leaves it once you have read its topic."""
+        """What needs you. A mention or a finished goal leaves it once you have read its topic."""
         return self.respond(lambda: {"results": inbox.inbox(self.actor), "next": None}, InboxSerializer)
 
     @extend_schema(operation_id="snapshot_retrieve", responses=SnapshotSerializer)

@@ -1,10 +1,10 @@
-"""What needs a person: approvals, questions, goals that wait, and results that they have not seen."""
+"""What needs a person: approvals, questions, mentions, goals that wait, and results that they have not seen."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from uuid import UUID
 
-from django.db.models import Exists, OuterRef, QuerySet, Subquery
+from django.db.models import Exists, F, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
@@ -12,7 +12,7 @@ from teams.goals.models import Goal
 from teams.models import Approval, Message, ReadMark, Topic
 from yaoyao.core.actors import Actor
 
-KINDS = ("approval", "question", "waiting", "finished")
+KINDS = ("approval", "question", "mention", "waiting", "finished")
 MAX_OF_A_KIND = 100
 RESULTS_FOR = timedelta(days=30)
 
@@ -25,6 +25,7 @@ class Item:
     since: datetime
     approval: Approval | None = None
     goal: Goal | None = None
+    message: Message | None = None
 
     @property
     def id(self) -> str:
@@ -42,6 +43,7 @@ def inbox(actor: Actor) -> list[Item]:
     waiting = goals.filter(~Exists(asked.filter(turn__goal=OuterRef("pk"))), status=Goal.Status.WAITING)
     holding_up = [
         *map(_request, asked.select_related("message__topic__team").order_by("-created_at")[:MAX_OF_A_KIND]),
+        *_mentions(actor),
         *_about(waiting, "waiting"),
     ]
     return [*sorted(holding_up, key=lambda item: item.since, reverse=True), *_about(_unseen(goals, actor), "finished")]
@@ -54,6 +56,16 @@ def _unseen(goals: QuerySet[Goal], actor: Actor) -> QuerySet[Goal]:
     results = Message.objects.filter(topic=OuterRef("topic"), kind=Message.Kind.RESULT, number__gt=OuterRef("seen"))
     ended = ended.exclude(status__in=[*Goal.OPEN, Goal.Status.CANCELLED]).alias(seen=Coalesce(Subquery(mark), 0))
     return ended.filter(Exists(results))
+
+
+def _mentions(actor: Actor) -> list[Item]:
+    """The latest unread one of each topic."""
+    topics = Topic.objects.visible_to(actor).filter(archived=False, team__archived=False)
+    marks = ReadMark.objects.filter(user=actor.user_id, last_mention__gt=F("number"), topic__in=topics)
+    latest = Message.objects.filter(topic=OuterRef("topic"), number=OuterRef("last_mention")).values("id")
+    found = Message.objects.filter(id__in=marks.values(message=Subquery(latest))).select_related("topic__team")
+    newest = found.order_by("-created_at")[:MAX_OF_A_KIND]
+    return [Item("mention", one.topic, one.text, one.created_at, message=one) for one in newest]
 
 
 def _request(approval: Approval) -> Item:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet, TextField, Value
+from django.db.models.functions import Replace
 
 from artifacts import indexing
 from artifacts.models import Artifact
@@ -16,6 +17,7 @@ from yaoyao.core.actors import Actor
 PAGE_SIZE = 30
 KINDS = ("message", "file")
 READ_AT_ONCE = 5
+TOPICS_SHOWN = 8
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,11 @@ def search(
     older = {"created_at__lt": before} if before else {}
     found: list[Message | Artifact] = []
     if kind != "file":
-        messages = Message.objects.filter(words.holding(q, "text", "detail"), topic__in=topics, **older)
+        # A reader does not see the marks of bold text, and Chinese has no space beside them.
+        messages = Message.objects.alias(
+            shown=F("text") if "*" in q else Replace("text", Value("**"), output_field=TextField())
+        )
+        messages = messages.filter(words.holding(q, "shown", "detail"), topic__in=topics, **older)
         found += messages.order_by("-created_at")[: limit + 1]
     if kind != "message":
         # So that a new file is found the moment it is there. A large import is left to the task.
@@ -59,6 +65,11 @@ def search(
     places, pattern = topics.select_related("team").in_bulk(set(map(_topic_of, found))), words.pattern_for(q)
     hits = [_hit(one, places[_topic_of(one)], pattern) for one in found[:limit] if _topic_of(one) in places]
     return hits, found[limit - 1].created_at if len(found) > limit else None
+
+
+def topics_named(actor: Actor, q: str) -> list[Topic]:
+    found = Topic.objects.visible_to(actor).filter(words.holding(q, "title")).select_related("team")
+    return list(found.order_by("-created_at")[:TOPICS_SHOWN]) if words.terms_in(q) else []
 
 
 def is_partial(actor: Actor) -> bool:
@@ -79,7 +90,7 @@ def _hit(found: Message | Artifact, topic: Topic, pattern: re.Pattern[str]) -> H
         return Hit(
             "message",
             *facts,
-            words.snippet(found.text if pattern.search(found.text) else found.detail, pattern),
+            words.snippet(found.detail if pattern.search(found.detail) else found.text, pattern),
             number=found.number,
         )
     return Hit("file", *facts, words.snippet(found.search_text.text, pattern), path=found.path)

@@ -48,6 +48,7 @@ def search(request: HttpRequest, actor: Actor) -> HttpResponse:
     try:
         hits, more = searching.search(actor, query, kind=kind, before=before)
         context = {"hits": hits, "more": more and more.isoformat(), "pattern": words.pattern_for(query)}
+        context["named"] = [] if kind or before else searching.topics_named(actor, query)
         context["is_partial"] = query and kind != "message" and searching.is_partial(actor)
     except Invalid as refusal:
         context = {"refusal": refusal}

@@ -1,6 +1,6 @@
 """The conversation. Each partial serves both the page and its live updates."""
 
-from typing import Any
+from typing import Any, cast
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -39,16 +39,19 @@ def topic(request: HttpRequest, actor: Actor, topic_id: UUID) -> HttpResponse:
     shown = find(Topic.objects.visible_to(actor).as_read_by(actor).select_related("team__lead"), topic_id)
     at = request.GET.get("at", "")
     hit = int(at) if at.isdecimal() and len(at) < 10 else None
+    last, read = shown.last_number(), cast(Any, shown).read_through
+    middle = hit or (read if last - read >= PAGE_SIZE else None)
     context = {
         "last_event": last_event,
+        "colleagues": shown.team.colleagues_of(actor.user_id),
         "hit": hit,
         "everyone": EVERYONE[get_language() == "zh-hans"],
         "members": list(shown.team.roster()),
         "deliver_note": "" if shown.team.reaches_the_web() else FROM_MEMORY,
         "modes": _modes(actor),
         **topics_beside(shown),
-        **_page_of(shown.messages.filter(number__lte=hit + PAGE_SIZE // 2) if hit else shown.messages.all()),
-        "has_later": hit and hit + PAGE_SIZE // 2 < shown.last_number(),
+        **_page_of(shown.messages.filter(number__lte=middle + PAGE_SIZE // 2) if middle else shown.messages.all()),
+        "has_later": middle and middle + PAGE_SIZE // 2 < last,
         **_activity(shown, actor),
         **panel_context(shown),
     }

@@ -39,9 +39,13 @@ def test_two_people_share_a_room_and_its_inbox_until_one_is_removed(page, new_pa
     expect(page.locator(".new-from-here")).to_be_visible()
     eventually(lambda: (topic := api.get("snapshot")["topics"][0])["read_through"] == topic["last_message"])
 
+    bo.get_by_role("textbox", name="Message").fill("@ad")
+    bo.get_by_role("option", name="ada").click()
+    bo.get_by_role("button", name="Send").click()
     page.goto(f"{server.url}/people")
     page.get_by_role("button", name="Remove").click()
     page.get_by_role("dialog").get_by_role("button", name="Remove").click()
+    expect(bo.get_by_text("You are no longer in the workspace of ada")).to_be_visible()
     expect(bo.get_by_text("Start with a team")).to_be_visible()
     assert bo.goto(f"{server.url}/topics/{api.topic}").status == 404
 
@@ -70,3 +74,22 @@ def test_a_finished_goal_is_announced_and_the_app_installs_and_opens_offline(new
     server.kill()
     page.reload()
     expect(page.get_by_role("heading", name="The server cannot be reached")).to_be_visible()
+
+
+def test_changing_a_password_keeps_this_browser_signed_in(page, server):
+    assert server.start().api.team
+    sign_in(page, server.url)
+    page.goto(f"{server.url}/account")
+
+    def slowly(route):
+        """The socket closes while the new session is still on its way."""
+        response = route.fetch(max_redirects=0)
+        page.wait_for_timeout(1500 if route.request.method == "POST" else 0)
+        route.fulfill(response=response)
+
+    page.route("**/account", slowly)
+    page.get_by_label("Current password").fill(PASSWORD)
+    page.get_by_label("New password").fill("another long phrase")
+    page.get_by_role("button", name="Change password").click()
+    expect(page.get_by_text("Your password is changed")).to_be_visible()
+    assert "/account" in page.url

@@ -59,6 +59,7 @@ def test_a_click_by_someone_else_keeps_the_topics_language(office, eve):
     assert len(told) == 2
     assert not any("stopped" in text or "continued" in text for text in told)
     office.patch("me", language="")
+    office.remember()  # A criterion's note is worded for its reader, so the events above hold another language.
 
 
 def test_disabling_someone_stops_their_direct_chats_everywhere(office, eve, boss):
@@ -73,3 +74,13 @@ def test_an_admin_withdraws_an_invitation_and_removes_a_colleague(office, eve, b
     browser.post("/admin/accounts/invitation/", {"action": "withdraw", "_selected_action": invitation["id"]})
     browser.post("/admin/accounts/user/", {"action": "remove", "_selected_action": eve.user.pk})
     assert (Invitation.objects.count(), [one["name"] for one in office.all("people")]) == (0, ["ada"])
+
+
+def test_a_mention_reaches_a_colleagues_inbox_and_no_agent(office, eve):
+    office.say("请@eve看一下")
+    assert (office.turns(), office.all("inbox")) == ([], [])
+    assert [(one["kind"], one["text"]) for one in eve.all("inbox")] == [("mention", "请@eve看一下")]
+    eve.post(f"topics/{office.topic}/read")
+    office.say("@all hello")
+    office.say("@eve is not here", topic=direct_chat(office, office))
+    assert (eve.all("inbox"), len(office.turns())) == ([], 3)

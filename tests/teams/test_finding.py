@@ -115,3 +115,19 @@ def test_search_says_when_an_import_is_still_being_read(office):
     office.work()
     page = office.get("search?q=walrus")
     assert (len(page["results"]), page["is_partial"]) == (20, False)
+
+
+def test_search_sees_through_bold_text_and_finds_a_topic_by_its_title(office):
+    office.say("**热泵**的成本")
+    assert (found(office, "热泵的成本"), found(office, "**热泵**")) == (["热泵的成本"], ["**热泵**的成本"])
+    topic = office.new_topic("锅炉调研")
+    assert f'href="/topics/{topic}"' in office.browser().get("/search?q=调研").text
+
+
+def test_a_long_backlog_opens_at_its_first_unread_message(office, outsider):
+    outsider.join(office)
+    office.say("Mine")
+    for number in range(62):
+        outsider.say(f"@ada note {number}.", topic=office.topic)
+    page = office.browser().get(f"/topics/{office.topic}").text
+    assert [part in page for part in ("new-from-here", "note 0.", "note 61.", 'class="later"')] == [1, 1, 0, 1]

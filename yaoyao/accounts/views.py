@@ -107,7 +107,8 @@ def people(request: HttpRequest, actor: Actor) -> HttpResponse:
         "invitations": Invitation.objects.visible_to(actor).order_by("-created_at"),
         "is_local": not settings.PUBLIC_URL and request.get_host().startswith(("127.", "localhost", "[::1]")),
     }
-    return render(request, "accounts/people.html", context)
+    part = request.GET.get("part")
+    return render(request, f"accounts/{part if part in {'members', 'invitations'} else 'people'}.html", context)
 
 
 @never_cache

@@ -34,3 +34,8 @@ _cleaner = nh3.Cleaner(
 
 def render(text: str) -> SafeString:
     return mark_safe(_cleaner.clean(parser.render(text)))
+
+
+def unmarked(text: str) -> str:
+    """For a line's worth, without the commonest marks."""
+    return re.sub(r"^#{1,6} |\*\*|`", "", text, flags=re.MULTILINE)

@@ -9,6 +9,7 @@ from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from yaoyao.core.errors import Invalid
+from yaoyao.core.markdown import unmarked
 from yaoyao.core.text import storable
 
 MAX_TERMS, MAX_QUERY_CHARS = 8, 200
@@ -42,6 +43,7 @@ def pattern_for(query: str) -> re.Pattern[str]:
 
 
 def snippet(text: str, pattern: re.Pattern[str]) -> str:
+    text = plain if pattern.search(plain := unmarked(text)) else text
     start = max(0, found.start() - LEAD_IN_CHARS) if (found := pattern.search(text)) else 0
     end = start + SNIPPET_CHARS
     return "…" * (start > 0) + " ".join(text[start:end].split()) + "…" * (end < len(text))

@@ -1,7 +1,9 @@
 import json
+from functools import reduce
+from operator import or_
 
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.html import format_html
@@ -17,6 +19,7 @@ _MEANINGS = {
     "profile.removed": _("Revoked from this workspace"),
     "workspace.created": _("New user"),
 }
+_LABELS = ("name", "title", "path", "request")
 _ACTORS = {"person": _("Person"), "admin": _("Admin"), "agent": _("Agent"), "system": _("System")}
 _BY_ACTOR = labelled_filter("actor_kind", _("kind of actor"), _ACTORS)
 
@@ -27,7 +30,7 @@ class EventAdmin(ReadOnlyAdmin):
     list_display = ["created_at", "workspace", "seq", "type", "acted_as", "actor_name"]
     list_filter = [_BY_ACTOR, BY_WORKSPACE, "created_at", "type"]
     list_select_related = ["workspace"]
-    search_fields = ["actor_name", "=actor_id", "=turn_id", "workspace__name"]
+    search_fields = ["type", "actor_name", "=actor_id", "=turn_id", "workspace__name"]
     ordering = ["-id"]
     fields = [
         *("created_at", "workspace", "seq", "type", "acted_as", "actor_name"),
@@ -52,18 +55,25 @@ class EventAdmin(ReadOnlyAdmin):
 class AuditAdmin(EventAdmin):
     """Who changed what, and in which turn. What people and agents say is under Messages."""
 
-    list_display = ["created_at", "workspace", "actor_name", "acted_as", "type", "subject", "change", "in_turn"]
+    list_display = ["created_at", "workspace", "actor_name", "type", "what", "in_turn"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet:
         return super().get_queryset(request).exclude(actor_kind="system").exclude(type__startswith="message.")
 
+    def get_search_results(self, request: HttpRequest, queryset: QuerySet, search_term: str) -> tuple[QuerySet, bool]:
+        found, has_doubles = super().get_search_results(request, queryset, search_term)
+        named = reduce(or_, (Q(**{f"data__{key}__icontains": search_term}) for key in _LABELS))
+        return found | queryset.filter(named, audience__in=[log.WORKSPACE, log.STAFF]), has_doubles
+
     @admin.display(description=_("subject"))
+    def what(self, event: Event) -> str:
+        return format_html('{}<br><span class="quiet">{}</span>', self.subject(event), self.change(event))
+
     def subject(self, event: Event) -> str:
-        label = next((event.data[key] for key in ("name", "title", "path", "request") if key in event.data), None)
+        label = next((event.data[key] for key in _LABELS if key in event.data), None)
         is_shown = label and event.audience in {log.WORKSPACE, log.STAFF}
         return one_line(str(label if is_shown else event.data["id"]), 60)
 
-    @admin.display(description=_("change"))
     def change(self, event: Event) -> str:
         if event.audience not in {log.WORKSPACE, log.STAFF}:
             return ""

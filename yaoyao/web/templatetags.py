@@ -27,6 +27,9 @@ register = template.Library()
 register.filter("markdown", markdown.render)
 
 
+register.filter(markdown.unmarked)
+
+
 @register.filter
 def utf8_length(words: str) -> int:
     return len(words.encode())

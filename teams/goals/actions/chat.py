@@ -35,17 +35,18 @@ def send_message(
 
 
 def route(actor: Actor, message: Message, goal: Goal | None) -> None:
-    """To the agents that it mentions, else the lead. During a goal the lead always reads it."""
+    """To those that it mentions, else the lead. During a goal the lead always reads it."""
     topic = message.topic
     lead = topic.team.lead
     executing = goal if goal and goal.is_executing else None
     # A runtime reads no chat, so beside a deployment the agents only talk.
     led = goal if goal and not goal.is_deployed else None
-    readers = routing.mentioned_agents(topic, message.text) or [lead]
+    readers = routing.address(message)
+    # A word to a colleague alone is no answer to an agent.
+    asked = {approval.turn.agent_id: approval for approval in questions_answered_by(message) if readers}
     if executing and led and lead not in readers:
         readers.append(lead)
 
-    asked = {approval.turn.agent_id: approval for approval in questions_answered_by(message)}
     for agent in readers:
         if agent.id in asked:
             answer_with(actor, asked[agent.id], message)
@@ -75,6 +76,8 @@ def retry_reply(actor: Actor, message_id: UUID) -> Turn:
     later = later.exclude(state__in=[Turn.State.FAILED, Turn.State.CANCELLED])
     if again := next((turn for turn in later if turn.triggers == failed.triggers), None):
         return again
+    reply.change(outcome="retried")
+    messages.announce(actor, reply)
     cause = {name: getattr(failed, name) for name in ("triggers", "origin", "hop", "asked_at")}
     return turns.queue(topic, failed.agent, Turn.Kind(failed.kind), **cause)
 
