@@ -61,7 +61,7 @@ def test_a_draft_outlasts_switches_and_reloads_and_a_failed_send_is_not_doubled(
         page.get_by_role("link", name="Elsewhere").click()
     expect(box).to_have_value("")
     page.get_by_role("link", name="General").click()
-    expect(page.locator("#quoting")).to_contain_text("Lead: A **first** answer")
+    expect(page.locator("#quoting")).to_contain_text("Lead: A first answer")
 
     def lose_the_answer(route):
         route.fetch(url=route.request.url.replace(LAN_NAME, "127.0.0.1"), headers=route.request.all_headers())

@@ -144,6 +144,7 @@ def test_no_request_gets_a_500_or_a_reply_outside_the_schema(server, model):
     server.variables["PATH"] = ""  # So it finds no sandbox, and does not try one out.
     api = server.start(program=["-P", fenced_server.__file__]).api
     fuzzer, profiles = Fuzzer(server, furnish(api, model)), api.all("profiles")
+    settled = len(server.output)  # Libraries look for `uname` and GDAL when they are first loaded.
     for operation in fuzzer.operations:
         fuzzer.generate(operation)
         fuzzer.awkward(operation)
@@ -151,6 +152,6 @@ def test_no_request_gets_a_500_or_a_reply_outside_the_schema(server, model):
     assert fuzzer.failures == {}, "\n".join(map(str, fuzzer.failures.items()))
     assert [name for name, status in awkward_headers(server) if int(status) >= 500] == []
     assert len(fuzzer.succeeded) > len(fuzzer.operations) * 2 / 3
-    assert fenced_server.ALARM not in server.output
+    assert fenced_server.ALARM not in server.output[settled:]
     assert api.all("profiles") == profiles
     assert not any("command" in (one["check"] or {}) for goal in api.all("goals") for one in goal["criteria"])
