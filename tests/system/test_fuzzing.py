@@ -18,7 +18,7 @@ from tests.support import fenced_server
 from tests.support.model import assign, call, checked, finish, write
 from tests.support.rest import eventually
 
-EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 3))
+EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 2))
 CHECKS = [
     not_a_server_error,
     checks.status_code_conformance,

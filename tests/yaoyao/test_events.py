@@ -52,7 +52,8 @@ def noting_calls(called):
 
 
 def test_after_every_action_the_events_add_up_to_what_rest_shows(profile, model, loopback):
-    called = set()
+    importlib.import_module("runtimes.backends.model")  # Its libraries load slowly while calls are noted.
+    actions, called = every_action(), set()
     with noting_calls(called):
         boss = accounts.create_first_admin(accounts.setup_token(), "boss", PASSWORD)
         office = Office("ada")
@@ -159,7 +160,6 @@ def test_after_every_action_the_events_add_up_to_what_rest_shows(profile, model,
                 step()
             office.assert_events_add_up()
         assert office.goal()["status"] == status
-    actions = every_action()
     assert len(actions) > 25
     assert [name for code, name in actions.items() if code not in called] == []
     assert_described(
