@@ -13,9 +13,10 @@ A negation reaches only as far as a list of short items, because a missed need c
 
 import re
 
+# Groups are atomic, not possessive: before Python 3.11.5, a possessive group can loop for ever.
 _WORD = "(?:w|cc?+)"
-_NAME = f"(?:K(?:{_WORD}?K){{0,8}}+)"
-_ITEM = f"{_WORD}{{0,2}}+(?:{_NAME}{_WORD}?+)?+"
+_NAME = f"(?>K(?:{_WORD}?K){{0,8}})"
+_ITEM = f"(?>{_WORD}{{0,2}}(?:{_NAME}{_WORD}?)?)"
 _AFTER_KEYWORD = "(?:(?<=K)|(?<=K[wc])|(?<=Kcc))"
 
 # A line break is a full stop, unless the sentence is plainly unfinished.
@@ -40,11 +41,11 @@ _FORWARD = [
     # "Not needed: sign-in, payments and a dashboard."
     r"(?<![K:])[NB]:[^.]*",
     # "No Docker, Nomad or Kubernetes", and the same list with no "or" if it holds only keywords.
-    rf"(?:N|[nB](?=K)){_ITEM}(?:(?:,{_ITEM}){{0,12}}+,?\|{_ITEM}"
-    rf"|{_AFTER_KEYWORD}(?:,?&|,)N?{_NAME}{_WORD}?+(?=[.,&|pB]|\Z))*+",
+    rf"(?:N|[nB](?=K)){_ITEM}(?>(?:(?>(?:,{_ITEM}){{0,12}}),?\|{_ITEM}"
+    rf"|{_AFTER_KEYWORD}(?:,?&|,)N?{_NAME}(?>{_WORD}?)(?=[.,&|pB]|\Z))*)",
 ]
 # Read from right to left: "Docker, Nomad and Kubernetes are out of scope", "Single sign-on: no".
-_BACKWARD = rf"B:?{_ITEM}(?:[|&],?{_ITEM}(?=[.,&|:]|\Z)(?:,{_ITEM}(?=[.,:]|\Z))*+)*+"
+_BACKWARD = rf"B:?{_ITEM}(?>(?:[|&],?{_ITEM}(?=[.,&|:]|\Z)(?>(?:,{_ITEM}(?=[.,:]|\Z))*))*)"
 
 
 def negated(marks: str) -> list[bool]:
