@@ -50,7 +50,7 @@ hermes: .tools/hermes/bin/hermes
 # The lock names versions and hashes but no index, so it also works behind a mirror.
 lock: | $(UV)
 	$(UV) pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-annotate \
-		--custom-compile-command "make lock" --group dev pyproject.toml -o requirements.lock $(ARGS)
+		--custom-compile-command "make lock" --all-extras --group dev pyproject.toml -o requirements.lock $(ARGS)
 
 .venv/.run: pyproject.toml requirements.lock | $(UV)
 	$(UV) venv --quiet --allow-existing --python $(PYTHON) .venv
@@ -58,7 +58,8 @@ lock: | $(UV)
 	touch $@
 
 .venv/.dev: .venv/.run
-	$(UV) pip install --quiet --compile-bytecode --python $(BIN)/python --constraints requirements.lock --group dev
+	$(UV) pip install --quiet --compile-bytecode --python $(BIN)/python --constraints requirements.lock --group dev \
+		--editable '.[postgres,redis,s3]'
 	touch $@
 
 .tools/bin/uv:

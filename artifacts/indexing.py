@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 from artifacts.documents import CANNOT_READ, Document
 from artifacts.models import Artifact, SearchText
 from yaoyao.core.limits import limits
+from yaoyao.core.outages import is_outage
 from yaoyao.core.text import storable
 
 logger = logging.getLogger(__name__)
@@ -54,5 +55,7 @@ def _text_of(artifact: Artifact) -> str:
             with suppress(*CANNOT_READ):
                 return storable(Document(artifact).opening_text(limits.max_searched_chars)[: limits.max_searched_chars])
         except OSError as error:
+            if is_outage(error):
+                raise
             logger.warning("%s can be found only by its name: %s", artifact.id, error)
     return ""

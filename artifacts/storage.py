@@ -1,22 +1,31 @@
 """File contents, stored under their hash."""
 
 import hashlib
-import os
-import tempfile
+import logging
+import re
 from collections.abc import Container
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
 
 from django.core.files import File
+from django.core.files.base import ContentFile
 from django.core.files.storage import FileSystemStorage, default_storage
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from yaoyao.core import datadir
 from yaoyao.core.limits import limits
+
+logger = logging.getLogger(__name__)
 
 GRACE = timedelta(hours=6)
 """How long bytes that no row names are kept, since they are stored before their row is."""
+OWNERS = "owners"
+"""The folder in which each database that uses this storage leaves its mark."""
+
+_OURS = re.compile(r"[0-9a-f]{2}/([0-9a-f]{64}|\w+\.part)")
 
 
 @dataclass(frozen=True)
@@ -37,36 +46,57 @@ def store(content: File) -> Blob:
     limits.enforce("max_artifact_bytes", content.size, _("Too many bytes in the file"))
     blob = Blob.of(content)
     if not _is_safe_to_name(blob.sha256):
-        default_storage.save(_name(blob.sha256), content)
+        put(blob.sha256, content)
     return blob
 
 
+def put(sha256: str, content: File) -> None:
+    default_storage.save(name_of(sha256), content)
+
+
 def stored(sha256: str) -> Blob | None:
-    return Blob(sha256, default_storage.size(_name(sha256))) if _is_safe_to_name(sha256) else None
+    return Blob(sha256, default_storage.size(name_of(sha256))) if _is_safe_to_name(sha256) else None
 
 
 def open_blob(sha256: str) -> File:
-    return default_storage.open(_name(sha256))
+    file = default_storage.open(name_of(sha256))
+    # S3 fetches on first use, and a parser would take a failure then for a damaged file.
+    file.seek(0)
+    return file
 
 
-def remove_orphans(named: Container[str]) -> None:
-    for folder in default_storage.listdir("")[0] if default_storage.exists("") else []:
+def remove_orphans(named: Container[str], owner: str) -> None:
+    """To a second database, as after a wrong DATABASE_URL, all the files of the first would look like orphans."""
+    default_storage.save(f"{OWNERS}/{owner}", ContentFile(b""))
+    if others := other_marks(owner):
+        logger.warning("No orphaned files are removed while other databases use the storage: %s", ", ".join(others))
+        return
+    for folder in default_storage.listdir("")[0]:
         for name in default_storage.listdir(folder)[1]:
-            if name not in named and _age(f"{folder}/{name}") > GRACE:
-                default_storage.delete(f"{folder}/{name}")
+            with suppress(FileNotFoundError):  # Another worker was quicker.
+                if name not in named and _OURS.fullmatch(path := f"{folder}/{name}") and _age(path) > GRACE:
+                    default_storage.delete(path)
+
+
+def other_marks(owner: str) -> list[str]:
+    try:
+        marks = default_storage.listdir(OWNERS)[1]
+    except FileNotFoundError:
+        return []
+    return [f"{OWNERS}/{name}" for name in marks if name != owner and not name.endswith(".part")]
+
+
+def name_of(sha256: str) -> str:
+    return f"{sha256[:2]}/{sha256}"
 
 
 def _is_safe_to_name(sha256: str) -> bool:
     """Old bytes may be an orphan that is about to go, so they are written anew."""
-    return default_storage.exists(_name(sha256)) and _age(_name(sha256)) < GRACE / 2
+    return default_storage.exists(name_of(sha256)) and _age(name_of(sha256)) < GRACE / 2
 
 
 def _age(name: str) -> timedelta:
     return timezone.now() - default_storage.get_modified_time(name)
-
-
-def _name(sha256: str) -> str:
-    return f"{sha256[:2]}/{sha256}"
 
 
 class DurableStorage(FileSystemStorage):
@@ -77,10 +107,8 @@ class DurableStorage(FileSystemStorage):
 
     def _save(self, name: str, content: File) -> str:
         target = Path(self.path(name))
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=target.parent, suffix=".part", delete=False) as part:
-            part.writelines(content.chunks())
-            part.flush()
-            os.fsync(part.fileno())
-        Path(part.name).replace(target)
+        if not target.parent.exists():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            datadir.sync_folder(target.parent.parent)
+        datadir.write_whole(target, content.chunks())
         return name

@@ -7,14 +7,14 @@ from django.http import HttpRequest, JsonResponse
 from django.urls import path
 from django.views.decorators.csrf import csrf_exempt
 
-from yaoyao import server
+from yaoyao import startup
 from yaoyao.cli import main
 
 numbers = itertools.count(1)
 
 
 def add_route() -> None:
-    server.set_up_django()
+    startup.set_up_django()
     from runtimes.manager.models import Callback
     from yaoyao.urls import urlpatterns
 

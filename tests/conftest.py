@@ -19,10 +19,13 @@ from artifacts import sandbox
 from tests.support.model import Model
 from tests.support.office import Office, drain_broker
 from tests.support.server import Server
+from tests.support.services import Postgres, needed, new_database
 from tests.support.site import Site
 from yaoyao.agents.actions.profiles import save_default_profile
 from yaoyao.core.limits import limits
 from yaoyao.demo.endpoint import ScriptedEndpoint
+
+POSTGRES = os.environ.get("TEST_DATABASE_URL")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -179,9 +182,33 @@ def furnished_folder(tmp_path_factory):
     return server.folder
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    """The URL of the PostgreSQL server that the suite runs on, or else of a new one."""
+    if POSTGRES:
+        yield POSTGRES
+    else:
+        with needed(Postgres) as own:
+            yield own.url
+
+
+@pytest.fixture(scope="session")
+def furnished_database(postgres, furnished_folder, tmp_path_factory):
+    """The same data in PostgreSQL."""
+    folder, url = tmp_path_factory.mktemp("moved"), new_database(postgres)
+    assert Server(furnished_folder).command("backup", folder / "backup.zip").returncode == 0
+    restored = Server(folder / "data", DATABASE_URL=url).command("restore", folder / "backup.zip")
+    assert restored.returncode == 0, restored.stderr
+    return url
+
+
 @pytest.fixture
-def server(new_server, furnished_folder):
+def server(new_server, furnished_folder, request):
     shutil.copytree(furnished_folder, new_server.folder)
+    if POSTGRES and not request.node.get_closest_marker("sqlite"):
+        new_server.variables["DATABASE_URL"] = new_database(
+            POSTGRES, like=request.getfixturevalue("furnished_database")
+        )
     return new_server
 
 

@@ -1,41 +1,27 @@
-"""The embedded server: Daphne and the worker in one process, on one data folder."""
+"""The server's processes: Daphne, the worker, or the embedded server, which is both on one data folder."""
 
 import gc
 import ipaddress
-import os
+import signal
+import threading
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
-import django
 import ifaddr
 from django.conf import settings
-from django.core.management import call_command
-from django.db import connection
-from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock, Timeout
 
 from yaoyao.core import datadir
 from yaoyao.core.errors import Conflict
+from yaoyao.startup import SETTINGS, load_django, set_up_django
 
-SETTINGS = "yaoyao.settings"
 EVERY_INTERFACE = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}
 """Each with its loopback address."""
 
 
-def set_up_django(settings_module: str = SETTINGS) -> None:
-    """Load the apps, and bring the database up to date."""
-    os.environ["DJANGO_SETTINGS_MODULE"] = settings_module
-    # Imports and the ORM make objects far more quickly than the collector's default expects.
-    gc.set_threshold(20_000)
-    django.setup()
-    with FileLock(datadir.location() / "migrate.lock"):
-        executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-            call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
-
-
 @contextmanager
-def sole_server(settings_module: str = SETTINGS) -> Iterator[None]:
+def folder_to_itself() -> Iterator[None]:
     """Two embedded servers on one folder would each take the other's turns for dead."""
     lock = FileLock(datadir.create() / "server.lock")
     try:
@@ -44,38 +30,90 @@ def sole_server(settings_module: str = SETTINGS) -> Iterator[None]:
         message = f"Another Yaoyao server is using {datadir.location()}. Stop it, or set YAOYAO_DATA_DIR."
         raise Conflict(message) from None
     try:
-        set_up_django(settings_module)
         yield
     finally:
         lock.release()
 
 
+@contextmanager
+def serving(settings_module: str = SETTINGS) -> Iterator[None]:
+    """What a web server needs before it starts."""
+    load_django(settings_module)
+    alone: AbstractContextManager = nullcontext() if settings.SCALED_OUT else folder_to_itself()
+    with alone:
+        set_up_django(settings_module)
+        yield
+
+
+class Stop:
+    """SIGTERM asks for a stop in good order. Ctrl-C, or a second signal, is in a hurry."""
+
+    def __init__(self) -> None:
+        self.asked, self.hurry = threading.Event(), threading.Event()
+
+    def __call__(self, number: int = signal.SIGINT, *_frame: object) -> None:
+        if number == signal.SIGINT or self.asked.is_set():
+            self.hurry.set()
+        self.asked.set()
+
+
+def work(ready: Callable[[], None]) -> None:
+    """Run a worker until a signal comes."""
+    from runtimes.turns.worker import Worker
+
+    worker, stop = Worker(), Stop()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, stop)
+    worker.start()
+    gc.freeze()
+    ready()
+    while not stop.asked.is_set() and worker.thread.is_alive():
+        time.sleep(0.1)
+    worker.stop(stop.hurry)
+    if not stop.asked.is_set():
+        raise Conflict("The worker broke down. Its log has the details.")
+
+
 def serve(host: str, port: int, ready: Callable[[str, Callable[[], None]], None]) -> None:
     """Serve until a signal comes. `ready` gets the URL, and a function that stops the server from any thread."""
     from daphne.endpoints import build_endpoint_description_strings
-    from daphne.server import Server
-    from twisted.internet import reactor
 
-    from runtimes.turns import worker
+    from runtimes.turns import shift
+    from runtimes.turns.worker import Worker
     from yaoyao.asgi import application
+    from yaoyao.web.daphne import Server
 
     addresses = _addresses(host)
     settings.ALLOWED_HOSTS.extend(addresses)
+    worker, stop = None if settings.SCALED_OUT else Worker(), Stop()
 
     def begin() -> None:
         port = server.listening_addresses[0][1]
-        settings.LISTENING_URL = f"http://{addresses[0]}:{port}"
-        settings.OWN_URL = f"http://{EVERY_INTERFACE.get(host, addresses[0])}:{port}"
-        worker.start()
+        listening = f"http://{addresses[0]}:{port}"
+        if worker:
+            settings.LISTENING_URL = listening
+            settings.OWN_URL = f"http://{EVERY_INTERFACE.get(host, addresses[0])}:{port}"
+            worker.start()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            server.loop.add_signal_handler(number, stop, number)
+        threading.Thread(target=end, name="yaoyao-stop", daemon=True).start()
         # Each full collection would walk all that start-up loaded.
         gc.freeze()
-        ready(settings.PUBLIC_URL or settings.LISTENING_URL, lambda: reactor.callFromThread(server.stop))
+        ready(settings.PUBLIC_URL or listening, stop)
 
-    server = Server(application, build_endpoint_description_strings(host, port), ready_callable=begin)
+    def end() -> None:
+        stop.asked.wait()
+        shift.closing.set()
+        # Turns go first, since a bundled runtime's last steps still call this server.
+        if worker:
+            worker.stop(stop.hurry)
+        server.close_soon(stop.hurry)
+
+    endpoints = build_endpoint_description_strings(host, port)
+    server = Server(application, endpoints, signal_handlers=False, ready_callable=begin)
     server.run()
     if server.abort_start:
         raise Conflict(f"Cannot listen on {host}:{port}. Choose another --port or --host.")
-    worker.stop()
 
 
 def _addresses(host: str) -> list[str]:

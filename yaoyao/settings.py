@@ -7,6 +7,7 @@ import environ
 from csp.constants import NONE, SELF
 from django.core.exceptions import ImproperlyConfigured, RequestAborted
 
+from yaoyao import services
 from yaoyao.core import datadir
 
 env = environ.Env()
@@ -16,6 +17,12 @@ PACKAGE_DIR = Path(__file__).resolve().parent
 ASSETS_DIR = PACKAGE_DIR if (PACKAGE_DIR / "templates").is_dir() else PACKAGE_DIR.parent
 DATA_DIR = datadir.create()
 
+DATABASE_URL, REDIS_URL = (os.environ.get(name, "").strip() for name in ("DATABASE_URL", "REDIS_URL"))
+SCALED_OUT = bool(REDIS_URL)
+"""Other processes share the work, and the worker is one of them."""
+if SCALED_OUT and not (DATABASE_URL and os.environ.get("YAOYAO_SECRET_KEY")):
+    raise ImproperlyConfigured("With REDIS_URL, give every process the same DATABASE_URL and YAOYAO_SECRET_KEY.")
+
 SECRET_KEY = os.environ.get("YAOYAO_SECRET_KEY") or datadir.secret_key()
 DEBUG = env.bool("YAOYAO_DEBUG", default=False)
 DEMO = False
@@ -24,13 +31,18 @@ SERVED_RUNTIME = ""
 
 # Addresses
 
-PUBLIC_URL = env.str("YAOYAO_PUBLIC_URL", default="").rstrip("/").lower()
-_public = urlsplit(PUBLIC_URL)
-if PUBLIC_URL and (_public.scheme not in {"http", "https"} or not _public.hostname or _public.path):
-    raise ImproperlyConfigured(f"YAOYAO_PUBLIC_URL must look like https://chat.example.com, not {PUBLIC_URL!r}.")
 
-# `yaoyao serve` sets these once it listens: where this process reaches itself, and where other machines may.
-OWN_URL = LISTENING_URL = PUBLIC_URL
+def _origin(variable: str) -> str:
+    url = env.str(variable, default="").rstrip("/").lower()
+    parts = urlsplit(url)
+    if url and (parts.scheme not in {"http", "https"} or not parts.hostname or parts.path):
+        raise ImproperlyConfigured(f"{variable} must look like https://chat.example.com, not {url!r}.")
+    return str(url)
+
+
+PUBLIC_URL = _origin("YAOYAO_PUBLIC_URL")
+# Where a worker reaches the web server, and where other machines may. An embedded server sets both once it listens.
+OWN_URL = LISTENING_URL = _origin("YAOYAO_INTERNAL_URL") or PUBLIC_URL or "http://127.0.0.1:8000"
 
 try:
     PROXIES = [
@@ -40,10 +52,18 @@ except ValueError as error:
     raise ImproperlyConfigured(f"YAOYAO_PROXIES must list addresses or networks: {error}.") from None
 
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]"]
-if _public.hostname:
-    ALLOWED_HOSTS.append(f"[{_public.hostname}]" if ":" in _public.hostname else _public.hostname)
+for _host in filter(None, {urlsplit(PUBLIC_URL).hostname, urlsplit(OWN_URL).hostname}):
+    ALLOWED_HOSTS.append(f"[{_host}]" if ":" in _host else _host)
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = PUBLIC_URL.startswith("https:")
+if SECURE_SSL_REDIRECT:
+    # A request counts as https unless the proxy says otherwise; see web/handler.py.
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_HOST = urlsplit(PUBLIC_URL).netloc
+    SECURE_HSTS_SECONDS = 30 * 24 * 3600
+# HSTS for subdomains, and preloading, bind other sites than this one. Only the domain's owner can promise that.
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
+METRICS_TOKEN = env.str("YAOYAO_METRICS_TOKEN", default="")
 SESSION_COOKIE_NAME = "yaoyao_session"
 CSRF_COOKIE_NAME = "yaoyao_csrf"
 CONTENT_SECURITY_POLICY = {
@@ -91,8 +111,8 @@ CONDUCTORS = {
 }
 
 MIDDLEWARE = [
+    "yaoyao.operations.probes.ProbeMiddleware",
     "django.middleware.security.SecurityMiddleware",
-    "servestatic.middleware.ServeStaticMiddleware",
     "csp.middleware.CSPMiddleware",
     "yaoyao.web.middleware.RefusalMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -145,24 +165,33 @@ AUTH_PASSWORD_VALIDATORS = [
 LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
 LOGIN_REDIRECT_URL = "home"
 
+_log_format = env.str("YAOYAO_LOG_FORMAT", default="").lower() or "text"
+_log_level = env.str("YAOYAO_LOG_LEVEL", default="").upper() or "WARNING"
+if _log_format not in {"text", "json"} or _log_level not in {"DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL"}:
+    raise ImproperlyConfigured("YAOYAO_LOG_FORMAT is text or json. YAOYAO_LOG_LEVEL is debug, info, warning or error.")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {"text": {"()": "yaoyao.core.logs.Text"}, "json": {"()": "yaoyao.core.logs.Json"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": _log_format, "filters": ["tidy"]}},
     "filters": {
+        "tidy": {"()": "yaoyao.core.logs.Tidy"},
         # Django leaves this unread when a client hangs up just as it has the whole of a download.
         "no_hang_ups": {
             "()": "django.utils.log.CallbackFilter",
             "callback": lambda record: not (record.exc_info and record.exc_info[0] is RequestAborted),
-        }
+        },
     },
-    "root": {"handlers": ["console"], "level": env.str("YAOYAO_LOG_LEVEL", default="WARNING").upper()},
+    # Below warnings, libraries log each task and request, some with its content.
+    "root": {"handlers": ["console"], "level": "WARNING" if _log_level in {"DEBUG", "INFO"} else _log_level},
     "loggers": {
+        **{package: {"level": _log_level} for package in ("yaoyao", "artifacts", "teams", "runtimes")},
+        # It reports each try to reconnect. Whoever needs the connection reports the outage.
+        "psycopg.pool": {"level": "ERROR"},
         "asyncio": {"filters": ["no_hang_ups"]},
         # These log a traceback, with what was sent, for each fault of the other side. The turn tells people of it.
         **{library: {"level": "CRITICAL"} for library in ("a2a", "acp", "mcp", "uvicorn")},
-        "django": {"handlers": []},
+        "django": {"handlers": [], "level": "WARNING"},
         "django.request": {"level": "ERROR"},
         # It remarks on every flaw of a PDF that it reads all the same.
         "pypdf": {"level": "CRITICAL"},
@@ -174,34 +203,41 @@ LOGGING = {
 # Storage
 
 DATABASES = {
-    "default": {
-        "ENGINE": "yaoyao.core.sqlite",
-        "NAME": DATA_DIR / datadir.DATABASE,
-        "OPTIONS": {
-            # A deferred transaction that turns into a write fails at once when another writer is active.
-            "transaction_mode": "IMMEDIATE",
-            "timeout": 30,
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
-        },
-    }
+    "default": services.postgres(DATABASE_URL) if DATABASE_URL else services.sqlite(DATA_DIR / datadir.DATABASE)
 }
-CACHES = {"default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache", "OPTIONS": {"MAX_ENTRIES": 100_000}}}
-MEDIA_ROOT = DATA_DIR / "files"
+FILES = env.str("YAOYAO_FILES", default="") or str(DATA_DIR / datadir.FILES)
+MEDIA_ROOT = Path(FILES).expanduser().resolve()
 STORAGES = {
-    "default": {"BACKEND": "artifacts.storage.DurableStorage"},
+    "default": services.file_storage(FILES),
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 
-# Channels and Celery
+# The cache, Channels and Celery. They hold only hints and counts, so Redis need save nothing.
 
-CHANNEL_LAYERS = {"default": {"BACKEND": "yaoyao.events.layer.ThreadSafeLayer", "CONFIG": {"capacity": 1000}}}
+if SCALED_OUT:
+    _redis = services.redis_options(REDIS_URL)
+    _cache = {"BACKEND": "django.core.cache.backends.redis.RedisCache", "LOCATION": REDIS_URL, "OPTIONS": _redis}
+    # The other layer of this library closes idle sockets, and fails past 100 connections.
+    _layer = {
+        "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
+        "CONFIG": {"hosts": [{"address": REDIS_URL, **_redis}]},
+    }
+    CELERY_BROKER_URL = REDIS_URL
+    # Leases take the place of redelivery, and the sweep that of a sender's retries.
+    CELERY_BROKER_TRANSPORT_OPTIONS = {**_redis, "ack_emulation": False, "max_retries": 0}
+else:
+    _cache = {"BACKEND": "django.core.cache.backends.locmem.LocMemCache", "OPTIONS": {"MAX_ENTRIES": 100_000}}
+    _layer = {"BACKEND": "yaoyao.events.layer.ThreadSafeLayer", "CONFIG": {"capacity": 1000}}
+    CELERY_BROKER_URL = "memory://localhost/"
+    CELERY_BROKER_TRANSPORT_OPTIONS = {"polling_interval": 0.02}
+CACHES, CHANNEL_LAYERS = {"default": _cache}, {"default": _layer}
 
-CELERY_BROKER_URL = "memory://localhost/"
-CELERY_BROKER_TRANSPORT_OPTIONS = {"polling_interval": 0.02}
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_TASK_PUBLISH_RETRY = False
 CELERY_TASK_DEFAULT_QUEUE = "control"
 CELERY_TASK_ROUTES = {"turns.run_next": {"queue": "turns"}}
 CELERY_TASK_IGNORE_RESULT = True
-CELERY_DB_REUSE_MAX = 1000
+CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = False
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_IMPORTS = [

@@ -1,7 +1,5 @@
 from django.contrib import admin
 from django.contrib.auth.views import LogoutView
-from django.db import connection
-from django.http import HttpRequest, JsonResponse
 from django.urls import include, path
 from drf_spectacular.views import SpectacularJSONAPIView
 from rest_framework.routers import SimpleRouter
@@ -51,11 +49,6 @@ api.register("artifacts", artifacts_api.Artifacts)
 api.register("compositions", staffing_api.Compositions, basename="composition")
 api.register("classifications", staffing_api.Classifications)
 api.register("patterns", staffing_api.Patterns)
-
-
-def health(request: HttpRequest) -> JsonResponse:
-    connection.ensure_connection()
-    return JsonResponse({"status": "ok"})
 
 
 urlpatterns = [
@@ -111,7 +104,6 @@ urlpatterns = [
     path("files/<uuid:artifact_id>", artifacts.preview, name="preview"),
     path("files/<uuid:artifact_id>/embedded", artifacts.embedded, name="embedded"),
     path("admin/", admin.site.urls),
-    path("healthz", health),
     path("api/schema", SpectacularJSONAPIView.as_view(), name="schema"),
     path("api/docs", schema.docs, name="api-docs"),
     path("api/v1/auth/token", accounts_api.Doorway.as_view({"post": "sign_in"})),

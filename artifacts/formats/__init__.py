@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from django.utils.translation import gettext as _
 
 from yaoyao.core.errors import Invalid, Refusal
+from yaoyao.core.outages import is_outage
 from yaoyao.core.text import one_line
 
 
@@ -25,5 +26,7 @@ def opening(path: str, kind: str) -> Iterator[None]:
     except Refusal:
         raise
     except Exception as error:
+        if is_outage(error):
+            raise
         message = _("{path} does not open as {kind} ({why})")
         raise Unreadable(message.format(path=path, kind=kind, why=one_line(str(error) or repr(error), 120))) from None

@@ -15,6 +15,7 @@ from teams.models import Turn
 from yaoyao.core.errands import SWEEP_SECONDS, after, backoff
 from yaoyao.core.errors import Refusal
 from yaoyao.core.limits import limits
+from yaoyao.core.outages import is_outage
 
 logger = logging.getLogger(__name__)
 
@@ -34,7 +35,9 @@ def attend(job: Job) -> datetime | None:
             _send(job)
     except (wire.Unreachable, wire.Rejected) as error:
         _note_failure(job, error)
-    except Exception:
+    except Exception as error:
+        if is_outage(error):
+            raise
         # Otherwise the run would look alive to the Manager for ever.
         logger.exception("Attending to run %s broke", job.id)
         actions.give_up(job.id, _("The runtime hit an internal error. Its log has the details."))

@@ -7,12 +7,14 @@ from runtimes.bundled import retention
 from runtimes.bundled.attending import attend
 from runtimes.bundled.models import Job
 from yaoyao.celery import app
+from yaoyao.core import logs
 
 
 @app.task(name=Job.TASK)
 def attend_to_job(job_id: str) -> None:
     def in_its_language(job: Job) -> datetime | None:
-        with translation.override("zh-hans" if job.plan.user_context.language.startswith("zh") else "en"):
+        language = "zh-hans" if job.plan.user_context.language.startswith("zh") else "en"
+        with translation.override(language), logs.about(goal=job.goal_id, deployment=job.manager_deployment_id):
             return attend(job)
 
     Job.attend(UUID(job_id), in_its_language)

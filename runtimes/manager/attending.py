@@ -25,6 +25,7 @@ from yaoyao.core.errands import after
 from yaoyao.core.errors import Refusal
 from yaoyao.core.joining import unstopped
 from yaoyao.core.limits import limits
+from yaoyao.core.outages import is_outage
 
 logger = logging.getLogger(__name__)
 
@@ -65,7 +66,9 @@ class Attendant:
         except Refusal as error:
             message = _("The {runtime} runtime broke off: {why}.")
             runs.fail(run, message.format(runtime=run.deployment.get_runtime_kind_display(), why=unstopped(error)))
-        except Exception:
+        except Exception as error:
+            if is_outage(error):
+                raise
             logger.exception("Attending to deployment %s broke", run.deployment_id)
             runs.note_failure(run, _("the server hit an internal error, and its log has the details"))
         if run.is_stopping and self._stop_deadline <= timezone.now():

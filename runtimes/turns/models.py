@@ -2,6 +2,8 @@ from django.db import models
 
 from teams.models import Turn
 
+WAIT_BUCKETS = ("0.05", "0.25", "1.0", "5.0", "15.0", "60.0", "300.0", "1800.0", "+Inf")
+
 
 class Scheduler(models.Model):
     """The one row that every claim locks, and what the last claims leave for the next to know."""
@@ -9,9 +11,16 @@ class Scheduler(models.Model):
     last_served_a_person = models.BooleanField(default=False)
     served = models.JSONField(default=list)
     """The workspaces that last got a slot, oldest first."""
+    waits = models.JSONField(default=dict)
+    """How many turns got their first slot within each number of seconds."""
+    seconds_waited = models.FloatField(default=0)
 
     def __str__(self) -> str:
         return "scheduler"
+
+    def count_wait(self, seconds: float) -> None:
+        self.waits = {bound: self.waits.get(bound, 0) + (seconds <= float(bound)) for bound in WAIT_BUCKETS}
+        self.seconds_waited += seconds
 
 
 class SavedStep(models.Model):

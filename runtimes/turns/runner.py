@@ -1,10 +1,10 @@
 """Running a claimed turn: model reply, tool calls, and again, with every step saved before the next."""
 
 import logging
-import threading
 import time
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 
+from django.db import connections
 from django.utils import translation
 from django.utils.translation import gettext as _
 
@@ -25,7 +25,7 @@ from runtimes.backends.base import (
 from runtimes.tools import dispatch
 from runtimes.tools.base import AwaitingPerson, refused
 from runtimes.tools.servers import Toolbox
-from runtimes.turns import decisions, prompts, scheduler, succession
+from runtimes.turns import decisions, prompts, scheduler, shift, succession
 from runtimes.turns.endings import Asked, Ending, Failed, Finished, Paused, RanOut, end, finished
 from runtimes.turns.hosting import TurnHost
 from runtimes.turns.transcript import Transcript
@@ -36,17 +36,17 @@ from teams.goals.actions import spending
 from teams.goals.judge import Halt
 from teams.models import Turn
 from yaoyao.agents.authority import ProfileNotGranted, expect_tools
-from yaoyao.core import pulse
+from yaoyao.core import logs, pulse
 from yaoyao.core.errors import Refusal
 from yaoyao.core.limits import limits
+from yaoyao.core.outages import is_outage, ridden_out
 from yaoyao.events.receipts import Result
 
 logger = logging.getLogger(__name__)
 
 STOP_CHECK_SECONDS = 0.25
 MAX_PAUSE_SECONDS = 3600
-
-shutting_down = threading.Event()
+OUTAGE_PAUSE_SECONDS = 5
 
 
 class Interrupted(Exception):
@@ -56,12 +56,18 @@ class Interrupted(Exception):
 
 def run_next() -> bool:
     """Run the next turn, if one may start."""
-    turn = None if shutting_down.is_set() else scheduler.claim_next()
-    if turn:
-        # A turn that was taken from this worker is someone else's to end.
-        with suppress(turns.TurnOver), translation.override(turn.topic.language):
+    with shift.on_duty():
+        turn = None if shift.closing.is_set() else scheduler.claim_next()
+        if turn is None:
+            return False
+        with (
+            logs.about(workspace=turn.workspace_id, goal=turn.goal_id, turn=turn.id),
+            translation.override(turn.topic.language),
+            # A turn that was taken from this worker is someone else's to end.
+            suppress(turns.TurnOver),
+        ):
             Runner(turn).run()
-    return turn is not None
+    return True
 
 
 class Runner:
@@ -82,6 +88,7 @@ class Runner:
 
     def run(self) -> None:
         ending: Ending | None
+        logger.info("A turn of the kind %s begins, under claim %d", self.turn.kind, self.turn.fence)
         try:
             with closing(self.toolbox), pulse.heard_by(self._pulse):
                 ending = self._work()
@@ -95,14 +102,18 @@ class Runner:
         except BackendError as error:
             # A program may still fail over its goodbye, after it has ended its goal.
             ending = Finished(self.transcript.last_words) if self.turn.concluded else self._after(error)
-        except Exception:
-            logger.exception("Turn %s broke", self.turn.id)
+        except Exception as error:
+            logger.exception("The turn broke off")
             ending = Failed(_("The server hit an internal error. Its log has the details."))
+            if is_outage(error):
+                connections.close_all()
+                ending = Paused(OUTAGE_PAUSE_SECONDS)
         if ending:
             if hasattr(self, "backend") and self._is_given_up(ending):
                 self.backend.abandon(self.transcript.steps)
-            with turns.worker_at_hand():
+            with nullcontext() if shift.closing.is_set() else turns.worker_at_hand():
                 end(self.turn, ending, self.seconds_run)
+        logger.info("The turn is %s after %.1f s", type(ending or Paused()).__name__.lower(), self.seconds_run)
 
     def save(self, step: Step, **turn_fields: object) -> None:
         self.turn = self.transcript.save(self.turn, step, **turn_fields)
@@ -155,7 +166,7 @@ class Runner:
 
     def _run_calls(self) -> None:
         while call := self.transcript.next_call():
-            self._pulse()
+            self._before_step()
             result = refused(dispatch.CutOff()) if call.cut_off else self.use(call)
             self.save(self.transcript.result_step(call, result))
 
@@ -177,8 +188,13 @@ class Runner:
         seen_files = [*self.turn.seen_files, *decision.seen_files]
         self.save(reply, retries=0, seen_files=seen_files)
 
-    def _before_model_call(self) -> None:
+    def _before_step(self) -> None:
+        if shift.closing.is_set():
+            raise Interrupted(Paused())
         self._pulse()
+
+    def _before_model_call(self) -> None:
+        self._before_step()
         if self.has_had_a_go and self.turn.goal_id and scheduler.give_way(self.actor, self.seconds_run):
             raise Interrupted(None)
         self.has_had_a_go = True
@@ -205,18 +221,21 @@ class Runner:
     def _pulse(self) -> None:
         """Keep the lease, and notice a stop, a shutdown or the end of the turn's time."""
         now = time.monotonic()
-        if shutting_down.is_set():
+        if shift.closed.is_set():
             raise Interrupted(Paused())
         allowed = self.turn.agent.profile.turn_seconds or limits.turn_seconds
         if self.seconds_run > allowed:
             raise Interrupted(Failed(_("The turn ran for its limit of {seconds} seconds.").format(seconds=allowed)))
-        if now - self.renewed_at >= limits.lease_seconds / 3:
-            scheduler.renew(self.actor, self.seconds_run)
-            self.renewed_at = self.checked_at = now
-        elif now - self.checked_at >= STOP_CHECK_SECONDS:
-            if not turns.held_by(self.actor).exists():
-                raise turns.TurnOver
-            self.checked_at = now
+        if now - self.checked_at < STOP_CHECK_SECONDS:
+            return
+        self.checked_at = now
+        # While the lease lasts, a restart of the database need not cost the step that is under way.
+        with ridden_out("The lease") if now - self.renewed_at < limits.lease_seconds else nullcontext():
+            if now - self.renewed_at >= limits.lease_seconds / 3:
+                scheduler.renew(self.actor, self.seconds_run)
+                self.renewed_at = now
+            else:
+                turns.still_held(self.turn)
 
     def _after(self, error: BackendError) -> Ending:
         retries = self.turn.retries

@@ -31,10 +31,11 @@ def claim_next() -> Turn | None:
             if turn := _claim(entry):
                 workspace = str(entry.share)
                 earlier = [other for other in scheduler.served if other != workspace]
-                memory = [*earlier, workspace][-WORKSPACES_REMEMBERED:], entry.priority == Priority.PERSON
-                if memory != (scheduler.served, scheduler.last_served_a_person):
-                    scheduler.served, scheduler.last_served_a_person = memory
-                    scheduler.save()
+                scheduler.served = [*earlier, workspace][-WORKSPACES_REMEMBERED:]
+                scheduler.last_served_a_person = entry.priority == Priority.PERSON
+                if turn.fence == 1:
+                    scheduler.count_wait(max(0, (timezone.now() - entry.ready_at).total_seconds()))
+                scheduler.save()
                 if len(best) > 1:
                     turns.call_worker()
                 return turn
@@ -49,7 +50,7 @@ def renew(actor: Actor, seconds_run: float) -> None:
 
 def give_way(actor: Actor, seconds_run: float) -> bool:
     """Go back into the queue if that lets a person's message be answered."""
-    if not _due().filter(kind=Turn.Kind.PERSON, window_end=None).exists():
+    if not due().filter(kind=Turn.Kind.PERSON, window_end=None).exists():
         return False
     # Under the scheduler's lock, so that one greeting does not empty every slot.
     with transaction.atomic():
@@ -65,7 +66,7 @@ def give_way(actor: Actor, seconds_run: float) -> bool:
 
 
 def wake_workers() -> None:
-    if _due().exists():
+    if due().exists():
         turns.call_worker()
 
 
@@ -95,7 +96,7 @@ def _lock_scheduler() -> Scheduler:
     return Scheduler.objects.select_for_update().get_or_create(id=1)[0]
 
 
-def _due() -> QuerySet[Turn]:
+def due() -> QuerySet[Turn]:
     return Turn.objects.filter(state=Turn.State.QUEUED, ready_at__lte=timezone.now())
 
 

@@ -1,8 +1,4 @@
-from artifacts.models import Artifact
-from artifacts.storage import remove_orphans
-from runtimes.turns import runner
-from teams.models import Fetch
-from yaoyao.accounts.retention import prune_events, prune_receipts
+from runtimes.turns import housekeeping, runner
 from yaoyao.celery import app
 
 
@@ -16,8 +12,4 @@ def run_next() -> None:
 
 @app.task(name="turns.tidy")
 def tidy() -> None:
-    prune_events()
-    prune_receipts()
-    remove_orphans(
-        {*Artifact.objects.values_list("sha256", flat=True), *Fetch.objects.values_list("sha256", flat=True)}
-    )
+    housekeeping.tidy()

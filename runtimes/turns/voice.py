@@ -7,6 +7,7 @@ from django.db import transaction
 from teams.actions import replies, turns
 from teams.models import Message
 from yaoyao.core.actors import Actor
+from yaoyao.core.outages import ridden_out
 from yaoyao.events import log
 
 SAVE_SECONDS = 0.5
@@ -35,7 +36,7 @@ class Voice:
             log.stream(self.actor.workspace_id, "message.delta", delta, self.reply.topic.audience)
             self.sent = whole
         if self.sent != self.saved and time.monotonic() - self.saved_at >= SAVE_SECONDS:
-            with transaction.atomic():
+            with ridden_out("Saving the text so far"), transaction.atomic():
                 turns.hold(self.actor)
                 self.reply.change(text=self.sent)
             self.saved, self.saved_at = self.sent, time.monotonic()

@@ -51,7 +51,14 @@ def hold(actor: Actor, states: Collection[str] = (Turn.State.RUNNING,)) -> Turn:
 def hold_again(turn: Turn, states: Collection[str] = (Turn.State.RUNNING,)) -> Turn:
     """As `hold`, for a worker that has the turn already and need not read its surroundings again."""
     lock(turn.actor)
-    fresh = reread(Turn, turn.id)
+    return still_held(turn, states)
+
+
+def still_held(turn: Turn, states: Collection[str] = (Turn.State.RUNNING,)) -> Turn:
+    try:
+        fresh = reread(Turn, turn.id)
+    except Turn.DoesNotExist:
+        raise TurnOver from None
     is_leased = fresh.lease_until is not None and fresh.lease_until > timezone.now()
     fresh.agent, fresh.topic, fresh.assignment = turn.agent, turn.topic, turn.assignment
     if not (is_leased and fresh.state in states and fresh.actor == turn.actor):

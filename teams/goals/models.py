@@ -338,3 +338,17 @@ class CommandResult(models.Model):
 
     def __str__(self) -> str:
         return self.key
+
+
+class VerdictCount(Record):
+    """For the metrics, whose counts must not fall when a topic is deleted."""
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+", db_index=False)
+    status = models.CharField(max_length=40)
+    count = models.PositiveBigIntegerField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "status"], name="one_count_per_status")]
+
+    def __str__(self) -> str:
+        return f"{self.count} {self.status}"

@@ -2,7 +2,7 @@ from playwright.sync_api import expect
 
 from tests.browser.conftest import LAN_NAME, send, sign_in
 from tests.support.model import http_error
-from tests.support.server import free_port
+from tests.support.services import free_port
 
 
 def test_in_chinese_an_input_method_and_the_mention_picker_share_the_keys(new_page, server, model):

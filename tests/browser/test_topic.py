@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from tests.browser.conftest import LAN_NAME, send, sign_in
 from tests.support.model import call, write
 from tests.support.rest import eventually
-from tests.support.server import free_port
+from tests.support.services import free_port
 from yaoyao.demo.endpoint import Say
 
 KEEP_SOCKETS = """

@@ -18,7 +18,9 @@ def runtimes_beside(server, furnished_folder, *kinds):
             shared = {f"{PREFIXES[kind]}_API_KEY": f"key-{kind}", f"{PREFIXES[kind]}_SIGNING_SECRET": SECRET}
             folder = shutil.copytree(furnished_folder, server.folder.parent / kind / "data")
             (folder / "secret.key").unlink()
-            started[kind] = stack.enter_context(Server(folder, may_fork=True, **server.variables, **shared))
+            started[kind] = stack.enter_context(
+                Server(folder, may_fork=True, **{**server.variables, "DATABASE_URL": ""}, **shared)
+            )
             started[kind].start("runtime", "serve", "--kind", kind)
             server.variables.update({**shared, f"{PREFIXES[kind]}_BASE_URL": started[kind].url})
         yield started

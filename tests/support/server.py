@@ -3,7 +3,6 @@
 import os
 import re
 import signal
-import socket
 import subprocess
 import sys
 from functools import cached_property
@@ -16,11 +15,6 @@ from tests.support.rest import PASSWORD, Rest, eventually
 
 # CI points this at a wheel that is installed outside the checkout.
 YAOYAO = os.environ.get("INSTALLED_YAOYAO") or str(Path(sys.executable).with_name("yaoyao"))
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 class Server:

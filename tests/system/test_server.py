@@ -12,7 +12,8 @@ from websockets.sync.client import connect
 
 from tests.support.model import assign, call, checked, finish, write
 from tests.support.rest import PASSWORD, eventually
-from tests.support.server import Server, free_port
+from tests.support.server import Server
+from tests.support.services import free_port
 from yaoyao.demo.endpoint import Say
 
 
@@ -110,6 +111,7 @@ def test_after_a_kill_in_mid_goal_starting_again_is_enough(server, model, how):
     model.will("Researcher", Say("Here", [write("a.md", "notes")]), model.hold("Half a sen"))
     model.always("Researcher", "A whole sentence")
     model.will("Writer", write("b.md", "report"), "Written")
+    server.variables["YAOYAO_SHUTDOWN_SECONDS"] = "1"
     api = server.start().api
     api.deliver("Report", checked("b.md"))
     eventually(lambda: any("Half a sen" in reply["text"] for reply in api.replies()))

@@ -12,7 +12,7 @@ from django.core.files.storage import default_storage
 
 from artifacts.storage import store
 from runtimes.bundled.retention import prune_jobs
-from runtimes.turns.tasks import tidy
+from runtimes.turns.housekeeping import tidy
 from tests.support.model import assign, call, checked, finish, http_error, write
 from yaoyao.accounts.models import Workspace
 from yaoyao.accounts.retention import prune_receipts

@@ -35,7 +35,7 @@ def lock(actor: Actor) -> None:
     """Hold the workspace until the transaction ends, if the actor still belongs there."""
     if actor.kind != "person" and not connection.features.has_select_for_update:
         return  # SQLite locked the whole database when the transaction began.
-    workspace = Workspace.objects.select_for_update(of=["self"]).filter(id=actor.workspace_id)
+    workspace = Workspace.objects.select_for_update(no_key=True, of=["self"]).filter(id=actor.workspace_id)
     if actor.kind == "person":
         workspace = workspace.filter(people=actor.user_id, people__is_active=True)
     if not workspace.values_list("id"):

@@ -7,13 +7,15 @@ from typing import Any
 import click
 from django.core.exceptions import ImproperlyConfigured
 
-from yaoyao import server
+from yaoyao import server, startup
 from yaoyao.cli.compose import compose
 from yaoyao.cli.demo import demo
 from yaoyao.cli.instance import private_instance
+from yaoyao.cli.operations import backup, doctor, migrate, restore
 from yaoyao.cli.run import run
 from yaoyao.cli.runtime import runtime
 from yaoyao.core.errors import Refusal
+from yaoyao.core.outages import is_outage
 
 
 class Commands(click.Group):
@@ -23,9 +25,14 @@ class Commands(click.Group):
         except (Refusal, ImproperlyConfigured) as error:
             click.echo(f"Error: {error}", err=True)
             ctx.exit(2)
+        except Exception as error:
+            if not is_outage(error):
+                raise
+            click.echo(f"Error: {' '.join(str(error).split())}\n`yaoyao doctor` may tell more.", err=True)
+            ctx.exit(1)
 
 
-@click.group(cls=Commands, commands=[run, compose, runtime, demo, private_instance])
+@click.group(cls=Commands, commands=[run, compose, runtime, demo, backup, restore, doctor, migrate, private_instance])
 @click.version_option(package_name="yaoyao")
 def main() -> None:
     """A group chat where AI agents deliver work, and the server decides that it is done."""
@@ -35,8 +42,8 @@ def main() -> None:
 @click.option("--host", default="127.0.0.1", show_default=True, help="0.0.0.0 serves the local network.")
 @click.option("--port", default=8000, show_default=True, type=click.IntRange(0, 65535))
 def serve(host: str, port: int) -> None:
-    """Migrate, serve, and run the embedded worker."""
-    with server.sole_server():
+    """Migrate and serve. Without REDIS_URL it is also the worker."""
+    with server.serving():
         from django.conf import settings
 
         from runtimes.protocol.pairing import outside_runtimes
@@ -45,11 +52,18 @@ def serve(host: str, port: int) -> None:
         from yaoyao.agents.actions.profiles import save_default_profile, settings_from_environment
 
         if model := settings_from_environment():
-            save_default_profile(model)
+            with startup.one_at_a_time():
+                save_default_profile(model)
         outside = outside_runtimes()
 
         def ready(url: str, stop: Callable[[], None]) -> None:
-            click.echo(f"Yaoyao is serving at {url}\nIts data is in {settings.DATA_DIR}")
+            click.echo(f"Yaoyao is serving at {url}")
+            if settings.DATABASE_URL:
+                click.echo(f"Its data is in PostgreSQL, and its files are in {settings.FILES}")
+            else:
+                click.echo(f"Its data is in {settings.DATA_DIR}")
+            if settings.SCALED_OUT:
+                click.echo("Agents answer only while a `yaoyao worker` runs")
             for kind, paired in outside.items():
                 click.echo(f"The mode {kind} goes to {paired.create_url}")
             if tier := forced_tier():
@@ -58,6 +72,21 @@ def serve(host: str, port: int) -> None:
                 click.echo(f"\nOpen this link to create the admin account:\n{url}/setup/{token}")
 
         server.serve(host, port, ready)
+
+
+@main.command()
+def worker() -> None:
+    """Run agents' turns for the web servers that have the same REDIS_URL."""
+    startup.load_django()
+    from django.conf import settings
+
+    from runtimes.protocol.pairing import outside_runtimes
+
+    if not settings.SCALED_OUT:
+        raise click.UsageError("Set REDIS_URL, as for the web servers. Without it, `yaoyao serve` is its own worker.")
+    startup.set_up_django()
+    outside_runtimes()
+    server.work(lambda: click.echo(f"A Yaoyao worker is running. It reaches the web servers at {settings.OWN_URL}"))
 
 
 @main.group()
@@ -71,7 +100,7 @@ def user() -> None:
 @click.option("--password-stdin", is_flag=True, help="Read the password from standard input.")
 def add(name: str, admin: bool, password_stdin: bool) -> None:
     """Make a user with a workspace."""
-    server.set_up_django()
+    startup.set_up_django()
     from yaoyao.accounts.actions.users import create_user
 
     password = None
@@ -87,7 +116,7 @@ def add(name: str, admin: bool, password_stdin: bool) -> None:
 @click.argument("name")
 def token(name: str) -> None:
     """Print a new API token for a user."""
-    server.set_up_django()
+    startup.set_up_django()
     from yaoyao.accounts.actions.users import issue_token
     from yaoyao.accounts.models import User
 

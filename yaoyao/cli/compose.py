@@ -10,7 +10,7 @@ import click
 from django.conf import settings
 from django.core.files import File
 
-from yaoyao import server
+from yaoyao import startup
 from yaoyao.cli.inputs import A_FILE, read_patterns
 from yaoyao.core import datadir
 from yaoyao.core.errors import Invalid
@@ -49,7 +49,7 @@ def _servers_classifier() -> Any:
         settings.configure(USE_I18N=False)
         logging.getLogger("pypdf").setLevel(logging.CRITICAL)
         return None
-    server.set_up_django()
+    startup.set_up_django()
     from teams.staffing.proposals import classifier
 
     return classifier()

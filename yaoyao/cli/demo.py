@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import click
 
-from yaoyao import server
+from yaoyao import server, services
 
 
 @click.command()
@@ -15,8 +15,8 @@ def demo(port: int) -> None:
     from yaoyao.demo.endpoint import ScriptedEndpoint
 
     with tempfile.TemporaryDirectory(prefix="yaoyao-demo-") as folder, ScriptedEndpoint(script.answer) as endpoint:
-        os.environ.update(YAOYAO_DATA_DIR=folder, YAOYAO_PUBLIC_URL="")
-        with server.sole_server("yaoyao.demo.settings"):
+        os.environ.update(services.EMBEDDED, YAOYAO_DATA_DIR=folder)
+        with server.serving("yaoyao.demo.settings"):
             from yaoyao.demo.urls import furnish
 
             path = furnish(endpoint.url)

@@ -12,7 +12,7 @@ from typing import Any
 
 import click
 
-from yaoyao import server
+from yaoyao import server, services, startup
 from yaoyao.core.errors import Conflict, Invalid
 
 USERNAME = "you"
@@ -25,7 +25,7 @@ _SAVED_SETTINGS = (
 
 def chosen_model() -> dict[str, Any]:
     """The model of the environment, or else the one saved at set-up."""
-    server.set_up_django()
+    startup.set_up_django()
     from runtimes.protocol.pairing import outside_runtimes
     from yaoyao.agents.actions.profiles import reach_from, settings_from_environment
     from yaoyao.agents.models import Profile
@@ -41,7 +41,7 @@ def chosen_model() -> dict[str, Any]:
 @contextmanager
 def started(folder: Path, model: dict[str, Any]) -> Iterator[tuple[str, str]]:
     """The URL of a running instance, and a token for it."""
-    environment = {**os.environ, "YAOYAO_DATA_DIR": str(folder), "YAOYAO_PUBLIC_URL": ""}
+    environment = {**os.environ, **services.EMBEDDED, "YAOYAO_DATA_DIR": str(folder)}
     # With -P, a folder named `teams` or `artifacts` in the working directory cannot shadow ours.
     command = [sys.executable, "-P", "-m", "yaoyao", "private-instance"]
     pipe = subprocess.PIPE
@@ -64,7 +64,7 @@ def started(folder: Path, model: dict[str, Any]) -> Iterator[tuple[str, str]]:
 @click.command(hidden=True)
 def private_instance() -> None:
     """Read a model from standard input, print a URL and a token, and serve until the input ends."""
-    with server.sole_server():
+    with server.serving():
         from yaoyao.accounts.actions.users import create_user, issue_token
         from yaoyao.accounts.models import User
         from yaoyao.agents.actions.profiles import save_default_profile

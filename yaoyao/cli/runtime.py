@@ -28,8 +28,12 @@ def serve(kind: str, host: str, port: int) -> None:
     from runtimes.protocol import pairing
 
     pairing.from_environment(kind)
+    if os.environ.get("REDIS_URL"):
+        raise Invalid(
+            "A runtime alone is one process with data of its own. Unset REDIS_URL, and the Manager's DATABASE_URL."
+        )
     os.environ["YAOYAO_SERVED_RUNTIME"] = kind
-    with server.sole_server("yaoyao.standalone.settings"):
+    with server.serving("yaoyao.standalone.settings"):
         from yaoyao.agents.actions.profiles import save_default_profile, settings_from_environment
         from yaoyao.agents.models import Profile
 

@@ -10,6 +10,7 @@ from typing import Any, Generic, TypeVar
 from django.db import transaction
 
 from yaoyao.celery import app
+from yaoyao.core.outages import ridden_out
 
 T = TypeVar("T")
 
@@ -66,4 +67,6 @@ def send_task(name: str, *args: str, countdown: float | None = None) -> None:
 
 
 def _send(name: str, args: tuple[str, ...], countdown: float | None) -> None:
-    app.send_task(name, args, countdown=countdown, ignore_result=True)
+    # The change is committed by now, so its caller must not be told that it failed.
+    with ridden_out(f"The task {name}"):
+        app.send_task(name, args, countdown=countdown, ignore_result=True)

@@ -2,12 +2,16 @@
 
 import os
 import secrets
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 from filelock import FileLock
 from platformdirs import user_data_path
 
-DATABASE = "yaoyao.sqlite3"
+DATABASE, FILES, KEY = "yaoyao.sqlite3", "files", "secret.key"
 
 
 def location() -> Path:
@@ -22,9 +26,40 @@ def create() -> Path:
 
 
 def secret_key() -> str:
-    path = location() / "secret.key"
+    path = location() / KEY
     with FileLock(path.with_suffix(".lock")):
         if not path.exists() or not path.stat().st_size:
-            path.touch(mode=0o600)
-            path.write_text(secrets.token_urlsafe(50))
+            save_secret_key(secrets.token_urlsafe(50))
         return path.read_text().strip()
+
+
+def save_secret_key(key: str) -> None:
+    write_whole(location() / KEY, [key.encode()])
+
+
+def write_whole(target: Path, chunks: Iterable[bytes]) -> None:
+    with replacing(target) as part:
+        part.writelines(chunks)
+
+
+@contextmanager
+def replacing(target: Path) -> Iterator[IO[bytes]]:
+    """A file that only its owner can read. It gets its name once all of it is on the disk, or never."""
+    with tempfile.NamedTemporaryFile(dir=target.parent, suffix=".part", delete=False) as part:
+        try:
+            yield part
+            part.flush()
+            os.fsync(part.fileno())
+            Path(part.name).replace(target)
+        finally:
+            Path(part.name).unlink(missing_ok=True)
+    sync_folder(target.parent)
+
+
+def sync_folder(folder: Path) -> None:
+    """Without this, a power cut may take a new name away again."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from uuid import UUID
 
 from django.db import DEFAULT_DB_ALIAS, connection, connections, models
+from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from rest_framework.serializers import BaseSerializer
@@ -46,7 +47,10 @@ def reread(model: type[M], pk: UUID | None) -> M:
     sql, names, converters = _prepared(model)
     with database.cursor() as cursor:
         cursor.execute(sql, [_KEY.get_db_prep_value(pk, database)])
-        (values,) = map(list, cursor.fetchall())
+        rows = cursor.fetchall()
+    if not rows:
+        raise model.DoesNotExist  # type: ignore[attr-defined]
+    values = list(rows[0])
     for place, convert, column in converters:
         values[place] = convert(values[place], column, database)
     return model.from_db(database.alias, names, values)
@@ -88,3 +92,9 @@ def represent(serializer: type[BaseSerializer], instance: object) -> dict[str, A
 def _built(serializer: type[BaseSerializer]) -> BaseSerializer:
     # Building a serializer's fields costs far more than using them.
     return serializer()
+
+
+def identity() -> str:
+    """Tells this database from any other but its own copies."""
+    first = MigrationRecorder(connection).migration_qs.earliest("id")
+    return f"{first.applied:%Y%m%dT%H%M%S.%f}"

@@ -20,6 +20,10 @@ PAUSE_PER_SECOND_WORKED = 6
 """Nudges that keep coming are served in batches, with pauses that leave most of the time to whoever sends them."""
 
 
+class LeaseLost(BaseException):
+    """Like a cancellation, it passes through whatever handles the work's own failures."""
+
+
 class Errand(Record):
     TASK: ClassVar[str]
     """The Celery task that calls `attend`."""
@@ -35,7 +39,7 @@ class Errand(Record):
     def nudge(cls, **which: object) -> None:
         """There is work. Call it in the transaction that makes the work, so that a crash cannot part the two."""
         # The row's lock keeps a worker from taking an earlier nudge, and looking, before this work is committed.
-        rows = cls._default_manager.select_for_update().filter(**which)
+        rows = cls._default_manager.select_for_update(no_key=True, of=["self"]).filter(**which)
         for pk, is_nudged, lease_until in rows.values_list("pk", "is_nudged", "lease_until"):
             if not is_nudged:
                 cls._default_manager.filter(pk=pk).update(is_nudged=True, due_at=timezone.now())
@@ -46,24 +50,32 @@ class Errand(Record):
     @classmethod
     def attend(cls, pk: UUID, work: Callable[[Self], datetime | None]) -> None:
         """Run `work` if it is due and no one else is running it. It returns when it is next due."""
-        row, lease = cls._default_manager.filter(pk=pk), timedelta(seconds=limits.lease_seconds)
+        until = after(limits.lease_seconds)
         with transaction.atomic():
-            if not cls._due().filter(pk=pk).update(is_nudged=False, lease_until=timezone.now() + lease):
+            if not cls._due().filter(pk=pk).update(is_nudged=False, lease_until=until):
                 return
         renewed_at = began_at = time.monotonic()
 
+        def held() -> models.QuerySet[Self]:
+            """The lease's end is also its fence, against a worker that wakes up after another has taken over."""
+            return cls._default_manager.filter(pk=pk, lease_until=until)
+
         def renew() -> None:
-            nonlocal renewed_at
+            nonlocal renewed_at, until
             if time.monotonic() - renewed_at >= limits.lease_seconds / 6:
-                row.update(lease_until=timezone.now() + lease)
-                renewed_at = time.monotonic()
+                if not held().update(lease_until=(later := after(limits.lease_seconds))):
+                    raise LeaseLost
+                renewed_at, until = time.monotonic(), later
 
         # If this raises, the row stays due, and the sweep sends it again when the lease has lapsed.
-        with pulse.heard_by(renew):
-            due_at = work(reread(cls, pk))
+        try:
+            with pulse.heard_by(renew):
+                due_at = work(reread(cls, pk))
+        except LeaseLost:
+            return
         with transaction.atomic():
-            if not row.filter(is_nudged=False).update(lease_until=None, due_at=due_at):
-                row.update(lease_until=None)
+            if not held().filter(is_nudged=False).update(lease_until=None, due_at=due_at):
+                held().update(lease_until=None)
                 pause = min((time.monotonic() - began_at) * PAUSE_PER_SECOND_WORKED, MAX_PAUSE_SECONDS)
                 send_task(cls.TASK, str(pk), countdown=max(pause, MIN_PAUSE_SECONDS))
             elif due_at and (wait := (due_at - timezone.now()).total_seconds()) < SWEEP_SECONDS:

@@ -49,6 +49,16 @@ class Conflict(Refusal):
     code = "conflict"
 
 
+class Away(Refusal):
+    status = 503
+    code = "unavailable"
+    message = _("The server cannot reach its data just now. Try again in a moment.")
+
+    @property
+    def headers(self) -> dict[str, str]:
+        return {"Retry-After": "2"}
+
+
 def describe(error: ValidationError) -> str:
     """One line that names each field at fault."""
     problems = []

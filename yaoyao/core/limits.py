@@ -58,6 +58,7 @@ class Limits:
     turn_seconds: int = 1800
     lease_seconds: int = 30
     promotion_seconds: int = 60
+    shutdown_seconds: int = 5
 
     max_message_chars: int = 32_000
     max_window_chars: int = 12_000

@@ -8,6 +8,7 @@ from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext_lazy as _
 
 from yaoyao.core.errors import Conflict
+from yaoyao.core.logs import keep_out
 
 
 class Unreadable(Conflict):
@@ -15,17 +16,18 @@ class Unreadable(Conflict):
     message = _("The saved API key was encrypted under another secret key. Enter it again.")
 
 
-def _fernet() -> Fernet:
-    return Fernet(base64.urlsafe_b64encode(salted_hmac("yaoyao.sealing", "", algorithm="sha256").digest()))
+def _fernet(key: str | None = None) -> Fernet:
+    return Fernet(base64.urlsafe_b64encode(salted_hmac("yaoyao.sealing", "", key, algorithm="sha256").digest()))
 
 
 def seal(secret: str) -> str:
-    return _fernet().encrypt(secret.encode()).decode() if secret else ""
+    return _fernet().encrypt(keep_out(secret).encode()).decode() if secret else ""
 
 
-def unseal(sealed: str) -> str:
+def unseal(sealed: str, key: str | None = None) -> str:
+    """`key` is the secret key that it was sealed under, if that is not this server's."""
     try:
-        return _fernet().decrypt(sealed).decode() if sealed else ""
+        return keep_out(_fernet(key).decrypt(sealed).decode()) if sealed else ""
     except InvalidToken:
         raise Unreadable from None
 

@@ -1,6 +1,7 @@
 """The event log: numbered within each workspace, stored with the change, and pushed after commit."""
 
 import json
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 from uuid import UUID
@@ -41,6 +42,10 @@ def audiences_of(reader: Actor) -> list[str]:
 
 def last_seq(workspace_id: UUID) -> int:
     return highest(Event, "seq", within="workspace_id", equal_to=workspace_id)
+
+
+def last_seqs(workspace_ids: Iterable[UUID]) -> dict[UUID, int]:
+    return {workspace_id: last_seq(workspace_id) for workspace_id in workspace_ids}
 
 
 def record(actor: Actor, type: str, data: dict[str, Any], audience: str = WORKSPACE) -> None:

@@ -29,7 +29,8 @@ class Request:
 
     def replay(self) -> Result | None:
         receipt = Receipt.objects.filter(**self._identity).first()
-        if receipt and receipt.fingerprint != self._fingerprint:
+        # One that was restored under another secret key has no fingerprint to compare.
+        if receipt and receipt.fingerprint not in {self._fingerprint, ""}:
             raise KeyReused
         return receipt.result if receipt else None
 

@@ -1,5 +1,4 @@
 from django.conf import settings
-from django.urls import path
 
 from runtimes.bundled.models import pairing_of
 from runtimes.bundled.urls import routes
@@ -7,5 +6,5 @@ from yaoyao import urls
 
 _KIND = settings.SERVED_RUNTIME
 
-urlpatterns = [path("healthz", urls.health), *routes(_KIND, pairing_of(_KIND).create_path)]
+urlpatterns = routes(_KIND, pairing_of(_KIND).create_path)
 handler400, handler404, handler500 = urls.handler400, urls.handler404, urls.handler500

@@ -21,7 +21,7 @@ from yaoyao.core.errors import NotFound
 
 class BearerAuthentication(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[User, None] | None:
-        token = _bearer(request.headers.get("Authorization", ""))
+        token = bearer(request.headers.get("Authorization", ""))
         if token is None:
             return None
         if user := token_user(token):
@@ -34,7 +34,7 @@ class BearerAuthentication(BaseAuthentication):
 
 def socket_reader(scope: dict[str, Any]) -> Actor | None:
     headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
-    if (token := _bearer(headers.get("authorization", ""))) is not None:
+    if (token := bearer(headers.get("authorization", ""))) is not None:
         user = token_user(token)
     else:
         # A browser sends its cookies with a socket that any site opens, so the origin must be ours.
@@ -46,7 +46,7 @@ def socket_reader(scope: dict[str, Any]) -> Actor | None:
         return None
 
 
-def _bearer(header: str) -> str | None:
+def bearer(header: str) -> str | None:
     scheme, _space, token = header.partition(" ")
     return token.strip() if scheme.lower() == "bearer" else None
 

@@ -1,3 +1,4 @@
+import sys
 from typing import Any
 
 from django.conf import settings
@@ -6,11 +7,19 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
-from yaoyao.core.errors import Invalid, NotFound, Refusal
+from yaoyao.core.errors import Away, Invalid, NotFound, Refusal
 from yaoyao.core.limits import limits
+from yaoyao.core.outages import is_outage
 
 MULTIPART_OVERHEAD = 64 * 1024
+
+
+class ServerError(Refusal):
+    status = 500
+    code = "server_error"
+    message = gettext_lazy("The server hit an internal error. Its log has the details.")
 
 
 class RefusalMiddleware(MiddlewareMixin):
@@ -58,7 +67,10 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    message = _("The server hit an internal error. Its log has the details.")
+    """Django calls it while it handles the exception, be that a view's or a middleware's."""
+    failure = Away() if is_outage(sys.exception()) else ServerError()
     if is_for_programs(request):
-        return JsonResponse({"code": "server_error", "message": message, "details": {}}, status=500)
-    return HttpResponse(message, content_type="text/plain; charset=utf-8", status=500)
+        return show(request, failure)
+    # With no request in its context, the page asks the database nothing.
+    page = render_to_string("failed.html", {"failure": failure, "reloads": request.method == "GET"})
+    return HttpResponse(page, status=failure.status, headers=failure.headers)

@@ -1,10 +1,12 @@
 """Storing a runtime's events. They take effect later, in `applying`."""
 
 from collections.abc import Sequence
+from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
 from django.db import transaction
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from runtimes.manager.models import Callback, Deployment
@@ -37,3 +39,9 @@ def store(deployment_id: UUID, events: Sequence[tuple[Event, dict[str, Any]]]) -
         for one, body in events
     )
     Callback.objects.bulk_create(rows, ignore_conflicts=True)
+
+
+def prune() -> None:
+    """What they changed is in the event log. Once their run is long over, they serve no diagnosis."""
+    cutoff = timezone.now() - timedelta(days=limits.event_days)
+    Callback.objects.filter(received_at__lt=cutoff, deployment__goal__execution_ended_at__lt=cutoff).delete()

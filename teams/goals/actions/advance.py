@@ -1,5 +1,6 @@
 """Advance: whatever touches a goal ends here. Start what is ready, else wake the lead, else ask, else judge."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Callable
 from datetime import timedelta
@@ -19,17 +20,19 @@ from teams.goals.actions import state
 from teams.goals.actions.patch import inspect_goal
 from teams.goals.conductors import conductor_of
 from teams.goals.judge import INSPECT_FIRST, Delivery, Facts, Halt, Ruling, judge
-from teams.goals.models import Assignment, Goal
+from teams.goals.models import Assignment, Goal, VerdictCount
 from teams.goals.serializers import FindingSerializer, VerdictSerializer
 from teams.models import Approval, Message, Turn
 from yaoyao.agents.models import Agent
-from yaoyao.core import pulse
+from yaoyao.core import logs, pulse
 from yaoyao.core.actors import Actor
 from yaoyao.core.background import send_task
 from yaoyao.core.db import represent
 from yaoyao.core.limits import limits
 from yaoyao.core.text import one_line
 from yaoyao.events import log
+
+logger = logging.getLogger(__name__)
 
 
 def advance(goal: Goal) -> None:
@@ -154,6 +157,8 @@ def _rule(goal: Goal) -> None:
     goal.status, goal.reason, goal.reason_code = ruling.status, ruling.reason, ruling.code
     if ends_now:
         goal.execution_ended_at = timezone.now()
+    if changed_status:
+        _count(goal)
     files = _pass_verdict(goal, ruling, delivery) if delivery else []
     goal.save()
     state.announce(Actor.server(goal.workspace_id), goal)
@@ -161,6 +166,14 @@ def _rule(goal: Goal) -> None:
         _post_result(goal, files)
     if changed_status or ends_now:
         _report_to_origin(goal)
+
+
+def _count(goal: Goal) -> None:
+    with logs.about(workspace=goal.workspace_id, goal=goal.id):
+        logger.info("The goal is %s", goal.status)
+    if not (goal.is_open or goal.is_hosted):
+        tally, _is_new = VerdictCount.objects.get_or_create(workspace_id=goal.workspace_id, status=goal.status)
+        tally.change(count=tally.count + 1)
 
 
 def _request(goal: Goal, kind: Approval.Kind) -> str:

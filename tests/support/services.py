@@ -1,0 +1,166 @@
+"""Real PostgreSQL, Redis, S3 and nginx servers, each on a free loopback port and in a folder of its own."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import uuid
+from pathlib import Path
+
+import pytest
+
+from tests.support.rest import eventually
+
+ROOT = Path(__file__).parents[2]
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def find(program):
+    """Debian keeps some servers off the PATH."""
+    folders = [
+        os.environ["PATH"],
+        "/usr/sbin",
+        ROOT / ".tools/s3/bin",
+        *sorted(Path("/usr/lib/postgresql").glob("*/bin")),
+    ]
+    return shutil.which(program, path=os.pathsep.join(map(str, folders)))
+
+
+def needed(service, *arguments, **options):
+    if not find(service.program):
+        pytest.skip(f"{service.program} is not installed")
+    return service(*arguments, **options)
+
+
+class Service:
+    program, user, stop_signal = "", None, signal.SIGKILL
+
+    def __init__(self):
+        self.port, self.process = free_port(), None
+        self.folder = Path(tempfile.mkdtemp(prefix=f"yaoyao-{self.program}-"))
+        self.log = self.folder / "log"
+        if self.user:
+            shutil.chown(self.folder, self.user)
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *exception):
+        self.stop()
+        shutil.rmtree(self.folder)
+
+    def arguments(self):
+        raise NotImplementedError
+
+    def is_up(self):
+        return listens(self.port)
+
+    def start(self):
+        with self.log.open("a") as log:
+            line = [find(self.program), *map(str, self.arguments())]
+            self.process = subprocess.Popen(line, stdout=log, stderr=log, cwd=self.folder, user=self.user)
+        eventually(lambda: self.process.poll() is not None or self.is_up(), 60)
+        assert self.process.poll() is None, self.log.read_text()
+        return self
+
+    def stop(self):
+        self.process.send_signal(self.stop_signal)
+        self.process.wait(30)
+
+
+class Postgres(Service):
+    # It refuses to run as root. SIGQUIT is a crash: the next start recovers from the log.
+    program, user, stop_signal = "postgres", "postgres" if os.geteuid() == 0 else None, signal.SIGQUIT
+
+    def __init__(self, *, durable=False):
+        super().__init__()
+        self.durable = durable
+        options = ["--username=yaoyao", "--auth=trust", "--encoding=UTF8", "--locale=C.UTF-8", "--no-sync"]
+        subprocess.run(
+            [find("initdb"), *options, "data"], cwd=self.folder, user=self.user, check=True, stdout=subprocess.DEVNULL
+        )
+
+    def arguments(self):
+        quick = [] if self.durable else ["-c", "fsync=off", "-c", "full_page_writes=off"]
+        return ["-D", "data", "-h", "127.0.0.1", "-p", self.port, "-k", "", *quick]
+
+    def is_up(self):
+        return not subprocess.run([find("pg_isready"), "-q", "-h", "127.0.0.1", "-p", str(self.port)]).returncode
+
+    @property
+    def url(self):
+        return f"postgresql://yaoyao@127.0.0.1:{self.port}/postgres"
+
+
+def new_database(server_url, like=None):
+    """The URL of an empty one, or of a copy."""
+    import psycopg
+
+    name, template = f"test_{uuid.uuid4().hex}", like.rpartition("/")[2] if like else "template0"
+    with psycopg.connect(server_url, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+    return f"{server_url.rpartition('/')[0]}/{name}"
+
+
+class Redis(Service):
+    program = "redis-server"
+
+    def arguments(self):
+        return ["--bind", "127.0.0.1", "--port", self.port, "--save", ""]
+
+    @property
+    def url(self):
+        return f"redis://127.0.0.1:{self.port}/0"
+
+
+class S3(Service):
+    """SeaweedFS, with one bucket."""
+
+    program = "weed"
+
+    def __init__(self):
+        super().__init__()
+        self.parts = {part: (free_port(), free_port()) for part in ("master", "volume", "filer")}
+        self.parts["s3"] = self.port, free_port()
+        self.variables = {
+            "YAOYAO_FILES": "s3://files/yaoyao",
+            "AWS_ENDPOINT_URL": f"http://127.0.0.1:{self.port}",
+            "AWS_ACCESS_KEY_ID": "yaoyao",
+            "AWS_SECRET_ACCESS_KEY": "only-for-the-tests",
+            "AWS_EC2_METADATA_DISABLED": "true",
+        }
+
+    def arguments(self):
+        ports = [
+            f"-{part}.port{kind}={port}"
+            for part, both in self.parts.items()
+            for kind, port in zip(("", ".grpc"), both, strict=True)
+        ]
+        return [
+            "server",
+            "-dir=.",
+            "-ip=127.0.0.1",
+            "-ip.bind=127.0.0.1",
+            "-s3",
+            "-master.volumeSizeLimitMB=64",
+            *ports,
+        ]
+
+
+if __name__ == "__main__":
+    # Runs a command with a PostgreSQL server of its own, on which the tests then keep their data.
+    import sys
+
+    with Postgres() as postgres:
+        raise SystemExit(subprocess.run(sys.argv[1:], env={**os.environ, "TEST_DATABASE_URL": postgres.url}).returncode)

@@ -1,0 +1,26 @@
+"""Django's PostgreSQL back end, which tells a database that is away from a pool that is busy.
+
+The pool alone would make a caller wait just as long in both cases, and hide the cause.
+"""
+
+from typing import Any
+
+from django.db.backends.postgresql import base
+from psycopg import Connection
+from psycopg_pool import ConnectionPool, PoolTimeout
+
+BUSY_SECONDS = 10
+
+
+class DatabaseWrapper(base.DatabaseWrapper):
+    pool: ConnectionPool
+
+    def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
+        try:
+            return super().get_new_connection(conn_params)
+        except PoolTimeout:
+            pass
+        Connection.connect(**conn_params).close()
+        # After a restart of the database, all the idle connections are dead.
+        self.pool.check()
+        return self.pool.getconn(BUSY_SECONDS)

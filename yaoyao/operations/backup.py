@@ -1,0 +1,72 @@
+"""Backing up a server that may be running: the database as of one moment, then the files that it names."""
+
+from io import BytesIO
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from zipfile import ZIP_DEFLATED, ZipFile
+
+from django.conf import settings
+from django.db import DEFAULT_DB_ALIAS, connection, transaction
+from django.utils import timezone
+
+from artifacts.storage import open_blob
+from runtimes.turns.housekeeping import named_blobs
+from yaoyao.accounts.models import User
+from yaoyao.core import datadir
+from yaoyao.core.errors import Conflict
+from yaoyao.operations import archive, databases
+from yaoyao.operations.archive import Manifest
+from yaoyao.operations.databases import STAGED
+from yaoyao.startup import pending_migrations
+
+
+def holds_data() -> bool:
+    return User._meta.db_table in connection.introspection.table_names() and User.objects.exists()
+
+
+def back_up(target: Path) -> Manifest:
+    if not holds_data():
+        raise Conflict("There is nothing to back up here. Give this command the same variables as the server.")
+    with (
+        TemporaryDirectory(dir=target.parent, prefix=".yaoyao-") as name,
+        datadir.replacing(target) as file,
+        ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as zipped,
+    ):
+        folder = Path(name)
+        _snapshot(folder)
+        with databases.staged(folder):
+            blobs = sorted(named_blobs(STAGED))
+        manifest = Manifest(format=archive.FORMAT, made_at=timezone.now(), sha256={})
+        with (folder / datadir.DATABASE).open("rb") as database:
+            manifest.sha256[datadir.DATABASE] = archive.add(zipped, datadir.DATABASE, database)
+        manifest.sha256[datadir.KEY] = archive.add(zipped, datadir.KEY, BytesIO(settings.SECRET_KEY.encode()))
+        for sha256 in blobs:
+            if _add_blob(zipped, sha256) == sha256:
+                manifest.sha256[archive.entry_of(sha256)] = sha256
+            else:
+                manifest.lost.append(sha256)
+        zipped.writestr(archive.MANIFEST, manifest.model_dump_json(indent=1))
+    return manifest
+
+
+def _snapshot(folder: Path) -> None:
+    if connection.vendor == "sqlite":
+        with connection.cursor() as cursor:
+            cursor.execute("VACUUM INTO %s", [str(folder / datadir.DATABASE)])
+        return
+    if pending_migrations():
+        raise Conflict("The database is from an earlier release. Back it up with that release.")
+    databases.migrate(folder)
+    with databases.staged(folder), transaction.atomic(STAGED), transaction.atomic(), connection.cursor() as cursor:
+        cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+        databases.take_time(DEFAULT_DB_ALIAS)
+        databases.copy_rows(DEFAULT_DB_ALIAS, STAGED)
+
+
+def _add_blob(zipped: ZipFile, sha256: str) -> str | None:
+    try:
+        content = open_blob(sha256)
+    except FileNotFoundError:
+        return None
+    with content:
+        return archive.add(zipped, archive.entry_of(sha256), content)

@@ -1,0 +1,68 @@
+"""/healthz, /readyz and /metrics."""
+
+from collections.abc import Callable
+
+from django.conf import settings
+from django.core.cache import cache
+from django.db import connection
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.utils.crypto import constant_time_compare
+
+from runtimes.turns import shift
+from yaoyao.accounts.access import token_user
+from yaoyao.core.outages import ridden_out
+from yaoyao.web.authentication import bearer
+
+
+class ProbeMiddleware:
+    """It comes first, since a probe names the server by any address, and over plain HTTP."""
+
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: HttpRequest) -> HttpResponse:
+        return _PROBES.get(request.path, self.get_response)(request)
+
+
+def alive(request: HttpRequest) -> HttpResponse:
+    """It asks no service, since restarting this process would not bring one back."""
+    return JsonResponse({"status": "ok"})
+
+
+def ready(request: HttpRequest) -> HttpResponse:
+    services = {"database": ask_database, **({"redis": ask_redis} if settings.SCALED_OUT else {})}
+    found = dict.fromkeys(services, "away")
+    for name, ask in services.items():
+        with ridden_out("Readiness"):
+            ask()
+            found[name] = "ok"
+    status = "stopping" if shift.closing.is_set() else "unavailable" if "away" in found.values() else "ok"
+    return JsonResponse({"status": status, **found}, status=200 if status == "ok" else 503)
+
+
+def metrics(request: HttpRequest) -> HttpResponse:
+    from yaoyao.operations.metrics import CONTENT_TYPE, exposition
+
+    token = bearer(request.headers.get("Authorization", ""))
+    if token and (constant_time_compare(token, settings.METRICS_TOKEN) or _is_an_admins(token)):
+        return HttpResponse(exposition(), content_type=CONTENT_TYPE)
+    message = "Send YAOYAO_METRICS_TOKEN, or an admin's API token, as a bearer token."
+    refusal = {"code": "not_authenticated", "message": message, "details": {}}
+    return JsonResponse(refusal, status=401, headers={"WWW-Authenticate": "Bearer"})
+
+
+def ask_database() -> None:
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT 1")
+
+
+def ask_redis() -> None:
+    cache.get("probe")
+
+
+def _is_an_admins(token: str) -> bool:
+    user = token_user(token)
+    return bool(user and user.is_staff)
+
+
+_PROBES = {"/healthz": alive, "/readyz": ready, "/metrics": metrics}

@@ -1,0 +1,90 @@
+"""Restoring a backup. All of it is checked first. Files are only added, and the rows change in one transaction."""
+
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
+from typing import IO
+from zipfile import ZipFile
+
+from django.apps import apps
+from django.conf import settings
+from django.contrib.sessions.models import Session
+from django.core.files import File
+from django.db import DEFAULT_DB_ALIAS, connection, transaction
+
+from artifacts import storage
+from runtimes.turns.housekeeping import named_blobs
+from yaoyao.core import datadir, sealing
+from yaoyao.core.errors import Conflict
+from yaoyao.events.models import Receipt
+from yaoyao.operations import archive, databases
+from yaoyao.operations.archive import Damaged, Manifest
+from yaoyao.operations.backup import holds_data
+from yaoyao.operations.databases import STAGED
+from yaoyao.startup import set_up_django
+
+
+def restore(file: IO[bytes], *, may_replace: bool) -> Manifest:
+    """The caller holds the data folder."""
+    with archive.verified(file) as (zipped, manifest), TemporaryDirectory(dir=settings.DATA_DIR) as name:
+        _expect_no_server()
+        if holds_data() and not may_replace:
+            raise Conflict("This server already has users. Add --replace to put the backup in place of all its data.")
+        folder, key = Path(name), zipped.read(datadir.KEY).decode()
+        zipped.extract(datadir.DATABASE, folder)
+        databases.migrate(folder)
+        with databases.staged(folder):
+            blobs = named_blobs(STAGED) - {*manifest.lost}
+            if lacking := [one for one in blobs if manifest.sha256.get(archive.entry_of(one)) != one]:
+                raise Damaged(why=f"it lacks {archive.entry_of(lacking[0])}")
+            set_up_django()
+            for sha256 in blobs:
+                _put_blob(zipped, sha256)
+            keeps_own_key = key != settings.SECRET_KEY and bool(os.environ.get("YAOYAO_SECRET_KEY"))
+            with transaction.atomic():
+                databases.take_time(DEFAULT_DB_ALIAS)
+                databases.copy_rows(STAGED, DEFAULT_DB_ALIAS)
+                if keeps_own_key:
+                    _change_key(key)
+        if not keeps_own_key:
+            datadir.save_secret_key(key)
+    return manifest
+
+
+def _expect_no_server() -> None:
+    if connection.vendor != "postgresql":
+        return
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT 1 FROM pg_stat_activity WHERE datname = current_database()"
+            " AND application_name LIKE 'yaoyao %%' AND application_name <> current_setting('application_name')"
+        )
+        if cursor.fetchone():
+            raise Conflict("Other Yaoyao processes are using this database. Stop every web server and worker first.")
+
+
+def _put_blob(zipped: ZipFile, sha256: str) -> None:
+    # Storages seek, which in a zip means unpacking again.
+    with zipped.open(archive.entry_of(sha256)) as entry, TemporaryFile(dir=settings.DATA_DIR) as copy:
+        shutil.copyfileobj(entry, copy)
+        storage.put(sha256, File(copy, sha256))
+
+
+def _change_key(old: str) -> None:
+    """Carry what depends on the backup's secret key over to this server's."""
+
+    def resealed(value: str | dict[str, str]) -> object:
+        if isinstance(value, dict):
+            return {name: resealed(one) for name, one in value.items()}
+        with suppress(sealing.Unreadable):
+            return sealing.seal(sealing.unseal(value, old))
+        return value
+
+    for model in apps.get_models():
+        if names := [field.name for field in model._meta.concrete_fields if field.name.startswith("sealed_")]:
+            for row in model._base_manager.values("pk", *names):
+                model._base_manager.filter(pk=row["pk"]).update(**{name: resealed(row[name]) for name in names})
+    Receipt.objects.update(fingerprint="")
+    Session.objects.all().delete()

@@ -1,0 +1,39 @@
+"""Daphne, with a stop in good order. Its own cancels the requests that it has begun."""
+
+import asyncio
+import threading
+import time
+from typing import Any
+
+from daphne import server
+from daphne.http_protocol import WebRequest
+
+from yaoyao.core.limits import limits
+from yaoyao.events.consumers import send_all_away
+
+
+class Server(server.Server):
+    loop = server.twisted_loop
+    port: Any
+
+    def listen_success(self, port: Any) -> None:
+        super().listen_success(port)
+        self.port = port
+
+    def close_soon(self, hurry: threading.Event) -> None:
+        asyncio.run_coroutine_threadsafe(self._close(hurry), self.loop)
+
+    async def _close(self, hurry: threading.Event) -> None:
+        try:
+            self.port.stopListening()
+            await send_all_away()
+            deadline = time.monotonic() + limits.shutdown_seconds
+            while self._is_answering() and time.monotonic() < deadline and not hurry.is_set():
+                await asyncio.sleep(0.02)
+            # A moment for the last bytes to leave.
+            await asyncio.sleep(0.05)
+        finally:
+            self.stop()
+
+    def _is_answering(self) -> bool:
+        return any(isinstance(one, WebRequest) and "disconnected" not in it for one, it in self.connections.items())
