@@ -154,6 +154,8 @@ class S3(Service):
             "-ip.bind=127.0.0.1",
             "-s3",
             "-master.volumeSizeLimitMB=64",
+            "-master.telemetry=false",
+            "-s3.port.iceberg=0",
             *ports,
         ]
 
