@@ -1,8 +1,9 @@
 """Adding versions to a tree. The topic's actions lock and authorise, then call these."""
 
 from collections.abc import Container, Mapping
+from uuid import UUID
 
-from django.db.models import Q
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
@@ -13,6 +14,7 @@ from yaoyao.core.actors import Actor
 from yaoyao.core.db import represent
 from yaoyao.core.errors import Conflict, NotFound
 from yaoyao.core.limits import limits
+from yaoyao.core.prepared import first, insert, prepared
 from yaoyao.events import log
 
 
@@ -32,7 +34,7 @@ class FileAndFolder(Conflict):
 
 
 def last_version(tree: Tree, path: str) -> Artifact | None:
-    return tree.artifacts.filter(path=path).order_by("-version").first()
+    return first(_last_version(tree.id, path))
 
 
 def current_version(tree: Tree, path: str) -> Artifact:
@@ -48,16 +50,16 @@ def add_version(actor: Actor, tree: Tree, path: str, blob: Blob | None, *, seen:
     if last is None or last.deleted:
         if blob is None:
             raise NoSuchFile(path=path)
-        if tree.artifacts.count() >= limits.max_topic_files:
+        known = _paths(tree.id)
+        if len(known) >= limits.max_topic_files:
             limits.enforce("max_topic_files", tree.artifacts.newest().count() + 1, _("Too many files in the topic"))
-        _expect_a_free_place(tree, path)
+        _expect_a_free_place(tree, path, known)
     elif actor.turn_id and last.author_id != actor.id and str(last.id) not in seen:
         raise UnseenVersion(author=last.author_name, version=last.version, path=path)
     elif blob and (last.sha256, last.turn_id, last.author_id) == (blob.sha256, actor.turn_id, actor.id):
         return last
 
-    artifact = _version(actor, tree, path, blob, last)
-    artifact.save(force_insert=True)
+    artifact = insert(_version(actor, tree, path, blob, last))
     _announce(actor, artifact)
     return artifact
 
@@ -78,10 +80,11 @@ def add_uploads(actor: Actor, tree: Tree, files: Mapping[str, Blob]) -> None:
         _announce(actor, artifact)
 
 
-def _expect_a_free_place(tree: Tree, path: str) -> None:
+def _expect_a_free_place(tree: Tree, path: str, known: list[str]) -> None:
     """No disk could hold a copy of a tree in which one name is both."""
-    clashing = tree.artifacts.filter(Q(path__in=_folders_of(path)) | Q(path__startswith=f"{path}/"))
-    if clashing.exists() and (other := clashing.newest().first()):
+    folders = _folders_of(path)
+    clashing = [other for other in known if other in folders or other.startswith(f"{path}/")]
+    if clashing and (other := tree.artifacts.filter(path__in=clashing).newest().first()):
         raise FileAndFolder(path=min(path, other.path, key=len))
 
 
@@ -106,3 +109,14 @@ def _version(actor: Actor, tree: Tree, path: str, blob: Blob | None, last: Artif
 def _announce(actor: Actor, artifact: Artifact) -> None:
     data = {**represent(ArtifactSerializer, artifact), "topic": artifact.tree_id}
     log.record(actor, "artifact.created", data, artifact.tree.audience)
+
+
+@prepared
+def _last_version(tree_id: UUID, path: str) -> QuerySet[Artifact]:
+    return Artifact.objects.filter(tree=tree_id, path=path).order_by("-version")[:1]
+
+
+@prepared
+def _paths(tree_id: UUID) -> QuerySet[Artifact, str]:
+    """Every path that the tree has or had."""
+    return Artifact.objects.filter(tree=tree_id).order_by().values_list("path", flat=True).distinct()

@@ -5,10 +5,12 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import QuerySet
 from pydantic import ValidationError
 from pydantic_core import from_json
 
 from artifacts import sandbox
+from artifacts.models import Artifact
 from artifacts.tables.reading import SUFFIXES
 from runtimes.tools import files, goals, opinions, shell, tables, teams, web
 from runtimes.tools.base import AwaitingPerson, Call, Tool, refused
@@ -23,6 +25,7 @@ from yaoyao.agents.tools import OWN_TOOL, Permission
 from yaoyao.core.db import reread
 from yaoyao.core.errors import Forbidden, Invalid, Refusal, describe
 from yaoyao.core.limits import limits
+from yaoyao.core.prepared import prepared
 from yaoyao.core.shapes import without_nuls
 from yaoyao.core.text import one_line
 from yaoyao.events.receipts import Request, Result
@@ -78,7 +81,7 @@ MALFORMED_CODES = {MalformedCall.code, UnknownTool.code, CutOff.code}
 
 def offered(turn: Turn) -> list[type[Tool]]:
     """Only the tools that this turn can use now."""
-    stored = list(turn.topic.tree.artifacts.values_list("path", "size_bytes"))
+    stored = _files(turn.topic.tree_id)
     is_much = len(stored) >= SEARCHED_FROM_FILES or any(size > limits.max_read_chars for _path, size in stored)
     tools = [
         *_for_its_role(turn),
@@ -87,6 +90,11 @@ def offered(turn: Turn) -> list[type[Tool]]:
         *OUTSIDE,
     ]
     return _allowed(turn, tools)
+
+
+@prepared
+def _files(tree_id: UUID) -> QuerySet[Artifact, tuple[str, int]]:
+    return Artifact.objects.filter(tree=tree_id).order_by().values_list("path", "size_bytes")
 
 
 def offered_throughout(turn: Turn) -> list[type[Tool]]:

@@ -89,7 +89,7 @@ class AssignTask(WorkspaceTool):
             assignment = plan.assign(
                 turn.actor,
                 goal.id,
-                agent=pick(goal.topic.team.roster(), self.agent_id, "member").id,
+                agent=pick(goal.topic.team.at_hand(), self.agent_id, "member").id,
                 title=" ".join(self.title.split()),
                 brief=self.brief,
                 criteria=self.acceptance_criteria,

@@ -1,7 +1,9 @@
 """The tools of a profile's MCP servers. A turn connects to a server when it first calls one of them."""
 
 from typing import TYPE_CHECKING, Any, ClassVar
+from uuid import UUID
 
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 from pydantic import ConfigDict, model_validator
 
@@ -10,6 +12,7 @@ from teams.models import Turn
 from yaoyao.agents.models import ToolServer
 from yaoyao.agents.tools import Permission
 from yaoyao.core.errors import Conflict
+from yaoyao.core.prepared import prepared
 from yaoyao.events.receipts import Result
 
 if TYPE_CHECKING:
@@ -67,6 +70,11 @@ class ServerTool(Tool):
         return call.commit(lambda turn: result)
 
 
+@prepared
+def _servers(profile_id: UUID) -> QuerySet[ToolServer]:
+    return ToolServer.objects.filter(profile=profile_id)
+
+
 class Toolbox:
     def __init__(self) -> None:
         self.connections: dict[str, Connection] = {}
@@ -75,7 +83,7 @@ class Toolbox:
     def definitions(self, turn: Turn) -> list[Definition]:
         return [
             Definition(tool["called_as"], tool["description"], server.tools[tool["name"]]["schema"])
-            for server in ToolServer.objects.filter(profile=turn.agent.profile_id)
+            for server in _servers(turn.agent.profile_id)
             for tool in server.listing
             if tool["permission"] != Permission.DENY and server.name not in self.down
         ]

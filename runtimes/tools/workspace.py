@@ -10,9 +10,10 @@ from runtimes.tools.base import Ambiguous, Text, Tool, pick
 from teams.goals.models import Assignment, Goal
 from teams.models import Turn
 from yaoyao.agents.authority import expect_tools
-from yaoyao.agents.models import Agent, Profile
+from yaoyao.agents.models import Agent
 from yaoyao.core.db import reread
 from yaoyao.core.errors import Forbidden, NotFound
+from yaoyao.core.prepared import prepared
 
 MAX_GOALS_SEARCHED = 200
 
@@ -27,26 +28,34 @@ class MayNotManage(Forbidden):
 class WorkspaceTool(Tool):
     @classmethod
     def authorise(cls, turn: Turn) -> None:
-        agent = reread(Agent, turn.agent_id)
+        agent = reread(Agent, turn.agent_id, "profile")
         if agent.archived or not agent.can_manage_team:
             raise MayNotManage("You may not manage teams or goals. A person can allow it on your page.")
         if turn.assignment_id:
             raise MayNotManage("In an assignment you have only the file tools. Do the work, then say what you did.")
-        expect_tools(reread(Profile, agent.profile_id), turn.workspace_id)
+        expect_tools(agent.profile, turn.workspace_id)
 
 
 def goals_led_by(turn: Turn) -> QuerySet[Goal]:
+    return _led(turn.agent_id, turn.topic.team_id)
+
+
+def _led(agent_id: UUID, team_id: UUID) -> QuerySet[Goal]:
     # A person's direct chat stays out of reach from any other chat, even for its own agent.
-    in_reach = Q(topic__team__private_to=None) | Q(topic__team=turn.topic.team_id)
-    return Goal.objects.filter(in_reach, topic__team__lead=turn.agent_id).select_related("topic__team")
+    in_reach = Q(topic__team__private_to=None) | Q(topic__team=team_id)
+    return Goal.objects.filter(in_reach, topic__team__lead=agent_id).select_related("topic__team")
+
+
+@prepared
+def _led_from(agent_id: UUID, team_id: UUID, topic_id: UUID) -> QuerySet[Goal]:
+    return _led(agent_id, team_id).filter(Q(topic=topic_id) | Q(origin=topic_id)).order_by("-created_at")
 
 
 def goal_led_by(turn: Turn, reference: str | None) -> Goal:
     """By id or title. With neither, the goal of this topic or one started from here, preferring one under way."""
-    led = goals_led_by(turn).order_by("-created_at")
     if reference is None:
         at_hand = sorted(
-            led.filter(Q(topic=turn.topic_id) | Q(origin=turn.topic_id)),
+            _led_from(turn.agent_id, turn.topic.team_id, turn.topic_id),
             key=lambda goal: goal.topic_id != turn.topic_id,
         )
         under_way = [goal for goal in at_hand if goal.is_executing]
@@ -56,6 +65,7 @@ def goal_led_by(turn: Turn, reference: str | None) -> Goal:
         if at_hand:
             return (under_way or at_hand)[0]
         raise NotFound("This topic has no goal that you lead. Give a goalId from workspace_list_teams.")
+    led = goals_led_by(turn).order_by("-created_at")
     if (goal_id := as_id(reference)) and (goal := led.filter(id=goal_id).first()):
         return goal
     return pick([goal.topic for goal in led[:MAX_GOALS_SEARCHED]], reference, "goal").goal
@@ -78,7 +88,7 @@ def as_id(reference: str) -> UUID | None:
 
 
 def assignment_in(goal: Goal, reference: str) -> Assignment:
-    everything = list(goal.assignments.only("goal", "title", "status"))
+    everything = goal.outline()
     # A cancelled assignment's title may have been used again.
     return pick(
         [one for one in everything if one.status != Assignment.Status.CANCELLED or str(one.id) == reference],

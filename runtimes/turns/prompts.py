@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
+from uuid import UUID
 
 from django.conf import settings
 from django.db.models import QuerySet
@@ -26,6 +27,7 @@ from yaoyao.accounts.models import User
 from yaoyao.agents.models import Agent
 from yaoyao.core.db import reread
 from yaoyao.core.limits import limits
+from yaoyao.core.prepared import prepared
 
 MAX_WINDOW_MESSAGES = 40
 MAX_LISTED = 12
@@ -193,15 +195,19 @@ def assignment_picture(assignment: Assignment) -> dict[str, Any]:
         "owed_evidence": owed_evidence(assignment),
         "assignment": assignment,
         "goal": goal,
-        "dependencies": [(other, paths(other)[:MAX_LISTED]) for other in assignment.depends_on.all()],
+        "dependencies": [(other, paths(other)[:MAX_LISTED]) for other in assignment.dependencies()],
         "own_files": paths(assignment)[:MAX_LISTED] if assignment.notes else [],
         "uploads": _uploads(goal),
     }
 
 
+@prepared
+def _uploaded(tree_id: UUID) -> QuerySet[Artifact, str]:
+    return Artifact.objects.filter(tree=tree_id).uploads().order_by("-created_at").values_list("path", flat=True)
+
+
 def _uploads(goal: Goal) -> list[str]:
-    uploads = Artifact.objects.filter(tree=goal.topic_id).uploads().order_by("-created_at")
-    paths = sorted(dict.fromkeys(uploads.values_list("path", flat=True)), key=lambda path: path.count("/"))
+    paths = sorted(dict.fromkeys(_uploaded(goal.topic_id)), key=lambda path: path.count("/"))
     more = [f"and {len(paths) - MAX_LISTED} more (use list_files and search_files)"] * (len(paths) > MAX_LISTED)
     return [*paths[:MAX_LISTED], *more]
 

@@ -235,7 +235,7 @@ class Runner:
                 scheduler.renew(self.actor, self.seconds_run)
                 self.renewed_at = now
             else:
-                turns.still_held(self.turn)
+                turns.current(self.actor)
 
     def _after(self, error: BackendError) -> Ending:
         retries = self.turn.retries

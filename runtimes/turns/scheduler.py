@@ -1,10 +1,12 @@
 """Claiming turns from the queue, under leases."""
 
 import secrets
-from datetime import timedelta
+from datetime import datetime, timedelta
+from typing import Any
+from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from runtimes.turns import ordering
@@ -17,6 +19,7 @@ from yaoyao.accounts.access import lock
 from yaoyao.agents.authority import stamp
 from yaoyao.core.actors import Actor
 from yaoyao.core.limits import limits
+from yaoyao.core.prepared import first, prepared, update
 
 WORKSPACES_REMEMBERED = 200
 
@@ -35,7 +38,7 @@ def claim_next() -> Turn | None:
                 scheduler.last_served_a_person = entry.priority == Priority.PERSON
                 if turn.fence == 1:
                     scheduler.count_wait(max(0, (timezone.now() - entry.ready_at).total_seconds()))
-                scheduler.save()
+                update(scheduler, ["served", "last_served_a_person", "waits", "seconds_waited"])
                 if len(best) > 1:
                     turns.call_worker()
                 return turn
@@ -50,7 +53,7 @@ def renew(actor: Actor, seconds_run: float) -> None:
 
 def give_way(actor: Actor, seconds_run: float) -> bool:
     """Go back into the queue if that lets a person's message be answered."""
-    if not due().filter(kind=Turn.Kind.PERSON, window_end=None).exists():
+    if not _waiting_people(timezone.now()):
         return False
     # Under the scheduler's lock, so that one greeting does not empty every slot.
     with transaction.atomic():
@@ -73,7 +76,7 @@ def wake_workers() -> None:
 def _claim(entry: Entry) -> Turn | None:
     lock(Actor.server(entry.workspace_id))
     # A stop may have got the workspace's lock first.
-    turn = Turn.objects.with_context().filter(id=entry.id, state=Turn.State.QUEUED).first()
+    turn = first(_if_queued(entry.id))
     if turn is None:
         return None
     begins = turn.window_end is None
@@ -93,18 +96,31 @@ def _claim(entry: Entry) -> Turn | None:
 
 
 def _lock_scheduler() -> Scheduler:
-    return Scheduler.objects.select_for_update().get_or_create(id=1)[0]
+    return first(_schedulers()) or Scheduler.objects.select_for_update().get_or_create(id=1)[0]
 
 
-def due() -> QuerySet[Turn]:
-    return Turn.objects.filter(state=Turn.State.QUEUED, ready_at__lte=timezone.now())
+def due(now: datetime | None = None) -> QuerySet[Turn]:
+    return Turn.objects.filter(state=Turn.State.QUEUED, ready_at__lte=now or timezone.now())
 
 
-def _entries() -> tuple[list[Entry], list[Entry]]:
-    """The turns that are due, and those that hold a slot."""
-    rows = Turn.objects.filter(
-        Q(state=Turn.State.QUEUED, ready_at__lte=timezone.now()) | Q(state__in=Turn.IN_A_SLOT)
-    ).values_list(
+@prepared
+def _schedulers() -> QuerySet[Scheduler]:
+    return Scheduler.objects.select_for_update()
+
+
+@prepared
+def _if_queued(turn_id: UUID) -> QuerySet[Turn]:
+    return Turn.objects.with_context().filter(id=turn_id, state=Turn.State.QUEUED)
+
+
+@prepared
+def _waiting_people(now: datetime) -> QuerySet[Turn, Any]:
+    return due(now).filter(kind=Turn.Kind.PERSON, window_end=None).values_list("id")[:1]
+
+
+@prepared
+def _due_or_running(now: datetime) -> QuerySet[Turn, Any]:
+    return (due(now) | Turn.objects.filter(state__in=Turn.IN_A_SLOT)).values_list(
         "id",
         "workspace_id",
         "agent_id",
@@ -117,6 +133,11 @@ def _entries() -> tuple[list[Entry], list[Entry]]:
         "goal_id",
         "workspace__sponsor_id",
     )
+
+
+def _entries() -> tuple[list[Entry], list[Entry]]:
+    """The turns that are due, and those that hold a slot."""
+    rows = _due_or_running(timezone.now())
     queued: list[Entry] = []
     running: list[Entry] = []
     for turn_id, workspace, agent, profile, cap, ready_at, state, kind, window_end, goal, sponsor in rows:

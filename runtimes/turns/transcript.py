@@ -16,6 +16,7 @@ from teams.actions import replies, turns
 from teams.goals.actions import progress, spending
 from teams.models import Turn
 from yaoyao.core.limits import limits
+from yaoyao.core.prepared import insert
 from yaoyao.core.shapes import without_nuls
 from yaoyao.events.receipts import Result
 
@@ -41,7 +42,7 @@ class Transcript:
         """Store the step, with its words and its cost, if the turn is still held."""
         with transaction.atomic():
             turn = turns.hold_again(turn)
-            SavedStep.objects.create(turn=turn, index=len(self.steps), data=without_nuls(step.model_dump(mode="json")))
+            insert(SavedStep(turn=turn, index=len(self.steps), data=without_nuls(step.model_dump(mode="json"))))
             if changed := {name: value for name, value in turn_fields.items() if getattr(turn, name) != value}:
                 turn.change(**changed)
             if isinstance(step, Reply) and step.model_calls:

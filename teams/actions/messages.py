@@ -17,18 +17,22 @@ from yaoyao.core.actors import Actor
 from yaoyao.core.db import represent
 from yaoyao.core.errors import Invalid
 from yaoyao.core.limits import limits
+from yaoyao.core.prepared import insert
 from yaoyao.events import log
 
 
 def append(actor: Actor, topic: Topic, *, attachments: Sequence[Artifact] = (), **fields: Any) -> Message:
-    message = topic.messages.create(
+    message = Message(
+        topic=topic,
         number=topic.last_number() + 1,
         author_kind="person" if actor.is_human else actor.kind,
         author_id=actor.id,
         author_name=actor.name,
         **{"turn_id": actor.turn_id, **fields},
     )
-    message.attachments.add(*attachments)
+    insert(message)
+    for file in dict.fromkeys(attachments):
+        insert(Message.attachments.through(message_id=message.id, artifact_id=file.id))
     data = {
         **represent(MessageTextSerializer, message),
         "attachments": [represent(ArtifactSerializer, file) for file in attachments],
@@ -54,7 +58,7 @@ def post(actor: Actor, topic: Topic, text: str, attachments: Sequence[UUID] = ()
     if not text.strip() and not attachments:
         raise Invalid(_("Write something, or attach a file."), field="text")
     limits.enforce("max_topic_files", len(attachments), _("Too many attachments"))
-    files = list(topic.tree.artifacts.filter(id__in=attachments, deleted=False))
+    files = list(topic.tree.artifacts.filter(id__in=attachments, deleted=False)) if attachments else []
     if len(files) < len(set(attachments)):
         raise Invalid(_("Upload each attachment to this topic first."), field="attachments")
     if quote and not topic.messages.filter(id=quote).exists():

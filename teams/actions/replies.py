@@ -1,14 +1,18 @@
 """An agent's reply: one streaming message that gathers a turn's text and files. Callers hold the turn."""
 
 from typing import Any
+from uuid import UUID
+
+from django.db.models import QuerySet
 
 from artifacts.models import Artifact
 from teams.actions import messages
 from teams.models import Message, Turn
+from yaoyao.core.prepared import first, prepared
 
 
 def open_reply(turn: Turn) -> Message | None:
-    reply = next((message for message in turn.messages.all() if message.status == Message.Status.STREAMING), None)
+    reply = first(_streaming(turn.id))
     if reply:
         reply.topic = turn.topic
     return reply
@@ -59,3 +63,8 @@ def close_reply(turn: Turn, status: Message.Status = Message.Status.COMPLETE, de
 
 def joined(earlier: str, later: str) -> str:
     return "\n\n".join(filter(None, [earlier, later]))
+
+
+@prepared
+def _streaming(turn_id: UUID) -> QuerySet[Message]:
+    return Message.objects.filter(turn=turn_id, status=Message.Status.STREAMING)

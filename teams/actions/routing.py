@@ -12,12 +12,12 @@ from yaoyao.core.text import fold
 
 
 def mentioned_agents(topic: Topic, text: str) -> list[Agent]:
-    return mentioned(text, {agent: agent.name for agent in topic.team.roster()})
+    return mentioned(text, {agent: agent.name for agent in topic.team.at_hand()})
 
 
 def address(message: Message) -> list[Agent]:
     """The agents that a person's message is for. The colleagues that it mentions find it in their inbox."""
-    topic, agents = message.topic, list(message.topic.team.roster())
+    topic, agents = message.topic, message.topic.team.at_hand()
     names: dict[Agent | User, str] = {agent: agent.name for agent in agents}
     if "@" in fold(message.text):
         names |= {person: person.username for person in topic.team.colleagues_of(int(message.author_id))}

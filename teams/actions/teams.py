@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 from artifacts.models import Tree
 from teams import presets
 from teams.models import Team, Topic
+from teams.models.chats import find_visible
 from teams.serializers import TeamSerializer, TopicSerializer
 from yaoyao.accounts.access import lock
 from yaoyao.agents.actions.agents import create_agent, update_agent
@@ -121,7 +122,7 @@ def update_topic(actor: Actor, topic_id: UUID, *, title: str | None = None, arch
 
 def lock_topic(actor: Actor, topic_id: UUID) -> Topic:
     lock(actor)
-    return find(Topic.objects.visible_to(actor).select_related("team__lead", "tree"), topic_id)
+    return find_visible(Topic, actor, topic_id, "team__lead", "tree")
 
 
 def expect_open(topic: Topic) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
+from uuid import UUID
 
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -19,6 +20,7 @@ from yaoyao.core.actors import Actor
 from yaoyao.core.background import send_task
 from yaoyao.core.db import represent, reread
 from yaoyao.core.errors import Forbidden
+from yaoyao.core.prepared import first, insert, prepared
 from yaoyao.events import log
 
 _worker_at_hand = ContextVar("worker_at_hand", default=False)
@@ -37,9 +39,13 @@ def held_by(actor: Actor, states: Collection[str] = (Turn.State.RUNNING,)) -> Tu
 
 def current(actor: Actor, states: Collection[str] = (Turn.State.RUNNING,)) -> Turn:
     try:
-        return held_by(actor, states).get()
+        turn = reread(Turn, actor.turn_id)
     except Turn.DoesNotExist:
         raise TurnOver from None
+    is_leased = turn.lease_until is not None and turn.lease_until > timezone.now()
+    if not (is_leased and turn.state in states and (turn.fence, turn.grant) == (actor.fence, actor.grant)):
+        raise TurnOver
+    return turn
 
 
 def hold(actor: Actor, states: Collection[str] = (Turn.State.RUNNING,)) -> Turn:
@@ -51,18 +57,8 @@ def hold(actor: Actor, states: Collection[str] = (Turn.State.RUNNING,)) -> Turn:
 def hold_again(turn: Turn, states: Collection[str] = (Turn.State.RUNNING,)) -> Turn:
     """As `hold`, for a worker that has the turn already and need not read its surroundings again."""
     lock(turn.actor)
-    return still_held(turn, states)
-
-
-def still_held(turn: Turn, states: Collection[str] = (Turn.State.RUNNING,)) -> Turn:
-    try:
-        fresh = reread(Turn, turn.id)
-    except Turn.DoesNotExist:
-        raise TurnOver from None
-    is_leased = fresh.lease_until is not None and fresh.lease_until > timezone.now()
+    fresh = current(turn.actor, states)
     fresh.agent, fresh.topic, fresh.assignment = turn.agent, turn.topic, turn.assignment
-    if not (is_leased and fresh.state in states and fresh.actor == turn.actor):
-        raise TurnOver
     return fresh
 
 
@@ -73,7 +69,7 @@ def expect_authority(turn: Turn) -> None:
 
 
 def queue(topic: Topic, agent: Agent, kind: Turn.Kind, **fields: Any) -> Turn:
-    turn = topic.turns.create(workspace_id=agent.workspace_id, agent=agent, kind=kind, **fields)
+    turn = insert(Turn(topic=topic, workspace_id=agent.workspace_id, agent=agent, kind=kind, **fields))
     announce(turn)
     call_worker()
     return turn
@@ -83,7 +79,7 @@ def queue_answer(message: Message, agent: Agent, *, origin: Message, hop: int, *
     """Have the agent answer a message, in a turn of its own or in one that has not begun yet."""
     cause = {"kind": Turn.Kind.HOP if hop else Turn.Kind.PERSON, "origin": origin, "hop": hop, **fields}
     cause["asked_at"] = None if hop else message.created_at
-    waiting = message.topic.turns.filter(agent=agent, state=Turn.State.QUEUED, window_end=None, assignment=None).first()
+    waiting = first(_not_begun(message.topic_id, agent.id))
     if waiting is None:
         return queue(message.topic, agent, triggers=[message.number], **cause)
     waiting.change(triggers=[*waiting.triggers, message.number], **({} if hop else cause))
@@ -141,3 +137,10 @@ def worker_at_hand() -> Iterator[None]:
         yield
     finally:
         _worker_at_hand.reset(token)
+
+
+@prepared
+def _not_begun(topic_id: UUID, agent_id: UUID) -> TurnQuerySet:
+    return Turn.objects.filter(
+        topic=topic_id, agent=agent_id, state=Turn.State.QUEUED, window_end=None, assignment=None
+    )

@@ -10,7 +10,7 @@ from yaoyao.core.text import fold
 
 
 def open_files(work: Goal | Assignment) -> list[Document]:
-    return [Document(artifact) for artifact in work.files()]
+    return [Document(artifact) for artifact in (work.files() if isinstance(work, Goal) else work.own_files())]
 
 
 def inspect(work: Goal | Assignment, documents: list[Document] | None = None, reach: Reach | None = None) -> Inspection:

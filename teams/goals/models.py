@@ -1,5 +1,6 @@
 from decimal import Decimal
 from typing import Any
+from uuid import UUID
 
 from django.db import models
 from django.utils import timezone
@@ -10,7 +11,7 @@ from teams.budgets import Budget, Spending
 from teams.goals import judge
 from teams.goals.criteria import Criterion
 from teams.goals.findings import Evidence, Finding, Inspection, Opinion, findings
-from teams.models import Topic
+from teams.models import Topic, Turn
 from teams.models.chats import InChatQuerySet
 from teams.models.turns import TurnQuerySet
 from teams.models.usage import Metered, Usage, usage_by_agent
@@ -18,6 +19,7 @@ from yaoyao.accounts.models import Workspace
 from yaoyao.agents.models import Agent
 from yaoyao.core.db import Record
 from yaoyao.core.limits import limits
+from yaoyao.core.prepared import prepared
 
 FROM_MEMORY = _("This team cannot reach the web, so its work comes from the model's memory and the topic's files.")
 
@@ -194,6 +196,14 @@ class Goal(Judged, Metered):
     def live_turns(self) -> TurnQuerySet:
         return self.turns.live().filter(concluded=False)
 
+    def under_way(self) -> list[tuple[str, str, UUID | None]]:
+        """The kind, state and assignment of each of its live turns."""
+        return _under_way(self.id)
+
+    def outline(self) -> list["Assignment"]:
+        """Its assignments, with little more than their titles and statuses read."""
+        return _outline(self.id)
+
     def files(self) -> ArtifactQuerySet:
         """The newest version of each path that the lead or accepted work wrote, and the server's patch."""
         by_the_server = models.Q(turn=None, author_id="")
@@ -297,7 +307,18 @@ class Assignment(Judged, Record):
         return self.goal.counted_versions(models.Q(turn__assignment=self, turn__agent=self.agent_id))
 
     def _versions(self) -> ArtifactQuerySet:
-        return Artifact.objects.filter(turn__assignment=self, turn__agent=self.agent_id)
+        return Artifact.objects.filter(turn__assignment=self.id, turn__agent=self.agent_id)
+
+    def own_files(self) -> list[Artifact]:
+        """As `files`, in a list."""
+        return list(self.files()) if self.phase else _own_files(self.id, self.agent_id)
+
+    def dependencies(self) -> list["Assignment"]:
+        return _dependencies(self.id)
+
+    def dependency_ids(self) -> list[UUID]:
+        is_prefetched = "depends_on" in getattr(self, "_prefetched_objects_cache", ())
+        return [one.id for one in self.depends_on.all()] if is_prefetched else _dependency_ids(self.id)
 
     def brief_facts(self) -> dict[str, Any]:
         return {"id": str(self.id), "title": self.title, "status": self.status}
@@ -352,3 +373,28 @@ class VerdictCount(Record):
 
     def __str__(self) -> str:
         return f"{self.count} {self.status}"
+
+
+@prepared
+def _under_way(goal_id: UUID) -> models.QuerySet[Turn, tuple[str, str, UUID | None]]:
+    return Goal(id=goal_id).live_turns().values_list("kind", "state", "assignment")
+
+
+@prepared
+def _outline(goal_id: UUID) -> models.QuerySet[Assignment]:
+    return Assignment.objects.filter(goal=goal_id).only("goal", "title", "status", "is_news")
+
+
+@prepared
+def _own_files(assignment_id: UUID, agent_id: UUID) -> ArtifactQuerySet:
+    return Assignment(id=assignment_id, agent_id=agent_id).files()
+
+
+@prepared
+def _dependencies(assignment_id: UUID) -> models.QuerySet[Assignment]:
+    return Assignment.objects.filter(dependants=assignment_id)
+
+
+@prepared
+def _dependency_ids(assignment_id: UUID) -> models.QuerySet[Assignment, UUID]:
+    return Assignment.objects.filter(dependants=assignment_id).values_list("id", flat=True)

@@ -34,6 +34,7 @@ class HistorySerializer(serializers.Serializer):
 class AssignmentSerializer(serializers.ModelSerializer[Assignment]):
     criteria = FindingSerializer(many=True, source="findings")
     history = HistorySerializer(many=True)
+    depends_on = serializers.ListField(child=serializers.UUIDField(), source="dependency_ids")
 
     class Meta:
         model = Assignment

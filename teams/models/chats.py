@@ -1,4 +1,5 @@
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar, cast
+from uuid import UUID
 
 from django.conf import settings
 from django.db import models
@@ -9,7 +10,9 @@ from artifacts.models import Artifact, Tree
 from yaoyao.accounts.models import User, Workspace
 from yaoyao.agents.models import Agent, Profile
 from yaoyao.core.actors import Actor
-from yaoyao.core.db import Record, highest
+from yaoyao.core.db import Record
+from yaoyao.core.errors import NotFound
+from yaoyao.core.prepared import first, prepared
 from yaoyao.events.log import audience_of
 
 M = TypeVar("M", bound=models.Model)
@@ -24,6 +27,21 @@ class InChatQuerySet(models.QuerySet[M]):
         in_workspace = self.filter(**{f"{team}workspace": actor.workspace_id})
         # An agent's reach is its turn, which the tools check.
         return in_workspace.filter(may_see) if actor.kind == "person" else in_workspace
+
+
+def find_visible(model: type[M], actor: Actor, pk: UUID, *related: str) -> M:
+    """As `find`, among what the actor may see."""
+    person = actor.user_id if actor.kind == "person" else None
+    if found := first(_visible(model, actor.workspace_id, person, UUID(str(pk)), related)):
+        return cast(M, found)
+    raise NotFound
+
+
+@prepared
+def _visible(model: Any, workspace_id: UUID, person: int | None, pk: UUID, related: tuple[str, ...]) -> models.QuerySet:
+    actor = Actor(workspace_id, "person", "", user_id=person) if person else Actor.server(workspace_id)
+    rows: models.QuerySet = model.objects.visible_to(actor).filter(pk=pk)
+    return rows.select_related(*related) if related else rows
 
 
 class Team(Record):
@@ -65,7 +83,11 @@ class Team(Record):
 
     def roster(self) -> models.QuerySet[Agent]:
         """The members who can work."""
-        return self.members.filter(archived=False)
+        return Agent.objects.filter(teams=self.id, archived=False)
+
+    def at_hand(self) -> list[Agent]:
+        """The roster, as a list."""
+        return _roster(self.id)
 
     def profiles(self) -> list[Profile]:
         """The lead's first."""
@@ -132,7 +154,7 @@ class Topic(Record):
         return self.team.audience
 
     def last_number(self) -> int:
-        return highest(Message, "number", within="topic_id", equal_to=self.id)
+        return first(_last_number(self.id)) or 0
 
 
 class Message(Record):
@@ -205,3 +227,13 @@ class ReadMark(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["topic", "user"], name="one_mark_per_reader")]
+
+
+@prepared
+def _roster(team_id: UUID) -> models.QuerySet[Agent]:
+    return Team(id=team_id).roster()
+
+
+@prepared
+def _last_number(topic_id: UUID) -> models.QuerySet[Message, int]:
+    return Message.objects.filter(topic=topic_id).order_by("-number").values_list("number", flat=True)[:1]

@@ -2,6 +2,7 @@ from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 from typing import Any
+from uuid import UUID
 
 from django.db import models
 from django.utils import timezone
@@ -10,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 
 from yaoyao.accounts.models import Workspace
 from yaoyao.core.db import Record
+from yaoyao.core.prepared import first, prepared
 
 
 @dataclass(frozen=True)
@@ -88,5 +90,9 @@ class MonthlyUsage(Metered):
     @classmethod
     def current(cls, workspace_id: Any) -> "MonthlyUsage":
         """Not yet saved, before the month's first call."""
-        found = cls.objects.filter(workspace=workspace_id, month=this_month())
-        return next(iter(found), None) or cls(workspace_id=workspace_id)
+        return first(_months(UUID(str(workspace_id)), this_month())) or cls(workspace_id=workspace_id)
+
+
+@prepared
+def _months(workspace_id: UUID, month: date) -> models.QuerySet[MonthlyUsage]:
+    return MonthlyUsage.objects.filter(workspace=workspace_id, month=month)

@@ -4,21 +4,21 @@ import hashlib
 from uuid import UUID
 
 from django.db import connection
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from yaoyao.accounts.models import Token, User, Workspace
 from yaoyao.core.actors import Actor
 from yaoyao.core.errors import Forbidden, NotFound
+from yaoyao.core.prepared import first, prepared
 
 
 def person(user: User, workspace: UUID | str | None = None) -> Actor:
     """The user, in the given workspace or else their own."""
     try:
-        chosen = user.workspaces.filter(id=UUID(str(workspace))) if workspace else user.workspaces.filter(owner=user)
+        workspace_id = first(_workspace_of(user.pk, UUID(str(workspace)) if workspace else None))
     except ValueError:
         raise NotFound from None
-    workspace_id = chosen.values_list("id", flat=True).first()
     if workspace_id is None:
         raise NotFound
     return Actor(workspace_id, "person", user.username, user_id=user.pk, is_staff=user.is_staff)
@@ -35,10 +35,7 @@ def lock(actor: Actor) -> None:
     """Hold the workspace until the transaction ends, if the actor still belongs there."""
     if actor.kind != "person" and not connection.features.has_select_for_update:
         return  # SQLite locked the whole database when the transaction began.
-    workspace = Workspace.objects.select_for_update(no_key=True, of=["self"]).filter(id=actor.workspace_id)
-    if actor.kind == "person":
-        workspace = workspace.filter(people=actor.user_id, people__is_active=True)
-    if not workspace.values_list("id"):
+    if not _locked(actor.workspace_id, actor.user_id if actor.kind == "person" else None):
         raise NotFound
 
 
@@ -51,7 +48,29 @@ def token_digest(token: str) -> str:
 
 
 def token_user(token: str) -> User | None:
-    found = Token.objects.filter(digest=token_digest(token), user__is_active=True).select_related("user").first()
+    found = first(_tokens(token_digest(token)))
     if found and found.last_used_on != (today := timezone.now().date()):
         found.change(last_used_on=today)
     return found.user if found else None
+
+
+@prepared
+def _workspace_of(user_id: int, workspace_id: UUID | None) -> QuerySet[Workspace, UUID]:
+    theirs = Workspace.objects.filter(people=user_id)
+    return (theirs.filter(id=workspace_id) if workspace_id else theirs.filter(owner=user_id)).values_list(
+        "id", flat=True
+    )
+
+
+@prepared
+def _locked(workspace_id: UUID, person: int | None) -> QuerySet[Workspace, UUID]:
+    # Not the key, which every new row that points at the workspace needs a share of.
+    workspace = Workspace.objects.select_for_update(no_key=True, of=["self"]).filter(id=workspace_id)
+    return (workspace.filter(people=person, people__is_active=True) if person else workspace).values_list(
+        "id", flat=True
+    )
+
+
+@prepared
+def _tokens(digest: str) -> QuerySet[Token]:
+    return Token.objects.filter(digest=digest, user__is_active=True).select_related("user")

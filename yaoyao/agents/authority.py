@@ -2,12 +2,15 @@
 
 from uuid import UUID
 
+from django.db.models import QuerySet
+from django.db.models.functions import Coalesce
 from django.utils.translation import gettext_lazy as _
 
 from yaoyao.accounts.models import Workspace
 from yaoyao.agents.models import Agent, Profile
 from yaoyao.core.db import reread
 from yaoyao.core.errors import Conflict
+from yaoyao.core.prepared import prepared
 from yaoyao.core.sealing import unseal
 
 
@@ -28,8 +31,14 @@ class ModelCallsNoTools(CannotCarryTools):
 
 def stamp(agent_id: UUID) -> str:
     """The agent with its configuration version and its workspace's authorisation version. Turns and goals pin it."""
-    agent = reread(Agent, agent_id)
-    return f"{agent.id}:{agent.config_version}:{answerable_for(agent.workspace_id).authorisation_version}"
+    ((configuration, authorisation),) = _versions(agent_id)
+    return f"{agent_id}:{configuration}:{authorisation}"
+
+
+@prepared
+def _versions(agent_id: UUID) -> QuerySet[Agent, tuple[int, int]]:
+    authorisation = Coalesce("workspace__sponsor__authorisation_version", "workspace__authorisation_version")
+    return Agent.objects.filter(id=agent_id).values_list("config_version", authorisation)
 
 
 def answerable_for(workspace_id: UUID) -> Workspace:

@@ -9,15 +9,15 @@ from uuid import UUID
 from channels.layers import get_channel_layer
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.db.models.fields.json import KT
 from django.db.models.functions import JSONObject
 from django.utils.translation import gettext_lazy as _
 
 from yaoyao.core.actors import Actor
 from yaoyao.core.background import spawn
-from yaoyao.core.db import highest
 from yaoyao.core.errors import Refusal
+from yaoyao.core.prepared import first, insert, prepared
 from yaoyao.events.models import Event
 
 WORKSPACE = "workspace"
@@ -41,7 +41,12 @@ def audiences_of(reader: Actor) -> list[str]:
 
 
 def last_seq(workspace_id: UUID) -> int:
-    return highest(Event, "seq", within="workspace_id", equal_to=workspace_id)
+    return first(_last_seq(workspace_id)) or 0
+
+
+@prepared
+def _last_seq(workspace_id: UUID) -> QuerySet[Event, int]:
+    return Event.objects.filter(workspace=workspace_id).order_by("-seq").values_list("seq", flat=True)[:1]
 
 
 def last_seqs(workspace_ids: Iterable[UUID]) -> dict[UUID, int]:
@@ -50,7 +55,7 @@ def last_seqs(workspace_ids: Iterable[UUID]) -> dict[UUID, int]:
 
 def record(actor: Actor, type: str, data: dict[str, Any], audience: str = WORKSPACE) -> None:
     """Append an event. The caller holds the workspace's lock, which keeps the numbers in order."""
-    event = Event.objects.create(
+    event = Event(
         workspace_id=actor.workspace_id,
         seq=last_seq(actor.workspace_id) + 1,
         type=type,
@@ -61,6 +66,7 @@ def record(actor: Actor, type: str, data: dict[str, Any], audience: str = WORKSP
         actor_name=actor.name,
         turn_id=actor.turn_id,
     )
+    insert(event)
     message = {"type": "log.event", "seq": event.seq, "audience": audience, "name": type, "data": _dumps(data)}
     transaction.on_commit(partial(_push, workspace_group(actor.workspace_id), message))
 

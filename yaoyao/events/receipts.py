@@ -5,12 +5,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+from uuid import UUID
 
+from django.db.models import QuerySet
 from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext_lazy as _
 
 from yaoyao.core.actors import Actor
 from yaoyao.core.errors import Conflict
+from yaoyao.core.prepared import first, insert, prepared
 from yaoyao.events.models import Receipt
 
 Result = dict[str, Any]
@@ -28,7 +31,7 @@ class Request:
     arguments: object
 
     def replay(self) -> Result | None:
-        receipt = Receipt.objects.filter(**self._identity).first()
+        receipt = first(_receipts(*self._identity.values()))
         # One that was restored under another secret key has no fingerprint to compare.
         if receipt and receipt.fingerprint not in {self._fingerprint, ""}:
             raise KeyReused
@@ -36,12 +39,10 @@ class Request:
 
     def once(self, effect: Callable[[], Result]) -> Result:
         """Call with the workspace locked, so that the receipt commits with its effect."""
-        if (first := self.replay()) is not None:
-            return first
+        if (earlier := self.replay()) is not None:
+            return earlier
         result = effect()
-        Receipt.objects.create(
-            **self._identity, turn_id=self.actor.turn_id, fingerprint=self._fingerprint, result=result
-        )
+        insert(Receipt(**self._identity, turn_id=self.actor.turn_id, fingerprint=self._fingerprint, result=result))
         return result
 
     @property
@@ -54,3 +55,8 @@ class Request:
         # Keyed, because the arguments may hold a secret that a plain hash would let someone guess at.
         canonical = json.dumps(self.arguments, sort_keys=True, default=str)
         return salted_hmac("yaoyao.receipts", canonical, algorithm="sha256").hexdigest()
+
+
+@prepared
+def _receipts(workspace_id: UUID, caller: str, key: str) -> QuerySet[Receipt]:
+    return Receipt.objects.filter(workspace=workspace_id, caller=caller, key=key)

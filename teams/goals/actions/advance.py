@@ -29,6 +29,7 @@ from yaoyao.core.actors import Actor
 from yaoyao.core.background import send_task
 from yaoyao.core.db import represent
 from yaoyao.core.limits import limits
+from yaoyao.core.prepared import first, prepared
 from yaoyao.core.text import one_line
 from yaoyao.events import log
 
@@ -89,29 +90,41 @@ def start_ready_work(goal: Goal, claimant: Callable[[Assignment], Agent | None] 
     """`claimant` says who takes an assignment that is ready. With no one, it waits."""
     server = Actor.server(goal.workspace_id)
     waits_for: defaultdict[UUID, set[str | None]] = defaultdict(set)
-    for pending, status in goal.assignments.filter(status=Assignment.Status.PENDING).values_list(
-        "id", "depends_on__status"
-    ):
+    for pending, status in _pending(goal.id):
         waits_for[pending] |= {status} - {None, Assignment.Status.ACCEPTED}
-    owned = goal.assignments.select_related("agent").filter(agent__teams=goal.topic.team_id, agent__archived=False)
     for pending, statuses in waits_for.items():
         if Assignment.Status.CANCELLED in statuses:
             why = _("It depends on an assignment that was cancelled.")
             state.move(server, goal.assignments.get(id=pending), Assignment.Status.BLOCKED, why, is_news=True)
         elif statuses:
             continue
-        elif not (assignment := owned.filter(id=pending).first()):
+        elif not (assignment := first(_if_owned(pending, goal.topic.team_id))):
             state.hand_back(server, goal.assignments.get(id=pending))
         elif agent := claimant(assignment):
+            assignment.goal = goal
             state.move(server, assignment, Assignment.Status.RUNNING, attempts=assignment.attempts + 1, agent=agent)
             turns.queue(goal.topic, agent, Turn.Kind.ASSIGNMENT, goal=goal, assignment=assignment)
 
 
+@prepared
+def _pending(goal_id: UUID) -> QuerySet[Assignment, Any]:
+    return Assignment.objects.filter(goal=goal_id, status=Assignment.Status.PENDING).values_list(
+        "id", "depends_on__status"
+    )
+
+
+@prepared
+def _if_owned(assignment_id: UUID, team_id: UUID) -> QuerySet[Assignment]:
+    return Assignment.objects.select_related("agent").filter(
+        id=assignment_id, agent__teams=team_id, agent__archived=False
+    )
+
+
 def wake_lead_if_due(goal: Goal) -> None:
-    live = list(goal.live_turns().values_list("assignment_id", flat=True))
+    live = [assignment for _kind, _state, assignment in goal.under_way()]
     if None in live:
         return
-    news = set(goal.assignments.filter(is_news=True).values_list("status", flat=True))
+    news = {one.status for one in goal.outline() if one.is_news}
     # Work that its checks accepted needs no decision, so it waits until there is nothing else to do.
     if not (goal.has_news or (news - {Assignment.Status.ACCEPTED} if live else news)):
         return
@@ -123,8 +136,8 @@ def wake_lead_if_due(goal: Goal) -> None:
 
 
 def _rule(goal: Goal) -> None:
-    live = list(goal.live_turns().values_list("kind", "state"))
-    active = {kind for kind, turn_state in live if turn_state != Turn.State.PARKED}
+    live = goal.under_way()
+    active = {kind for kind, turn_state, _assignment in live if turn_state != Turn.State.PARKED}
     if goal.is_deployed and not goal.halt and Approval.objects.filter(turn__goal=goal, status="open").exists():
         # The Manager cannot know whether the rest of the run goes on.
         active = set()

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import translation
 from django.utils.translation import gettext as _
 
@@ -18,6 +19,7 @@ from yaoyao.accounts.access import lock
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import find
 from yaoyao.core.errors import Conflict
+from yaoyao.core.prepared import first, prepared
 
 
 class CannotRetry(Conflict):
@@ -85,7 +87,6 @@ def retry_reply(actor: Actor, message_id: UUID) -> Turn:
 def questions_answered_by(message: Message) -> list[Approval]:
     """The open ones that were put to its author, or that it quotes. Anyone else answers on the card."""
     topic = message.topic
-    asked = Approval.objects.filter(status=Approval.Status.OPEN, kind=Approval.Kind.QUESTION, message__topic=topic)
 
     def is_put_to_author(question: Approval) -> bool:
         before = topic.messages.filter(author_kind="person", number__lt=question.message.number)
@@ -94,7 +95,7 @@ def questions_answered_by(message: Message) -> list[Approval]:
 
     return [
         question
-        for question in asked.select_related("turn__origin", "message")
+        for question in _open_questions(topic.id)
         if question.message_id == message.quote_id or is_put_to_author(question)
     ]
 
@@ -145,7 +146,18 @@ def stop_goal(actor: Actor, goal_id: UUID) -> Goal:
 
 
 def goal_of(topic: Topic) -> Goal | None:
-    goal = Goal.objects.filter(topic=topic).first()
+    goal = first(_goals(topic.id))
     if goal:
         goal.topic = topic
     return goal
+
+
+@prepared
+def _goals(topic_id: UUID) -> QuerySet[Goal]:
+    return Goal.objects.filter(topic=topic_id)
+
+
+@prepared
+def _open_questions(topic_id: UUID) -> QuerySet[Approval]:
+    asked = Approval.objects.filter(status=Approval.Status.OPEN, kind=Approval.Kind.QUESTION, turn__topic=topic_id)
+    return asked.filter(turn__state__in=Turn.LIVE).select_related("turn__origin", "message")

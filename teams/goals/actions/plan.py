@@ -21,9 +21,10 @@ from teams.goals.models import Assignment, Goal
 from teams.goals.reach import expect_runnable
 from yaoyao.agents.models import Agent
 from yaoyao.core.actors import Actor
-from yaoyao.core.db import find
+from yaoyao.core.db import find, reread
 from yaoyao.core.errors import Conflict, Invalid
 from yaoyao.core.limits import limits
+from yaoyao.core.prepared import insert
 
 Status = Assignment.Status
 _STARTED = (Status.RUNNING, Status.REVIEW, Status.ACCEPTED)
@@ -56,20 +57,21 @@ def assign(
     depends_on: Sequence[UUID] = (),
 ) -> Assignment:
     goal, _turn = state.lock_as_lead(actor, goal_id)
-    _expect_new_title(goal, title)
-    limits.enforce("max_assignments", goal.assignments.count() + 1, _("Too many assignments"))
+    others = goal.outline()
+    _expect_new_title(others, title)
+    limits.enforce("max_assignments", len(others) + 1, _("Too many assignments"))
     limits.enforce("max_message_chars", len(brief), _("Too many characters in the brief"))
     assignment = Assignment(goal=goal, agent=_member(goal, agent), title=title, brief=brief)
     assignment.criteria = rules.within_limits(rules.written(criteria, "lead"))
     expect_runnable(goal, assignment.criteria)
-    assignment.save()
-    assignment.depends_on.add(*_dependencies(goal, depends_on))
+    insert(assignment)
+    for other in _dependencies(others, depends_on):
+        insert(Assignment.depends_on.through(from_assignment_id=assignment.id, to_assignment_id=other.id))
     state.move(actor, assignment, Status.PENDING)
     notice = _("{lead} assigned “{title}” to {member}.")
     messages.notify(goal.topic, notice.format(lead=actor.name, title=title, member=assignment.agent.name))
     advance(goal)
-    assignment.refresh_from_db(fields=["status", "attempts"])
-    return assignment
+    return reread(Assignment, assignment.id, "agent")
 
 
 @transaction.atomic
@@ -98,7 +100,7 @@ def update_assignment(
         expect_attempt_left(assignment)
 
     if title is not None and not same_title(title, assignment.title):
-        _expect_new_title(goal, title)
+        _expect_new_title(goal.outline(), title)
     assignment.title = title or assignment.title
     assignment.brief = brief or assignment.brief
     limits.enforce("max_message_chars", len(assignment.brief), _("Too many characters in the brief"))
@@ -110,7 +112,7 @@ def update_assignment(
         expect_runnable(goal, revised, known=assignment.criteria)
         assignment.criteria = revised
     if depends_on is not None:
-        assignment.depends_on.set(_dependencies(goal, depends_on))
+        assignment.depends_on.set(_dependencies(goal.outline(), depends_on))
         _expect_no_cycle(goal)
     assignment.given_at = timezone.now()
     assignment.save()
@@ -151,19 +153,20 @@ def goal_id_of(actor: Actor, assignment_id: UUID) -> UUID:
 
 
 def _member(goal: Goal, agent_id: UUID) -> Agent:
-    if agent := goal.topic.team.roster().filter(id=agent_id).first():
-        return agent
+    for agent in goal.topic.team.at_hand():
+        if agent.id == agent_id:
+            return agent
     raise Invalid(_("Work can go only to a member of this team."))
 
 
-def _expect_new_title(goal: Goal, title: str) -> None:
-    for other in goal.assignments.exclude(status=Status.CANCELLED).only("goal", "title", "status"):
-        if same_title(other.title, title):
+def _expect_new_title(others: list[Assignment], title: str) -> None:
+    for other in others:
+        if other.status != Status.CANCELLED and same_title(other.title, title):
             raise AlreadyAssigned(**other.brief_facts())
 
 
-def _dependencies(goal: Goal, ids: Sequence[UUID]) -> list[Assignment]:
-    found = list(goal.assignments.filter(id__in=ids).exclude(status__in=[Status.CANCELLING, Status.CANCELLED]))
+def _dependencies(others: list[Assignment], ids: Sequence[UUID]) -> list[Assignment]:
+    found = [one for one in others if one.id in ids and one.status not in {Status.CANCELLING, Status.CANCELLED}]
     if len(found) < len(set(ids)):
         raise Invalid(_("An assignment can depend only on assignments of this goal that are not cancelled."))
     return found

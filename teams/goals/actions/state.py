@@ -12,9 +12,10 @@ from teams.goals.judge import Halt
 from teams.goals.models import Assignment, Goal
 from teams.goals.serializers import AssignmentSerializer, GoalEventSerializer
 from teams.models import Message, Turn
+from teams.models.chats import find_visible
 from yaoyao.accounts.access import lock
 from yaoyao.core.actors import Actor
-from yaoyao.core.db import find, represent
+from yaoyao.core.db import represent, reread
 from yaoyao.core.errors import Conflict, Forbidden
 from yaoyao.events import log
 
@@ -41,12 +42,12 @@ class PersonMustAsk(Forbidden):
 
 def load_goal(goal_id: UUID | None) -> Goal:
     """For the server's own use, with the lock already held."""
-    return Goal.objects.select_related("topic__team__lead").get(pk=str(goal_id))
+    return reread(Goal, goal_id, "topic__team__lead")
 
 
 def lock_goal(actor: Actor, goal_id: UUID) -> Goal:
     lock(actor)
-    return find(Goal.objects.visible_to(actor).select_related("topic__team__lead"), goal_id)
+    return find_visible(Goal, actor, goal_id, "topic__team__lead")
 
 
 def lock_as_lead(actor: Actor, goal_id: UUID) -> tuple[Goal, Turn]:
