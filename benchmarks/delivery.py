@@ -24,7 +24,7 @@ class Chat:
     def __init__(self, port: int, path: str, **headers: str) -> None:
         self.path, self.headers = path, {"Content-Type": "application/json", **headers}
         self.http = http.client.HTTPConnection("127.0.0.1", port)
-        self.socket = connect(f"ws://127.0.0.1:{port}/ws/v1/events", additional_headers=headers, proxy=None)
+        self.socket = connect(f"ws://127.0.0.1:{port}/ws/v1/events", additional_headers=headers, proxy=None).__enter__()
 
     def milliseconds(self, text: str) -> float:
         began = time.perf_counter()

@@ -227,7 +227,7 @@ if SCALED_OUT:
     CELERY_BROKER_TRANSPORT_OPTIONS = {**_redis, "ack_emulation": False, "max_retries": 0}
 else:
     _cache = {"BACKEND": "django.core.cache.backends.locmem.LocMemCache", "OPTIONS": {"MAX_ENTRIES": 100_000}}
-    _layer = {"BACKEND": "yaoyao.events.layer.ThreadSafeLayer", "CONFIG": {"capacity": 1000}}
+    _layer = {"BACKEND": "yaoyao.events.layer.ThreadSafeLayer", "CONFIG": {"capacity": 100_000}}
     CELERY_BROKER_URL = "memory://localhost/"
     CELERY_BROKER_TRANSPORT_OPTIONS = {"polling_interval": 0.02}
 CACHES, CHANNEL_LAYERS = {"default": _cache}, {"default": _layer}

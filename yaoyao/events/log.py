@@ -18,6 +18,7 @@ from yaoyao.core.actors import Actor
 from yaoyao.core.background import spawn
 from yaoyao.core.errors import Refusal
 from yaoyao.core.prepared import first, insert, prepared
+from yaoyao.events.layer import ThreadSafeLayer
 from yaoyao.events.models import Event
 
 WORKSPACE = "workspace"
@@ -118,7 +119,11 @@ def person_group(user_id: int | None) -> str:
 
 
 def _push(group: str, message: dict[str, Any]) -> None:
-    spawn(get_channel_layer().group_send(group, message))
+    layer, message = get_channel_layer(), {**message, "group": group}
+    if isinstance(layer, ThreadSafeLayer):
+        layer.send_soon(group, message)
+    else:
+        spawn(layer.group_send(group, message))
 
 
 def _dumps(data: dict[str, Any]) -> str:

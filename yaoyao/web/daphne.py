@@ -9,7 +9,7 @@ from daphne import server
 from daphne.http_protocol import WebRequest
 
 from yaoyao.core.limits import limits
-from yaoyao.events.consumers import send_all_away
+from yaoyao.events.switchboard import switchboard
 
 
 class Server(server.Server):
@@ -26,7 +26,7 @@ class Server(server.Server):
     async def _close(self, hurry: threading.Event) -> None:
         try:
             self.port.stopListening()
-            await send_all_away()
+            switchboard.tell_all({"type": "server.stopping"})
             deadline = time.monotonic() + limits.shutdown_seconds
             while self._is_answering() and time.monotonic() < deadline and not hurry.is_set():
                 await asyncio.sleep(0.02)
