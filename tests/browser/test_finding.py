@@ -1,9 +1,11 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.conftest import sign_in
 from tests.support.history import fill
 
 
+@pytest.mark.sqlite
 def test_scroll_back_search_jump_and_tidy_a_topic_away(page, server):
     api = server.start().api
     fill(server, api.topic, 400, {100: "我们先看热泵的效率"})

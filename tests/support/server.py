@@ -49,9 +49,16 @@ class Server:
 
     def start(self, *command, program=()):
         """On a restart it keeps its port."""
+        self.launch(*(command or ["serve"]), "--port", str(self.port), program=program)
+        found = self.announced(r"https?://[^:]+:(\d+)")
+        self.port = self.port or int(found[1])
+        self.url = f"http://127.0.0.1:{self.port}"
+        assert httpx2.get(f"{self.url}/healthz", trust_env=False, timeout=30).json() == {"status": "ok"}
+        return self
+
+    def launch(self, *arguments, program=()):
         with self.log.open("a") as log:
-            before = log.tell()
-            arguments = [*(command or ["serve"]), "--port", str(self.port)]
+            self.earlier_output = len(self.output)
             options = {"env": self.environment, "cwd": self.folder.parent}
             if self.forks:
                 self.process = Forked(arguments, **options, log=self.log)
@@ -59,15 +66,12 @@ class Server:
                 line = [*([sys.executable, *program] if program else [YAOYAO]), *arguments]
                 self.process = subprocess.Popen(line, stdin=subprocess.DEVNULL, stdout=log, stderr=log, **options)
 
-        def announced():
+    def announced(self, pattern):
+        def found():
             assert self.process.poll() is None, self.output
-            return re.search(r"https?://[^:]+:(\d+)", self.output[before:])
+            return re.search(pattern, self.output[self.earlier_output :])
 
-        found = eventually(announced, 60)
-        self.port = self.port or int(found[1])
-        self.url = f"http://127.0.0.1:{self.port}"
-        assert httpx2.get(f"{self.url}/healthz", trust_env=False, timeout=30).json() == {"status": "ok"}
-        return self
+        return eventually(found, 90)
 
     def link(self, kind):
         return re.search(rf"\S+/{kind}/\S+", self.output)[0]
@@ -87,10 +91,10 @@ class Server:
 
 
 class Remote(Rest):
-    def __init__(self, url, token):
+    def __init__(self, url, token, **options):
         # No keep-alive, so that the same client works across a restart.
         limits = httpx2.Limits(max_keepalive_connections=0)
-        self.client = httpx2.Client(base_url=url, trust_env=False, timeout=30, limits=limits)
+        self.client = httpx2.Client(base_url=url, trust_env=False, timeout=30, limits=limits, **options)
         self.token = token
         self.client.headers["Authorization"] = f"Bearer {self.token}"
         self.remember()
@@ -98,6 +102,11 @@ class Remote(Rest):
 
     def send(self, method, path, body=None, **headers):
         return self.client.request(method, self.address(path), json=body, headers=headers)
+
+    def upload(self, name, content):
+        response = self.client.post(f"/api/v1/topics/{self.topic}/files", files={"file": (name, content)})
+        assert response.status_code == 201, response.content
+        return response.json()
 
     def outcome(self):
         eventually(lambda: self.goal()["status"] not in {"running", "reviewing", "cancelling"}, 60)

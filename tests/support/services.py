@@ -1,12 +1,15 @@
 """Real PostgreSQL, Redis, S3 and nginx servers, each on a free loopback port and in a folder of its own."""
 
 import os
+import re
 import shutil
 import signal
 import socket
+import ssl
 import subprocess
 import tempfile
 import uuid
+from functools import cached_property
 from pathlib import Path
 
 import pytest
@@ -31,7 +34,7 @@ def find(program):
     folders = [
         os.environ["PATH"],
         "/usr/sbin",
-        ROOT / ".tools/s3/bin",
+        ROOT / ".tools/servers/bin",
         *sorted(Path("/usr/lib/postgresql").glob("*/bin")),
     ]
     return shutil.which(program, path=os.pathsep.join(map(str, folders)))
@@ -44,7 +47,7 @@ def needed(service, *arguments, **options):
 
 
 class Service:
-    program, user, stop_signal = "", None, signal.SIGKILL
+    program, user, stop_signal, variables = "", None, signal.SIGKILL, {}
 
     def __init__(self):
         self.port, self.process = free_port(), None
@@ -69,7 +72,8 @@ class Service:
     def start(self):
         with self.log.open("a") as log:
             line = [find(self.program), *map(str, self.arguments())]
-            self.process = subprocess.Popen(line, stdout=log, stderr=log, cwd=self.folder, user=self.user)
+            options = {"cwd": self.folder, "user": self.user, "env": {**os.environ, **self.variables}}
+            self.process = subprocess.Popen(line, stdout=log, stderr=log, **options)
         eventually(lambda: self.process.poll() is not None or self.is_up(), 60)
         assert self.process.poll() is None, self.log.read_text()
         return self
@@ -141,6 +145,17 @@ class S3(Service):
             "AWS_EC2_METADATA_DISABLED": "true",
         }
 
+    def __enter__(self):
+        self.start().client.create_bucket(Bucket="files")
+        return self
+
+    @cached_property
+    def client(self):
+        import boto3
+
+        keys = [self.variables[name] for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")]
+        return boto3.Session(*keys).client("s3", endpoint_url=self.variables["AWS_ENDPOINT_URL"])
+
     def arguments(self):
         ports = [
             f"-{part}.port{kind}={port}"
@@ -158,6 +173,39 @@ class S3(Service):
             "-s3.port.iceberg=0",
             *ports,
         ]
+
+
+class Nginx(Service):
+    """On deploy/nginx.conf, in which only addresses and paths are changed."""
+
+    program, stop_signal = "nginx", signal.SIGTERM
+
+    def __init__(self, *upstream_ports, tls=False):
+        super().__init__()
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}"
+        self.plain_port, self.certificate = free_port(), self.folder / "fullchain.pem"
+        # Run as root, its workers are another user.
+        self.folder.chmod(0o755)
+        own = "-subj /CN=127.0.0.1 -addext subjectAltName=IP:127.0.0.1 -keyout privkey.pem -out fullchain.pem"
+        request = f"openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 {own}"
+        subprocess.run(request.split(), cwd=self.folder, check=True, capture_output=True)
+        site = (ROOT / "deploy/nginx.conf").read_text()
+        for shipped, here in {
+            r"server web:8000(.*)": "".join(rf"server 127.0.0.1:{port}\1" for port in upstream_ports),
+            "listen 80": f"listen 127.0.0.1:{self.plain_port}",
+            "listen 443 ssl": f"listen 127.0.0.1:{self.port}{' ssl' if tls else ''}",
+            "/etc/nginx/tls|/var/log/nginx": str(self.folder),
+        }.items():
+            site, count = re.subn(shipped, here, site)
+            assert count, shipped
+        spools = "".join(f"{kind}_temp_path {kind};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+        (self.folder / "nginx.conf").write_text(f"daemon off; pid pid; events {{}} http {{ {spools}\n{site} }}")
+
+    def arguments(self):
+        return ["-p", self.folder, "-c", "nginx.conf", "-e", "stderr"]
+
+    def trust(self):
+        return ssl.create_default_context(cafile=self.certificate)
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ from tests.support.model import assign, call, checked, finish, write
 from tests.support.rest import PASSWORD, eventually
 from tests.support.schema import assert_described, problems
 from tests.support.server import Remote
-from tests.system.test_server import frames_until, listen, signed_in
+from tests.support.sockets import frames_until, listen, signed_in
 from yaoyao.core import datadir
 from yaoyao.demo.endpoint import Say, typed
 
@@ -39,6 +39,7 @@ def assert_closes(socket, code):
         socket.recv(10)
 
 
+@pytest.mark.sqlite
 def test_a_socket_hears_only_what_its_person_may_see(server, model):
     ada = server.start().api
     bob, snapshot = colleague(server, "bob"), ada.get("snapshot")

@@ -8,33 +8,13 @@ import httpx2
 import psutil
 import pytest
 from websockets.exceptions import ConnectionClosed
-from websockets.sync.client import connect
 
 from tests.support.model import assign, call, checked, finish, write
-from tests.support.rest import PASSWORD, eventually
+from tests.support.rest import eventually
 from tests.support.server import Server
 from tests.support.services import free_port
+from tests.support.sockets import frames_until, listen, signed_in
 from yaoyao.demo.endpoint import Say
-
-
-def listen(server, query="", **headers):
-    return connect(f"ws://127.0.0.1:{server.port}/ws/v1/events{query}", additional_headers=headers, proxy=None)
-
-
-def frames_until(socket, is_last):
-    frames = [json.loads(socket.recv(30))]
-    while not is_last(frames[-1]):
-        frames.append(json.loads(socket.recv(30)))
-    return frames
-
-
-def signed_in(server, **headers):
-    browser = httpx2.Client(base_url=server.url, trust_env=False)
-    csrf = browser.get("/login").cookies["yaoyao_csrf"]
-    form = {"username": "ada", "password": PASSWORD, "csrfmiddlewaretoken": csrf}
-    response = browser.post("/login", data=form, headers={"Cookie": f"yaoyao_csrf={csrf}", **headers})
-    assert response.status_code == 302
-    return browser, response
 
 
 def test_the_socket_streams_a_reply_and_replays_exactly_what_was_missed(server, model):

@@ -10,7 +10,7 @@ from django.core import serializers
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
-from artifacts.storage import store
+from artifacts.storage import name_of, store
 from runtimes.bundled.retention import prune_jobs
 from runtimes.turns.housekeeping import tidy
 from tests.support.model import assign, call, checked, finish, http_error, write
@@ -166,3 +166,14 @@ def test_an_idempotency_key_is_kept_for_thirty_days(office, clock):
         clock.shift(timedelta(days=days))
         prune_receipts()
         assert (topic().json()["id"] == first) == is_same
+
+
+def test_no_bytes_go_while_another_database_has_used_the_storage(office):
+    orphan = Path(default_storage.path(name_of(store(ContentFile(office.topic.encode())).sha256)))
+    os.utime(orphan, (0, 0))
+    mark = default_storage.save("owners/another", ContentFile(b""))
+    tidy()
+    assert orphan.exists()
+    default_storage.delete(mark)
+    tidy()
+    assert not orphan.exists()

@@ -1,9 +1,15 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
 from teams.goals.models import Assignment, Goal
 from teams.models import Turn
 from tests.support.model import assign, checked
 from yaoyao.accounts.models import Workspace
 from yaoyao.agents.models import Agent, Profile
 from yaoyao.core.db import reread
+from yaoyao.core.prepared import prepared
 
 
 def test_reread_gives_what_the_orm_gives(office, model, configure):
@@ -17,3 +23,21 @@ def test_reread_gives_what_the_orm_gives(office, model, configure):
     for kind in (Agent, Assignment, Goal, Profile, Turn, Workspace):
         row = kind.objects.earliest("created_at")
         assert typed(reread(kind, row.id)) == typed(row)
+
+
+def test_a_prepared_query_gives_what_its_queryset_gives_for_each_argument(office):
+    def build(name, since, archived_at):
+        return Agent.objects.filter(name=name, created_at__gte=since, archived_at=archived_at).select_related("profile")
+
+    query, now = prepared(build), timezone.now()
+    hour = timedelta(hours=1)
+    cases = [("Lead", now - hour, None), ("Writer", now - hour, None), ("Lead", now, None), ("Lead", now - hour, now)]
+    cases.append(("' OR 1=1 --", now - hour, None))
+    assert [len(query(*case)) for case in cases] == [1, 1, 0, 0, 0]
+    for case in cases[:2]:
+        assert [(one.pk, one.profile.name) for one in query(*case)] == [(build(*case).get().pk, "default")]
+
+
+def test_a_query_that_alters_its_argument_cannot_be_prepared(db):
+    with pytest.raises(AssertionError, match="does not reach the query"):
+        prepared(lambda name: Agent.objects.filter(name=name + "!"))("Lead")

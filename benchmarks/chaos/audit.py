@@ -1,0 +1,69 @@
+"""What went wrong, as a client can tell it: by REST, its own record and the shop's."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+
+from benchmarks.chaos.people import Acknowledged, Person
+from tests.support.rest import eventually
+
+KINDS = LOST, DOUBLED, STUCK, WRONG, GAP = "lost", "doubled", "stuck", "wrong verdicts", "gaps"
+AT_WORK = {"running", "reviewing", "cancelling"}
+
+Fault = tuple[str, str]
+
+
+def is_at_rest(person: Person) -> bool:
+    snapshot = person.get("snapshot")
+    return not snapshot["turns"] and not any(goal["status"] in AT_WORK for goal in snapshot["goals"])
+
+
+def audit(person: Person, orders: Counter[str]) -> Iterator[Fault]:
+    for told in person.acknowledged:
+        for kind, what in (*_of_the_chat(person, told), *_of_the_goal(person, told, orders)):
+            yield kind, f"{told.job.name} ({told.job.mode}): {what}"
+    yield from _once(len(person.all(f"teams/{person.team['id']}/topics")) - 2 * len(person.acknowledged), "topics")
+    yield from _of_the_events(person)
+
+
+def _once(count: int, what: str) -> Iterator[Fault]:
+    if count != 1:
+        yield (DOUBLED if count > 1 else LOST), f"{what}, {count} times"
+
+
+def _of_the_chat(person: Person, told: Acknowledged) -> Iterator[Fault]:
+    texts = [one["text"] for one in person.messages(told.message["topic"])]
+    yield from _once(texts.count(told.message["text"]), "the message")
+    yield from _once(" ".join(texts).count("All is well"), "its reply")
+
+
+def _of_the_goal(person: Person, told: Acknowledged, orders: Counter[str]) -> Iterator[Fault]:
+    job, goal = told.job, person.get(f"goals/{told.goal['id']}")
+    if goal["status"] in AT_WORK:
+        yield STUCK, goal["status"]
+        return
+    if (goal["status"] == "completed") == job.is_bluff or goal["status"] in {"failed", "cancelled"}:
+        yield WRONG, f"{goal['status']}: {goal['reason']}"
+    yield from _once(goal["generation"], "the goal")
+    yield from _once(len(person.all(f"goals/{goal['id']}/verdicts")), "the verdict")
+
+    files = person.all(f"topics/{goal['topic']}/files")
+    wanted = {path: text.encode() for path, text in job.files.items() if not job.is_bluff}
+    for path, content in {told.upload["path"]: told.uploaded(job), **wanted}.items():
+        yield from _once(sum(one["path"] == path and person.bytes_of(one) == content for one in files), path)
+    for path in wanted:
+        # An order that was cut off may never have reached the shop. It is not tried again.
+        if (count := orders[f"{job.name}/{path}"]) > 1:
+            yield from _once(count, f"the order for {path}")
+
+
+def _of_the_events(person: Person) -> Iterator[Fault]:
+    logged = person.all(f"events?after={person.first_event}&limit=200")
+    with suppress(AssertionError):
+        eventually(lambda: person.last_heard >= logged[-1]["seq"], 20)
+    if person.frames[: len(logged)] != logged:
+        yield GAP, f"the socket's {len(person.frames)} events are not the log's {len(logged)}"
+    try:
+        person.assert_events_add_up()
+    except AssertionError as error:
+        yield GAP, f"the events do not add up to what REST shows: {error}"

@@ -1,0 +1,76 @@
+"""The work, and the model that does it. It keeps no state, so a call that is made again gets the same reply."""
+
+import json
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from tests.support.model import assign, call, checked, finish, opinion, write
+from yaoyao.demo.endpoint import Call, Request, Say, typed
+
+MODES = ("team", "sub_agile", "swarm")
+PLANNERS = {"Lead": ("Researcher", "Writer"), "Planner": ("Writer", "Editor")}
+WORD_SECONDS = 0.1
+
+
+@dataclass(frozen=True)
+class Job:
+    number: int
+
+    @property
+    def name(self) -> str:
+        return f"job_{self.number}"
+
+    @property
+    def mode(self) -> str:
+        return MODES[self.number % len(MODES)]
+
+    @property
+    def is_bluff(self) -> bool:
+        """Its agents say that they are done, and write something else than was asked."""
+        return self.number % 5 == 4
+
+    @property
+    def files(self) -> dict[str, str]:
+        paths = ["main.py"] if self.mode == "sub_agile" else ["notes.md", "report.md"]
+        return {path: f"# {path} of {'nothing' if self.is_bluff else self.name}\n" for path in paths}
+
+    @property
+    def goal(self) -> dict:
+        request = f"{'Build a script' if self.mode == 'sub_agile' else 'Write an article'} for {self.name}"
+        criteria = [checked(path, contains=[self.name]) for path in self.files]
+        return {"request": request, "mode": self.mode, "criteria": criteria}
+
+
+class Script:
+    def __init__(self) -> None:
+        self.asked: Counter[str] = Counter()
+
+    @property
+    def repeats(self) -> int:
+        return self.asked.total() - len(self.asked)
+
+    def __call__(self, request: Request) -> Say:
+        said = json.dumps(request.body["messages"])
+        self.asked[said] += 1
+        job = Job(int(re.findall(r"job_(\d+)", said)[0]))
+        calls = [] if request.step or request.schema else _calls(job, request)
+        return Say(typed(f"All is well with {job.name}", WORD_SECONDS), calls)
+
+
+def _calls(job: Job, request: Request) -> list[Call]:
+    if "Hello from" in request.task:
+        return []
+    if "give_opinion" in request.tools:
+        return [opinion()]
+    if request.agent in PLANNERS:
+        if "Files that count" in request.task:
+            return [finish()]
+        first, second = PLANNERS[request.agent]
+        return [
+            assign(first, "notes.md", checked("notes.md")),
+            assign(second, "report.md", checked("report.md"), after=["notes.md"]),
+        ]
+    path = "main.py" if job.mode == "sub_agile" else re.findall(r"Your assignment: (.*)", request.task)[-1]
+    order = call("shop__order", item=f"{job.name}/{path}", seconds=WORD_SECONDS)
+    return [*([] if job.is_bluff else [order]), write(path, job.files[path])]

@@ -1,0 +1,1 @@
+"""What releases have promised: their public surface, and their data."""

@@ -1,0 +1,18 @@
+"""Short versions of the chaos runs. Each fault comes at least once."""
+
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.services import ROOT
+
+pytestmark = pytest.mark.chaos
+
+
+@pytest.mark.parametrize(("kind", "goals", "faults"), [("cluster", 15, 5), ("embedded", 9, 3), ("full-disk", 6, 2)])
+def test_nothing_is_lost_doubled_stuck_misjudged_or_missed(kind, goals, faults, bubblewrap, postgres):
+    command = [sys.executable, "-m", "benchmarks.chaos", kind, f"--goals={goals}", f"--faults={faults}"]
+    run = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=600)
+    assert run.returncode == 0, run.stdout + run.stderr
+    assert f"completed: {goals - goals // 5}" in run.stdout

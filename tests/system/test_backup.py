@@ -1,0 +1,100 @@
+import json
+import shutil
+import stat
+from zipfile import ZipFile
+
+import pytest
+
+from tests.released.record import FOLDERS
+from tests.support.model import checked, finish, write
+from tests.support.rest import eventually
+from tests.support.server import Server
+from tests.support.services import new_database
+
+KEY = "sk-kept-in-the-backup"
+
+
+@pytest.fixture(scope="module")
+def backup(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("backup")
+    shutil.copytree(min(FOLDERS.iterdir()), folder / "data")
+    assert Server(folder / "data").command("backup", "backup.zip").returncode == 0
+    return folder / "backup.zip"
+
+
+def test_a_backup_in_mid_goal_moves_to_postgresql_under_another_key_and_goes_on(server, model, postgres, tmp_path):
+    server.variables["YAOYAO_MODEL_API_KEY"] = KEY
+    model.will("Lead", write("a.md", "text"), model.hold(), finish())
+    api = server.start().api
+    upload = api.upload("销售.csv", b"a,b\n1,2\n")
+    api.deliver("Report", checked("a.md"))
+    eventually(lambda: len(model.requests) == 2)
+    assert server.command("backup", "backup.zip").returncode == 0
+    assert stat.S_IMODE((tmp_path / "backup.zip").stat().st_mode) == 0o600
+    assert "backup.zip exists" in server.command("backup", "backup.zip").stderr
+    assert "Another Yaoyao server" in server.command("restore", "backup.zip", "--replace").stderr
+    server.kill()
+
+    shutil.rmtree(server.folder)
+    server.variables = {"DATABASE_URL": new_database(postgres), "YAOYAO_SECRET_KEY": "another key"}
+    assert server.command("restore", "backup.zip").returncode == 0
+    server.start()
+    assert (api.outcome()["status"], api.read(upload)) == ("completed", "a,b\n1,2\n")
+    assert (api.files(), model.requests[-1].headers["authorization"]) == (
+        [("a.md", 1), ("销售.csv", 1)],
+        f"Bearer {KEY}",
+    )
+    api.assert_events_add_up()
+
+    elsewhere = Server(tmp_path / "elsewhere", **server.variables)
+    assert "Stop every web server" in elsewhere.command("restore", "backup.zip", "--replace").stderr
+
+
+def rewritten(change):
+    def damage(source, target):
+        with ZipFile(source) as old, ZipFile(target, "w") as new:
+            entries = {name: old.read(name) for name in old.namelist()}
+            manifest = json.loads(entries.pop("manifest.json"))
+            change(entries, manifest, next(name for name in entries if name.startswith("files/")))
+            for name, content in {**entries, "manifest.json": json.dumps(manifest)}.items():
+                new.writestr(name, content)
+
+    return damage
+
+
+def flip_a_bit(source, target):
+    content = bytearray(source.read_bytes())
+    content[len(content) // 3] ^= 1
+    target.write_bytes(content)
+
+
+DAMAGES = {
+    "cut off": lambda source, target: target.write_bytes(source.read_bytes()[:-200]),
+    "a flipped bit": flip_a_bit,
+    "another file": rewritten(lambda entries, manifest, file: entries.update({file: b"other"})),
+    "an unlisted gap": rewritten(lambda entries, manifest, file: (entries.pop(file), manifest["sha256"].pop(file))),
+    "a later release": rewritten(lambda entries, manifest, file: manifest.update(format=99)),
+}
+
+
+@pytest.mark.sqlite
+@pytest.mark.parametrize("damage", DAMAGES)
+def test_a_damaged_backup_is_refused_before_anything_is_overwritten(server, backup, damage, tmp_path):
+    def contents():
+        return {path: path.read_bytes() for path in server.folder.rglob("*") if path.suffix in {".sqlite3", ".key"}}
+
+    DAMAGES[damage](backup, tmp_path / "damaged.zip")
+    before = contents()
+    refusal = server.command("restore", "damaged.zip", "--replace")
+    assert (refusal.returncode, "Nothing was changed" in refusal.stderr) == (2, True), refusal.stderr
+    assert (contents(), (server.folder / "files").exists()) == (before, False)
+
+
+def test_data_is_replaced_only_when_asked_and_a_lost_file_is_told(server, backup):
+    assert "Add --replace" in server.command("restore", backup).stderr
+    assert server.command("restore", backup, "--replace").returncode == 0
+    lost = next(server.folder.glob("files/??/*"))
+    lost.write_bytes(b"rotten")
+    partial = server.command("backup", "partial.zip")
+    assert (partial.returncode, lost.name in partial.stderr) == (1, True)
+    assert server.command("restore", "partial.zip", "--replace").returncode == 0
