@@ -3,8 +3,10 @@ HOST ?= 127.0.0.1
 PORT ?= 8000
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 BIN := .venv/bin
+INSTALL := $(UV) pip install --quiet --compile-bytecode --python $(BIN)/python --constraints requirements.lock
+PYTEST := $(BIN)/pytest --dist worksteal
 
-.PHONY: run demo test lint bench lock hermes messages
+.PHONY: run demo extras test test-system test-postgres test-all lint bench chaos pin lock hermes servers messages
 
 run: .venv/.run
 	$(BIN)/yaoyao serve --host $(HOST) --port $(PORT)
@@ -12,8 +14,22 @@ run: .venv/.run
 demo: .venv/.run
 	$(BIN)/yaoyao demo --port $(PORT)
 
+extras: .venv/.extras
+
 test: .venv/.dev
-	$(BIN)/pytest -n 3 --dist worksteal $(ARGS)
+	$(PYTEST) -n 2 -m "not system" $(ARGS)
+
+# These wait for much of their time, so more run at once.
+test-system: .venv/.dev
+	$(PYTEST) -n 3 -m system $(ARGS)
+
+test-postgres: .venv/.dev
+	$(BIN)/python -m tests.support.services $(PYTEST) -n 3 -m either_database $(ARGS)
+
+test-all: test test-system test-postgres
+
+pin: .venv/.dev
+	$(BIN)/python -m tests.released.surface
 
 lint: export YAOYAO_DATA_DIR = $(CURDIR)/.venv/lint-data
 lint: .venv/.dev
@@ -33,12 +49,27 @@ messages: .venv/.dev
 
 bench: .venv/.dev hermes
 	$(BIN)/python -m benchmarks.startup
-	$(BIN)/python -m benchmarks.uneven_graph
+	$(BIN)/python -m benchmarks.graphs
+	$(BIN)/python -m benchmarks.chain
+	$(BIN)/python -m benchmarks.delivery
+	$(BIN)/python -m benchmarks.scheduling
+	$(BIN)/python -m benchmarks.crowd
 	$(BIN)/python -m benchmarks.classifier
 	$(BIN)/python -m benchmarks.tables
 	$(BIN)/python -m benchmarks.callbacks
 	$(BIN)/python -m benchmarks.acp_turn
 	$(BIN)/python -m benchmarks.long_topic
+
+chaos: .venv/.dev
+	$(BIN)/python -m benchmarks.chaos cluster $(ARGS)
+	$(BIN)/python -m benchmarks.chaos embedded $(ARGS)
+	$(BIN)/python -m benchmarks.chaos full-disk --faults 10 $(ARGS)
+
+# What the tests need and Debian lacks: an S3 server, and Compose to read its file.
+servers: .tools/servers/bin/weed
+
+.tools/servers/bin/weed:
+	micromamba create --yes --quiet --prefix $(CURDIR)/.tools/servers --channel conda-forge seaweedfs=4.18 docker-compose
 
 # For the tests and the benchmark. It pins older protocol libraries, so it gets an environment of its own.
 hermes: .tools/hermes/bin/hermes
@@ -54,12 +85,15 @@ lock: | $(UV)
 
 .venv/.run: pyproject.toml requirements.lock | $(UV)
 	$(UV) venv --quiet --allow-existing --python $(PYTHON) .venv
-	$(UV) pip install --quiet --compile-bytecode --python $(BIN)/python --constraints requirements.lock --editable .
+	$(INSTALL) --editable .
 	touch $@
 
-.venv/.dev: .venv/.run
-	$(UV) pip install --quiet --compile-bytecode --python $(BIN)/python --constraints requirements.lock --group dev \
-		--editable '.[postgres,redis,s3]'
+.venv/.extras: .venv/.run
+	$(INSTALL) --editable '.[postgres,redis,s3]'
+	touch $@
+
+.venv/.dev: .venv/.extras
+	$(INSTALL) --group dev
 	touch $@
 
 .tools/bin/uv:

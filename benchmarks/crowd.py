@@ -10,7 +10,6 @@ import json
 import re
 import resource
 import statistics
-import subprocess
 import sys
 import time
 from collections.abc import Iterator
@@ -114,8 +113,7 @@ def main(seconds: int = 600, slots: int = 20) -> None:
     _usual, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     with ScriptedEndpoint(lambda request: Say(chunks())) as model, embedded(model.url, slots) as server:
-        shell = [sys.executable, "manage.py", "shell", "--no-imports", "-c", SIGN_UP]
-        tokens = subprocess.check_output(shell, env=server.environment, text=True).split()
+        tokens = server.manage("shell", "--no-imports", "-c", SIGN_UP).split()
         asyncio.run(soak(server, tokens, seconds, slots))
 
 

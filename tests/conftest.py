@@ -13,6 +13,7 @@ from django.core.handlers.wsgi import WSGIHandler
 from django.core.servers.basehttp import ThreadedWSGIServer, WSGIRequestHandler
 from django.db.models.signals import post_migrate
 from django.utils import timezone, translation
+from filelock import FileLock
 from hypothesis import settings
 
 from artifacts import sandbox
@@ -33,6 +34,18 @@ settings.load_profile("seeded")
 # Every flush would make Django's permission rows again. No test needs them, since admins are superusers.
 post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
 gc.set_threshold(50_000)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """The marks by which the Makefile parts the suite."""
+    for item in items:
+        needs = set(item.fixturenames)
+        if needs & {"new_server", "postgres", "hermes"}:
+            item.add_marker("system")
+        is_elsewhere = needs & {"page", "hermes", "cluster"} or item.get_closest_marker("sqlite")
+        if needs & {"db", "transactional_db", "server"} and not is_elsewhere:
+            item.add_marker("either_database")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -177,8 +190,12 @@ def clock():
 @pytest.fixture(scope="session")
 def furnished_folder(tmp_path_factory):
     """A migrated data folder with the admin ada. Copying it is quicker than making it for each server."""
-    server = Server(tmp_path_factory.mktemp("furnished") / "data")
-    server.add_ada()
+    own = tmp_path_factory.getbasetemp()
+    shared = own.parent if os.environ.get("PYTEST_XDIST_WORKER") else own
+    server = Server(shared / "furnished", may_fork=True)
+    with FileLock(shared / "furnished.lock"):
+        if not server.folder.exists():
+            server.add_ada()
     return server.folder
 
 
@@ -196,8 +213,9 @@ def postgres():
 def furnished_database(postgres, furnished_folder, tmp_path_factory):
     """The same data in PostgreSQL."""
     folder, url = tmp_path_factory.mktemp("moved"), new_database(postgres)
-    assert Server(furnished_folder).command("backup", folder / "backup.zip").returncode == 0
-    restored = Server(folder / "data", DATABASE_URL=url).command("restore", folder / "backup.zip")
+    source = shutil.copytree(furnished_folder, folder / "source")
+    assert Server(source, may_fork=True).command("backup", "backup.zip").returncode == 0
+    restored = Server(folder / "data", may_fork=True, DATABASE_URL=url).command("restore", "backup.zip")
     assert restored.returncode == 0, restored.stderr
     return url
 

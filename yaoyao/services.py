@@ -84,4 +84,4 @@ def file_storage(place: str) -> dict[str, Any]:
 
 def _expect_extra(extra: str, module: str, variable: str) -> None:
     if not find_spec(module):
-        raise ImproperlyConfigured(f"{variable} needs the extra `{extra}`. In a clone: make run EXTRAS={extra}")
+        raise ImproperlyConfigured(f"{variable} needs the extra `{extra}`. In a clone, run `make extras`.")

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from random import Random
 
@@ -21,7 +22,7 @@ from tests.support.outside import serving
 from tests.support.tool_server import tool_server
 from yaoyao.demo.endpoint import ScriptedEndpoint
 
-PEOPLE = 4
+PEOPLE, WAVE_SECONDS = 4, 4
 
 
 @click.command()
@@ -71,13 +72,18 @@ def run(kind: str, goals: int, faults: int, dice: Random, folder: Path) -> bool:
 
 
 def _work_and_break(setup: Setup, people: list[Person], goals: int, faults: int, dice: Random) -> Counter[str]:
-    """Each fault comes a moment after a wave of goals, so that it finds work in flight."""
-    schedule = [(name, dice.uniform(0.1, 4)) for name, _wave in zip(_dealt(setup, dice), range(faults), strict=False)]
+    """Each fault comes amid a wave of goals, so that it finds work and requests in flight."""
+    schedule = [(name, dice.uniform(1, WAVE_SECONDS)) for name in islice(_dealt(setup, dice), faults)]
+
+    def begin(job: Job, delay: float) -> None:
+        time.sleep(delay)
+        people[job.number % PEOPLE].begin(job)
+
     with ThreadPoolExecutor(16) as pool:
         begun = []
         for wave, (name, delay) in enumerate(schedule):
             for number in range(goals * wave // faults, goals * (wave + 1) // faults):
-                begun.append(pool.submit(people[number % PEOPLE].begin, Job(number)))
+                begun.append(pool.submit(begin, Job(number), dice.uniform(0, WAVE_SECONDS + 1)))
             time.sleep(delay)
             setup.faults[name]()
             # A server that is never up for long would prove only that it can give up.

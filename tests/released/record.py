@@ -13,9 +13,10 @@ from tests.support.model import Model, assign, call, checked, finish, opinion, w
 from tests.support.rest import eventually
 from tests.support.server import Server
 from yaoyao.demo.endpoint import ScriptedEndpoint
+from yaoyao.startup import load_django
 
 FOLDERS = Path(__file__).with_name("data")
-API_KEY = "a made-up key"
+API_KEY = "a-made-up-key"
 QUESTION = "In which colour?"
 
 
@@ -75,4 +76,5 @@ def record(target):
 
 
 if __name__ == "__main__":
+    load_django("tests.settings")
     record(FOLDERS / version("yaoyao"))

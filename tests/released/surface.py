@@ -112,6 +112,7 @@ class Comparison:
 
     def _own(self, old, new):
         yield from (f"has another {key}" for key in ("type", "const") if old.get(key) != new.get(key))
+        yield from (f"has a new {key}" for key in ("pattern", "format") if key in new and new[key] != old.get(key))
         if "enum" in new:
             yield from (f"cannot be {value!r}" for value in old.get("enum", []) if value not in new["enum"])
         was, now = set(old.get("required", [])), set(new.get("required", []))
@@ -122,7 +123,6 @@ class Comparison:
         yield from (f"requires {name}" for name in sorted(now - was))
         yield from ["cannot be null"] if old.get("nullable") and not new.get("nullable") else []
         yield from ["has become a choice"] if "enum" in new and "enum" not in old else []
-        yield from (f"has a new {key}" for key in ("pattern", "format") if key in new and new[key] != old.get(key))
         yield from (f"has a lower {key}" for key in UPPER_BOUNDS if key in new and new[key] < old.get(key, 1e99))
         yield from (f"has a higher {key}" for key in LOWER_BOUNDS if key in new and new[key] > old.get(key, -1e99))
 

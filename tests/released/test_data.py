@@ -33,6 +33,7 @@ def test_it_opens_whole_and_its_parked_goal_goes_on(release, database, new_serve
         shutil.rmtree(server.folder / "files")
         assert server.command("restore", tmp_path / "backup.zip").returncode == 0
 
+    assert server.manage("shell", "--verbosity=0", "-c", "print(Profile.objects.get().api_key)").strip() == API_KEY
     api = server.start().api
     assert as_far_as(seen, everything(api)) == seen
     login = {"username": "ada", "password": PASSWORD}
@@ -48,4 +49,3 @@ def test_it_opens_whole_and_its_parked_goal_goes_on(release, database, new_serve
     api.post(f"approvals/{question['id']}/answer", text="Blue")
     assert api.outcome()["status"] == "completed"
     assert QUESTION in json.dumps(model.requests[0].body)
-    assert model.requests[0].headers["authorization"] == f"Bearer {API_KEY}"

@@ -42,7 +42,7 @@ def test_all_of_the_surface_is_pinned():
         (f"{SCHEMAS} Goal properties reason", GONE, "reason is gone"),
         (f"{SCHEMAS} Goal properties revision type", "string", "revision has another type"),
         (f"{SCHEMAS} Goal properties reason nullable", True, "reason may be null"),
-        (f"{SCHEMAS} Goal required", [], "may lack status"),
+        (f"{SCHEMAS} Goal required", [], "may lack id"),
         (f"{SCHEMAS} GoalStatus enum", ["running"], "cannot be 'completed'"),
         (f"{SCHEMAS} KnownEvent oneOf 0", GONE, "KnownEvent"),
         ("tools write_file", GONE, "write_file is gone"),

@@ -7,8 +7,6 @@ import pytest
 
 from tests.support.services import ROOT
 
-pytestmark = pytest.mark.chaos
-
 
 @pytest.mark.parametrize(("kind", "goals", "faults"), [("cluster", 15, 5), ("embedded", 9, 3), ("full-disk", 6, 2)])
 def test_nothing_is_lost_doubled_stuck_misjudged_or_missed(kind, goals, faults, bubblewrap, postgres):

@@ -35,7 +35,7 @@ def test_a_browser_works_through_nginx_with_tls_socket_included(cluster, model):
     content = bytes(range(256)) * 20_000
     assert api.bytes_of(api.upload("large.bin", content)) == content
     link = api.post("invitations")["link"]
-    assert browser.get(link).status_code == 200
+    assert browser.get(link, follow_redirects=True).status_code == 200
     api.get("inbox")
     log = eventually(lambda: "inbox" in (text := (servers.nginx.folder / "access.log").read_text()) and text)
     assert link.rpartition("/")[2] not in log

@@ -3,6 +3,10 @@
 import multiprocessing
 import os
 import signal
+import sys
+import tempfile
+from pathlib import Path
+from subprocess import CompletedProcess
 
 _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(
@@ -17,9 +21,9 @@ _context.set_forkserver_preload(
 class Forked(_context.Process):
     """As much of Popen as the tests use."""
 
-    def __init__(self, arguments, env, cwd, log):
+    def __init__(self, arguments, env, cwd, streams):
         super().__init__(daemon=True)
-        self.arguments, self.env, self.cwd, self.log = arguments, env, cwd, log
+        self.arguments, self.env, self.cwd, self.streams = list(arguments), env, cwd, streams
         self.start()
 
     def run(self):
@@ -27,9 +31,9 @@ class Forked(_context.Process):
         os.environ.update(self.env)
         signal.signal(signal.SIGINT, signal.default_int_handler)
         os.chdir(self.cwd)
-        log = os.open(self.log, os.O_WRONLY | os.O_APPEND)
-        for stream in (1, 2):
-            os.dup2(log, stream)
+        for number, path in enumerate(self.streams):
+            os.dup2(os.open(path, os.O_RDWR | os.O_APPEND), number)
+        sys.stdin = os.fdopen(0)
         from yaoyao.cli import main
 
         main(self.arguments)
@@ -45,3 +49,12 @@ class Forked(_context.Process):
         self.join(seconds)
         assert not self.is_alive()
         return self.exitcode
+
+
+def run_forked(arguments, stdin, timeout, **options):
+    with tempfile.TemporaryDirectory() as folder:
+        streams = [Path(folder, name) for name in ("in", "out", "err")]
+        for path, text in zip(streams, (stdin, "", ""), strict=True):
+            path.write_text(text)
+        code = Forked(arguments, streams=streams, **options).wait(timeout)
+        return CompletedProcess(arguments, code, *(path.read_text() for path in streams[1:]))

@@ -10,11 +10,12 @@ from pathlib import Path
 
 import httpx2
 
-from tests.support.forks import Forked
+from tests.support.forks import Forked, run_forked
 from tests.support.rest import PASSWORD, Rest, eventually
 
 # CI points this at a wheel that is installed outside the checkout.
 YAOYAO = os.environ.get("INSTALLED_YAOYAO") or str(Path(sys.executable).with_name("yaoyao"))
+MANAGE = Path(__file__).parents[2] / "manage.py"
 
 
 class Server:
@@ -36,7 +37,11 @@ class Server:
 
     @property
     def environment(self):
-        usual = {"PYTHONDONTWRITEBYTECODE": "", "YAOYAO_MAX_REQUESTS_PER_MINUTE": "1000000"}
+        usual = {
+            "DJANGO_SETTINGS_MODULE": "yaoyao.settings",
+            "PYTHONDONTWRITEBYTECODE": "",
+            "YAOYAO_MAX_REQUESTS_PER_MINUTE": "1000000",
+        }
         return {**os.environ, "YAOYAO_DATA_DIR": str(self.folder), **usual, **self.variables}
 
     @property
@@ -44,8 +49,14 @@ class Server:
         return self.log.read_text()
 
     def command(self, *arguments, stdin="", timeout=120):
-        options = {"env": self.environment, "cwd": self.folder.parent, "capture_output": True, "text": True}
-        return subprocess.run([YAOYAO, *map(str, arguments)], input=stdin, timeout=timeout, **options)
+        arguments, options = list(map(str, arguments)), {"env": self.environment, "cwd": self.folder.parent}
+        if self.forks:
+            return run_forked(arguments, stdin, timeout, **options)
+        line = [YAOYAO, *arguments]
+        return subprocess.run(line, input=stdin, timeout=timeout, capture_output=True, text=True, **options)
+
+    def manage(self, *arguments):
+        return subprocess.check_output([sys.executable, MANAGE, *arguments], env=self.environment, text=True)
 
     def start(self, *command, program=()):
         """On a restart it keeps its port."""
@@ -61,7 +72,7 @@ class Server:
             self.earlier_output = len(self.output)
             options = {"env": self.environment, "cwd": self.folder.parent}
             if self.forks:
-                self.process = Forked(arguments, **options, log=self.log)
+                self.process = Forked(arguments, **options, streams=[os.devnull, self.log, self.log])
             else:
                 line = [*([sys.executable, *program] if program else [YAOYAO]), *arguments]
                 self.process = subprocess.Popen(line, stdin=subprocess.DEVNULL, stdout=log, stderr=log, **options)

@@ -147,6 +147,8 @@ class S3(Service):
 
     def __enter__(self):
         self.start().client.create_bucket(Bucket="files")
+        # A new one holds its first write for 15 seconds.
+        self.client.put_object(Bucket="files", Key="first", Body=b".")
         return self
 
     @cached_property

@@ -18,7 +18,7 @@ KEY = "sk-kept-in-the-backup"
 def backup(tmp_path_factory):
     folder = tmp_path_factory.mktemp("backup")
     shutil.copytree(min(FOLDERS.iterdir()), folder / "data")
-    assert Server(folder / "data").command("backup", "backup.zip").returncode == 0
+    assert Server(folder / "data", may_fork=True).command("backup", "backup.zip").returncode == 0
     return folder / "backup.zip"
 
 
@@ -46,7 +46,7 @@ def test_a_backup_in_mid_goal_moves_to_postgresql_under_another_key_and_goes_on(
     )
     api.assert_events_add_up()
 
-    elsewhere = Server(tmp_path / "elsewhere", **server.variables)
+    elsewhere = Server(tmp_path / "elsewhere", may_fork=True, **server.variables)
     assert "Stop every web server" in elsewhere.command("restore", "backup.zip", "--replace").stderr
 
 

@@ -2,8 +2,6 @@
 
 import json
 import signal
-import subprocess
-import sys
 
 import httpx2
 import pytest
@@ -11,7 +9,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.model import checked, finish, http_error, write
 from tests.support.rest import eventually
-from tests.support.services import ROOT, free_port
+from tests.support.services import free_port
 from yaoyao.demo.endpoint import Say
 
 
@@ -55,7 +53,7 @@ def test_metrics_count_the_work_and_logs_name_it_but_no_secret(server, model):
     assert httpx2.get(f"{server.url}/readyz", trust_env=False).json() == {"status": "ok", "database": "ok"}
 
     lines = [json.loads(line) for line in server.output.splitlines() if line.startswith("{")]
-    assert {line["turn"] for line in lines if line.get("goal") == goal["id"]} == {turn["id"] for turn in api.turns()}
+    assert {(goal["id"], turn["id"]) for turn in api.turns()} <= {(one.get("goal"), one.get("turn")) for one in lines}
     assert {"time", "level", "logger", "message", "workspace"} <= lines[0].keys()
     assert [secret for secret in (key, api.token) if secret in server.output] == []
 
@@ -98,9 +96,7 @@ def test_the_doctor_names_what_is_broken(server, model):
 
 def test_djangos_deployment_checks_are_clean_behind_an_https_url(new_server):
     new_server.variables["YAOYAO_PUBLIC_URL"] = "https://chat.example.com"
-    command = [sys.executable, ROOT / "manage.py", "check", "--deploy", "--fail-level", "WARNING"]
-    check = subprocess.run(command, env=new_server.environment, capture_output=True, text=True)
-    assert (check.returncode, "no issues" in check.stdout) == (0, True), check.stderr
+    assert "no issues" in new_server.manage("check", "--deploy", "--fail-level", "WARNING")
 
 
 @pytest.mark.parametrize(

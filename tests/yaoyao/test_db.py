@@ -1,4 +1,5 @@
 from datetime import timedelta
+from uuid import uuid4
 
 import pytest
 from django.utils import timezone
@@ -26,12 +27,17 @@ def test_reread_gives_what_the_orm_gives(office, model, configure):
 
 
 def test_a_prepared_query_gives_what_its_queryset_gives_for_each_argument(office):
-    def build(name, since, archived_at):
-        return Agent.objects.filter(name=name, created_at__gte=since, archived_at=archived_at).select_related("profile")
+    def build(name, since, creator):
+        return Agent.objects.filter(name=name, created_at__gte=since, created_by=creator).select_related("profile")
 
     query, now = prepared(build), timezone.now()
     hour = timedelta(hours=1)
-    cases = [("Lead", now - hour, None), ("Writer", now - hour, None), ("Lead", now, None), ("Lead", now - hour, now)]
+    cases = [
+        ("Lead", now - hour, None),
+        ("Writer", now - hour, None),
+        ("Lead", now, None),
+        ("Lead", now - hour, uuid4()),
+    ]
     cases.append(("' OR 1=1 --", now - hour, None))
     assert [len(query(*case)) for case in cases] == [1, 1, 0, 0, 0]
     for case in cases[:2]:
