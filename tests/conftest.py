@@ -43,7 +43,7 @@ def pytest_collection_modifyitems(items):
         needs = set(item.fixturenames)
         if needs & {"new_server", "postgres", "hermes"}:
             item.add_marker("system")
-        is_elsewhere = needs & {"page", "hermes", "cluster"} or item.get_closest_marker("sqlite")
+        is_elsewhere = needs & {"new_page", "hermes", "cluster"} or item.get_closest_marker("sqlite")
         if needs & {"db", "transactional_db", "server"} and not is_elsewhere:
             item.add_marker("either_database")
 
