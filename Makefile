@@ -4,7 +4,7 @@ PORT ?= 8000
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 BIN := .venv/bin
 INSTALL := $(UV) pip install --quiet --compile-bytecode --python $(BIN)/python --constraints requirements.lock
-PYTEST := $(BIN)/pytest --dist worksteal
+PYTEST := $(BIN)/pytest -n 4 --dist worksteal
 
 .PHONY: run demo extras test test-system test-postgres test-all lint bench chaos pin lock hermes servers messages
 
@@ -17,14 +17,13 @@ demo: .venv/.run
 extras: .venv/.extras
 
 test: .venv/.dev
-	$(PYTEST) -n 2 -m "not system" $(ARGS)
+	$(PYTEST) -m "not system" $(ARGS)
 
-# These wait for much of their time, so more run at once.
 test-system: .venv/.dev
-	$(PYTEST) -n 3 -m system $(ARGS)
+	$(PYTEST) -m system $(ARGS)
 
 test-postgres: .venv/.dev
-	$(BIN)/python -m tests.support.services $(PYTEST) -n 3 -m either_database $(ARGS)
+	$(BIN)/python -m tests.support.services $(PYTEST) -m either_database $(ARGS)
 
 test-all: test test-system test-postgres
 

@@ -43,9 +43,10 @@ def pytest_collection_modifyitems(items):
         needs = set(item.fixturenames)
         if needs & {"new_server", "postgres", "hermes"}:
             item.add_marker("system")
-        is_elsewhere = needs & {"new_page", "hermes", "cluster"} or item.get_closest_marker("sqlite")
-        if needs & {"db", "transactional_db", "server"} and not is_elsewhere:
+        elif needs & {"db", "transactional_db"}:
             item.add_marker("either_database")
+    # Each full collection would walk all that has been imported.
+    gc.freeze()
 
 
 @pytest.hookimpl(wrapper=True)

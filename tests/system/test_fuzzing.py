@@ -7,6 +7,7 @@ import socket
 from urllib.parse import quote
 
 import hypothesis
+import pytest
 import schemathesis
 from hypothesis import strategies
 from schemathesis import GenerationMode
@@ -139,6 +140,7 @@ def awkward_headers(server):
             yield name, connection.makefile("rb").readline().split()[1]
 
 
+@pytest.mark.either_database
 def test_no_request_gets_a_500_or_a_reply_outside_the_schema(server, model):
     server.forks = False
     server.variables["PATH"] = ""  # So it finds no sandbox, and does not try one out.

@@ -67,6 +67,7 @@ def test_on_a_terminal_it_asks_and_through_a_server_it_uses_the_token(server, mo
     assert (wrong.returncode, "mode" in wrong.stderr) == (2, True)
 
 
+@pytest.mark.sqlite
 def test_run_uses_the_model_saved_at_set_up_and_says_when_there_is_none(server, model):
     with_model, server.variables = server.variables, {}
     none = server.command("run", "Go")

@@ -81,6 +81,7 @@ def test_behind_a_tls_proxy_the_public_url_is_the_only_setting(server):
     assert httpx2.get(f"{server.url}/login", headers={"Host": "other.example"}, trust_env=False).status_code == 400
 
 
+@pytest.mark.either_database
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM])
 def test_after_a_kill_in_mid_goal_starting_again_is_enough(server, model, how):
     model.will(
