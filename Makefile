@@ -4,6 +4,8 @@ PORT ?= 8000
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 BIN := .venv/bin
 INSTALL := $(UV) pip install --quiet --compile-bytecode --python $(BIN)/python --constraints requirements.lock
+# The tests start many processes, which would each compile the source.
+unexport PYTHONDONTWRITEBYTECODE
 PYTEST := $(BIN)/pytest -n 4 --dist worksteal
 
 .PHONY: run demo extras test test-system test-postgres test-all lint bench chaos pin lock hermes servers messages

@@ -114,7 +114,7 @@ def _run(command: str, files: Sequence[Artifact], environment: Sequence[str], ke
 def walls(shown: Sequence[str], scratch: Sequence[str], *, system: Sequence[str] = SYSTEM) -> list[str]:
     """The start of a bubblewrap command that has no network, can read what is `shown`, and write only to `scratch`."""
     mounts = [("--ro-bind-try", path, path) for path in system] + [("--ro-bind", path, path) for path in shown]
-    if any(settings.DATA_DIR.is_relative_to(Path(path).resolve()) for _how, path, _where in mounts):
+    if any(own.is_relative_to(Path(path).resolve()) for path in (*system, *shown) for own in settings.PRIVATE_FOLDERS):
         raise NoSandbox(_("The data folder lies inside a folder that the sandbox would show. Move one of them."))
     return [
         *(str(shutil.which("bwrap")), "--unshare-all", "--unshare-user", "--disable-userns", "--cap-drop", "ALL"),

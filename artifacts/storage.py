@@ -1,9 +1,11 @@
 """File contents, stored under their hash."""
 
 import hashlib
+import json
 import logging
 import re
-from collections.abc import Container
+import time
+from collections.abc import Container, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
@@ -21,9 +23,9 @@ from yaoyao.core.limits import limits
 logger = logging.getLogger(__name__)
 
 GRACE = timedelta(hours=6)
-"""How long bytes that no row names are kept, since they are stored before their row is."""
+"""How long bytes that no row names are kept: they are stored before their row is, and a backup may yet read them."""
 OWNERS = "owners"
-"""The folder in which each database that uses this storage leaves its mark."""
+"""The folder in which each database that uses this storage leaves its mark: a list of orphans, and since when."""
 
 _OURS = re.compile(r"[0-9a-f]{2}/([0-9a-f]{64}|\w+\.part)")
 
@@ -67,15 +69,25 @@ def open_blob(sha256: str) -> File:
 
 def remove_orphans(named: Container[str], owner: str) -> None:
     """To a second database, as after a wrong DATABASE_URL, all the files of the first would look like orphans."""
-    default_storage.save(f"{OWNERS}/{owner}", ContentFile(b""))
+    mark, now = f"{OWNERS}/{owner}", time.time()
+    if not default_storage.exists(mark):
+        default_storage.save(mark, ContentFile(b"{}"))
     if others := other_marks(owner):
         logger.warning("No orphaned files are removed while other databases use the storage: %s", ", ".join(others))
         return
+    with default_storage.open(mark) as file:
+        earlier = json.load(file)
+    orphans = {path: earlier.get(path, now) for path in _all_stored() if path.partition("/")[2] not in named}
+    default_storage.save(mark, ContentFile(json.dumps(orphans).encode()))
+    for path, since in orphans.items():
+        with suppress(FileNotFoundError):  # Another worker was quicker.
+            if now - since > GRACE.total_seconds() and _age(path) > GRACE:
+                default_storage.delete(path)
+
+
+def _all_stored() -> Iterator[str]:
     for folder in default_storage.listdir("")[0]:
-        for name in default_storage.listdir(folder)[1]:
-            with suppress(FileNotFoundError):  # Another worker was quicker.
-                if name not in named and _OURS.fullmatch(path := f"{folder}/{name}") and _age(path) > GRACE:
-                    default_storage.delete(path)
+        yield from filter(_OURS.fullmatch, (f"{folder}/{name}" for name in default_storage.listdir(folder)[1]))
 
 
 def other_marks(owner: str) -> list[str]:

@@ -48,6 +48,8 @@ services:
 
   postgres:
     image: postgres:15
+    # Each web server and worker may take YAOYAO_MAX_RUNNING_TURNS + 13.
+    command: [postgres, -c, max_connections=300]
     restart: unless-stopped
     environment:
       POSTGRES_USER: yaoyao

@@ -6,7 +6,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 
 import ifaddr
 from django.conf import settings
@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 
 from yaoyao.core import datadir
 from yaoyao.core.errors import Conflict
+from yaoyao.core.postgres import company
 from yaoyao.startup import SETTINGS, load_django, set_up_django
 
 EVERY_INTERFACE = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}
@@ -39,9 +40,17 @@ def folder_to_itself() -> Iterator[None]:
 def serving(settings_module: str = SETTINGS) -> Iterator[None]:
     """What a web server needs before it starts."""
     load_django(settings_module)
-    alone: AbstractContextManager = nullcontext() if settings.SCALED_OUT else folder_to_itself()
-    with alone:
+    with nullcontext() if settings.SCALED_OUT else _alone():
         set_up_django(settings_module)
+        yield
+
+
+@contextmanager
+def _alone() -> Iterator[None]:
+    with folder_to_itself():
+        company.introduce_as_worker()
+        if company.has_other_workers():
+            raise Conflict("Another Yaoyao server or worker is using this database. Stop it, or give both REDIS_URL.")
         yield
 
 

@@ -207,6 +207,8 @@ DATABASES = {
 }
 FILES = env.str("YAOYAO_FILES", default="") or str(DATA_DIR / datadir.FILES)
 MEDIA_ROOT = Path(FILES).expanduser().resolve()
+PRIVATE_FOLDERS = [DATA_DIR] if "://" in FILES else [DATA_DIR, MEDIA_ROOT]
+"""No command or program is shown these."""
 STORAGES = {
     "default": services.file_storage(FILES),
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
@@ -215,12 +217,13 @@ STORAGES = {
 # The cache, Channels and Celery. They hold only hints and counts, so Redis need save nothing.
 
 if SCALED_OUT:
-    _redis = services.redis_options(REDIS_URL)
+    _redis, _redis_database = services.redis_options(REDIS_URL), urlsplit(REDIS_URL).path.strip("/") or "0"
     _cache = {"BACKEND": "django.core.cache.backends.redis.RedisCache", "LOCATION": REDIS_URL, "OPTIONS": _redis}
     # The other layer of this library closes idle sockets, and fails past 100 connections.
     _layer = {
         "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
-        "CONFIG": {"hosts": [{"address": REDIS_URL, **_redis}]},
+        # Redis publishes across its databases, and a restored copy has the same workspaces.
+        "CONFIG": {"hosts": [{"address": REDIS_URL, **_redis}], "prefix": f"yaoyao{_redis_database}"},
     }
     CELERY_BROKER_URL = REDIS_URL
     # Leases take the place of redelivery, and the sweep that of a sender's retries.

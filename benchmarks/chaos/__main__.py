@@ -50,6 +50,7 @@ def run(kind: str, goals: int, faults: int, dice: Random, folder: Path) -> bool:
             "YAOYAO_MODEL": "scripted",
             "YAOYAO_MODEL_BASE_URL": model.url,
             "YAOYAO_MAX_RUNNING_TURNS": "8",
+            "YAOYAO_LOG_LEVEL": "info",
             "YAOYAO_LEASE_SECONDS": str(LEASE_SECONDS),
         }
         with SETUPS[kind](folder, dice, variables) as setup:
@@ -61,13 +62,16 @@ def run(kind: str, goals: int, faults: int, dice: Random, folder: Path) -> bool:
             done = _work_and_break(setup, people, goals, faults, dice)
             _wait_for_rest(people, script)
             seconds, ordered = time.monotonic() - began, Counter(orders.read_text().split())
-            found = [fault for person in people for fault in audit(person, ordered)]
+            found = [fault for person in people for fault in audit(person, ordered, script.uncertain)]
             _report(people, done, seconds, script, ordered)
             for person in people:
                 person.client.close()
             for fault in found:
                 print(*fault, sep=": ")
             print(", ".join(f"{sum(one == wanted for one, _what in found)} {wanted}" for wanted in KINDS))
+    if not script.repeats and kind != "full-disk":
+        print("No fault cut a model call off, so this run proves little.")
+        return False
     return not found and not any(person.statuses[500] for person in people)
 
 
@@ -119,7 +123,8 @@ def _report(people: list[Person], faults: Counter[str], seconds: float, script: 
     print(f"Faults in {seconds:.0f} s. {listed(faults)}")
     print(f"Goals. {listed(verdicts)}")
     print(f"Answers. {listed(statuses)}. The slowest 503 took {slowest:.1f} s")
-    print(f"{script.asked.total():,} model calls, of which {script.repeats} were made again; {orders.total()} orders")
+    print(f"{script.asked.total():,} model calls, of which {script.repeats} were made again")
+    print(f"{orders.total()} orders reached the shop, and {len(script.uncertain)} were reported as uncertain")
     print(f"{sum(len(person.frames) for person in people):,} events came over the sockets")
 
 

@@ -18,11 +18,12 @@ def is_at_rest(person: Person) -> bool:
     return not snapshot["turns"] and not any(goal["status"] in AT_WORK for goal in snapshot["goals"])
 
 
-def audit(person: Person, orders: Counter[str]) -> Iterator[Fault]:
+def audit(person: Person, orders: Counter[str], uncertain: set[str]) -> Iterator[Fault]:
     for told in person.acknowledged:
-        for kind, what in (*_of_the_chat(person, told), *_of_the_goal(person, told, orders)):
+        for kind, what in (*_of_the_chat(person, told), *_of_the_goal(person, told, orders, uncertain)):
             yield kind, f"{told.job.name} ({told.job.mode}): {what}"
     yield from _once(len(person.all(f"teams/{person.team['id']}/topics")) - 2 * len(person.acknowledged), "topics")
+    yield from ((STUCK, f"a {turn['state']} turn") for turn in person.get("snapshot")["turns"])
     yield from _of_the_events(person)
 
 
@@ -32,12 +33,12 @@ def _once(count: int, what: str) -> Iterator[Fault]:
 
 
 def _of_the_chat(person: Person, told: Acknowledged) -> Iterator[Fault]:
-    texts = [one["text"] for one in person.messages(told.message["topic"])]
+    texts = [one["text"] for one in person.messages(told.message["topic"], status="complete")]
     yield from _once(texts.count(told.message["text"]), "the message")
-    yield from _once(" ".join(texts).count("All is well"), "its reply")
+    yield from _once(" ".join(texts).count(told.job.words), "its reply")
 
 
-def _of_the_goal(person: Person, told: Acknowledged, orders: Counter[str]) -> Iterator[Fault]:
+def _of_the_goal(person: Person, told: Acknowledged, orders: Counter[str], uncertain: set[str]) -> Iterator[Fault]:
     job, goal = told.job, person.get(f"goals/{told.goal['id']}")
     if goal["status"] in AT_WORK:
         yield STUCK, goal["status"]
@@ -52,9 +53,10 @@ def _of_the_goal(person: Person, told: Acknowledged, orders: Counter[str]) -> It
     for path, content in {told.upload["path"]: told.uploaded(job), **wanted}.items():
         yield from _once(sum(one["path"] == path and person.bytes_of(one) == content for one in files), path)
     for path in wanted:
-        # An order that was cut off may never have reached the shop. It is not tried again.
-        if (count := orders[f"{job.name}/{path}"]) > 1:
-            yield from _once(count, f"the order for {path}")
+        # An order that was cut off may never have reached the shop. Its agent is told so.
+        order = f"{job.name}/{path}"
+        if orders[order] or order not in uncertain:
+            yield from _once(orders[order], f"the order for {path}")
 
 
 def _of_the_events(person: Person) -> Iterator[Fault]:

@@ -22,6 +22,10 @@ class Job:
         return f"job_{self.number}"
 
     @property
+    def words(self) -> str:
+        return f"All is well with {self.name}"
+
+    @property
     def mode(self) -> str:
         return MODES[self.number % len(MODES)]
 
@@ -45,6 +49,8 @@ class Job:
 class Script:
     def __init__(self) -> None:
         self.asked: Counter[str] = Counter()
+        self.uncertain: set[str] = set()
+        """The orders of which an agent was told that they may or may not have been placed."""
 
     @property
     def repeats(self) -> int:
@@ -54,8 +60,10 @@ class Script:
         said = json.dumps(request.body["messages"])
         self.asked[said] += 1
         job = Job(int(re.findall(r"job_(\d+)", said)[0]))
+        if any(result.get("code") == "uncertain" for result in request.results):
+            self.uncertain.update(re.findall(r"job_\d+/[\w.]+", said))
         calls = [] if request.step or request.schema else _calls(job, request)
-        return Say(typed(f"All is well with {job.name}", WORD_SECONDS), calls)
+        return Say(typed(job.words, WORD_SECONDS), calls)
 
 
 def _calls(job: Job, request: Request) -> list[Call]:

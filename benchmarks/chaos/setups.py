@@ -27,11 +27,23 @@ class Setup:
 
 @contextmanager
 def cluster(folder: Path, dice: Random, variables: dict[str, str]) -> Iterator[Setup]:
-    with Postgres(durable=True) as postgres, Cluster(folder, postgres.url, webs=2, workers=3, **variables) as servers:
+    with (
+        Postgres(durable=True) as postgres,
+        Cluster(folder, postgres.url, webs=2, workers=3, may_fork=True, **variables) as servers,
+    ):
         servers.webs[0].add_ada()
 
+        def busiest() -> Server:
+            """By the turns that its log has begun and not ended, so that the fault finds work."""
+
+            def running(worker: Server) -> int:
+                log = worker.output[worker.earlier_output :]
+                return log.count("begins, under claim") - log.count("The turn is")
+
+            return max(servers.workers, key=running)
+
         def pause() -> None:
-            process = dice.choice(servers.workers).process
+            process = busiest().process
             process.send_signal(signal.SIGSTOP)
             # Long enough for another worker's sweep to take its turns.
             time.sleep(LEASE_SECONDS + 6)
@@ -43,7 +55,7 @@ def cluster(folder: Path, dice: Random, variables: dict[str, str]) -> Iterator[S
             service.start()
 
         faults = {
-            "kill a worker": lambda: _kill(dice.choice(servers.workers)),
+            "kill a worker": lambda: _kill(busiest()),
             "kill a web server": lambda: _kill(dice.choice(servers.webs)),
             "pause a worker": pause,
             "crash Redis": lambda: restart(servers.redis),
@@ -54,7 +66,7 @@ def cluster(folder: Path, dice: Random, variables: dict[str, str]) -> Iterator[S
 
 @contextmanager
 def embedded(folder: Path, dice: Random, variables: dict[str, str]) -> Iterator[Setup]:
-    with Server(folder / "data", **variables) as server:
+    with Server(folder / "data", may_fork=True, **variables) as server:
         server.add_ada()
         yield Setup(server.start().url, server.api, {"kill -9": lambda: _kill(server)})
 

@@ -17,7 +17,6 @@ from runtimes.bundled.models import Job
 from runtimes.bundled.progress import Progress, emit
 from runtimes.protocol.events import StatusChanged
 from runtimes.protocol.plans import Answer, Create
-from runtimes.tools.workspace import as_id
 from runtimes.turns import prompts
 from teams.actions import questions
 from teams.goals import criteria as rules
@@ -28,7 +27,7 @@ from teams.models import Approval, Turn
 from yaoyao.accounts.access import lock
 from yaoyao.accounts.models import Workspace
 from yaoyao.core.actors import Actor
-from yaoyao.core.db import find
+from yaoyao.core.db import as_id, find
 from yaoyao.core.errors import Invalid
 
 

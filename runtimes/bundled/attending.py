@@ -74,8 +74,9 @@ def _send(job: Job) -> None:
 
 
 def _note_failure(job: Job, error: Refusal) -> None:
-    if isinstance(error, wire.Unreachable) and job.failures < limits.max_runtime_retries:
-        job.change(failures=job.failures + 1, retry_at=backoff(job.failures + 1))
+    is_own_outage = isinstance(error, wire.Absent) and pairing_of(job.kind).is_embedded
+    if is_own_outage or (isinstance(error, wire.Unreachable) and job.failures < limits.max_runtime_retries):
+        job.change(failures=job.failures + (not is_own_outage), retry_at=backoff(job.failures + 1))
         return
     logger.warning("The Manager of run %s does not take its calls: %s.", job.id, error)
     if not job.goal_id:

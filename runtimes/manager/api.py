@@ -28,12 +28,11 @@ from runtimes.manager.serializers import (
     StaffArchiveSerializer,
 )
 from runtimes.protocol.base import KINDS
-from runtimes.tools.workspace import as_id
 from teams.api import AnswerBody
 from teams.goals.api import BudgetBody, CriteriaField, ModeField
 from teams.goals.models import Goal
 from yaoyao.core.actors import Actor
-from yaoyao.core.db import find
+from yaoyao.core.db import as_id, find
 from yaoyao.core.errors import NotFound
 from yaoyao.web.downloads import streamed
 from yaoyao.web.rest import Body, Endpoint

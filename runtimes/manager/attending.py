@@ -62,7 +62,8 @@ class Attendant:
         except PutOff as later:
             return after(later.seconds)
         except wire.Unreachable as error:
-            runs.note_failure(run, str(error))
+            is_own_outage = isinstance(error, wire.Absent) and self.runtime.pairing.is_embedded
+            runs.note_failure(run, str(error), counts=not is_own_outage)
         except Refusal as error:
             message = _("The {runtime} runtime broke off: {why}.")
             runs.fail(run, message.format(runtime=run.deployment.get_runtime_kind_display(), why=unstopped(error)))

@@ -20,10 +20,9 @@ from runtimes.manager.planning import INPUT_SALT
 from runtimes.protocol import pairing
 from runtimes.protocol.base import KINDS, parse
 from runtimes.protocol.events import Event
-from runtimes.tools.workspace import as_id
 from teams.models import Turn
 from yaoyao.core.actors import Actor
-from yaoyao.core.db import find
+from yaoyao.core.db import as_id, find
 from yaoyao.core.errors import NotFound, Refusal
 from yaoyao.core.limits import limits
 from yaoyao.web.downloads import streamed

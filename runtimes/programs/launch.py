@@ -101,9 +101,10 @@ def _interpreter_of(program: Path) -> Path | None:
 
 def _may_be_shown(path: Path) -> bool:
     """A home folder and its .local hold programs too, but are no installation."""
-    real, private = path.resolve(), [settings.DATA_DIR, Path.home().resolve() / ".local"]
-    return not (real.is_relative_to(settings.DATA_DIR) or any(one.is_relative_to(real) for one in private))
+    real, ours = path.resolve(), settings.PRIVATE_FOLDERS
+    private = [*ours, Path.home().resolve() / ".local"]
+    return not (_is_within(real, ours) or any(one.is_relative_to(real) for one in private))
 
 
-def _is_within(path: Path, folders: Sequence[str]) -> bool:
+def _is_within(path: Path, folders: Sequence[str | Path]) -> bool:
     return any(path.is_relative_to(folder) for folder in folders)

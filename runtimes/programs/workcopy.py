@@ -23,6 +23,7 @@ from artifacts.models import Artifact
 from artifacts.storage import Blob, open_blob, store
 from yaoyao.core import pulse
 from yaoyao.core.limits import MB, limits
+from yaoyao.core.outages import is_outage
 from yaoyao.core.text import storable
 
 MAX_DEPTH = 100
@@ -45,9 +46,12 @@ class WorkCopy:
                 pulse.beat()
                 self._versions.add(artifact.id)
                 if self._hashes.get(artifact.path, "") != artifact.sha256:
-                    # If the program has put a folder or a link in the way, it still has read_file.
-                    with suppress(OSError):
+                    try:
                         self._put(artifact)
+                    except OSError as error:
+                        # If the program has put a folder or a link in the way, it still has read_file.
+                        if is_outage(error):
+                            raise
 
     def changes(self) -> tuple[dict[str, Blob | None], list[str]]:
         """What is new since the last look, with None for a deleted file; and why other things cannot be kept."""
@@ -96,15 +100,18 @@ class WorkCopy:
             self._hashes.pop(artifact.path, None)
             if artifact.deleted:
                 return
-            with open_blob(artifact.sha256) as content:
+            with open_blob(artifact.sha256) as content, ExitStack() as unless_whole:
                 # A tree keeps no modes, so a script is known by its first line.
                 mode = 0o755 if content.read(2) == b"#!" else 0o644
                 with os.fdopen(os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode, dir_fd=folder), "wb") as file:
+                    # Half of it would be taken for the program's edit.
+                    unless_whole.callback(os.unlink, name, dir_fd=folder)
                     file.writelines(content.chunks())
                     file.flush()
                     # In the past, so that even a change within the same tick of the clock shows.
                     os.utime(file.fileno(), (artifact.created_at.timestamp() - 1,) * 2)
                     self._untouched[artifact.path] = _signature(os.fstat(file.fileno()))
+                unless_whole.pop_all()
             self._hashes[artifact.path] = artifact.sha256
 
     def _stored(self, path: str) -> Blob | None:

@@ -26,6 +26,7 @@ class Pairing:
     create_path: str = CREATE_PATH
     signing_secret_ref: str = ""
     is_embedded: bool = False
+    """Both sides are this installation, so each waits out the other's absence, however long."""
 
     @property
     def create_url(self) -> str:

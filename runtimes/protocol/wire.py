@@ -20,7 +20,7 @@ from yaoyao.core.text import one_line
 
 MAX_BODY_BYTES = 16 * MB
 """Of a plan, which may list thousands of inputs, or of a page of events."""
-_MAY_PASS = {408, 425, 429}
+_MAY_PASS, _AWAY = {408, 425, 429}, {502, 503, 504}
 
 
 class Unreachable(Refusal):
@@ -30,7 +30,11 @@ class Unreachable(Refusal):
     code = "unreachable"
 
 
-class NotConnected(Unreachable):
+class Absent(Unreachable):
+    """It, or a service that it needs, is away. This says nothing about the request."""
+
+
+class NotConnected(Absent):
     """The request is sure not to have arrived."""
 
 
@@ -87,11 +91,11 @@ def _response(method: str, url: str, **options: Any) -> Iterator[httpx2.Response
     except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
         raise NotConnected(_("no connection ({why})").format(why=error)) from None
     except httpx2.TimeoutException:
-        raise Unreachable(_("no answer within {n} seconds").format(n=limits.runtime_call_seconds)) from None
+        raise Absent(_("no answer within {n} seconds").format(n=limits.runtime_call_seconds)) from None
     except (httpx2.InvalidURL, httpx2.UnsupportedProtocol, httpx2.DecodingError, UnicodeError):
         raise Rejected(_("its address or its encoding is not valid")) from None
     except httpx2.HTTPError:
-        raise Unreachable(_("the connection broke off")) from None
+        raise Absent(_("the connection broke off")) from None
 
 
 def _expect_success(response: httpx2.Response) -> None:
@@ -99,7 +103,7 @@ def _expect_success(response: httpx2.Response) -> None:
     if 300 <= status < 400:
         raise Rejected(_("it answered with a redirect, and none is followed"), status=status)
     if status >= 400:
-        kind = Unreachable if status >= 500 or status in _MAY_PASS else Rejected
+        kind = Absent if status in _AWAY else Unreachable if status >= 500 or status in _MAY_PASS else Rejected
         raise kind(_("it answered HTTP {status}").format(status=status) + _its_words(response), status=status)
 
 

@@ -11,7 +11,7 @@ from teams.goals.models import Assignment, Goal
 from teams.models import Turn
 from yaoyao.agents.authority import expect_tools
 from yaoyao.agents.models import Agent
-from yaoyao.core.db import reread
+from yaoyao.core.db import as_id, reread
 from yaoyao.core.errors import Forbidden, NotFound
 from yaoyao.core.prepared import prepared
 
@@ -78,13 +78,6 @@ def assignment_led_by(turn: Turn, reference: str) -> Assignment:
             return found
         raise NotFound(f"There is no assignment {reference} in a goal that you lead.")
     return assignment_in(goal_led_by(turn, None), reference)
-
-
-def as_id(reference: str) -> UUID | None:
-    try:
-        return UUID(reference)
-    except ValueError:
-        return None
 
 
 def assignment_in(goal: Goal, reference: str) -> Assignment:

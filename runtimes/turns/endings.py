@@ -1,8 +1,12 @@
 """The ways in which a turn gives up its slot, and what each means for its chat and its goal."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import assert_never
+from uuid import UUID
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -18,9 +22,13 @@ from teams.goals.judge import Halt
 from teams.goals.models import Assignment, Goal
 from teams.models import Approval, Turn
 from yaoyao.accounts.access import lock
+from yaoyao.core import logs
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import reread
 from yaoyao.core.limits import limits
+from yaoyao.core.outages import is_outage
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -86,7 +94,7 @@ def expire_leases(*, everything: bool = False) -> None:
         return held if everything else held.filter(lease_until__lte=timezone.now())
 
     for turn_id, workspace_id in lapsed().values_list("id", "workspace_id"):
-        with transaction.atomic():
+        with _alone_if_it_fails(turn_id), transaction.atomic():
             lock(Actor.server(workspace_id))
             if turn := lapsed().filter(id=turn_id).first():
                 turn.change(lost_leases=turn.lost_leases + 1)
@@ -94,6 +102,18 @@ def expire_leases(*, everything: bool = False) -> None:
                     what = _("The server was interrupted too often during this turn")
                     spent = Failed(str(limits.exceeded("max_lost_leases", what)))
                     _settle(turn, spent if turn.lost_leases > limits.max_lost_leases else Paused())
+
+
+@contextmanager
+def _alone_if_it_fails(turn_id: UUID) -> Iterator[None]:
+    """One turn that cannot be taken back must not hold up the sweep, on which all work depends."""
+    try:
+        yield
+    except Exception as error:
+        if is_outage(error):
+            raise
+        with logs.about(turn=turn_id):
+            logger.exception("The turn could not be taken back")
 
 
 def _settle(turn: Turn, ending: Ending) -> None:

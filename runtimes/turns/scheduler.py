@@ -26,12 +26,14 @@ WORKSPACES_REMEMBERED = 200
 
 def claim_next() -> Turn | None:
     """Take the best turn that may start."""
-    with transaction.atomic():
-        scheduler = _lock_scheduler()
-        queued, running = _entries()
-        best = ordering.startable(queued, running, timezone.now(), scheduler.served, scheduler.last_served_a_person)
-        for entry in best:
-            if turn := _claim(entry):
+    # A try that fails lets go of its workspace. Holding two could deadlock with a change that holds them all.
+    while True:
+        with transaction.atomic():
+            scheduler = _lock_scheduler()
+            best = ordering.startable(*_entries(), timezone.now(), scheduler.served, scheduler.last_served_a_person)
+            if not best:
+                return None
+            if turn := _claim(entry := best[0]):
                 workspace = str(entry.share)
                 earlier = [other for other in scheduler.served if other != workspace]
                 scheduler.served = [*earlier, workspace][-WORKSPACES_REMEMBERED:]
@@ -42,7 +44,6 @@ def claim_next() -> Turn | None:
                 if len(best) > 1:
                     turns.call_worker()
                 return turn
-    return None
 
 
 def renew(actor: Actor, seconds_run: float) -> None:

@@ -8,6 +8,7 @@ from websockets.exceptions import ConnectionClosed
 
 from tests.support.model import assign, checked, finish, write
 from tests.support.rest import eventually
+from tests.support.server import Server
 from tests.support.services import S3, Postgres, needed
 from tests.support.sockets import frames_until, listen, signed_in
 from yaoyao.demo.endpoint import Say, typed
@@ -36,9 +37,10 @@ def test_a_browser_works_through_nginx_with_tls_socket_included(cluster, model):
     assert api.bytes_of(api.upload("large.bin", content)) == content
     link = api.post("invitations")["link"]
     assert browser.get(link, follow_redirects=True).status_code == 200
+    browser.get(f"/login?next={link.removeprefix(servers.url)}", headers={"Referer": link})
     api.get("inbox")
     log = eventually(lambda: "inbox" in (text := (servers.nginx.folder / "access.log").read_text()) and text)
-    assert link.rpartition("/")[2] not in log
+    assert ("GET /join/-" in log, link.rpartition("/")[2] in log) == (True, False)
 
     doctor = servers.command("doctor")
     assert (doctor.returncode, "deployment checks pass" in doctor.stdout) == (0, True), doctor.stdout
@@ -54,20 +56,23 @@ def test_a_stopped_worker_hands_its_turn_over_and_a_stopped_web_server_its_socke
     assert worker.kill(signal.SIGTERM) == 0
     assert [(turn["state"], turn["lost_leases"]) for turn in api.turns()] == [("queued", 0)]
 
+    worker.start()
+    alone = Server(worker.folder, may_fork=True, **{**servers.variables, "REDIS_URL": ""})
+    assert "Another Yaoyao server or worker" in alone.command("serve", "--port", 0).stderr
     with listen(web, Authorization=f"Bearer {api.token}") as socket:
         assert web.kill(signal.SIGTERM) == 0
         with pytest.raises(ConnectionClosed, match="4503"):
-            socket.recv(30)
-    worker.start()
+            frames_until(socket, lambda frame: False)
     assert (api.outcome()["status"], api.files()) == ("completed", [("a.md", 1)])
 
 
-def test_with_a_service_away_requests_get_503_and_work_goes_on_afterwards(cluster, model, furnished_folder, tmp_path):
+def test_with_a_service_away_requests_get_503_and_work_goes_on_afterwards(cluster, model):
     def probe(name):
         response = httpx2.get(f"{servers.url}/{name}", trust_env=False)
         return response.status_code, response.json()
 
     with needed(Postgres) as postgres:
+        # Its tables are made by processes that start together.
         servers = cluster(postgres.url, YAOYAO_LEASE_SECONDS="6")
         servers.webs[0].add_ada()
         api = servers.webs[0].api
@@ -95,7 +100,7 @@ def test_with_a_service_away_requests_get_503_and_work_goes_on_afterwards(cluste
         api.assert_events_add_up()
 
 
-def test_files_live_in_s3_and_move_out_again_with_a_backup(cluster, model, new_server, furnished_folder, tmp_path):
+def test_files_live_in_s3_and_move_out_again_with_a_backup(cluster, model, new_server, tmp_path):
     model.will("Planner", assign("Writer", "A", checked("a.md")), "Planned", finish())
     model.will("Writer", write("a.md", "热泵"), "Written")
     with needed(S3) as s3:

@@ -13,7 +13,8 @@ _context.set_forkserver_preload(
     [
         *("pydantic_ai.direct", "pydantic_ai.models.openai", "openai.resources.chat", "genai_prices", "httpx2"),
         *("django.db.models", "django.db.migrations", "django.template", "django.forms", "celery.app.base"),
-        *("twisted.web.http", "markdown_it", "pytest"),
+        *("twisted.web.http", "twisted.internet.ssl", "markdown_it", "pytest", "mcp", "psycopg_pool", "redis.asyncio"),
+        *("django.contrib.admin", "django.core.management.commands.migrate", "celery.worker", "cryptography.fernet"),
     ]
 )
 

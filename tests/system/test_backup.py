@@ -98,3 +98,9 @@ def test_data_is_replaced_only_when_asked_and_a_lost_file_is_told(server, backup
     partial = server.command("backup", "partial.zip")
     assert (partial.returncode, lost.name in partial.stderr) == (1, True)
     assert server.command("restore", "partial.zip", "--replace").returncode == 0
+
+
+def test_a_backup_under_the_wrong_secret_key_says_so(new_server):
+    shutil.copytree(min(FOLDERS.iterdir()), new_server.folder, ignore=shutil.ignore_patterns("secret.key"))
+    keyless = new_server.command("backup", "keyless.zip")
+    assert (keyless.returncode, "does not open the saved API keys" in keyless.stderr) == (1, True)

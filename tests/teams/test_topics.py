@@ -1,6 +1,7 @@
 """Renaming, archiving, deleting and exporting a topic, and trying a reply again."""
 
 import os
+import time
 from datetime import timedelta
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from django.core import serializers
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
-from artifacts.storage import name_of, store
+from artifacts.storage import GRACE, name_of, store
 from runtimes.bundled.retention import prune_jobs
 from runtimes.turns.housekeeping import tidy
 from tests.support.model import assign, call, checked, finish, http_error, write
@@ -147,12 +148,16 @@ def test_bytes_that_nothing_names_go_after_a_grace(office, clock):
     office.upload("copy.txt", f"shared {other}", other)
     office.send("DELETE", f"topics/{office.topic}")
     paths = [Path(default_storage.path(f"{one['sha256'][:2]}/{one['sha256']}")) for one in (gone, shared, back)]
+    for path in paths:
+        os.utime(path, (0, 0))
     tidy()
     assert all(path.exists() for path in paths)
 
-    for path in paths:
-        os.utime(path, (0, 0))
+    clock.shift(GRACE + timedelta(minutes=1))
     store(ContentFile(f"back {other}".encode()))  # Its row is yet to come.
+    # The disk's clock has not moved.
+    assert paths[2].stat().st_mtime
+    os.utime(paths[2], (time.time(),) * 2)
     tidy()
     assert [path.exists() for path in paths] == [False, True, True]
 
@@ -168,9 +173,10 @@ def test_an_idempotency_key_is_kept_for_thirty_days(office, clock):
         assert (topic().json()["id"] == first) == is_same
 
 
-def test_no_bytes_go_while_another_database_has_used_the_storage(office):
+def test_no_bytes_go_while_another_database_has_used_the_storage(office, clock):
     orphan = Path(default_storage.path(name_of(store(ContentFile(office.topic.encode())).sha256)))
-    os.utime(orphan, (0, 0))
+    tidy()
+    clock.shift(GRACE + timedelta(minutes=1))
     mark = default_storage.save("owners/another", ContentFile(b""))
     tidy()
     assert orphan.exists()

@@ -33,10 +33,17 @@ def admin(user: User, workspace_id: UUID) -> Actor:
 
 def lock(actor: Actor) -> None:
     """Hold the workspace until the transaction ends, if the actor still belongs there."""
-    if actor.kind != "person" and not connection.features.has_select_for_update:
-        return  # SQLite locked the whole database when the transaction began.
-    if not _locked(actor.workspace_id, actor.user_id if actor.kind == "person" else None):
+    # SQLite locked the whole database when the transaction began.
+    if connection.features.has_select_for_update and not _locked(actor.workspace_id):
         raise NotFound
+    # In a query of its own, which sees a removal that was committed during the wait for the lock.
+    if actor.kind == "person" and not _membership(actor.workspace_id, actor.user_id):
+        raise NotFound
+
+
+def lock_all() -> list[UUID]:
+    """For a change that reaches into the workspaces of all people."""
+    return list(Workspace.objects.of_people().select_for_update().order_by("id").values_list("id", flat=True))
 
 
 def withdraw_authorisation(workspace_id: UUID) -> None:
@@ -63,10 +70,14 @@ def _workspace_of(user_id: int, workspace_id: UUID | None) -> QuerySet[Workspace
 
 
 @prepared
-def _locked(workspace_id: UUID, person: int | None) -> QuerySet[Workspace, UUID]:
+def _locked(workspace_id: UUID) -> QuerySet[Workspace, UUID]:
     # Not the key, which every new row that points at the workspace needs a share of.
-    workspace = Workspace.objects.select_for_update(no_key=True, of=["self"]).filter(id=workspace_id)
-    return (workspace.filter(people=person, people__is_active=True) if person else workspace).values_list(
+    return Workspace.objects.select_for_update(no_key=True).filter(id=workspace_id).values_list("id", flat=True)
+
+
+@prepared
+def _membership(workspace_id: UUID, user_id: int | None) -> QuerySet[Workspace, UUID]:
+    return Workspace.objects.filter(id=workspace_id, people=user_id, people__is_active=True).values_list(
         "id", flat=True
     )
 

@@ -175,6 +175,7 @@ def _check_mount(folder: str) -> None:
     if not (path.is_absolute() and path.is_dir()):
         message = _("“{folder}” is not the full path of a folder on this server.")
         raise Invalid(message.format(folder=folder), field="sandbox_environment")
-    if settings.DATA_DIR.is_relative_to(path.resolve()) or path.resolve().is_relative_to(settings.DATA_DIR):
+    real = path.resolve()
+    if any(own.is_relative_to(real) or real.is_relative_to(own) for own in settings.PRIVATE_FOLDERS):
         message = _("“{folder}” would show Yaoyao's own data to every command. Choose another folder.")
         raise Invalid(message.format(folder=folder), field="sandbox_environment")

@@ -16,6 +16,7 @@ from yaoyao.cli.run import run
 from yaoyao.cli.runtime import runtime
 from yaoyao.core.errors import Refusal
 from yaoyao.core.outages import is_outage
+from yaoyao.core.postgres import company
 
 
 class Commands(click.Group):
@@ -84,6 +85,7 @@ def worker() -> None:
 
     if not settings.SCALED_OUT:
         raise click.UsageError("Set REDIS_URL, as for the web servers. Without it, `yaoyao serve` is its own worker.")
+    company.introduce_as_worker()
     startup.set_up_django()
     outside_runtimes()
     server.work(lambda: click.echo(f"A Yaoyao worker is running. It reaches the web servers at {settings.OWN_URL}"))

@@ -30,6 +30,7 @@ def backup(file: Path, replace: bool) -> None:
         raise Invalid(f"{file} exists. Choose another name, or add --replace.")
     startup.load_django()
     from yaoyao.operations.backup import back_up
+    from yaoyao.operations.databases import opens_saved_keys
 
     try:
         manifest = back_up(file.resolve())
@@ -39,6 +40,9 @@ def backup(file: Path, replace: bool) -> None:
     if manifest.lost:
         click.echo("These files are missing or damaged in the server's storage, and so in the backup:", err=True)
         click.echo("\n".join(manifest.lost), err=True)
+    if not (has_the_key := opens_saved_keys()):
+        click.echo("That key does not open the saved API keys. Set the server's YAOYAO_SECRET_KEY here too.", err=True)
+    if manifest.lost or not has_the_key:
         raise SystemExit(1)
 
 

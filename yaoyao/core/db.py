@@ -2,12 +2,15 @@
 
 import uuid
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 from uuid import UUID
 
+from django.conf import settings
 from django.db import connection, models
 from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
+from django.utils.text import slugify
 from django.utils.translation import gettext_lazy as _
 from rest_framework.serializers import BaseSerializer
 
@@ -68,6 +71,16 @@ def _built(serializer: type[BaseSerializer]) -> BaseSerializer:
 
 
 def identity() -> str:
-    """Tells this database from any other but its own copies."""
+    """Tells this database from any other, and from its copies under another name or path."""
     first = MigrationRecorder(connection).migration_qs.earliest("id")
-    return f"{first.applied:%Y%m%dT%H%M%S.%f}"
+    # A data folder that is moved or copied takes its own files along.
+    is_self_contained = connection.vendor == "sqlite" and Path(settings.MEDIA_ROOT).parent == settings.DATA_DIR
+    name = "" if is_self_contained else f"-{slugify(str(connection.settings_dict['NAME']))}"
+    return f"{first.applied:%Y%m%dT%H%M%S.%f}{name[-100:]}"
+
+
+def as_id(reference: str) -> UUID | None:
+    try:
+        return UUID(reference)
+    except ValueError:
+        return None

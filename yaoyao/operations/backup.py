@@ -11,7 +11,6 @@ from django.utils import timezone
 
 from artifacts.storage import open_blob
 from runtimes.turns.housekeeping import named_blobs
-from yaoyao.accounts.models import User
 from yaoyao.core import datadir
 from yaoyao.core.errors import Conflict
 from yaoyao.operations import archive, databases
@@ -20,12 +19,8 @@ from yaoyao.operations.databases import STAGED
 from yaoyao.startup import pending_migrations
 
 
-def holds_data() -> bool:
-    return User._meta.db_table in connection.introspection.table_names() and User.objects.exists()
-
-
 def back_up(target: Path) -> Manifest:
-    if not holds_data():
+    if not databases.holds_data():
         raise Conflict("There is nothing to back up here. Give this command the same variables as the server.")
     with (
         TemporaryDirectory(dir=target.parent, prefix=".yaoyao-") as name,

@@ -5,21 +5,43 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from django.apps import apps
 from django.core.management.color import no_style
-from django.db import DataError, connections
+from django.db import DataError, connection, connections
 from django.db.backends.sqlite3.base import DatabaseWrapper
 from django.db.models import Model
 
 from yaoyao import services
-from yaoyao.core import datadir
+from yaoyao.accounts.models import User
+from yaoyao.core import datadir, sealing
 from yaoyao.core.errors import Conflict
 
 STAGED = "staged"
 BATCH = 200
+
+
+def holds_data() -> bool:
+    return User._meta.db_table in connection.introspection.table_names() and User.objects.exists()
+
+
+def sealed_fields() -> Iterator[tuple[type[Model], list[str]]]:
+    for model in apps.get_models():
+        if names := [field.name for field in model._meta.concrete_fields if field.name.startswith("sealed_")]:
+            yield model, names
+
+
+def opens_saved_keys() -> bool:
+    """Whether this process has the secret key that they were encrypted under."""
+    try:
+        for model, names in sealed_fields():
+            for value in chain.from_iterable(model._base_manager.values_list(*names)):
+                sealing.unseal_values(value if isinstance(value, dict) else {"": value})
+    except sealing.Unreadable:
+        return False
+    return True
 
 
 def migrate(folder: Path) -> None:

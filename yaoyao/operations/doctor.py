@@ -19,13 +19,12 @@ from runtimes.backends.probe import probe
 from runtimes.protocol import pairing, wire
 from runtimes.turns import worker
 from yaoyao.agents.actions.profiles import draft_profile, settings_from_environment
-from yaoyao.agents.models import DEFAULT_PROFILE, Profile, ToolServer
+from yaoyao.agents.models import DEFAULT_PROFILE, Profile
 from yaoyao.core.db import identity
 from yaoyao.core.errands import SWEEP_SECONDS
 from yaoyao.core.limits import MB
 from yaoyao.core.logs import without_secrets
-from yaoyao.core.sealing import Unreadable
-from yaoyao.operations import probes
+from yaoyao.operations import databases, probes
 from yaoyao.startup import pending_migrations
 
 LITTLE_SPACE = 500 * MB
@@ -109,13 +108,10 @@ def _stored_files() -> Iterator[Finding]:
 
 
 def _secret_key() -> Iterator[Finding]:
-    try:
-        saved = [(one.api_key, one.search_key, one.environment) for one in Profile.objects.all()]
-        saved += [one.secrets for one in ToolServer.objects.all()]  # type: ignore[misc]
-    except Unreadable:
-        yield Finding("fault", "The saved API keys were encrypted under another one. Set that, or enter them again.")
-    else:
+    if databases.opens_saved_keys():
         yield Finding("ok", "It opens the saved API keys")
+    else:
+        yield Finding("fault", "The saved API keys were encrypted under another one. Set that, or enter them again.")
 
 
 def _redis() -> Iterator[Finding]:

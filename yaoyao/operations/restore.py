@@ -8,20 +8,19 @@ from tempfile import TemporaryDirectory, TemporaryFile
 from typing import IO
 from zipfile import ZipFile
 
-from django.apps import apps
 from django.conf import settings
 from django.contrib.sessions.models import Session
 from django.core.files import File
-from django.db import DEFAULT_DB_ALIAS, connection, transaction
+from django.db import DEFAULT_DB_ALIAS, transaction
 
 from artifacts import storage
 from runtimes.turns.housekeeping import named_blobs
 from yaoyao.core import datadir, sealing
 from yaoyao.core.errors import Conflict
+from yaoyao.core.postgres import company
 from yaoyao.events.models import Receipt
 from yaoyao.operations import archive, databases
 from yaoyao.operations.archive import Damaged, Manifest
-from yaoyao.operations.backup import holds_data
 from yaoyao.operations.databases import STAGED
 from yaoyao.startup import set_up_django
 
@@ -29,8 +28,9 @@ from yaoyao.startup import set_up_django
 def restore(file: IO[bytes], *, may_replace: bool) -> Manifest:
     """The caller holds the data folder."""
     with archive.verified(file) as (zipped, manifest), TemporaryDirectory(dir=settings.DATA_DIR) as name:
-        _expect_no_server()
-        if holds_data() and not may_replace:
+        if company.has_others():
+            raise Conflict("Other Yaoyao processes are using this database. Stop every web server and worker first.")
+        if databases.holds_data() and not may_replace:
             raise Conflict("This server already has users. Add --replace to put the backup in place of all its data.")
         folder, key = Path(name), zipped.read(datadir.KEY).decode()
         zipped.extract(datadir.DATABASE, folder)
@@ -42,27 +42,15 @@ def restore(file: IO[bytes], *, may_replace: bool) -> Manifest:
             set_up_django()
             for sha256 in blobs:
                 _put_blob(zipped, sha256)
-            keeps_own_key = key != settings.SECRET_KEY and bool(os.environ.get("YAOYAO_SECRET_KEY"))
+            keeps_own_key = bool(os.environ.get("YAOYAO_SECRET_KEY"))
             with transaction.atomic():
                 databases.take_time(DEFAULT_DB_ALIAS)
                 databases.copy_rows(STAGED, DEFAULT_DB_ALIAS)
-                if keeps_own_key:
+                if keeps_own_key and key != settings.SECRET_KEY:
                     _change_key(key)
         if not keeps_own_key:
             datadir.save_secret_key(key)
     return manifest
-
-
-def _expect_no_server() -> None:
-    if connection.vendor != "postgresql":
-        return
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "SELECT 1 FROM pg_stat_activity WHERE datname = current_database()"
-            " AND application_name LIKE 'yaoyao %%' AND application_name <> current_setting('application_name')"
-        )
-        if cursor.fetchone():
-            raise Conflict("Other Yaoyao processes are using this database. Stop every web server and worker first.")
 
 
 def _put_blob(zipped: ZipFile, sha256: str) -> None:
@@ -82,9 +70,8 @@ def _change_key(old: str) -> None:
             return sealing.seal(sealing.unseal(value, old))
         return value
 
-    for model in apps.get_models():
-        if names := [field.name for field in model._meta.concrete_fields if field.name.startswith("sealed_")]:
-            for row in model._base_manager.values("pk", *names):
-                model._base_manager.filter(pk=row["pk"]).update(**{name: resealed(row[name]) for name in names})
+    for model, names in databases.sealed_fields():
+        for row in model._base_manager.values("pk", *names):
+            model._base_manager.filter(pk=row["pk"]).update(**{name: resealed(row[name]) for name in names})
     Receipt.objects.update(fingerprint="")
     Session.objects.all().delete()

@@ -20,6 +20,7 @@ from yaoyao.agents.models import Profile
 from yaoyao.core import pulse
 from yaoyao.core.errors import Refusal
 from yaoyao.core.limits import LimitExceeded
+from yaoyao.core.outages import is_outage
 from yaoyao.core.text import one_line
 
 MAX_DEEDS_RETOLD = 30
@@ -66,6 +67,8 @@ class AcpBackend:
                 run.client.collect()
                 return self._reply(run, answer)
             except (ProgramFailed, LimitExceeded, OSError) as error:
+                if is_outage(error):
+                    raise
                 raise self._explained(run, error) from None
 
     def _reply(self, run: Run, answer: PromptResponse | None) -> Reply:

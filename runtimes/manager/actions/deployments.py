@@ -19,7 +19,7 @@ from teams.goals.actions.advance import advance
 from teams.goals.judge import Halt
 from teams.goals.models import Goal
 from teams.models import Team
-from yaoyao.accounts.access import lock
+from yaoyao.accounts.access import lock, lock_all
 from yaoyao.accounts.models import Workspace
 from yaoyao.agents.actions.agents import create_host
 from yaoyao.core.actors import Actor
@@ -85,8 +85,7 @@ def grant_runtime(
 ) -> Grant:
     if not actor.is_staff:
         raise Forbidden(_("Only admins can grant runtimes."))
-    # A grant reaches into every workspace, so its change holds them all.
-    list(Workspace.objects.of_people().select_for_update().order_by("id").values_list("id"))
+    lock_all()
     grant, _is_new = Grant.objects.update_or_create(runtime_kind=runtime_kind, defaults={"for_everyone": for_everyone})
     grant.workspaces.set(workspaces)
     keepers = [workspace.id for workspace in workspaces]

@@ -136,12 +136,12 @@ def note_answered(run: Run, **learnt: Any) -> None:
         held.board.trouble = ""
 
 
-def note_failure(run: Run, why: str) -> None:
-    """A call has not got through. After too many in a row, the run has failed."""
+def note_failure(run: Run, why: str, *, counts: bool = True) -> None:
+    """A call has not got through. After too many in a row that count, the run has failed."""
     with holding(run) as held:
         if run.retry_at and run.retry_at > timezone.now():
             return
-        run.change(failures=run.failures + 1, retry_at=backoff(run.failures + 1))
+        run.change(failures=run.failures + counts, retry_at=backoff(run.failures + 1))
         names = {"runtime": held.label, "why": discreet(run, why), "tries": run.failures}
         held.board.trouble = _("The {runtime} runtime does not answer: {why}. Trying again.").format(**names)
         if run.failures > limits.max_runtime_retries and run.is_live and not run.is_stopping:

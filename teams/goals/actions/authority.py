@@ -77,7 +77,9 @@ def change_profile(actor: Actor, profile_id: UUID | None, **settings: Any) -> Pr
         *Turn.objects.live().values_list("workspace", flat=True),
         *_executing().values_list("workspace", flat=True),
     }
-    for workspace_id in at_work:
+    for workspace_id in sorted(at_work):
+        # Those of the bundled runtimes are not held yet.
+        lock(Actor.server(workspace_id))
         void_outdated_work(workspace_id)
     return profile
 

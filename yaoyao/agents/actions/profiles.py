@@ -12,7 +12,7 @@ from django.db import transaction
 from django.db.models import F
 from django.utils.translation import gettext as _
 
-from yaoyao.accounts.access import withdraw_authorisation
+from yaoyao.accounts.access import lock_all, withdraw_authorisation
 from yaoyao.accounts.models import Workspace
 from yaoyao.agents.models import DEFAULT_PROFILE, Profile
 from yaoyao.agents.providers import COMPATIBLE, PROVIDERS
@@ -72,8 +72,7 @@ def save_profile(
     """Create or change a profile, as an admin or, with no actor, as the server."""
     if actor and not actor.is_staff:
         raise Forbidden(_("Only admins can set up models."))
-    # A profile reaches into every workspace, so its change holds them all.
-    everyone = list(Workspace.objects.of_people().select_for_update().order_by("id").values_list("id", flat=True))
+    everyone = lock_all()
     old = find(Profile.objects.all(), profile_id) if profile_id else None
     had_it = _holders(old, everyone) if old else set()
     profile = draft_profile(profile_id, **settings)

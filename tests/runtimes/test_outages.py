@@ -1,0 +1,59 @@
+"""A service that is away, or a full disk, costs no work. Real outages are in tests/scale_out."""
+
+import errno
+from datetime import timedelta
+
+import pytest
+from django.core.files import File
+
+from artifacts.models import Artifact
+from runtimes.programs.workcopy import WorkCopy
+from runtimes.turns import endings
+from runtimes.turns.sweep import sweep
+from tests.support.model import assign, checked, finish, write
+from tests.support.services import free_port
+from yaoyao.core.limits import limits
+
+
+def test_a_deployment_waits_out_any_absence_of_its_own_web_servers(office, model, loopback, settings, clock):
+    model.will("Planner", assign("Writer", "A", checked("a.md")), "Planned", finish())
+    model.will("Writer", write("a.md", "text"))
+    settings.OWN_URL = f"http://127.0.0.1:{free_port()}"
+    office.deliver("Write an article", checked("a.md"), mode="swarm")
+    for _try in range(limits.max_runtime_retries + 3):
+        office.wait(clock, 61)
+    assert (office.goal()["status"], "does not answer" in office.deployment()["trouble"]) == ("running", True)
+    settings.OWN_URL = loopback
+    office.wait(clock, 61)
+    assert office.goal()["status"] == "completed"
+
+
+def test_half_a_file_from_a_full_disk_is_not_taken_for_a_programs_edit(office, tmp_path, monkeypatch):
+    def half(file):
+        yield b"te"
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    office.upload("a.txt", "text")
+    copy = WorkCopy(tmp_path)
+    with monkeypatch.context() as patch:
+        patch.setattr(File, "chunks", half)
+        with pytest.raises(OSError, match="No space"):
+            copy.lay_out(Artifact.objects.all())
+    assert copy.changes() == ({}, [])
+
+
+def test_a_turn_that_cannot_be_taken_back_holds_up_no_other(office, clock, monkeypatch):
+    office.say("@all hello")
+    broken, sound, settle = office.claim(), office.claim(), endings._settle
+    with monkeypatch.context() as patch:
+        patch.setattr(endings, "_settle", lambda turn, how: 1 / 0 if turn == broken else settle(turn, how))
+        clock.shift(timedelta(seconds=limits.lease_seconds + 1))
+        sweep()
+    states = {turn["id"]: turn["state"] for turn in office.turns()}
+    assert (states[str(broken.id)], states[str(sound.id)]) == ("running", "queued")
+
+
+def test_a_folder_of_files_is_kept_from_commands_like_the_data_folder(boss, profile, settings, tmp_path):
+    settings.PRIVATE_FOLDERS = [settings.DATA_DIR, tmp_path / "files"]
+    refusal = boss.refused("PATCH", f"profiles/{profile.id}", sandbox_environment=[str(tmp_path)])
+    assert "Yaoyao's own data" in refusal["message"]
