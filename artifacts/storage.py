@@ -71,12 +71,12 @@ def remove_orphans(named: Container[str], owner: str) -> None:
     """To a second database, as after a wrong DATABASE_URL, all the files of the first would look like orphans."""
     mark, now = f"{OWNERS}/{owner}", time.time()
     if not default_storage.exists(mark):
-        default_storage.save(mark, ContentFile(b"{}"))
+        default_storage.save(mark, ContentFile(b""))
     if others := other_marks(owner):
         logger.warning("No orphaned files are removed while other databases use the storage: %s", ", ".join(others))
         return
     with default_storage.open(mark) as file:
-        earlier = json.load(file)
+        earlier = json.loads(file.read() or "{}")
     orphans = {path: earlier.get(path, now) for path in _all_stored() if path.partition("/")[2] not in named}
     default_storage.save(mark, ContentFile(json.dumps(orphans).encode()))
     for path, since in orphans.items():
