@@ -22,7 +22,7 @@ test: .venv/.dev
 	$(PYTEST) -m "not system" $(ARGS)
 
 test-system: .venv/.dev
-	$(PYTEST) -m system $(ARGS)
+	$(PYTEST) -m "system and not postgres_is_enough" $(ARGS)
 
 test-postgres: .venv/.dev
 	$(BIN)/python -m tests.support.services $(PYTEST) -m either_database $(ARGS)

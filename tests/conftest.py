@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import tempfile
 import threading
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -27,6 +28,8 @@ from yaoyao.core.limits import limits
 from yaoyao.demo.endpoint import ScriptedEndpoint
 
 POSTGRES = os.environ.get("TEST_DATABASE_URL")
+CASES_ON_EITHER_DATABASE = 2
+"""The further cases of a test make the same queries."""
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -39,11 +42,13 @@ gc.set_threshold(50_000)
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """The marks by which the Makefile parts the suite."""
+    cases = Counter()
     for item in items:
         needs = set(item.fixturenames)
+        cases[item.function] += 1
         if needs & {"new_server", "postgres", "hermes"}:
             item.add_marker("system")
-        elif needs & {"db", "transactional_db"}:
+        elif needs & {"db", "transactional_db"} and cases[item.function] <= CASES_ON_EITHER_DATABASE:
             item.add_marker("either_database")
     # Each full collection would walk all that has been imported.
     gc.freeze()
@@ -88,7 +93,9 @@ def office(profile):
     """A person with the starter team. Whatever the test does, the events must add up to what REST shows."""
     office = Office("ada")
     yield office
-    office.assert_events_add_up()
+    # It is a quarter of a test's time. On PostgreSQL, test_events.py checks it for every action.
+    if not POSTGRES:
+        office.assert_events_add_up()
 
 
 @pytest.fixture

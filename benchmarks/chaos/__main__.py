@@ -6,8 +6,7 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import islice
 from pathlib import Path
 from random import Random
@@ -59,7 +58,7 @@ def run(kind: str, goals: int, faults: int, dice: Random, folder: Path) -> bool:
             setup.admin.post(f"profiles/{profile['id']}/tool-servers", **allowed)
             people = [Person(setup.url, setup.admin, f"person{number}") for number in range(PEOPLE)]
             began = time.monotonic()
-            done = _work_and_break(setup, people, goals, faults, dice)
+            done = _work_and_break(setup, people, script, goals, faults, dice)
             _wait_for_rest(people, script)
             seconds, ordered = time.monotonic() - began, Counter(orders.read_text().split())
             found = [fault for person in people for fault in audit(person, ordered, script.uncertain)]
@@ -75,7 +74,9 @@ def run(kind: str, goals: int, faults: int, dice: Random, folder: Path) -> bool:
     return not found and not any(person.statuses[500] for person in people)
 
 
-def _work_and_break(setup: Setup, people: list[Person], goals: int, faults: int, dice: Random) -> Counter[str]:
+def _work_and_break(
+    setup: Setup, people: list[Person], script: Script, goals: int, faults: int, dice: Random
+) -> Counter[str]:
     """Each fault comes amid a wave of goals, so that it finds work and requests in flight."""
     schedule = [(name, dice.uniform(1, WAVE_SECONDS)) for name in islice(_dealt(setup, dice), faults)]
 
@@ -89,10 +90,10 @@ def _work_and_break(setup: Setup, people: list[Person], goals: int, faults: int,
             for number in range(goals * wave // faults, goals * (wave + 1) // faults):
                 begun.append(pool.submit(begin, Job(number), dice.uniform(0, WAVE_SECONDS + 1)))
             time.sleep(delay)
+            script.wait_for_a_call()
             setup.faults[name]()
             # A server that is never up for long would prove only that it can give up.
-            with suppress(TimeoutError):
-                begun[-1].result(30)
+            wait(begun, 30)
             time.sleep(2)
         for one in begun:
             one.result()

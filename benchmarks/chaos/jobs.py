@@ -2,6 +2,7 @@
 
 import json
 import re
+import threading
 from collections import Counter
 from dataclasses import dataclass
 
@@ -49,8 +50,13 @@ class Job:
 class Script:
     def __init__(self) -> None:
         self.asked: Counter[str] = Counter()
+        self.is_called = threading.Event()
         self.uncertain: set[str] = set()
         """The orders of which an agent was told that they may or may not have been placed."""
+
+    def wait_for_a_call(self) -> None:
+        self.is_called.clear()
+        self.is_called.wait(15)
 
     @property
     def repeats(self) -> int:
@@ -59,6 +65,7 @@ class Script:
     def __call__(self, request: Request) -> Say:
         said = json.dumps(request.body["messages"])
         self.asked[said] += 1
+        self.is_called.set()
         job = Job(int(re.findall(r"job_(\d+)", said)[0]))
         if any(result.get("code") == "uncertain" for result in request.results):
             self.uncertain.update(re.findall(r"job_\d+/[\w.]+", said))

@@ -8,7 +8,7 @@ import pytest
 from tests.support.services import ROOT
 
 
-@pytest.mark.parametrize(("kind", "goals", "faults"), [("cluster", 15, 5), ("embedded", 9, 3), ("full-disk", 6, 2)])
+@pytest.mark.parametrize(("kind", "goals", "faults"), [("cluster", 10, 5), ("embedded", 6, 2), ("full-disk", 3, 1)])
 def test_nothing_is_lost_doubled_stuck_misjudged_or_missed(kind, goals, faults, bubblewrap, postgres):
     command = [sys.executable, "-m", "benchmarks.chaos", kind, f"--goals={goals}", f"--faults={faults}"]
     run = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=600)

@@ -141,6 +141,7 @@ def awkward_headers(server):
 
 
 @pytest.mark.either_database
+@pytest.mark.postgres_is_enough
 def test_no_request_gets_a_500_or_a_reply_outside_the_schema(server, model):
     server.forks = False
     server.variables["PATH"] = ""  # So it finds no sandbox, and does not try one out.
