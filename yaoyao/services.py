@@ -34,6 +34,8 @@ def postgres(url: str) -> dict[str, Any]:
     if not url.startswith(("postgres://", "postgresql://")):
         raise ImproperlyConfigured("DATABASE_URL must look like postgresql://user:password@host:5432/name.")
     _expect_extra("postgres", "psycopg_pool", "DATABASE_URL")
+    from yaoyao.core.postgres.watching import WatchfulConnection
+
     try:
         given = environ.Env.db_url_config(url)
     except ValueError:
@@ -46,6 +48,7 @@ def postgres(url: str) -> dict[str, Any]:
         "options": f"-c idle_in_transaction_session_timeout={limits.lease_seconds * 1000 // 2}",
         **given.get("OPTIONS", {}),
         "pool": {
+            "connection_class": WatchfulConnection,
             "min_size": 1,
             "max_size": limits.max_running_turns + SPARE_CONNECTIONS,
             "timeout": 0.3,

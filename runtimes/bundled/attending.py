@@ -19,9 +19,8 @@ from yaoyao.core.outages import is_outage
 
 logger = logging.getLogger(__name__)
 
-QUEUED_SECONDS = 1
-"""A claim nudges no one, so a run with a queued turn looks this often."""
 IDLE_SECONDS = 300
+"""A claim nudges the run. If those that wait for a slot looked for themselves, they would crowd out the work."""
 
 
 def attend(job: Job) -> datetime | None:
@@ -45,8 +44,8 @@ def attend(job: Job) -> datetime | None:
     job.refresh_from_db()
     if job.has_ended:
         return (job.retry_at or timezone.now()) if job.sent < job.emitted else None
-    states = set(Turn.objects.live().filter(workspace=job.workspace_id).values_list("state", flat=True))
-    wait = QUEUED_SECONDS if "queued" in states else limits.heartbeat_seconds if "running" in states else IDLE_SECONDS
+    is_running = Turn.objects.filter(workspace=job.workspace_id, state=Turn.State.RUNNING).exists()
+    wait = limits.heartbeat_seconds if is_running else IDLE_SECONDS
     return min(filter(None, [after(wait), job.retry_at]))
 
 

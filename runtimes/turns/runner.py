@@ -113,7 +113,8 @@ class Runner:
                 self.backend.abandon(self.transcript.steps)
             with nullcontext() if shift.closing.is_set() else turns.worker_at_hand():
                 end(self.turn, ending, self.seconds_run)
-        logger.info("The turn is %s after %.1f s", type(ending or Paused()).__name__.lower(), self.seconds_run)
+        how, why = type(ending or Paused()).__name__.lower(), getattr(ending, "reason", "")
+        logger.info("The turn is %s, after %.1f s in all%s", how, self.seconds_run, why and f": {why}")
 
     def save(self, step: Step, **turn_fields: object) -> None:
         self.turn = self.transcript.save(self.turn, step, **turn_fields)

@@ -93,6 +93,8 @@ def _claim(entry: Entry) -> Turn | None:
     if begins and turn.leads_goal:
         progress.lead_begins(turn)
     turns.announce(turn)
+    if turn.goal_id:
+        progress.turn_claimed(turn.goal_id)
     return turn
 
 

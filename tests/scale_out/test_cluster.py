@@ -97,6 +97,9 @@ def test_with_a_service_away_requests_get_503_and_work_goes_on_afterwards(cluste
             eventually(lambda: api.goal()["status"] == "completed", 60)
             assert (api.files(), api.messages(text="Anyone?")) == ([("a.md", 1)], [])
             model.replies.clear()
+        with postgres.frozen():
+            assert api.send("GET", "me").status_code == 503
+        eventually(lambda: probe("readyz")[0] == 200)
         api.assert_events_add_up()
 
 

@@ -35,9 +35,10 @@ class Forked(_context.Process):
         for number, path in enumerate(self.streams):
             os.dup2(os.open(path, os.O_RDWR | os.O_APPEND), number)
         sys.stdin = os.fdopen(0)
-        from yaoyao.cli import main
+        from yaoyao.__main__ import main
 
-        main(self.arguments)
+        sys.argv[1:] = self.arguments
+        main()
 
     def poll(self):
         return self.exitcode

@@ -9,9 +9,11 @@ import ssl
 import subprocess
 import tempfile
 import uuid
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
+import psutil
 import pytest
 
 from tests.support.rest import eventually
@@ -101,6 +103,20 @@ class Postgres(Service):
 
     def is_up(self):
         return not subprocess.run([find("pg_isready"), "-q", "-h", "127.0.0.1", "-p", str(self.port)]).returncode
+
+    @contextmanager
+    def frozen(self):
+        """Its connections stay open, and answer nothing."""
+        first = psutil.Process(self.process.pid)
+        first.suspend()
+        processes = [first, *first.children()]
+        try:
+            for process in processes:
+                process.suspend()
+            yield
+        finally:
+            for process in processes:
+                process.resume()
 
     @property
     def url(self):

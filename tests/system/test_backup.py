@@ -93,11 +93,15 @@ def test_a_damaged_backup_is_refused_before_anything_is_overwritten(server, back
 def test_data_is_replaced_only_when_asked_and_a_lost_file_is_told(server, backup):
     assert "Add --replace" in server.command("restore", backup).stderr
     assert server.command("restore", backup, "--replace").returncode == 0
-    lost = next(server.folder.glob("files/??/*"))
+    lost = min(server.folder.glob("files/??/*"))
     lost.write_bytes(b"rotten")
+    good = shutil.copy(backup, server.folder.parent / "good.zip")
+    assert "good.zip was kept" in server.command("backup", good, "--replace").stderr
+    assert good.read_bytes() == backup.read_bytes()
     partial = server.command("backup", "partial.zip")
     assert (partial.returncode, lost.name in partial.stderr) == (1, True)
-    assert server.command("restore", "partial.zip", "--replace").returncode == 0
+    restored = server.command("restore", "partial.zip", "--replace")
+    assert (restored.returncode, "It lacks 1 more" in restored.stderr) == (0, True)
 
 
 def test_a_backup_under_the_wrong_secret_key_says_so(new_server):

@@ -106,6 +106,7 @@ def test_djangos_deployment_checks_are_clean_behind_an_https_url(new_server):
         ({"DATABASE_URL": "postgresql://ada:hunter2hunter2@127.0.0.1:{closed}/yaoyao"}, "Connection refused"),
         ({"REDIS_URL": "redis://127.0.0.1:{closed}"}, "the same DATABASE_URL and YAOYAO_SECRET_KEY"),
         ({"YAOYAO_FILES": "ftp://files"}, "YAOYAO_FILES must be a folder"),
+        ({"YAOYAO_SHUTDOWN_SECONDS": "5m"}, "YAOYAO_SHUTDOWN_SECONDS must be a whole number"),
         ({"YAOYAO_LOG_FORMAT": "xml"}, "YAOYAO_LOG_FORMAT is text or json"),
     ],
 )

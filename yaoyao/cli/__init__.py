@@ -6,12 +6,13 @@ from typing import Any
 
 import click
 from django.core.exceptions import ImproperlyConfigured
+from django.db.migrations.exceptions import MigrationSchemaMissing
 
 from yaoyao import server, startup
 from yaoyao.cli.compose import compose
 from yaoyao.cli.demo import demo
 from yaoyao.cli.instance import private_instance
-from yaoyao.cli.operations import backup, doctor, migrate, restore
+from yaoyao.cli.operations import backup, doctor, migrate, restore, warn_of_a_wrong_key
 from yaoyao.cli.run import run
 from yaoyao.cli.runtime import runtime
 from yaoyao.core.errors import Refusal
@@ -23,7 +24,7 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except (Refusal, ImproperlyConfigured) as error:
+        except (Refusal, ImproperlyConfigured, PermissionError, MigrationSchemaMissing) as error:
             click.echo(f"Error: {error}", err=True)
             ctx.exit(2)
         except Exception as error:
@@ -56,6 +57,7 @@ def serve(host: str, port: int) -> None:
             with startup.one_at_a_time():
                 save_default_profile(model)
         outside = outside_runtimes()
+        warn_of_a_wrong_key()
 
         def ready(url: str, stop: Callable[[], None]) -> None:
             click.echo(f"Yaoyao is serving at {url}")
@@ -88,6 +90,7 @@ def worker() -> None:
     company.introduce_as_worker()
     startup.set_up_django()
     outside_runtimes()
+    warn_of_a_wrong_key()
     server.work(lambda: click.echo(f"A Yaoyao worker is running. It reaches the web servers at {settings.OWN_URL}"))
 
 

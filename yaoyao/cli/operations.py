@@ -30,20 +30,14 @@ def backup(file: Path, replace: bool) -> None:
         raise Invalid(f"{file} exists. Choose another name, or add --replace.")
     startup.load_django()
     from yaoyao.operations.backup import back_up
-    from yaoyao.operations.databases import opens_saved_keys
 
     try:
-        manifest = back_up(file.resolve())
+        manifest, flaws = back_up(file.resolve())
     except (FileNotFoundError, PermissionError) as error:
         raise Invalid(f"{file} cannot be written: {error}") from None
     click.echo(f"Saved {file}, with {_files(manifest.sha256)}. It holds the secret key, so keep it private.")
-    if manifest.lost:
-        click.echo("These files are missing or damaged in the server's storage, and so in the backup:", err=True)
-        click.echo("\n".join(manifest.lost), err=True)
-    if not (has_the_key := opens_saved_keys()):
-        click.echo("That key does not open the saved API keys. Set the server's YAOYAO_SECRET_KEY here too.", err=True)
-    if manifest.lost or not has_the_key:
-        raise SystemExit(1)
+    if flaws:
+        raise SystemExit("\n".join(flaws))
 
 
 @click.command()
@@ -64,6 +58,8 @@ def restore(file: IO[bytes], replace: bool) -> None:
             f"The server's database does not take the backup ({error}). Restore into an empty one."
         ) from None
     click.echo(f"Restored the backup of {manifest.made_at:%Y-%m-%d %H:%M} UTC, with {_files(manifest.sha256)}.")
+    if manifest.lost:
+        click.echo(f"It lacks {len(manifest.lost):,} more, which its server's storage did not have.", err=True)
 
 
 @click.command()
@@ -79,6 +75,13 @@ def doctor(skip_models: bool) -> None:
         has_fault |= finding.grade == "fault"
         click.echo(plain(f"{MARKS[finding.grade]} {subject}: {finding.text}"))
     raise SystemExit(int(has_fault))
+
+
+def warn_of_a_wrong_key() -> None:
+    from yaoyao.operations.databases import WRONG_KEY, opens_saved_keys
+
+    if not opens_saved_keys():
+        click.echo(f"Warning: {WRONG_KEY}", err=True)
 
 
 def _files(entries: dict[str, str]) -> str:

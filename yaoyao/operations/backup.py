@@ -9,6 +9,7 @@ from django.conf import settings
 from django.db import DEFAULT_DB_ALIAS, connection, transaction
 from django.utils import timezone
 
+from artifacts.models import Artifact
 from artifacts.storage import open_blob
 from runtimes.turns.housekeeping import named_blobs
 from yaoyao.core import datadir
@@ -18,8 +19,11 @@ from yaoyao.operations.archive import Manifest
 from yaoyao.operations.databases import STAGED
 from yaoyao.startup import pending_migrations
 
+FILES_NAMED = 20
 
-def back_up(target: Path) -> Manifest:
+
+def back_up(target: Path) -> tuple[Manifest, list[str]]:
+    """Also gives its flaws. One that has any is better than none, but takes no other's place."""
     if not databases.holds_data():
         raise Conflict("There is nothing to back up here. Give this command the same variables as the server.")
     with (
@@ -41,7 +45,19 @@ def back_up(target: Path) -> Manifest:
             else:
                 manifest.lost.append(sha256)
         zipped.writestr(archive.MANIFEST, manifest.model_dump_json(indent=1))
-    return manifest
+        if (flaws := _flaws(manifest)) and target.exists():
+            raise Conflict("\n".join([f"{target} was kept, since the new backup is not whole.", *flaws]))
+    return manifest, flaws
+
+
+def _flaws(manifest: Manifest) -> list[str]:
+    flaws = [] if databases.opens_saved_keys() else [databases.WRONG_KEY]
+    if manifest.lost:
+        advice = "Is YAOYAO_FILES the same as the server's?"
+        flaws.append(f"{len(manifest.lost):,} of the files are missing or damaged in {settings.FILES}. {advice}")
+        files = Artifact.objects.filter(sha256__in=manifest.lost[:FILES_NAMED])[:FILES_NAMED]
+        flaws += [f"  {file.path!r}, {file.sha256}" for file in files]
+    return flaws
 
 
 def _snapshot(folder: Path) -> None:

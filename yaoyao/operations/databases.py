@@ -21,6 +21,7 @@ from yaoyao.core.errors import Conflict
 
 STAGED = "staged"
 BATCH = 200
+WRONG_KEY = "This secret key does not open the saved API keys. Set the same YAOYAO_SECRET_KEY, or enter them again."
 
 
 def holds_data() -> bool:

@@ -76,7 +76,11 @@ def _database() -> Iterator[Finding]:
             if (problem := cursor.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
                 yield Finding("fault", f"It is damaged ({problem}). Restore a backup into an empty data folder.")
     where = f"{connection.display_name}, {connection.settings_dict['NAME']}"
-    if pending := pending_migrations():
+    if not connection.introspection.table_names():
+        yield Finding(
+            "fault", f"{where}, is empty. If that is meant, run `yaoyao migrate`. If not, check the variables."
+        )
+    elif pending := pending_migrations():
         yield Finding("warning", f"{where}, lacks {len(pending)} migrations. Run `yaoyao migrate`, then this again.")
     else:
         yield Finding("ok", where)
@@ -111,7 +115,7 @@ def _secret_key() -> Iterator[Finding]:
     if databases.opens_saved_keys():
         yield Finding("ok", "It opens the saved API keys")
     else:
-        yield Finding("fault", "The saved API keys were encrypted under another one. Set that, or enter them again.")
+        yield Finding("fault", databases.WRONG_KEY)
 
 
 def _redis() -> Iterator[Finding]:
@@ -126,6 +130,8 @@ def _web_server() -> Iterator[Finding]:
         wire.call("GET", f"{settings.OWN_URL}/readyz")
     except (wire.Unreachable, wire.Rejected) as error:
         advice = "Start `yaoyao serve`, or set YAOYAO_INTERNAL_URL to where workers reach it."
+        if error.details.get("status") == 503:
+            advice = "It runs, but lacks the database or Redis, or is stopping."
         yield Finding("fault", f"{settings.OWN_URL}: {error}. {advice}")
     else:
         yield Finding("ok", f"It is ready at {settings.OWN_URL}")

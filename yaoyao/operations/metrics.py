@@ -31,8 +31,8 @@ class _Stored(Collector):
         yield from _goals()
         yield from _usage()
         with ridden_out("A metric"):
-            if swept_at := worker.last_sweep():
-                yield GaugeMetricFamily("yaoyao_last_sweep_timestamp_seconds", "When a worker last swept.", swept_at)
+            swept_at = worker.last_sweep() or 0
+            yield GaugeMetricFamily("yaoyao_last_sweep_timestamp_seconds", "When a worker last swept.", swept_at)
 
 
 def _turns() -> Iterator[Metric]:
@@ -60,7 +60,7 @@ def _goals() -> Iterator[Metric]:
     yield goals
     counts = dict(VerdictCount.objects.values_list("status").annotate(Sum("count")).order_by())
     verdicts = CounterMetricFamily("yaoyao_verdicts", "Endings of goals, and of each resumption.", labels=["status"])
-    for status in sorted({*Goal.Status} - {*Goal.OPEN}):
+    for status in sorted({*Goal.Status} - {*Goal.OPEN, Goal.Status.CANCELLING}):
         verdicts.add_metric([status], counts.get(status, 0))
     yield verdicts
 

@@ -1,6 +1,11 @@
 """How a goal follows its turns. Callers hold the workspace's lock."""
 
+from uuid import UUID
+
+from django.db.models import QuerySet
+
 from teams.actions import turns
+from teams.goals import conductors
 from teams.goals.actions import review, state
 from teams.goals.actions.advance import advance
 from teams.goals.findings import Inspection
@@ -10,6 +15,17 @@ from teams.models import Turn
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import reread
 from yaoyao.core.joining import headed
+from yaoyao.core.prepared import prepared
+
+
+def turn_claimed(goal_id: UUID) -> None:
+    for mode in _mode_if_hosted(goal_id):
+        conductors.named(mode).notice(state.load_goal(goal_id))
+
+
+@prepared
+def _mode_if_hosted(goal_id: UUID) -> QuerySet[Goal, str]:
+    return Goal.objects.filter(id=goal_id, is_hosted=True).values_list("mode", flat=True)
 
 
 def lead_begins(turn: Turn) -> None:

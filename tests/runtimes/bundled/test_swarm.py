@@ -1,3 +1,5 @@
+from django.utils import timezone
+
 from runtimes.bundled.models import Job
 from runtimes.protocol.events import SWARM
 from runtimes.turns.sweep import sweep
@@ -105,7 +107,17 @@ def test_a_run_whose_own_records_are_broken_fails_instead_of_hanging(office, mod
     office.deliver(REQUEST, mode="swarm")
     office.control()
     Job.objects.update(stored_progress={"read_to": "nonsense"})
+    Job.objects.update(due_at=timezone.now())
     office.wait(clock, 2)
     office.wait(clock, 6)
     goal = office.goal()
     assert (goal["status"], "internal error" in goal["reason"], model.requests) == ("failed", True, [])
+
+
+def test_a_run_that_waits_for_a_slot_costs_nothing_until_its_turn_is_claimed(office, clock):
+    office.deliver(REQUEST, mode="swarm")
+    office.control()
+    assert (Job.objects.get().due_at - timezone.now()).total_seconds() > 60
+    office.claim()
+    office.control()
+    assert len(reported("agent.started")) == 1
