@@ -106,7 +106,9 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_POST(self) -> None:
-        raw = self.rfile.read(int(self.headers["Content-Length"]))
+        raw = self.rfile.read(length := int(self.headers["Content-Length"]))
+        if len(raw) < length:
+            return  # The client was killed in mid-request.
         headers = {name.lower(): value for name, value in self.headers.items()}
         answer = self.server.script(Request(self.path, headers, json.loads(raw)))
         # A client that was stopped or killed hangs up in mid-reply.
