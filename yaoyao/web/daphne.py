@@ -3,8 +3,10 @@
 import asyncio
 import threading
 import time
+from contextlib import suppress
 from typing import Any
 
+from autobahn.exception import Disconnected
 from daphne import server
 from daphne.http_protocol import WebRequest
 
@@ -19,6 +21,11 @@ class Server(server.Server):
     def listen_success(self, port: Any) -> None:
         super().listen_success(port)
         self.port = port
+
+    async def handle_reply(self, protocol: Any, message: dict[str, Any]) -> None:
+        # A frame for a socket that is closing is no error. Its consumer is about to hear of the close.
+        with suppress(Disconnected):
+            await super().handle_reply(protocol, message)
 
     def close_soon(self, hurry: threading.Event) -> None:
         asyncio.run_coroutine_threadsafe(self._close(hurry), self.loop)
