@@ -2,6 +2,7 @@ import json
 from functools import cache, reduce
 
 import pytest
+from django.db import connection
 
 from tests.released import surface
 
@@ -30,7 +31,9 @@ def test_nothing_breaks_a_program_written_against_the_pinned_surface():
 
 
 def test_all_of_the_surface_is_pinned():
-    assert [part for part, now in current().items() if now != pinned()[part]] == [], "Run `make pin`"
+    # The bounds of an integer field follow the database, and the pin is made on SQLite.
+    parts = current().keys() if connection.vendor == "sqlite" else current().keys() - {"openapi"}
+    assert [part for part in parts if current()[part] != pinned()[part]] == [], "Run `make pin`"
 
 
 @pytest.mark.parametrize(
