@@ -8,10 +8,13 @@ from tests.support.rest import PASSWORD
 
 CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
 LAN_NAME = "yaoyao.test"
+# A spinner that is drawn without a GPU takes most of a core.
+DESKTOP = {"viewport": {"width": 1280, "height": 800}, "reduced_motion": "reduce"}
 PHONE = {"viewport": {"width": 375, "height": 720}, "has_touch": True, "is_mobile": True}
 FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
+    "--disable-gpu",
     "--disable-quic",
     "--disable-sync",
     f"--host-resolver-rules=MAP {LAN_NAME} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
@@ -31,7 +34,7 @@ def new_page():
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
 
         def open_page(**options):
-            page = browser.new_context(**{"viewport": {"width": 1280, "height": 800}, **options}).new_page()
+            page = browser.new_context(**{**DESKTOP, **options}).new_page()
             page.on("pageerror", lambda error: errors.append(error))
             page.report_policy_errors = lambda note: "Content Security Policy" in note.text and errors.append(note.text)
             page.on("console", page.report_policy_errors)
