@@ -47,6 +47,7 @@ class Crowd:
     chunks: list[float] = field(default_factory=list)
     sent: int = 0
     listening: int = 0
+    is_over: bool = False
 
     async def listen(self, token: str, is_first: bool) -> None:
         url, last = f"ws://127.0.0.1:{self.server.port}/ws/v1/events", None
@@ -68,6 +69,8 @@ class Crowd:
     async def write(self, client: httpx2.AsyncClient, topics: dict[str, str]) -> None:
         for token, topic in itertools.cycle(topics.items()):
             await self.free.acquire()
+            if self.is_over:
+                return
             headers, body = {"Authorization": f"Bearer {token}"}, {"text": str(time.time())}
             (await client.post(f"topics/{topic}/messages", json=body, headers=headers)).raise_for_status()
             self.sent += 1
@@ -94,18 +97,20 @@ async def soak(server: Server, tokens: list[str], seconds: int, slots: int) -> N
                 await asyncio.sleep(seconds / 10)
                 memory.append(process.memory_info().rss / 1e6)
             cpu, heard = process.cpu_percent(), len(crowd.chunks)
-            writer.cancel()
+            crowd.is_over = True
+            await writer
             await asyncio.sleep(2)
             for task in tasks:
                 task.cancel()
 
+    assert len(crowd.messages) == crowd.sent * SOCKETS, "A message did not reach every socket once"
     for name, delays in (("messages", crowd.messages), ("chunks", crowd.chunks)):
         median, p99 = (statistics.quantiles(delays, n=100)[place] * 1000 for place in (49, 98))
         in_time = sum(delay <= 0.5 for delay in delays) / len(delays)
         print(
             f"{name:8} {len(delays):,} deliveries, {in_time:.2%} within 500 ms; median {median:.0f}, p99 {p99:.0f} ms"
         )
-    print(f"{crowd.sent * SOCKETS:,} were due; {heard / SOCKETS / seconds:.0f} chunks a second; {cpu:.0f}% of a core")
+    print(f"{heard / SOCKETS / seconds:.0f} chunks a second; {cpu:.0f}% of a core")
     print("MB at each tenth:", " ".join(f"{megabytes:.0f}" for megabytes in memory))
 
 

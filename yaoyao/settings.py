@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 import environ
 from csp.constants import NONE, SELF
-from django.core.exceptions import ImproperlyConfigured, RequestAborted
+from django.core.exceptions import ImproperlyConfigured
 
 from yaoyao import services
 from yaoyao.core import datadir
@@ -174,21 +174,13 @@ LOGGING = {
     "disable_existing_loggers": False,
     "formatters": {"text": {"()": "yaoyao.core.logs.Text"}, "json": {"()": "yaoyao.core.logs.Json"}},
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": _log_format, "filters": ["tidy"]}},
-    "filters": {
-        "tidy": {"()": "yaoyao.core.logs.Tidy"},
-        # Django leaves this unread when a client hangs up just as it has the whole of a download.
-        "no_hang_ups": {
-            "()": "django.utils.log.CallbackFilter",
-            "callback": lambda record: not (record.exc_info and record.exc_info[0] is RequestAborted),
-        },
-    },
+    "filters": {"tidy": {"()": "yaoyao.core.logs.Tidy"}},
     # Below warnings, libraries log each task and request, some with its content.
     "root": {"handlers": ["console"], "level": "WARNING" if _log_level in {"DEBUG", "INFO"} else _log_level},
     "loggers": {
         **{package: {"level": _log_level} for package in ("yaoyao", "artifacts", "teams", "runtimes")},
         # It reports each try to reconnect. Whoever needs the connection reports the outage.
         "psycopg.pool": {"level": "ERROR"},
-        "asyncio": {"filters": ["no_hang_ups"]},
         # These log a traceback, with what was sent, for each fault of the other side. The turn tells people of it.
         **{library: {"level": "CRITICAL"} for library in ("a2a", "acp", "mcp", "uvicorn")},
         "django": {"handlers": [], "level": "WARNING"},

@@ -80,7 +80,7 @@ class Runner:
         self.checked_at = self.renewed_at = time.monotonic()
         self.clock_start = self.checked_at - self.turn.seconds_run
         self.has_had_a_go = False
-        self.voice, self.toolbox, self.host = Voice(self.actor), Toolbox(), TurnHost(self)
+        self.voice, self.toolbox = Voice(self.actor), Toolbox()
 
     @property
     def seconds_run(self) -> float:
@@ -144,7 +144,7 @@ class Runner:
                 return Failed(str(refusal))
         if not profile.is_granted_to(turn.workspace_id):
             raise Misconfigured(str(ProfileNotGranted(profile=profile.name)))
-        self.backend = backend_for(profile, self.host)
+        self.backend = backend_for(profile, TurnHost(self))
         if not transcript.steps and profile.kind == profile.Kind.MODEL:
             self.turn = succession.take_over(turn, transcript)
         if not transcript.steps:
@@ -207,7 +207,7 @@ class Runner:
             reply, pages = self.backend.search(query)
         except BackendError as error:
             raise SearchFailed(error.reason) from None
-        self.host.charge(reply.usage)
+        TurnHost(self).charge(reply.usage)
         return {"summary": reply.text[: limits.max_read_chars], "results": pages}
 
     def _last_word(self) -> Ending:
@@ -236,7 +236,7 @@ class Runner:
                 scheduler.renew(self.actor, self.seconds_run)
                 self.renewed_at = now
             else:
-                turns.current(self.actor)
+                turns.expect_held(self.actor)
 
     def _after(self, error: BackendError) -> Ending:
         retries = self.turn.retries

@@ -6,6 +6,7 @@ from django.db import transaction
 
 from teams.actions import replies, turns
 from teams.models import Message
+from yaoyao.accounts.access import lock
 from yaoyao.core.actors import Actor
 from yaoyao.core.outages import ridden_out
 from yaoyao.events import log
@@ -37,6 +38,7 @@ class Voice:
             self.sent = whole
         if self.sent != self.saved and time.monotonic() - self.saved_at >= SAVE_SECONDS:
             with ridden_out("Saving the text so far"), transaction.atomic():
-                turns.hold(self.actor)
+                lock(self.actor)
+                turns.expect_held(self.actor)
                 self.reply.change(text=self.sent)
             self.saved, self.saved_at = self.sent, time.monotonic()

@@ -3,9 +3,11 @@
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from datetime import datetime
 from typing import Any
 from uuid import UUID
 
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
@@ -18,7 +20,7 @@ from yaoyao.agents.authority import stamp
 from yaoyao.agents.models import Agent
 from yaoyao.core.actors import Actor
 from yaoyao.core.background import send_task
-from yaoyao.core.db import represent, reread
+from yaoyao.core.db import represent
 from yaoyao.core.errors import Forbidden
 from yaoyao.core.prepared import first, insert, prepared
 from yaoyao.events import log
@@ -33,19 +35,19 @@ class TurnOver(Forbidden):
 
 def held_by(actor: Actor, states: Collection[str] = (Turn.State.RUNNING,)) -> TurnQuerySet:
     """The actor's turn, if its lease, fence and grant still hold."""
-    lease = {"pk": actor.turn_id, "fence": actor.fence, "grant": actor.grant, "lease_until__gt": timezone.now()}
-    return Turn.objects.filter(state__in=states, **lease)
+    return _leased(*_lease_of(actor), tuple(states))
 
 
 def current(actor: Actor, states: Collection[str] = (Turn.State.RUNNING,)) -> Turn:
-    try:
-        turn = reread(Turn, actor.turn_id)
-    except Turn.DoesNotExist:
-        raise TurnOver from None
-    is_leased = turn.lease_until is not None and turn.lease_until > timezone.now()
-    if not (is_leased and turn.state in states and (turn.fence, turn.grant) == (actor.fence, actor.grant)):
+    if turn := first(_leased_turn(*_lease_of(actor), tuple(states))):
+        return turn
+    raise TurnOver
+
+
+def expect_held(actor: Actor) -> None:
+    """As `current`, without the cost of reading the turn. A streaming turn asks several times a second."""
+    if not _leased_id(*_lease_of(actor)):
         raise TurnOver
-    return turn
 
 
 def hold(actor: Actor, states: Collection[str] = (Turn.State.RUNNING,)) -> Turn:
@@ -137,6 +139,23 @@ def worker_at_hand() -> Iterator[None]:
         yield
     finally:
         _worker_at_hand.reset(token)
+
+
+def _lease_of(actor: Actor) -> tuple[UUID | None, int, str, datetime]:
+    return actor.turn_id, actor.fence, actor.grant, timezone.now()
+
+
+def _leased(turn_id: UUID | None, fence: int, grant: str, now: datetime, states: tuple[str, ...]) -> TurnQuerySet:
+    lease = {"pk": turn_id, "fence": fence, "grant": grant, "lease_until__gt": now}
+    return Turn.objects.filter(state__in=states, **lease)
+
+
+_leased_turn = prepared(_leased)
+
+
+@prepared
+def _leased_id(turn_id: UUID | None, fence: int, grant: str, now: datetime) -> QuerySet[Turn, UUID]:
+    return _leased(turn_id, fence, grant, now, (Turn.State.RUNNING,)).values_list("id", flat=True)
 
 
 @prepared

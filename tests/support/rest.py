@@ -26,7 +26,8 @@ def deployment_body(mode="swarm", task_id="task_1", objective="Write a report", 
 def eventually(condition, seconds=30):
     began = time.monotonic()
     while not (value := condition()):
-        assert (waited := time.monotonic() - began) < seconds, "It never happened"
+        waited = time.monotonic() - began
+        assert waited < seconds, "It never happened"
         # Asking takes the processor from the work that is waited for.
         time.sleep(min(0.02 + waited / 5, 0.4))
     return value

@@ -43,7 +43,8 @@ from yaoyao.core.limits import limits
 from yaoyao.core.sealing import Unreadable
 from yaoyao.core.text import storable
 
-WATCH_SECONDS = 0.05
+WATCH_SECONDS = 0.1
+"""What a model writes in this time goes to the sockets as one frame."""
 # The turn retries, by parking, and keeps its own two timers. A number here leaves the short wait to connect as it is.
 _SETTINGS = ModelSettings(max_retries=0, timeout=24 * 3600)
 # At a local server's default, a small model's yes or no is partly a throw of the dice. Some hosted models take no
