@@ -22,7 +22,7 @@ from artifacts import citations, paths, schemas
 from artifacts.documents import CANNOT_READ, Document
 from yaoyao.core.errors import Refusal
 from yaoyao.core.isolation import isolated
-from yaoyao.core.joining import clauses, headed, listed, unstopped
+from yaoyao.core.joining import clauses, headed, quoted, unstopped
 from yaoyao.core.markdown import parser
 from yaoyao.core.shapes import ListOf, Shape, decoded
 from yaoyao.core.text import count_words, fold, one_line
@@ -79,10 +79,10 @@ class Check(Shape):
             _("at least {} files"): self.min_count,
             _("at least {} words"): self.min_words,
             _("at most {} words"): self.max_words,
-            _("contains {}"): _quoted(self.contains),
-            _("does not contain {}"): _quoted(self.not_contains),
-            _("has the headings {}"): _quoted(self.headings),
-            _("has the columns {}"): _quoted(self.columns),
+            _("contains {}"): quoted(self.contains),
+            _("does not contain {}"): quoted(self.not_contains),
+            _("has the headings {}"): quoted(self.headings),
+            _("has the columns {}"): quoted(self.columns),
             _("at least {} rows"): self.min_rows,
             _("fits the schema {}"): self.json_schema
             and one_line(json.dumps(self.json_schema, ensure_ascii=False), 1000),
@@ -161,16 +161,16 @@ def _failures(check: Check, document: Document) -> Iterator[str]:
 
     folded = fold(text)
     if absent := [phrase for phrase in check.contains if fold(phrase) not in folded]:
-        yield _("{path} does not contain {phrases}").format(path=path, phrases=_quoted(absent))
+        yield _("{path} does not contain {phrases}").format(path=path, phrases=quoted(absent))
     if present := [phrase for phrase in check.not_contains if fold(phrase) in folded]:
-        yield _("{path} must not contain {phrases}").format(path=path, phrases=_quoted(present))
+        yield _("{path} must not contain {phrases}").format(path=path, phrases=quoted(present))
 
     if check.headings:
         sections = _sections(text)
         if missing := [heading for heading in check.headings if _title(heading) not in sections]:
-            yield _("{path} lacks the headings {headings}").format(path=path, headings=_quoted(missing))
+            yield _("{path} lacks the headings {headings}").format(path=path, headings=quoted(missing))
         if empty := [heading for heading in check.headings if sections.get(_title(heading)) is False]:
-            yield _("{path} has nothing under {headings}").format(path=path, headings=_quoted(empty))
+            yield _("{path} has nothing under {headings}").format(path=path, headings=quoted(empty))
 
 
 def _table_failures(check: Check, document: Document) -> list[str]:
@@ -184,7 +184,7 @@ def _table_failures(check: Check, document: Document) -> list[str]:
         present = [fold(column).split() for column in columns]
         if missing := [column for column in check.columns if fold(column).split() not in present]:
             message = _("{path} lacks the columns {missing} (it has {columns})")
-            yield message.format(path=document.path, missing=_quoted(missing), columns=one_line(_quoted(columns), 300))
+            yield message.format(path=document.path, missing=quoted(missing), columns=one_line(quoted(columns), 300))
         if rows < (check.min_rows or 0):
             message = _("{path} has {rows} rows of data, and needs at least {n}")
             yield message.format(path=document.path, rows=rows, n=check.min_rows)
@@ -228,7 +228,3 @@ def _sections(markdown: str) -> dict[str, bool]:
 
 def _title(heading: str) -> str:
     return " ".join(_NUMBERING.sub("", fold(heading).lstrip("# ")).rstrip(": ").split())
-
-
-def _quoted(phrases: list[str]) -> str:
-    return listed(f"“{phrase}”" for phrase in phrases)

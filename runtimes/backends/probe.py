@@ -17,6 +17,7 @@ from runtimes.backends import backend_for
 from runtimes.backends.base import Backend, BackendError, Deed, NoTools, Prompt, Step, ToolCall
 from runtimes.tools.base import Definition
 from runtimes.web import searching
+from teams.goals.actions.authority import change_profile
 from teams.models.usage import Usage
 from yaoyao.agents.actions.tool_servers import draft_tool_server, save_tool_server
 from yaoyao.agents.models import Profile, ToolServer
@@ -68,6 +69,16 @@ def probe(profile: Profile) -> Introduction:
     except BackendError as error:
         raise (NoToolCall if isinstance(error, NoTools) else ProfileUnusable)(error.reason, field=error.field) from None
     return Introduction()
+
+
+def retest(actor: Actor, profile: Profile) -> Callable[[], Profile]:
+    """Try a saved profile now, outside any transaction. What is returned records that it passed."""
+    try:
+        probe(profile)
+    except NoToolCall:
+        change_profile(actor, profile.id, calls_tools=False)
+        raise
+    return lambda: change_profile(actor, profile.id, calls_tools=True)
 
 
 def connect_tool_server(

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
+from django.conf import settings
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from runtimes.turns import worker
 from teams.models import Topic, Turn
 from yaoyao.core.actors import Actor
 from yaoyao.core.limits import limits
@@ -28,6 +30,8 @@ def waits_in(topic: Topic, reader: Actor) -> list[Wait]:
         name, profile = turn.agent.name, turn.agent.profile
         own = next((other for other in running if other.agent_id == turn.agent_id), None)
         on_profile = sum(other.agent.profile_id == profile.id for other in running)
+        if settings.SCALED_OUT and not worker.is_any_alive():
+            return Wait(turn, _("{name} waits for a worker, and none seems to be running").format(name=name))
         if turn.ready_at > timezone.now():
             return Wait(turn, _("{name} will try the model again").format(name=name))
         if own and own.topic_id == topic.id:

@@ -62,6 +62,10 @@ def last_sweep() -> float | None:
     return cache.get(_SWEPT_AT)  # type: ignore[no-any-return]
 
 
+def is_any_alive() -> bool:
+    return time.time() - (last_sweep() or 0) <= 6 * SWEEP_SECONDS
+
+
 def _wait_for_turns(seconds: float, hurry: threading.Event) -> None:
     deadline = time.monotonic() + seconds
     while not shift.is_idle() and time.monotonic() < deadline and not hurry.wait(0.02):

@@ -8,7 +8,7 @@ from enum import StrEnum
 from django.utils.translation import gettext as _
 
 from teams.goals.findings import FileFact, Finding
-from yaoyao.core.joining import clauses, listed
+from yaoyao.core.joining import clauses, listed, quoted
 
 
 class Status(StrEnum):
@@ -120,7 +120,7 @@ def _weigh(delivery: Delivery) -> Ruling:
         return Ruling(Status.WAITING, "revised", reason)
     if delivery.unreviewed:
         reason = _("No one has accepted the work on {titles}.")
-        return Ruling(Status.WAITING, "unreviewed", reason.format(titles=_quoted(delivery.unreviewed)))
+        return Ruling(Status.WAITING, "unreviewed", reason.format(titles=quoted(delivery.unreviewed)))
     if lacks_code:
         return Ruling(Status.NEEDS_CODEGEN, "no_code", _("Code was expected, but there is no source file or patch."))
     if not delivery.files:
@@ -134,7 +134,7 @@ def _weigh(delivery: Delivery) -> Ruling:
         return Ruling(Status.WAITING, Halt.NO_CHECK, delivery.obstacle)
     if delivery.unsettled:
         reason = _("These assignments are neither accepted nor cancelled: {titles}.")
-        return Ruling(Status.WAITING, "unsettled", reason.format(titles=_quoted(delivery.unsettled)))
+        return Ruling(Status.WAITING, "unsettled", reason.format(titles=quoted(delivery.unsettled)))
     if delivery.has_unread_message:
         return Ruling(Status.WAITING, "unread", _("The lead has not read a person's latest message."))
     if delivery.repeats_last_delivery:
@@ -156,7 +156,3 @@ def _how_it_was_reached(findings: Iterable[Finding]) -> str:
         (counts["person"], _("{} confirmed by a person")),
     ]
     return _("Completed: {ways}").format(ways=listed(way.format(count) for count, way in ways if count))
-
-
-def _quoted(titles: Iterable[str]) -> str:
-    return listed(f"“{title}”" for title in titles)

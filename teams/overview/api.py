@@ -20,7 +20,7 @@ from yaoyao.agents.models import Agent, Profile
 from yaoyao.agents.serializers import AgentSerializer, ProfileSerializer
 from yaoyao.core.db import reread
 from yaoyao.events import log
-from yaoyao.web.pagination import public
+from yaoyao.web.links import public
 from yaoyao.web.rest import Endpoint
 
 ENDED_GOALS = 50

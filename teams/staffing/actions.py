@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any
 from uuid import UUID
 
-from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils.translation import gettext as _
 
@@ -20,7 +19,7 @@ from teams.staffing.serializers import ClassificationSerializer, KeywordSerializ
 from yaoyao.accounts.access import lock
 from yaoyao.agents.models import Agent
 from yaoyao.core.actors import Actor
-from yaoyao.core.db import Record, find, represent
+from yaoyao.core.db import Record, check_fields, find, represent
 from yaoyao.core.errors import Forbidden, Invalid
 from yaoyao.core.limits import limits
 from yaoyao.core.text import fold
@@ -146,11 +145,7 @@ def _as_admin(actor: Actor) -> Actor:
 def _save(record: Record, fields: Mapping[str, str]) -> None:
     for name, value in fields.items():
         setattr(record, name, value.strip())
-    try:
-        record.full_clean()
-    except ValidationError as error:
-        field, problems = next(iter(error.message_dict.items()))
-        raise Invalid(" ".join(problems), field=field) from None
+    check_fields(record)
     record.save()
 
 

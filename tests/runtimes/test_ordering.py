@@ -3,7 +3,7 @@ from uuid import uuid4
 
 import pytest
 
-from runtimes.turns import scheduler
+from runtimes.turns import scheduler, worker
 from runtimes.turns.ordering import Entry, Priority, startable
 from runtimes.turns.runner import Runner
 
@@ -63,3 +63,14 @@ def test_queued_behind_names_only_a_chat_that_the_reader_can_see(office, outside
     outsider.say("Hello")
     (wait,) = outsider.get(f"topics/{outsider.topic}/queue")["waits"]
     assert (wait["reason"], wait["behind"]) == ("Lead is queued behind other work, until a slot is free", None)
+
+
+def test_a_queued_turn_says_when_no_worker_is_running(office, settings):
+    def reason():
+        return office.get(f"topics/{office.topic}/queue")["waits"][0]["reason"]
+
+    office.say("Hello")
+    settings.SCALED_OUT = True
+    assert reason() == "Lead waits for a worker, and none seems to be running"
+    worker._sweep()
+    assert reason() == "Lead is about to start"

@@ -2,7 +2,7 @@ from typing import Any, cast
 from uuid import UUID
 
 from django.conf import settings
-from django.contrib.auth import authenticate, update_session_auth_hash
+from django.contrib.auth import authenticate
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 from drf_spectacular.utils import extend_schema
@@ -17,6 +17,7 @@ from teams.goals.actions.authority import part_with
 from yaoyao.accounts import access
 from yaoyao.accounts.actions import colleagues, users
 from yaoyao.accounts.models import Invitation, Token, User
+from yaoyao.accounts.passwords import change_own_password
 from yaoyao.accounts.serializers import (
     ApiTokenSerializer,
     InvitationSerializer,
@@ -25,8 +26,8 @@ from yaoyao.accounts.serializers import (
     WorkspaceSerializer,
 )
 from yaoyao.core.db import represent
-from yaoyao.core.errors import Invalid, Refusal
-from yaoyao.web.pagination import public_link
+from yaoyao.core.errors import Refusal
+from yaoyao.web.links import public_link
 from yaoyao.web.rest import Body, Endpoint
 
 
@@ -126,12 +127,7 @@ class Me(Endpoint):
     @extend_schema(request=PasswordBody)
     def password(self, request: Request) -> Response:
         """It ends your other browser sessions. Tokens stay until you revoke them."""
-        body = self.body(PasswordBody)
-        if not authenticate(request._request, username=self.user.username, password=body["old_password"]):
-            raise Invalid(_("That is not your current password."), field="old_password")
-        users.change_password(self.user, body["new_password"])
-        if request.session.session_key:
-            update_session_auth_hash(request._request, self.user)
+        change_own_password(request._request, self.user, **self.body(PasswordBody))
         return Response(represent(UserSerializer, self.user))
 
 

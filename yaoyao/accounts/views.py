@@ -3,7 +3,7 @@ from uuid import UUID
 
 from django.conf import settings
 from django.contrib import messages
-from django.contrib.auth import authenticate, login, update_session_auth_hash, user_logged_out
+from django.contrib.auth import login, user_logged_out
 from django.contrib.auth.views import LoginView
 from django.dispatch import receiver
 from django.forms import model_to_dict
@@ -17,13 +17,13 @@ from django.views.decorators.http import require_POST
 from yaoyao.accounts.actions import colleagues, users
 from yaoyao.accounts.forms import InvitationForm, PasswordForm, PreferencesForm, SetupForm, TokenForm
 from yaoyao.accounts.models import Invitation, User, Workspace
+from yaoyao.accounts.passwords import change_own_password
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import find
-from yaoyao.core.errors import Invalid
 from yaoyao.core.throttling import TooOften, count_request
 from yaoyao.events import log
+from yaoyao.web.links import public_link
 from yaoyao.web.pages import page, posted, refusals_on
-from yaoyao.web.pagination import public_link
 from yaoyao.web.visitors import enter
 
 
@@ -76,10 +76,7 @@ def account(request: HttpRequest, actor: Actor) -> HttpResponse:
         return redirect("account")
     if password.is_valid():
         with refusals_on(password):
-            if not authenticate(request, username=user.username, password=password.cleaned_data["old_password"]):
-                raise Invalid(_("That is not your current password."), field="old_password")
-            users.change_password(user, password.cleaned_data["new_password"])
-            update_session_auth_hash(request, user)
+            change_own_password(request, user, **password.cleaned_data)
             messages.success(request, _("Your password is changed, and your other browsers are signed out."))
             return redirect("account")
     context = {"form": form, "preferences": preferences, "password": password, "secret": secret}

@@ -8,7 +8,7 @@ from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
-from runtimes.backends.probe import NoToolCall, probe
+from runtimes.backends.probe import retest
 from teams.goals.actions.authority import change_agent, change_profile
 from yaoyao.accounts.access import person
 from yaoyao.accounts.models import User
@@ -37,15 +37,7 @@ class ProfileAdmin(ActionAdmin):
     def test(self, request: HttpRequest, profiles: QuerySet[Profile]) -> None:
         actor = person(cast(User, request.user))
 
-        def test_one(profile: Profile) -> None:
-            try:
-                probe(profile)
-            except NoToolCall:
-                change_profile(actor, profile.id, calls_tools=False)
-                raise
-            change_profile(actor, profile.id, calls_tools=True)
-
-        self.for_each(request, profiles, test_one, _("The test passed"))
+        self.for_each(request, profiles, lambda profile: retest(actor, profile)(), _("The test passed"))
 
     @admin.display(description=_("connection"))
     def connection(self, profile: Profile) -> str:

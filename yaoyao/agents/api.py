@@ -1,7 +1,6 @@
 from typing import Any
 from uuid import UUID
 
-from django.utils.translation import gettext as _
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import action
@@ -9,12 +8,12 @@ from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from runtimes.backends.probe import NoToolCall, connect_tool_server, probe
+from runtimes.backends.probe import connect_tool_server, retest
 from teams.goals.actions.authority import change_agent, change_profile
 from yaoyao.accounts.models import Workspace
 from yaoyao.agents import providers
+from yaoyao.agents.actions import profiles, tool_servers
 from yaoyao.agents.actions.agents import create_agent
-from yaoyao.agents.actions.tool_servers import remove_tool_server, save_tool_server
 from yaoyao.agents.models import Agent, Profile, ToolServer
 from yaoyao.agents.serializers import (
     AgentSerializer,
@@ -24,7 +23,6 @@ from yaoyao.agents.serializers import (
 )
 from yaoyao.agents.tools import Permission, Search
 from yaoyao.core.db import find
-from yaoyao.core.errors import Forbidden
 from yaoyao.web.rest import Body, Endpoint
 
 
@@ -102,8 +100,8 @@ class Profiles(ListModelMixin, RetrieveModelMixin, Endpoint):
 
     def check_permissions(self, request: Request) -> None:
         super().check_permissions(request)
-        if request.method in {"POST", "PATCH"} and not self.actor.is_staff:
-            raise Forbidden(_("Only admins can set up models."))
+        if request.method in {"POST", "PATCH"}:
+            profiles.expect_admin(self.actor)
 
     @extend_schema(request=ProfileBody, responses={201: ProfileSettingsSerializer})
     def create(self, request: Request) -> Response:
@@ -119,13 +117,7 @@ class Profiles(ListModelMixin, RetrieveModelMixin, Endpoint):
     @action(["POST"], detail=True)
     def test(self, request: Request, id: UUID) -> Response:
         """Try a model or a program with a request and a tool call, or a remote agent's card and key."""
-        profile = self.get_object()
-        try:
-            probe(profile)
-        except NoToolCall:
-            change_profile(self.actor, id, calls_tools=False)
-            raise
-        return self.respond(lambda: change_profile(self.actor, id, calls_tools=True))
+        return self.respond(retest(self.actor, self.get_object()))
 
 
 class ToolServers(ListModelMixin, RetrieveModelMixin, Endpoint):
@@ -137,8 +129,7 @@ class ToolServers(ListModelMixin, RetrieveModelMixin, Endpoint):
 
     def check_permissions(self, request: Request) -> None:
         super().check_permissions(request)
-        if not self.actor.is_staff:
-            raise Forbidden(_("Only admins can set up tool servers."))
+        tool_servers.expect_admin(self.actor)
 
     def restrict(self, everything: Any) -> Any:
         return everything.filter(profile=find(Profile.objects.all(), self.kwargs["profile_id"]))
@@ -152,11 +143,11 @@ class ToolServers(ListModelMixin, RetrieveModelMixin, Endpoint):
     def partial_update(self, request: Request, profile_id: UUID, id: UUID) -> Response:
         body = self.body(ToolServerBody, partial=True)
         if body.keys() <= {"name", "permissions"}:
-            return self.respond(lambda: save_tool_server(self.actor, profile_id, id, **body))
+            return self.respond(lambda: tool_servers.save_tool_server(self.actor, profile_id, id, **body))
         return self.respond(connect_tool_server(self.actor, profile_id, id, **body))
 
     def destroy(self, request: Request, profile_id: UUID, id: UUID) -> Response:
-        remove_tool_server(self.actor, profile_id, id)
+        tool_servers.remove_tool_server(self.actor, profile_id, id)
         return Response(status=204)
 
     @extend_schema(request=None)

@@ -8,8 +8,6 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from django.conf import settings
-from django.core.exceptions import ValidationError
-from django.db.models import Model
 from django.utils.translation import gettext as _
 
 from yaoyao.agents.models import Profile, ToolServer
@@ -26,14 +24,6 @@ _NOT_FOR = {
     Profile.Kind.ACP: ("model", "base_url", "api_key", "takes_images"),
     Profile.Kind.A2A: (*_OF_A_PROGRAM, "model", "takes_images", "tools", "search", "sandbox_environment"),
 }
-
-
-def check_fields(instance: Model) -> None:
-    try:
-        instance.full_clean()
-    except ValidationError as error:
-        field, messages = next(iter(error.message_dict.items()))
-        raise Invalid(" ".join(messages), field=field) from None
 
 
 def validate(profile: Profile, old: Profile, given: Mapping[str, Any]) -> None:

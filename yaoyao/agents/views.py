@@ -13,14 +13,13 @@ from artifacts import sandbox
 from runtimes.backends.probe import Introduction, NoToolCall, connect_tool_server, probe
 from teams.goals.actions.authority import change_agent, change_profile
 from yaoyao.agents.actions.agents import create_agent
-from yaoyao.agents.actions.profiles import draft_profile, free_name
+from yaoyao.agents.actions.profiles import draft_profile, expect_admin, free_name
 from yaoyao.agents.actions.tool_servers import save_tool_server
 from yaoyao.agents.forms import AgentForm, AnyProfileForm, ProfileForm, ProgramForm, RemoteForm, ToolServerForm
 from yaoyao.agents.models import Agent, Profile
 from yaoyao.agents.providers import PROVIDERS
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import find
-from yaoyao.core.errors import Forbidden
 from yaoyao.web.pages import page, posted, refusals_on
 
 _PAGES: dict[str, tuple[type[AnyProfileForm], str]] = {
@@ -41,7 +40,7 @@ def profiles(request: HttpRequest, actor: Actor) -> HttpResponse:
 def edit_profile(
     request: HttpRequest, actor: Actor, profile_id: UUID | None = None, kind: str = Profile.Kind.MODEL
 ) -> HttpResponse:
-    _expect_admin(actor)
+    expect_admin(actor)
     profile = find(Profile.objects.all(), profile_id) if profile_id else None
     kind = profile.kind if profile else kind
     form_class, template = _PAGES[kind]
@@ -60,7 +59,7 @@ def edit_profile(
 def edit_tool_server(
     request: HttpRequest, actor: Actor, profile_id: UUID, server_id: UUID | None = None
 ) -> HttpResponse:
-    _expect_admin(actor)
+    expect_admin(actor)
     profile = find(Profile.objects.local(), profile_id)
     server = find(profile.tool_servers.all(), server_id) if server_id else None
     form = ToolServerForm(server, posted(request))
@@ -102,11 +101,6 @@ def edit_agent(request: HttpRequest, actor: Actor, agent_id: UUID | None = None)
             messages.success(request, _("{name} is saved.").format(name=saved.name))
             return redirect("agents")
     return render(request, "agents/agent.html", {"form": form, "agent": agent})
-
-
-def _expect_admin(actor: Actor) -> None:
-    if not actor.is_staff:
-        raise Forbidden(_("Only admins can set up models."))
 
 
 def _as_typed(profile: Profile) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 from uuid import UUID
 
 from django.conf import settings
+from django.core.exceptions import ValidationError
 from django.db import connection, models
 from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
@@ -14,7 +15,7 @@ from django.utils.text import slugify
 from django.utils.translation import gettext_lazy as _
 from rest_framework.serializers import BaseSerializer
 
-from yaoyao.core.errors import NotFound
+from yaoyao.core.errors import Invalid, NotFound
 from yaoyao.core.prepared import prepared, update
 
 M = TypeVar("M", bound=models.Model)
@@ -40,6 +41,14 @@ def find(queryset: models.QuerySet[M], pk: object) -> M:
         return queryset.get(pk=pk)
     except queryset.model.DoesNotExist:  # type: ignore[attr-defined]
         raise NotFound from None
+
+
+def check_fields(instance: models.Model) -> None:
+    try:
+        instance.full_clean()
+    except ValidationError as error:
+        field, messages = next(iter(error.message_dict.items()))
+        raise Invalid(" ".join(messages), field=field) from None
 
 
 def reread(model: type[M], pk: UUID | None, *related: str) -> M:

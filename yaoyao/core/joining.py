@@ -21,3 +21,7 @@ def headed(heading: object, text: object) -> str:
 def unstopped(sentence: object) -> str:
     """For a sentence that becomes part of another."""
     return str(sentence).rstrip(".。")
+
+
+def quoted(items: Iterable[str]) -> str:
+    return listed(f"“{item}”" for item in items)

@@ -41,7 +41,7 @@ def keep_out(secret: str) -> str:
     return secret
 
 
-def without_secrets(text: str) -> str:
+def scrubbed(text: str) -> str:
     known = {*_secrets, settings.SECRET_KEY}
     for name, value in os.environ.items():
         known.update([value] if _SECRET_NAME.search(name) else map(unquote, _IN_A_URL.findall(value)))
@@ -59,8 +59,8 @@ class Tidy(logging.Filter):
         if error and is_outage(error):
             message = f"{message} ({type(error).__name__}: {' '.join(str(error).split())})"
         elif record.exc_info and error:
-            record.exc_text = without_secrets(logging.Formatter().formatException(record.exc_info))
-        record.msg, record.args, record.exc_info = without_secrets(message), (), None
+            record.exc_text = scrubbed(logging.Formatter().formatException(record.exc_info))
+        record.msg, record.args, record.exc_info = scrubbed(message), (), None
         record.ids = dict(_ids.get())
         return True
 

@@ -6,7 +6,7 @@ from rest_framework.utils.urls import replace_query_param
 
 from yaoyao.accounts.retention import cursor_in
 from yaoyao.events import log
-from yaoyao.web.pagination import public
+from yaoyao.web.links import public
 from yaoyao.web.rest import Endpoint
 from yaoyao.web.schema import ErrorSerializer
 

@@ -1,7 +1,6 @@
 """What is right and wrong with a set-up. It migrates nothing, and changes no data."""
 
 import shutil
-import time
 import uuid
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -21,9 +20,8 @@ from runtimes.turns import worker
 from yaoyao.agents.actions.profiles import draft_profile, settings_from_environment
 from yaoyao.agents.models import DEFAULT_PROFILE, Profile
 from yaoyao.core.db import identity
-from yaoyao.core.errands import SWEEP_SECONDS
 from yaoyao.core.limits import MB
-from yaoyao.core.logs import without_secrets
+from yaoyao.core.logs import scrubbed
 from yaoyao.operations import databases, probes
 from yaoyao.startup import pending_migrations
 
@@ -66,7 +64,7 @@ def _run(subject: str, check: Check) -> Iterator[tuple[str, Finding]]:
         for finding in check():
             yield subject, finding
     except Exception as error:
-        yield subject, Finding("fault", without_secrets(" ".join(str(error).split()) or repr(error)))
+        yield subject, Finding("fault", scrubbed(" ".join(str(error).split()) or repr(error)))
 
 
 def _database() -> Iterator[Finding]:
@@ -121,7 +119,7 @@ def _secret_key() -> Iterator[Finding]:
 def _redis() -> Iterator[Finding]:
     probes.ask_redis()
     yield Finding("ok", "It answers")
-    if time.time() - (worker.last_sweep() or 0) > 6 * SWEEP_SECONDS:
+    if not worker.is_any_alive():
         yield Finding("fault", "No worker is using it. Start `yaoyao worker` with these same variables.")
 
 

@@ -1,16 +1,14 @@
 from typing import Any
-from urllib.parse import urlsplit
 
-from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
-from django.http import HttpRequest
 from django.utils.translation import gettext as _
 from rest_framework.pagination import CursorPagination
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from yaoyao.core.errors import Invalid
+from yaoyao.web.links import public
 
 
 class Cursor(CursorPagination):
@@ -34,13 +32,3 @@ class Cursor(CursorPagination):
     def get_paginated_response_schema(self, schema: dict[str, Any]) -> dict[str, Any]:
         link = {"type": "string", "format": "uri", "nullable": True}
         return {"type": "object", "required": ["results", "next"], "properties": {"results": schema, "next": link}}
-
-
-def public(url: str) -> str:
-    """The URL as a client outside any proxy must call it."""
-    parts = urlsplit(url)
-    return f"{settings.PUBLIC_URL}{parts.path}?{parts.query}" if settings.PUBLIC_URL else url
-
-
-def public_link(request: HttpRequest, path: str) -> str:
-    return f"{settings.PUBLIC_URL}{path}" if settings.PUBLIC_URL else request.build_absolute_uri(path)

@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 
 from artifacts.storage import Blob
 from runtimes.backends.a2a import parts, remote
-from runtimes.backends.a2a.errand import Errand
+from runtimes.backends.a2a.commission import Commission
 from runtimes.backends.base import (
     BackendError,
     Deed,
@@ -55,21 +55,21 @@ class A2aBackend:
         assert isinstance(opening, Prompt)
         if pending and not pending.task:
             raise interrupted()
-        errand = Errand(self.host, desk, _task_id(steps))
+        commission = Commission(self.host, desk, _task_id(steps))
         last = next(step for step in reversed(steps) if not isinstance(step, Sent | Words | Deed))
         question = last.call.id.partition(" ")[0] if isinstance(last, ToolResult) else None
         message = self._message(opening, last) if question or not pending else []
         patience = self.profile.first_token_seconds or limits.first_token_seconds
 
         def tick() -> None:
-            watch(errand.speech.text)
-            if time.monotonic() - errand.active_at > patience:
+            watch(commission.speech.text)
+            if time.monotonic() - commission.active_at > patience:
                 text = _("The agent of profile “{profile}” was silent for {seconds} seconds.")
-                failure = BackendError if errand.task.id or not errand.is_sent else InDoubt
+                failure = BackendError if commission.task.id or not commission.is_sent else InDoubt
                 raise failure(text.format(profile=self.profile.name, seconds=patience))
 
         try:
-            desk.serve(self._converse(errand, message, opening.outputs, question if pending else None), tick)
+            desk.serve(self._converse(commission, message, opening.outputs, question if pending else None), tick)
         except TurnOver:
             raise
         except TaskNotFoundError:
@@ -77,11 +77,11 @@ class A2aBackend:
             raise InDoubt(text.format(profile=self.profile.name)) from None
         except remote.FAULTS as error:
             failure = remote.explain(error, self.profile)
-            if isinstance(failure, Unavailable) and errand.is_sent and not errand.task.id:
+            if isinstance(failure, Unavailable) and commission.is_sent and not commission.task.id:
                 doubt = _("It is uncertain whether it got the task.")
                 failure = InDoubt(f"{failure.reason} {doubt}")
             raise failure from None
-        return self._reply(errand)
+        return self._reply(commission)
 
     def answer(self, prompt: Prompt, schema: dict[str, Any], watch: Watch) -> Reply:
         """It never leads, and is not pressed for a file: each further task would be more work elsewhere."""
@@ -126,35 +126,42 @@ class A2aBackend:
         return parts.to_parts(as_text(opening, opening.history), self.host.show(opening.inputs))
 
     async def _converse(
-        self, errand: Errand, message: list[types.Part], wanted: Sequence[str], answered: str | None
+        self, commission: Commission, message: list[types.Part], wanted: Sequence[str], answered: str | None
     ) -> None:
         """`answered` marks a question whose answer may not have arrived. It has not if the task still asks it."""
         async with remote.connected(self.profile) as agent:
             if answered:
-                await errand.ask_after(agent)
-            if message and answered in {None, errand.status_mark}:
-                await errand.send(agent, message)
-            if errand.is_at_work and not errand.task.id:
+                await commission.ask_after(agent)
+            if message and answered in {None, commission.status_mark}:
+                await commission.send(agent, message)
+            if commission.is_at_work and not commission.task.id:
                 raise ValueError("it sent neither a task nor a message")
-            await errand.follow(agent)
-            if errand.task.status.state == TaskState.TASK_STATE_COMPLETED:
-                pieces = parts.pieces_of(errand.task.artifacts, errand.task.status.message.parts, wanted)
-                errand.active_at = time.monotonic() + limits.archive_seconds
-                files, refused = await parts.archive([one for one in pieces if one.name], agent.http, errand.desk)
-                await errand.desk.ask(self._deliver, errand, files, refused, [one for one in pieces if not one.name])
+            await commission.follow(agent)
+            if commission.task.status.state == TaskState.TASK_STATE_COMPLETED:
+                pieces = parts.pieces_of(commission.task.artifacts, commission.task.status.message.parts, wanted)
+                commission.active_at = time.monotonic() + limits.archive_seconds
+                files, refused = await parts.archive([one for one in pieces if one.name], agent.http, commission.desk)
+                await commission.desk.ask(
+                    self._deliver, commission, files, refused, [one for one in pieces if not one.name]
+                )
 
-    def _deliver(self, errand: Errand, files: dict[str, Blob], refused: list[str], talk: list[parts.Piece]) -> None:
-        last_words = [*(parts.words_in(one.parts) for one in talk), parts.words_in(errand.task.status.message.parts)]
+    def _deliver(
+        self, commission: Commission, files: dict[str, Blob], refused: list[str], talk: list[parts.Piece]
+    ) -> None:
+        last_words = [
+            *(parts.words_in(one.parts) for one in talk),
+            parts.words_in(commission.task.status.message.parts),
+        ]
         # An agent that streams its answer usually ends with all of it again.
-        if any(last_words) and errand.speech.text not in "".join(last_words):
-            self.host.record(errand.speech.take())
+        if any(last_words) and commission.speech.text not in "".join(last_words):
+            self.host.record(commission.speech.take())
         if any(last_words):
-            errand.speech.take()
-            errand.speech.add("\n\n".join(dict.fromkeys(filter(None, last_words))))
+            commission.speech.take()
+            commission.speech.add("\n\n".join(dict.fromkeys(filter(None, last_words))))
         self.host.keep(files, refused)
 
-    def _reply(self, errand: Errand) -> Reply:
-        status, reply = errand.task.status, errand.speech.as_reply()
+    def _reply(self, commission: Commission) -> Reply:
+        status, reply = commission.task.status, commission.speech.as_reply()
         said = storable(parts.words_in(status.message.parts)).strip()
         names = {"profile": self.profile.name, "said": one_line(said, 300)}
         match status.state:
@@ -165,7 +172,7 @@ class A2aBackend:
                     "question": said[: limits.max_message_chars] or _("I need more to go on. What can you add?")
                 }
                 call = ToolCall(
-                    id=f"{errand.status_mark} {len(self.host.steps)}",
+                    id=f"{commission.status_mark} {len(self.host.steps)}",
                     name=AskUser.tool_name,
                     arguments=json.dumps(question),
                 )

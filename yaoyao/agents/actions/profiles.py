@@ -18,9 +18,9 @@ from yaoyao.agents.models import DEFAULT_PROFILE, Profile
 from yaoyao.agents.providers import COMPATIBLE, PROVIDERS
 from yaoyao.agents.serializers import ProfileSerializer, ProfileSettingsSerializer
 from yaoyao.agents.tools import Search
-from yaoyao.agents.validation import check_fields, validate
+from yaoyao.agents.validation import validate
 from yaoyao.core.actors import Actor
-from yaoyao.core.db import find, represent
+from yaoyao.core.db import check_fields, find, represent
 from yaoyao.core.errors import Forbidden, Invalid
 from yaoyao.events import log
 
@@ -70,8 +70,8 @@ def save_profile(
     **settings: Any,
 ) -> Profile:
     """Create or change a profile, as an admin or, with no actor, as the server."""
-    if actor and not actor.is_staff:
-        raise Forbidden(_("Only admins can set up models."))
+    if actor:
+        expect_admin(actor)
     everyone = lock_all()
     old = find(Profile.objects.all(), profile_id) if profile_id else None
     had_it = _holders(old, everyone) if old else set()
@@ -143,6 +143,11 @@ def reach_from(environ: Mapping[str, str]) -> dict[str, Any]:
     }
     given = {name: environ.get(f"YAOYAO_{name.upper()}", "").strip() for name in readers}
     return {name: readers[name](text) for name, text in given.items() if text}
+
+
+def expect_admin(actor: Actor) -> None:
+    if not actor.is_staff:
+        raise Forbidden(_("Only admins can set up models."))
 
 
 def _holders(profile: Profile, everyone: list[UUID]) -> set[UUID]:

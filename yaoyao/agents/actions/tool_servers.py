@@ -9,16 +9,16 @@ from django.utils.translation import gettext as _
 from yaoyao.accounts.access import lock
 from yaoyao.agents.models import Profile, ToolServer
 from yaoyao.agents.serializers import ToolServerSerializer
-from yaoyao.agents.validation import check_fields, validate_tool_server
+from yaoyao.agents.validation import validate_tool_server
 from yaoyao.core.actors import Actor
-from yaoyao.core.db import find, represent
+from yaoyao.core.db import check_fields, find, represent
 from yaoyao.core.errors import Forbidden, Invalid
 from yaoyao.events import log
 
 
 def draft_tool_server(actor: Actor, profile_id: UUID, server_id: UUID | None, **settings: Any) -> ToolServer:
     """The server as it would be with these settings: checked, but not saved. Permissions add to the saved ones."""
-    _expect_admin(actor)
+    expect_admin(actor)
     profile = find(Profile.objects.all(), profile_id)
     server = find(profile.tool_servers.all(), server_id) if server_id else ToolServer(profile=profile)
     old, chosen = copy(server), settings.pop("permissions", {})
@@ -46,13 +46,13 @@ def save_tool_server(actor: Actor, profile_id: UUID, server_id: UUID | None, **s
 
 @transaction.atomic
 def remove_tool_server(actor: Actor, profile_id: UUID, server_id: UUID) -> None:
-    _expect_admin(actor)
+    expect_admin(actor)
     lock(actor)
     server = find(ToolServer.objects.filter(profile=profile_id), server_id)
     log.record(replace(actor, kind="admin"), "tool_server.removed", {"id": server.id, "name": server.name}, log.STAFF)
     server.delete()
 
 
-def _expect_admin(actor: Actor) -> None:
+def expect_admin(actor: Actor) -> None:
     if not actor.is_staff:
         raise Forbidden(_("Only admins can set up tool servers."))

@@ -19,7 +19,7 @@ FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.1, 3.0
 _AT_WORK = {TaskState.TASK_STATE_UNSPECIFIED, TaskState.TASK_STATE_SUBMITTED, TaskState.TASK_STATE_WORKING}
 
 
-class Errand:
+class Commission:
     def __init__(self, host: Host, desk: Desk, task_id: str) -> None:
         self.host, self.desk = host, desk
         self.task = types.Task(id=task_id)

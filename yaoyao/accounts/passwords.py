@@ -1,0 +1,16 @@
+from django.contrib.auth import authenticate, update_session_auth_hash
+from django.http import HttpRequest
+from django.utils.translation import gettext as _
+
+from yaoyao.accounts.actions.users import change_password
+from yaoyao.accounts.models import User
+from yaoyao.core.errors import Invalid
+
+
+def change_own_password(request: HttpRequest, user: User, *, old_password: str, new_password: str) -> None:
+    """The session that asks, if it is one, stays signed in."""
+    if not authenticate(request, username=user.username, password=old_password):
+        raise Invalid(_("That is not your current password."), field="old_password")
+    change_password(user, new_password)
+    if request.session.session_key:
+        update_session_auth_hash(request, user)
