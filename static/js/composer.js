@@ -115,5 +115,7 @@ export function startComposer(topic) {
   if (draft.chosen) for (const field of settings) setValue(field, draft.chosen[field.name]);
   if ([...mode].some((one) => one.value === draft.mode && !one.disabled)) mode.value = draft.mode;
   changed();
+  // Until now, the browser would have put the message into the address.
+  send.disabled = false;
   if (matchMedia("(hover: hover)").matches) text.focus({ preventScroll: true });
 }

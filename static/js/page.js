@@ -78,6 +78,7 @@ document.addEventListener("keydown", ({ key }) => {
 document.addEventListener("submit", (event) => {
   const form = event.target;
   const button = event.submitter ?? form.querySelector("button");
+  // Such a form has the method "dialog", with which it does nothing until this has loaded.
   if (form.dataset.call) {
     event.preventDefault();
     perform(form, button, bodyOf(new FormData(form, event.submitter)));

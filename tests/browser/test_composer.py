@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.browser.conftest import LAN_NAME, send, sign_in
-from tests.support.model import http_error
+from tests.support.model import call, http_error
 from tests.support.services import free_port
 
 
@@ -77,3 +77,19 @@ def test_a_draft_outlasts_switches_and_reloads_and_a_failed_send_is_not_doubled(
     expect(box).to_have_value("")
     (sent,) = api.messages(text="Why?")
     assert ([one["path"] for one in sent["attachments"]], sent["quote"]) == (["a.txt"], api.replies()[1]["id"])
+
+
+def test_what_is_sent_before_the_scripts_have_loaded_is_kept(page, server, model):
+    api = server.start().api
+    model.will("Lead", call("ask_user", question="How long?"))
+    api.say("Write a report")
+    sign_in(page, server.url)
+    expect(page.get_by_label("Your answer")).to_be_visible()
+    page.route("**/*.js", lambda route: route.abort())
+    page.reload()
+    page.get_by_role("textbox", name="Message").fill("Private")
+    page.get_by_role("button", name="Send").click(force=True)
+    page.get_by_label("Your answer").fill("Short")
+    page.get_by_role("button", name="Answer").click()
+    expect(page.get_by_role("textbox", name="Message")).to_have_value("Private")
+    assert "?" not in page.url
