@@ -1,6 +1,9 @@
 import json
 
+import psycopg
+
 from tests.support.documents import word
+from tests.support.services import new_database
 
 
 def test_compose_needs_no_server_and_leaves_no_data(new_server, tmp_path):
@@ -18,3 +21,15 @@ def test_compose_refuses_too_much_text(server, tmp_path):
     refused = server.command("compose", "prd.md")
     assert (refused.returncode, refused.stdout) == (2, "")
     assert "YAOYAO_MAX_REQUIREMENTS_BYTES" in refused.stderr
+
+
+def test_compose_knows_the_keywords_of_a_server_on_postgresql(new_server, postgres, furnished_database, tmp_path):
+    new_server.variables["DATABASE_URL"] = url = new_database(postgres, like=furnished_database)
+    with psycopg.connect(url) as database:
+        database.execute(
+            'INSERT INTO staffing_keyword (id, created_at, "group", name, spellings) '
+            "VALUES (gen_random_uuid(), now(), 'database_complexity', 'dameng', '')"
+        )
+    (tmp_path / "prd.md").write_text("Keep it in Dameng")
+    (hit,) = json.loads(new_server.command("compose", "prd.md").stdout)["classification"]["hits"]
+    assert hit["keyword"] == "dameng"

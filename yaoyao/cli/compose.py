@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -45,7 +46,7 @@ def compose(file: Path, patterns: Path | None, as_json: bool) -> None:
 
 def _servers_classifier() -> Any:
     """With the admins' keywords, where there is a server. Otherwise no data folder is made."""
-    if not (datadir.location() / datadir.DATABASE).exists():
+    if not (os.environ.get("DATABASE_URL", "").strip() or (datadir.location() / datadir.DATABASE).exists()):
         settings.configure(USE_I18N=False)
         logging.getLogger("pypdf").setLevel(logging.CRITICAL)
         return None
