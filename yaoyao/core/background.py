@@ -69,4 +69,5 @@ def send_task(name: str, *args: str, countdown: float | None = None) -> None:
 def _send(name: str, args: tuple[str, ...], countdown: float | None) -> None:
     # The change is committed by now, so its caller must not be told that it failed.
     with ridden_out(f"The task {name}"):
-        app.send_task(name, args, countdown=countdown, ignore_result=True)
+        # A busy worker's task never ends, and would remember each one that it has sent.
+        app.send_task(name, args, countdown=countdown, ignore_result=True, add_to_parent=False)
