@@ -1,6 +1,7 @@
 PYTHON ?= python3
 HOST ?= 127.0.0.1
 PORT ?= 8000
+WHEEL ?= .tools/wheel
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 BIN := .venv/bin
 INSTALL := $(UV) pip install --quiet --compile-bytecode --python $(BIN)/python --constraints requirements.lock
@@ -8,7 +9,7 @@ INSTALL := $(UV) pip install --quiet --compile-bytecode --python $(BIN)/python -
 unexport PYTHONDONTWRITEBYTECODE
 PYTEST := $(BIN)/pytest -n 4 --dist worksteal
 
-.PHONY: run demo extras test test-system test-postgres test-all lint bench chaos pin lock hermes servers messages
+.PHONY: run demo extras test test-system test-postgres test-all lint bench chaos pin lock hermes servers wheel messages
 
 run: .venv/.run
 	$(BIN)/yaoyao serve --host $(HOST) --port $(PORT)
@@ -65,6 +66,12 @@ chaos: .venv/.dev
 	$(BIN)/python -m benchmarks.chaos cluster $(ARGS)
 	$(BIN)/python -m benchmarks.chaos embedded $(ARGS)
 	$(BIN)/python -m benchmarks.chaos full-disk --faults 10 $(ARGS)
+
+# Builds it, and installs it into a new environment in the folder WHEEL.
+wheel: | $(UV)
+	$(UV) venv --quiet --allow-existing --python $(PYTHON) $(WHEEL)
+	$(UV) build --quiet --out-dir $(WHEEL)/dist
+	$(UV) pip install --quiet --compile-bytecode --python $(WHEEL)/bin/python --constraints requirements.lock $(WHEEL)/dist/*.whl
 
 # What the tests need and Debian lacks: an S3 server, and Compose to read its file.
 servers: .tools/servers/bin/weed

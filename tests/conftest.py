@@ -12,6 +12,7 @@ import time_machine
 from django.core.cache import cache
 from django.core.handlers.wsgi import WSGIHandler
 from django.core.servers.basehttp import ThreadedWSGIServer, WSGIRequestHandler
+from django.db.backends.postgresql.operations import DatabaseOperations
 from django.db.models.signals import post_migrate
 from django.utils import timezone, translation
 from filelock import FileLock
@@ -37,6 +38,10 @@ settings.load_profile("seeded")
 # Every flush would make Django's permission rows again. No test needs them, since admins are superusers.
 post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
 gc.set_threshold(50_000)
+
+if POSTGRES:
+    # TRUNCATE makes new files for each table and index, which takes longer than most tests.
+    DatabaseOperations.sql_flush = lambda self, style, tables, **options: [f"DELETE FROM {one}" for one in tables]
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -239,7 +244,9 @@ def server(new_server, furnished_folder, request):
 
 
 @pytest.fixture
-def new_server(tmp_path, model):
+def new_server(tmp_path, model, request):
     """The real server in a process of its own, with no data and not yet started."""
     with Server(tmp_path / "data", may_fork=True, YAOYAO_MODEL="scripted", YAOYAO_MODEL_BASE_URL=model.url) as process:
+        if request.node.get_closest_marker("installed") and "INSTALLED_YAOYAO" in os.environ:
+            process.forks, process.executable = False, os.environ["INSTALLED_YAOYAO"]
         yield process

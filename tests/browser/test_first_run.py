@@ -1,10 +1,13 @@
 import signal
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.conftest import send
 from tests.support.model import assign, checked, finish, http_error, write
 from tests.support.rest import PASSWORD
+
+pytestmark = pytest.mark.installed
 
 REPORT = "# Costs\n\nHeat pumps are cheap to run."
 

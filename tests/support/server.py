@@ -13,14 +13,13 @@ import httpx2
 from tests.support.forks import Forked, run_forked
 from tests.support.rest import PASSWORD, Rest, eventually
 
-# CI points this at a wheel that is installed outside the checkout.
-YAOYAO = os.environ.get("INSTALLED_YAOYAO") or str(Path(sys.executable).with_name("yaoyao"))
+YAOYAO = str(Path(sys.executable).with_name("yaoyao"))
 MANAGE = Path(__file__).parents[2] / "manage.py"
 
 
 class Server:
     def __init__(self, folder, *, may_fork=False, **variables):
-        self.forks = may_fork and "INSTALLED_YAOYAO" not in os.environ
+        self.forks, self.executable = may_fork, YAOYAO
         self.folder = folder
         self.variables = variables
         self.log = folder.parent / "server.log"
@@ -52,7 +51,7 @@ class Server:
         arguments, options = list(map(str, arguments)), {"env": self.environment, "cwd": self.folder.parent}
         if self.forks:
             return run_forked(arguments, stdin, timeout, **options)
-        line = [YAOYAO, *arguments]
+        line = [self.executable, *arguments]
         return subprocess.run(line, input=stdin, timeout=timeout, capture_output=True, text=True, **options)
 
     def manage(self, *arguments):
@@ -74,7 +73,7 @@ class Server:
             if self.forks:
                 self.process = Forked(arguments, **options, streams=[os.devnull, self.log, self.log])
             else:
-                line = [*([sys.executable, *program] if program else [YAOYAO]), *arguments]
+                line = [*([sys.executable, *program] if program else [self.executable]), *arguments]
                 self.process = subprocess.Popen(line, stdin=subprocess.DEVNULL, stdout=log, stderr=log, **options)
 
     def announced(self, pattern):

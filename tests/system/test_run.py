@@ -12,6 +12,7 @@ from yaoyao.cli.inputs import read_criteria
 from yaoyao.core.errors import Invalid
 
 
+@pytest.mark.installed
 def test_run_delivers_verified_files(server, model, tmp_path):
     (tmp_path / "out/docs").mkdir(parents=True)
     (tmp_path / "out/docs/报告.md").write_text("mine")
