@@ -7,7 +7,7 @@ import pytest
 from django.db import IntegrityError
 
 from runtimes.tools import dispatch
-from runtimes.turns import scheduler
+from runtimes.turns import scheduler, voice
 from runtimes.turns.runner import Runner
 from runtimes.turns.sweep import sweep
 from runtimes.turns.transcript import Transcript
@@ -66,6 +66,17 @@ def test_a_worker_that_lost_its_lease_can_write_nothing(office, clock):
     with pytest.raises(TurnOver):
         scheduler.renew(stalled.actor, 0)
     assert use(successor, write("a.md", "mine"))["version"] == 1
+
+
+def test_a_worker_that_lost_its_lease_saves_no_more_of_its_stream(office, clock, monkeypatch):
+    monkeypatch.setattr(voice, "SAVE_SECONDS", 0)
+    office.say("write")
+    stalled = voice.Voice(office.claim().actor)
+    stalled.hear("In time")
+    clock.shift(31)
+    with pytest.raises(TurnOver):
+        stalled.hear("In time, and too late")
+    assert [reply["text"] for reply in office.replies()] == ["In time"]
 
 
 def test_a_slow_model_call_keeps_its_lease(office, model, limit):

@@ -108,7 +108,8 @@ def test_a_direct_chat_is_opened_once(office):
     assert office.replies(chat["default_topic"])[0]["author"]["name"] == "Writer"
 
 
-def test_stop_ends_a_streaming_reply_and_the_work_queued_behind_it(office, model):
+def test_stop_ends_a_streaming_reply_and_the_work_queued_behind_it(office, model, limit):
+    limit(lease_seconds=600)  # Renewing it would find the stop too.
     model.will("Lead", model.hold("Half a thought for @Writer"))
     office.say("first")
     with in_background(office.work):
