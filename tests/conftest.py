@@ -4,7 +4,6 @@ import shutil
 import subprocess
 import tempfile
 import threading
-from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -29,8 +28,6 @@ from yaoyao.core.limits import limits
 from yaoyao.demo.endpoint import ScriptedEndpoint
 
 POSTGRES = os.environ.get("TEST_DATABASE_URL")
-CASES_ON_EITHER_DATABASE = 2
-"""The further cases of a test make the same queries."""
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -47,13 +44,14 @@ if POSTGRES:
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """The marks by which the Makefile parts the suite."""
-    cases = Counter()
+    seen = set()
     for item in items:
         needs = set(item.fixturenames)
-        cases[item.function] += 1
         if needs & {"new_server", "postgres", "hermes"}:
             item.add_marker("system")
-        elif needs & {"db", "transactional_db"} and cases[item.function] <= CASES_ON_EITHER_DATABASE:
+        elif needs & {"db", "transactional_db"} and item.function not in seen:
+            # Its further cases make the same queries.
+            seen.add(item.function)
             item.add_marker("either_database")
     # Each full collection would walk all that has been imported.
     gc.freeze()

@@ -7,6 +7,8 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support.rest import PASSWORD
 
 CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
+# The same engine without the window around it, at two thirds of the CPU.
+SHELL = shutil.which("chromium-headless-shell") or CHROMIUM
 LAN_NAME = "yaoyao.test"
 # A spinner that is drawn without a GPU takes most of a core.
 DESKTOP = {"viewport": {"width": 1280, "height": 800}, "reduced_motion": "reduce"}
@@ -25,13 +27,14 @@ expect.set_options(timeout=20_000)
 
 
 @pytest.fixture
-def new_page():
+def new_page(request):
     """Each is another person's browser. None may have a script error, or break the content security policy."""
     if not CHROMIUM:
         pytest.skip("Chromium is not installed: put it on the PATH, or set CHROMIUM")
     errors = []
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
+        program = CHROMIUM if request.node.get_closest_marker("whole_browser") else SHELL
+        browser = playwright.chromium.launch(executable_path=program, args=FLAGS)
 
         def open_page(**options):
             page = browser.new_context(**{**DESKTOP, **options}).new_page()

@@ -1,5 +1,6 @@
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.conftest import PHONE, send, sign_in
@@ -50,6 +51,7 @@ def test_two_people_share_a_room_and_its_inbox_until_one_is_removed(page, new_pa
     assert bo.goto(f"{server.url}/topics/{api.topic}").status == 404
 
 
+@pytest.mark.whole_browser
 def test_a_finished_goal_is_announced_and_the_app_installs_and_opens_offline(new_page, server, model):
     api, page = server.start().api, new_page(permissions=["notifications"])
     sign_in(page, server.url)

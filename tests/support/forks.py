@@ -15,6 +15,8 @@ _context.set_forkserver_preload(
         *("django.db.models", "django.db.migrations", "django.template", "django.forms", "celery.app.base"),
         *("twisted.web.http", "twisted.internet.ssl", "markdown_it", "pytest", "mcp", "psycopg_pool", "redis.asyncio"),
         *("django.contrib.admin", "django.core.management.commands.migrate", "celery.worker", "cryptography.fernet"),
+        *("autobahn.twisted.websocket", "twisted.internet.asyncioreactor", "twisted.internet.endpoints", "hyperlink"),
+        *("jinja2", "requests", "rapidfuzz", "pathspec", "psutil", "filelock", "kombu.transport.redis", "cffi"),
     ]
 )
 

@@ -131,10 +131,11 @@ def test_no_page_and_no_admin_page_has_english_left(chinese, delivered, profile)
     paths += ["/agents", "/models", "/models/new", f"/models/{profile.id}", "/account", "/teams/new", "/patterns"]
     paths += ["/inbox", "/goals", "/search?q=报告", "/people", "/usage", "/nowhere", "/admin/"]
     paths += [f"/admin/accounts/user/{chinese.user.pk}/password/", "/admin/accounts/user/add/"]
-    for one in admin.site._registry:
-        listing = f"/admin/{one._meta.app_label}/{one._meta.model_name}/"
-        paths += [listing, *(f"{listing}{row.pk}/change/" for row in one.objects.all()[:1])]
     browser = chinese.browser()
+    request = browser.get("/admin/").wsgi_request
+    for one, its_admin in admin.site._registry.items():
+        listing = f"/admin/{one._meta.app_label}/{one._meta.model_name}/"
+        paths += [listing, *(f"{listing}{row.pk}/change/" for row in its_admin.get_queryset(request)[:1])]
     pages = {path: browser.get(path, HTTP_ACCEPT_LANGUAGE="zh-CN") for path in paths}
     assert [path for path, page in pages.items() if page.status_code != 200] == ["/nowhere"]
     left = {words: path for path, page in pages.items() for words in english_in(page.text)}
