@@ -1,16 +1,20 @@
+import sqlite3
 from datetime import timedelta
 from uuid import uuid4
 
 import pytest
+from django.db.utils import ConnectionHandler
 from django.utils import timezone
 
 from teams.goals.models import Assignment, Goal
 from teams.models import Turn
 from tests.support.model import assign, checked
+from yaoyao import services
 from yaoyao.accounts.models import Workspace
 from yaoyao.agents.models import Agent, Profile
 from yaoyao.core.db import reread
 from yaoyao.core.prepared import prepared
+from yaoyao.core.sqlite.base import MAX_IDLE_CONNECTIONS
 
 
 def test_reread_gives_what_the_orm_gives(office, model, configure):
@@ -47,3 +51,16 @@ def test_a_prepared_query_gives_what_its_queryset_gives_for_each_argument(office
 def test_a_query_that_alters_its_argument_cannot_be_prepared(db):
     with pytest.raises(AssertionError, match="does not reach the query"):
         prepared(lambda name: Agent.objects.filter(name=name + "!"))("Lead")
+
+
+def test_after_a_burst_of_requests_only_the_idle_connections_stay_open(tmp_path, django_db_blocker):
+    handler = ConnectionHandler({"default": services.sqlite(tmp_path / "burst.sqlite3")})
+    burst = [handler.create_connection("default") for _ in range(MAX_IDLE_CONNECTIONS + 3)]
+    with django_db_blocker.unblock():
+        opened = [one.cursor().connection for one in burst]
+    for one in burst:
+        one.close()
+    assert [one.execute("SELECT 1").fetchone() for one in opened[:-3]] == [(1,)] * MAX_IDLE_CONNECTIONS
+    for one in opened[-3:]:
+        with pytest.raises(sqlite3.ProgrammingError, match="closed"):
+            one.execute("SELECT 1")

@@ -7,7 +7,7 @@ Under ASGI each request has a new thread, and so a new connection, which costs m
 import os
 import sqlite3
 import threading
-from collections import defaultdict, deque
+from collections import defaultdict
 from typing import Any
 
 from django.db import OperationalError
@@ -16,7 +16,7 @@ from django.db.backends.sqlite3 import base
 MAX_IDLE_CONNECTIONS = 8
 
 _writer = threading.Lock()
-_idle: defaultdict[tuple[int, str], deque[sqlite3.Connection]] = defaultdict(lambda: deque(maxlen=MAX_IDLE_CONNECTIONS))
+_idle: defaultdict[tuple[int, str], list[sqlite3.Connection]] = defaultdict(list)
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
@@ -31,10 +31,11 @@ class DatabaseWrapper(base.DatabaseWrapper):
             return super().get_new_connection(conn_params)  # type: ignore[no-any-return]
 
     def _close(self) -> None:
-        if self.in_atomic_block or self.errors_occurred or self.connection.in_transaction:
-            super()._close()  # type: ignore[misc]
-        else:
+        is_sound = not (self.in_atomic_block or self.errors_occurred or self.connection.in_transaction)
+        if is_sound and len(self.pool) < MAX_IDLE_CONNECTIONS:
             self.pool.append(self.connection)
+        else:
+            super()._close()  # type: ignore[misc]
 
     def _start_transaction_under_autocommit(self) -> None:
         if not _writer.acquire(timeout=self.settings_dict["OPTIONS"]["timeout"]):
