@@ -10,6 +10,7 @@ from runtimes.turns import worker
 from teams.models import Topic, Turn
 from yaoyao.core.actors import Actor
 from yaoyao.core.limits import limits
+from yaoyao.core.outages import ridden_out
 
 
 @dataclass(frozen=True)
@@ -25,12 +26,13 @@ def waits_in(topic: Topic, reader: Actor) -> list[Wait]:
         return []
     running = list(Turn.objects.in_slots().select_related("agent"))
     visible = Topic.objects.visible_to(reader).select_related("team").in_bulk({turn.topic_id for turn in running})
+    lacks_workers = settings.SCALED_OUT and not _hears_a_worker()
 
     def explain(turn: Turn) -> Wait:
         name, profile = turn.agent.name, turn.agent.profile
         own = next((other for other in running if other.agent_id == turn.agent_id), None)
         on_profile = sum(other.agent.profile_id == profile.id for other in running)
-        if settings.SCALED_OUT and not worker.is_any_alive():
+        if lacks_workers:
             return Wait(turn, _("{name} waits for a worker, and none seems to be running").format(name=name))
         if turn.ready_at > timezone.now():
             return Wait(turn, _("{name} will try the model again").format(name=name))
@@ -46,3 +48,10 @@ def waits_in(topic: Topic, reader: Actor) -> list[Wait]:
         return Wait(turn, _("{name} is about to start").format(name=name))
 
     return [explain(turn) for turn in queued]
+
+
+def _hears_a_worker() -> bool:
+    """Pages open while Redis is away."""
+    with ridden_out("Asking after the workers"):
+        return worker.is_any_alive()
+    return False

@@ -6,6 +6,7 @@ import pytest
 from runtimes.turns import scheduler, worker
 from runtimes.turns.ordering import Entry, Priority, startable
 from runtimes.turns.runner import Runner
+from tests.support.services import free_port
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
 WORKSPACE = uuid4()
@@ -74,3 +75,11 @@ def test_a_queued_turn_says_when_no_worker_is_running(office, settings):
     assert reason() == "Lead waits for a worker, and none seems to be running"
     worker._sweep()
     assert reason() == "Lead is about to start"
+
+
+def test_a_page_with_a_queued_turn_opens_while_redis_is_away(office, settings):
+    office.say("Hello")
+    browser, nobody = office.browser(), f"redis://127.0.0.1:{free_port()}"
+    settings.SCALED_OUT = True
+    settings.CACHES = {"default": {"BACKEND": "django.core.cache.backends.redis.RedisCache", "LOCATION": nobody}}
+    assert "Lead waits for a worker" in browser.get(f"/topics/{office.topic}").text
