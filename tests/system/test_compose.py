@@ -33,3 +33,12 @@ def test_compose_knows_the_keywords_of_a_server_on_postgresql(new_server, postgr
     (tmp_path / "prd.md").write_text("Keep it in Dameng")
     (hit,) = json.loads(new_server.command("compose", "prd.md").stdout)["classification"]["hits"]
     assert hit["keyword"] == "dameng"
+
+
+def test_compose_leaves_the_database_of_another_project_alone(new_server, postgres, tmp_path):
+    new_server.variables["DATABASE_URL"] = url = new_database(postgres)
+    (tmp_path / "prd.md").write_text("It needs Kubernetes")
+    (hit,) = json.loads(new_server.command("compose", "prd.md").stdout)["classification"]["hits"]
+    assert hit["keyword"] == "kubernetes"
+    with psycopg.connect(url) as database:
+        assert database.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'public'").fetchall() == []

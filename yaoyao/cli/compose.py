@@ -10,6 +10,7 @@ from typing import Any
 import click
 from django.conf import settings
 from django.core.files import File
+from django.db import connection
 
 from yaoyao import startup
 from yaoyao.cli.inputs import A_FILE, read_patterns
@@ -50,10 +51,12 @@ def _servers_classifier() -> Any:
         settings.configure(USE_I18N=False)
         logging.getLogger("pypdf").setLevel(logging.CRITICAL)
         return None
-    startup.set_up_django()
+    startup.load_django()
+    from teams.staffing.models import Keyword
     from teams.staffing.proposals import classifier
 
-    return classifier()
+    # In another project's shell, DATABASE_URL is that project's. So nothing is migrated.
+    return classifier() if Keyword._meta.db_table in connection.introspection.table_names() else None
 
 
 def _summary(classification: dict[str, Any], composition: dict[str, Any]) -> str:
