@@ -8,7 +8,7 @@ from tests.support.rest import PASSWORD
 
 CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
 # The same engine without the window around it, at two thirds of the CPU.
-SHELL = shutil.which("chromium-headless-shell") or CHROMIUM
+SHELL = os.environ.get("CHROMIUM") or shutil.which("chromium-headless-shell") or CHROMIUM
 LAN_NAME = "yaoyao.test"
 # A spinner that is drawn without a GPU takes most of a core.
 DESKTOP = {"viewport": {"width": 1280, "height": 800}, "reduced_motion": "reduce"}
