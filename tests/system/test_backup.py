@@ -104,6 +104,12 @@ def test_data_is_replaced_only_when_asked_and_a_lost_file_is_told(server, backup
     assert (restored.returncode, "It lacks 1 more" in restored.stderr) == (0, True)
 
 
+def test_a_backup_of_the_wrong_folder_names_where_it_looked(new_server, tmp_path):
+    refusal = new_server.command("backup", "nothing.zip")
+    assert (refusal.returncode, f"nothing to back up in {new_server.folder}" in refusal.stderr) == (2, True)
+    assert not (tmp_path / "nothing.zip").exists()
+
+
 def test_a_backup_under_the_wrong_secret_key_says_so(new_server):
     shutil.copytree(min(FOLDERS.iterdir()), new_server.folder, ignore=shutil.ignore_patterns("secret.key"))
     keyless = new_server.command("backup", "keyless.zip")

@@ -34,7 +34,7 @@ def backup(file: Path, replace: bool) -> None:
     try:
         manifest, flaws = back_up(file.resolve())
     except (FileNotFoundError, PermissionError) as error:
-        raise Invalid(f"{file} cannot be written: {error}") from None
+        raise Invalid(f"{file} cannot be written: {error.strerror}.") from None
     click.echo(f"Saved {file}, with {_files(manifest.sha256)}. It holds the secret key, so keep it private.")
     if flaws:
         raise SystemExit("\n".join(flaws))

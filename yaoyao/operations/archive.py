@@ -63,6 +63,7 @@ def verified(file: IO[bytes]) -> Iterator[tuple[ZipFile, Manifest]]:
     except (BadZipFile, KeyError, EOFError, OSError, RuntimeError, ValueError, zlib.error) as error:
         if is_outage(error):
             raise
-        raise Damaged(why=str(error).strip("\"'") or "it is cut off") from None
+        why = error.args[0] if isinstance(error, KeyError) else str(error)
+        raise Damaged(why=why or "it is cut off") from None
     with archive:
         yield archive, manifest

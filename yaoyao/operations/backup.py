@@ -25,7 +25,8 @@ FILES_NAMED = 20
 def back_up(target: Path) -> tuple[Manifest, list[str]]:
     """Also gives its flaws. One that has any is better than none, but takes no other's place."""
     if not databases.holds_data():
-        raise Conflict("There is nothing to back up here. Give this command the same variables as the server.")
+        where = connection.settings_dict["NAME"]
+        raise Conflict(f"There is nothing to back up in {where}. Give this command the same variables as the server.")
     with (
         TemporaryDirectory(dir=target.parent, prefix=".yaoyao-") as name,
         datadir.replacing(target) as file,
