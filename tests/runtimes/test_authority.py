@@ -11,15 +11,10 @@ from teams.actions import turns
 from teams.goals.actions.authority import change_profile
 from teams.models import Turn
 from tests.support.model import assign, call, checked, http_error, meanwhile, write
-from tests.support.office import Office, use
+from tests.support.office import use
 from yaoyao.agents.actions.agents import update_agent
 from yaoyao.agents.models import Agent, Profile
 from yaoyao.events.models import Event, Receipt
-
-
-@pytest.fixture
-def boss(profile):
-    return Office("boss", is_admin=True)
 
 
 @pytest.fixture
@@ -267,7 +262,7 @@ def test_an_admin_grants_and_revokes_a_users_profiles_and_the_audit_trail_shows_
     assert [(one.type, one.actor_name, str(one.turn_id)) for one in trail("actor_kind=agent&type=agent.created")] == [
         ("agent.created", "Lead", turn["id"])
     ]
-    assert [one.actor_name for one in trail("actor_kind=admin&type=profile.removed")] == ["boss"]
+    assert [one.actor_name for one in trail("actor_kind=admin&type=profile.removed")] == ["bea"]
     permit(office, "Writer", True)
     assert "can_manage_team: False → True" in browser.get("/admin/events/auditentry/").text
     entry = f"/admin/events/auditentry/{trail('')[0].pk}"

@@ -7,7 +7,6 @@ import pytest
 
 from runtimes.backends.loops import LoopWatch
 from runtimes.backends.reasoning import split_reasoning, visible_so_far
-from runtimes.turns.sweep import sweep
 from tests.support.model import assign, call, checked, finish, http_error, recording, write
 from yaoyao.demo.endpoint import Call, Raw, Say
 
@@ -17,12 +16,6 @@ def reply_to_hello(office):
     office.work()
     (reply,) = office.replies()
     return reply
-
-
-def wait(office, clock, seconds):
-    clock.shift(seconds)
-    sweep()
-    office.work()
 
 
 def test_a_recorded_chinese_reply_and_its_usage(office, model):
@@ -148,9 +141,9 @@ def test_a_rate_limit_parks_the_turn_for_as_long_as_it_says_and_costs_no_attempt
     model.will("Writer", write("a.md", "text"), http_error(429, headers={"Retry-After": "40"}), "Done")
     office.deliver("Report", checked("a.md"))
     office.work()
-    wait(office, clock, 30)
+    office.wait(clock, 30)
     assert (office.turns()[1]["state"], len(model.asked("Writer"))) == ("queued", 2)
-    wait(office, clock, 11)
+    office.wait(clock, 11)
     goal = office.goal()
     assert (goal["status"], goal["assignments"][0]["attempts"], office.files()) == ("completed", 1, [("a.md", 1)])
 
@@ -178,7 +171,7 @@ def test_a_server_error_is_retried_a_few_times(office, model, clock):
     model.always("Lead", http_error(503))
     office.say("Hello")
     for _pause in range(6):
-        wait(office, clock, 10)
+        office.wait(clock, 10)
     assert (len(model.requests), office.replies()[0]["status"]) == (4, "failed")
 
 
@@ -188,7 +181,7 @@ def test_a_reply_that_breaks_off_is_asked_for_again_and_appears_once(office, mod
     model.will("Lead", half, "The whole reply")
     office.say("Hello")
     office.work()
-    wait(office, clock, 5)
+    office.wait(clock, 5)
     assert [(reply["text"], reply["status"]) for reply in office.replies()] == [("The whole reply", "complete")]
 
 
@@ -218,7 +211,7 @@ def test_a_reply_that_loops_is_cut_off_and_asked_for_again(office, model, clock)
     model.will("Lead", Say(chain(["热泵"], repeat("它很节能，也很环保。", 5000))), "A short reply")
     office.say("Hello")
     office.work()
-    wait(office, clock, 5)
+    office.wait(clock, 5)
     assert [(reply["text"], reply["status"]) for reply in office.replies()] == [("A short reply", "complete")]
 
 

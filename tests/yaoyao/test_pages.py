@@ -5,7 +5,6 @@ from django.contrib import admin
 from django.test import Client
 
 from tests.support.model import assign, call, checked, http_error, write
-from tests.support.office import Office
 from tests.support.rest import PASSWORD
 from yaoyao.accounts.actions.users import setup_token
 from yaoyao.accounts.models import User
@@ -13,11 +12,6 @@ from yaoyao.agents.models import Profile
 from yaoyao.events.models import Event
 
 HOSTILE = "<b onclick=x>{0}{{y}}"
-
-
-@pytest.fixture
-def boss(profile):
-    return Office("boss", is_admin=True)
 
 
 def test_the_set_up_link_works_once_and_nothing_else_makes_an_admin(transactional_db, clock):
@@ -116,7 +110,7 @@ def test_admin_changes_go_through_the_actions(office, boss, profile):
     assert "mentions everyone" in refused
     assert "Kept" in refused
     assert browser.post(path, {"name": "Author", "profile": profile.id}).status_code == 302
-    assert Event.objects.filter(type="agent.updated").values_list("actor_kind", "actor_name").get() == ("admin", "boss")
+    assert Event.objects.filter(type="agent.updated").values_list("actor_kind", "actor_name").get() == ("admin", "bea")
 
     team = {"workspace": office.actor.workspace_id, "name": "By admin", "lead": writer}
     assert browser.post("/admin/teams/team/add/", {**team, "members": list(office.agents.values())}).status_code == 302

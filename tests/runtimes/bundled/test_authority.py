@@ -12,18 +12,13 @@ from runtimes.protocol import pairing
 from teams.goals.actions.authority import change_profile
 from teams.models import Turn
 from tests.support.model import assign, call, checked, finish, write
-from tests.support.office import Office, use
+from tests.support.office import use
 from tests.support.rest import DEPLOYMENTS, deployment_body
 from yaoyao.accounts.access import admin as as_admin
 from yaoyao.accounts.actions.users import set_monthly_budget
 from yaoyao.agents.actions.profiles import save_profile
 
 REQUEST = "Write an article on heat pumps"
-
-
-@pytest.fixture
-def boss(profile):
-    return Office("boss", is_admin=True)
 
 
 def test_a_deployment_uses_only_profiles_that_its_workspace_was_granted(office, boss, profile, model):
