@@ -50,6 +50,7 @@ messages: .venv/.dev
 	msgfmt --check --statistics --output-file $(CATALOG).mo $(CATALOG).po
 
 bench: .venv/.dev hermes
+	$(BIN)/python -m benchmarks.verdicts
 	$(BIN)/python -m benchmarks.startup
 	$(BIN)/python -m benchmarks.graphs
 	$(BIN)/python -m benchmarks.chain

@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from artifacts.models import Artifact, Tree
+from artifacts.paths import PATCH_PATH, BadPath
 from artifacts.serializers import ArtifactSerializer
 from artifacts.storage import Blob
 from yaoyao.core.actors import Actor
@@ -46,6 +47,8 @@ def current_version(tree: Tree, path: str) -> Artifact:
 
 def add_version(actor: Actor, tree: Tree, path: str, blob: Blob | None, *, seen: Container[str] = ()) -> Artifact:
     """Write the blob at the path; no blob deletes it. An agent replaces only its own versions, or ones it has seen."""
+    if blob and actor.turn_id and path.startswith(f"{PATCH_PATH}/"):
+        raise BadPath(_("{path} is the name of the server's patch, and cannot be a folder.").format(path=PATCH_PATH))
     last = last_version(tree, path)
     if last is None or last.deleted:
         if blob is None:

@@ -32,6 +32,10 @@ def from_text(path: str, text: str, picture_at: Callable[[str], bytes]) -> bytes
     return storable(text).encode()
 
 
+def takes_text(path: str) -> bool:
+    return suffix_of(path) not in BINARY_SUFFIXES - {".docx", ".xlsx"}
+
+
 def from_rows(path: str, rows: Iterable[Sequence[object]]) -> bytes:
     from artifacts.formats import excel
 

@@ -14,11 +14,13 @@ from artifacts.formats import NoTextLayer, Unreadable, opening, patches, zips
 from artifacts.formats import text as formats
 from artifacts.formats.text import IMAGE_SUFFIXES, NotText
 from artifacts.models import Artifact
+from artifacts.placeholders import holds_only_placeholders
 from artifacts.storage import open_blob
 from artifacts.tables import reading
 from artifacts.tables.layout import Table
 from yaoyao.core.joining import unstopped
 from yaoyao.core.limits import LimitExceeded
+from yaoyao.core.text import count_words
 
 # fmt: off
 SOURCE_SUFFIXES = frozenset({
@@ -59,10 +61,16 @@ class Document:
             return None
 
     @cached_property
+    def word_count(self) -> int:
+        return count_words(self.text or "")
+
+    @cached_property
     def problem(self) -> str:
         """Why this is no valid deliverable, or "" if it is one."""
         if not self.artifact.size_bytes or (self.text is not None and not self.text.strip("\u200b \t\r\n\u3000\xa0")):
             return _("{path} is blank").format(path=self.path)
+        if self.text and holds_only_placeholders(self.text, has_headings=self.artifact.suffix not in SOURCE_SUFFIXES):
+            return _("{path} holds only a placeholder").format(path=self.path)
         try:
             self._open_as_its_type()
         except CANNOT_READ as refusal:

@@ -11,6 +11,8 @@ from yaoyao.core.errors import Invalid
 from yaoyao.core.text import one_line
 
 MAX_LENGTH = 255
+PATCH_PATH = "changes.patch"
+"""Where the server puts the patch that it builds."""
 
 
 class BadPath(Invalid):

@@ -9,9 +9,9 @@ import posixpath
 import shutil
 import subprocess
 import tarfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -27,7 +27,7 @@ from artifacts.models import Artifact
 from artifacts.storage import Blob, open_blob, store
 from yaoyao.core import pulse
 from yaoyao.core.errors import Conflict
-from yaoyao.core.limits import LimitExceeded, limits
+from yaoyao.core.limits import MB, LimitExceeded, limits
 from yaoyao.core.processes import supervise
 from yaoyao.core.text import one_line, storable
 
@@ -51,6 +51,22 @@ if [ "$2" ]; then
 fi
 exit $code
 """
+# As above, but what comes back is the recorder's report and the XML files that the command wrote.
+_RECORDING_SCRIPT = """
+tar -xf - || exit
+touch -d '1 second ago' /tmp/.began
+find . -name '*.xml' -exec touch -d '1 minute ago' {} +
+echo started
+sh -c "$1" </dev/null >&2
+code=$?
+find /work /tmp -type f '(' -name '*.xml' -o -path "$2" ')' -newer /tmp/.began -size -20M -print0 2>/dev/null |
+  tar -cPf - --null -T - 2>/dev/null
+exit $code
+"""
+_RECORDER_FOLDER = "/opt/recorder"
+OUTPUT = "output"
+"""Among a run's reports, all that the command printed."""
+MAX_REPORT_BYTES = 50 * MB
 
 
 class NoSandbox(Conflict):
@@ -66,6 +82,7 @@ class Run:
     changes: dict[str, Blob | None] = field(default_factory=dict)
     """None for a file that it deleted."""
     not_kept: list[str] = field(default_factory=list)
+    reports: dict[str, str] = field(default_factory=dict)
 
 
 def problem() -> str:
@@ -79,20 +96,39 @@ def run(command: str, files: Sequence[Artifact], environment: Sequence[str] = ()
     """`environment` lists folders to mount read-only. Their `bin` folders come first on the PATH."""
     if why := problem():
         raise NoSandbox(why)
-    return _run(command, files, environment, keep_changes)
+    arguments = [*_confinement(environment), "sh", "-c", _SCRIPT, "sh", command, "keep" * keep_changes]
+    return _run(arguments, files, lambda ran, taken, log: _with_changes(ran, taken, files) if keep_changes else ran)
+
+
+def run_recorded(
+    command: str, files: Sequence[Artifact], environment: Sequence[str], recorder: Path, report: str
+) -> Run:
+    """Run it with `recorder` loaded into every Python. No change is kept, but the reports that it writes are read."""
+    if why := problem():
+        raise NoSandbox(why)
+    with recorder.open("rb") as source:
+        mount = ["--perms", "0444", "--ro-bind-data", str(source.fileno()), f"{_RECORDER_FOLDER}/sitecustomize.py"]
+        # A command that sets a path of its own would drop the recorder.
+        command = command.replace("PYTHONPATH=", f"PYTHONPATH={_RECORDER_FOLDER}:")
+        script = ["sh", "-c", _RECORDING_SCRIPT, "sh", command, report]
+        return _run([*_confinement(environment, mount), *script], files, _with_reports, [source.fileno()])
 
 
 @cache
 def _trial(program: str) -> str:
     try:
-        _run("true", [], [], False)
+        _run([*_confinement([]), "sh", "-c", _SCRIPT, "sh", "true"], [], lambda ran, taken, log: ran)
     except (NoSandbox, OSError) as error:
         return str(error)
     return ""
 
 
-def _run(command: str, files: Sequence[Artifact], environment: Sequence[str], keep_changes: bool) -> Run:
-    arguments = [*_confinement(environment), "sh", "-c", _SCRIPT, "sh", command, "keep" * keep_changes]
+def _run(
+    arguments: list[str],
+    files: Sequence[Artifact],
+    read_back: Callable[[Run, IO[bytes], IO[bytes]], Run],
+    descriptors: Sequence[int] = (),
+) -> Run:
     # Root would own the sandbox's device files, and no limit on processes applies to it.
     user = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
     with _packed(files) as given, TemporaryFile() as taken, _log() as log:
@@ -100,13 +136,14 @@ def _run(command: str, files: Sequence[Artifact], environment: Sequence[str], ke
         def limit_output() -> None:
             limits.enforce("max_command_output_bytes", os.fstat(log.fileno()).st_size, _("It printed too many bytes"))
 
-        child = subprocess.Popen(arguments, stdin=given, stdout=taken, stderr=log, env={}, cwd="/", **user)  # type: ignore[call-overload]
+        streams = {"stdin": given, "stdout": taken, "stderr": log, "pass_fds": descriptors}
+        child = subprocess.Popen(arguments, env={}, cwd="/", **streams, **user)  # type: ignore[call-overload]
         try:
             code = supervise(child, limit_output)
             taken.seek(0)
             if taken.read(len(_STARTED)) != _STARTED:
                 raise NoSandbox(_("The sandbox could not start: {why}").format(why=one_line(_shown(log), 300)))
-            return Run(code, _shown(log), "", *(_changes(taken, files) if keep_changes else ({}, [])))
+            return read_back(Run(code, _shown(log)), taken, log)
         except LimitExceeded as excess:
             return Run(None, _shown(log), str(excess))
 
@@ -134,12 +171,15 @@ def ceilings() -> list[str]:
     ]
 
 
-def _confinement(environment: Sequence[str]) -> list[str]:
+def _confinement(environment: Sequence[str], recorder_mount: Sequence[str] = ()) -> list[str]:
     search_path = ":".join([*(f"{folder}/bin" for folder in environment), *SYSTEM_PATH])
     # Tests must import the changed code, even if the environment has the project installed.
     variables = {"PATH": search_path, "PYTHONPATH": "/work/src:/work", "HOME": "/tmp", "LANG": "C.UTF-8"}
+    if recorder_mount:
+        variables["PYTHONPATH"] = f"{_RECORDER_FOLDER}:{variables['PYTHONPATH']}"
     return [
         *walls(environment, ("/work", "/tmp", "/dev/shm")),
+        *recorder_mount,
         *("--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/work"),
         *(word for variable in variables.items() for word in ("--setenv", *variable)),
         *(*ceilings(), "nice"),
@@ -181,7 +221,17 @@ def _shown(log: IO[bytes]) -> str:
     return storable(shown.decode(errors="replace")).strip()
 
 
-def _changes(taken: IO[bytes], files: Sequence[Artifact]) -> tuple[dict[str, Blob | None], list[str]]:
+def _with_reports(ran: Run, taken: IO[bytes], log: IO[bytes]) -> Run:
+    reports, room = {OUTPUT: os.pread(log.fileno(), limits.max_command_output_bytes, 0)}, MAX_REPORT_BYTES
+    with suppress(tarfile.TarError), tarfile.open(fileobj=taken, mode="r:") as archive:
+        for entry in archive:
+            pulse.beat()
+            if entry.isfile() and (room := room - entry.size) >= 0:
+                reports[entry.name] = archive.extractfile(entry).read()  # type: ignore[union-attr]
+    return replace(ran, reports={name: content.decode(errors="replace") for name, content in reports.items()})
+
+
+def _with_changes(ran: Run, taken: IO[bytes], files: Sequence[Artifact]) -> Run:
     # The files that a broken stream lacks were not deleted.
     if os.pread(taken.fileno(), len(_PACKED), os.fstat(taken.fileno()).st_size - len(_PACKED)) != _PACKED:
         raise limits.exceeded("max_command_disk_bytes", _("Its files could not be read back"))
@@ -200,7 +250,7 @@ def _changes(taken: IO[bytes], files: Sequence[Artifact]) -> tuple[dict[str, Blo
                     changes[path] = store(content)
     except tarfile.TarError:
         raise limits.exceeded("max_command_disk_bytes", _("Its files could not be read back")) from None
-    return changes, not_kept
+    return replace(ran, changes=changes, not_kept=not_kept)
 
 
 def _kept(archive: tarfile.TarFile, before: dict[str, Artifact]) -> tuple[dict[str, tarfile.TarInfo], list[str]]:

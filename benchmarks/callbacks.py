@@ -87,7 +87,7 @@ def main() -> None:
 
             def deploy(task: str) -> Run:
                 count = len(runtime.runs)
-                server.api.deploy(task_id=task, criteria=[checked("large.bin")])
+                server.api.deploy(task_id=task, criteria=[checked("large.bin")], review=False)
                 return eventually(lambda: runtime.runs[count:])[0]
 
             run = deploy("callbacks")

@@ -98,7 +98,8 @@ class Yaoyao:
         """The clock runs from the lead's plan leaving the model to the last acceptance. The CPU is the whole goal's."""
         self.api.topic = self.api.new_topic()
         before = self._cpu()
-        self.api.deliver("Run the plan", checked("*.md", min_count=len(plan)))
+        # The peers review nothing.
+        self.api.deliver("Run the plan", checked("*.md", min_count=len(plan)), review=False)
         # Polling the server meanwhile would be load of the benchmark's own making.
         while not self.script.is_finished:
             time.sleep(0.05)

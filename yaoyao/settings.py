@@ -98,6 +98,7 @@ INSTALLED_APPS = [
     "artifacts",
     "teams",
     "teams.staffing",
+    "teams.reviews",
     "teams.goals",
     "runtimes.turns",
     "runtimes.manager",

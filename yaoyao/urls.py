@@ -14,6 +14,7 @@ from teams.goals import api as goals_api
 from teams.goals import views as goals
 from teams.overview import api as overview_api
 from teams.overview import views as overview
+from teams.reviews import api as reviews_api
 from teams.staffing import api as staffing_api
 from teams.staffing import views as staffing
 from teams.views import chat, sidebar, usage
@@ -44,6 +45,7 @@ api.register("messages", teams_api.Messages)
 api.register("approvals", teams_api.Approvals)
 api.register("goals", goals_api.Goals)
 api.register("goals/<uuid:goal_id>/verdicts", goals_api.Verdicts)
+api.register("goals/<uuid:goal_id>/reviews", reviews_api.Reviews)
 api.register("assignments", goals_api.Assignments)
 api.register("artifacts", artifacts_api.Artifacts)
 api.register("compositions", staffing_api.Compositions, basename="composition")
@@ -70,6 +72,7 @@ urlpatterns = [
     path("service-worker.js", installing.service_worker, name="service-worker"),
     path("offline", installing.offline, name="offline"),
     path("models", agents.profiles, name="profiles"),
+    path("models/reviewer", agents.choose_reviewer, name="reviewer"),
     path("models/new", agents.edit_profile, name="new-profile"),
     path("models/<uuid:profile_id>", agents.edit_profile, name="profile"),
     path("models/new/program", agents.edit_profile, {"kind": "acp"}, name="new-program"),
@@ -101,6 +104,7 @@ urlpatterns = [
     path("messages/<uuid:message_id>", chat.message, name="message"),
     path("turns/<uuid:turn_id>", chat.steps, name="steps"),
     path("goals/<uuid:goal_id>/criteria", goals.edit_criteria, name="criteria"),
+    path("criteria", goals.draft_criteria, name="draft-criteria"),
     path("files/<uuid:artifact_id>", artifacts.preview, name="preview"),
     path("files/<uuid:artifact_id>/embedded", artifacts.embedded, name="embedded"),
     path("admin/", admin.site.urls),
@@ -115,6 +119,7 @@ urlpatterns = [
     path("api/v1/search", overview_api.Overview.as_view({"get": "search"})),
     path("api/v1/usage", goals_api.MonthlySpending.as_view({"get": "retrieve"})),
     path("api/v1/usage/budget", goals_api.MonthlySpending.as_view({"put": "update"})),
+    path("api/v1/reviewer", reviews_api.Reviewer.as_view({"get": "retrieve", "put": "update"})),
     path("api/v1/events", events_api.Events.as_view({"get": "since"})),
     path("api/v1/agents/<uuid:id>/chat", teams_api.Teams.as_view({"post": "direct_chat"})),
     path("api/v1/teams/from-requirements", staffing_api.Compositions.as_view({"post": "form_team"})),

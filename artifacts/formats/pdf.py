@@ -19,3 +19,8 @@ def read(path: str, file: IO[bytes]) -> Iterator[str]:
             yield f"{text.rstrip()}\n"
     if not has_text:
         raise NoTextLayer(_("{path} has no text in it. If it is a scan, run it through OCR first").format(path=path))
+
+
+def count_pages(path: str, file: IO[bytes]) -> int:
+    with opening(path, "PDF"):
+        return len(PdfReader(file).pages)

@@ -24,6 +24,13 @@ def read(path: str, file: IO[bytes]) -> Iterator[str]:
             yield f"{_table(block) if block.tag == _TABLE else _paragraph(block, styles)}\n\n"
 
 
+def count_breaks_and_pictures(path: str, file: IO[bytes]) -> tuple[int, int]:
+    """What takes up pages without being text."""
+    with opening(path, "Word"):
+        body = docx.Document(file).element.body
+        return len(body.xpath('.//w:br[@w:type="page"] | .//w:pageBreakBefore')), len(body.xpath(".//w:drawing"))
+
+
 def _spell_out_links(document: Any) -> None:
     for link in document.element.body.xpath(".//w:hyperlink[@r:id]"):
         runs = list(_children(link, _RUN))

@@ -6,7 +6,7 @@ import threading
 from collections import Counter
 from dataclasses import dataclass
 
-from tests.support.model import assign, call, checked, finish, opinion, write
+from tests.support.model import assign, call, checked, finish, opinion, passing, write
 from yaoyao.demo.endpoint import Call, Request, Say, typed
 
 MODES = ("team", "sub_agile", "swarm")
@@ -76,6 +76,8 @@ class Script:
 def _calls(job: Job, request: Request) -> list[Call]:
     if "Hello from" in request.task:
         return []
+    if "submit_review" in request.tools:
+        return [passing(request)]
     if "give_opinion" in request.tools:
         return [opinion()]
     if request.agent in PLANNERS:

@@ -19,11 +19,12 @@ from runtimes.protocol.events import StatusChanged
 from runtimes.protocol.plans import Answer, Create
 from runtimes.turns import prompts
 from teams.actions import questions
-from teams.goals import criteria as rules
 from teams.goals.actions import chat, start, state
 from teams.goals.actions.advance import advance
 from teams.goals.models import Goal
 from teams.models import Approval, Turn
+from teams.reviews import criteria as rules
+from teams.reviews.models import Criterion
 from yaoyao.accounts.access import lock
 from yaoyao.accounts.models import Workspace
 from yaoyao.core.actors import Actor
@@ -63,7 +64,7 @@ def set_up(job_id: UUID, attachments: Mapping[str, Blob], earlier: Mapping[str, 
         manager,
         topic,
         prompts.render("objective", {"plan": plan, "earlier": list(earlier)[: prompts.MAX_LISTED]}),
-        rules.written(drafts, "person"),
+        rules.written(drafts, Criterion.Author.PERSON),
         mode=job.kind,
         is_hosted=True,
         expects=plan.expects,

@@ -3,16 +3,18 @@
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from artifacts.checks import Check
 from runtimes.bundled import crew
 from runtimes.bundled.conductor import Hosted, tell
 from runtimes.bundled.models import Job
 from runtimes.turns import prompts
-from teams.goals import criteria as rules
-from teams.goals.actions import plan, review, state
+from teams.goals.actions import assignments, plan, state
 from teams.goals.actions.advance import start_ready_work
 from teams.goals.judge import Halt
 from teams.goals.models import Assignment, Goal
 from teams.models import Turn
+from teams.reviews import criteria as rules
+from teams.reviews.models import Criterion
 from teams.staffing.proposals import TIER_LABELS
 from yaoyao.agents.models import Agent
 from yaoyao.core.actors import Actor
@@ -55,9 +57,9 @@ def _lay_out(goal: Goal) -> None:
         work = Assignment(
             goal=goal, agent=_agent_for(job, goal, phase), phase=phase, title=str(phase.label), brief=brief
         )
-        own = rules.written(rules.parse([{"text": path, "check": {"path": path}}]), "lead") if path else None
-        work.criteria = own or [one for one in goal.criteria if one.check]
+        own = [rules.only_a_check(Check(path=path), Criterion.Author.LEAD)] if path else None
         work.save()
+        work.save_criteria(own or [one.copy() for one in goal.criteria if one.rule])
         work.depends_on.set(goal.assignments.exclude(id=work.id))
         state.move(Actor.server(goal.workspace_id), work, Status.PENDING)
     if skipped:
@@ -75,17 +77,17 @@ def _decide(goal: Goal, work: Assignment) -> None:
     inspection, opinion = work.inspection, work.opinion
     assert inspection
     if work.gives_opinion and inspection.failures:
-        _rework(goal, work, review.failed_checks(inspection))
+        _rework(goal, work, assignments.failed_checks(inspection))
     elif opinion and not opinion.passed:
         _rework(goal, work, opinion.findings)
     elif inspection.failures:
-        review.send_back(work, review.failed_checks(inspection))
+        assignments.send_back(work, assignments.failed_checks(inspection))
     elif work.gives_opinion and opinion is None:
-        review.send_back(work, _("No opinion was given. Call give_opinion."))
+        assignments.send_back(work, _("No opinion was given. Call give_opinion."))
     elif work.phase == Phase.DEVELOPMENT and not work.has_new_work() and (work.restarted_at or not inspection.files):
         # The findings of a failed test or review are still what the next attempt must mend.
         findings = work.notes.removeprefix(unchanged := _("No file was written or changed."))
-        review.send_back(work, f"{unchanged} {findings.strip()}".strip())
+        assignments.send_back(work, f"{unchanged} {findings.strip()}".strip())
     else:
         _accept(goal, work)
 
@@ -96,8 +98,6 @@ def _accept(goal: Goal, work: Assignment) -> None:
     elif work.phase == Phase.DEVELOPMENT:
         goal.change(result=work.summary)
     elif opinion := work.opinion:
-        goal.evidence = opinion.evidence
-        goal.change(stored_evidence=goal.stored_evidence)
         work.change(summary=opinion.findings)
     state.move(Actor.server(goal.workspace_id), work, Status.ACCEPTED, accepted_by="runtime", notes="")
 
@@ -129,7 +129,7 @@ def _after_last_attempt(goal: Goal, work: Assignment) -> None:
         _block_the_rest(goal, work)
         goal.change(result=why)
     else:
-        # The Manager's checks do not depend on it, and what it could not vouch for is left to a person.
+        # The Manager's verdict does not depend on it, and says that it was skipped.
         work.dependants.clear()
         state.move(server, work, Status.CANCELLED, _("It gave no result, so the run goes on without it."))
 

@@ -7,11 +7,11 @@ from django.utils.translation import gettext as _
 
 from artifacts.documents import SOURCE_SUFFIXES
 from artifacts.models import Artifact
+from artifacts.paths import PATCH_PATH
 from runtimes.bundled.models import Job
 from runtimes.bundled.progress import Progress
 from runtimes.protocol import events
 from teams.goals.actions.patch import changed_paths
-from teams.goals.findings import PATCH_PATH
 from teams.goals.judge import Halt
 from teams.goals.models import Goal
 from teams.models import Fetch
@@ -23,7 +23,9 @@ _CAUSES: dict[str, str] = {
     Halt.BLOCKED: "blocked",
     Halt.AUTHORITY_CHANGED: "blocked",
     Halt.STOPPED: "",
-    **dict.fromkeys([Halt.LEAD_WAITS, Halt.WAKES, Halt.NO_CHECK, "unreviewed", "unsettled"], "needs_person"),
+    **dict.fromkeys(
+        [Halt.LEAD_WAITS, Halt.WAKES, Halt.NO_CHECK, "unreviewed", "unsettled", "regressed"], "needs_person"
+    ),
 }
 
 
@@ -68,11 +70,7 @@ def ending(job: Job, goal: Goal, progress: Progress) -> events.StatusChanged:
         commit_sha="",
         artifact_ids=[str(file.id) for file in files if file.turn_id is None or file.turn_id != progress.earlier_turn],
     )
-    sent = len(job.plan.criteria)
-    evidence = [
-        events.Evidence(index=one.index, path=one.path, quote=one.quote) for one in goal.evidence if one.index < sent
-    ]
-    return events.StatusChanged(runtime_status="completed", deliverable=deliverable, evidence=evidence, **facts)
+    return events.StatusChanged(runtime_status="completed", deliverable=deliverable, **facts)
 
 
 def _announcement(job: Job, goal: Goal, file: Artifact) -> events.ArtifactCreated:

@@ -129,7 +129,9 @@ class Reporter:
         elif status in {Status.FAILED, Status.BLOCKED}:
             self._about(task_id, status, reason=reason)
         elif status == Status.CANCELLED:
-            self._about(task_id, "failed", reason=reason, cancelled=True)
+            # Stopping a run calls off its phases too, but only one that has used its attempts is skipped.
+            phase = self.goal.assignments.get(id=task_id).phase if was == Status.FAILED else ""
+            self._about(task_id, "failed", reason=reason, cancelled=True, **({"skipped_phase": phase} if phase else {}))
 
     def _claimed(self, task: Data, claim: Claim) -> None:
         agent = self.names[task["agent"]]

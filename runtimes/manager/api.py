@@ -29,7 +29,7 @@ from runtimes.manager.serializers import (
 )
 from runtimes.protocol.base import KINDS
 from teams.api import AnswerBody
-from teams.goals.api import BudgetBody, CriteriaField, ModeField
+from teams.goals.api import REVIEW_HELP, BudgetBody, CriteriaField, ModeField
 from teams.goals.models import Goal
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import as_id, find
@@ -37,7 +37,9 @@ from yaoyao.core.errors import NotFound
 from yaoyao.web.downloads import streamed
 from yaoyao.web.rest import Body, Endpoint
 
-_DEPLOYMENTS = Deployment.objects.select_related("goal").prefetch_related("runs__relays__approval__message")
+_DEPLOYMENTS = Deployment.objects.select_related("goal").prefetch_related(
+    "runs__relays__approval__message", "goal__criterion_set", "goal__evidence_set"
+)
 
 
 class DeploymentBody(Body):
@@ -49,6 +51,7 @@ class DeploymentBody(Body):
     objective = serializers.CharField()
     criteria = CriteriaField(required=False)
     expects = serializers.ChoiceField(Goal.Expects.choices, required=False)
+    review = serializers.BooleanField(required=False, help_text=REVIEW_HELP)
     budget = BudgetBody(required=False)
 
 

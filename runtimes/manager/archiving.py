@@ -1,6 +1,6 @@
-"""The slow part of taking in an event, done before its transaction: copying an artifact, or finding quotes."""
+"""The slow part of taking in an event, done before its transaction: copying an artifact."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from django.core.files import File
@@ -9,15 +9,9 @@ from artifacts import paths
 from artifacts.documents import SOURCE_SUFFIXES
 from artifacts.formats import patches
 from artifacts.storage import Blob, store
-from runtimes.manager.models import Run
 from runtimes.protocol import wire
 from runtimes.protocol.client import Runtime
-from runtimes.protocol.events import ArtifactCreated, StatusChanged
-from teams.goals import facts
-from teams.goals.actions import finish, state
-from teams.goals.criteria import Criterion
-from teams.goals.findings import Evidence
-from yaoyao.core.errors import Refusal
+from runtimes.protocol.events import ArtifactCreated
 from yaoyao.core.joining import unstopped
 from yaoyao.core.limits import LimitExceeded
 from yaoyao.core.text import one_line
@@ -30,14 +24,6 @@ class Copy:
     path: str
     blob: Blob | None = None
     refusal: str = ""
-
-
-@dataclass
-class Testimony:
-    """A runtime's evidence, each piece with the criterion that it was given for."""
-
-    found: list[tuple[Criterion, Evidence]] = field(default_factory=list)
-    refused: list[str] = field(default_factory=list)
 
 
 def copy_of(runtime: Runtime, artifact: ArtifactCreated, *, is_last_try: bool) -> Copy:
@@ -56,25 +42,6 @@ def copy_of(runtime: Runtime, artifact: ArtifactCreated, *, is_last_try: bool) -
         if isinstance(refusal, wire.NotConnected if is_last_try else wire.Unreachable):
             raise
         return Copy(one_line(path, paths.MAX_LENGTH), refusal=unstopped(refusal))
-
-
-def testimony_in(run: Run, ending: StatusChanged) -> Testimony:
-    testimony = Testimony()
-    if not ending.evidence:
-        return testimony
-    goal = state.load_goal(run.deployment.goal_id)
-    sent = [Criterion(**one, author="person") for one in run.plan["orchestration_plan"]["criteria"]]
-    valid = {document.path: document for document in facts.open_files(goal) if not document.problem}
-    for given in ending.evidence:
-        try:
-            evidence = finish.verified(
-                finish.Quote(**given.model_dump()), sent, valid, "runtime", goal.get_mode_display()
-            )
-        except Refusal as refusal:
-            testimony.refused.append(str(refusal))
-        else:
-            testimony.found += [(sent[given.index], evidence)] if evidence else []
-    return testimony
 
 
 def _is_unnamed_patch(artifact: ArtifactCreated, path: str, opening: bytes) -> bool:

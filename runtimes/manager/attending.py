@@ -220,8 +220,6 @@ class Attendant:
                     report.copy = archiving.copy_of(self.runtime, report.payload, is_last_try=is_last_try)
             finally:
                 _downloads.release()
-        elif isinstance(report.payload, events.StatusChanged) and run.is_live:
-            report.testimony = archiving.testimony_in(run, report.payload)
         return report
 
     def _listener(self) -> pulse.Listener:
@@ -254,4 +252,4 @@ class Attendant:
 
 
 def _takes_time(report: Report) -> bool:
-    return isinstance(report.payload, events.ArtifactCreated) or events.is_final(report.payload)
+    return isinstance(report.payload, events.ArtifactCreated)

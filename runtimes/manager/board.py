@@ -65,6 +65,7 @@ class Entry(BaseModel):
 class Board(BaseModel):
     phase: str = ""
     phases: list[str] = []
+    skipped_phases: list[str] = []
     agents: list[Worker] = []
     tasks: list[Task] = []
     handoffs: list[Handover] = []
@@ -82,6 +83,7 @@ class Board(BaseModel):
                 text = self._phase_changed(payload)
             case AboutTask():
                 text = self._task_changed(change, payload, at)
+                self._note_skipping(payload)
             case AboutAgent():
                 text = self._agent_changed(change, payload)
             case Handoff():
@@ -117,6 +119,10 @@ class Board(BaseModel):
             return ""
         text = _("The {phase} phase has begun, with {agent}.") if event.agent else _("The {phase} phase has begun.")
         return text.format(phase=phase_name(phase), agent=_name(event.agent))
+
+    def _note_skipping(self, event: AboutTask) -> None:
+        if event.skipped_phase:
+            self.skipped_phases = list(dict.fromkeys([*self.skipped_phases, _name(event.skipped_phase)]))[:MAX_ITEMS]
 
     def _agent_changed(self, change: str, event: AboutAgent) -> str:
         agent = self._agent(event)

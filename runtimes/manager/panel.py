@@ -9,7 +9,7 @@ from runtimes.manager.board import Board, phase_name
 from runtimes.manager.models import Deployment
 from teams.goals import graph
 from teams.goals.models import Goal
-from teams.models import Approval
+from teams.models import Approval, Turn
 
 TASK_LABELS = {
     "pending": _("Pending"),
@@ -55,13 +55,16 @@ def _titles(board: Board, agent: str) -> list[str]:
 def _phases(board: Board, goal: Goal) -> list[tuple[str, str]]:
     """Each with its state."""
     now = board.phases.index(board.phase) if board.phase in board.phases else -1
-    is_under_way = goal.execution_ended_at is None
+    is_under_way = goal.live_turns().filter(kind=Turn.Kind.DEPLOYMENT).exists()
     is_through = not is_under_way and not goal.halt and goal.status != Goal.Status.COMPLETED_WITHOUT_DELIVERABLE
     current = "running" if is_under_way else "completed" if is_through else "blocked"
-    return [
-        (capfirst(phase_name(phase)) or "", "completed" if place < now else current if place == now else "pending")
-        for place, phase in enumerate(board.phases)
-    ]
+
+    def state_of(place: int, phase: str) -> str:
+        if phase in board.skipped_phases:
+            return "skipped"
+        return "completed" if place < now else current if place == now else "pending"
+
+    return [(capfirst(phase_name(phase)) or "", state_of(place, phase)) for place, phase in enumerate(board.phases)]
 
 
 def _picture(board: Board) -> graph.Picture | None:

@@ -9,6 +9,7 @@ from django.urls import reverse
 
 from artifacts.documents import CANNOT_READ, Document
 from artifacts.models import Artifact
+from artifacts.paths import PATCH_PATH
 from runtimes.manager import routing
 from runtimes.manager.models import Run
 from runtimes.protocol import plans
@@ -16,12 +17,13 @@ from runtimes.protocol.pairing import Pairing
 from teams.budgets import Budget
 from teams.composition.roles import ROLES
 from teams.composition.suggestion import Suggestion
-from teams.goals.findings import PATCH_PATH
+from teams.goals.actions import reviews
 from teams.goals.models import Goal
 from teams.models import MonthlyUsage
 from teams.staffing.actions import REQUIREMENTS_PATH
 from teams.staffing.proposals import propose
 from yaoyao.core.actors import Actor
+from yaoyao.core.joining import headed
 from yaoyao.core.limits import limits
 
 INPUT_SALT = "yaoyao.manager.input"
@@ -33,9 +35,8 @@ def plan_for(run: Run, goal: Goal, pairing: Pairing) -> plans.Create:
     """It reads files, so it runs outside any transaction."""
     deployment, profile, suggestion = run.deployment, routing.profile_for(goal.topic.team), _suggestion(goal)
     home = _home(pairing)
-    attachments = list(Artifact.objects.filter(tree=goal.topic_id).uploads().working_copy())
+    attachments = list(goal.uploads())
     present = [file for file in goal.tree() if file.is_upload or file.path != PATCH_PATH]
-    last = goal.verdicts.last()
     plan = plans.OrchestrationPlan(
         objective=goal.request,
         sub_mode=deployment.sub_mode or None,
@@ -48,14 +49,12 @@ def plan_for(run: Run, goal: Goal, pairing: Pairing) -> plans.Create:
         agent_runtime=plans.AgentRuntime(profile=profile.name if profile else ""),
         agents=[_agent(need["type"], suggestion.language) for need in suggestion.agents],
         criteria=[
-            plans.Criterion(text=one.text, check=one.check.as_json() if one.check else None)
-            for one in goal.criteria
-            if not one.sign_off
+            plans.Criterion(text=one.text, check=one.stored_check) for one in goal.criteria if not one.is_sign_off
         ],
         expects=goal.expects,
         inputs=[_input(run, file, home) for file in [*attachments, *(one for one in present if not one.is_upload)]],
         removed_paths=sorted({file.path for file in attachments} - {file.path for file in present}),
-        earlier_verdict=last.reason if last and last.status != Goal.Status.COMPLETED else "",
+        earlier_verdict=_what_was_lacking(goal),
         metadata=plans.PlanMetadata(
             mode=deployment.runtime_kind,
             client_role="main_agent",
@@ -75,6 +74,13 @@ def later_inputs(run: Run, pairing: Pairing) -> list[plans.Input]:
     return [_input(run, file, _home(pairing)) for file in uploads.filter(created_at__gt=run.created_at)]
 
 
+def _what_was_lacking(goal: Goal) -> str:
+    if objections := reviews.objections_to(goal):
+        return " ".join(headed(one.criterion.label, one.reason) for one in objections)
+    last = goal.verdicts.last()
+    return last.reason if last and last.status != Goal.Status.COMPLETED else ""
+
+
 def _home(pairing: Pairing) -> str:
     return str(settings.OWN_URL if pairing.is_embedded else settings.PUBLIC_URL or settings.LISTENING_URL)
 
@@ -84,7 +90,7 @@ def _suggestion(goal: Goal) -> Suggestion:
     attached = goal.topic.messages.filter(author_kind="person").values("attachments")
     uploads = Artifact.objects.filter(tree=goal.topic_id).uploads().newest()
     chosen = uploads.filter(id__in=attached) | uploads.filter(path=REQUIREMENTS_PATH)
-    texts = list(dict.fromkeys([goal.request, *(criterion.text for criterion in goal.criteria)]))
+    texts = list(dict.fromkeys([goal.request, *(one.text for one in goal.criteria if one.needs_reading)]))
     for file in [one for one in chosen if one.suffix in _PROSE][:MAX_DOCUMENTS_CLASSIFIED]:
         with suppress(*CANNOT_READ):
             texts.append(Document(file).opening_text(limits.max_requirements_bytes))
@@ -101,9 +107,11 @@ def _agent(type: str, language: str) -> plans.PlannedAgent:
 
 
 def _budget(goal: Goal) -> plans.Budget:
-    """The goal's, unless less is left of the month's."""
+    """What is left of the goal's, unless less is left of the month's."""
     month, spent = Budget.monthly(goal.workspace), MonthlyUsage.current(goal.workspace_id).usage
-    tokens, costs = [goal.budget.tokens], [goal.budget.cost_usd]
+    own, used = goal.budget, goal.generation_usage
+    tokens = [own.tokens and max(1, own.tokens - used.total_tokens)]
+    costs = [own.cost_usd and max(Decimal(0), own.cost_usd - used.known_cost_usd)]
     if month.tokens is not None:
         tokens.append(max(1, month.tokens - spent.total_tokens))
     if month.cost_usd is not None:

@@ -7,7 +7,7 @@ from runtimes.manager.board import Board
 from runtimes.manager.models import Archive, Callback, Deployment, Run
 from runtimes.protocol import pairing
 from teams.goals.models import Goal
-from teams.goals.serializers import FindingSerializer
+from teams.reviews.serializers import FindingSerializer
 from teams.serializers import ApprovalSerializer, UsageSerializer
 from yaoyao.core.db import represent
 

@@ -45,6 +45,8 @@ class Deliverable(Message):
 
 
 class Evidence(Message):
+    """Accepted, and decides nothing: the Manager's reviewer reads the files."""
+
     index: int
     """A place in the plan's `criteria`, from 0."""
     path: str
@@ -86,6 +88,8 @@ class AboutTask(AboutAgent):
     depends_on: Annotated[list[Id], Field(max_length=200)] | None = None
     cancelled: bool = False
     """On `task.failed`: it was called off."""
+    skipped_phase: str = ""
+    """On `task.failed`: the run goes on without this phase, which gave no result."""
 
 
 class Handoff(Payload):

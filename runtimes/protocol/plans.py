@@ -42,7 +42,7 @@ class PlannedAgent(Message):
 class Criterion(Message):
     text: Annotated[str, Field(min_length=1)]
     check: dict[str, Any] | None = None
-    """What the Manager will run on the files. A criterion with none needs evidence, or a person's confirmation."""
+    """What the Manager will run on the files. Its reviewer judges the text."""
 
 
 class Input(Message):

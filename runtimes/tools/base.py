@@ -12,13 +12,18 @@ from django.utils.translation import gettext as _
 from pydantic import ConfigDict, StringConstraints
 from pydantic.alias_generators import to_camel
 
+from artifacts import paths
+from artifacts.actions import NoSuchFile, current_version
+from artifacts.documents import Document
+from artifacts.models import Artifact
 from runtimes.tools.schema import compact_schema
-from teams.actions import messages, replies, turns
-from teams.models import Turn
+from teams.actions import messages, questions, replies, turns
+from teams.goals.actions import reviews
+from teams.models import Approval, Turn
 from yaoyao.agents.models import Profile
 from yaoyao.agents.tools import GOVERNED, Permission
 from yaoyao.core.db import reread
-from yaoyao.core.errors import Conflict, Invalid, NotFound, Refusal
+from yaoyao.core.errors import Conflict, Forbidden, Invalid, NotFound, Refusal
 from yaoyao.core.limits import limits
 from yaoyao.core.shapes import Shape
 from yaoyao.core.text import fold, one_line
@@ -36,6 +41,10 @@ class Ambiguous(Invalid):
 
 class AwaitingPerson(Exception):
     """The call has no result until a person answers. The turn parks, and makes the call again afterwards."""
+
+
+class Denied(Forbidden):
+    code = "denied"
 
 
 class Uncertain(Conflict):
@@ -67,6 +76,9 @@ class Tool(Shape):
 
     @classmethod
     def permission(cls, call: "Call") -> Permission:
+        if call.turn.is_review:
+            # It is offered only what needs no one's permission.
+            return Permission.ALLOW
         return call.profile.permission(cls.tool_name) if cls.tool_name in GOVERNED else Permission.ALLOW
 
     def run(self, call: "Call") -> Result:
@@ -89,7 +101,21 @@ class Call:
     @property
     def profile(self) -> Profile:
         """As it is now: an admin's change holds from the next call on."""
-        return reread(Profile, self.turn.agent.profile_id)
+        return reread(Profile, self.turn.reviewer_model_id or self.turn.agent.profile_id)
+
+    def files(self) -> list[Artifact]:
+        """The newest version of each file that the turn may read."""
+        if self.turn.is_review:
+            return list(reviews.readable(self.turn.review).values())
+        return list(self.turn.topic.tree.artifacts.newest())
+
+    def open(self, path: str) -> Document:
+        path = paths.normalise(path)
+        if not self.turn.is_review:
+            return Document(current_version(self.turn.topic.tree, path))
+        if file := reviews.readable(self.turn.review).get(path):
+            return Document(file)
+        raise NoSuchFile(path=path)
 
     @property
     def request_id(self) -> UUID:
@@ -130,6 +156,14 @@ class Call:
                 turn.topic, notice.format(name=turn.agent.name, tool=self.tool.tool_name), outcome="uncertain"
             )
             return self.request.once(lambda: refused(Uncertain()))
+
+    def expect_approval(self, tool: str, arguments: dict[str, Any], question: str = "") -> None:
+        """Returns once a person has allowed exactly this. Until they answer, the turn parks."""
+        approval = questions.ask_permission(self.turn.actor, self.request_id, tool, arguments, question)
+        if approval.status != Approval.Status.ANSWERED:
+            raise AwaitingPerson
+        if approval.decision != Approval.Decision.ALLOW:
+            raise Denied(f"The person denied this call. Do not try it another way. {approval.answer}".strip())
 
     def notify(self, text: str, outcome: str) -> None:
         with transaction.atomic():

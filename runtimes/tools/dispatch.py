@@ -10,20 +10,24 @@ from pydantic import ValidationError
 from pydantic_core import from_json
 
 from artifacts import sandbox
+from artifacts.documents import SOURCE_SUFFIXES
+from artifacts.formats.text import suffix_of
 from artifacts.models import Artifact
 from artifacts.tables.reading import SUFFIXES
-from runtimes.tools import files, goals, opinions, shell, tables, teams, web
-from runtimes.tools.base import AwaitingPerson, Call, Tool, refused
+from runtimes.tools import files, goals, opinions, reviews, shell, tables, teams, web
+from runtimes.tools.base import Call, Definition, Denied, Tool, refused
 from runtimes.tools.own import OwnTool
 from runtimes.tools.servers import SEPARATOR, Toolbox
 from runtimes.tools.workspace import WorkspaceTool, goals_led_by
-from teams.actions import questions, turns
+from teams.actions import turns
+from teams.goals.actions.reviews import SHOWN_MESSAGE_CHARS, said_by_people
 from teams.goals.models import Assignment
-from teams.models import Approval, Turn
+from teams.goals.reach import runs_commands_unasked
+from teams.models import Turn
 from yaoyao.agents.models import Profile
 from yaoyao.agents.tools import OWN_TOOL, Permission
 from yaoyao.core.db import reread
-from yaoyao.core.errors import Forbidden, Invalid, Refusal, describe
+from yaoyao.core.errors import Invalid, Refusal, describe
 from yaoyao.core.limits import limits
 from yaoyao.core.prepared import prepared
 from yaoyao.core.shapes import without_nuls
@@ -55,7 +59,13 @@ STARTING: list[type[Tool]] = [teams.StartTeamTask, goals.ResumeTeamTask]
 WITH_MANY_FILES: list[type[Tool]] = [files.SearchFiles]
 _MANAGING = [*IN_A_GOAL, *WITH_ASSIGNMENTS, *FORMING, *WITH_TEAMS, *WITH_CREATIONS, *STARTING]
 JUDGING: list[type[Tool]] = [opinions.GiveOpinion]
-TOOLS = {tool.tool_name: tool for tool in [*COMMON, *WITH_MANY_FILES, *WITH_TABLES, *OUTSIDE, *JUDGING, *_MANAGING]}
+REVIEWING: list[type[Tool]] = [reviews.SubmitReview, reviews.ReadMessages, reviews.Calculate]
+TOOLS = {
+    tool.tool_name: tool
+    for tool in [*COMMON, *WITH_MANY_FILES, *WITH_TABLES, *OUTSIDE, *JUDGING, *REVIEWING, *_MANAGING]
+}
+READING: list[type[Tool]] = [files.ReadFile, files.ListFiles, files.SearchFiles, tables.QueryTable, shell.TryCommand]
+"""What a turn that judges work may do with files."""
 SEARCHED_FROM_FILES = 5
 
 
@@ -72,10 +82,6 @@ class CutOff(MalformedCall):
     message = "Your output was cut off, so this call did not run. Send less at once; add to a file with edit_file."
 
 
-class Denied(Forbidden):
-    code = "denied"
-
-
 MALFORMED_CODES = {MalformedCall.code, UnknownTool.code, CutOff.code}
 
 
@@ -83,13 +89,33 @@ def offered(turn: Turn) -> list[type[Tool]]:
     """Only the tools that this turn can use now."""
     stored = _files(turn.topic.tree_id)
     is_much = len(stored) >= SEARCHED_FROM_FILES or any(size > limits.max_read_chars for _path, size in stored)
-    tools = [
-        *_for_its_role(turn),
-        *(WITH_MANY_FILES if is_much else []),
-        *(WITH_TABLES if any(path.lower().endswith(tuple(SUFFIXES)) for path, _size in stored) else []),
-        *OUTSIDE,
-    ]
+    has_tables = any(path.lower().endswith(tuple(SUFFIXES)) for path, _size in stored)
+    if turn.is_review:
+        has_code = any(suffix_of(path) in SOURCE_SUFFIXES for path, _size in stored)
+        useless = {
+            files.ListFiles: not is_much,
+            files.SearchFiles: not is_much,
+            tables.QueryTable: not has_tables,
+            shell.TryCommand: not has_code,
+            reviews.ReadMessages: len(said_by_people(turn.review)) <= SHOWN_MESSAGE_CHARS,
+        }
+        return [tool for tool in _for_the_reviewer(turn) if not useless.get(tool)]
+    tools = [*_for_its_role(turn), *(WITH_MANY_FILES * is_much), *(WITH_TABLES * has_tables), *OUTSIDE]
     return _allowed(turn, tools)
+
+
+def _for_the_reviewer(turn: Turn) -> list[type[Tool]]:
+    """No one is there to approve a call, so it runs commands only where members may do so unasked."""
+    return [
+        tool
+        for tool in [*REVIEWING, *READING]
+        if tool is not shell.TryCommand or runs_commands_unasked(turn.topic.team)
+    ]
+
+
+def _that_only_read(tools: list[type[Tool]]) -> list[type[Tool]]:
+    kept = [shell.TryCommand if tool is shell.RunCommand else tool for tool in tools]
+    return [tool for tool in kept if tool in JUDGING or not tool.changes_data]
 
 
 @prepared
@@ -109,7 +135,8 @@ def offered_throughout(turn: Turn) -> list[type[Tool]]:
 def _allowed(turn: Turn, tools: list[type[Tool]]) -> list[type[Tool]]:
     profile = reread(Profile, turn.agent.profile_id)
     allowed = [tool for tool in tools if profile.offers(tool.tool_name)]
-    return [tool for tool in allowed if tool is not shell.RunCommand or not sandbox.problem()]
+    usable = [tool for tool in allowed if tool is not shell.RunCommand or not sandbox.problem()]
+    return _that_only_read(usable) if turn.only_reads else usable
 
 
 def _for_its_role(turn: Turn) -> list[type[Tool]]:
@@ -138,6 +165,12 @@ def _for_its_role(turn: Turn) -> list[type[Tool]]:
     return [tool for can_use, tools in groups if can_use for tool in tools]
 
 
+def definitions(turn: Turn, tools: list[type[Tool]], toolbox: Toolbox | None) -> list[Definition]:
+    """Of these tools, and of those of the turn's tool servers. The reviewer has no servers."""
+    outside = toolbox.definitions(turn) if toolbox and not turn.is_review else []
+    return [*(tool.definition() for tool in tools), *outside]
+
+
 def call_tool(
     turn: Turn,
     name: str,
@@ -164,11 +197,17 @@ def _named(name: str) -> type[Tool] | None:
 
 
 def _find(turn: Turn, name: str, toolbox: Toolbox | None) -> type[Tool]:
-    if name == OWN_TOOL and turn.agent.profile.is_program:
+    if turn.is_review:
+        tool = next((one for one in _for_the_reviewer(turn) if one.tool_name == name), None)
+    elif name == OWN_TOOL and turn.agent.profile.is_program:
         return OwnTool
-    if tool := _named(name) or (toolbox and toolbox.named(turn, name)):
+    else:
+        tool = _named(name) or (toolbox.named(turn, name) if toolbox else None)
+        if tool and turn.only_reads and SEPARATOR not in name:
+            tool = next(iter(_that_only_read([tool])), None)
+    if tool:
         return tool
-    known = [*(tool.definition() for tool in offered(turn)), *(toolbox.definitions(turn) if toolbox else [])]
+    known = definitions(turn, offered(turn), toolbox)
     raise UnknownTool(f"There is no tool “{one_line(name, 60)}”. You have: {', '.join(one.name for one in known)}.")
 
 
@@ -217,11 +256,7 @@ def _expect_permission(call: Call, given: dict[str, Any]) -> None:
     if permission == Permission.DENY:
         raise Denied(f"{name} is turned off for you. Only an admin can turn it on. Do without it, and say so.")
     if permission == Permission.ASK:
-        approval = questions.ask_permission(call.turn.actor, call.request_id, name, given)
-        if approval.status != Approval.Status.ANSWERED:
-            raise AwaitingPerson
-        if approval.decision != Approval.Decision.ALLOW:
-            raise Denied(f"The person denied this call. Do not try it another way. {approval.answer}".strip())
+        call.expect_approval(name, given)
 
 
 def _parsed(arguments: str) -> dict[str, Any]:

@@ -9,7 +9,6 @@ from django.core.files.base import ContentFile
 from pydantic import Field
 
 from artifacts import conversions, paths
-from artifacts.actions import current_version
 from artifacts.documents import CANNOT_READ, Document
 from artifacts.formats.text import BINARY_SUFFIXES, NotText
 from artifacts.models import Artifact
@@ -17,9 +16,10 @@ from artifacts.storage import Blob, store
 from runtimes.tools.base import AwaitingPerson, Call, Text, Title, Tool, page_of
 from runtimes.tools.tables import outline
 from teams.actions import files, questions
+from teams.goals.models import Assignment
 from teams.models import Approval
 from yaoyao.core import pulse
-from yaoyao.core.errors import Invalid
+from yaoyao.core.errors import Conflict, Invalid
 from yaoyao.core.limits import limits
 from yaoyao.core.shapes import ListOf
 from yaoyao.core.text import count_words, encoding_of, fold, storable
@@ -34,6 +34,10 @@ class EditMismatch(Invalid):
     code = "edit_mismatch"
 
 
+class CancelledVersion(Conflict):
+    code = "cancelled_version"
+
+
 class WriteFile(Tool):
     """Create or replace a file. Give Markdown for .docx, CSV for .xlsx. Text in the chat is not a file."""
 
@@ -44,7 +48,7 @@ class WriteFile(Tool):
 
     def run(self, call: Call) -> Result:
         path = paths.normalise(self.path)
-        blob = store(ContentFile(conversions.from_text(path, self.content, lambda at: _open(call, at).picture()[0])))
+        blob = store(ContentFile(conversions.from_text(path, self.content, lambda at: call.open(at).picture()[0])))
         return call.commit(lambda turn: _written(files.write_file(turn, path, blob), self.content))
 
 
@@ -58,10 +62,11 @@ class EditFile(Tool):
     new: str
 
     def run(self, call: Call) -> Result:
-        document = _open(call, self.path)
+        document = call.open(self.path)
         artifact = document.artifact
         if artifact.suffix in BINARY_SUFFIXES:
             raise NotText(f"{artifact.path} cannot be edited in place. Read it, and write it again whole.")
+        _expect_it_counts(artifact)
         text = "".join(document.pieces())
         if (count := text.count(self.old)) != 1:
             raise EditMismatch(f"`old` occurs {count} times in {artifact.path}. Read it, and copy a unique passage.")
@@ -94,7 +99,7 @@ class ReadFile(Tool):
     offset: Annotated[int, Field(ge=0)] = 0
 
     def run(self, call: Call) -> Result:
-        document = _open(call, self.path)
+        document = call.open(self.path)
         # Even a file that cannot be read has now been looked at, and may be replaced.
         files.note_seen(call.turn.actor, document.artifact)
         return {"path": document.path, "version": document.artifact.version, **self._contents(call, document)}
@@ -181,14 +186,19 @@ class AskUser(Tool):
         return {"answer": approval.answer, "from": approval.answered_by}
 
 
-def _open(call: Call, path: str) -> Document:
-    return Document(current_version(call.turn.topic.tree, paths.normalise(path)))
+def _expect_it_counts(artifact: Artifact) -> None:
+    """An edit keeps the rest of the file, and would make the text of cancelled work count without anyone meaning to."""
+    cancelled = Assignment.objects.filter(turns__artifacts=artifact, status=Assignment.Status.CANCELLED)
+    if work := cancelled.first():
+        raise CancelledVersion(
+            f"This version of {artifact.path} is from “{work.title}”, which was cancelled, so it does not count. "
+            "Read it, and write the file whole with only what you mean to keep."
+        )
 
 
 def _matching(call: Call, glob: str) -> list[Artifact]:
     glob = "**" if glob.strip() in {"", ".", "/", "*"} else paths.normalise(glob.rstrip("/"))
-    newest = call.turn.topic.tree.artifacts.newest()
-    return [one for one in newest if paths.matches(one.path, glob) or one.path.startswith(f"{glob}/")]
+    return [one for one in call.files() if paths.matches(one.path, glob) or one.path.startswith(f"{glob}/")]
 
 
 def _saved_like(original: bytes, text: str) -> Blob:

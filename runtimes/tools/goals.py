@@ -1,17 +1,20 @@
 """The tools with which a lead runs a goal."""
 
-from typing import Annotated, Literal
+from collections.abc import Callable
+from typing import Annotated, Any, Literal
 
 from django.db import transaction
+from django.utils.translation import gettext as _
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from runtimes.tools.base import Call, Text, Title, pick
 from runtimes.tools.workspace import Implied, WorkspaceTool, assignment_in, assignment_led_by, goal_led_by
 from teams.actions import turns
-from teams.goals.actions import delegate, finish, plan, review, revise
-from teams.goals.criteria import Draft
+from teams.goals.actions import assignments, delegate, finish, plan, revise
 from teams.goals.models import Assignment, Goal
 from teams.models import Approval, Turn
+from teams.reviews.criteria import Draft
 from yaoyao.core.shapes import ListOf
 from yaoyao.core.text import one_line
 from yaoyao.events.receipts import Result
@@ -22,21 +25,24 @@ Titles = Annotated[ListOf[Text], Field(max_length=32, description="Titles of ass
 
 
 class UpdateTeamGoal(WorkspaceTool):
-    """Set your acceptance criteria for the goal. The person's own criteria stay."""
+    """Set your own acceptance criteria for the goal. The person's stay. Once work has begun, dropping or weakening
+    any needs a `reason`, and the person's approval."""
 
     tool_name = "workspace_update_team_goal"
 
     goal_id: Implied = None
     expected_revision: int | None = None
     acceptance_criteria: Criteria
+    remove: Annotated[ListOf[int], Field(max_length=50, description="Indexes of the person's criteria")] = []
+    reason: Text | None = None
 
     def run(self, call: Call) -> Result:
         def effect(turn: Turn) -> Result:
             goal_id = goal_led_by(turn, self.goal_id).id
-            criteria, expected = self.acceptance_criteria, self.expected_revision
-            return criteria_of(revise.revise_as_lead(turn.actor, goal_id, criteria, expected_revision=expected))
+            terms: dict[str, Any] = {"remove": self.remove, "expected_revision": self.expected_revision}
+            return criteria_of(revise.revise_as_lead(turn.actor, goal_id, self.acceptance_criteria, **terms))
 
-        return call.commit(effect)
+        return _commit_or_propose(call, effect, self.reason, is_meant=bool(self.reason or self.remove))
 
 
 class GetTeamTask(WorkspaceTool):
@@ -135,7 +141,7 @@ class UpdateAssignment(AssignmentTool):
             )
             return _assignment(assignment)
 
-        return call.commit(effect)
+        return _commit_or_propose(call, effect, self.reason, is_meant=False)
 
 
 class CancelAssignment(AssignmentTool):
@@ -147,7 +153,7 @@ class CancelAssignment(AssignmentTool):
 
     def run(self, call: Call) -> Result:
         return call.commit(
-            lambda turn: _assignment(review.cancel_assignment(turn.actor, self.find(turn).id, reason=self.reason))
+            lambda turn: _assignment(assignments.cancel_assignment(turn.actor, self.find(turn).id, reason=self.reason))
         )
 
 
@@ -156,18 +162,18 @@ class ReviewAssignment(AssignmentTool):
 
     tool_name = "workspace_review_assignment"
 
-    decision: review.Decision
+    decision: assignments.Decision
     review: Text
 
     def run(self, call: Call) -> Result:
         return call.commit(
-            lambda turn: _assignment(review.review(turn.actor, self.find(turn).id, self.decision, self.review))
+            lambda turn: _assignment(assignments.review(turn.actor, self.find(turn).id, self.decision, self.review))
         )
 
 
 class FinishTeamTask(WorkspaceTool):
-    """End the goal. `complete` asks the server to judge the files: for each criterion with no check, give its
-    index, a file, and a short exact quote from it. `waiting` and `blocked` hand the goal to the person."""
+    """End the goal. `complete` hands the files in: the server checks them, and a reviewer reads them.
+    `waiting` and `blocked` hand the goal to the person."""
 
     tool_name = "workspace_finish_team_task"
 
@@ -176,7 +182,8 @@ class FinishTeamTask(WorkspaceTool):
     result: Annotated[Text, Field(description="A short summary for the person")]
     acceptance_revision: int | None = None
     deliverables: Annotated[ListOf[str], Field(max_length=100)] = []
-    evidence: Annotated[ListOf[finish.Quote], Field(max_length=24)] = []
+    evidence: SkipJsonSchema[Any] = None
+    """Accepted, and decides nothing."""
 
     def run(self, call: Call) -> Result:
         goal, status = goal_led_by(call.turn, self.goal_id), self.status
@@ -185,7 +192,7 @@ class FinishTeamTask(WorkspaceTool):
             return call.commit(
                 lambda turn: standing(finish.finish_unfinished(turn.actor, goal.id, revision, status, self.result))
             )
-        submission = finish.check_submission(call.turn.actor, goal, revision, self.evidence, self.deliverables)
+        submission = finish.check_submission(goal, revision, self.deliverables)
         return call.commit(lambda turn: standing(finish.finish_complete(turn.actor, goal.id, submission, self.result)))
 
 
@@ -207,6 +214,18 @@ class ResumeTeamTask(WorkspaceTool):
         return call.commit(effect)
 
 
+def _commit_or_propose(call: Call, effect: Callable[[Turn], Result], reason: str | None, *, is_meant: bool) -> Result:
+    """A change that weakens a criterion goes to the person on a card, unless the lead may only have left one out."""
+    try:
+        return call.commit(effect)
+    except revise.CriterionProtected as protected:
+        if not (is_meant or protected.details["person_spoke"]):
+            raise
+        proposal = {**protected.details["change"], **({"reason": reason} if reason else {})}
+        call.expect_approval(revise.CHANGE_CRITERIA, proposal, _("May I change the criteria like this?"))
+        return call.commit(effect)
+
+
 def standing(goal: Goal) -> Result:
     return {"goalId": str(goal.id), "status": goal.status, "reason": goal.reason}
 
@@ -216,7 +235,7 @@ def criteria_of(goal: Goal) -> Result:
         "revision": goal.revision,
         "criteria": [
             {"index": index, "text": one_line(one.text, 600), "by": one.author}
-            | ({"check": one.check.as_json()} if one.check else {})
+            | ({"check": one.stored_check} if one.rule else {})
             for index, one in enumerate(goal.criteria)
         ],
     }

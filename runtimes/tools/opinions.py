@@ -1,13 +1,12 @@
-from typing import Annotated
+from typing import Any
 
-from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from runtimes.tools.base import Call, Text, Tool
 from teams.goals.actions import opinions
-from teams.goals.actions.finish import Quote
+from teams.goals.models import Opinion
 from teams.models import Turn
 from yaoyao.core.errors import Forbidden
-from yaoyao.core.shapes import ListOf
 from yaoyao.events.receipts import Result
 
 
@@ -18,7 +17,8 @@ class GiveOpinion(Tool):
 
     passed: bool
     findings: Text
-    evidence: Annotated[ListOf[Quote], Field(max_length=24)] = []
+    evidence: SkipJsonSchema[Any] = None
+    """Accepted, and decides nothing."""
 
     @classmethod
     def authorise(cls, turn: Turn) -> None:
@@ -26,11 +26,8 @@ class GiveOpinion(Tool):
             raise Forbidden("Only a testing or review phase gives an opinion.")
 
     def run(self, call: Call) -> Result:
-        assert call.turn.assignment
-        opinion = opinions.check_opinion(call.turn.assignment, self.passed, self.findings, self.evidence)
-
         def effect(turn: Turn) -> Result:
-            opinions.record_opinion(turn, opinion)
+            opinions.record_opinion(turn, Opinion(passed=self.passed, findings=self.findings))
             return {"next": "End your turn."}
 
         return call.commit(effect)

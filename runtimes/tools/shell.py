@@ -2,6 +2,7 @@ from artifacts import sandbox
 from artifacts.checks import Command
 from runtimes.tools.base import Call, Tool, refused
 from teams.actions import files
+from teams.goals.reach import sandbox_profile
 from teams.models import Turn
 from yaoyao.events.receipts import Result
 
@@ -46,3 +47,22 @@ class RunCommand(Tool):
             }
 
         return call.commit(effect)
+
+
+class TryCommand(Tool):
+    """Run a shell command on a copy of the files, with no network. The copy is thrown away."""
+
+    tool_name = RunCommand.tool_name
+    changes_data = False
+
+    command: Command
+
+    def run(self, call: Call) -> Result:
+        turn = call.turn
+        if turn.is_review:
+            by_path = {file.path: file for file in [*turn.review.goal.tree(), *turn.review.files.all()]}
+            given, profile = list(by_path.values()), sandbox_profile(turn.topic.team)
+        else:
+            given, profile = list(turn.topic.tree.artifacts.working_copy()), call.profile
+        run = sandbox.run(self.command, given, profile.sandbox_environment, keep_changes=False)
+        return {"exitCode": run.exit_code, "output": run.output, **({"cutOff": run.cut_off} if run.cut_off else {})}

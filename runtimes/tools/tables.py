@@ -8,8 +8,6 @@ from django.core.files.base import ContentFile
 from pydantic import Field
 
 from artifacts import conversions, paths
-from artifacts.actions import current_version
-from artifacts.documents import Document
 from artifacts.formats.text import suffix_of
 from artifacts.storage import store
 from artifacts.tables import charts, queries
@@ -99,7 +97,7 @@ def outline(table: Table) -> Result:
 
 
 def _source(call: Call, path: str) -> tuple[str, bytes]:
-    document = Document(current_version(call.turn.topic.tree, paths.normalise(path)))
+    document = call.open(path)
     return document.path, document.content()
 
 

@@ -31,7 +31,7 @@ class WorkspaceTool(Tool):
         agent = reread(Agent, turn.agent_id, "profile")
         if agent.archived or not agent.can_manage_team:
             raise MayNotManage("You may not manage teams or goals. A person can allow it on your page.")
-        if turn.assignment_id:
+        if turn.assignment_id or turn.is_review:
             raise MayNotManage("In an assignment you have only the file tools. Do the work, then say what you did.")
         expect_tools(agent.profile, turn.workspace_id)
 

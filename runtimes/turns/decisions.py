@@ -1,84 +1,26 @@
 """A turn that owes a decision cannot end in prose. This asks for it as a schema-bound answer."""
 
-import json
-import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Annotated, Any
+from collections.abc import Callable
+from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
+from pydantic import BaseModel
 
-from artifacts import quotes
+from artifacts import conversions
 from artifacts.documents import Document
-from runtimes.backends.base import Prompt, ToolCall
+from artifacts.paths import PATCH_PATH, is_glob
+from runtimes.backends.base import Prompt
 from runtimes.tools import files, goals, teams
-from runtimes.tools.base import Tool
 from runtimes.tools.opinions import GiveOpinion
-from runtimes.tools.schema import compact_schema
-from runtimes.turns import prompts
+from runtimes.turns import answers, prompts
+from runtimes.turns.answers import Calls, Decision
 from runtimes.turns.transcript import Transcript
-from teams.goals.actions.opinions import owed_evidence
 from teams.goals.models import Assignment, Goal
 from teams.models import Turn
 from yaoyao.core.db import reread
 from yaoyao.core.limits import limits
 
 MAX_PLANNED = 4
-MAX_PASSAGES = 30
-
-Calls = Iterator[tuple[type[Tool], dict[str, Any]]]
-
-
-class Answer(BaseModel):
-    model_config = ConfigDict(json_schema_extra={"additionalProperties": False})
-
-
-def _text(longest: int) -> Any:
-    """The schema bounds it so that a small model stops. A longer one is still taken."""
-    return Annotated[str, Field(json_schema_extra={"maxLength": longest})]
-
-
-def _text_file() -> Any:
-    return Annotated[str, Field(json_schema_extra={"pattern": r"^[A-Za-z0-9_/-]{1,50}\.[a-z]{1,5}$"})]
-
-
-def _one_of(values: list[str]) -> Any:
-    return Annotated[str, Field(json_schema_extra={"enum": [*values]})]
-
-
-def _list(item: Any, most: int) -> Any:
-    return Annotated[list[item], Field(min_length=1, max_length=most)]
-
-
-def _model(name: str, /, **fields: Any) -> type[BaseModel]:
-    return create_model(name, __base__=Answer, **fields)
-
-
-@dataclass(frozen=True)
-class Decision:
-    name: str
-    prompt: Prompt
-    shape: type[BaseModel]
-    act: Callable[[Any], Calls]
-    seen_files: Sequence[str] = ()
-
-    @property
-    def schema(self) -> dict[str, Any]:
-        return compact_schema(self.shape, keep=frozenset({"maxLength", "additionalProperties"}))
-
-    def calls(self, text: str) -> list[ToolCall]:
-        """The ordinary tool calls that the answer amounts to. An answer outside the schema amounts to none."""
-        found = re.search(r"\{.*\}", text, re.DOTALL)
-        try:
-            answer = self.shape.model_validate_json(found[0] if found else "")
-        except ValidationError:
-            return []
-        return [
-            ToolCall(id=f"{self.name}-{place}", name=tool.tool_name, arguments=json.dumps(arguments))
-            for place, (tool, arguments) in enumerate(self.act(answer))
-        ]
 
 
 def due(turn: Turn, transcript: Transcript) -> Decision | None:
@@ -86,7 +28,7 @@ def due(turn: Turn, transcript: Transcript) -> Decision | None:
         return _due_opinion(turn, reread(Assignment, turn.assignment_id))
     if turn.assignment:
         return _due_from_member(turn, turn.assignment, transcript)
-    return _due_from_lead(turn) if turn.goal_id else _due_from_manager(turn, transcript)
+    return _due_from_lead(turn, transcript) if turn.goal_id else _due_from_manager(turn, transcript)
 
 
 def _due_from_manager(turn: Turn, transcript: Transcript) -> Decision | None:
@@ -105,14 +47,16 @@ def _due_from_manager(turn: Turn, transcript: Transcript) -> Decision | None:
     _history, new = prompts.window(turn, None)
     context = {**prompts.setting(turn), "new": new, "colleagues": colleagues}
     prompt = Prompt(instructions=prompts.render("decider", context), task=prompts.render("forming", context))
-    members = _list(_one_of(colleagues), limits.max_team_agents - 1)
-    return Decision("form", prompt, _model("Team", asks_for_team=bool, name=_text(30), members=members), act)
+    members = answers.list_of(answers.one_of(colleagues), limits.max_team_agents - 1)
+    return Decision(
+        "form", prompt, answers.shape("Team", asks_for_team=bool, name=answers.text(30), members=members), act
+    )
 
 
 def _due_from_member(turn: Turn, assignment: Assignment, transcript: Transcript) -> Decision | None:
-    """A member that has written nothing, and was sent back or only described the call, is asked for the file itself."""
+    """Asks for the file itself if the member wrote nothing, though it was sent back or described the call."""
     only_narrated = files.WriteFile.tool_name in transcript.last_words
-    if (assignment.attempts < 2 and not only_narrated) or assignment.has_new_work():
+    if (assignment.attempts < 2 and not only_narrated) or turn.artifacts.exists():
         return None
     named = prompts.named_paths(assignment)
 
@@ -124,7 +68,7 @@ def _due_from_member(turn: Turn, assignment: Assignment, transcript: Transcript)
     picture = {**prompts.assignment_picture(assignment), "decision": "write", "excerpts": excerpts}
     context = {**prompts.setting(turn), **picture}
     prompt = Prompt(instructions=prompts.render("decider", context), task=prompts.render("assignment", context))
-    shape = _model("File", file=_one_of(named) if named else _text_file(), content=str)
+    shape = answers.shape("File", file=answers.one_of(named) if named else answers.file_name(), content=str)
     return Decision("write", prompt, shape, act, prompts.seen_whole(excerpts))
 
 
@@ -132,18 +76,15 @@ def _due_opinion(turn: Turn, assignment: Assignment) -> Decision | None:
     if assignment.opinion:
         return None
     context = {**prompts.setting(turn), **prompts.assignment_picture(assignment), "decision": "opinion"}
-    proofs = _Proofs(owed_evidence(assignment), [file.path for file in assignment.files()], context["excerpts"])
 
     def act(answer: Any) -> Calls:
-        passed = answer.passed and proofs.are_met(answer)
-        findings = answer.findings or "No findings."
-        yield GiveOpinion, {"passed": passed, "findings": findings, "evidence": proofs.evidence(answer)}
+        yield GiveOpinion, {"passed": answer.passed, "findings": answer.findings or "No findings."}
 
     prompt = Prompt(instructions=prompts.render("decider", context), task=prompts.render("assignment", context))
-    return Decision("opinion", prompt, _model("Opinion", **proofs.fields(), findings=_text(400), passed=bool), act)
+    return Decision("opinion", prompt, answers.shape("Opinion", findings=answers.text(400), passed=bool), act)
 
 
-def _due_from_lead(turn: Turn) -> Decision | None:
+def _due_from_lead(turn: Turn, transcript: Transcript) -> Decision | None:
     """What the lead must decide, if its turn would otherwise leave an open goal with nothing to run."""
     goal = reread(Goal, turn.goal_id)
     will_go_on = goal.has_news or goal.assignments.filter(is_news=True).exists()
@@ -151,13 +92,15 @@ def _due_from_lead(turn: Turn) -> Decision | None:
         return None
 
     picture = prompts.goal_picture(goal)
-    inspection = picture["inspection"]
+    has_files = picture["files"] and not picture["is_unchanged"]
+    has_failed = any(finding.passed is False for finding in picture["findings"])
     if picture["to_decide"]:
         name, shape, act = "review", *_review([assignment for assignment, _paths in picture["to_decide"]])
-    elif inspection.valid_files and not inspection.failures and not picture["is_unchanged"]:
-        name, shape, act = "finish", *_finish(goal, [file.path for file in inspection.valid_files], picture["excerpts"])
+    elif has_files:
+        # Files that pass need no word from the lead: the reviewer reads them next.
+        return _mend(turn, transcript, picture) if has_failed else None
     elif _may_plan(goal, turn):
-        name, shape, act = "plan", *_plan([member.name for member in turn.topic.team.roster()])
+        name, shape, act = "plan", *_plan(goal, [member.name for member in turn.topic.team.roster()])
     else:
         return None
 
@@ -175,8 +118,20 @@ def _may_plan(goal: Goal, turn: Turn) -> bool:
     return (turn.is_person_started or not tried) and goal.assignments.count() < limits.max_assignments
 
 
-def _plan(members: list[str]) -> tuple[type[BaseModel], Callable[[Any], Calls]]:
-    piece = _model("Piece", file=_text_file(), title=_text(60), member=_one_of(members), brief=_text(400))
+def _plan(goal: Goal, members: list[str]) -> tuple[type[BaseModel], Callable[[Any], Calls]]:
+    checks = [one.rule for one in goal.criteria if one.rule and one.rule.path and not one.rule.command]
+    piece = answers.shape(
+        "Piece",
+        file=answers.file_name(),
+        title=answers.text(60),
+        member=answers.one_of(members),
+        brief=answers.text(400),
+    )
+
+    def checks_on(path: str) -> list[dict[str, Any]]:
+        """The member who writes a file is told at once how it fails the goal's own checks."""
+        own = [check for check in checks if check.path == path and check.as_json().keys() != {"path"}]
+        return [{"text": check.describe(), "check": check.as_json()} for check in own][: limits.max_criteria - 1]
 
     def act(answer: Any) -> Calls:
         # Small models list a report's sections as separate pieces, which would overwrite each other.
@@ -189,14 +144,14 @@ def _plan(members: list[str]) -> tuple[type[BaseModel], Callable[[Any], Calls]]:
                 "agentId": items[0].member,
                 "title": items[0].title,
                 "brief": "\n".join(item.brief for item in items),
-                "acceptanceCriteria": [{"text": path, "check": {"path": path}}],
+                "acceptanceCriteria": [{"text": path, "check": {"path": path}}, *checks_on(path)],
                 # They also get dependencies wrong, so each piece simply builds on the one before it.
                 "dependsOn": before,
             }
             yield goals.AssignTask, arguments
             before = [items[0].title]
 
-    return _model("Plan", assignments=_list(piece, MAX_PLANNED)), act
+    return answers.shape("Plan", assignments=answers.list_of(piece, MAX_PLANNED)), act
 
 
 def _review(assignments: list[Assignment]) -> tuple[type[BaseModel], Callable[[Any], Calls]]:
@@ -206,7 +161,9 @@ def _review(assignments: list[Assignment]) -> tuple[type[BaseModel], Callable[[A
         return ["accept"] * can_accept + ["retry"] * can_retry + ["cancel"]
 
     fields = {
-        f"assignment_{place}": _model("Verdict", reason=_text(200), decision=_one_of(choices(assignment)))
+        f"assignment_{place}": answers.shape(
+            "Verdict", reason=answers.text(200), decision=answers.one_of(choices(assignment))
+        )
         for place, assignment in enumerate(assignments, 1)
     }
 
@@ -218,54 +175,27 @@ def _review(assignments: list[Assignment]) -> tuple[type[BaseModel], Callable[[A
             else:
                 yield goals.ReviewAssignment, {**which, "decision": item.decision, "review": reason}
 
-    return _model("Review", **fields), act
+    return answers.shape("Review", **fields), act
 
 
-@dataclass(frozen=True)
-class _Proofs:
-    """The part of an answer that quotes a file for each of these criteria."""
-
-    indexes: list[int]
-    paths: list[str]
-    shown: Sequence[prompts.Excerpt]
-
-    @cached_property
-    def passages(self) -> dict[str, str]:
-        """Each with its file. Small models cannot copy a sentence without changing it, so they choose one."""
-        share = MAX_PASSAGES // max(1, len(self.shown))
-        return {passage: one.artifact.path for one in self.shown for passage in quotes.samples(one.text, share)}
-
-    def fields(self) -> dict[str, Any]:
-        quote = _one_of(list(self.passages)) if self.passages else _text(80)
-        proof = _model("Proof", file=_one_of(self.paths[:40]), quote=quote, met=bool)
-        return {f"criterion_{index}": proof for index in self.indexes}
-
-    def are_met(self, answer: Any) -> bool:
-        return all(getattr(answer, f"criterion_{index}").met for index in self.indexes)
-
-    def evidence(self, answer: Any) -> list[dict[str, Any]]:
-        given = {index: getattr(answer, f"criterion_{index}") for index in self.indexes}
-        return [
-            {"index": index, "path": self.passages.get(item.quote, item.file), "quote": item.quote}
-            for index, item in given.items()
-        ]
-
-
-def _finish(
-    goal: Goal, delivered: list[str], shown: Sequence[prompts.Excerpt]
-) -> tuple[type[BaseModel], Callable[[Any], Calls]]:
-    indexes = [index for index, one in enumerate(goal.criteria) if not (one.check or one.sign_off)]
-    proofs = _Proofs(indexes, delivered, shown)
+def _mend(turn: Turn, transcript: Transcript, picture: dict[str, Any]) -> Decision | None:
+    """A lead whose files fail, and that only talks, is asked for one of them again. So it is after each try."""
+    tries = [reply for reply in transcript.replies if reply.decision.startswith("mend")]
+    if len(tries) >= limits.max_attempts or not all(reply.calls for reply in tries):
+        return None
+    failing = [one for one in picture["findings"] if one.passed is False]
+    named = [one.criterion.rule.path for one in failing if one.criterion.rule and one.criterion.rule.path]
+    shown = [excerpt.artifact.path for excerpt in picture["excerpts"] if not excerpt.is_cut]
+    missing = [path for path in named if not is_glob(path) and path not in picture["files"]]
+    candidates = [path for path in named if path in shown or path in missing] or shown
+    writable = [path for path in dict.fromkeys(candidates) if path != PATCH_PATH and conversions.takes_text(path)]
+    if not writable:
+        return None
 
     def act(answer: Any) -> Calls:
-        yield (
-            goals.FinishTeamTask,
-            {
-                "status": "complete" if proofs.are_met(answer) else "waiting",
-                "result": answer.summary,
-                "acceptanceRevision": goal.revision,
-                "evidence": proofs.evidence(answer),
-            },
-        )
+        yield files.WriteFile, {"path": answer.file, "content": answer.content}
 
-    return _model("Finish", **proofs.fields(), summary=_text(300)), act
+    context = {**prompts.setting(turn), **picture, "decision": "mend"}
+    prompt = Prompt(instructions=prompts.render("decider", context), task=prompts.render("decision", context))
+    shape = answers.shape("File", file=answers.one_of(writable), content=str)
+    return Decision(f"mend-{len(tries) + 1}", prompt, shape, act, prompts.seen_whole(picture["excerpts"]))

@@ -17,10 +17,10 @@ from teams.actions import messages, replies, routing, turns
 from teams.goals import facts
 from teams.goals.actions import progress, state
 from teams.goals.actions.advance import advance
-from teams.goals.findings import Inspection
 from teams.goals.judge import Halt
 from teams.goals.models import Assignment, Goal
 from teams.models import Approval, Turn
+from teams.reviews.inspections import Inspection
 from yaoyao.accounts.access import lock
 from yaoyao.core import logs
 from yaoyao.core.actors import Actor
@@ -126,7 +126,7 @@ def _settle(turn: Turn, ending: Ending) -> None:
 
     match ending:
         case Finished(last_words, inspection):
-            if turn.agent.profile.is_program:
+            if turn.profile.is_program:
                 # It may have stopped waiting for an answer.
                 turns.withdraw_requests(turn.actor, turn)
             turns.close(turn, Turn.State.DONE)

@@ -69,7 +69,7 @@ class TurnHost:
             return
         with transaction.atomic():
             turn = turns.hold_again(self.runner.turn)
-            if turn.concluded:
+            if turn.concluded or turn.only_reads:
                 return
             turns.expect_authority(turn)
             unsaved = files.write_files(turn, changes, set(turn.seen_files))

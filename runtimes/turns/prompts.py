@@ -17,17 +17,19 @@ from artifacts.models import Artifact
 from artifacts.paths import is_glob
 from runtimes.backends.base import Line, Prompt
 from teams.goals import facts
-from teams.goals.actions.opinions import owed_evidence
-from teams.goals.actions.patch import inspect_goal
-from teams.goals.findings import Inspection, findings
+from teams.goals.actions import reviews
+from teams.goals.actions.inspecting import inspect_goal
 from teams.goals.models import Assignment, Goal
+from teams.goals.reach import Reach
 from teams.models import Message, Turn
+from teams.reviews.inspections import Inspection
 from teams.staffing.proposals import Seat, unmet_needs
 from yaoyao.accounts.models import User
 from yaoyao.agents.models import Agent
 from yaoyao.core.db import reread
 from yaoyao.core.limits import limits
 from yaoyao.core.prepared import prepared
+from yaoyao.core.text import count_words
 
 MAX_WINDOW_MESSAGES = 40
 MAX_LISTED = 12
@@ -72,7 +74,7 @@ def opening(turn: Turn) -> tuple[Prompt, dict[str, Any]]:
 
 
 def named_paths(assignment: Assignment) -> list[str]:
-    checked = (one.check.path for one in assignment.criteria if one.check)
+    checked = (one.rule.path for one in assignment.criteria if one.rule)
     return [path for path in checked if path and not is_glob(path)]
 
 
@@ -146,7 +148,7 @@ def goal_picture(goal: Goal) -> dict[str, Any]:
     assignments = list(goal.assignments.select_related("agent"))
     to_decide = [one for one in assignments if one.status in Assignment.FOR_THE_LEAD][:MAX_LISTED]
     rest = [one for one in assignments if one not in to_decide]
-    # Before there is any work, a command check would only hold up the plan.
+    # Before there is any work there is nothing to check. The person's commands run on the upload instead.
     has_work = goal.counted_versions().filter(turn__goal=goal).exists()
     documents, inspection = inspect_goal(goal) if has_work else ([], Inspection(files=[], checks=[], outcomes=[]))
     handed_in = {one: facts.open_files(one) for one in to_decide}
@@ -155,7 +157,11 @@ def goal_picture(goal: Goal) -> dict[str, Any]:
     newest_first = sorted(documents, key=lambda document: document.artifact.created_at, reverse=True)
     return {
         "goal": goal,
-        "findings": findings(goal.criteria, inspection if documents else None, goal.evidence),
+        "is_chinese": is_chinese(goal.request),
+        "findings": goal.findings_in(inspection if documents else None),
+        "objections": reviews.objections_to(goal),
+        "regressions": facts.regressions(goal, inspection),
+        "baselines": [] if has_work else Reach(goal).baselines(),
         "inspection": inspection,
         "to_decide": [(one, [document.path for document in handed_in[one][:MAX_LISTED]]) for one in to_decide],
         "recent": rest[-MAX_LISTED:],
@@ -168,6 +174,11 @@ def goal_picture(goal: Goal) -> dict[str, Any]:
         "excerpts": excerpts(under_review or ([] if in_progress else newest_first)),
         "unmet_needs": _unmet_needs(goal, assignments) if to_decide else [],
     }
+
+
+def is_chinese(request: str) -> bool:
+    """The prompts are in English, and a small model follows them unless it is told in so many words."""
+    return len(re.findall("[一-鿿]", request)) * 2 > count_words(request) and not re.search("[ぁ-ヿ]", request)
 
 
 def _unmet_needs(goal: Goal, assignments: list[Assignment]) -> list[Seat]:
@@ -192,9 +203,10 @@ def assignment_picture(assignment: Assignment) -> dict[str, Any]:
     under_review = assignment.files().order_by("-created_at") if assignment.gives_opinion else []
     return {
         "excerpts": excerpts(map(Document, under_review)),
-        "owed_evidence": owed_evidence(assignment),
+        "baselines": Reach(goal).baselines() if assignment.phase == Assignment.Phase.DEVELOPMENT else [],
         "assignment": assignment,
         "goal": goal,
+        "is_chinese": is_chinese(goal.request),
         "dependencies": [(other, paths(other)[:MAX_LISTED]) for other in assignment.dependencies()],
         "own_files": paths(assignment)[:MAX_LISTED] if assignment.notes else [],
         "uploads": _uploads(goal),

@@ -25,7 +25,8 @@ from runtimes.backends.base import (
 from runtimes.tools import dispatch
 from runtimes.tools.base import AwaitingPerson, refused
 from runtimes.tools.servers import Toolbox
-from runtimes.turns import decisions, prompts, scheduler, shift, succession
+from runtimes.turns import decisions, prompts, reviewing, scheduler, shift, succession
+from runtimes.turns.answers import Decision
 from runtimes.turns.endings import Asked, Ending, Failed, Finished, Paused, RanOut, end, finished
 from runtimes.turns.hosting import TurnHost
 from runtimes.turns.transcript import Transcript
@@ -136,34 +137,40 @@ class Runner:
 
     def _work(self) -> Ending:
         turn, transcript = self.turn, self.transcript
-        profile = turn.agent.profile
+        profile = turn.profile
         if turn.leads_goal:
             try:
                 expect_tools(profile, turn.workspace_id)
             except Refusal as refusal:
                 return Failed(str(refusal))
-        if not profile.is_granted_to(turn.workspace_id):
+        # A reviewer's model was picked from the grants, and may be one that is only lent to the lead's program.
+        if not (turn.is_review or profile.is_granted_to(turn.workspace_id)):
             raise Misconfigured(str(ProfileNotGranted(profile=profile.name)))
         self.backend = backend_for(profile, TurnHost(self))
         if not transcript.steps and profile.kind == profile.Kind.MODEL:
             self.turn = succession.take_over(turn, transcript)
         if not transcript.steps:
-            prompt, seen = prompts.opening(turn)
+            prompt, seen = (reviewing.opening(turn), {}) if turn.is_review else prompts.opening(turn)
             self.save(prompt, **seen)
 
         while True:
             self._run_calls()
             if self.turn.concluded:
                 return finished(self.turn, transcript.last_words)
-            fault = transcript.fault()
+            fault = transcript.fault() or (reviewing.fault(transcript) if turn.is_review else "")
             if not (fault or transcript.is_answered):
                 self._ask_model()
-            elif (decision := decisions.due(self.turn, transcript)) and decision.name not in transcript.decisions:
+            elif (decision := self._decision_due()) and decision.name not in transcript.decisions:
                 self._ask_for(decision)
+            elif turn.is_review:
+                return Failed(fault or _("The model gave no findings that the server could use."))
             elif fault and not any(reply.decision and reply.calls for reply in transcript.replies):
                 return Failed(fault)
             else:
                 return self._last_word()
+
+    def _decision_due(self) -> Decision | None:
+        return (reviewing.question_due if self.turn.is_review else decisions.due)(self.turn, self.transcript)
 
     def _run_calls(self) -> None:
         while call := self.transcript.next_call():
@@ -176,13 +183,14 @@ class Runner:
 
         def watch(text: str) -> None:
             self._pulse()
-            self.voice.hear(text)
+            if not self.turn.is_review:
+                self.voice.hear(text)
 
-        offered = dispatch.offered_throughout if self.turn.agent.profile.is_program else dispatch.offered
-        tools = [*(tool.definition() for tool in offered(self.turn)), *self.toolbox.definitions(self.turn)]
+        offered = dispatch.offered_throughout if self.turn.profile.is_program else dispatch.offered
+        tools = dispatch.definitions(self.turn, offered(self.turn), self.toolbox)
         self.save(self.backend.reply(list(self.transcript.steps), tools, watch), retries=0)
 
-    def _ask_for(self, decision: decisions.Decision) -> None:
+    def _ask_for(self, decision: Decision) -> None:
         self._before_model_call()
         reply = self.backend.answer(decision.prompt, decision.schema, lambda text: self._pulse())
         reply.decision, reply.calls, reply.native = decision.name, decision.calls(reply.text), None
@@ -224,7 +232,7 @@ class Runner:
         now = time.monotonic()
         if shift.closed.is_set():
             raise Interrupted(Paused())
-        allowed = self.turn.agent.profile.turn_seconds or limits.turn_seconds
+        allowed = self.turn.profile.turn_seconds or limits.turn_seconds
         if self.seconds_run > allowed:
             raise Interrupted(Failed(_("The turn ran for its limit of {seconds} seconds.").format(seconds=allowed)))
         if now - self.checked_at < STOP_CHECK_SECONDS:

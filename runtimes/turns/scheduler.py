@@ -6,7 +6,8 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Case, QuerySet, When
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from runtimes.turns import ordering
@@ -127,8 +128,11 @@ def _due_or_running(now: datetime) -> QuerySet[Turn, Any]:
         "id",
         "workspace_id",
         "agent_id",
-        "agent__profile_id",
-        "agent__profile__max_running_turns",
+        Coalesce("reviewer_model_id", "agent__profile_id"),
+        Case(
+            When(reviewer_model=None, then="agent__profile__max_running_turns"),
+            default="reviewer_model__max_running_turns",
+        ),
         "ready_at",
         "state",
         "kind",
@@ -152,6 +156,8 @@ def _entries() -> tuple[list[Entry], list[Entry]]:
             # Once a lead has read the message that began its work on a goal, the rest is background work.
             answers_person = kind == Turn.Kind.PERSON and (window_end is None or goal is None)
             priority = Priority.PERSON if answers_person else Priority.REVIEW
-        entry = Entry(turn_id, workspace, agent, profile, cap, priority, ready_at, sponsor)
+        # A review keeps no agent busy, so it stands for itself.
+        worker = turn_id if kind == Turn.Kind.REVIEW else agent
+        entry = Entry(turn_id, workspace, worker, profile, cap, priority, ready_at, sponsor)
         (queued if state == Turn.State.QUEUED else running).append(entry)
     return queued, running

@@ -26,9 +26,11 @@ def take_over(turn: Turn, transcript: Transcript) -> Turn:
 
 
 def _forerunner(turn: Turn) -> Turn | None:
-    if turn.goal_id is None or turn.triggers or (goal := reread(Goal, turn.goal_id)).generation == 1:
+    if turn.goal_id is None or turn.triggers or turn.is_review or (goal := reread(Goal, turn.goal_id)).generation == 1:
         return None
-    earlier = goal.turns.filter(assignment=turn.assignment_id, created_at__lt=turn.created_at)
+    earlier = goal.turns.filter(assignment=turn.assignment_id, created_at__lt=turn.created_at).exclude(
+        kind=Turn.Kind.REVIEW
+    )
     before = earlier.order_by("created_at").last()
     if not (before and before.ran_out and before.pinned_authority == turn.pinned_authority):
         return None

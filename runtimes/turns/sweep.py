@@ -5,7 +5,7 @@ from django.apps import apps
 from artifacts.indexing import awaiting_index
 from runtimes.turns import scheduler
 from runtimes.turns.endings import expire_leases
-from teams.goals.actions.advance import awaiting_inspection
+from teams.goals.actions.judging import awaiting_inspection
 from teams.goals.models import Goal
 from yaoyao.core.background import send_task
 from yaoyao.core.errands import Errand

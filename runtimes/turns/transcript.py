@@ -49,8 +49,9 @@ class Transcript:
                 spending.charge(turn, step.usage)
             if isinstance(step, Reply | Words) and turn.leads_goal:
                 progress.lead_answered(turn)
+            # The reviewer speaks only through its findings.
             if isinstance(step, Words) or (
-                isinstance(step, Reply) and not step.decision and (step.text or step.reasoning)
+                isinstance(step, Reply) and not (step.decision or turn.is_review) and (step.text or step.reasoning)
             ):
                 replies.add_words(turn, step.text, step.reasoning)
         self.steps.append(step)

@@ -29,9 +29,10 @@ def waits_in(topic: Topic, reader: Actor) -> list[Wait]:
     lacks_workers = settings.SCALED_OUT and not _hears_a_worker()
 
     def explain(turn: Turn) -> Wait:
-        name, profile = turn.agent.name, turn.agent.profile
-        own = next((other for other in running if other.agent_id == turn.agent_id), None)
-        on_profile = sum(other.agent.profile_id == profile.id for other in running)
+        name, profile = turn.name, turn.profile
+        by_its_agent = (other for other in running if other.agent_id == turn.agent_id and not other.is_review)
+        own = None if turn.is_review else next(by_its_agent, None)
+        on_profile = sum((other.reviewer_model_id or other.agent.profile_id) == profile.id for other in running)
         if lacks_workers:
             return Wait(turn, _("{name} waits for a worker, and none seems to be running").format(name=name))
         if turn.ready_at > timezone.now():

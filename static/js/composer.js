@@ -8,13 +8,13 @@ const QUOTE_CHARS = 200;
 
 export function startComposer(topic) {
   const form = document.getElementById("composer");
-  const { text, deliver, sign_off: signOff, mode, send } = form.elements;
+  const { text, deliver, sign_off: signOff, mode, criteria, send } = form.elements;
   const terms = document.getElementById("terms");
   const modes = document.getElementById("modes");
   const quoting = document.getElementById("quoting");
   const error = document.getElementById("composer-error");
   const placeholders = [text.placeholder, text.dataset.otherPlaceholder];
-  const settings = [deliver, signOff, ...terms.querySelectorAll("input")];
+  const settings = [deliver, signOff, criteria, ...terms.querySelectorAll("input")];
   const valueOf = (field) => (field.type === "checkbox" ? field.checked && field.value : field.value.trim());
   const setValue = (field, value) => (field.type === "checkbox" ? (field.checked = Boolean(value)) : (field.value = value || ""));
   const draft = loadDraft(topic);
@@ -23,6 +23,8 @@ export function startComposer(topic) {
 
   function changed() {
     text.placeholder = placeholders[Number(deliver.checked)];
+    const count = JSON.parse(criteria.value || "[]").length;
+    Object.assign(document.getElementById("criteria-count"), { textContent: count, hidden: !count });
     quoting.hidden = !quote;
     quoting.querySelector("span").textContent = quote?.text;
     const chosen = Object.fromEntries(settings.map((field) => [field.name, valueOf(field)]));
@@ -47,6 +49,7 @@ export function startComposer(topic) {
     const message = { attachments: ids, quote: quote?.id ?? null };
     const given = [...terms.querySelectorAll("input")].filter(valueOf);
     const more = bodyOf(given.map(({ name, value }) => [name, value]));
+    if (criteria.value) more.criteria = JSON.parse(criteria.value);
     const [path, body] = deliver.checked
       ? ["goal", { request: words, ...message, mode: mode.value, sign_off: signOff.checked, ...more }]
       : ["messages", { text: words, ...message }];
@@ -60,7 +63,7 @@ export function startComposer(topic) {
     if (text.value.startsWith(words)) text.value = text.value.slice(words.length);
     if (quote?.id === message.quote) quote = null;
     attachments.remove(ids);
-    if (path === "goal") for (const field of given) setValue(field, "");
+    if (path === "goal") for (const field of [...given, criteria]) setValue(field, "");
     deliver.checked = signOff.checked = terms.open = false;
     changed();
     follow();

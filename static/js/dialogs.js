@@ -5,6 +5,12 @@ const editor = document.getElementById("editor");
 
 document.addEventListener("htmx:afterSwap", ({ target }) => {
   if (!target.matches("dialog")) return;
+  const drafted = target.querySelector("#drafted-criteria");
+  if (drafted) {
+    const field = Object.assign(document.getElementById("criteria-draft"), { value: drafted.value });
+    field.dispatchEvent(new Event("change", { bubbles: true }));
+    drafted.remove();
+  }
   if (!target.childElementCount) target.close();
   else if (!target.open) target.showModal();
   target.querySelector("[role=alert]")?.scrollIntoView({ block: "nearest" });
@@ -18,12 +24,21 @@ const file = new URLSearchParams(location.search).get("file");
 if (/^[\da-f-]{36}$/.test(file)) htmx.ajax("GET", `/files/${file}`, "#preview");
 
 editor.addEventListener("click", ({ target }) => {
-  if (target.closest("#add-criterion")) {
+  const blank = target.closest("[data-add-criterion]")?.nextElementSibling;
+  if (blank) {
     const total = editor.querySelector("[name=form-TOTAL_FORMS]");
     const rows = document.getElementById("criteria-forms");
-    const blank = document.getElementById("blank-criterion").innerHTML;
-    rows.insertAdjacentHTML("beforeend", blank.replaceAll("__prefix__", total.value++));
-    rows.lastElementChild.querySelector("textarea").focus();
+    rows.insertAdjacentHTML("beforeend", blank.innerHTML.replaceAll("__prefix__", total.value++));
+    rows.lastElementChild.querySelector("textarea, input:not([type=hidden])").focus();
   }
   target.closest("[data-remove-criterion]")?.closest(".criterion").remove();
+});
+
+// The request is tied to the revision that the panel showed when its button was pressed.
+const changes = document.querySelector("#changes form");
+document.addEventListener("click", ({ target }) => {
+  const { goal, revision } = target.closest("#request-changes")?.dataset ?? {};
+  if (!goal) return;
+  changes.dataset.call = `POST goals/${goal}/request-changes`;
+  changes.elements.expected_revision.value = revision;
 });

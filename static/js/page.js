@@ -36,6 +36,7 @@ async function perform(element, button, body) {
     if (element.dataset.thenGo) location.assign(element.dataset.thenGo);
     document.getElementById(element.dataset.thenRemove)?.remove();
     element.closest("dialog")?.close();
+    if ("thenReset" in element.dataset) element.reset();
   } catch (error) {
     toast(error.message);
   } finally {

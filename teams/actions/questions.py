@@ -41,11 +41,13 @@ def put_to_person(actor: Actor, turn: Turn, request_id: UUID, question: str, **f
     return approval
 
 
-def ask_permission(actor: Actor, request_id: UUID, tool: str, arguments: dict[str, Any]) -> Approval:
+def ask_permission(
+    actor: Actor, request_id: UUID, tool: str, arguments: dict[str, Any], question: str = ""
+) -> Approval:
     # A model may choose its request ids, so a yes must be tied to the arguments that the person saw.
     key = uuid5(request_id, json.dumps([tool, arguments], sort_keys=True))
-    question = _("May I take this step?") if tool == OWN_TOOL else _("May I call {tool}?").format(tool=tool)
-    return ask(actor, key, question, kind=Approval.Kind.TOOL, tool=tool, arguments=arguments)
+    usual = _("May I take this step?") if tool == OWN_TOOL else _("May I call {tool}?").format(tool=tool)
+    return ask(actor, key, question or usual, kind=Approval.Kind.TOOL, tool=tool, arguments=arguments)
 
 
 def record_answer(actor: Actor, approval: Approval, text: str, decision: str = "") -> None:
@@ -65,7 +67,7 @@ def record_answer(actor: Actor, approval: Approval, text: str, decision: str = "
     approval.change(status=Approval.Status.ANSWERED, answer=text, decision=decision, answered_by=actor.name)
     turn = approval.turn
     if not decision:
-        # A yes to one call is no word on the criteria, so it gives the lead no leave to change them.
+        # Approving a tool call is no new instruction, so it does not let the lead change assignments.
         turn.change(asked_at=timezone.now())
     log.record(actor, "approval.updated", represent(ApprovalSerializer, approval), turn.topic.audience)
     if turn.state == Turn.State.PARKED:

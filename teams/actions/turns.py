@@ -61,6 +61,7 @@ def hold_again(turn: Turn, states: Collection[str] = (Turn.State.RUNNING,)) -> T
     lock(turn.actor)
     fresh = current(turn.actor, states)
     fresh.agent, fresh.topic, fresh.assignment = turn.agent, turn.topic, turn.assignment
+    fresh.reviewer_model = turn.reviewer_model
     return fresh
 
 
@@ -98,7 +99,8 @@ def requeue(turn: Turn, **fields: Any) -> None:
 
 def close(turn: Turn, state: Turn.State, error: str = "") -> None:
     status = {Turn.State.FAILED: Message.Status.FAILED, Turn.State.CANCELLED: Message.Status.CANCELLED}
-    replies.close_reply(turn, status.get(state, Message.Status.COMPLETE), error)
+    if not turn.is_review:
+        replies.close_reply(turn, status.get(state, Message.Status.COMPLETE), error)
     if state != Turn.State.DONE:
         withdraw_requests(turn.actor, turn)
     turn.change(state=state, error=error, lease_until=None, ended_at=timezone.now())
@@ -160,6 +162,5 @@ def _leased_id(turn_id: UUID | None, fence: int, grant: str, now: datetime) -> Q
 
 @prepared
 def _not_begun(topic_id: UUID, agent_id: UUID) -> TurnQuerySet:
-    return Turn.objects.filter(
-        topic=topic_id, agent=agent_id, state=Turn.State.QUEUED, window_end=None, assignment=None
-    )
+    waiting = Turn.objects.filter(topic=topic_id, agent=agent_id, state=Turn.State.QUEUED, window_end=None)
+    return waiting.filter(assignment=None).exclude(kind=Turn.Kind.REVIEW)

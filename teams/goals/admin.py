@@ -9,8 +9,14 @@ from teams.models.usage import COUNTERS
 from yaoyao.web.admin import BY_WORKSPACE, ReadOnlyAdmin, acting
 
 
+class JudgedAdmin(ReadOnlyAdmin):
+    @admin.display(description=_("criteria"))
+    def criteria_listed(self, work: Goal | Assignment) -> str:
+        return "\n".join(criterion.summary for criterion in work.criteria)
+
+
 @admin.register(Goal)
-class GoalAdmin(ReadOnlyAdmin):
+class GoalAdmin(JudgedAdmin):
     private_to = "topic__team__private_to"
     list_display = ["__str__", "workspace", "status", "generation", "input_tokens", "output_tokens", "created_at"]
     list_filter = ["status", "mode", BY_WORKSPACE, "created_at"]
@@ -18,7 +24,7 @@ class GoalAdmin(ReadOnlyAdmin):
     fields = [
         *("request", "workspace", "topic", "mode", "status", "reason_code", "reason", "result"),
         *("created_at", "execution_ended_at", "revision", "generation", "budget_tokens", "budget_cost_usd", *COUNTERS),
-        *("stored_criteria", "stored_inspection", "stored_evidence"),
+        *("review", "criteria_listed", "stored_inspection"),
     ]
     actions = ["stop"]
 
@@ -28,7 +34,7 @@ class GoalAdmin(ReadOnlyAdmin):
 
 
 @admin.register(Assignment)
-class AssignmentAdmin(ReadOnlyAdmin):
+class AssignmentAdmin(JudgedAdmin):
     private_to = "goal__topic__team__private_to"
     list_display = ["title", "goal", "agent", "status", "attempts"]
     list_filter = ["status"]
@@ -36,7 +42,7 @@ class AssignmentAdmin(ReadOnlyAdmin):
     fields = [
         *("title", "goal", "agent", "status", "attempts"),
         *("brief", "phase", "depends_on", "reason", "summary", "notes", "history"),
-        *("stored_criteria", "stored_inspection"),
+        *("criteria_listed", "stored_inspection"),
     ]
 
 

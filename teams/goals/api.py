@@ -19,10 +19,10 @@ from rest_framework.response import Response
 from runtimes.tools.schema import compact_schema
 from teams.budgets import Spending
 from teams.goals import bundle
-from teams.goals import criteria as rules
-from teams.goals.actions import chat, finish, review, revise, start
+from teams.goals.actions import approve, assignments, chat, revise, start
 from teams.goals.models import Assignment, Goal, Verdict
 from teams.goals.serializers import AssignmentSerializer, GoalSerializer, VerdictSerializer
+from teams.reviews import criteria as rules
 from teams.serializers import SpendingSerializer
 from yaoyao.accounts.actions.users import set_monthly_budget
 from yaoyao.core.db import find
@@ -31,12 +31,15 @@ from yaoyao.core.words import holding
 from yaoyao.web.downloads import file_name, streamed
 from yaoyao.web.rest import Body, Endpoint
 
-_GOALS = Goal.objects.select_related("verdict").prefetch_related("verdict__artifacts", "assignments__depends_on")
+_GOALS = Goal.objects.select_related("verdict").prefetch_related(
+    "verdict__artifacts", "criterion_set", "evidence_set", "assignments__depends_on", "assignments__criterion_set"
+)
+REVIEW_HELP = "False skips the review. Every criterion that you give must then have a check."
 
 
-@extend_schema_field({"type": "array", "items": {"oneOf": [{"type": "string"}, compact_schema(rules.Draft)]}})
+@extend_schema_field({"type": "array", "items": {"oneOf": [{"type": "string"}, compact_schema(rules.PersonsDraft)]}})
 class CriteriaField(serializers.Field):
-    def to_internal_value(self, data: Any) -> list[rules.Draft]:
+    def to_internal_value(self, data: Any) -> list[rules.PersonsDraft]:
         return rules.parse(without_nuls(data))
 
 
@@ -67,6 +70,7 @@ class GoalBody(Body):
     command = serializers.CharField(
         required=False, max_length=2000, help_text="Adds the criterion that it exits with 0."
     )
+    review = serializers.BooleanField(required=False, help_text=REVIEW_HELP)
     budget = BudgetBody(required=False)
 
 
@@ -80,8 +84,19 @@ class ResumeBody(Body):
     budget = BudgetBody(required=False)
 
 
-class ConfirmBody(Body):
-    expected_revision = serializers.IntegerField()
+class ApproveBody(Body):
+    expected_revision = serializers.IntegerField(help_text="The revision whose files you have read.")
+    versions = serializers.ChoiceField(
+        ["delivered", "newest"], required=False, help_text="Needed if a delivered file has a newer version."
+    )
+
+
+class ChangesBody(Body):
+    expected_revision = serializers.IntegerField(help_text="The revision whose files you have read.")
+    text = serializers.CharField(help_text="What should change. It becomes a criterion.")
+
+
+class ConfirmBody(ApproveBody):
     index = serializers.IntegerField(help_text="The criterion's place in `criteria`, from 0.")
 
 
@@ -140,7 +155,21 @@ class Goals(ListModelMixin, RetrieveModelMixin, GoalEndpoint):
     @action(["POST"], detail=True)
     def confirm(self, request: Request, id: UUID) -> Response:
         body = self.body(ConfirmBody)
-        return self.respond_with_goal(lambda: finish.confirm(self.actor, id, **body))
+        return self.respond_with_goal(lambda: approve.confirm(self.actor, id, **body))
+
+    @extend_schema(request=ApproveBody)
+    @action(["POST"], detail=True)
+    def approve(self, request: Request, id: UUID) -> Response:
+        """Confirm every criterion at once, also against the reviewer. No approval overrules a check that fails."""
+        body = self.body(ApproveBody)
+        return self.respond_with_goal(lambda: approve.approve(self.actor, id, **body))
+
+    @extend_schema(request=ChangesBody)
+    @action(["POST"], detail=True, url_path="request-changes")
+    def request_changes(self, request: Request, id: UUID) -> Response:
+        """Send the delivery back to its authors."""
+        body = self.body(ChangesBody)
+        return self.respond_with_goal(lambda: approve.request_changes(self.actor, id, **body))
 
     @extend_schema(responses={(200, "application/zip"): OpenApiTypes.BINARY})
     @action(detail=True)
@@ -188,17 +217,17 @@ class Assignments(RetrieveModelMixin, Endpoint):
     @extend_schema(request=ReasonBody)
     @action(["POST"], detail=True)
     def stop(self, request: Request, id: UUID) -> Response:
-        return self._decide(review.cancel_assignment, id)
+        return self._decide(assignments.cancel_assignment, id)
 
     @extend_schema(request=ReasonBody)
     @action(["POST"], detail=True)
     def retry(self, request: Request, id: UUID) -> Response:
-        return self._decide(review.retry_assignment, id)
+        return self._decide(assignments.retry_assignment, id)
 
     @extend_schema(request=ReasonBody)
     @action(["POST"], detail=True)
     def accept(self, request: Request, id: UUID) -> Response:
-        return self._decide(review.accept_assignment, id)
+        return self._decide(assignments.accept_assignment, id)
 
     def _decide(self, decision: Callable[..., Assignment], id: UUID) -> Response:
         body = self.body(ReasonBody)

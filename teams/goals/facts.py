@@ -1,11 +1,14 @@
 """Gathering what the judge needs to know."""
 
+from django.utils.translation import gettext as _
+
 from artifacts.documents import Document
 from artifacts.models import Artifact
-from teams.goals.findings import PATCH_PATH, FileFact, Inspection
+from artifacts.paths import matches
 from teams.goals.judge import Delivery
 from teams.goals.models import Assignment, Goal
-from teams.goals.reach import Reach, digest_of
+from teams.goals.reach import Reach
+from teams.reviews.inspections import FileFact, Inspection, digest_of
 from yaoyao.core.text import fold
 
 
@@ -16,8 +19,21 @@ def open_files(work: Goal | Assignment) -> list[Document]:
 def inspect(work: Goal | Assignment, documents: list[Document] | None = None, reach: Reach | None = None) -> Inspection:
     """Read the files and run the checks. Never call this inside a transaction."""
     reach = reach or Reach(work)
-    inspection = Inspection.of(work.criteria, open_files(work) if documents is None else documents, reach)
+    if documents is None:
+        documents = open_files(work)
+        documents += _kept_by(work, documents) if isinstance(work, Assignment) else []
+    inspection = Inspection.of(work.criteria, documents, reach)
     return inspection.model_copy(update={"tree": digest_of(reach.tree)}) if reach.used_tree else inspection
+
+
+def _kept_by(assignment: Assignment, own: list[Document]) -> list[Document]:
+    """The files of an earlier run that its checks name, and that it has left as they were."""
+    globs = {one.rule.path for one in assignment.criteria if one.rule and one.rule.path}
+    unmatched = [glob for glob in globs if not any(matches(document.path, glob) for document in own)]
+    if not unmatched or assignment.phase:
+        return []
+    earlier = assignment.goal.files_of_earlier_runs()
+    return [Document(file) for file in earlier if any(matches(file.path, glob) for glob in unmatched)]
 
 
 def file_ids(work: Goal | Assignment) -> set[str]:
@@ -32,26 +48,39 @@ def is_current(inspection: Inspection, work: Goal | Assignment) -> bool:
 def delivery(goal: Goal, inspection: Inspection) -> Delivery:
     unsettled = goal.assignments.exclude(status__in=Assignment.SETTLED)
     unreviewed = unsettled.filter(status=Assignment.Status.REVIEW, turns__artifacts__deleted=False).distinct()
-    files = _deliverables(goal, inspection)
-    confirmed = any(item.by == "person" and item.holds_for(inspection) for item in goal.evidence)
+    files = inspection.deliverables(goal.named_deliverables)
     return Delivery(
         files=files,
-        findings=goal.findings,
+        findings=goal.findings_in(inspection),
         obstacle=inspection.obstacle,
         expects_code=goal.expects == Goal.Expects.CODE or goal.code_was_promised,
         refused=goal.refused_files,
+        regressions=regressions(goal, inspection),
         unreviewed=[assignment.title for assignment in unreviewed],
         unsettled=[assignment.title for assignment in unsettled],
-        criteria_are_untried=goal.has_news and (goal.is_deployed or goal.execution_ended_at is not None),
+        unfinished=goal.unfinished_tasks,
+        criteria_are_untried=goal.is_only_judged or (goal.has_news and goal.is_deployed),
         has_unread_message=bool(goal.unread_message),
-        repeats_last_delivery=not confirmed and repeats_last_delivery(goal, files),
+        repeats_last_delivery=repeats_last_delivery(goal, files),
+        test_changes=inspection.test_changes,
+        test_diff=inspection.test_diff,
+        is_reviewed=goal.review,
+        review_problem=_("The Manager reviews it.") if goal.is_hosted else goal.review_problem,
     )
 
 
+def regressions(goal: Goal, inspection: Inspection) -> list[str]:
+    """Those of the assignments that are still accepted."""
+    if not inspection.regressions:
+        return []
+    accepted = goal.assignments.filter(id__in=inspection.regressions, status=Assignment.Status.ACCEPTED)
+    return [inspection.regressions[str(one.id)] for one in accepted]
+
+
 def repeats_last_delivery(goal: Goal, files: list[FileFact]) -> bool:
-    """Whether the goal was completed before, and none of these files has new content since."""
+    """Whether an earlier run completed the goal, and none of these files has new content since."""
     last = goal.verdicts.filter(status=Goal.Status.COMPLETED).last()
-    if last is None:
+    if last is None or last.generation == goal.generation:
         return False
     earlier = Artifact.objects.filter(tree=goal.topic_id, created_at__lte=last.created_at, turn__goal=goal)
     then = {*earlier.newest().values_list("path", "sha256"), *last.artifacts.values_list("path", "sha256")}
@@ -60,12 +89,3 @@ def repeats_last_delivery(goal: Goal, files: list[FileFact]) -> bool:
 
 def same_title(first: str, second: str) -> bool:
     return fold(first).split() == fold(second).split()
-
-
-def _deliverables(goal: Goal, inspection: Inspection) -> list[FileFact]:
-    """The files that the lead named, and any that a criterion rests on. With none named, all of them."""
-    if not goal.named_deliverables:
-        return inspection.valid_files
-    wanted = {PATCH_PATH, *goal.named_deliverables, *(item.path for item in goal.evidence)}
-    wanted.update(path for outcome in inspection.outcomes if outcome for path in outcome.paths)
-    return [file for file in inspection.valid_files if file.path in wanted]

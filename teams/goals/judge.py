@@ -1,14 +1,18 @@
 """The judge: one pure function from facts to a goal's status. It never reads an agent's prose."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
-from teams.goals.findings import FileFact, Finding
-from yaoyao.core.joining import clauses, listed, quoted
+from teams.reviews.findings import Finding
+from teams.reviews.inspections import FileFact
+from teams.reviews.models import Evidence
+from yaoyao.core.joining import clauses, headed, listed, quoted
+from yaoyao.core.text import one_line
 
 
 class Status(StrEnum):
@@ -60,6 +64,22 @@ class Delivery:
     """A person changed them after the work had ended."""
     refused: Sequence[str] = ()
     """Why each deliverable that a runtime announced could not be archived."""
+    regressions: Sequence[str] = ()
+    """How the checks of accepted assignments fail on the final files."""
+    unfinished: Sequence[str] = ()
+    """Tasks that a runtime left failed or undone."""
+    test_changes: Sequence[str] = ()
+    """The person's tests and runner files that were changed in a way that only a person may allow."""
+    test_diff: str = ""
+    is_reviewed: bool = True
+    """False if the person chose to rely on their checks alone."""
+    review_problem: str = ""
+    """Why there can be no review just now."""
+
+    @property
+    def is_confirmed(self) -> bool:
+        """Whether a person has vouched for any part of these very files."""
+        return any(finding.approval for finding in self.findings)
 
 
 @dataclass(frozen=True)
@@ -82,6 +102,9 @@ class Ruling:
 
 
 INSPECT_FIRST = Ruling(Status.REVIEWING, "inspecting")
+REVIEW_FIRST = Ruling(Status.REVIEWING, "review")
+FOR_A_PERSON = frozenset({"unchanged", "unverified", "not_met", "cannot_tell", "tests_changed", "sign_off"})
+"""The codes of the rulings that a person's approval settles."""
 
 
 def judge(facts: Facts) -> Ruling:
@@ -103,12 +126,12 @@ def judge(facts: Facts) -> Ruling:
         return INSPECT_FIRST
     if facts.halt:
         return Ruling(Status.WAITING, facts.halt, facts.halt_reason)
-    return _weigh(facts.delivery)
+    return by_the_checks(facts.delivery) or _by_reading(facts.delivery) or _completed(facts.delivery)
 
 
-def _weigh(delivery: Delivery) -> Ruling:
-    failures = clauses(finding.detail for finding in delivery.findings if finding.passed is False)
-    unverified = [finding.criterion for finding in delivery.findings if finding.passed is None]
+def by_the_checks(delivery: Delivery) -> Ruling | None:
+    """What code alone finds wrong. No reviewer and no approval gets past it."""
+    failures = clauses(dict.fromkeys(finding.detail for finding in delivery.findings if finding.fails_its_check))
     lacks_code = delivery.expects_code and not any(file.is_source for file in delivery.files)
 
     if delivery.refused:
@@ -124,35 +147,98 @@ def _weigh(delivery: Delivery) -> Ruling:
     if lacks_code:
         return Ruling(Status.NEEDS_CODEGEN, "no_code", _("Code was expected, but there is no source file or patch."))
     if not delivery.files:
-        missing = failures or _("nothing meets {criteria}").format(criteria=listed(c.label for c in unverified))
-        reason = _("No file was delivered: {missing}.").format(missing=missing)
-        return Ruling(Status.COMPLETED_WITHOUT_DELIVERABLE, "no_file", reason)
+        wanted = listed(finding.criterion.label for finding in delivery.findings if not finding.passed)
+        reason = _("No file was delivered: {missing}.")
+        missing = failures or _("nothing meets {criteria}").format(criteria=wanted)
+        return Ruling(Status.COMPLETED_WITHOUT_DELIVERABLE, "no_file", reason.format(missing=missing))
     if failures:
         reason = _("The files fail their checks: {failures}.").format(failures=failures)
         return Ruling(Status.COMPLETED_WITHOUT_DELIVERABLE, "checks_failed", reason)
+    if delivery.regressions:
+        reason = _("Later changes broke work that had been accepted. {failures}.")
+        return Ruling(
+            Status.COMPLETED_WITHOUT_DELIVERABLE, "regressed", reason.format(failures=clauses(delivery.regressions))
+        )
     if delivery.obstacle:
         return Ruling(Status.WAITING, Halt.NO_CHECK, delivery.obstacle)
     if delivery.unsettled:
         reason = _("These assignments are neither accepted nor cancelled: {titles}.")
         return Ruling(Status.WAITING, "unsettled", reason.format(titles=quoted(delivery.unsettled)))
+    if delivery.unfinished:
+        reason = _("The run left these tasks failed or undone: {titles}.")
+        return Ruling(Status.WAITING, "unsettled", reason.format(titles=quoted(delivery.unfinished)))
     if delivery.has_unread_message:
         return Ruling(Status.WAITING, "unread", _("The lead has not read a person's latest message."))
-    if delivery.repeats_last_delivery:
+    return None
+
+
+def _by_reading(delivery: Delivery) -> Ruling | None:
+    """What the reviewer, or else a person, has yet to settle."""
+    if delivery.repeats_last_delivery and not delivery.is_confirmed:
         return Ruling(Status.WAITING, "unchanged", _("No file has changed since the last delivery."))
-    if open_to_evidence := [criterion.label for criterion in unverified if not criterion.sign_off]:
-        reason = _("Nothing has verified {criteria}").format(criteria=clauses(open_to_evidence))
-        return Ruling(Status.WAITING, "unverified", reason)
-    if unverified:
+
+    unread = [finding for finding in delivery.findings if finding.is_unread]
+    if not delivery.is_reviewed or (delivery.review_problem and delivery.is_confirmed):
+        # A check then stands for its sentence.
+        unread = [finding for finding in unread if not finding.outcome]
+    if unread and delivery.is_reviewed and not delivery.review_problem:
+        return REVIEW_FIRST
+
+    doubted = [finding for finding in delivery.findings if finding.objection and not finding.approval]
+    if unmet := [finding for finding in doubted if finding.passed is False]:
+        reason = ngettext(
+            "The reviewer found {n} requirement not met.", "The reviewer found {n} requirements not met.", len(unmet)
+        )
+        return Ruling(Status.WAITING, "not_met", f"{reason.format(n=len(unmet))} {objections(unmet)}")
+    if delivery.test_changes and not delivery.is_confirmed:
+        reason = _("The work changes your tests or how they run, which needs your approval: {paths}.")
+        paths = one_line(listed(delivery.test_changes), 400)
+        return Ruling(Status.WAITING, "tests_changed", f"{reason.format(paths=paths)}\n{delivery.test_diff}".strip())
+    if doubted:
+        return Ruling(
+            Status.WAITING, "cannot_tell", _("The reviewer could not tell. {why}").format(why=objections(doubted))
+        )
+
+    unverified = [one for one in delivery.findings if not one.passed and not one.criterion.is_sign_off]
+    if labels := clauses(dict.fromkeys(finding.criterion.label for finding in [*unread, *unverified])):
+        reason = _("Nothing has verified {criteria}.").format(criteria=labels)
+        return Ruling(Status.WAITING, "unverified", f"{delivery.review_problem} {reason}".strip())
+    if not all(finding.passed for finding in delivery.findings):
         return Ruling(Status.WAITING, "sign_off", _("Everything else is met. It needs a person's sign-off."))
-    return Ruling(Status.COMPLETED, "", _how_it_was_reached(delivery.findings))
+    return None
 
 
-def _how_it_was_reached(findings: Iterable[Finding]) -> str:
-    counts = Counter(finding.verified_by for finding in findings)
+def objections(findings: Iterable[Finding]) -> str:
+    """The reviewer's reasons, each after its criterion."""
+    return " ".join(headed(f"“{one_line(one.criterion.text, 60)}”", one_line(one.detail, 400)) for one in findings)
+
+
+def _completed(delivery: Delivery) -> Ruling:
+    counts = Counter(finding.verified_by for finding in delivery.findings)
     ways = [
-        (counts["check"], _("{} checked by the server")),
-        (counts["lead"], _("{} on the lead's word")),
-        (counts["runtime"], _("{} on the runtime's word")),
-        (counts["person"], _("{} confirmed by a person")),
+        (counts["check"], _("checked by the server")),
+        (counts["reviewer"], _("confirmed by the reviewer")),
+        (counts["person"], _("confirmed by a person")),
     ]
-    return _("Completed: {ways}").format(ways=listed(way.format(count) for count, way in ways if count))
+    total = len(delivery.findings)
+    if total == 1:
+        sentence = _("The requirement is met: {ways}.")
+    else:
+        sentence = _("Both requirements are met: {ways}.") if total == 2 else _("All {n} requirements are met: {ways}.")
+    how = listed(_("{n} {way}").format(n=count, way=way) if total > 1 else way for count, way in ways if count)
+    return Ruling(Status.COMPLETED, "", " ".join([sentence.format(n=total, ways=how), *_caveats(delivery)]))
+
+
+def _caveats(delivery: Delivery) -> Iterator[str]:
+    names = listed(dict.fromkeys(one.approval.name for one in delivery.findings if one.approval))
+    verdicts = Counter(finding.objection.verdict for finding in delivery.findings if finding.objection)
+    if unmet := verdicts[Evidence.Verdict.NOT_MET]:
+        yield _("{name} approved it although the reviewer found {n} not met.").format(name=names, n=unmet)
+    if unclear := verdicts[Evidence.Verdict.CANNOT_TELL]:
+        yield _("{name} decided {n} on which the reviewer could not tell.").format(name=names, n=unclear)
+    if delivery.test_changes:
+        yield _("{name} approved the changes to the tests.").format(name=names)
+    if not delivery.is_reviewed:
+        yield _("The review was skipped, as asked.")
+    elif names and not any(finding.review for finding in delivery.findings):
+        yield _("No reviewer has read it.")

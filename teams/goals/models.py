@@ -1,4 +1,6 @@
+from collections.abc import Iterable
 from decimal import Decimal
+from functools import cached_property
 from typing import Any
 from uuid import UUID
 
@@ -9,38 +11,56 @@ from django.utils.translation import gettext_lazy as _
 from artifacts.models import Artifact, ArtifactQuerySet
 from teams.budgets import Budget, Spending
 from teams.goals import judge
-from teams.goals.criteria import Criterion
-from teams.goals.findings import Evidence, Finding, Inspection, Opinion, findings
 from teams.models import Topic, Turn
 from teams.models.chats import InChatQuerySet
 from teams.models.turns import TurnQuerySet
 from teams.models.usage import Metered, Usage, usage_by_agent
+from teams.reviews.findings import Finding, findings
+from teams.reviews.inspections import Inspection, digest_of
+from teams.reviews.models import Criterion
 from yaoyao.accounts.models import Workspace
 from yaoyao.agents.models import Agent
 from yaoyao.core.db import Record
 from yaoyao.core.limits import limits
-from yaoyao.core.prepared import prepared
+from yaoyao.core.prepared import insert, prepared, update
+from yaoyao.core.shapes import Shape
 
 FROM_MEMORY = _("This team cannot reach the web, so its work comes from the model's memory and the topic's files.")
 
 
 class Judged(models.Model):
-    """Work that has criteria. They and their last inspection are JSON, read here as typed values."""
+    """Work that has criteria. Their last inspection is JSON, read here as a typed value."""
 
-    stored_criteria = models.JSONField(_("criteria"), default=list, blank=True)
     stored_inspection = models.JSONField(_("last inspection"), null=True, blank=True)
 
     class Meta:
         abstract = True
 
-    @property
-    def criteria(self) -> list[Criterion]:
-        return [Criterion.model_validate(item) for item in self.stored_criteria]
+    def refresh_from_db(self, *arguments: Any, **options: Any) -> None:
+        vars(self).pop("criteria", None)
+        super().refresh_from_db(*arguments, **options)
 
-    @criteria.setter
-    def criteria(self, criteria: list[Criterion]) -> None:
-        self.stored_criteria = [criterion.as_json() for criterion in criteria]
-        self.stored_inspection = None
+    @cached_property
+    def criteria(self) -> list[Criterion]:
+        prefetched = getattr(self, "_prefetched_objects_cache", {}).get("criterion_set")
+        return _criteria_of(type(self), self.pk) if prefetched is None else list(prefetched)
+
+    def save_criteria(self, criteria: list[Criterion]) -> None:
+        """Make these its rows. One that was changed keeps its id, and loses its evidence."""
+        stored = {one.id: one.written_at for one in self.criteria}
+        if gone := stored.keys() - {one.id for one in criteria if stored.get(one.id) == one.written_at}:
+            Criterion.objects.filter(id__in=gone).delete()
+        for position, criterion in enumerate(criteria):
+            if criterion.id in gone or criterion.id not in stored:
+                criterion.position = position
+                setattr(criterion, str(self._meta.model_name), self)
+                insert(criterion)
+            elif criterion.position != position:
+                criterion.change(position=position)
+        self.criteria = criteria
+        if self.stored_inspection:
+            self.stored_inspection = None
+            update(self, ["stored_inspection"])
 
     @property
     def inspection(self) -> Inspection | None:
@@ -51,12 +71,18 @@ class Judged(models.Model):
         self.stored_inspection = inspection.as_json() if inspection else None
 
     @property
-    def evidence(self) -> list[Evidence]:
-        return []
-
-    @property
     def findings(self) -> list[Finding]:
-        return findings(self.criteria, self.inspection, self.evidence)
+        return self.findings_in(self.inspection)
+
+    def findings_in(self, inspection: Inspection | None) -> list[Finding]:
+        return findings(self.criteria, inspection)
+
+
+class Opinion(Shape):
+    """What Sub Agile's tester or reviewer makes of the work."""
+
+    passed: bool
+    findings: str
 
 
 class Goal(Judged, Metered):
@@ -110,11 +136,18 @@ class Goal(Judged, Metered):
     tokens_before_generation = models.PositiveBigIntegerField(default=0)
     cost_before_generation = models.DecimalField(max_digits=15, decimal_places=8, default=Decimal(0))
     reaches_the_web = models.BooleanField(default=False)
+    review = models.BooleanField(_("reviewed"), default=True)
+    """False if the person chose to rely on their checks alone."""
 
     # The facts
-    stored_evidence = models.JSONField(_("evidence"), default=list, blank=True)
     result = models.TextField(_("result"), blank=True)
     named_deliverables = models.JSONField(default=list, blank=True)
+    adopted_files = models.JSONField(default=list, blank=True)
+    """The ids of versions from outside the goal's work, which a person chose to deliver."""
+    unfinished_tasks = models.JSONField(default=list, blank=True)
+    """The titles of those that a runtime left failed or undone."""
+    run_notes = models.JSONField(default=list, blank=True)
+    """What a reader should know about a runtime's run."""
     refused_files = models.JSONField(default=list, blank=True)
     """Why each deliverable that a runtime announced could not be archived."""
     code_was_promised = models.BooleanField(default=False)
@@ -125,10 +158,17 @@ class Goal(Judged, Metered):
     """A person changed something that the lead has yet to see."""
     unread_message = models.PositiveIntegerField(default=0)
     """The number of a person's latest message, until the lead has read it."""
+    is_only_judged = models.BooleanField(default=False)
+    """Its work had ended, and the same files are being judged again. No work starts."""
+    review_returns = models.PositiveSmallIntegerField(default=0)
+    """How often the reviewer has sent the work back since a person last set it going."""
+    review_problem = models.TextField(blank=True)
+    """Why the review could not be done."""
     idle_wakes = models.PositiveSmallIntegerField(default=0)
     generation_began_at = models.DateTimeField(default=timezone.now)
     execution_ended_at = models.DateTimeField(_("ended"), null=True, blank=True)
     inspection_due = models.BooleanField(default=False, db_index=True)
+    inspection_tries = models.PositiveSmallIntegerField(default=0)
     inspection_lease = models.DateTimeField(null=True, blank=True)
     """Until then a worker is running its checks, which a command can make slow."""
 
@@ -148,13 +188,11 @@ class Goal(Judged, Metered):
     def __str__(self) -> str:
         return self.request[:60]
 
-    @property
-    def evidence(self) -> list[Evidence]:
-        return [Evidence.model_validate(item) for item in self.stored_evidence]
-
-    @evidence.setter
-    def evidence(self, evidence: list[Evidence]) -> None:
-        self.stored_evidence = [item.as_json() for item in evidence]
+    def findings_in(self, inspection: Inspection | None) -> list[Finding]:
+        if inspection is None or not inspection.files:
+            return findings(self.criteria, inspection)
+        digest = digest_of(inspection.deliverables(self.named_deliverables))
+        return findings(self.criteria, inspection, [one for one in self.evidence_set.all() if one.digest == digest])
 
     @property
     def is_deployed(self) -> bool:
@@ -184,11 +222,21 @@ class Goal(Judged, Metered):
     def notes(self) -> list[str]:
         """What a person should know before relying on the result."""
         found = (self.stored_inspection or {}).get("notes", [])
-        return [*found, *([] if self.reaches_the_web else [str(FROM_MEMORY)])]
+        return [*self.run_notes, *found, *([] if self.reaches_the_web else [str(FROM_MEMORY)])]
 
     @property
     def deliverables(self) -> list[Artifact]:
         return list(self.verdict.artifacts.all()) if self.verdict else []
+
+    def paths_handed_in(self) -> list[str]:
+        """Those of the last delivery, and of the last review."""
+        review = self.reviews.last()
+        return [file.path for file in [*self.deliverables, *(review.files.all() if review else [])]]
+
+    def forget_last_run(self) -> None:
+        """Clear what its lead or runtime said of the last result. The caller saves."""
+        self.inspection, self.result, self.code_was_promised = None, "", False
+        self.named_deliverables, self.refused_files, self.unfinished_tasks, self.run_notes = [], [], [], []
 
     def spending(self) -> Spending:
         return Spending(self.usage, self.budget, usage_by_agent(self.turns.all()))
@@ -207,7 +255,24 @@ class Goal(Judged, Metered):
     def files(self) -> ArtifactQuerySet:
         """The newest version of each path that the lead or accepted work wrote, and the server's patch."""
         by_the_server = models.Q(turn=None, author_id="")
-        return self.counted_versions().filter(models.Q(turn__goal=self) | by_the_server).newest()
+        adopted = models.Q(id__in=self.adopted_files)
+        return self.counted_versions().filter(models.Q(turn__goal=self) | by_the_server | adopted).newest()
+
+    def files_of_earlier_runs(self) -> ArtifactQuerySet:
+        """Those that no one has changed since. A runtime's own goal is given them before its first turn."""
+        if self.is_hosted:
+            return self.files().filter(turn__goal=self, turn__window_end=None)
+        return self.files().filter(created_at__lt=self.generation_began_at)
+
+    def uploads(self) -> ArtifactQuerySet:
+        """The person's files, as the work found them."""
+        return Artifact.objects.filter(tree=self.topic_id).uploads().working_copy()
+
+    def newer_versions(self, files: Iterable[Artifact]) -> list[Artifact]:
+        """Of these delivered files, with other content, from outside the goal's work: an upload, or a chat."""
+        own = {file.path: file for file in files}
+        last = self.counted_versions().filter(path__in=own).newest()
+        return [one for one in last if one.version > own[one.path].version and one.sha256 != own[one.path].sha256]
 
     def counted_versions(self, also: models.Q | None = None) -> ArtifactQuerySet:
         """The topic's versions, less summaries and those of work that is not accepted."""
@@ -296,6 +361,10 @@ class Assignment(Judged, Record):
         return self.phase in {self.Phase.TESTING, self.Phase.REVIEW}
 
     @property
+    def only_reads(self) -> bool:
+        return self.phase == self.Phase.REVIEW
+
+    @property
     def opinion(self) -> Opinion | None:
         return Opinion.model_validate(self.stored_opinion) if self.stored_opinion else None
 
@@ -347,12 +416,11 @@ class Verdict(Record):
 
 
 class CommandResult(models.Model):
-    """How a check's command ended on certain file versions, so that it runs once however often it is asked about."""
+    """How a check's command ran on certain file versions, so that it runs once however often it is asked about."""
 
     goal = models.ForeignKey(Goal, models.CASCADE, related_name="command_results", db_index=False)
     key = models.CharField(max_length=64)
-    passed = models.BooleanField()
-    detail = models.TextField(blank=True)
+    run = models.JSONField(default=dict)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["goal", "key"], name="one_result_per_run")]
@@ -373,6 +441,11 @@ class VerdictCount(Record):
 
     def __str__(self) -> str:
         return f"{self.count} {self.status}"
+
+
+@prepared
+def _criteria_of(kind: type[Judged], work_id: UUID) -> models.QuerySet[Criterion]:
+    return Criterion.objects.filter(**{str(kind._meta.model_name): work_id})
 
 
 @prepared

@@ -3,17 +3,22 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property, partial
 
 from django.utils.translation import gettext as _
 
-from artifacts import citations, sandbox, schemas
-from artifacts.checks import Outcome
+from artifacts import citations, sandbox
+from artifacts.checks import Outcome, schemas
+from artifacts.checks.feasibility import why_impossible
 from artifacts.models import Artifact
-from teams.goals.criteria import Criterion
+from artifacts.testruns import deciding
+from artifacts.testruns.reports import TestRun, run_tests
 from teams.goals.models import Assignment, Goal
 from teams.models import Approval, Fetch, Team
+from teams.reviews.inspections import digest_of
+from teams.reviews.models import Criterion
 from yaoyao.agents.models import Profile
 from yaoyao.agents.tools import Permission
 from yaoyao.core.errors import Invalid
@@ -48,29 +53,45 @@ class Reach:
 
     def run(self, command: str) -> Outcome:
         try:
-            environment = _sandbox_profile(self.goal.topic.team).sandbox_environment
-            # Continue starts a new generation, so it runs the command again: an admin may have mended the environment.
-            key = _digest([command, environment, self.goal.generation, digest_of(self.tree)])
-            result = self.goal.command_results.filter(key=key).first()
-            if result is None:
-                found = _verdict_on(command, sandbox.run(command, self.tree, environment, keep_changes=False))
-                result = self.goal.command_results.get_or_create(key=key, defaults=found)[0]
+            return deciding.decide(command, list(self.goal.uploads()), self.tree, partial(self._run_on, command))
         except sandbox.NoSandbox as refusal:
             detail = _("`{command}` could not start. {why}").format(command=one_line(command, 80), why=refusal)
             return Outcome(passed=False, could_start=False, detail=detail, paths=[])
-        return Outcome(passed=result.passed, detail=result.detail, paths=[])
 
+    def baselines(self) -> list[str]:
+        """How each of the person's commands ends on the upload. The first call runs them."""
+        theirs = [one.rule for one in self.goal.criteria if one.rule and one.author != Criterion.Author.LEAD]
+        commands = [check.command for check in theirs if check.command]
+        uploads = list(self.goal.uploads()) if commands else []
+        found = []
+        for command in commands if uploads else []:
+            # The check itself says so if the command cannot start.
+            with suppress(sandbox.NoSandbox):
+                found.append(deciding.summary(command, self._run_on(command, uploads)))
+        return found
 
-def digest_of(files: Iterable[Artifact]) -> str:
-    return _digest(sorted((file.path, file.sha256) for file in files))
+    def _run_on(self, command: str, files: Sequence[Artifact]) -> TestRun:
+        environment = sandbox_profile(self.goal.topic.team).sandbox_environment
+        # Continue starts a new generation, so it runs the command again: an admin may have mended the environment.
+        identity = [command, environment, self.goal.generation, digest_of(files)]
+        key = hashlib.sha256(json.dumps(identity).encode()).hexdigest()
+        result = self.goal.command_results.filter(key=key).first()
+        if result is None:
+            run = run_tests(command, files, environment)
+            _expect_its_program(command, run)
+            result = self.goal.command_results.get_or_create(key=key, defaults={"run": run.as_json()})[0]
+        return TestRun.model_validate(result.run)
 
 
 def expect_runnable(goal: Goal, criteria: Sequence[Criterion], *, known: Sequence[Criterion] = ()) -> None:
-    """Refuse a new criterion whose check this server cannot run."""
+    """Refuse a new criterion whose check could never pass, or that this server cannot run."""
     for criterion in criteria:
-        check = criterion.check
-        if check is None or criterion in known:
+        check = criterion.rule
+        if check is None or any(one.id == criterion.id and one.rule == check for one in known):
             continue
+        if why := why_impossible(check):
+            message = _("The check of {criterion} could never pass: {why}.")
+            raise Invalid(message.format(criterion=criterion.label, why=why), field="criteria")
         if check.json_schema:
             schemas.expect_usable(check.json_schema)
         if check.sources_fetched and not goal.topic.team.fetches_pages():
@@ -83,21 +104,28 @@ def expect_runnable(goal: Goal, criteria: Sequence[Criterion], *, known: Sequenc
             _expect_may_run(goal, check.command, criterion.author)
 
 
+def runs_commands_unasked(team: Team) -> bool:
+    try:
+        return sandbox_profile(team).permission("run_command") == Permission.ALLOW
+    except sandbox.NoSandbox:
+        return False
+
+
 def _expect_may_run(goal: Goal, command: str, author: str) -> None:
     try:
-        profile = _sandbox_profile(goal.topic.team)
+        profile = sandbox_profile(goal.topic.team)
     except sandbox.NoSandbox as refusal:
         raise CheckUnavailable(_("A command cannot be checked. {why}").format(why=refusal), field="criteria") from None
-    if author == "person" or profile.permission("run_command") == Permission.ALLOW:
+    if author == Criterion.Author.PERSON or profile.permission("run_command") == Permission.ALLOW:
         return
     # Otherwise a criterion would be a way to run a command without asking.
-    theirs = [one.check.command for one in goal.criteria if one.check and one.author == "person"]
+    theirs = [one.rule.command for one in goal.criteria if one.rule and one.author == Criterion.Author.PERSON]
     allowed = Approval.objects.filter(turn__topic=goal.topic_id, tool="run_command", decision=Approval.Decision.ALLOW)
     if command not in [*theirs, *(approval.arguments["command"].strip() for approval in allowed)]:
         raise CheckUnavailable(_("Commands need a person's approval here. Run this one with run_command first."))
 
 
-def _sandbox_profile(team: Team) -> Profile:
+def sandbox_profile(team: Team) -> Profile:
     """The first member's that runs commands, preferring one with a prepared environment."""
     if why := sandbox.problem():
         raise sandbox.NoSandbox(why)
@@ -107,7 +135,7 @@ def _sandbox_profile(team: Team) -> Profile:
     return min(usable, key=lambda profile: not profile.sandbox_environment)
 
 
-def _verdict_on(command: str, run: sandbox.Run) -> dict[str, object]:
+def _expect_its_program(command: str, run: TestRun) -> None:
     # A missing script is the member's to write. A missing program is an admin's to install.
     missing = (_NOT_FOUND if run.exit_code == 127 else _NO_TOOL).search(run.output) if run.exit_code else None
     if missing and missing[1] in command.split():
@@ -116,13 +144,3 @@ def _verdict_on(command: str, run: sandbox.Run) -> dict[str, object]:
             "An admin can mount an environment that has it, under Models or by YAOYAO_SANDBOX_ENVIRONMENT."
         )
         raise sandbox.NoSandbox(message.format(name=missing[1]))
-    if run.exit_code == 0:
-        return {"passed": True}
-    how = (
-        _("was cut off. {why}").format(why=run.cut_off) if run.cut_off else _("exited with {n}").format(n=run.exit_code)
-    )
-    return {"passed": False, "detail": f"`{one_line(command, 80)}` {how}\n{run.output}".strip()}
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value).encode()).hexdigest()

@@ -1,27 +1,9 @@
-from typing import Any
-
-from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from artifacts.checks import Check
 from artifacts.serializers import ArtifactSerializer
-from teams.goals.findings import Finding
 from teams.goals.models import Assignment, Goal, Verdict
+from teams.reviews.serializers import FindingSerializer
 from teams.serializers import BudgetSerializer, UsageSerializer
-
-
-class FindingSerializer(serializers.Serializer[Finding]):
-    text = serializers.CharField(source="criterion.text")
-    check = serializers.SerializerMethodField()
-    author = serializers.ChoiceField(["person", "lead"], source="criterion.author")
-    passed = serializers.BooleanField(allow_null=True)
-    verified_by = serializers.ChoiceField(["check", "lead", "runtime", "person"], allow_null=True)
-    detail = serializers.CharField()
-
-    @extend_schema_field({"type": "object", "nullable": True, "description": ", ".join(Check.model_fields)})
-    def get_check(self, finding: Finding) -> dict[str, Any] | None:
-        check = finding.criterion.check
-        return check.as_json() if check else None
 
 
 class HistorySerializer(serializers.Serializer):
@@ -93,6 +75,7 @@ class GoalEventSerializer(serializers.ModelSerializer[Goal]):
             "request",
             "mode",
             "expects",
+            "review",
             "status",
             "reason",
             "reason_code",

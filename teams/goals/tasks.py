@@ -1,6 +1,6 @@
 from uuid import UUID
 
-from teams.goals.actions.advance import inspect_and_judge
+from teams.goals.actions.judging import inspect_and_judge
 from yaoyao.celery import app
 from yaoyao.core import logs
 

@@ -1,21 +1,27 @@
 """The delivery panel, and the criteria editor that stays outside it so that no update can take its draft."""
 
+import json
 from typing import Any
 from uuid import UUID
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.views.decorators.http import require_POST
 
 from runtimes.manager.panel import deployment_context
 from teams.goals import graph
+from teams.goals.actions.approve import awaits_a_person, obstacle_to_approval
 from teams.goals.actions.revise import revise_criteria
 from teams.goals.actions.state import StaleRevision
 from teams.goals.forms import CriteriaFormSet, CriterionForm
 from teams.goals.models import Assignment, Goal
 from teams.models import Fetch, Topic
+from teams.reviews import criteria as rules
+from teams.reviews.criteria import PersonsDraft, as_draft
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import find
 from yaoyao.core.errors import Refusal
+from yaoyao.core.shapes import decoded
 from yaoyao.web.pages import page
 
 MAX_FILES_LISTED = 100
@@ -37,7 +43,7 @@ def panel_context(topic: Topic) -> dict[str, Any]:
     findings = goal.findings
     assignments = list(goal.assignments.select_related("agent").prefetch_related("depends_on"))
     planned = [one for one in assignments if one.status != Assignment.Status.CANCELLED or one.interrupted]
-    has_open_criterion = goal.reason_code == "unchanged" or any(finding.passed is None for finding in findings)
+    may_approve = awaits_a_person(goal) and not obstacle_to_approval(goal)
     deliveries = goal.verdicts.filter(status=Goal.Status.COMPLETED).exclude(
         id__in=[goal.verdict_id] if goal.verdict_id else []
     )
@@ -54,10 +60,10 @@ def panel_context(topic: Topic) -> dict[str, Any]:
         "graph": graph.draw([_as_task(one) for one in planned]),
         **(deployment_context(goal) if goal.is_deployed else {}),
         "earlier_deliveries": list(deliveries.prefetch_related("artifacts").reverse()),
-        "may_confirm": goal.status == Goal.Status.WAITING
-        and not goal.is_executing
-        and bool(deliverables)
-        and has_open_criterion,
+        "may_approve": may_approve,
+        "newer_versions": goal.newer_versions(deliverables) if may_approve else [],
+        "may_request_changes": bool(deliverables and goal.execution_ended_at) and not topic.team.archived,
+        "review": goal.reviews.last(),
     }
 
 
@@ -82,18 +88,19 @@ def panel(request: HttpRequest, actor: Actor, topic_id: UUID) -> HttpResponse:
 @page
 def edit_criteria(request: HttpRequest, actor: Actor, goal_id: UUID) -> HttpResponse:
     goal = find(Goal.objects.visible_to(actor), goal_id)
-    context: dict[str, Any] = {"goal": goal, "revision": goal.revision}
+    context: dict[str, Any] = {"goal": goal, "revision": goal.revision, "action": request.path}
     if request.method != "POST":
-        context["formset"] = CriteriaFormSet(initial=[CriterionForm.initial_for(one) for one in goal.criteria])
+        context["formset"] = CriteriaFormSet(
+            initial=[CriterionForm.initial_for(as_draft(one)) for one in goal.criteria]
+        )
         return render(request, "goals/editor.html", context)
 
     formset = context["formset"] = CriteriaFormSet(request.POST)
     given = request.POST.get("revision", "")
     context["revision"] = int(given) if given.isdecimal() else 0
     if formset.is_valid():
-        drafts = [form.cleaned_data["draft"] for form in formset if form.cleaned_data.get("draft")]
         try:
-            revise_criteria(actor, goal.id, drafts, expected_revision=context["revision"])
+            revise_criteria(actor, goal.id, _still_known(formset.drafts(), goal), expected_revision=context["revision"])
         except StaleRevision:
             # The person now sees the newer criteria beside their draft, so a second Save replaces them knowingly.
             goal.refresh_from_db()
@@ -103,3 +110,22 @@ def edit_criteria(request: HttpRequest, actor: Actor, goal_id: UUID) -> HttpResp
         else:
             return HttpResponse()
     return render(request, "goals/editor.html", context)
+
+
+@require_POST
+@page
+def draft_criteria(request: HttpRequest, actor: Actor) -> HttpResponse:
+    """The same editor before a goal starts. Nothing is stored: the composer keeps the result, and sends it along."""
+    if "criteria" in request.POST:
+        drafts = rules.parse(decoded(request.POST["criteria"] or "[]"))
+        formset = CriteriaFormSet(initial=[CriterionForm.initial_for(draft) for draft in drafts])
+    elif (formset := CriteriaFormSet(request.POST)).is_valid():
+        saved = [draft.as_json() for draft in formset.drafts()]
+        return render(request, "goals/drafted.html", {"criteria": json.dumps(saved) if saved else ""})
+    return render(request, "goals/editor.html", {"formset": formset, "action": request.path})
+
+
+def _still_known(drafts: list[PersonsDraft], goal: Goal) -> list[PersonsDraft]:
+    """A criterion that someone else removed while the editor was open is saved as a new one."""
+    known = {criterion.id for criterion in goal.criteria}
+    return [draft if draft.id in known else draft.model_copy(update={"id": None}) for draft in drafts]

@@ -3,12 +3,13 @@ from typing import Self
 
 from django.db import models
 from django.utils import timezone
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from teams.models.chats import InChatQuerySet, Message, Topic
 from teams.models.usage import Metered
 from yaoyao.accounts.models import Workspace
-from yaoyao.agents.models import Agent
+from yaoyao.agents.models import Agent, Profile
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import Record
 
@@ -37,6 +38,8 @@ class Turn(Metered):
         # It takes no slot and no worker, and its agent is only the team's lead. Its files, questions and usage are
         # the runtime's.
         DEPLOYMENT = "deployment", _("Stands for a runtime's run")
+        # The reviewer is no agent. Here too the agent is only the team's lead, which stays free for other turns.
+        REVIEW = "review", _("Reviews a delivery")
 
     class State(models.TextChoices):
         QUEUED = "queued", _("Queued")
@@ -69,6 +72,7 @@ class Turn(Metered):
     # Its part in a goal
     goal = models.ForeignKey("goals.Goal", models.CASCADE, null=True, blank=True, related_name="turns")
     assignment = models.ForeignKey("goals.Assignment", models.CASCADE, null=True, blank=True, related_name="turns")
+    reviewer_model = models.ForeignKey(Profile, models.RESTRICT, null=True, blank=True, related_name="+")
     accepted_work = models.BooleanField(default=False)
     concluded = models.BooleanField(default=False)
     """It ended its goal, so it has nothing left to do."""
@@ -103,7 +107,7 @@ class Turn(Metered):
         constraints = [
             models.UniqueConstraint(
                 fields=["agent"],
-                condition=models.Q(state__in=["running", "cancelling"]) & ~models.Q(kind="deployment"),
+                condition=models.Q(state__in=["running", "cancelling"]) & ~models.Q(kind__in=["deployment", "review"]),
                 name="one_running_turn_per_agent",
             )
         ]
@@ -117,7 +121,7 @@ class Turn(Metered):
         return Actor(
             self.workspace_id,
             "agent",
-            self.agent.name,
+            self.name,
             agent_id=self.agent_id,
             turn_id=self.id,
             fence=self.fence,
@@ -125,12 +129,31 @@ class Turn(Metered):
         )
 
     @property
+    def is_review(self) -> bool:
+        return self.kind == self.Kind.REVIEW
+
+    @property
+    def name(self) -> str:
+        """Of whoever takes the turn."""
+        return gettext("The reviewer") if self.is_review else self.agent.name
+
+    @property
+    def profile(self) -> Profile:
+        """What the turn runs on."""
+        return self.reviewer_model or self.agent.profile
+
+    @property
+    def only_reads(self) -> bool:
+        """Whoever judges work cannot change it."""
+        return self.is_review or bool(self.assignment and self.assignment.only_reads)
+
+    @property
     def is_person_started(self) -> bool:
         return self.kind == self.Kind.PERSON
 
     @property
     def leads_goal(self) -> bool:
-        return self.goal_id is not None and self.assignment_id is None
+        return self.goal_id is not None and self.assignment_id is None and not self.is_review
 
     def answers_person_after(self, moment: datetime) -> bool:
         return self.asked_at is not None and self.asked_at > moment

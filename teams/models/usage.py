@@ -62,7 +62,11 @@ class Metered(Record):
 
 def usage_by_agent(turns: models.QuerySet) -> list[dict[str, Any]]:
     sums = {f"all_{name}": models.Sum(name) for name in COUNTERS}
-    who = models.Case(models.When(kind="deployment", then=models.Value(gettext("Runtimes"))), default="agent__name")
+    who = models.Case(
+        models.When(kind="deployment", then=models.Value(gettext("Runtimes"))),
+        models.When(kind="review", then=models.Value(gettext("The reviewer"))),
+        default="agent__name",
+    )
     used = turns.exclude(model_calls=0, input_tokens=0).annotate(who=who)
     rows = used.values_list("agent", "who").annotate(**sums).order_by("who")
     return [{"agent": agent, "name": name, "usage": Usage(*counts)} for agent, name, *counts in rows]

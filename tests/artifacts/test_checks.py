@@ -4,12 +4,13 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from artifacts import checks, citations, paths, quotes
+from artifacts.checks import running
 from artifacts.formats import patches
 from tests.support.documents import document, pdf, picture, word, workbook, zipped
 
 
 def run(files, **check):
-    return checks.run(checks.Check(**check), [document(path, content) for path, content in files.items()], None)
+    return running.run(checks.Check(**check), [document(path, content) for path, content in files.items()], None)
 
 
 @pytest.mark.parametrize(
@@ -22,7 +23,23 @@ def run(files, **check):
         ("Ｍｉｌｖｕｓ", {"contains": ["milvus"]}, ""),
         ("Qdrant", {"contains": ["Milvus", "qdrant"]}, "does not contain “Milvus”"),
         ("a.c", {"contains": ["a.*"]}, "does not contain “a.*”"),
-        ("TODO: write", {"not_contains": ["todo"]}, "must not contain “todo”"),
+        ("Costs: TODO", {"not_contains": ["todo"]}, "must not contain “todo”"),
+        ("By Acme\nCorp", {"not_contains": ["Acme Corp"]}, "must not contain “Acme Corp”"),
+        ("By **Acme** Corp", {"not_contains": ["Acme Corp"]}, "must not contain “Acme Corp”"),
+        ("> [Acme](https://a.example)\n> _Corp_", {"contains": ["Acme Corp"]}, ""),
+        ("远**大**\n公\u200b司", {"contains": ["远大公司"]}, ""),
+        ("Call `__init__` with a*b", {"contains": ["__init__", "a*b"]}, ""),
+        ("snake_case", {"not_contains": ["snakecase"]}, ""),
+        ("## 2 Risks\nFew\n## IV. Plan\nGo\n## 第三章 结论\n好", {"headings": ["Risks", "Plan", "结论"]}, ""),
+        ("## Part II — Costs\nLow\n## （一）背景\n有\n## 💡 Ideas\nSome", {"headings": ["Costs", "背景", "Ideas"]}, ""),
+        ("## 2023 Results\nUp", {"headings": ["2024 Results"]}, "lacks the headings “2024 Results”"),
+        ("# Costs\nTODO\n# Risks\n*TBD*\n", {"headings": ["Costs", "Risks"]}, "holds only a placeholder"),
+        ("# 背景\n（待补充）", {}, "holds only a placeholder"),
+        ("# Costs\nLow\n# Risks\n- TODO: write this", {"headings": ["Costs", "Risks"]}, "has nothing under “Risks”"),
+        ("# Costs\nLow\n# Risks\n[Insert risks here]", {"headings": ["Risks"]}, "has nothing under “Risks”"),
+        ("# Risks\nNone\n# Next\nTODO: call the bank", {"headings": ["Risks", "Next"]}, ""),
+        ("word " * 40, {"min_pages": 3}, "is too short: its page count is about 1, and must be at least 3"),
+        ("word " * 3000, {"max_pages": 2}, "is too long: its page count is about 4, and may be 2"),
         ("## 1. **Costs**:\nHigh\n\nRisks\n-----\n- few", {"headings": ["costs", "## Risks"]}, ""),
         ("## 一、背景：\n有", {"headings": ["背景"]}, ""),
         ("# Costs\n## Detail\nHigh", {"headings": ["Costs"]}, ""),
@@ -35,6 +52,20 @@ def run(files, **check):
 def test_a_check_holds_or_says_exactly_why_not(content, check, failure):
     outcome = run({"a.md": content}, path="a.md", **check)
     assert (outcome.passed, outcome.detail) == (not failure, failure and f"a.md {failure}")
+
+
+def test_pages_are_counted_in_a_pdf_and_said_to_be_estimated_elsewhere():
+    assert run({"a.pdf": pdf("One", "Two")}, path="a.pdf", min_pages=2, max_pages=2).detail == ""
+    assert "page count is 2, and may be 1" in run({"a.pdf": pdf("One", "Two")}, path="a.pdf", max_pages=1).detail
+    outcome = run({"a.docx": word(*["word " * 100] * 9)}, path="a.docx", min_pages=2, max_pages=2)
+    assert (outcome.passed, outcome.detail) == (True, "a.docx has no fixed pages; its length suggests about 2")
+
+
+def test_with_any_file_one_that_passes_is_enough_and_is_the_one_that_the_check_rests_on():
+    files = {"notes.md": "Short", "report.md": "Long enough now", "chart.png": picture()}
+    assert run(files, path="**", any_file=True, min_words=3).paths == ["report.md"]
+    assert "report.md has 3 words" in run(files, path="**", any_file=True, min_words=9).detail
+    assert run(files, path="**/*.docx", any_file=True).detail == "A .docx file is missing"
 
 
 def test_only_valid_files_count_towards_min_count():

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from artifacts import checks, conversions
+from artifacts.checks import running
 from artifacts.formats import Unreadable
 from artifacts.tables import layout, queries
 from artifacts.tables.queries import BadQuery
@@ -47,7 +48,7 @@ def ask(content, sql, path="a.csv"):
 @pytest.mark.parametrize("path", SAVED)
 def test_checks_and_queries_see_the_same_table(path):
     def check(**fields):
-        return checks.run(checks.Check(path=path, **fields), [document(path, SAVED[path])], None).detail
+        return running.run(checks.Check(path=path, **fields), [document(path, SAVED[path])], None).detail
 
     assert check(columns=["姓名", "金额", "day"], min_rows=2) == ""
     assert check(min_rows=3) == f"{path} has 2 rows of data, and needs at least 3"

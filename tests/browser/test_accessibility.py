@@ -20,9 +20,7 @@ def tab_to(page, locator, key="Tab"):
 
 def test_a_goal_is_run_by_keyboard_alone(page, server, model):
     assert server.start().api.team
-    model.will(
-        "Lead", call("ask_user", question="How long?"), write("a.md", "The report"), finish((0, "a.md", "The report"))
-    )
+    model.will("Lead", call("ask_user", question="How long?"), write("a.md", "The report"), finish())
     page.goto(server.url)
     expect(page.get_by_label("Username")).to_be_focused()
     page.keyboard.type("ada")
@@ -35,7 +33,7 @@ def test_a_goal_is_run_by_keyboard_alone(page, server, model):
         page.keyboard.press("Space")
     tab_to(page, page.get_by_label("Your answer"), "Shift+Tab")
     page.keyboard.type("Short\n")
-    tab_to(page, page.get_by_role("button", name="Confirm"))
+    tab_to(page, page.get_by_role("button", name="Approve"))
     page.keyboard.press("Enter")
     expect(page.locator("#goal-status")).to_have_text("Completed")
     tab_to(page, page.locator("#deliverables").get_by_label("Download a.md"))

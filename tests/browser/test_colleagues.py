@@ -60,7 +60,9 @@ def test_a_finished_goal_is_announced_and_the_app_installs_and_opens_offline(new
     model.will("Lead", [write("a.md", "The work"), finish()])
     api.deliver("A report", checked("a.md"))
     shown = "navigator.serviceWorker.ready.then((one) => one.getNotifications()).then((all) => all.map((n) => n.body))"
-    assert eventually(lambda: page.evaluate(shown)) == ["Completed: 1 checked by the server"]
+    assert eventually(lambda: page.evaluate(shown)) == [
+        "Both requirements are met: 1 checked by the server, 1 confirmed by the reviewer."
+    ]
 
     page.get_by_role("link", name="Needs you").click()
     page.wait_for_url("**/inbox")

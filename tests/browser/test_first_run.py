@@ -37,7 +37,7 @@ def test_from_the_set_up_link_to_a_verified_file(page, new_server, model):
         "Lead",
         [assign("Researcher", "Notes", checked("notes.md")), assign("Writer", "Report", report, after=["Notes"])],
     )
-    model.will("Lead", "Assigned", finish((0, "report.md", "cheap to run"), deliverables=["report.md"]))
+    model.will("Lead", "Assigned", finish(deliverables=["report.md"]))
     model.will("Researcher", write("notes.md", "Cheap to run"), model.hold("My notes are ", "**ready**."))
     model.will("Writer", write("report.md", "Done, I wrote report.md"), "Done", write("report.md", REPORT), "Mended")
     send(page, "Write a report on heat pumps", deliver=True)
@@ -68,12 +68,13 @@ def test_from_the_set_up_link_to_a_verified_file(page, new_server, model):
     assert (download.value.suggested_filename, download.value.path().read_text()) == ("report.md", REPORT)
 
 
-def test_the_demo_sends_an_empty_done_back_and_delivers(page, new_server):
+def test_the_demo_has_a_check_and_the_reviewer_send_work_back_and_then_delivers(page, new_server):
     server = new_server
     server.variables = {}
     page.goto(server.start("demo").link("demo"))
     expect(page.locator(".banner").first).to_contain_text("the model is a script")
-    expect(page.locator(".is-sent_back")).to_contain_text("notes.md is missing")
+    expect(page.locator(".is-sent_back").first).to_contain_text("notes.md is missing")
+    expect(page.locator(".is-sent_back").last).to_contain_text("recommends nothing")
     expect(page.locator("#goal-status")).to_have_text("Completed")
     expect(page.locator("#deliverables")).to_contain_text("brief.md")
     assert server.kill(signal.SIGINT) == 0

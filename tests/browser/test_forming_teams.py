@@ -28,7 +28,7 @@ def test_one_agent_forms_a_team_then_runs_it_and_brings_the_result_back(page, se
         call("workspace_start_team_task", teamId="项目组", title="项目调研", content="完成项目调研"),
     ]
     model.will("小瑶", look, form, "已启动，尚未完成。请到“项目组”查看。")
-    model.will("小瑶", assign("分析师", "写报告", checked("报告.md")), "已分派", finish((0, "报告.md", "项目可行")))
+    model.will("小瑶", assign("分析师", "写报告", checked("报告.md")), "已分派", finish())
     model.will("分析师", write("报告.md", "结论：项目可行。"), model.hold())
     send(
         page,
@@ -41,7 +41,7 @@ def test_one_agent_forms_a_team_then_runs_it_and_brings_the_result_back(page, se
     model.release.set()
 
     card = page.locator(".kind-result")
-    expect(card).to_contain_text("Completed: 1 on the lead's word")
+    expect(card).to_contain_text("Completed. The requirement is met: confirmed by the reviewer.")
     expect(card).to_contain_text("报告.md")
     expect(page.locator("#panel .chip")).to_have_text("Completed")
     card.get_by_role("link", name="Open task").click()

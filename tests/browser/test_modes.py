@@ -30,7 +30,7 @@ def test_both_modes_deliver_verified_files_with_a_live_panel(page, server, model
         page.locator("[name=files]").set_input_files({"name": "a.py", "mimeType": "text/plain", "buffer": b"x = 1\n"})
         model.will("Backend engineer", call("ask_user", question="Which number?", options=["Two", "Three"]))
         model.will("Backend engineer", call("edit_file", path="a.py", old="1", new="2"))
-        model.will("Code reviewer", opinion(True, "Good", (0, "a.py", "x = 2")))
+        model.will("Code reviewer", opinion(True, "Good"))
         deliver(page, "Sub Agile", "Fix the script")
         expect(page.locator(".phases [aria-current]")).to_have_text("Development")
         expect(page.locator("#crew")).to_contain_text("Backend engineer")
@@ -41,7 +41,7 @@ def test_both_modes_deliver_verified_files_with_a_live_panel(page, server, model
 
         page.goto(f"{server.url}/topics/{api.new_topic()}")
         tasks = [assign("Writer", "Draft", checked("a.md")), assign("Editor", "Edit", checked("b.md"), after=["Draft"])]
-        model.will("Planner", tasks, "Planned", finish((0, "b.md", "They move heat")))
+        model.will("Planner", tasks, "Planned", finish())
         model.will("Writer", write("a.md", "Heat moves"), model.hold())
         model.will("Editor", write("b.md", "They move heat"))
         deliver(page, "Swarm", "Write an article on heat pumps")

@@ -28,7 +28,7 @@ def test_drop_a_repository_approve_a_command_raise_the_budget_and_preview_safely
         <script>document.querySelector("h1").textContent = "Ran"; fetch("{site.url}/fetch")</script>
         <meta http-equiv="refresh" content="0; url={site.url}/away">"""
     work = [write("page.html", hostile), call("run_command", command="sed -i s/1/2/ a.py")]
-    model.will("Lead", work, finish((0, "a.py", "x = 2")))
+    model.will("Lead", work, finish())
     page.get_by_role("switch", name="Deliver").check()
     expect(page.locator("#composer")).to_contain_text("from the model's memory")
     page.get_by_text("Code and budget").click()

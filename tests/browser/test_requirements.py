@@ -29,7 +29,7 @@ def test_an_uploaded_document_becomes_a_team_that_delivers(page, server, model, 
     )
 
     schema = assign("Database engineer", "Schema", checked("schema.sql", contains=["create table"]))
-    model.will("Lead", schema, "Assigned", finish((0, "schema.sql", "CREATE TABLE bookings")))
+    model.will("Lead", schema, "Assigned", finish())
     read = call("read_file", path="requirements.md")
     model.will("Database engineer", read, write("schema.sql", "CREATE TABLE bookings (id int);"))
     send(page, "Design the schema", deliver=True)

@@ -3,7 +3,7 @@ import threading
 from playwright.sync_api import expect
 
 from tests.browser.conftest import LAN_NAME, send, sign_in
-from tests.support.model import call, write
+from tests.support.model import REVIEWER, call, finish, ruling, write
 from tests.support.rest import eventually
 from tests.support.services import free_port
 from yaoyao.demo.endpoint import Say
@@ -88,6 +88,7 @@ def test_the_panel_stops_continues_confirms_and_keeps_a_draft_on_a_conflict(page
     api.patch(f"agents/{api.agents['Lead']}", can_manage_team=False)
     sign_in(page, server.url)
     model.will("Lead", model.hold("Thinking"), write("a.md", "Some words"))
+    model.always(REVIEWER, ruling("cannot_tell"))
     send(page, "Write something", deliver=True)
     expect(page.locator("#composer-error")).to_contain_text("may not lead goals")
     page.get_by_role("button", name="Allow").click()
@@ -102,20 +103,49 @@ def test_the_panel_stops_continues_confirms_and_keeps_a_draft_on_a_conflict(page
 
     editor = page.locator("#editor")
     page.locator("#edit-criteria").click()
-    editor.get_by_role("button", name="Add a criterion").click()
+    editor.get_by_role("button", name="In your own words").click()
     added = editor.locator(".criterion").last
-    added.get_by_label("Criterion").fill("My draft")
+    added.get_by_label("In your own words").fill("My draft")
     added.get_by_text("Have the server check it").click()
-    added.get_by_label("File or glob").fill("a.md")
+    added.get_by_label("File", exact=True).fill("a.md")
     goal = api.all("goals")[0]
     api.ok("PUT", f"goals/{goal['id']}/criteria", {"expected_revision": 1, "criteria": ["From my phone"]})
     expect(page.locator("#panel")).to_contain_text("From my phone")
     editor.get_by_role("button", name="Save").click()
     expect(editor.get_by_role("alert")).to_contain_text("From my phone")
-    expect(added.get_by_label("Criterion")).to_have_value("My draft")
+    expect(added.get_by_label("In your own words")).to_have_value("My draft")
     editor.get_by_role("button", name="Save").click()
     expect(editor).to_be_hidden()
 
-    expect(page.locator("#panel")).to_contain_text("Checked by the server")
-    page.get_by_role("button", name="Confirm").click()
-    expect(page.locator(".standing")).to_contain_text("1 checked by the server, 1 confirmed by a person")
+    expect(page.locator(".findings li", has_text="My draft")).to_contain_text("The reviewer could not tell")
+    page.get_by_role("button", name="Approve").click()
+    expect(page.locator(".standing")).to_contain_text("2 confirmed by a person")
+
+
+def test_usual_checks_are_added_before_the_start_and_changes_are_requested_after_the_end(page, server, model):
+    api = server.start().api
+    sign_in(page, server.url)
+    page.get_by_role("switch", name="Deliver").check()
+    page.get_by_role("textbox", name="Message").fill("Write a memo")
+    editor = page.locator("#editor")
+    page.get_by_role("button", name="Criteria").click()
+    editor.get_by_role("button", name="A word").click()
+    editor.get_by_label("Avoids").fill("Acme")
+    editor.get_by_role("button", name="A length").click()
+    editor.get_by_label("Words, at most").fill("50")
+    editor.get_by_role("button", name="Save").click()
+    expect(page.locator("#criteria-count")).to_have_text("2")
+    page.reload()
+    page.get_by_role("button", name="Criteria").click()
+    expect(editor.get_by_label("Avoids")).to_have_value("Acme")
+    page.keyboard.press("Escape")
+
+    model.will("Lead", [write("memo.md", "A memo"), finish()], [write("memo.md", "A memo, with a date"), finish()])
+    page.get_by_role("button", name="Send", exact=True).click()
+    expect(page.locator(".standing")).to_contain_text("All 3 requirements are met")
+    page.get_by_role("button", name="Request changes").click()
+    page.get_by_label("What should change?").fill("Give the date")
+    page.get_by_role("button", name="Send back").click()
+    expect(page.locator(".standing")).to_contain_text("All 4 requirements are met")
+    texts = [one["text"] for one in api.all("goals")[0]["criteria"]]
+    assert texts == ["Every file: does not contain “Acme”", "A file: at most 50 words", "Write a memo", "Give the date"]

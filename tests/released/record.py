@@ -37,7 +37,7 @@ def live_a_little(api, model):
 
     api.topic = api.new_topic("Team")
     model.will("Lead", assign("Writer", "Report", checked("report.md", headings=["Costs"])), "Assigned")
-    model.will("Lead", finish((1, "report.md", "They are low")))
+    model.will("Lead", finish())
     model.will(
         "Writer", write("report.md", "A draft"), "Written", write("report.md", "# Costs\nThey are low"), "Mended"
     )

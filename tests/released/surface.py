@@ -4,11 +4,14 @@
 """
 
 import json
+import re
 from pathlib import Path
 
 import click
 
 PINNED = Path(__file__).with_name("surface.json")
+ROOT = Path(__file__).parents[2]
+SENT_TO_RUNTIMES = {"Create", "Answer"}
 WORDS = {"description", "summary", "title", "example", "examples"}
 UPPER_BOUNDS = ("maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties")
 LOWER_BOUNDS = ("minimum", "exclusiveMinimum", "minLength", "minItems", "minProperties")
@@ -16,16 +19,28 @@ SENT, RECEIVED = "sent", "received"
 
 
 def current():
+    from runtimes.protocol.schemas import json_schema
     from runtimes.tools.dispatch import TOOLS
     from tests.support.schema import openapi
     from yaoyao.cli import main
 
     surface = {
         "openapi": {part: openapi()[part] for part in ("paths", "components")},
-        "tools": {name: tool.model_json_schema() for name, tool in TOOLS.items()},
+        # Models read the tools' schemas anew in each turn, so only the names, which settings use, are promised.
+        "tools": dict.fromkeys(TOOLS, True),
+        "protocol": json_schema(),
+        "settings": dict.fromkeys(_documented_settings(), True),
         "commands": dict(_commands("yaoyao", main)),
     }
     return _without_words(json.loads(json.dumps(surface, default=str)))
+
+
+def _documented_settings():
+    """The environment variables that the user docs name, and every limit."""
+    from yaoyao.core.limits import limits, setting
+
+    pages = "\n".join(page.read_text() for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")])
+    return sorted({*re.findall(r"\b(?:YAOYAO|LOKI)_[A-Z_]*[A-Z]\b", pages), *map(setting, vars(limits))})
 
 
 def _commands(line, command):
@@ -47,10 +62,16 @@ def _without_words(node):
 
 def breaks(old, new):
     found = list(_of_the_routes(old["openapi"], new["openapi"]))
-    for part in ("tools", "commands"):
-        for name, was in old[part].items():
-            now = new[part].get(name)
-            found += Comparison(was, now, SENT).of(was, now, name) if now else [f"{name} is gone"]
+    for part in ("tools", "settings"):
+        found += [f"{name} is gone" for name in old.get(part, {}) if name not in new[part]]
+    for name, was in old["commands"].items():
+        now = new["commands"].get(name)
+        found += Comparison(was, now, SENT).of(was, now, name) if now else [f"{name} is gone"]
+    for name, was in old.get("protocol", {}).get("$defs", {}).items():
+        # A runtime receives the plan and the answers, and sends all else.
+        comparison = Comparison(old["protocol"], new["protocol"], RECEIVED if name in SENT_TO_RUNTIMES else SENT)
+        now = new["protocol"]["$defs"].get(name)
+        found += comparison.of(was, now, name) if now else [f"{name} is gone"]
     return found
 
 

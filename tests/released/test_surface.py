@@ -49,9 +49,11 @@ def test_all_of_the_surface_is_pinned():
         (f"{SCHEMAS} GoalStatus enum", ["running"], "cannot be 'completed'"),
         (f"{SCHEMAS} KnownEvent oneOf 0", GONE, "KnownEvent"),
         ("tools write_file", GONE, "write_file is gone"),
-        ("tools read_file required", ["path", "offset"], "read_file requires offset"),
-        ("tools workspace_assign_task properties title maxLength", 10, "title has a lower maxLength"),
-        ("tools write_chart properties kind enum", ["bar"], "kind cannot be 'pie'"),
+        ("settings YAOYAO_REVIEW_MODEL", GONE, "YAOYAO_REVIEW_MODEL is gone"),
+        ("protocol $defs StatusChanged properties evidence", GONE, "StatusChanged > evidence is gone"),
+        ("protocol $defs Note required", ["message"], "Note requires message"),
+        ("protocol $defs Deliverable properties artifact_ids maxItems", 10, "artifact_ids has a lower maxItems"),
+        ("protocol $defs OrchestrationPlan required", [], "may lack objective"),
         ("commands yaoyao properties --version", GONE, "yaoyao > --version is gone"),
     ],
 )
@@ -63,9 +65,9 @@ def test_a_breaking_change_is_named(path, value, complaint):
     ("path", "value"),
     [
         (f"{SCHEMAS} Goal properties colour", {"type": "string"}),
-        ("tools read_file properties lines", {"type": "integer"}),
-        ("tools read_file required", []),
-        ("tools workspace_assign_task properties title maxLength", 1000),
+        ("tools sing", True),
+        ("protocol $defs Note properties colour", {"type": "string"}),
+        ("protocol $defs Evidence required", []),
     ],
 )
 def test_growth_is_no_break(path, value):

@@ -4,22 +4,17 @@ import json
 
 import pytest
 
-from tests.support.model import assign, checked, http_error, write
+from tests.support.model import REVIEWER, assign, checked, http_error, ruling, write
 
 PLAN = {"assignments": [{"file": "report.md", "title": "Report", "member": "Writer", "brief": "Write it"}]}
 
 
-def proof(quote, met=True):
-    return {"criterion_0": {"file": "report.md", "quote": quote, "met": met}, "summary": "It is there"}
-
-
-def test_a_lead_that_only_talks_is_asked_for_a_plan_and_then_for_its_finish(office, model):
+def test_a_lead_that_only_talks_is_asked_for_a_plan(office, model):
     model.always("Lead", "I will get the team on it.")
-    model.decides("Lead", PLAN, proof("They move heat"))
+    model.decides("Lead", PLAN)
     model.will("Writer", write("report.md", "They move heat."))
     office.deliver()
-    goal = office.outcome()
-    assert (goal["status"], goal["result"]) == ("completed", "It is there")
+    assert office.outcome()["status"] == "completed"
     plan = next(request for request in model.requests if request.schema)
     pieces = plan.schema["properties"]["assignments"]
     assert (pieces["maxItems"], pieces["items"]["properties"]["member"]["enum"]) == (
@@ -30,34 +25,45 @@ def test_a_lead_that_only_talks_is_asked_for_a_plan_and_then_for_its_finish(offi
     assert not any("{" in reply["text"] for reply in office.replies())
 
 
-def test_a_review_is_asked_for_and_then_the_finish_in_the_same_turn(office, model):
+def test_it_is_asked_to_decide_on_a_members_work(office, model):
     model.will("Lead", assign("Writer", "Draft", "Reads well"))
-    model.decides("Lead", {"assignment_1": {"reason": "Good", "decision": "accept"}}, proof("They move heat"))
+    model.decides("Lead", {"assignment_1": {"reason": "Good", "decision": "accept"}})
     model.will("Writer", write("report.md", "They move heat."))
     office.deliver()
     assert office.outcome()["status"] == "completed"
     assert len(model.turns_of("Lead")) == 2
 
 
-def test_the_answer_passes_the_same_guards_and_is_asked_for_only_once(office, model):
-    model.will("Lead", write("report.md", "They move heat."))
-    model.decides("Lead", proof("An invented quote"), proof("They move heat"))
+def test_a_lead_whose_file_fails_is_asked_for_it_again_with_each_failure(office, model):
+    model.will("Lead", write("report.md", "Short"))
+    model.decides("Lead", *({"file": "report.md", "content": "word " * count} for count in (200, 100)))
+    office.deliver("Write a 100-word report.md")
+    assert office.outcome()["status"] == "completed"
+    first, second = (request for request in model.asked("Lead") if request.schema)
+    assert ("has 1 words" in first.task, "has 200 words" in second.task) == (True, True)
+
+
+def test_it_is_asked_no_more_after_three_tries(office, model):
+    model.will("Lead", write("report.md", "Short"))
+    model.decides("Lead", *({"file": "report.md", "content": f"Try {n}"} for n in range(9)))
+    office.deliver("Write a 100-word report.md")
+    assert (office.outcome()["reason_code"], len(office.files())) == ("checks_failed", 4)
+
+
+def test_a_lead_that_only_talks_when_the_reviewer_sends_work_back_is_asked_for_the_file(office, model):
+    model.will("Lead", write("report.md", "On boilers"))
+    model.will(REVIEWER, ruling("not_met", "It is not about heat pumps"))
+    model.decides("Lead", {"file": "report.md", "content": "On heat pumps"})
     office.deliver()
-    assert office.outcome()["reason_code"] == "unverified"
-    assert sum(bool(request.schema) for request in model.requests) == 1
+    assert office.read(office.outcome()["artifacts"][0]) == "On heat pumps"
+    assert "It is not about heat pumps" in model.asked("Lead")[-1].task
 
 
-def test_a_lead_may_answer_that_a_criterion_is_not_met(office, model):
-    model.will("Lead", write("report.md", "They move heat."))
-    model.decides("Lead", proof("They move heat", met=False))
-    office.deliver()
-    assert office.outcome()["status"] == "waiting"
-
-
-def test_if_the_answer_fails_too_the_judge_rules_on_the_facts(office, model):
-    model.will("Lead", write("report.md", "They move heat."))
-    office.deliver("Report", checked("report.md"))
-    assert office.outcome()["reason"] == "Completed: 1 checked by the server"
+def test_the_planned_piece_gets_the_goals_checks_on_its_file(office, model):
+    model.decides("Lead", PLAN)
+    office.deliver("Write a 100-word report.md")
+    checks = [one["check"] for one in office.outcome()["assignments"][0]["criteria"]]
+    assert checks == [{"path": "report.md"}, {"path": "report.md", "min_words": 75, "max_words": 125}]
 
 
 def test_an_endpoint_that_takes_no_schema_is_shown_it(office, model):
@@ -111,18 +117,6 @@ def test_an_agent_that_only_describes_its_tools_is_asked_if_it_meant_to_form_a_t
     office.say("建一个调研群")
     office.work()
     assert (len(model.requests), len(office.all("teams?name=调研群")), office.all("goals")) == (calls, teams, [])
-
-
-def test_the_lead_chooses_its_quote_from_passages_that_the_files_have(office, model):
-    def chooses_the_last(request):
-        offered = request.schema["properties"]["criterion_0"]["properties"]["quote"]["enum"]
-        assert sorted(offered) == ["# Pumps", "Costs are low .", "They move heat."]
-        return json.dumps(proof("Costs are low ."))
-
-    model.will("Lead", [write("report.md", "# Pumps\n\nThey move heat."), write("costs.md", 'Costs are "low".')])
-    model.decides("Lead", chooses_the_last)
-    office.deliver()
-    assert office.outcome()["criteria"][0]["detail"].startswith("costs.md")
 
 
 def test_a_member_that_spells_out_its_call_is_asked_for_the_file_at_no_attempt(office, model):

@@ -9,7 +9,7 @@ from django.db import connections
 
 from runtimes.tools.dispatch import TOOLS
 from runtimes.turns.sweep import sweep
-from tests.support.model import assign, call, checked, finish, set_criteria, write
+from tests.support.model import REVIEWER, assign, call, checked, finish, ruling, set_criteria, write
 from tests.support.office import use
 from yaoyao.agents.actions.profiles import save_profile
 from yaoyao.demo.endpoint import Call, Say
@@ -17,7 +17,7 @@ from yaoyao.demo.endpoint import Call, Say
 CREATE = call("workspace_create_agent", name="分析师", instructions="分析数据")
 FORM = call("workspace_create_team", name="调研群", memberIds=["Researcher", "分析师"])
 START = call("workspace_start_team_task", teamId="调研群", title="项目调研", content="完成项目调研")
-DELIVER = [write("report.md", "调研的结论"), finish((0, "report.md", "调研的结论"))]
+DELIVER = [write("report.md", "调研的结论"), finish()]
 
 
 @pytest.fixture
@@ -71,7 +71,7 @@ def test_the_result_returns_once_per_generation_and_starts_nothing(chat, model):
     assert (goal["status"], card["task"], card["attachments"]) == ("completed", goal["topic"], goal["artifacts"])
     assert len(chat.turns()) == 1
 
-    shorter = [write("report.md", "简短的结论"), finish((0, "report.md", "简短的结论"), (1, "report.md", "简短的结论"))]
+    shorter = [write("report.md", "简短的结论"), finish()]
     model.will("Lead", [call("workspace_get_team_task"), call("workspace_resume_team_task")], "好的", shorter)
     ask(chat, "太长了")
     assert chat.get(f"goals/{goal['id']}")["criteria"][-1]["text"] == "太长了"
@@ -80,6 +80,7 @@ def test_the_result_returns_once_per_generation_and_starts_nothing(chat, model):
 
 def test_a_goal_that_needs_the_person_says_so_in_the_first_chat_and_returns_when_it_ends(chat, model):
     model.will("Lead", [CREATE, FORM, START], "Started", write("report.md", "调研的结论"))
+    model.will(REVIEWER, ruling("cannot_tell"))
     ask(chat, "帮我完成项目调研")
     assert (returned(chat), len(chat.messages(outcome="waiting"))) == ([], 1)
     chat.post(f"goals/{chat.all('goals')[0]['id']}/confirm", expected_revision=1, index=0)

@@ -13,7 +13,7 @@ from runtimes.turns.sweep import sweep
 from runtimes.turns.transcript import Transcript
 from teams.actions.turns import TurnOver
 from teams.models import Turn
-from tests.support.model import assign, call, checked, finish, meanwhile, write
+from tests.support.model import REVIEWER, assign, call, checked, finish, meanwhile, write
 from tests.support.office import in_background, use
 from tests.support.rest import eventually
 from yaoyao.agents.actions.profiles import save_profile
@@ -99,7 +99,7 @@ def test_a_turn_that_keeps_killing_its_worker_fails(office):
 
 
 @pytest.mark.parametrize("moment", ["before", "after"])
-@pytest.mark.parametrize("point", range(12))
+@pytest.mark.parametrize("point", range(15))
 def test_a_crash_at_any_step_repeats_and_loses_nothing(office, model, monkeypatch, point, moment):
     def lead(request):
         if "Files that count" in request.task:
@@ -134,7 +134,9 @@ def test_a_crash_at_any_step_repeats_and_loses_nothing(office, model, monkeypatc
     assert office.files() == [("a.md", 1), ("a.md", 2)]
     assert sorted(reply["text"] for reply in office.replies()) == ["Planning\n\nAssigned", "Writing\n\nDone"]
     assert [len(office.messages(kind=kind)) for kind in ("notice", "result")] == [2, 1]
-    assert [turn["state"] for turn in office.turns()] == ["done"] * 3
+    assert [turn["state"] for turn in office.turns()] == ["done"] * 4
+    assert len(office.all(f"{office.goal_path}/reviews")[0]["findings"]) == 2
+    assert len(model.asked(REVIEWER)) == 1 + ((point, moment) == (13, "before"))
 
 
 def test_a_request_id_has_one_effect_and_one_set_of_arguments(office):

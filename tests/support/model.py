@@ -1,6 +1,7 @@
 """The scripted model, and short ways to write what it says."""
 
 import json
+import re
 import threading
 from collections import defaultdict, deque
 from pathlib import Path
@@ -10,15 +11,19 @@ from django.db import connections
 from yaoyao.demo.endpoint import Call, Raw, Say
 
 RECORDINGS = Path(__file__).parent.parent / "recordings"
+REVIEWER = "the reviewer"
 
 
 class Model:
-    """Gives each agent its queued replies in order, then "Done". A reply may be a function of the request."""
+    """Gives each agent its queued replies in order, then "Done". A reply may be a function of the request.
+
+    Unless it is told otherwise, the reviewer passes everything.
+    """
 
     def __init__(self):
         self.replies = defaultdict(deque)
         self.decisions = defaultdict(deque)
-        self.habits = {}
+        self.habits = {REVIEWER: passing}
         self.requests = []
         self.errors = []
         self.release = threading.Event()
@@ -113,14 +118,34 @@ def set_criteria(*criteria, **more):
     return call("workspace_update_team_goal", acceptanceCriteria=list(criteria), **more)
 
 
-def finish(*evidence, status="complete", result="Here it is", **more):
-    quotes = [{"index": index, "path": path, "quote": quote} for index, path, quote in evidence]
-    return call("workspace_finish_team_task", status=status, result=result, evidence=quotes, **more)
+def finish(status="complete", result="Here it is", **more):
+    return call("workspace_finish_team_task", status=status, result=result, **more)
 
 
-def opinion(passed=True, findings="Fine", *evidence):
-    quotes = [{"index": index, "path": path, "quote": quote} for index, path, quote in evidence]
-    return call("give_opinion", passed=passed, findings=findings, evidence=quotes)
+def opinion(passed=True, findings="Fine"):
+    return call("give_opinion", passed=passed, findings=findings)
+
+
+def ruling(verdict, reason="As asked", **others):
+    """The reviewer's reply: this verdict on each criterion that it owes, but for `at0="not_met"` and the like."""
+
+    def answer(request):
+        if request.schema:
+            return "Done"
+        owed = json.loads(re.search(r"each of the criteria (\[.*\])", request.task)[1])
+        shown = re.search(r'<(file-\w+) path="(.*?)".*?>\n(.*?)\n</\1>', request.task, re.DOTALL)
+        path, text = (
+            shown.groups()[1:] if shown else (re.search(r"(?:pictures|file\)): ([^,\n]+)", request.task)[1], "")
+        )
+        proof = {"reason": reason, "path": path, "quote": "\n".join(text.strip().splitlines()[:8])}
+        return call(
+            "submit_review", findings=[{"index": n, "verdict": others.get(f"at{n}", verdict), **proof} for n in owed]
+        )
+
+    return answer
+
+
+passing = ruling("met")
 
 
 def http_error(status, message="No", headers=None, **fields):

@@ -1,18 +1,16 @@
 """Three whole jobs. Only the model is scripted, and what it writes comes from what the tools gave it."""
 
 import hashlib
-import importlib
 import json
 import re
-import shutil
 import subprocess
 from io import BytesIO
-from pathlib import Path
 from zipfile import ZipFile
 
 import openpyxl
 from PIL import Image
 
+from tests.support.environments import environment_with
 from tests.support.model import assign, call, checked, finish, meanwhile, set_criteria, write
 from tests.support.sales import sales
 from yaoyao.cli.folders import as_upload
@@ -52,11 +50,14 @@ def test_research_on_the_web_with_a_change_halfway_and_one_after(office, model, 
     plan = [assign("Researcher", "价格", table), assign("Writer", "报告", text, after=["价格"])]
     with_milvus = checked("价格表.xlsx", contains=["Milvus"], min_rows=6)
     redo = call(
-        "workspace_update_assignment", assignmentId="价格", reason="再加上 Milvus", acceptanceCriteria=[with_milvus]
+        "workspace_update_assignment",
+        assignmentId="价格",
+        reason="再加上 Milvus",
+        acceptanceCriteria=[table, with_milvus],
     )
     model.will("Lead", [set_criteria(table, text), *plan], "已分配")
     model.will("Lead", [set_criteria(table, text, checked("报告.docx", contains=["Milvus"])), redo], "已调整")
-    model.will("Lead", finish((0, "报告.docx", "Milvus每月700元")))
+    model.will("Lead", finish())
     model.will("Researcher", call("web_search", query="国内 向量数据库"), open_results, price_table)
     model.will("Researcher", meanwhile(lambda: office.say("再加上 Milvus"), "查好了"))
     model.will("Researcher", [call("fetch_url", url=url) for url in pages.values()], price_table, "加上了")
@@ -70,10 +71,10 @@ def test_research_on_the_web_with_a_change_halfway_and_one_after(office, model, 
     assert {name: price for name, price, _url in list(sheet.values)[1:]} == PRICES
     assert office.goal()["notes"] == []
 
-    short = checked("报告.docx", max_words=1200, contains=["Milvus"])
+    short = checked("报告.docx", max_words=2100, contains=["Milvus"])
     shorten = [call("workspace_resume_team_task"), assign("Writer", "压缩", short, text)]
-    model.will("Lead", shorten, "好的", finish((0, "报告.docx", "Milvus每月700元"), (4, "报告.docx", "各有所长")))
-    model.will("Writer", report(50)[0], call("read_file", path="报告.docx"), *report(50)[1:])
+    model.will("Lead", shorten, "好的", finish())
+    model.will("Writer", report(50)[0], call("read_file", path="报告.docx"), *report(400)[1:])
     office.say("太长了，压缩到两页")
     second = delivered(office.outcome())
     assert (first["报告.docx"]["version"], second["报告.docx"]["version"]) == (2, 3)
@@ -83,16 +84,20 @@ def test_research_on_the_web_with_a_change_halfway_and_one_after(office, model, 
         manifest = json.loads(archive.read("manifest.json"))
         hashes = {path: hashlib.sha256(archive.read(path)).hexdigest() for path in second}
     assert {file["path"]: file["sha256"] for file in manifest["artifacts"]} == hashes
-    assert [one["verified_by"] for one in manifest["criteria"]] == ["lead", "check", "check", "check", "lead"]
+    assert [one["verified_by"] for one in manifest["criteria"]] == [
+        "reviewer",
+        "check",
+        "check",
+        "check",
+        "reviewer",
+        "check",
+    ]
 
 
 def test_a_feature_in_a_repository_is_sent_back_by_its_tests_and_delivered_as_a_patch(
     office, model, configure, bubblewrap, shared_folder, tmp_path
 ):
-    environment = shared_folder / "venv"
-    subprocess.run(["/usr/bin/python3", "-m", "venv", "--without-pip", environment], check=True)
-    (packages,) = environment.glob("lib/*/site-packages")
-    shutil.copytree(Path(importlib.import_module("idna").__file__).parent, packages / "idna")
+    environment = environment_with(shared_folder, "idna")
     configure(sandbox_environment=[str(environment)])
 
     repository = tmp_path / "links"
@@ -127,7 +132,7 @@ def test_a_feature_in_a_repository_is_sent_back_by_its_tests_and_delivered_as_a_
         return [mend, call("run_command", command=f"{tests} 2>&1 | tee run.log")]
 
     model.will("Lead", assign("Writer", "Feature", {"text": "Tests pass", "check": {"command": tests}}), "Assigned")
-    model.will("Lead", finish((0, "changes.patch", "def to_unicode")))
+    model.will("Lead", finish())
     model.will("Writer", call("search_files", text="def to_ascii"), add_it_wrongly, "All tests pass", mend_it)
     office.deliver("Add to_unicode", attachments=[upload["id"]], expects="code", command=tests)
     goal = office.outcome()

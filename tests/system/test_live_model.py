@@ -16,7 +16,7 @@ from tests.support.server import Server
 from yaoyao.core.text import count_words
 
 BASE_URL = os.environ.get("YAOYAO_LIVE_BASE_URL")
-REQUESTS = {"en": "Write a short report on heat pumps, about 100 words.", "zh": "写一份关于热泵的简短报告，约150字。"}
+REQUESTS = {"en": "Write a 100-word report.md on heat pumps", "zh": "写一份100字的 report.md，介绍热泵"}
 FIRST_REPLIES = """
     SELECT turn.kind, json_extract(step.data, '$.input_tokens') FROM turns_savedstep step
     JOIN teams_turn turn ON turn.id = step.turn_id WHERE step."index" = 1 ORDER BY step.id
@@ -50,8 +50,11 @@ def test_a_short_report_is_completed_in_two_of_three_tries(live, language):
         began = time.monotonic()
         run = live.command("run", REQUESTS[language], "--json", "--server", live.url, timeout=3600)
         goal = json.loads(run.stdout)
-        words = sum(count_words(Path(live.folder.parent, path).read_text()) for path in goal["saved"])
-        completed += run.returncode == 0 and words >= 30
+        words = sum(
+            count_words(Path(live.folder.parent, path).read_text()) for path in goal["saved"] if "report.md" in path
+        )
+        completed += run.returncode == 0
+        assert run.returncode or (75 <= words <= 125 and goal["criteria"][0]["verified_by"] == "reviewer")
         seconds, calls = time.monotonic() - began, goal["usage"]["model_calls"]
         print(f"\n{language}: {goal['status']}, {words} words, {calls} calls, {seconds:.0f} s. {goal['reason']}")
 

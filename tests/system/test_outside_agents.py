@@ -43,7 +43,7 @@ def test_hermes_forms_a_team_and_finishes_a_goal(server, model, hermes):
     model.will("Iris", *map(ours, [create, create, form, start]), "It has started")
     model.will("Iris", ours(assign("Analyst", "Figures", checked("figures.md"))), "Assigned")
     own = call("terminal", command="sed s/Twelve/Exactly\\ twelve/ figures.md > report.md")
-    model.will("Iris", own, ours(finish((0, "report.md", "Exactly twelve geese"))), "Delivered")
+    model.will("Iris", own, ours(finish()), "Delivered")
     model.will("Analyst", write("figures.md", "Twelve geese"))
     api.say("Form a team, and have it count the geese")
 
@@ -116,7 +116,10 @@ def test_a_model_hermes_and_a_remote_agent_each_deliver_a_checked_file(server, m
     api.deliver("Three greetings", *criteria.values())
 
     goal = api.outcome()
-    assert (goal["status"], [one["verified_by"] for one in goal["criteria"]]) == ("completed", ["check"] * 3)
+    assert (goal["status"], [one["verified_by"] for one in goal["criteria"]]) == (
+        "completed",
+        ["check"] * 3 + ["reviewer"],
+    )
     assert {one["author_name"]: one["path"] for one in goal["artifacts"]} == files
     (failed,) = api.replies(status="failed")
     assert (failed["text"], "HTTP 400" in failed["detail"]) == ("", True)

@@ -6,8 +6,10 @@ import subprocess
 
 import pytest
 
-from tests.support.model import assign, call, checked, finish, write
+from tests.support.model import REVIEWER, assign, call, checked, finish, ruling, write
 from tests.support.server import YAOYAO
+from yaoyao.agents.actions.profiles import reviewer_from_environment
+from yaoyao.agents.providers import COMPATIBLE
 from yaoyao.cli.inputs import read_criteria
 from yaoyao.core.errors import Invalid
 
@@ -26,7 +28,10 @@ def test_run_delivers_verified_files(server, model, tmp_path):
         "run", "写报告", "--file", "notes.txt", "--criteria", "criteria.json", "--out", "out", "--json"
     )
     assert run.returncode == 0, run.stderr
-    assert json.loads(run.stdout)["reason"] == "Completed: 1 checked by the server"
+    assert (
+        json.loads(run.stdout)["reason"]
+        == "Both requirements are met: 1 checked by the server, 1 confirmed by the reviewer."
+    )
     assert (tmp_path / "out/docs/报告.md").read_text() == "热泵很好"
     assert (tmp_path / "out/docs/报告.md.1.bak").read_text() == "mine"
     assert "Writer wrote docs/报告.md" in run.stderr
@@ -39,7 +44,7 @@ def test_with_no_terminal_a_question_or_an_approval_keeps_the_run_and_prints_how
     (tmp_path / "trips").mkdir()
     (tmp_path / "trips/a.py").write_text("CITY = 'Oslo'\n")
     edit = call("edit_file", path="a.py", old="Oslo", new="Lima")
-    model.will("Lead", call("ask_user", question="Which city?"), edit, finish((0, "a.py", "Lima")))
+    model.will("Lead", call("ask_user", question="Which city?"), edit, finish())
     first = server.command("run", "Plan a trip", "--file", "trips", "--expects", "code", "--out", "out")
     assert (first.returncode, "waiting: Lead asks: Which city?" in first.stdout) == (1, True)
     second = server.command(*shlex.split(first.stderr.splitlines()[-1])[1:], "Lima")
@@ -55,17 +60,44 @@ def test_on_a_terminal_it_asks_and_through_a_server_it_uses_the_token(server, mo
     server.variables["YAOYAO_TOOLS"] = "write_file=ask"
     server.variables["YAOYAO_TOKEN"] = server.start().api.token
     model.will("Lead", call("ask_user", question="Which city?", options=["Oslo", "Lima"]), write("a.md", "To Lima"))
+    model.will(REVIEWER, ruling("cannot_tell"))
     keyboard, terminal = pty.openpty()
     os.write(keyboard, b"2\ny\ny\n")
     options = {"env": server.environment, "cwd": tmp_path, "stdin": terminal, "stderr": terminal, "timeout": 60}
     run = subprocess.run([YAOYAO, "run", "Plan a trip", "--server", server.url], stdout=subprocess.PIPE, **options)
     os.close(keyboard), os.close(terminal)
-    assert (run.returncode, b"Completed: 1 confirmed by a person" in run.stdout) == (0, True)
+    assert (run.returncode, b"Completed: The requirement is met: confirmed by a person" in run.stdout) == (0, True)
     assert model.results("Lead")[0]["answer"] == "Lima"
 
     assert server.command("run", "Only talk", "--server", server.url).returncode == 1
     wrong = server.command("run", "Go", "--server", server.url, "--mode", "magic")
     assert (wrong.returncode, "mode" in wrong.stderr) == (2, True)
+
+
+def test_the_reviewer_has_a_model_of_its_own_and_its_doubt_is_overruled_by_resuming(server, model):
+    server.variables["YAOYAO_REVIEW_MODEL"] = "stricter"
+    model.will("Lead", [write("a.md", "To Lima"), finish()])
+    model.will(REVIEWER, ruling("cannot_tell", "Only you know the dates"))
+    first = server.command("run", "Plan a trip")
+    assert (first.returncode, "The reviewer: Only you know the dates" in first.stdout) == (1, True)
+    assert [request.body["model"] for request in model.requests] == ["scripted", "stricter"]
+    assert server.command(*shlex.split(first.stderr.splitlines()[-1])[1:], "approve").returncode == 0
+    refused = server.command("run", "Plan a trip", "--no-review")
+    assert (refused.returncode, "each of them has a check" in refused.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("variables", "expected"),
+    [
+        ({"YAOYAO_REVIEW_MODEL": "llama3:8b"}, ("deepseek", "llama3:8b", "main")),
+        ({"YAOYAO_REVIEW_MODEL": "deepseek:pro"}, ("deepseek", "pro", "main")),
+        ({"YAOYAO_REVIEW_MODEL": "openai:mini", "OPENAI_API_KEY": "own"}, ("openai", "mini", "own")),
+        ({"YAOYAO_REVIEW_MODEL": "m", "YAOYAO_REVIEW_MODEL_BASE_URL": "http://localhost/v1"}, (COMPATIBLE, "m", "")),
+    ],
+)
+def test_the_main_key_goes_only_to_the_main_provider(variables, expected):
+    found = reviewer_from_environment({"provider": "deepseek", "base_url": "", "api_key": "main"}, variables)
+    assert (found["provider"], found["model"], found["api_key"]) == expected
 
 
 @pytest.mark.sqlite

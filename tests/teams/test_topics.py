@@ -63,7 +63,7 @@ def test_deleting_leaves_none_of_its_words_but_keeps_the_audit_trail(office, mod
 def test_the_card_of_a_deleted_task_keeps_its_words(office, model):
     chat = office.post(f"agents/{office.agents['Lead']}/chat")["default_topic"]
     start = call("workspace_start_team_task", teamId="Starter team", title="Task", content="Write")
-    model.will("Lead", start, "Started", [write("a.md", "Text"), finish((0, "a.md", "Text"))])
+    model.will("Lead", start, "Started", [write("a.md", "Text"), finish()])
     office.say("Go", topic=chat)
     office.work()
     office.send("DELETE", f"topics/{office.all('goals')[0]['topic']}")

@@ -12,6 +12,7 @@ from runtimes.bundled.actions import give_up
 from runtimes.bundled.models import Job
 from runtimes.manager.actions.deployments import grant_runtime
 from teams.goals.actions.authority import change_profile, change_user
+from teams.reviews import reviewers
 from teams.staffing.actions import remove_keyword, save_keyword
 from tests.support.model import assign, call, checked, finish, http_error, review, set_criteria, write
 from tests.support.office import Office
@@ -134,11 +135,18 @@ def test_after_every_action_the_events_add_up_to_what_rest_shows(profile, model,
         lambda: office.post(f"{office.goal_path}/resume"),
         lead_does(finish(status="waiting")),
         on("C", "stop"),
-        lambda: office.post(f"{office.goal_path}/confirm", expected_revision=3, index=0),
+        lambda: office.post(f"{office.goal_path}/confirm", expected_revision=office.goal()["revision"], index=0),
         office.work,
-        lead_does(call("workspace_resume_team_task"), write("more.md", "More notes")),
-        lambda: office.post(f"{office.goal_path}/resume"),
-        lead_does(finish((0, "more.md", "More notes"), (2, "more.md", "More notes"))),
+        lambda: reviewers.choose(admin(boss, office.actor.workspace_id), profile.id),
+        lambda: office.deliver("Look again", sign_off=True),
+        office.work,
+        lead_does(call("workspace_resume_team_task"), call("read_file", path="notes.md")),
+        lambda: office.post(f"{office.goal_path}/approve", expected_revision=office.goal()["revision"]),
+        lambda: office.post(
+            f"{office.goal_path}/request-changes", expected_revision=office.goal()["revision"], text="More"
+        ),
+        lead_does(write("more.md", "More notes"), finish()),
+        lambda: office.post(f"{office.goal_path}/approve", expected_revision=office.goal()["revision"]),
         lead_does(call("workspace_start_team_task", teamId="Two", title="Next", content="More")),
     ]
     deploying = [

@@ -11,7 +11,7 @@ import pytest
 from django.contrib import admin
 from django.utils import translation
 
-from tests.support.model import assign, checked, finish, write
+from tests.support.model import REVIEWER, assign, checked, finish, ruling, write
 from tests.support.office import Office
 from yaoyao.core.text import CJK
 
@@ -65,6 +65,7 @@ def delivered(chinese, model):
     model.will("负责人", task, "已分派", finish(result="写好了"))
     model.will("撰稿人", write("报告.md", "草稿"), "好了", write("报告.md", "成本与风险"), "改好了")
     model.always("负责人", "好的")
+    model.always(REVIEWER, ruling("met", "符合要求"))
     chinese.deliver("写一份报告", criterion)
     return work(chinese)
 
@@ -99,14 +100,18 @@ def test_a_message_that_names_a_button_uses_its_label():
 
 
 def test_a_goal_is_told_in_chinese_from_start_to_finish(chinese, delivered):
-    assert (delivered["status"], delivered["reason"]) == ("completed", "已完成：1 项经服务器检查")
+    assert (delivered["status"], delivered["reason"]) == (
+        "completed",
+        "2 项要求均已满足：1 项经服务器检查、1 项经评审员确认。",
+    )
     notices = [one["text"] for one in chinese.messages(kind="notice")]
     assert "“初稿”已退回给 撰稿人。服务器检查未通过：报告.md 未包含“成本”、“风险”。" in notices
     (card,) = chinese.messages(kind="result")
-    assert card["text"] == delivered["reason"]
+    assert card["text"] == f"已完成。{delivered['reason']}"
     assert not english_in("\n".join(notices + card["notes"]))
     assert (
-        "<p>1 项经服务器检查</p>" in chinese.browser().get(f"/topics/{chinese.topic}", HTTP_ACCEPT_LANGUAGE="zh").text
+        f"<p>{delivered['reason']}</p>"
+        in chinese.browser().get(f"/topics/{chinese.topic}", HTTP_ACCEPT_LANGUAGE="zh").text
     )
 
 
@@ -160,7 +165,9 @@ def test_a_saved_language_comes_before_the_browsers(office):
         assert office.refused("POST", "agents", name="all")["message"].isascii() == heading.isascii()
 
 
-@pytest.mark.parametrize(("first", "last", "reason"), [("en", "zh-CN", "已完成："), ("zh-CN", "en", "Completed: ")])
+@pytest.mark.parametrize(
+    ("first", "last", "reason"), [("en", "zh-CN", "2 项要求"), ("zh-CN", "en", "Both requirements")]
+)
 def test_background_work_uses_the_language_of_whoever_last_wrote(office, model, first, last, reason):
     speak(office, first)
     office.say("Hello")

@@ -57,6 +57,8 @@ def test_a_session_needs_its_csrf_token(office):
 
 SECRET = "zebra"
 BODIES = {
+    "approve": {"expected_revision": 1},
+    "request-changes": {"expected_revision": 1, "text": "x"},
     "topics": {"title": "x"},
     "messages": {"text": "x"},
     "answer": {"text": "x"},
@@ -178,6 +180,7 @@ def test_every_list_and_page_has_a_flat_query_count(profile, model, loopback):
     archives, callbacks, deployment_page = deploy("first", 1)
     lists += ["tokens", "people", "invitations", "inbox", "search?q=t", callbacks]
     lists += ["patterns", "classifications", DEPLOYMENTS, archives, f"profiles/{profile.id}/tool-servers"]
+    lists += [f"goals/{goal['id']}/reviews"]
     lists += [f"goals/{goal['id']}/verdicts", *(f"topics/{topic}/{part}" for part in ("messages", "files", "turns"))]
     pages = [f"/topics/{topic}", "/agents", "/models", "/account", "/teams/new", "/patterns", deployment_page]
     pages += ["/inbox", "/goals", "/search?q=t", "/people", "/api/v1/snapshot"]
@@ -201,7 +204,7 @@ def test_every_list_and_page_has_a_flat_query_count(profile, model, loopback):
     def follow_up(number):
         office.topic = topic
         task = assign("Writer", f"More {number}", checked(f"{number}.md"), after=["Draft"])
-        model.will("Lead", task, "Assigned", finish(*((i + 1, "a.md", "text") for i in range(number + 1))))
+        model.will("Lead", task, "Assigned", finish())
         model.will("Writer", write(f"{number}.md", "text"), "Done")
         office.deliver("More")
         assert office.outcome()["status"] == "completed"

@@ -8,10 +8,12 @@ from django.forms import model_to_dict
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
 
 from artifacts import sandbox
 from runtimes.backends.probe import Introduction, NoToolCall, connect_tool_server, probe
 from teams.goals.actions.authority import change_agent, change_profile
+from teams.reviews import reviewers
 from yaoyao.agents.actions.agents import create_agent
 from yaoyao.agents.actions.profiles import draft_profile, expect_admin, free_name
 from yaoyao.agents.actions.tool_servers import save_tool_server
@@ -19,7 +21,7 @@ from yaoyao.agents.forms import AgentForm, AnyProfileForm, ProfileForm, ProgramF
 from yaoyao.agents.models import Agent, Profile
 from yaoyao.agents.providers import PROVIDERS
 from yaoyao.core.actors import Actor
-from yaoyao.core.db import find
+from yaoyao.core.db import as_id, find
 from yaoyao.web.pages import page, posted, refusals_on
 
 _PAGES: dict[str, tuple[type[AnyProfileForm], str]] = {
@@ -33,7 +35,20 @@ _PAGES: dict[str, tuple[type[AnyProfileForm], str]] = {
 def profiles(request: HttpRequest, actor: Actor) -> HttpResponse:
     shown = Profile.objects.all() if actor.is_staff else Profile.objects.granted_to(actor.workspace_id)
     shown = shown.select_related("model_profile").prefetch_related("tool_servers").order_by("name")
-    return render(request, "agents/profiles.html", {"profiles": shown})
+    reviewer = {
+        "reviewer": reviewers.chosen(actor.workspace_id),
+        "candidates": reviewers.candidates(actor.workspace_id).order_by("name"),
+        "suggested": reviewers.suggested(actor.workspace_id),
+    }
+    return render(request, "agents/profiles.html", {"profiles": shown, **reviewer})
+
+
+@require_POST
+@page
+def choose_reviewer(request: HttpRequest, actor: Actor) -> HttpResponse:
+    reviewers.choose(actor, as_id(request.POST.get("profile", "")))
+    messages.success(request, _("The reviewer model is saved."))
+    return redirect("profiles")
 
 
 @page

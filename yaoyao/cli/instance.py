@@ -13,6 +13,7 @@ from typing import Any
 import click
 
 from yaoyao import server, services, startup
+from yaoyao.core.actors import Actor
 from yaoyao.core.errors import Conflict, Invalid
 
 USERNAME = "you"
@@ -23,23 +24,29 @@ _SAVED_SETTINGS = (
 )
 
 
-def chosen_model() -> dict[str, Any]:
-    """The model of the environment, or else the one saved at set-up."""
+def chosen_models() -> dict[str, Any]:
+    """The agents' model and the reviewer's: those of the environment, or else the ones saved on the Models page."""
     startup.set_up_django()
     from runtimes.protocol.pairing import outside_runtimes
-    from yaoyao.agents.actions.profiles import reach_from, settings_from_environment
+    from teams.reviews.models import ReviewerChoice
+    from yaoyao.agents.actions.profiles import reach_from, reviewer_from_environment, settings_from_environment
     from yaoyao.agents.models import Profile
+
+    def settings_of(profile: Profile) -> dict[str, Any]:
+        return {name: getattr(profile, name) for name in _SAVED_SETTINGS}
 
     outside_runtimes()
     if model := settings_from_environment():
-        return model
+        return {"agents": model, "reviewer": reviewer_from_environment(model)}
     if saved := Profile.objects.of_models().default():
-        return {**{name: getattr(saved, name) for name in _SAVED_SETTINGS}, **reach_from(os.environ)}
+        choice = ReviewerChoice.objects.order_by("workspace__created_at").first()
+        reviewer = reviewer_from_environment(settings_of(saved)) or (choice and settings_of(choice.profile))
+        return {"agents": {**settings_of(saved), **reach_from(os.environ)}, "reviewer": reviewer}
     raise Invalid("No model is set up. Connect one with `yaoyao serve`, or set YAOYAO_MODEL.")
 
 
 @contextmanager
-def started(folder: Path, model: dict[str, Any]) -> Iterator[tuple[str, str]]:
+def started(folder: Path, models: dict[str, Any]) -> Iterator[tuple[str, str]]:
     """The URL of a running instance, and a token for it."""
     environment = {**os.environ, **services.EMBEDDED, "YAOYAO_DATA_DIR": str(folder)}
     # With -P, a folder named `teams` or `artifacts` in the working directory cannot shadow ours.
@@ -51,7 +58,7 @@ def started(folder: Path, model: dict[str, Any]) -> Iterator[tuple[str, str]]:
     ) as child:
         assert child.stdin
         assert child.stdout
-        print(json.dumps(model, default=str), file=child.stdin, flush=True)
+        print(json.dumps(models, default=str), file=child.stdin, flush=True)
         if not (line := child.stdout.readline()):
             raise Conflict("The private instance did not start.")
         try:
@@ -63,14 +70,20 @@ def started(folder: Path, model: dict[str, Any]) -> Iterator[tuple[str, str]]:
 
 @click.command(hidden=True)
 def private_instance() -> None:
-    """Read a model from standard input, print a URL and a token, and serve until the input ends."""
+    """Read the models from standard input, print a URL and a token, and serve until the input ends."""
     with server.serving():
+        from teams.reviews import reviewers
+        from yaoyao.accounts.access import person
         from yaoyao.accounts.actions.users import create_user, issue_token
         from yaoyao.accounts.models import User
         from yaoyao.agents.actions.profiles import save_default_profile
 
-        save_default_profile(json.loads(sys.stdin.readline()))
-        token = issue_token(User.objects.first() or create_user(USERNAME, None), "yaoyao run")
+        models = json.loads(sys.stdin.readline())
+        save_default_profile(models["agents"])
+        user = User.objects.first() or create_user(USERNAME, None)
+        reviewer = models["reviewer"] and save_default_profile(models["reviewer"], "reviewer").id
+        reviewers.choose(Actor.server(person(user).workspace_id), reviewer)
+        token = issue_token(user, "yaoyao run")
 
         def ready(url: str, stop: Callable[[], None]) -> None:
             def stop_with_parent() -> None:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from yaoyao.core.errors import NotFound
 from yaoyao.core.text import one_line, visible
 
 DECISIONS = {"allow": "allow", "yes": "allow", "deny": "deny", "no": "deny"}
+FOR_A_PERSON = {"unchanged", "unverified", "not_met", "cannot_tell", "tests_changed", "sign_off"}
 
 
 class Job:
@@ -39,6 +41,8 @@ class Job:
         self.goal = found[0]
         if (decision := DECISIONS.get(request.strip().lower())) and (approval := self._open_approval()):
             self.client.post(f"approvals/{approval['id']}/answer", decision=decision)
+        elif request.strip().lower() == "approve" and self.goal["reason_code"] in FOR_A_PERSON:
+            self._approve()
         elif request.strip():
             # Deliver answers an open question, amends a running goal, and resumes one that has ended.
             self._deliver(self.goal["topic"], request, files, fields)
@@ -60,15 +64,20 @@ class Job:
         if goal["status"] in UNDER_WAY:
             return "Interrupted before the goal had ended."
         marks = {True: "✓", False: "✗", None: "?"}
-        lines = [goal["reason"] if goal["status"] == "completed" else f"{goal['status']}: {goal['reason']}"]
-        lines += [
-            f"  {marks[criterion['passed']]} {one_line(criterion['text'], 100)}" for criterion in goal["criteria"]
-        ]
+        lines = [f"{'Completed' if self.is_delivered else goal['status']}: {goal['reason']}"]
+        for criterion in goal["criteria"]:
+            lines.append(f"  {marks[criterion['passed']]} {one_line(criterion['text'], 100)}")
+            if criterion["passed"] and criterion["verified_by"] == "check" and criterion["detail"]:
+                lines.append(f"      {criterion['detail']}")
+            if criterion["review"]:
+                lines.append(f"      The reviewer: {criterion['review']['reason']}")
         notes = [f"Note: {note}" for note in goal["notes"] if goal["artifacts"]]
         lines += filter(None, [goal["result"], *notes, *(f"Saved {path}" for path in self.saved)])
         patches = [path for path in self.saved if path.name == "changes.patch"]
         if patches and len(self.folders) == 1:
             lines.append(f"Apply it with: {how_to_apply(patches[0], self.folders[0])}")
+        if goal["reason_code"] in FOR_A_PERSON:
+            lines.append("To accept it as it is, resume with the last argument: approve")
         if goal["reason_code"] == "budget_spent":
             lines.append("To give it more than last time, resume with --max-tokens or --max-cost.")
         if self.approval:
@@ -112,20 +121,26 @@ class Job:
         return found[-1] if found else None
 
     def _may_confirm(self) -> bool:
-        return is_interactive() and self.goal["reason_code"] in {"unverified", "sign_off"}
+        return is_interactive() and self.goal["reason_code"] in FOR_A_PERSON
 
     def _confirm(self) -> bool:
         if not self._may_confirm():
             return False
         say("\n".join([self.goal["reason"], *(f"Saved {path}" for path in self.saved)]), bold=True)
-        for index, criterion in enumerate(self.goal["criteria"]):
-            if criterion["passed"] is None:
-                if not _ask(click.confirm, plain(f"Is this met: {one_line(criterion['text'], 200)}")):
-                    return False
-                self.client.post(
-                    f"goals/{self.goal['id']}/confirm", expected_revision=self.goal["revision"], index=index
-                )
+        if _ask(click.confirm, "Approve these files"):
+            self._approve()
+        elif change := _ask(
+            partial(click.prompt, default="", show_default=False), "What should change (empty to stop)"
+        ).strip():
+            self.client.post(
+                f"goals/{self.goal['id']}/request-changes", expected_revision=self.goal["revision"], text=change
+            )
+        else:
+            return False
         return True
+
+    def _approve(self) -> None:
+        self.client.post(f"goals/{self.goal['id']}/approve", expected_revision=self.goal["revision"])
 
 
 def _request_in(approval: dict[str, Any]) -> str:

@@ -11,6 +11,7 @@ from yaoyao.cli.client import Client
 
 POLL_SECONDS = 0.2
 UNDER_WAY = {"running", "reviewing", "cancelling"}
+NOT_AGENTS = {"deployment": "The runtime", "review": "The reviewer"}
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -54,7 +55,7 @@ class Progress:
             say(f"· {data['author_name']} {verb} {data['path']} (version {data['version']})", dim=True)
         elif type == "turn.updated" and data["state"] == "running" and data["id"] not in self.started:
             self.started.add(data["id"])
-            who = "The runtime" if data["kind"] == "deployment" else self._name(data["agent"])
+            who = NOT_AGENTS.get(data["kind"]) or self._name(data["agent"])
             say(f"· {who} is working", dim=True)
         elif type.startswith("message.") and data["status"] != "streaming" and data["kind"] != "result":
             self._show_message(data)

@@ -24,6 +24,7 @@ A_PATH = click.Path(exists=True, path_type=Path)
 @click.option("--criteria", type=A_FILE, help="Acceptance criteria: a JSON list, or one sentence a line.")
 @click.option("--expects", type=click.Choice(["any", "code"]), help="With code, a patch must be delivered.")
 @click.option("--command", help="A command that must succeed in the sandbox, such as the tests.")
+@click.option("--no-review", is_flag=True, help="Rely on your checks alone. Each of your criteria must have one.")
 @click.option("--max-tokens", type=click.IntRange(1), help="The budget in tokens.")
 @click.option("--max-cost", type=float, metavar="USD", help="The budget in US dollars.")
 @click.option("--mode", help="Who executes the goal: team (the default), sub_agile or swarm.")
@@ -37,6 +38,7 @@ def run(
     criteria: Path | None,
     expects: str | None,
     command: str | None,
+    no_review: bool,
     max_tokens: int | None,
     max_cost: float | None,
     mode: str | None,
@@ -53,13 +55,18 @@ def run(
         raise click.UsageError("Say what to deliver.")
     if server and not os.environ.get("YAOYAO_TOKEN"):
         raise click.UsageError("--server needs YAOYAO_TOKEN. Make one with `yaoyao token NAME` on the server.")
+    if server and os.environ.get("YAOYAO_REVIEW_MODEL"):
+        click.echo(
+            "YAOYAO_REVIEW_MODEL does not apply with --server: the workspace's own reviewer reads the work.", err=True
+        )
     if len({file.name for file in files}) < len(files):
         raise click.UsageError("Two attachments have the same name. Rename one.")
     budget = {
         part: str(most) for part, most in {"tokens": max_tokens, "cost_usd": max_cost}.items() if most is not None
     }
     terms = {"criteria": criteria and read_criteria(criteria), "expects": expects, "command": command, "budget": budget}
-    fields = {name: value for name, value in {**terms, "mode": mode}.items() if value}
+    fields: dict[str, object] = {name: value for name, value in {**terms, "mode": mode}.items() if value}
+    fields |= {"review": False} if no_review else {}
     run_id = str(resume or uuid.uuid4())
     folder = None if server else datadir.location() / "runs" / run_id
     if folder and resume and not folder.is_dir():
@@ -69,7 +76,7 @@ def run(
     try:
         with ExitStack() as stack:
             if folder:
-                url, token = stack.enter_context(instance.started(folder, instance.chosen_model()))
+                url, token = stack.enter_context(instance.started(folder, instance.chosen_models()))
                 job = Job(Client(url, token, is_private=True))
             else:
                 job = Job(Client(server or "", os.environ["YAOYAO_TOKEN"].strip()))

@@ -40,6 +40,9 @@ class Limits:
     max_attempts: int = 3
     max_idle_wakes: int = 8
     max_criteria: int = 12
+    max_review_returns: int = 2
+    max_review_calls: int = 20
+    max_inspection_tries: int = 3
     max_goal_tokens: int = 2_000_000
 
     max_reworks: int = 2

@@ -1,10 +1,13 @@
-"""The demo's model. It knows one job, in which a member's empty "Done" is sent back."""
+"""The demo's model. It knows one job, in which a check and then the reviewer each send work back."""
 
+import time
 from collections.abc import Iterator
 
 from yaoyao.demo.endpoint import Call, Request, Say, typed
 
-REQUEST = "Write a one-page brief on heat pumps for a homeowner, with a recommendation."
+REQUEST = "Write brief.md: a one-page brief on heat pumps for a homeowner, with a clear recommendation."
+
+READING_SECONDS = 1.5
 
 NOTES = """\
 # Notes on heat pumps
@@ -31,14 +34,15 @@ about **three units of heat**.
 
 ## Recommendation
 
-Insulate first, then replace the boiler with a heat pump when it wears out.
+There are good arguments on both sides.
 """
+VAGUE = "There are good arguments on both sides."
+ADVICE = "Insulate first, then replace the boiler with a heat pump when it wears out."
 
-HEADINGS = {"path": "brief.md", "headings": ["How they work", "Costs", "Recommendation"], "max_words": 400}
-HAS_SECTIONS = {"text": "The brief has three sections and fits on a page", "check": HEADINGS}
+HEADINGS = {"path": "brief.md", "headings": ["How they work", "Costs", "Recommendation"]}
+HAS_SECTIONS = {"text": "The brief has three sections", "check": HEADINGS}
 
 PLAN = [
-    Call("workspace_update_team_goal", {"acceptanceCriteria": [HAS_SECTIONS]}),
     Call(
         "workspace_assign_task",
         {
@@ -64,9 +68,8 @@ PLAN = [
 
 FINISH = {
     "status": "complete",
-    "result": "The brief explains how heat pumps work and what they cost, and recommends insulating first.",
+    "result": "The brief explains how heat pumps work and what they cost, with a recommendation.",
     "deliverables": ["brief.md"],
-    "evidence": [{"index": 0, "path": "brief.md", "quote": "Insulate first, then replace the boiler with a heat pump"}],
 }
 
 OFF_SCRIPT = "I am the demo's script, and know only one job. Connect a real model with `yaoyao serve` to ask for more."
@@ -75,6 +78,8 @@ OFF_SCRIPT = "I am the demo's script, and know only one job. Connect a real mode
 def answer(request: Request) -> Say:
     if "ping" in request.tools:
         return Say(calls=[Call("ping", {"word": "hello"})])
+    if "submit_review" in request.tools:
+        return _review(request)
     if REQUEST not in request.task or "New message from" in request.task:
         if "workspace_finish_team_task" in request.tools and REQUEST not in request.task and not request.step:
             return Say(calls=[Call("workspace_finish_team_task", {"status": "waiting", "result": OFF_SCRIPT})])
@@ -84,14 +89,35 @@ def answer(request: Request) -> Say:
 
 
 def _lead(request: Request) -> Iterator[Say]:
-    if "Files that count" in request.task:
-        words = "The brief passed its checks, and I have read it."
+    if "The reviewer sent" in request.task:
+        mend = Call("edit_file", {"path": "brief.md", "old": VAGUE, "new": ADVICE})
+        words = "The reviewer is right: the brief gives no advice. I am mending that."
+        yield Say(_slowly(words), [mend, Call("workspace_finish_team_task", FINISH)])
+    elif "Files that count" in request.task:
+        words = "The brief passed its checks, so I am handing it in."
         yield Say(_slowly(words), [Call("workspace_finish_team_task", FINISH)])
     elif "Assignments" not in request.task:
         yield Say(
-            _slowly("I will set the criteria. Researcher gathers the facts, then Writer turns them into the brief."),
+            _slowly("Researcher gathers the facts, then Writer turns them into the brief."),
             PLAN,
         )
+
+
+def _review(request: Request) -> Say:
+    time.sleep(READING_SECONDS)
+    if ADVICE in request.task:
+        finding = {
+            "verdict": "met",
+            "reason": "It explains heat pumps and their costs, and says what to do first.",
+            "quote": ADVICE,
+        }
+    else:
+        finding = {
+            "verdict": "not_met",
+            "reason": "It has the heading Recommendation, but recommends nothing.",
+            "quote": VAGUE,
+        }
+    return Say(calls=[Call("submit_review", {"findings": [{"index": 0, "path": "brief.md", **finding}]})])
 
 
 def _researcher(request: Request) -> Iterator[Say]:

@@ -97,6 +97,7 @@ def _data(inspector: AutoSchema) -> dict[str, Schema]:
         "person.removed": shown(PersonSerializer),
         "profile.removed": named,
         "profile.saved": _object(fields(agents.ProfileSettingsSerializer), **fields(agents.ProfileSerializer)),
+        "reviewer.saved": _object(id=ID, name=TEXT, profile={**ID, "nullable": True}),
         "runtime.saved": _object(id=ID, name=TEXT, for_everyone=FLAG, workspaces={"type": "array", "items": ID}),
         "team.created": shown(chats.TeamSerializer),
         "team.updated": updated(chats.TeamSerializer),

@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from artifacts.actions import add_version, last_version
 from runtimes.manager.actions.ending import end_run
 from runtimes.manager.actions.runs import SPENT, Held, discreet, holding
-from runtimes.manager.archiving import Copy, Testimony
+from runtimes.manager.archiving import Copy
 from runtimes.manager.models import Archive, Callback, Relay, Run
 from runtimes.protocol import events
 from teams.actions import messages, questions, turns
@@ -51,7 +51,6 @@ class Report:
     at: datetime
     payload: events.Payload | None
     copy: Copy | None = None
-    testimony: Testimony | None = None
 
     @classmethod
     def of(cls, run: Run, callback: Callback) -> "Report":
@@ -108,7 +107,7 @@ def _take(held: Held, report: Report, payload: events.Payload) -> None:
         case events.Note() if report.type == "budget.alert":
             _pass_on_alert(held, text)
         case events.StatusChanged() if events.is_final(payload):
-            end_run(held, payload, report.testimony or Testimony())
+            end_run(held, payload)
 
 
 def _charge(held: Held, total: events.Usage) -> None:

@@ -1,24 +1,22 @@
 """A runtime's last word, turned into facts. What they amount to is the judge's to say."""
 
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from artifacts.models import Artifact
 from runtimes.manager.actions.runs import SPENT, Held
-from runtimes.manager.archiving import Testimony
+from runtimes.manager.board import phase_name
 from runtimes.protocol.events import Deliverable, StatusChanged
-from teams.actions import messages
 from teams.goals.judge import Halt
+from teams.goals.models import Goal
 from teams.models import Turn
 from yaoyao.core.joining import headed
 from yaoyao.core.limits import limits
-from yaoyao.core.text import one_line
 
 MAX_REFUSALS_SHOWN = 8
 _HALTS = {"budget": Halt.BUDGET, "quota": Halt.QUOTA, "needs_person": Halt.LEAD_WAITS, "blocked": Halt.BLOCKED}
 
 
-def end_run(held: Held, ending: StatusChanged, testimony: Testimony) -> None:
+def end_run(held: Held, ending: StatusChanged) -> None:
     """The caller holds the run, and advances the goal."""
     goal, status = held.goal, ending.runtime_status
     if held.run.is_stopping and goal.halt not in SPENT:
@@ -38,7 +36,7 @@ def end_run(held: Held, ending: StatusChanged, testimony: Testimony) -> None:
         held.halt(_HALTS.get(ending.cause, Halt.STOPPED), reason)
 
     _weigh_claim(held, ending.deliverable or Deliverable())
-    _admit(held, testimony)
+    _note_gaps(held, is_complete=status == "completed")
     goal.result = (ending.result or (ending.reason if status == "completed" else ""))[: limits.max_message_chars]
     goal.inspection = None
     goal.save()
@@ -74,19 +72,15 @@ def _carried_over(held: Held) -> list[str]:
     goal = held.goal
     since = goal.verdict.created_at if goal.verdict else goal.created_at
     unjudged = goal.files().filter(created_at__gt=since).exclude(turn=held.run.turn)
-    return [file.path for file in [*goal.deliverables, *unjudged]]
+    return [*goal.paths_handed_in(), *(file.path for file in unjudged)]
 
 
-def _admit(held: Held, testimony: Testimony) -> None:
-    """The criteria may have changed since the plan was sent. Evidence counts only for those that have not."""
-    goal = held.goal
-    admitted = [
-        evidence.model_copy(update={"index": index})
-        for sent, evidence in testimony.found
-        for index, criterion in enumerate(goal.criteria)
-        if criterion.says_the_same_as(sent)
-    ]
-    goal.evidence = [*admitted, *(item for item in goal.evidence if item.by == "person")]
-    for why in testimony.refused[:MAX_REFUSALS_SHOWN]:
-        text = _("The runtime's evidence was refused. {why}").format(why=one_line(why, 300))
-        messages.notify(goal.topic, held.board.note("evidence.refused", text, timezone.now()), outcome="sent_back")
+def _note_gaps(held: Held, *, is_complete: bool) -> None:
+    """What the run's own events say was left undone."""
+    goal, board = held.goal, held.board
+    skipped = _("The {phase} phase was skipped, since it gave no result.")
+    goal.run_notes = [skipped.format(phase=phase_name(phase)) for phase in board.skipped_phases]
+    undone = [task for task in board.tasks if task.state not in {"completed", "cancelled"}]
+    # A runtime need not report every task's end, so after its "completed" only a failure shows that work is left.
+    has_gaps = not is_complete or any(task.state in {"failed", "blocked"} for task in undone)
+    goal.unfinished_tasks = [task.title for task in undone] if has_gaps and goal.mode == Goal.Mode.SWARM else []

@@ -3,12 +3,10 @@
 import logging
 from collections import defaultdict
 from collections.abc import Callable
-from datetime import timedelta
 from operator import attrgetter
 from typing import Any
 from uuid import UUID
 
-from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
@@ -16,15 +14,16 @@ from django.utils.translation import gettext as _
 from artifacts.models import Artifact
 from teams.actions import messages, turns
 from teams.goals import facts
-from teams.goals.actions import state
-from teams.goals.actions.patch import inspect_goal
+from teams.goals.actions import reviews, state
 from teams.goals.conductors import conductor_of
-from teams.goals.judge import INSPECT_FIRST, Delivery, Facts, Halt, Ruling, judge
+from teams.goals.judge import INSPECT_FIRST, REVIEW_FIRST, Delivery, Facts, Halt, Ruling, judge
 from teams.goals.models import Assignment, Goal, VerdictCount
-from teams.goals.serializers import FindingSerializer, VerdictSerializer
+from teams.goals.serializers import VerdictSerializer
 from teams.models import Approval, Message, Turn
+from teams.reviews.inspections import digest_of
+from teams.reviews.serializers import FindingSerializer
 from yaoyao.agents.models import Agent
-from yaoyao.core import logs, pulse
+from yaoyao.core import logs
 from yaoyao.core.actors import Actor
 from yaoyao.core.background import send_task
 from yaoyao.core.db import represent
@@ -35,6 +34,8 @@ from yaoyao.events import log
 
 logger = logging.getLogger(__name__)
 
+_REVIEWING = {Turn.Kind.WAKE, Turn.Kind.REVIEW}
+
 
 def advance(goal: Goal) -> None:
     """The caller holds the workspace's lock."""
@@ -44,7 +45,7 @@ def advance(goal: Goal) -> None:
 
 def _advance(goal: Goal) -> None:
     conductor = conductor_of(goal)
-    if goal.is_executing and goal.halt in {"", Halt.WAKES}:
+    if goal.is_executing and goal.halt in {"", Halt.WAKES} and not goal.is_only_judged:
         if conductor:
             conductor.steer(goal)
         else:
@@ -54,36 +55,6 @@ def _advance(goal: Goal) -> None:
         _rule(goal)
     if conductor:
         conductor.notice(goal)
-
-
-def inspect_and_judge(goal_id: UUID) -> None:
-    """Run the goal's checks, then rule, if the files and criteria are still the ones that were checked."""
-    lease = timedelta(seconds=limits.lease_seconds)
-    until = timezone.now() + lease
-    # The sweep sends this task again for as long as the inspection is due.
-    if not awaiting_inspection().filter(id=goal_id).update(inspection_lease=until):
-        return
-
-    def renew() -> None:
-        nonlocal until
-        if until - timezone.now() < lease / 2:
-            until = timezone.now() + lease
-            Goal.objects.filter(id=goal_id).update(inspection_lease=until)
-
-    goal = state.load_goal(goal_id)
-    with pulse.heard_by(renew), translation.override(goal.topic.language):
-        _documents, inspection = inspect_goal(goal)
-    with transaction.atomic():
-        goal = state.lock_goal(Actor.server(goal.workspace_id), goal_id)
-        goal.change(inspection_lease=None)
-        if goal.inspection_due:
-            goal.inspection = inspection if facts.is_current(inspection, goal) else None
-            goal.change(stored_inspection=goal.stored_inspection, inspection_due=False)
-            advance(goal)
-
-
-def awaiting_inspection() -> QuerySet[Goal]:
-    return Goal.objects.filter(inspection_due=True).exclude(inspection_lease__gt=timezone.now())
 
 
 def start_ready_work(goal: Goal, claimant: Callable[[Assignment], Agent | None] = attrgetter("agent")) -> None:
@@ -148,14 +119,18 @@ def _rule(goal: Goal) -> None:
         Facts(
             halt=Halt(goal.halt) if goal.halt else None,
             halt_reason=goal.halt_reason,
-            working=bool(active - {Turn.Kind.WAKE}),
-            reviewing=Turn.Kind.WAKE in active,
+            working=bool(active - _REVIEWING),
+            reviewing=bool(active & _REVIEWING),
             approval=_request(goal, Approval.Kind.TOOL) if live and not active else "",
             question=_request(goal, Approval.Kind.QUESTION) if live and not active else "",
             delivery=delivery,
         )
     )
 
+    if delivery and ruling == REVIEW_FIRST:
+        reviews.queue(goal, delivery.files)
+        _rule(goal)
+        return
     if ruling == INSPECT_FIRST:
         goal.change(inspection_due=True)
         send_task("goals.judge", str(goal.id))
@@ -199,6 +174,10 @@ def _request(goal: Goal, kind: Approval.Kind) -> str:
 
 def _pass_verdict(goal: Goal, ruling: Ruling, delivery: Delivery) -> list[Artifact]:
     files = list(Artifact.objects.filter(id__in=[file.id for file in delivery.files]))
+    if goal.status == Goal.Status.WAITING and _differ_from_what_was_shown(goal, files):
+        # An approval names a revision, so one that was meant for other versions of the files is now refused.
+        goal.turns.filter(seen_revision=goal.revision).update(seen_revision=goal.revision + 1)
+        goal.revision += 1
     verdict = goal.verdicts.create(
         generation=goal.generation,
         revision=goal.revision,
@@ -214,6 +193,13 @@ def _pass_verdict(goal: Goal, ruling: Ruling, delivery: Delivery) -> list[Artifa
     server = Actor.server(goal.workspace_id)
     log.record(server, "verdict.created", represent(VerdictSerializer, verdict), goal.topic.audience)
     return files
+
+
+def _differ_from_what_was_shown(goal: Goal, files: list[Artifact]) -> bool:
+    if goal.verdict:
+        return bool(files) and digest_of(files) != digest_of(goal.deliverables)
+    drafts = Artifact.objects.filter(turn__goal=goal, path__in=[file.path for file in files])
+    return drafts.exclude(sha256__in=[file.sha256 for file in files]).exists()
 
 
 def _post_result(goal: Goal, files: list[Artifact]) -> None:
@@ -241,6 +227,4 @@ def _report_to_origin(goal: Goal) -> None:
 
 
 def _headline(goal: Goal) -> str:
-    if goal.status == Goal.Status.COMPLETED:
-        return goal.reason
     return _("{status}. {reason}").format(status=goal.get_status_display(), reason=goal.reason)

@@ -14,15 +14,16 @@ from artifacts.models import Artifact
 from artifacts.storage import Blob
 from teams.actions import messages, teams, turns
 from teams.goals import conductors
-from teams.goals import criteria as rules
 from teams.goals.actions import state
 from teams.goals.actions.advance import advance
-from teams.goals.actions.start import StillExecuting, adopt_turn, new_generation, open_goal
-from teams.goals.criteria import Draft
+from teams.goals.actions.start import StillExecuting, adopt_turn, new_generation, open_goal, with_request
 from teams.goals.facts import same_title
 from teams.goals.judge import Halt
 from teams.goals.models import Goal
 from teams.models import Message, Team, Topic, Turn
+from teams.reviews import criteria as rules
+from teams.reviews.criteria import Draft
+from teams.reviews.models import Criterion
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import find
 from yaoyao.core.errors import Conflict
@@ -50,16 +51,23 @@ def start_task(
     teams.expect_active(team)
     _expect_no_twin(turn, team, title, is_here=is_here)
     limits.enforce("max_message_chars", len(content), _("Too many characters in the task"))
-    # The task stands for the person's request, so the lead can no more drop it than any criterion of theirs.
-    wanted = [*rules.written([Draft(text=content)], "person"), *rules.written(criteria, "lead")]
+
+    def wanted(topic: Topic, typed: str = "") -> list[Criterion]:
+        # The task stands for the person's request, so the lead can no more drop it than any criterion of theirs.
+        asked = with_request(topic, [], content, is_typed=False)
+        asked = with_request(topic, asked, typed, as_a_sentence=False) if typed else asked
+        return rules.within_limits([*asked, *rules.written(criteria, Criterion.Author.LEAD)])
 
     if is_here:
-        goal = open_goal(actor, turn.topic, content, wanted, expects=expects)
+        # The lead words the task, and may leave out a file or a length that the person asked for.
+        typed = turn.topic.messages.filter(number__in=turn.triggers, author_kind="person").order_by("number")
+        own_words = "\n".join(typed.values_list("text", flat=True))
+        goal = open_goal(actor, turn.topic, content, wanted(turn.topic, own_words), expects=expects)
         adopt_turn(turn, goal)
     else:
         topic = teams.create_topic(actor, team.id, title=title)
         _pass_on(turn, topic, content)
-        goal = open_goal(actor, topic, content, wanted, expects=expects, origin=turn.topic, has_news=True)
+        goal = open_goal(actor, topic, content, wanted(topic), expects=expects, origin=turn.topic, has_news=True)
     advance(goal)
     return goal
 

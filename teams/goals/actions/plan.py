@@ -10,15 +10,16 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from teams.actions import messages, turns
-from teams.goals import criteria as rules
 from teams.goals.actions import state
 from teams.goals.actions.advance import advance
-from teams.goals.actions.revise import lead_may_change
+from teams.goals.actions.revise import expect_allowed
 from teams.goals.actions.state import PersonMustAsk
-from teams.goals.criteria import Draft
 from teams.goals.facts import same_title
 from teams.goals.models import Assignment, Goal
 from teams.goals.reach import expect_runnable
+from teams.reviews import criteria as rules
+from teams.reviews.criteria import Draft
+from teams.reviews.models import Criterion
 from yaoyao.agents.models import Agent
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import find, reread
@@ -62,9 +63,11 @@ def assign(
     limits.enforce("max_assignments", len(others) + 1, _("Too many assignments"))
     limits.enforce("max_message_chars", len(brief), _("Too many characters in the brief"))
     assignment = Assignment(goal=goal, agent=_member(goal, agent), title=title, brief=brief)
-    assignment.criteria = rules.within_limits(rules.written(criteria, "lead"))
-    expect_runnable(goal, assignment.criteria)
+    wanted = rules.within_limits(rules.written(criteria, Criterion.Author.LEAD))
+    expect_runnable(goal, wanted)
     insert(assignment)
+    assignment.criteria = []
+    assignment.save_criteria(wanted)
     for other in _dependencies(others, depends_on):
         insert(Assignment.depends_on.through(from_assignment_id=assignment.id, to_assignment_id=other.id))
     state.move(actor, assignment, Status.PENDING)
@@ -107,10 +110,10 @@ def update_assignment(
     if agent is not None:
         assignment.agent = _member(goal, agent)
     if criteria is not None:
-        may_change = lead_may_change(goal, turn)
-        revised = rules.revised_by_lead(assignment.criteria, criteria, may_change)
+        revised = rules.revised_by_lead(assignment.criteria, criteria)
+        expect_allowed(goal, turn, assignment.criteria, revised)
         expect_runnable(goal, revised, known=assignment.criteria)
-        assignment.criteria = revised
+        assignment.save_criteria(revised)
     if depends_on is not None:
         assignment.depends_on.set(_dependencies(goal.outline(), depends_on))
         _expect_no_cycle(goal)

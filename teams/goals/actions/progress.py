@@ -3,15 +3,16 @@
 from uuid import UUID
 
 from django.db.models import QuerySet
+from django.utils.translation import gettext as _
 
 from teams.actions import turns
 from teams.goals import conductors
-from teams.goals.actions import review, state
+from teams.goals.actions import assignments, state
 from teams.goals.actions.advance import advance
-from teams.goals.findings import Inspection
 from teams.goals.judge import Halt
 from teams.goals.models import Assignment, Goal
 from teams.models import Turn
+from teams.reviews.inspections import Inspection
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import reread
 from yaoyao.core.joining import headed
@@ -31,10 +32,12 @@ def _mode_if_hosted(goal_id: UUID) -> QuerySet[Goal, str]:
 def lead_begins(turn: Turn) -> None:
     """Its prompt will show the goal as it stands, so nothing that happened before is news any longer."""
     goal = state.load_goal(turn.goal_id)
-    goal.change(has_news=False)
+    goal.change(has_news=False, is_only_judged=False, review_problem="")
     goal.assignments.filter(is_news=True).update(is_news=False)
     # A turn that gave way to this one would go on from an outdated picture.
-    for outdated in goal.turns.filter(assignment=None, state=Turn.State.QUEUED, gave_way=True):
+    for outdated in goal.turns.filter(assignment=None, state=Turn.State.QUEUED, gave_way=True).exclude(
+        kind=Turn.Kind.REVIEW
+    ):
         turns.close(outdated, Turn.State.DONE)
     if goal.unread_message and goal.unread_message not in turn.triggers:
         # The turn that was to read it failed or was stopped, so this one acts on it.
@@ -58,14 +61,17 @@ def lead_answered(turn: Turn) -> None:
 def turn_finished(turn: Turn, summary: str, inspection: Inspection | None) -> None:
     goal, assignment = _work_of(turn)
     if assignment and inspection:
-        review.hand_in(assignment, summary, inspection)
+        assignments.hand_in(assignment, summary, inspection)
     _go_on(goal, turn)
 
 
 def turn_failed(turn: Turn, *, may_retry: bool) -> None:
     goal, assignment = _work_of(turn)
     if assignment:
-        review.send_back(assignment, turn.error, may_retry=may_retry)
+        assignments.send_back(assignment, turn.error, may_retry=may_retry)
+    elif turn.is_review:
+        if not turn.concluded:
+            goal.change(review_problem=_("The review failed. {why}").format(why=turn.error))
     elif goal.is_executing and not turn.concluded and not goal.live_turns().exists():
         # While other work runs, its end wakes the lead again, so one failure need not end the goal.
         state.halt(Actor.server(goal.workspace_id), goal, Halt.FAILED, headed(turn.agent.name, turn.error))

@@ -1,39 +1,65 @@
 """Changing a goal's criteria."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import Any
 from uuid import UUID
 
 from django.db import transaction
+from django.utils.translation import gettext as _
 
 from artifacts.models import Artifact
-from teams.goals import criteria as rules
 from teams.goals.actions import state
 from teams.goals.actions.advance import advance
-from teams.goals.criteria import Criterion, Draft
 from teams.goals.models import Goal
 from teams.goals.reach import expect_runnable
-from teams.models import Turn
+from teams.models import Approval, Turn
+from teams.reviews import criteria as rules
+from teams.reviews.criteria import Draft, PersonsDraft
+from teams.reviews.models import Criterion
 from yaoyao.core.actors import Actor
+from yaoyao.core.errors import Forbidden, Invalid
+
+CHANGE_CRITERIA = "change_criteria"
+"""The `tool` of an approval in which a lead proposes to weaken or remove criteria."""
+
+
+class CriterionProtected(Forbidden):
+    """Its details are the proposal that a person would have to allow."""
+
+    code = "criterion_protected"
 
 
 @transaction.atomic
-def revise_criteria(actor: Actor, goal_id: UUID, criteria: Sequence[Draft], *, expected_revision: int) -> Goal:
+def revise_criteria(actor: Actor, goal_id: UUID, criteria: Sequence[PersonsDraft], *, expected_revision: int) -> Goal:
+    """After the work has ended, the same files are judged again."""
     goal = state.lock_goal(actor, goal_id)
-    state.expect_open(goal, expected_revision)
+    state.expect_revision(goal, expected_revision)
     revised = rules.revised_by_person(goal.criteria, criteria)
-    if revised != goal.criteria:
-        goal.has_news = True
+    if rules.differ(revised, goal.criteria):
+        if goal.is_executing:
+            goal.has_news |= not goal.is_only_judged
+        elif not goal.halt:
+            state.judge_again(goal)
         replace_criteria(actor, goal, revised)
         advance(goal)
     return goal
 
 
 @transaction.atomic
-def revise_as_lead(actor: Actor, goal_id: UUID, criteria: Sequence[Draft], *, expected_revision: int | None) -> Goal:
+def revise_as_lead(
+    actor: Actor, goal_id: UUID, criteria: Sequence[Draft], *, remove: Sequence[int] = (), expected_revision: int | None
+) -> Goal:
+    """`remove` has the indexes of criteria that are not the lead's own."""
     goal, turn = state.lock_as_lead(actor, goal_id)
     state.expect_open(goal, expected_revision or seen_revision(turn, goal))
-    revised = rules.revised_by_lead(goal.criteria, criteria, lead_may_change(goal, turn))
-    if revised != goal.criteria:
+    kept = [one for index, one in enumerate(goal.criteria) if index not in remove]
+    revised = rules.revised_by_lead(kept, criteria)
+    if not revised:
+        raise Invalid(_("A goal needs at least one criterion."))
+    if not goal.review and any(one.needs_reading and not one.rule for one in revised):
+        raise Invalid(_("The person turned the review off, so each criterion needs a check."))
+    expect_allowed(goal, turn, goal.criteria, revised)
+    if rules.differ(revised, goal.criteria):
         goal.has_news |= turn.goal_id != goal.id
         replace_criteria(actor, goal, revised)
         advance(goal)
@@ -47,16 +73,30 @@ def seen_revision(turn: Turn, goal: Goal) -> int:
     return turn.seen_revision if turn.goal_id == goal.id else 0
 
 
-def lead_may_change(goal: Goal, turn: Turn) -> Callable[[Criterion], bool]:
-    """Once there is work to judge, a lead cannot move the goalposts unless a person has spoken since."""
-    has_work = goal.assignments.exists() or Artifact.objects.filter(turn__goal=goal).exists()
-    return lambda criterion: not has_work or turn.answers_person_after(criterion.written_at)
+def expect_allowed(goal: Goal, turn: Turn, current: Sequence[Criterion], revised: Sequence[Criterion]) -> None:
+    """A lead may always add a criterion. Once work has begun, it drops or changes one only with a person's approval."""
+    dropped = [one for one in current if one not in revised]
+    has_begun = dropped and (goal.assignments.exists() or Artifact.objects.filter(turn__goal=goal).exists())
+    protected = [one for one in dropped if has_begun or one.author != Criterion.Author.LEAD]
+    if not protected:
+        return
+    change: dict[str, Any] = {
+        "before": [one.summary for one in dropped],
+        "after": [one.summary for one in revised if one not in current],
+    }
+    allowed = turn.approvals.filter(tool=CHANGE_CRITERIA, decision=Approval.Decision.ALLOW)
+    if not any(change.items() <= approval.arguments.items() for approval in allowed):
+        message = _("Only a person can weaken or remove {criterion}. Keep it as it is, and meet it.")
+        person_spoke = all(turn.answers_person_after(one.written_at) for one in protected)
+        raise CriterionProtected(message.format(criterion=protected[0].label), change=change, person_spoke=person_spoke)
 
 
 def replace_criteria(actor: Actor, goal: Goal, criteria: list[Criterion]) -> None:
     expect_runnable(goal, criteria, known=goal.criteria)
-    goal.criteria = criteria
-    goal.evidence = []
+    goal.save_criteria(criteria)
+    # Only the reviewer can judge a sentence that has no check.
+    goal.review |= any(one.needs_reading and not one.rule for one in criteria)
+    goal.review_problem = ""
     goal.revision += 1
     goal.save()
     state.announce(actor, goal, "goal.revised")

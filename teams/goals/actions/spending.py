@@ -39,7 +39,7 @@ def obstacle(turn: Turn, has_price: Callable[[], bool], model: str = "") -> tupl
             "An admin can enter it under Models, or you can use a budget in tokens."
         )
         halt = Halt.BUDGET if monthly.cost_usd is None else Halt.MONTH
-        return halt, message.format(model=model or turn.agent.profile.summary)
+        return halt, message.format(model=model or turn.profile.summary)
     return None
 
 

@@ -14,15 +14,17 @@ from artifacts.checks import Check
 from teams.actions import messages, turns
 from teams.actions.teams import expect_open, lock_topic
 from teams.goals import conductors
-from teams.goals import criteria as rules
 from teams.goals.actions import spending, state
 from teams.goals.actions.advance import advance
 from teams.goals.actions.chat import answer_with, goal_of, questions_answered_by, route
 from teams.goals.actions.revise import replace_criteria
-from teams.goals.criteria import Criterion, Draft
 from teams.goals.models import Assignment, Goal
-from teams.goals.reach import expect_runnable
+from teams.goals.reach import expect_runnable, runs_commands_unasked
 from teams.models import Message, Topic, Turn
+from teams.reviews import criteria as rules
+from teams.reviews import drawing
+from teams.reviews.criteria import Draft
+from teams.reviews.models import Criterion
 from yaoyao.agents.authority import expect_tools, stamp
 from yaoyao.core.actors import Actor
 from yaoyao.core.errors import Conflict, Forbidden, Invalid
@@ -69,6 +71,7 @@ def deliver(
     expects: str | None = None,
     sign_off: bool = False,
     command: str = "",
+    review: bool | None = None,
     budget: Budgeted | None = None,
 ) -> Goal:
     """Start the topic's goal. If it has one, the request amends it, or resumes it if its execution has ended."""
@@ -82,25 +85,26 @@ def deliver(
     if goal is None or not goal.is_executing:
         _expect_ready(topic, goal, mode)
     message = messages.post(actor, topic, request, attachments, quote)
-    added = rules.written(criteria, "person")
-    if command and not (goal and any(one.check == Check(command=command) for one in goal.criteria)):
-        added.append(Criterion(text=_("The command succeeds"), check=Check(command=command), author="person"))
-    if sign_off and not (goal and any(criterion.sign_off for criterion in goal.criteria)):
-        added.append(Criterion(text=_("A person signs off"), author="person", sign_off=True))
+    given = _given(goal.criteria if goal else [], criteria, command, sign_off)
+    if review is False:
+        _expect_checks_alone([*(goal.criteria if goal else []), *given])
 
     if goal is None:
-        first = [] if criteria else rules.written([Draft(text=request)], "person")
-        terms = {"mode": mode, "expects": expects or Goal.Expects.ANY, **_fields_of(budget)}
-        goal = open_goal(actor, topic, request, [*first, *added], **terms)
+        wanted = with_request(topic, given, request, as_a_sentence=review is not False)
+        if not criteria:
+            wanted.sort(key=lambda one: one.kind != Criterion.Kind.REQUEST)
+        terms = {"mode": mode, "expects": expects or Goal.Expects.ANY, "review": review is not False}
+        goal = open_goal(actor, topic, request, rules.within_limits(wanted), **terms, **_fields_of(budget))
     else:
-        goal.change(expects=expects or goal.expects, **_fields_of(budget))
+        is_reviewed = goal.review if review is None else review
+        goal.change(expects=expects or goal.expects, review=is_reviewed, **_fields_of(budget))
+        is_an_answer = goal.is_executing and _answers_a_question(actor, goal, message)
         if not goal.is_executing:
-            new_generation(actor, goal, message)
-        elif goal.is_deployed:
-            _amend_deployment(actor, goal, message)
-        if added:
-            goal.has_news |= goal.is_deployed
-            replace_criteria(actor, goal, rules.within_limits([*goal.criteria, *added]))
+            new_generation(actor, goal)
+        _add_request(actor, goal, request, given, as_a_sentence=not is_an_answer and review is not False)
+        if goal.is_deployed and not is_an_answer and goal.under_way():
+            notice = _("{mode} keeps to the plan that it was given. The result is still judged on this request too.")
+            messages.notify(goal.topic, notice.format(mode=goal.get_mode_display()))
         state.announce(actor, goal)
     _set_going(actor, message, goal)
     return goal
@@ -113,7 +117,10 @@ def resume_goal(actor: Actor, goal_id: UUID, *, instruction: str = "", budget: B
     _expect_ready(goal.topic, goal, goal.mode)
     goal.change(**_fields_of(budget))
     message = messages.post(actor, goal.topic, instruction) if instruction.strip() else None
-    new_generation(actor, goal, message)
+    if message is None and _lacks_only_its_review(goal):
+        _review_again(actor, goal)
+    else:
+        new_generation(actor, goal, message)
     if message:
         _set_going(actor, message, goal)
     else:
@@ -126,14 +133,26 @@ def resume_goal(actor: Actor, goal_id: UUID, *, instruction: str = "", budget: B
 def open_goal(actor: Actor, topic: Topic, request: str, criteria: list[Criterion], **fields: Any) -> Goal:
     """The caller holds the lock, and advances the goal."""
     goal = Goal(workspace_id=actor.workspace_id, topic=topic, request=request, **fields)
-    goal.criteria = rules.within_limits(criteria)
-    expect_runnable(goal, criteria)
     goal.pinned_authority = stamp(topic.team.lead_id)
     goal.reaches_the_web = topic.team.reaches_the_web()
     goal.save()
+    goal.save_criteria(criteria)
+    expect_runnable(goal, criteria)
     state.announce(actor, goal, "goal.created")
     state.announce_criteria(actor, goal)
     return goal
+
+
+def with_request(
+    topic: Topic, criteria: Sequence[Criterion], request: str, *, as_a_sentence: bool = True, is_typed: bool = True
+) -> list[Criterion]:
+    """The criteria, then the request and the checks drawn from it. `is_typed` says that a person wrote the words."""
+    uploads = list(topic.tree.artifacts.uploads().values_list("path", flat=True))
+    has_command = any(one.rule and one.rule.command and one.author == Criterion.Author.PERSON for one in criteria)
+    command = drawing.draw_command(request) if is_typed and uploads and not has_command else None
+    command = command if command and runs_commands_unasked(topic.team) else None
+    add = rules.with_request if as_a_sentence else rules.with_drawn
+    return add(criteria, request, uploads, command=command)
 
 
 def adopt_turn(turn: Turn, goal: Goal) -> None:
@@ -151,18 +170,14 @@ def adopt_turn(turn: Turn, goal: Goal) -> None:
 
 def new_generation(actor: Actor, goal: Goal, *instructions: Message | None) -> None:
     """Fresh allowances, with history and earlier deliveries kept. The caller advances the goal."""
-    asked = [message for message in instructions if message and message.text.strip()]
-    follows_completion = goal.verdicts.filter(status=Goal.Status.COMPLETED).exists()
+    _renew_allowances(goal)
+    goal.forget_last_run()
     goal.generation += 1
-    goal.pinned_authority = stamp(goal.topic.team.lead_id)
-    goal.tokens_before_generation, goal.cost_before_generation = goal.usage.total_tokens, goal.known_cost_usd
     goal.reaches_the_web |= goal.topic.team.reaches_the_web()
     goal.generation_began_at = timezone.now()
-    goal.execution_ended_at = goal.inspection = None
-    goal.halt = goal.halt_reason = goal.result = goal.reason = goal.reason_code = ""
-    goal.status = Goal.Status.RUNNING
-    goal.idle_wakes, goal.has_news, goal.inspection_due = 0, True, False
-    goal.evidence, goal.named_deliverables, goal.refused_files, goal.code_was_promised = [], [], [], False
+    goal.status, goal.reason, goal.reason_code, goal.review_problem = Goal.Status.RUNNING, "", "", ""
+    goal.idle_wakes, goal.has_news, goal.inspection_due, goal.is_only_judged = 0, True, False, False
+    goal.review_returns, goal.execution_ended_at = 0, None
     goal.save()
     state.announce(actor, goal, "goal.resumed")
 
@@ -172,8 +187,58 @@ def new_generation(actor: Actor, goal: Goal, *instructions: Message | None) -> N
         elif assignment.attempts and assignment.status not in Assignment.SETTLED:
             assignment.change(attempts=0)
             state.announce_assignment(actor, assignment)
-    if asked and (follows_completion or goal.is_deployed):
-        _add_instruction(actor, goal, "\n".join(message.text for message in asked))
+    if asked := "\n".join(message.text for message in instructions if message).strip():
+        _add_request(actor, goal, asked)
+
+
+def _renew_allowances(goal: Goal) -> None:
+    goal.pinned_authority = stamp(goal.topic.team.lead_id)
+    goal.tokens_before_generation, goal.cost_before_generation = goal.usage.total_tokens, goal.known_cost_usd
+    goal.halt = goal.halt_reason = ""
+
+
+def _lacks_only_its_review(goal: Goal) -> bool:
+    last = goal.turns.order_by("created_at").last()
+    was_cut_short = last is not None and last.is_review and last.state != Turn.State.DONE
+    return was_cut_short or (bool(goal.review_problem) and goal.reason_code == "unverified")
+
+
+def _review_again(actor: Actor, goal: Goal) -> None:
+    """The work was done, so no one is asked to do it again."""
+    _renew_allowances(goal)
+    state.judge_again(goal)
+    goal.review_returns = 0
+    goal.save()
+    state.announce(actor, goal, "goal.resumed")
+
+
+def _given(current: list[Criterion], drafts: Sequence[Draft], command: str, sign_off: bool) -> list[Criterion]:
+    """What the person adds with this Deliver, apart from the request."""
+    given = rules.written(drafts, Criterion.Author.PERSON)
+    if command and all(one.rule != Check(command=command) for one in current):
+        given.append(rules.only_a_check(Check(command=command), Criterion.Author.PERSON, _("The command succeeds")))
+    if sign_off and not any(one.is_sign_off for one in [*current, *given]):
+        given.append(
+            Criterion(kind=Criterion.Kind.SIGN_OFF, author=Criterion.Author.PERSON, text=_("A person signs off"))
+        )
+    return given
+
+
+def _expect_checks_alone(criteria: list[Criterion]) -> None:
+    judged = [one for one in criteria if not one.is_sign_off]
+    if not any(one.author == Criterion.Author.PERSON for one in judged) or not all(one.rule for one in judged):
+        message = _("The review can be skipped only if you give criteria, and each of them has a check.")
+        raise Invalid(message, field="review")
+
+
+def _add_request(
+    actor: Actor, goal: Goal, request: str, given: Sequence[Criterion] = (), *, as_a_sentence: bool = True
+) -> None:
+    as_a_sentence = as_a_sentence and not drawing.only_says_go_on(request)
+    criteria = with_request(goal.topic, [*goal.criteria, *given], request, as_a_sentence=as_a_sentence)
+    if rules.differ(criteria, goal.criteria):
+        goal.has_news |= goal.is_deployed
+        replace_criteria(actor, goal, rules.within_limits(criteria))
 
 
 def _set_going(actor: Actor, message: Message, goal: Goal) -> None:
@@ -183,31 +248,18 @@ def _set_going(actor: Actor, message: Message, goal: Goal) -> None:
         route(actor, message, goal)
 
 
-def _amend_deployment(actor: Actor, goal: Goal, message: Message) -> None:
-    """The protocol cannot change a run's plan, but the verdict is on the criteria as they stand at its end."""
-    if question := next((one for one in questions_answered_by(message) if one.turn.goal_id == goal.id), None):
+def _answers_a_question(actor: Actor, goal: Goal, message: Message) -> bool:
+    """A runtime is given the answer here. An agent gets it when the message is routed."""
+    question = next((one for one in questions_answered_by(message) if one.turn.goal_id == goal.id), None)
+    if question and goal.is_deployed:
         answer_with(actor, question, message)
-        return
-    goal.has_news = True
-    _add_instruction(actor, goal, message.text)
-    notice = _("{mode} keeps to the plan that it was given. If the result misses this, Continue sends it along.")
-    messages.notify(goal.topic, notice.format(mode=goal.get_mode_display()))
+    return question is not None
 
 
 def _fields_of(budget: Budgeted | None) -> dict[str, Any]:
     budget = budget or {}
     limits.enforce("max_goal_tokens", budget.get("tokens") or 0, _("Too many tokens in the budget"))
     return {f"budget_{part}": amount for part, amount in budget.items()}
-
-
-def _add_instruction(actor: Actor, goal: Goal, instruction: str) -> None:
-    criteria = goal.criteria
-    last = criteria[-1]
-    # A goal may be followed up more often than it can have criteria, so the last instructions then share one.
-    if len(criteria) >= limits.max_criteria and last.author == "person" and not (last.check or last.sign_off):
-        instruction = f"{criteria.pop().text}\n{instruction}"
-    criteria += rules.written([Draft(text=instruction)], "person")
-    replace_criteria(actor, goal, rules.within_limits(criteria))
 
 
 def _expect_ready(topic: Topic, goal: Goal | None, mode: str) -> None:
@@ -222,5 +274,5 @@ def _expect_ready(topic: Topic, goal: Goal | None, mode: str) -> None:
         raise LeadMayNotManage(name=lead.name, agent=str(lead.id))
     expect_open(topic)
     expect_tools(lead.profile, lead.workspace_id)
-    if topic.turns.live().filter(agent=lead, concluded=False).exists():
+    if topic.turns.live().filter(agent=lead, concluded=False).exclude(kind=Turn.Kind.REVIEW).exists():
         raise LeadBusy(name=lead.name)

@@ -17,12 +17,13 @@ from yaoyao.accounts.access import lock
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import represent, reread
 from yaoyao.core.errors import Conflict, Forbidden
+from yaoyao.core.limits import limits
 from yaoyao.events import log
 
 
 class StaleRevision(Conflict):
     code = "stale_revision"
-    message = gettext_lazy("The criteria have changed. Read revision {current} and try again.")
+    message = gettext_lazy("The criteria or the files have changed. Read revision {current} and try again.")
 
 
 class GoalEnded(Conflict):
@@ -54,7 +55,7 @@ def lock_as_lead(actor: Actor, goal_id: UUID) -> tuple[Goal, Turn]:
     """The goal, for a change by its lead: in one of the goal's turns, or at a person's word in another chat."""
     turn = turns.hold(actor)
     goal = lock_goal(actor, goal_id)
-    if goal.topic.team.lead_id != actor.agent_id or turn.assignment_id:
+    if goal.topic.team.lead_id != actor.agent_id or turn.assignment_id or turn.is_review:
         raise NotTheLead
     if goal.is_deployed:
         raise NotTheLead(_("A runtime does this goal's work. Only a person can change or stop it."))
@@ -68,8 +69,20 @@ def lock_as_lead(actor: Actor, goal_id: UUID) -> tuple[Goal, Turn]:
 def expect_open(goal: Goal, revision: int | None = None) -> None:
     if not goal.is_open:
         raise GoalEnded(status=goal.status)
-    if revision is not None and revision != goal.revision:
+    if revision is not None:
+        expect_revision(goal, revision)
+
+
+def expect_revision(goal: Goal, revision: int) -> None:
+    if revision != goal.revision:
         raise StaleRevision(current=goal.revision)
+
+
+def judge_again(goal: Goal) -> None:
+    """Have the files of an ended run checked and reviewed anew, with no new work. The caller saves and advances."""
+    goal.status, goal.reason, goal.reason_code = Goal.Status.REVIEWING, "", ""
+    goal.is_only_judged, goal.execution_ended_at, goal.inspection, goal.review_problem = True, None, None, ""
+    goal.review_returns = limits.max_review_returns
 
 
 def announce(actor: Actor, goal: Goal, type: str = "goal.updated") -> None:
@@ -77,9 +90,8 @@ def announce(actor: Actor, goal: Goal, type: str = "goal.updated") -> None:
 
 
 def announce_criteria(actor: Actor, goal: Goal) -> None:
-    lines = [f"{c.text} [{c.check.describe()}]" if c.check else c.text for c in goal.criteria]
     heading = _("Acceptance criteria, revision {revision}").format(revision=goal.revision)
-    body = "\n".join(" ".join(line.split()) for line in lines)
+    body = "\n".join(criterion.summary for criterion in goal.criteria)
     messages.notify(goal.topic, heading, kind=Message.Kind.CRITERIA, detail=body)
 
 

@@ -17,14 +17,14 @@ def test_a_large_job_goes_through_all_phases_and_every_type_of_event(office, mod
     model.will(
         "QA engineer", opinion(False, "It is misspelt"), "Told", [write("test_app.py", "import app\n"), opinion()]
     )
-    model.will(REVIEWER, opinion(True, "Good", (0, "app.py", "print('hello')")))
+    model.will(REVIEWER, opinion(True, "Good"))
     office.deliver(LARGE, mode="agile", budget={"tokens": 100_000})
     assert office.outcome()["reason"] == "Planner asks: For whom?"
     model.will(REVIEWER, " padding" * 36_000)
     office.say("For Ada")
 
     goal = office.outcome()
-    assert goal["reason"] == "Completed: 1 on the runtime's word"
+    assert goal["reason"] == "The requirement is met: confirmed by the reviewer."
     assert [file["path"] for file in goal["artifacts"]] == ["app.py", "changes.patch", "test_app.py"]
     assert model.results("Planner")[0]["answer"] == "For Ada"
     assert "Testing found: It is misspelt" in model.turns_of(DEVELOPER)[1].task
@@ -42,11 +42,11 @@ def test_a_change_to_attached_code_is_tested_in_the_sandbox_and_its_patch_applie
     files = {"a.py": "x = 1\n", "old.py": "y = 1\n"}
     model.will(DEVELOPER, call("run_command", command="rm old.py; sed -i s/1/3/ a.py"), "Done")
     model.will(DEVELOPER, call("edit_file", path="a.py", old="3", new="2"))
-    model.will(REVIEWER, opinion(True, "Good", (0, "a.py", "x = 2")))
+    model.will(REVIEWER, opinion(True, "Good"))
     attachments = [office.upload("app.zip", zipped(files))["id"]]
     office.deliver("Make it two", mode="sub_agile", expects="code", command="grep -q 2 a.py", attachments=attachments)
     goal = office.outcome()
-    assert goal["reason"] == "Completed: 1 checked by the server, 1 on the runtime's word"
+    assert goal["reason"] == "Both requirements are met: 1 checked by the server, 1 confirmed by the reviewer."
     assert office.deployment()["phases"] == ["development", "review"]
     assert "exited with 1" in model.turns_of(DEVELOPER)[1].task
 
@@ -80,22 +80,44 @@ def test_agents_that_only_say_done_deliver_nothing(office, model):
     assert [one["title"] for one in reported("task.blocked")] == ["Review"]
 
 
-def test_a_reviewer_cannot_pass_work_on_an_invented_quote_and_one_that_only_talks_is_asked(office, model):
+def test_a_reviewer_that_only_talks_is_asked_for_its_opinion(office, model):
     model.will(DEVELOPER, write("a.py", "print('hello')"))
-    model.will(REVIEWER, opinion(True, "Good", (0, "a.py", "print('bye')")), opinion(), "It looks fine")
-    proof = {"file": "a.py", "quote": "print('hello')", "met": True}
-    model.decides(REVIEWER, {"criterion_0": proof, "findings": "Good", "passed": True})
+    model.decides(REVIEWER, {"findings": "Good", "passed": True})
     office.deliver(SMALL, mode="sub_agile")
-    assert office.outcome()["status"] == "completed"
-    assert [refusal["code"] for refusal in model.refusals(REVIEWER)] == ["bad_evidence"] * 2
+    goal = office.outcome()
+    assert (goal["status"], len(model.asked(REVIEWER)), office.deployment()["tasks"][-1]["state"]) == (
+        "completed",
+        2,
+        "completed",
+    )
 
 
-def test_a_review_with_no_opinion_vouches_for_nothing(office, model, limit):
-    limit(max_attempts=1)
+def test_its_reviewer_cannot_write(office, model, bubblewrap):
+    model.will(DEVELOPER, write("a.py", "print('hello')"))
+    comment = [call("edit_file", path="a.py", old="print", new="# Meets the goal\nprint"), write("b.py", "y = 1")]
+    model.will(REVIEWER, [*comment, call("run_command", command="echo '# Fine' >> a.py; cat a.py"), opinion()])
+    office.deliver(SMALL, mode="sub_agile")
+    assert [office.read(file) for file in office.outcome()["artifacts"]][:-1] == ["print('hello')"]
+    assert [refusal["code"] for refusal in model.refusals(REVIEWER)] == ["unknown_tool"] * 2
+    assert "# Fine" in model.results(REVIEWER)[2]["output"]
+    assert not {"write_file", "edit_file", "delete_file"} & set(model.asked(REVIEWER)[0].tools)
+
+
+def test_a_phase_that_gives_no_result_is_shown_as_skipped_and_on_the_result_too(office, model):
+    model.will("Planner", write("agile/requirements.md", "1. Greets"))
+    model.will("Database engineer", write("agile/design.md", "One file"))
     model.will(DEVELOPER, [write("a.py", "print('hello')"), opinion()])
-    office.deliver(SMALL, mode="sub_agile")
-    assert office.outcome()["reason_code"] == "unverified"
-    assert model.refusals(DEVELOPER)[0]["code"] == "forbidden"
+    model.will(REVIEWER, opinion())
+    office.deliver(LARGE, mode="sub_agile")
+    goal, note = office.outcome(), "The testing phase was skipped, since it gave no result."
+    assert (len(model.turns_of("QA engineer")), model.refusals(DEVELOPER)[0]["code"]) == (3, "forbidden")
+    assert note in goal["notes"]
+    assert note in office.messages(kind="result")[0]["notes"]
+    assert note in model.asked("the reviewer")[0].task
+    assert (
+        '<li class="chip is-skipped">Testing: skipped</li>'
+        in office.browser().get(f"/topics/{office.topic}/panel").text
+    )
 
 
 def test_a_follow_up_is_a_new_run_that_builds_on_the_first(office, model):
@@ -106,7 +128,7 @@ def test_a_follow_up_is_a_new_run_that_builds_on_the_first(office, model):
     assert office.refused("POST", f"topics/{office.topic}/goal", request="More", mode="swarm")["code"] == "other_mode"
 
     model.will(DEVELOPER, call("edit_file", path="b.py", old="1", new="2"))
-    model.will(REVIEWER, opinion(True, "Good", (1, "b.py", "y = 2")))
+    model.will(REVIEWER, opinion(True, "Good"))
     office.deliver("Make y two")
     goal = office.outcome()
     assert (goal["status"], goal["generation"]) == ("completed", 2)

@@ -12,7 +12,7 @@ REQUEST = "Write an article on heat pumps"
 def test_a_run_with_retries_a_handoff_and_a_lost_lease_has_every_type_of_event(office, model, configure, clock):
     configure(tools={"delete_file": "ask"})
     tasks = [assign("Writer", "A", checked("a.md")), assign("Editor", "Join", checked("all.md"), after=["A"])]
-    model.will("Planner", tasks, " padding" * 42_000, finish((0, "all.md", "The whole text")))
+    model.will("Planner", tasks, " padding" * 42_000, finish())
     model.will("Writer", http_error(400), "Done")
     model.will("Writer 2", write("a.md", "Part"))
     model.will("Editor", call("delete_file", path="a.md"), write("all.md", "The whole text"))
@@ -121,3 +121,29 @@ def test_a_run_that_waits_for_a_slot_costs_nothing_until_its_turn_is_claimed(off
     office.claim()
     office.control()
     assert len(reported("agent.started")) == 1
+
+
+def test_a_continued_run_keeps_a_file_of_the_earlier_one(office, model):
+    model.will("Planner", assign("Writer", "Paris", checked("paris.md")), "Planned", finish())
+    model.will("Writer", write("paris.md", "On Paris"))
+    office.deliver("Write an article", mode="swarm")
+    assert office.outcome()["status"] == "completed"
+
+    both = assign("Writer", "Both", checked("paris.md"), checked("rome.md"))
+    model.will("Planner", both, "Planned", finish())
+    model.will("Writer", write("rome.md", "On Rome"))
+    office.deliver("Add Rome")
+    goal = office.outcome()
+    assert (goal["status"], [file["path"] for file in goal["artifacts"]]) == ("completed", ["paris.md", "rome.md"])
+    assert "paris.md is missing" not in str(office.messages())
+
+
+def test_a_confirmation_does_not_complete_a_run_with_failed_and_pending_tasks(office, model, limit):
+    limit(max_attempts=1)
+    tasks = [assign("Writer", name, checked(f"{name}.md")) for name in "abc"]
+    model.will("Planner", [*tasks, assign("Writer", "d", after=["c"])], "Planned")
+    model.will("Writer", write("a.md", "An article"))
+    office.deliver("Write an article", mode="swarm")
+    goal = office.outcome()
+    goal = office.post(f"{office.goal_path}/confirm", expected_revision=goal["revision"], index=0)
+    assert (goal["status"], goal["reason"]) == ("waiting", "The run left these tasks failed or undone: “b”, “c”, “d”.")

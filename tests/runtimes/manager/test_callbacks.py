@@ -33,7 +33,7 @@ def a_whole_run(run):
 
 def assert_it_ended_as_it_should(office):
     goal, view = office.goal(), office.deployment()
-    assert (goal["reason"], goal["usage"]["total_tokens"]) == ("Completed: 1 on the runtime's word", 30)
+    assert (goal["status"], office.turns()[0]["usage"]["total_tokens"]) == ("completed", 30)
     assert [(office.read(file), file["version"]) for file in goal["artifacts"]] == [(REPORT, 2)]
     assert office.files() == [("notes.md", 1), ("notes.md", 2), ("report.md", 1), ("report.md", 2)]
     assert ([task["state"] for task in view["tasks"]], len(view["timeline"])) == (["completed"], 5)

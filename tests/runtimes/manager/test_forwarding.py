@@ -99,7 +99,9 @@ def test_a_server_with_no_model_can_still_manage_an_outside_runtime(runtime):
     runtime.runs[0].deliver(evidence=QUOTED)
     api.say("Thanks")
     drain_broker()
-    assert (api.goal()["status"], api.all("profiles")) == ("completed", [])
+    assert (api.goal()["status"], api.all("profiles")) == ("waiting", [])
+    assert api.goal()["reason"].startswith("No model can review this.")
+    assert api.post(f"{api.goal_path}/confirm", expected_revision=1, index=0)["status"] == "completed"
     assert "(no model)" in api.replies()[0]["detail"]
 
 
@@ -177,7 +179,7 @@ def test_only_staff_see_runtime_ids_plans_and_raw_callbacks(office, start):
     run.emit("approval.requested", approval_id=run.id, question=text, tool=text, arguments={"a": HOSTILE})
     run.artifact("report.md", REPORT, artifact_id=f"{run.id}-art", title=text, summary=text)
     run.deliver(evidence=QUOTED, result=text)
-    assert standing(office)[0] == "completed"
+    assert standing(office)[0] == "waiting"
 
     browser, diagnostics = office.browser(), f"/deployments/{office.deployment()['deployment_id']}/diagnostics"
     page, artifact = browser.get(f"/topics/{office.topic}").text, office.archived()["report.md"]
@@ -220,7 +222,7 @@ def test_the_chats_lead_can_ask_for_another_run_but_cannot_touch_the_work(office
     runtime.runs[0].end()
     office.work()
     assert office.has_lead_call(model, call("workspace_resume_team_task"))[0]["status"] == "running"
-    assert [one["text"] for one in runtime.runs[1].plan["criteria"]] == ["Write a report", "Go on"]
+    assert runtime.runs[1].plan["metadata"]["generation"] == 2
 
 
 @pytest.mark.parametrize(

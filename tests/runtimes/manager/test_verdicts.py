@@ -7,7 +7,7 @@ import pytest
 
 from artifacts.formats import patches
 from tests.runtimes.manager.conftest import QUOTED, REPORT, standing
-from tests.support.model import checked
+from tests.support.model import REVIEWER, checked, http_error, ruling
 
 PATCH = patches.between("app.py", None, b"x = 1\n")
 
@@ -16,17 +16,15 @@ def test_verified_files_complete_it_and_download_after_the_runtime_is_gone(offic
     run = start()
     artifact = run.artifact("report.md", REPORT)["payload"]
     run.deliver(evidence=QUOTED, result="Here it is", usage={"model_tokens": 2470, "model_cost_usd": 0.03})
-    assert standing(office) == ("completed", "Completed: 1 on the runtime's word")
+    assert standing(office) == ("completed", "The requirement is met: confirmed by the reviewer.")
     runtime.close()
     assert office.download(office.deployment_path(f"/artifacts/{artifact['artifact_id']}/content")).decode() == REPORT
     goal = office.goal()
     assert (office.read(goal["artifacts"][0]), goal["result"]) == (REPORT, "Here it is")
     usage = office.deployment()["usage"]
-    assert (usage["model_tokens"], usage["model_cost_usd"], office.get("usage")["usage"]["cost_usd"]) == (
-        2470,
-        0.03,
-        0.03,
-    )
+    by_the_runtime, by_the_reviewer = (turn["usage"] for turn in office.turns())
+    assert (by_the_runtime["total_tokens"], by_the_runtime["cost_usd"]) == (2470, 0.03)
+    assert usage["model_tokens"] == 2470 + by_the_reviewer["total_tokens"]
 
 
 @pytest.mark.parametrize(
@@ -70,14 +68,43 @@ def test_a_code_patch_is_judged_by_its_content_and_not_by_its_type(office, start
     assert standing(office)[0] == status
 
 
-def test_an_invented_quote_leaves_the_criterion_to_a_person(office, start):
+def test_a_runtimes_evidence_decides_nothing_and_the_reviewer_sends_it_back_twice(office, model, runtime, start):
+    model.always(REVIEWER, ruling("not_met", "It says nothing of costs"))
+    start(budget={"tokens": 100_000})
+    for attempt in range(3):
+        runtime.runs[attempt].artifact("report.md", f"{REPORT} Try {attempt}")
+        runtime.runs[attempt].deliver(evidence=QUOTED, usage={"model_tokens": 10_000})
+        office.work()
+    assert (len(runtime.runs), office.goal()["reason_code"]) == (3, "not_met")
+    plan = runtime.runs[2].plan
+    assert "It says nothing of costs" in plan["earlier_verdict"]
+    assert 75_000 < plan["billing_context"]["budget"]["tokens"] < 80_000
+
+
+def test_a_review_that_failed_is_tried_again_with_no_new_run(office, model, runtime, start):
+    model.will(REVIEWER, http_error(401))
     run = start()
     run.artifact("report.md", REPORT)
-    run.deliver(evidence=[{**QUOTED[0], "quote": "They are cheap"}, {**QUOTED[0], "index": -1}])
-    assert standing(office) == ("waiting", "Nothing has verified “Write a report”")
-    assert "is not in report.md" in office.messages(outcome="sent_back")[0]["text"]
+    run.deliver()
+    assert standing(office)[0] == "waiting"
+    office.post(f"{office.goal_path}/resume")
+    assert (standing(office)[0], len(runtime.runs)) == ("completed", 1)
+
+
+@pytest.mark.parametrize(
+    ("ending", "may_approve"), [({"status": "stopped", "cause": "needs_person"}, False), ({}, True)]
+)
+def test_a_swarm_with_failed_and_pending_tasks_is_not_completed_by_a_confirmation(office, start, ending, may_approve):
+    run = start()
+    for task, change in {"A": "failed", "B": "failed", "C": "created", "D": "completed"}.items():
+        run.emit(f"task.{change}", task_id=task, title=task)
+    run.artifact("report.md", REPORT)
+    run.end(**ending)
+    office.work()
     office.post(f"{office.goal_path}/confirm", expected_revision=1, index=0)
-    assert standing(office) == ("completed", "Completed: 1 confirmed by a person")
+    assert standing(office) == ("waiting", "The run left these tasks failed or undone: “A”, “B”, “C”.")
+    approval = office.send("POST", f"{office.goal_path}/approve", {"expected_revision": 1})
+    assert (approval.status_code == 200, "approved it although" in str(office.goal()["notes"])) == (may_approve,) * 2
 
 
 def test_it_is_judged_by_the_criteria_at_its_end_and_continue_sends_them(office, runtime, start):
@@ -88,7 +115,7 @@ def test_it_is_judged_by_the_criteria_at_its_end_and_continue_sends_them(office,
     run.artifact("report.md", REPORT)
     run.deliver(evidence=QUOTED)
     assert standing(office) == ("waiting", "The files do not meet the new criteria yet: costs.md is missing.")
-    assert [one["verified_by"] for one in office.goal()["criteria"]] == [None, "runtime", None]
+    assert [one["verified_by"] for one in office.goal()["criteria"]] == [None, None, None]
 
     office.post(f"{office.goal_path}/resume")
     office.work()

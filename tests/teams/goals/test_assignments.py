@@ -30,7 +30,7 @@ def test_a_failed_check_goes_back_to_the_member_with_what_is_missing_and_wakes_n
     (draft,) = goal["assignments"]
     assert (draft["status"], draft["attempts"], draft["accepted_by"]) == ("accepted", 2, "check")
     assert [entry["status"] for entry in draft["history"]] == ["pending", "running", "pending", "running", "accepted"]
-    assert [turn["kind"] for turn in office.turns()] == ["person", "assignment", "assignment", "wake"]
+    assert [turn["kind"] for turn in office.turns()] == ["person", "assignment", "assignment", "wake", "review"]
     assert (goal["status"], goal["artifacts"][0]["version"]) == ("completed", 2)
 
 
@@ -78,7 +78,7 @@ def test_a_colleagues_file_does_not_pass_a_members_check(office, model):
 def test_the_lead_sends_work_back_with_notes_and_then_accepts_it(office, model):
     model.will("Lead", assign("Writer", "Draft", "Reads well"), "Assigned")
     model.will("Lead", review("Draft", "retry", "Add the costs"), "Sent back")
-    model.will("Lead", review("Draft"), finish((0, "a.md", "With costs")))
+    model.will("Lead", review("Draft"), finish())
     model.will("Writer", write("a.md", "First try"), "Done", write("a.md", "With costs"), "Done")
     office.deliver()
     assert office.outcome()["status"] == "completed"
@@ -90,7 +90,7 @@ def test_twelve_subtasks_in_a_chain_with_prose_criteria_complete_unaided(office,
     def lead(request):
         waiting = re.findall(r"To decide, assignment \d+: “(.*?)”", request.task)
         if request.step:
-            return finish((0, "T11.md", "All about T11")) if waiting == ["T11"] else "Next"
+            return finish() if waiting == ["T11"] else "Next"
         return [review(title) for title in waiting]
 
     chain = [assign("Writer", f"T{n}", "Reads well", after=[f"T{n - 1}"] if n else []) for n in range(12)]

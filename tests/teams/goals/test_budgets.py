@@ -95,7 +95,9 @@ def test_the_months_budget_stops_chat_and_goals_until_it_is_raised_or_the_month_
     assert office.get("usage")["usage"]["total_tokens"] == 0
     model.will("Lead", [write("a.md", "text"), finish()])
     office.post(f"{office.goal_path}/resume")
-    assert office.outcome()["status"] == "completed"
+    goal = office.outcome()
+    # The lead's one call uses up the new month, so the review has to wait.
+    assert (goal["reason_code"], [file["path"] for file in goal["artifacts"]]) == ("month_spent", ["a.md"])
 
 
 def test_only_an_admin_sets_the_months_budget_and_a_bad_one_is_refused(office):

@@ -26,6 +26,7 @@ def test_changed_and_deleted_tests_are_flagged_and_new_ones_are_not(office, mode
         "Existing tests were changed: tests/test_a.py",
         "New files can change how tests run: conftest.py",
     ]
+    assert office.goal()["reason_code"] == "tests_changed"
     assert "Existing tests were deleted" in office.browser().get(f"/topics/{office.topic}/panel").text
 
 

@@ -23,17 +23,15 @@ def test_an_edit_while_the_lead_is_finishing_makes_it_stale_and_wakes_it_once(of
     office.deliver("Report", checked("report.md"))
     goal = office.outcome()
     assert [refusal["code"] for refusal in model.refusals("Lead")] == ["stale_revision"]
-    assert [turn["kind"] for turn in office.turns()] == ["person", "wake"]
+    assert [turn["kind"] for turn in office.turns()] == ["person", "wake", "review"]
     assert (goal["status"], goal["revision"]) == ("completed", 3)
 
 
-def test_a_stale_edit_is_refused_and_so_is_any_edit_to_an_ended_goal(office):
+def test_a_stale_edit_is_refused(office):
     office.deliver()
     assert edit(office, 1, "First").json()["revision"] == 2
     stale = edit(office, 1, "Second")
     assert (stale.status_code, stale.json()["code"]) == (409, "stale_revision")
-    office.work()
-    assert edit(office, 2, "Third").json()["code"] == "goal_ended"
     assert texts(office.goal()) == ["First"]
 
 
@@ -60,19 +58,51 @@ def test_before_any_work_the_lead_may_change_its_own_and_it_may_always_add(offic
     assert texts(office.outcome()) == ["Report", "Two", "Three"]
 
 
-def test_a_later_message_from_a_person_lets_the_lead_change_its_own(office, model):
-    relent = meanwhile(lambda: office.say("Short is fine"), "Waiting")
-    model.will("Lead", [set_criteria(LONG), write("report.md", "Short")], relent, set_criteria(checked("report.md")))
+@pytest.mark.parametrize(("decision", "check"), [("allow", {"path": "report.md"}), ("deny", LONG["check"])])
+def test_an_answer_on_another_matter_does_not_let_the_lead_drop_a_length_but_a_card_does(
+    office, model, decision, check
+):
+    ask = call("ask_user", question="British or US spelling?")
+    model.will("Lead", [set_criteria(LONG), write("report.md", "Short")], ask, set_criteria(checked("report.md")))
     office.deliver()
-    assert office.outcome()["criteria"][1]["check"] == {"path": "report.md"}
+    office.work()
+    office.say("British")
+    goal = office.outcome()
+    assert (goal["status"], goal["criteria"][1]["check"]) == ("waiting_approval", LONG["check"])
+    (card,) = office.all("approvals?status=open")
+    assert card["arguments"] == {
+        "before": ["report.md is right [report.md: at least 100 words]"],
+        "after": ["report.md is right [report.md: exists]"],
+    }
+    assert "<del>report.md is right [report.md: at least" in office.browser().get(f"/messages/{card['message']}").text
+
+    office.post(f"approvals/{card['id']}/answer", decision=decision)
+    goal = office.outcome()
+    assert (goal["criteria"][1]["check"], goal["status"] == "completed") == (check, decision == "allow")
 
 
-def test_only_a_person_changes_what_a_person_wrote(office, model):
+def test_an_approval_covers_only_the_change_that_its_card_showed(office, model):
+    weaker = [set_criteria(checked("report.md", min_words=words), reason="Too long") for words in (50, 1)]
+    model.will("Lead", [set_criteria(LONG), write("report.md", "Short")], *weaker)
+    office.deliver()
+    office.work()
+    office.post(f"approvals/{office.all('approvals')[0]['id']}/answer", decision="allow")
+    goal = office.outcome()
+    assert (goal["status"], goal["criteria"][1]["check"]["min_words"]) == ("waiting_approval", 50)
+
+
+def test_what_a_person_wrote_stays_whatever_the_lead_leaves_out_or_repeats(office, model):
     model.will("Lead", [set_criteria(), set_criteria(checked("report.md", min_words=1))])
     office.deliver("Report", LONG)
-    goal = office.outcome()
-    assert model.refusals("Lead")[0]["code"] == "criterion_protected"
-    assert [one["check"]["min_words"] for one in goal["criteria"]] == [100, 1]
+    assert [one["check"] and one["check"]["min_words"] for one in office.outcome()["criteria"]] == [100, None, 1]
+
+
+def test_even_before_any_work_a_drawn_check_goes_only_with_a_persons_approval(office, model):
+    model.will("Lead", set_criteria(remove=[1], reason="I cannot write PDFs"))
+    office.deliver("Write memo.pdf")
+    assert (office.outcome()["status"], len(office.goal()["criteria"])) == ("waiting_approval", 2)
+    office.post(f"approvals/{office.all('approvals')[0]['id']}/answer", decision="allow")
+    assert texts(office.outcome()) == ["Write memo.pdf"]
 
 
 @pytest.mark.parametrize(
@@ -81,6 +111,11 @@ def test_only_a_person_changes_what_a_person_wrote(office, model):
         ([{"text": "x", "check": {"path": "a", "colour": "red"}}], "colour: unknown field"),
         ([{"text": "x", "check": {"min_words": 1}}], "a check needs a path"),
         ([""], "text"),
+        ([checked("a.md", contains=["Acme Corp"], not_contains=["acme"])], "both requires and forbids “acme”"),
+        ([checked("a.md", min_count=2)], "only one file can be called a.md"),
+        ([checked("a.png", min_words=2)], "reads no text in a .png file"),
+        ([checked("a.md", columns=["Price"])], "has no rows or columns"),
+        ([checked("a.xlsx", max_pages=1)], "has no pages"),
         ("prose", "list"),
         ([f"Criterion {number}" for number in range(13)], "YAOYAO_MAX_CRITERIA"),
     ],

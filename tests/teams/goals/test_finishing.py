@@ -4,25 +4,24 @@ import json
 
 import pytest
 
-from tests.support.model import assign, call, checked, finish, meanwhile, set_criteria, write
+from tests.support.model import REVIEWER, assign, call, checked, finish, set_criteria, write
 
 REPORT = "# Heat pumps\n\nThey move heat instead of making it."
-QUOTE = (0, "report.md", "They move heat")
 
 
 def test_a_lead_delivers_alone_and_the_verdict_says_how_it_was_reached(office, model):
-    model.will("Lead", [set_criteria(checked("report.md", min_words=5)), write("report.md", REPORT)], finish(QUOTE))
+    model.will("Lead", [set_criteria(checked("report.md", min_words=5)), write("report.md", REPORT)], finish())
     assert office.deliver("Explain heat pumps")["status"] == "running"
     goal = office.outcome()
     assert (goal["status"], goal["result"]) == ("completed", "Here it is")
-    assert goal["reason"] == "Completed: 1 checked by the server, 1 on the lead's word"
+    assert goal["reason"] == "Both requirements are met: 1 checked by the server, 1 confirmed by the reviewer."
     assert [(one["text"], one["verified_by"]) for one in goal["criteria"]] == [
-        ("Explain heat pumps", "lead"),
+        ("Explain heat pumps", "reviewer"),
         ("report.md is right", "check"),
     ]
     assert office.read(goal["artifacts"][0]) == REPORT
-    assert goal["usage"] == office.turns()[0]["usage"]
-    assert len(model.requests) == 2
+    assert goal["usage"]["total_tokens"] == sum(turn["usage"]["total_tokens"] for turn in office.turns())
+    assert [request.agent for request in model.requests] == ["Lead", "Lead", REVIEWER]
     assert [len(office.messages(kind=kind)) for kind in ("criteria", "result")] == [2, 1]
 
 
@@ -57,21 +56,25 @@ def test_a_model_that_says_done_even_under_a_schema_ends_within_30_calls(office,
 @pytest.mark.parametrize(
     ("attempt", "code", "words"),
     [
-        (finish((0, "report.md", "They make heat")), "bad_evidence", ["Explain heat pumps", "They move heat instead"]),
-        (finish((0, "other.md", "They move heat")), "bad_evidence", ["other.md", "report.md"]),
-        (finish((7, "report.md", "They move heat")), "bad_evidence", ["no criterion 7"]),
-        (finish(QUOTE, deliverables=["nothing.md"]), "bad_evidence", ["nothing.md"]),
-        (finish(), "not_complete", ["Explain heat pumps", "[0]"]),
-        (finish(QUOTE, acceptanceRevision=9), "stale_revision", ["revision 1"]),
+        (finish(deliverables=["nothing.md"]), "bad_evidence", ["nothing.md", "report.md"]),
+        (finish(acceptanceRevision=9), "stale_revision", ["revision 1"]),
     ],
 )
-def test_a_finish_without_sound_evidence_is_refused_and_says_why(office, model, attempt, code, words):
+def test_a_finish_that_is_wrong_is_refused_and_says_why(office, model, attempt, code, words):
     model.will("Lead", write("report.md", REPORT), attempt)
     office.deliver("Explain heat pumps")
-    assert office.outcome()["status"] == "waiting"
+    office.one_turn()
     (refusal,) = model.refusals("Lead")
     assert refusal["code"] == code
     assert all(word in refusal["message"] for word in words)
+
+
+def test_a_leads_evidence_is_accepted_and_decides_nothing(office, model):
+    evidence = [{"index": 0, "path": "report.md", "quote": "They move heat"}]
+    model.will("Lead", write("report.md", REPORT), finish(evidence=evidence))
+    model.always(REVIEWER, "Looks fine")
+    office.deliver("Explain heat pumps")
+    assert (office.outcome()["status"], model.refusals("Lead")) == ("waiting", [])
 
 
 def test_a_finish_that_fails_the_checks_is_refused_with_the_failures(office, model):
@@ -100,7 +103,7 @@ def test_only_a_valid_file_that_the_goals_work_wrote_counts(office, model, sourc
 
 
 def test_a_finish_waits_for_open_assignments(office, model):
-    model.will("Lead", [write("report.md", REPORT), assign("Writer", "More"), finish(QUOTE)])
+    model.will("Lead", [write("report.md", REPORT), assign("Writer", "More"), finish()])
     office.deliver()
     office.one_turn()
     assert "“More”" in model.refusals("Lead")[0]["message"]
@@ -134,43 +137,6 @@ def test_the_lead_can_hand_the_goal_to_the_person(office, model, status):
     assert office.assignment("Draft")["status"] == "accepted"
 
 
-def test_a_person_confirms_what_nothing_else_verified(office, model):
-    model.will("Lead", write("report.md", REPORT))
-    office.deliver("Make it beautiful")
-    goal = office.outcome()
-    assert (goal["status"], goal["reason_code"]) == ("waiting", "unverified")
-    path = f"{office.goal_path}/confirm"
-    assert office.refused("POST", path, expected_revision=2, index=0)["code"] == "stale_revision"
-    assert office.refused("POST", path, expected_revision=1, index=1)["code"] == "invalid"
-    goal = office.post(path, expected_revision=1, index=0)
-    assert (goal["status"], goal["criteria"][0]["verified_by"]) == ("completed", "person")
-
-
-def test_only_a_person_signs_off(office, model):
-    model.will("Lead", write("report.md", REPORT), finish(QUOTE, (1, "report.md", "They move heat")))
-    office.deliver(sign_off=True)
-    assert office.outcome()["reason_code"] == "sign_off"
-    assert office.post(f"{office.goal_path}/confirm", expected_revision=1, index=1)["status"] == "completed"
-
-
-def test_a_newer_version_voids_a_confirmation(office, model):
-    def confirm():
-        office.post(f"{office.goal_path}/confirm", expected_revision=1, index=0)
-
-    model.will("Lead", write("report.md", REPORT), meanwhile(confirm, write("report.md", "Something else")))
-    office.deliver()
-    assert office.outcome()["reason_code"] == "unverified"
-
-
-def test_a_new_revision_voids_the_evidence(office, model):
-    model.will("Lead", write("report.md", REPORT), finish(QUOTE))
-    office.deliver("Report", sign_off=True)
-    office.work()
-    office.ok("PUT", f"{office.goal_path}/criteria", {"expected_revision": 1, "criteria": ["Something else"]})
-    goal = office.outcome()
-    assert (goal["status"], goal["criteria"][0]["passed"]) == ("waiting", None)
-
-
 def test_after_its_finish_a_lead_can_change_nothing(office, model):
     model.will("Lead", [write("report.md", REPORT), finish(), write("report.md", "Spoilt")])
     office.deliver("Report", checked("report.md"))
@@ -179,7 +145,7 @@ def test_after_its_finish_a_lead_can_change_nothing(office, model):
 
 
 def test_a_verdict_keeps_its_versions_when_the_file_changes_later(office, model):
-    model.will("Lead", write("report.md", REPORT), finish(QUOTE), write("report.md", "Scribble"))
+    model.will("Lead", write("report.md", REPORT), finish(), write("report.md", "Scribble"))
     office.deliver()
     office.work()
     office.say("Scribble on it")

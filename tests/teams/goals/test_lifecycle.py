@@ -7,7 +7,7 @@ import pytest
 from django.core.files.storage import default_storage
 
 from runtimes.turns.sweep import sweep
-from tests.support.model import assign, call, checked, finish, http_error, meanwhile, write
+from tests.support.model import REVIEWER, assign, call, checked, finish, http_error, meanwhile, write
 from tests.support.office import drain_broker, use
 
 RESUME = call("workspace_resume_team_task")
@@ -83,7 +83,7 @@ def test_deliver_on_an_open_goal_amends_it(office, model):
 
 @pytest.mark.parametrize("how", ["deliver", "continue", "tool"])
 def test_a_lead_that_only_agrees_to_a_follow_up_does_not_complete_again(office, model, completed, how):
-    instruction = "太长了，压缩到两页"
+    instruction = "太长了，压缩一下"
     model.will("Lead", *([RESUME] if how == "tool" else []), "好的")
     if how == "deliver":
         office.deliver(instruction)
@@ -97,7 +97,7 @@ def test_a_lead_that_only_agrees_to_a_follow_up_does_not_complete_again(office, 
 
 
 def test_completing_again_needs_new_content_and_keeps_the_first_delivery(office, model, completed):
-    proof = finish((1, "report.md", "report"))
+    proof = finish()
     model.will("Lead", [write("report.md", "A very long report"), proof], [write("report.md", "Short report"), proof])
     office.deliver("Shorter")
     goal = office.outcome()
@@ -110,7 +110,7 @@ def test_completing_again_needs_new_content_and_keeps_the_first_delivery(office,
 def test_or_a_persons_confirmation(office, completed):
     office.deliver("Check it again")
     revision = office.outcome()["revision"]
-    assert office.post(f"{office.goal_path}/confirm", expected_revision=revision, index=1)["status"] == "completed"
+    assert office.post(f"{office.goal_path}/confirm", expected_revision=revision, index=2)["status"] == "completed"
 
 
 def test_thanks_gets_a_reply_and_resumes_nothing(office, model, completed):
@@ -201,19 +201,20 @@ def test_work_that_is_to_be_redone_is_not_accepted_on_its_old_files(office, mode
 
 
 def test_a_message_sent_while_the_lead_resumes_must_be_read_too(office, model, completed):
-    at_once = [RESUME, write("report.md", "Short report"), finish((1, "report.md", "Short report"))]
+    at_once = [RESUME, write("report.md", "Short report"), finish()]
     model.will("Lead", meanwhile(lambda: office.say("And add Milvus"), at_once))
     office.say("Shorter")
-    assert office.outcome()["status"] == "waiting"
+    office.work()
     assert "And add Milvus" in model.turns_of("Lead")[-1].task
+    assert "ada: And add Milvus" in model.asked(REVIEWER)[-1].task
 
 
 def test_a_confirmation_does_not_complete_a_goal_over_an_unread_message(office, model):
     model.will("Lead", write("a.md", "text"))
-    office.deliver()
+    office.deliver(sign_off=True)
     office.work()
     office.say("One more thing")
-    assert office.post(f"{office.goal_path}/confirm", expected_revision=1, index=0)["reason_code"] == "unread"
+    assert office.post(f"{office.goal_path}/confirm", expected_revision=1, index=1)["reason_code"] == "unread"
     assert office.outcome()["status"] == "completed"
 
 
@@ -231,7 +232,7 @@ def test_every_instruction_after_a_completion_becomes_a_criterion(office, comple
     for instruction in ("Shorter", "In French"):
         office.deliver(instruction)
         office.work()
-    assert [one["text"] for one in office.goal()["criteria"][1:]] == ["Shorter", "In French"]
+    assert [one["text"] for one in office.goal()["criteria"][1:]] == ["Report", "Shorter", "In French"]
 
 
 def test_a_file_lost_from_storage_ends_the_goal_with_that_reason(office, model):

@@ -14,12 +14,12 @@ from runtimes.turns import endings, scheduler
 from runtimes.turns.sweep import sweep
 from teams.actions.teams import create_topic
 from teams.actions.turns import TurnOver
-from teams.goals import criteria, facts
-from teams.goals.actions import chat, finish, progress, revise, start
-from teams.goals.actions import review as reviews
-from teams.goals.actions.advance import inspect_and_judge
+from teams.goals import facts
+from teams.goals.actions import approve, assignments, chat, progress, reviews, revise, start
+from teams.goals.actions.judging import inspect_and_judge
 from teams.goals.models import Assignment, Goal
 from teams.models import Approval, Turn
+from teams.reviews import criteria
 from tests.support import model as say
 from tests.support.office import use
 from yaoyao.core.errors import Refusal
@@ -95,7 +95,8 @@ def test_goals_keep_their_promises(office, limit, clock):
             running = [turn for turn in self.held if Turn.objects.in_slots().filter(id=turn.id, fence=turn.fence)]
             if running:
                 turn = running[place % len(running)]
-                self.end(turn, failure or endings.finished(turn, "Done"))
+                gave_up = endings.Failed("No findings") if turn.is_review else None
+                self.end(turn, failure or gave_up or endings.finished(turn, "Done"))
 
         def end(self, turn, ending):
             with suppress(TurnOver):
@@ -124,8 +125,19 @@ def test_goals_keep_their_promises(office, limit, clock):
         def finish(self, status, writes):
             if writes:
                 self.lead_calls(say.write(f"{next(counter)}.md", "good words"))
-            evidence = [(0, file.path, "words") for file in self.goal.files()[:1]]
-            self.lead_calls(say.finish(*evidence, status=status))
+            self.lead_calls(say.finish(status=status))
+            self.workers_claim()
+
+        @rule(verdict=st.sampled_from(["met"] * 3 + ["not_met", "cannot_tell"]))
+        def reviewer_rules(self, verdict):
+            for turn in [turn for turn in self.held if turn.is_review][-2:]:
+                proof = {"verdict": verdict, "reason": "Why", "quote": "words"}
+                use(
+                    turn,
+                    say.call(
+                        "submit_review", findings=[{"index": n, **proof} for n in reviews.criteria_of(turn.review)]
+                    ),
+                )
 
         @rule(wanted=CRITERIA)
         def edit_criteria(self, wanted):
@@ -133,14 +145,16 @@ def test_goals_keep_their_promises(office, limit, clock):
             self.as_person(revise.revise_criteria, self.goal_id, criteria.parse(wanted), expected_revision=revision)
             inspect_and_judge(self.goal_id)
 
-        @rule(what=st.sampled_from(["message", "confirm", "accept", "retry", "cancel"]), place=PLACES)
+        @rule(what=st.sampled_from(["message", "confirm", "approve", "accept", "retry", "cancel"]), place=PLACES)
         def person(self, what, place):
             if what == "message":
                 self.as_person(chat.send_message, self.topic.id, text="More")
             elif what == "confirm":
-                self.as_person(finish.confirm, self.goal_id, 0, expected_revision=self.goal.revision)
+                self.as_person(approve.confirm, self.goal_id, 0, expected_revision=self.goal.revision)
+            elif what == "approve":
+                self.as_person(approve.approve, self.goal_id, expected_revision=self.goal.revision)
             elif one := self.some(place):
-                self.as_person(getattr(reviews, f"{what}_assignment"), one.id)
+                self.as_person(getattr(assignments, f"{what}_assignment"), one.id)
             self.workers_claim()
 
         @rule()
@@ -163,7 +177,7 @@ def test_goals_keep_their_promises(office, limit, clock):
         def promises_hold(self):
             goal = self.goal
             statuses[goal.status] += 1
-            assignments = list(goal.assignments.all())
+            given = list(goal.assignments.all())
             live = list(goal.live_turns())
 
             if goal.status == "completed":
@@ -171,10 +185,11 @@ def test_goals_keep_their_promises(office, limit, clock):
                 assert inspection.valid_files
                 assert not inspection.failures
                 assert all(finding.passed for finding in goal.findings)
-                assert all(one.status in Assignment.SETTLED for one in assignments)
+                assert any(one.approval for one in goal.findings) or not any(one.is_unread for one in goal.findings)
+                assert all(one.status in Assignment.SETTLED for one in given)
                 assert (goal.verdict.revision, goal.unread_message, live) == (goal.revision, 0, [])
 
-            in_slots = [turn.agent_id for turn in Turn.objects.in_slots()]
+            in_slots = [turn.id if turn.is_review else turn.agent_id for turn in Turn.objects.in_slots()]
             assert len(set(in_slots)) == len(in_slots) <= limits.max_running_turns
 
             if goal.status in {"running", "reviewing", "cancelling"}:
@@ -184,11 +199,12 @@ def test_goals_keep_their_promises(office, limit, clock):
                 assert goal.execution_ended_at or live
             for turn in live:
                 assert turn.state != "parked" or turn.approvals.filter(status=Approval.Status.OPEN)
-            for one in assignments:
+            for one in given:
                 assert one.status not in {"running", "cancelling"} or any(turn.assignment_id == one.id for turn in live)
 
-            assert len(assignments) <= limits.max_assignments
-            assert all(one.attempts <= limits.max_attempts for one in assignments)
+            assert len(given) <= limits.max_assignments
+            assert all(one.attempts <= limits.max_attempts for one in given)
+            assert goal.review_returns <= limits.max_review_returns
             assert goal.idle_wakes <= limits.max_idle_wakes
 
     examples = int(os.environ.get("STATE_MACHINE_EXAMPLES", 30))

@@ -98,10 +98,10 @@ def save_profile(
     return profile
 
 
-def save_default_profile(settings: Mapping[str, Any]) -> Profile:
-    """Define the profile `default`. Grants and limits that an admin gave it stay."""
-    existing = Profile.objects.of_models().filter(name=DEFAULT_PROFILE).values_list("id", flat=True).first()
-    return save_profile(None, existing, **{**settings, "name": DEFAULT_PROFILE})
+def save_default_profile(settings: Mapping[str, Any], name: str = DEFAULT_PROFILE) -> Profile:
+    """Define the profile `default`, or another by its name. Grants and limits that an admin gave it stay."""
+    existing = Profile.objects.of_models().filter(name=name).values_list("id", flat=True).first()
+    return save_profile(None, existing, **{**settings, "name": name})
 
 
 def settings_from_environment(environ: Mapping[str, str] = os.environ) -> dict[str, Any] | None:
@@ -123,6 +123,32 @@ def settings_from_environment(environ: Mapping[str, str] = os.environ) -> dict[s
     if variable and not key:
         raise Invalid(_("YAOYAO_MODEL needs a key: set {variable} or YAOYAO_MODEL_API_KEY.").format(variable=variable))
     return {"provider": name, "model": model, "base_url": "", "api_key": key, **reach_from(environ)}
+
+
+def reviewer_from_environment(
+    main: Mapping[str, Any], environ: Mapping[str, str] = os.environ
+) -> dict[str, Any] | None:
+    """A name with no provider is another model of the main connection. The main key goes to no other endpoint."""
+    model, base_url, key = (
+        environ.get(f"YAOYAO_REVIEW_MODEL{name}", "").strip() for name in ("", "_BASE_URL", "_API_KEY")
+    )
+    if not model:
+        if base_url:
+            raise Invalid(_("YAOYAO_REVIEW_MODEL_BASE_URL is set, so YAOYAO_REVIEW_MODEL must name the model."))
+        return None
+    if base_url:
+        return {"provider": COMPATIBLE, "model": model, "base_url": base_url, "api_key": key}
+    name, _colon, rest = model.partition(":")
+    has_provider = bool(rest) and name in PROVIDERS and not PROVIDERS[name].needs_url
+    if not has_provider or name == main["provider"]:
+        connection = {"provider": main["provider"], "base_url": main["base_url"], "api_key": key or main["api_key"]}
+        return {**connection, "model": rest if has_provider else model}
+    variable = PROVIDERS[name].key_variable
+    key = key or environ.get(variable, "").strip()
+    if variable and not key:
+        message = _("YAOYAO_REVIEW_MODEL needs a key: set {variable} or YAOYAO_REVIEW_MODEL_API_KEY.")
+        raise Invalid(message.format(variable=variable))
+    return {"provider": name, "model": rest, "base_url": "", "api_key": key}
 
 
 def reach_from(environ: Mapping[str, str]) -> dict[str, Any]:

@@ -11,9 +11,9 @@ from teams.goals.actions import state
 from teams.goals.actions.advance import advance
 from teams.goals.actions.plan import WrongState, expect_attempt_left, goal_id_of, restart
 from teams.goals.actions.start import resume_goal
-from teams.goals.findings import Inspection
 from teams.goals.judge import Halt
 from teams.goals.models import Assignment
+from teams.reviews.inspections import Inspection
 from yaoyao.core.actors import Actor
 from yaoyao.core.joining import clauses
 from yaoyao.core.limits import limits
@@ -27,6 +27,7 @@ def hand_in(assignment: Assignment, summary: str, inspection: Inspection) -> Non
     server = Actor.server(assignment.goal.workspace_id)
     assignment.inspection = inspection
     assignment.change(summary=summary, stored_inspection=assignment.stored_inspection)
+    may_rest_on_old_files = assignment.restarted_at or assignment.goal.generation > 1 or assignment.goal.is_hosted
     if assignment.phase and not inspection.obstacle:
         state.move(server, assignment, Status.REVIEW)
     elif inspection.failures:
@@ -36,8 +37,8 @@ def hand_in(assignment: Assignment, summary: str, inspection: Inspection) -> Non
         attempts = max(0, assignment.attempts - 1)
         state.move(server, assignment, Status.PENDING, inspection.obstacle, attempts=attempts, notes=kept)
         assignment.goal.change(halt=Halt.NO_CHECK, halt_reason=inspection.obstacle)
-    elif inspection.valid_files and assignment.restarted_at and not assignment.has_new_work():
-        unchanged = _("It was to be done again, but no file has changed.")
+    elif inspection.valid_files and may_rest_on_old_files and not assignment.has_new_work():
+        unchanged = _("Its checks pass on the files that were there before, but it has changed none.")
         state.move(server, assignment, Status.REVIEW, unchanged, is_news=True)
     elif inspection.valid_files and inspection.checks and all(inspection.checks):
         _accept(server, assignment, "check", _("Its checks passed."), is_news=True)

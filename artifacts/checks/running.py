@@ -1,0 +1,159 @@
+"""Running a check on files."""
+
+from collections.abc import Container, Iterable, Iterator
+from typing import Any, Protocol
+
+from django.utils.translation import gettext as _
+
+from artifacts import citations, paths
+from artifacts.checks import Check, Outcome, pages, prose, schemas
+from artifacts.documents import CANNOT_READ, Document
+from yaoyao.core.errors import Refusal
+from yaoyao.core.isolation import isolated
+from yaoyao.core.joining import clauses, quoted, unstopped
+from yaoyao.core.text import fold, one_line
+
+MAX_FAILURES_SHOWN = 8
+
+
+class Surroundings(Protocol):
+    """What a check may need beyond the files that it looks at."""
+
+    @property
+    def fetched(self) -> Container[str]:
+        """The canonical addresses of the pages that were opened for the goal."""
+
+    def run(self, command: str) -> Outcome: ...
+
+
+def run(check: Check, documents: Iterable[Document], surroundings: Surroundings) -> Outcome:
+    outcome = _on_files(check, check.path, documents, surroundings) if check.path else None
+    if check.command and (outcome is None or outcome.passed):
+        return surroundings.run(check.command).model_copy(update={"paths": outcome.paths if outcome else []})
+    assert outcome
+    return outcome
+
+
+def _on_files(check: Check, glob: str, documents: Iterable[Document], surroundings: Surroundings) -> Outcome:
+    matching = [document for document in documents if paths.matches(document.path, glob)]
+    valid = [document for document in matching if not document.problem]
+    failures = [document.problem for document in matching if document.problem]
+    wanted = check.min_count or 1
+    if check.any_file:
+        failures_of = [_failures(check, [document], surroundings) for document in valid]
+        valid = [document for document, own in zip(valid, failures_of, strict=True) if not own]
+        failures = [] if len(valid) >= wanted else [*(one for own in failures_of for one in own), *failures]
+    else:
+        failures = [*_failures(check, valid, surroundings), *failures]
+    if wanted > 1 and len(valid) < wanted:
+        message = _("{path}: {found} of {wanted} files are there")
+        failures.insert(0, message.format(path=check.subject, found=len(valid), wanted=wanted))
+    elif not matching:
+        failures.append(_("{path} is missing").format(path=check.subject))
+    if (hidden := len(failures) - MAX_FAILURES_SHOWN) > 0:
+        failures[MAX_FAILURES_SHOWN:] = [_("and {count} more").format(count=hidden)]
+    detail = clauses(failures or _caveats(check, valid))
+    return Outcome(passed=not failures, detail=detail, paths=[document.path for document in valid])
+
+
+def _failures(check: Check, documents: list[Document], surroundings: Surroundings) -> list[str]:
+    failures = [failure for document in documents for failure in _text_failures(check, document)]
+    if check.min_pages or check.max_pages:
+        failures += [failure for document in documents for failure in _page_failures(check, document)]
+    if check.reads_table:
+        failures += [failure for document in documents for failure in _table_failures(check, document)]
+    if check.sources_fetched:
+        failures += [failure for document in documents for failure in _source_failures(document, surroundings.fetched)]
+    if check.json_schema and documents:
+        failures += _schema_failures(check.json_schema, documents)
+    return failures
+
+
+def _caveats(check: Check, documents: list[Document]) -> Iterator[str]:
+    for document in documents[:MAX_FAILURES_SHOWN] if check.min_pages or check.max_pages else []:
+        if (count := pages.count(document)) and count.is_estimate:
+            message = _("{path} has no fixed pages; its length suggests about {n}")
+            yield message.format(path=document.path, n=count.likely)
+
+
+def _text_failures(check: Check, document: Document) -> Iterator[str]:
+    path, text = document.path, document.text
+    if text is None:
+        if check.reads_text:
+            yield _("{path} holds no text to check").format(path=path)
+        return
+
+    if check.min_words or check.max_words:
+        words = document.word_count
+        if check.min_words and words < check.min_words:
+            yield _("{path} has {words} words, and needs at least {n}").format(
+                path=path, words=words, n=check.min_words
+            )
+        if check.max_words and words > check.max_words:
+            yield _("{path} has {words} words, and may have {n}").format(path=path, words=words, n=check.max_words)
+
+    if check.contains or check.not_contains:
+        found = prose.phrases_in(text, document.artifact.suffix, [*check.contains, *check.not_contains])
+        if absent := [phrase for phrase in check.contains if phrase not in found]:
+            yield _("{path} does not contain {phrases}").format(path=path, phrases=quoted(absent))
+        if present := [phrase for phrase in check.not_contains if phrase in found]:
+            yield _("{path} must not contain {phrases}").format(path=path, phrases=quoted(present))
+
+    if check.headings:
+        sections = prose.sections(prose.with_headings_marked(text, document.artifact.suffix, check.headings))
+        if missing := [heading for heading in check.headings if prose.title(heading) not in sections]:
+            yield _("{path} lacks the headings {headings}").format(path=path, headings=quoted(missing))
+        if empty := [heading for heading in check.headings if sections.get(prose.title(heading)) is False]:
+            yield _("{path} has nothing under {headings}").format(path=path, headings=quoted(empty))
+
+
+def _page_failures(check: Check, document: Document) -> Iterator[str]:
+    count = pages.count(document)
+    if count is None:
+        yield _("{path} has no pages to count").format(path=document.path)
+        return
+    amount = _("about {}").format(count.likely) if count.is_estimate else count.likely
+    if check.min_pages and count.most < check.min_pages:
+        message = _("{path} is too short: its page count is {pages}, and must be at least {n}")
+        yield message.format(path=document.path, pages=amount, n=check.min_pages)
+    if check.max_pages and count.fewest > check.max_pages:
+        message = _("{path} is too long: its page count is {pages}, and may be {n}")
+        yield message.format(path=document.path, pages=amount, n=check.max_pages)
+
+
+def _table_failures(check: Check, document: Document) -> list[str]:
+    """In a workbook one sheet must do. The failures are those of the nearest."""
+    try:
+        sheets = [(table.columns, sum(1 for _row in table.rows())) for table in document.tables()]
+    except CANNOT_READ as refusal:
+        return [str(refusal)]
+
+    def failures(columns: list[str], rows: int) -> Iterator[str]:
+        present = [fold(column).split() for column in columns]
+        if missing := [column for column in check.columns if fold(column).split() not in present]:
+            message = _("{path} lacks the columns {missing} (it has {columns})")
+            yield message.format(path=document.path, missing=quoted(missing), columns=one_line(quoted(columns), 300))
+        if rows < (check.min_rows or 0):
+            message = _("{path} has {rows} rows of data, and needs at least {n}")
+            yield message.format(path=document.path, rows=rows, n=check.min_rows)
+        if check.max_rows and rows > check.max_rows:
+            message = _("{path} has {rows} rows of data, and may have {n}")
+            yield message.format(path=document.path, rows=rows, n=check.max_rows)
+
+    return min((list(failures(*sheet)) for sheet in sheets or [([], 0)]), key=len)
+
+
+def _source_failures(document: Document, fetched: Container[str]) -> Iterator[str]:
+    cited = citations.cited(document.text or "")
+    if not cited:
+        yield _("{path} cites no web address").format(path=document.path)
+    if unopened := [url for url in cited if not citations.was_fetched(url, fetched)]:
+        message = _("{path} cites pages that no one fetched for this goal: {urls}")
+        yield message.format(path=document.path, urls=one_line(" ".join(unopened), 600))
+
+
+def _schema_failures(schema: dict[str, Any], documents: list[Document]) -> list[str]:
+    try:
+        return isolated(schemas.violations, schema, {document.path: document.text or "" for document in documents})
+    except Refusal as excess:
+        return [_("the schema check was cut off. {why}").format(why=unstopped(excess))]

@@ -1,0 +1,1 @@
+"""How often the server completes bad work, and refuses good work."""

@@ -1,0 +1,61 @@
+"""The reviewer's own tools."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from artifacts import arithmetic
+from runtimes.tools.base import Call, Text, Tool, page_of
+from teams.goals.actions import finish, reviews
+from teams.models import Turn
+from yaoyao.core.errors import Forbidden
+from yaoyao.core.shapes import ListOf
+from yaoyao.events.receipts import Result
+
+
+class ReviewersTool(Tool):
+    @classmethod
+    def authorise(cls, turn: Turn) -> None:
+        if not turn.is_review:
+            raise Forbidden("Only the reviewer has this tool.")
+
+
+class SubmitReview(ReviewersTool):
+    """End the review, with one finding for each criterion."""
+
+    tool_name = "submit_review"
+
+    findings: Annotated[ListOf[reviews.Remark], Field(min_length=1, max_length=200)]
+
+    def run(self, call: Call) -> Result:
+        evidence = reviews.verified(call.turn.review, self.findings)
+
+        def effect(turn: Turn) -> Result:
+            owed = finish.submit_review(turn, evidence)
+            return {"next": f"Call submit_review again, for the criteria {owed}." if owed else "The review has ended."}
+
+        return call.commit(effect)
+
+
+class ReadMessages(ReviewersTool):
+    """Read the person's messages, oldest first, from a character offset."""
+
+    tool_name = "read_messages"
+    changes_data = False
+
+    offset: Annotated[int, Field(ge=0)] = 0
+
+    def run(self, call: Call) -> Result:
+        return page_of(reviews.said_by_people(call.turn.review), self.offset)
+
+
+class Calculate(ReviewersTool):
+    """Work out an arithmetic expression, such as (1200 - 950) / 950 * 100."""
+
+    tool_name = "calculate"
+    changes_data = False
+
+    expression: Text
+
+    def run(self, call: Call) -> Result:
+        return {"value": str(arithmetic.evaluate(self.expression))}

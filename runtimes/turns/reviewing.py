@@ -1,0 +1,178 @@
+"""What the reviewer is told: the request, the files and the checks, and nothing that an agent said or was told."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from artifacts import quotes
+from artifacts.documents import Document
+from artifacts.paths import PATCH_PATH
+from runtimes.backends.base import Prompt, ToolResult
+from runtimes.tools.reviews import SubmitReview
+from runtimes.turns import answers, prompts
+from runtimes.turns.answers import Calls, Decision
+from runtimes.turns.transcript import Transcript
+from teams.goals.actions import reviews
+from teams.goals.reach import Reach
+from teams.models import Turn
+from teams.reviews.models import Criterion, Evidence, Review
+from yaoyao.core.limits import limits
+
+MAX_REFUSED_SUBMISSIONS = 2
+MAX_PASSAGES = 20
+MAX_LISTED = 50
+READ_ON = "read_on"
+
+
+@dataclass(frozen=True)
+class Part:
+    """A stretch of a file's text."""
+
+    path: str
+    text: str
+    start: int
+    length: int
+    words: int
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+    @property
+    def is_whole(self) -> bool:
+        return len(self.text) == self.length
+
+
+def opening(turn: Turn) -> Prompt:
+    documents = _documents(turn.review)
+    with_text = [document for document in documents if document.text][: prompts.MAX_EXCERPTS]
+    parts = [_part(document, 0, room) for document, room in zip(with_text, _shares(with_text), strict=True)]
+    pictures = [one.artifact for one in documents if one.is_image and turn.profile.takes_images][: prompts.MAX_EXCERPTS]
+    shown = {*(part.path for part in parts), *(picture.path for picture in pictures)}
+    context = {
+        **_context(turn.review),
+        "parts": parts,
+        "pictures": [picture.path for picture in pictures],
+        "not_shown": _listed([document.path for document in documents if document.path not in shown]),
+    }
+    instructions, task = prompts.render("reviewer", context), prompts.render("review", context)
+    return Prompt(instructions=instructions, task=task, images=[picture.sha256 for picture in pictures])
+
+
+def fault(transcript: Transcript) -> str:
+    """Why the reviewer should no longer be left to its tools, or ""."""
+    results = [step for step in transcript.steps if isinstance(step, ToolResult)]
+    refused = [one for one in results if one.call.name == SubmitReview.tool_name and not one.result["ok"]]
+    if len(refused) >= MAX_REFUSED_SUBMISSIONS:
+        return _("The model's findings were refused. {why}").format(why=refused[-1].result["message"])
+    if sum(not reply.decision for reply in transcript.replies) >= limits.max_review_calls:
+        return str(limits.exceeded("max_review_calls", _("The model made too many calls without a finding")))
+    return ""
+
+
+def question_due(turn: Turn, transcript: Transcript) -> Decision | None:
+    """A small model cannot make the call, so it is asked about one criterion at a time, and one page at a time."""
+    owed = reviews.unanswered(turn.review)
+    if not owed:
+        return None
+    index, criterion = min(owed.items())
+    given = {reply.decision: reply.text for reply in transcript.replies}
+    pages, notes = list(_pages(turn.review)), ""
+    for number, parts in enumerate(pages[: limits.max_review_calls], 1):
+        question = _question(turn.review, index, criterion, parts, notes, number, len(pages))
+        if question.name not in given:
+            return question
+        answer = question.read(given[question.name])
+        if answer is None or answer.verdict != READ_ON:
+            break
+        notes = answer.reason
+    return None
+
+
+def _question(
+    review: Review, index: int, criterion: Criterion, parts: list[Part], notes: str, number: int, total: int
+) -> Decision:
+    # Small models cannot copy a sentence without changing it, so they choose one.
+    share = max(1, MAX_PASSAGES // max(1, len(parts)))
+    passages = {passage: part.path for part in parts for passage in quotes.samples(part.text, share)}
+    verdicts = [*Evidence.Verdict.values, *([READ_ON] * (number < total))]
+    quote = answers.one_of(list(passages)) if passages else answers.text(80)
+    shape = answers.shape("Finding", reason=answers.text(300), verdict=answers.one_of(verdicts), quote=quote)
+    first_file = review.files.values_list("path", flat=True).first()
+
+    def act(answer: Any) -> Calls:
+        if answer.verdict != READ_ON:
+            finding = {"index": index, "verdict": answer.verdict, "reason": answer.reason, "quote": answer.quote}
+            yield SubmitReview, {"findings": [{**finding, "path": passages.get(answer.quote, first_file)}]}
+
+    page = {"parts": parts, "earlier_notes": notes, "page": number, "pages": total}
+    context = {**_context(review), **page, "criterion": criterion}
+    prompt = Prompt(instructions=prompts.render("reviewer", context), task=prompts.render("review", context))
+    return Decision(f"criterion-{index}-{number}", prompt, shape, act)
+
+
+def _context(review: Review) -> dict[str, Any]:
+    goal, owed, said = review.goal, reviews.unanswered(review), reviews.said_by_people(review)
+    inspection = goal.inspection
+    details = {one.criterion.id: one.outcome.detail for one in goal.findings if one.outcome}
+    delivered = {file.path for file in review.files.all()}
+    return {
+        "goal": goal,
+        "is_chinese": prompts.is_chinese(goal.request),
+        "rules": goal.topic.team.rules,
+        "criteria": [
+            (index, one, index in owed, details.get(one.id, "")) for index, one in reviews.criteria_of(review).items()
+        ],
+        "owed": list(owed),
+        "has_later_requests": sum(one.kind == Criterion.Kind.REQUEST for one in goal.criteria) > 1,
+        "said": said[-reviews.SHOWN_MESSAGE_CHARS :],
+        "said_is_cut": len(said) > reviews.SHOWN_MESSAGE_CHARS,
+        "uploads": _listed([path for path in reviews.readable(review) if path not in delivered]),
+        "notes": [*goal.run_notes, *(inspection.notes if inspection else [])],
+        "baselines": [summary.partition("\n")[0] for summary in Reach(goal).baselines()],
+        # No file can hold its own hash, so none can close the tag that it is shown in.
+        "tag": f"file-{review.digest[:8]}",
+    }
+
+
+def _documents(review: Review) -> list[Document]:
+    """The patch goes first, since it says most about a change to code."""
+    return sorted(map(Document, review.files.all()), key=lambda document: document.path != PATCH_PATH)
+
+
+def _shares(documents: list[Document]) -> list[int]:
+    """The room for each. What a short file leaves over goes to the longer ones."""
+    lengths, room, shares = [len(document.text or "") for document in documents], prompts.EXCERPT_CHARS, {}
+    for done, place in enumerate(sorted(range(len(lengths)), key=lengths.__getitem__)):
+        shares[place] = min(lengths[place], room // (len(lengths) - done))
+        room -= shares[place]
+    return [shares[place] for place in range(len(lengths))]
+
+
+def _pages(review: Review) -> Iterator[list[Part]]:
+    """All the text of the files, a prompt's worth at a time."""
+    page: list[Part] = []
+    room, documents = prompts.EXCERPT_CHARS, _documents(review)
+    has_text = any(document.text for document in documents)
+    for document in documents:
+        start = 0
+        while start < len(document.text or ""):
+            page.append(part := _part(document, start, room))
+            start, room = part.end, room - len(part.text)
+            if not room:
+                yield page
+                page, room = [], prompts.EXCERPT_CHARS
+    if page or not has_text:
+        yield page
+
+
+def _part(document: Document, start: int, room: int) -> Part:
+    text = document.text or ""
+    return Part(document.path, text[start : start + room], start, len(text), document.word_count)
+
+
+def _listed(paths: list[str]) -> str:
+    more = [f"and {len(paths) - MAX_LISTED} more (use list_files)"] * (len(paths) > MAX_LISTED)
+    return ", ".join([*paths[:MAX_LISTED], *more])

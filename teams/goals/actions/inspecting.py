@@ -1,0 +1,112 @@
+"""Inspecting a goal's files as a whole: its patch, its checks and those of its accepted assignments."""
+
+from collections.abc import Iterator
+
+from django.utils.translation import gettext as _
+
+from artifacts.checks import running
+from artifacts.documents import Document
+from artifacts.models import Artifact
+from artifacts.testruns import changes as test_changes
+from artifacts.testruns.harness import NAMED_LIKE_A_TEST
+from teams.goals import facts
+from teams.goals.actions import patch
+from teams.goals.models import Assignment, Goal
+from teams.goals.reach import Reach
+from teams.reviews.inspections import FileFact, Inspection
+from teams.reviews.models import Criterion
+from yaoyao.core.joining import clauses
+
+MAX_DIFF_CHARS = 6000
+SHORTEST_TELLING_LINE = 12
+
+
+def inspect_goal(goal: Goal) -> tuple[list[Document], Inspection]:
+    """Bring the patch up to date, then read the files and run the checks. Never call this inside a transaction."""
+    reach, uploads = Reach(goal), list(goal.uploads())
+    has_source = any(file.suffix in patch.CODE_SUFFIXES for file in uploads)
+    wants_patch = has_source or goal.expects == Goal.Expects.CODE or goal.is_hosted
+    changes = patch.changes_between(uploads, reach.tree) if wants_patch else {}
+    built, notes = patch.refresh(goal, changes) if wants_patch else (None, [])
+    documents = facts.open_files(goal)
+    regressions = dict(_regressions(goal, documents, reach))
+    inspection = facts.inspect(goal, documents, reach)
+
+    to_approve = {path for outcome in inspection.outcomes if outcome for path in outcome.test_changes}
+    if any(NAMED_LIKE_A_TEST.search(file.path) for file in uploads):
+        to_approve.update(test_changes.switching_tests_off(changes))
+    found = {
+        "files": _without_untried_patches(goal, inspection, documents, built) if has_source else inspection.files,
+        "regressions": regressions,
+        "notes": [*notes, *test_changes.notes_on(changes), *_cancelled_text(goal, documents)],
+        "test_changes": sorted(to_approve),
+        "test_diff": _diff(sorted(to_approve), patch.changes_between(uploads, reach.tree)) if to_approve else "",
+    }
+    return documents, inspection.model_copy(update=found)
+
+
+def _without_untried_patches(
+    goal: Goal, inspection: Inspection, documents: list[Document], built: str | None
+) -> list[FileFact]:
+    """No test has run on what an agent's own patch would do to the person's code, so it does not count as source."""
+    # A patch is how a runtime may deliver, so there it is only not enough where a command was meant to try it.
+    if goal.is_deployed and not any(one.rule and one.rule.command for one in goal.criteria):
+        return inspection.files
+    by_hand = [one for one in documents if one.artifact.turn_id and one.artifact.suffix not in patch.CODE_SUFFIXES]
+    untried = {one.path for one in by_hand if one.artifact.sha256 != built}
+    return [file.model_copy(update={"is_source": False}) if file.path in untried else file for file in inspection.files]
+
+
+def _regressions(goal: Goal, documents: list[Document], reach: Reach) -> Iterator[tuple[str, str]]:
+    """The checks that accepted assignments passed, run again on the final files."""
+    final = {document.path: document for document in documents}
+    for assignment in _still_binding(goal):
+        then = assignment.inspection
+        if then is None:
+            continue
+        is_untouched = all(
+            file.path in final and final[file.path].artifact.sha256 == file.sha256 for file in then.files
+        )
+        failures = []
+        for check, outcome in zip(then.checks, then.outcomes, strict=True):
+            if check and outcome and outcome.passed and (check.command or not is_untouched):
+                now = running.run(check, [final[path] for path in outcome.paths if path in final], reach)
+                failures += [now.detail] if now.could_start and not now.passed else []
+        if failures:
+            message = _("“{title}” was accepted, but now {failures}")
+            yield str(assignment.id), message.format(title=assignment.title, failures=clauses(failures))
+
+
+def _still_binding(goal: Goal) -> list[Assignment]:
+    """A person who has seen a delivery, and asks for a change, may well want what an earlier check forbids."""
+    accepted = goal.assignments.filter(status=Assignment.Status.ACCEPTED, phase="")
+    asked_at = max((one.written_at for one in goal.criteria if one.kind == Criterion.Kind.REQUEST), default=None)
+    seen = goal.verdicts.filter(created_at__lt=asked_at).last() if asked_at and goal.generation > 1 else None
+    return list(accepted.filter(given_at__gt=seen.created_at) if seen else accepted)
+
+
+def _cancelled_text(goal: Goal, documents: list[Document]) -> Iterator[str]:
+    """A command, a program or a rewrite can carry the text of cancelled work into a file that counts."""
+    versions = Artifact.objects.filter(tree=goal.topic_id, deleted=False)
+    cancelled = versions.filter(turn__assignment__status=Assignment.Status.CANCELLED).select_related("turn__assignment")
+    final = {document.path: document for document in documents}
+    for stray in cancelled.newest():
+        if (document := final.get(stray.path)) and document.artifact.version > stray.version:
+            before = goal.counted_versions().filter(path=stray.path, version__lt=stray.version, deleted=False).last()
+            if _lines_of(stray) & _lines_of(document.artifact) - _lines_of(before):
+                assert stray.turn
+                note = _("{path} keeps text from “{title}”, an assignment that was cancelled.")
+                yield note.format(path=stray.path, title=stray.turn.assignment)
+
+
+def _lines_of(file: Artifact | None) -> set[str]:
+    lines = (line.strip() for line in (Document(file).text or "").splitlines()) if file else ()
+    return {line for line in lines if len(line) >= SHORTEST_TELLING_LINE}
+
+
+def _diff(paths: list[str], changes: dict[str, patch.Change]) -> str:
+    whole = b"".join(patch.diff_of(path, changes[path]) for path in paths if path in changes).decode(errors="replace")
+    lines = [line for line in whole.splitlines() if not line.startswith(("diff --git ", "index "))]
+    shown = "\n".join(lines)
+    mark = _("[The rest is in the patch.]")
+    return shown if len(shown) <= MAX_DIFF_CHARS else f"{shown[:MAX_DIFF_CHARS]}\n{mark}"

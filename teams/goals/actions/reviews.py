@@ -1,0 +1,184 @@
+"""A delivery's review: queueing it, taking its findings, and sending the work back."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal
+
+from django.utils.translation import gettext as _
+from pydantic import Field, StringConstraints
+
+from artifacts import paths, quotes
+from artifacts.documents import Document
+from artifacts.models import Artifact
+from teams.actions import messages, turns
+from teams.goals import facts, judge
+from teams.goals.models import Goal
+from teams.models import Approval, Turn
+from teams.reviews import reviewers
+from teams.reviews.inspections import FileFact, digest_of
+from teams.reviews.models import Criterion, Evidence, Review
+from yaoyao.core.errors import Invalid
+from yaoyao.core.limits import limits
+from yaoyao.core.shapes import Shape
+from yaoyao.core.text import one_line
+
+MAX_REASON_CHARS = 1000
+SHOWN_MESSAGE_CHARS = 3000
+ORIGINALS = "(uploaded)"
+
+
+class BadEvidence(Invalid):
+    code = "bad_evidence"
+
+
+class Remark(Shape):
+    """The reviewer's finding on one criterion, as it gives it."""
+
+    index: int
+    verdict: Literal["met", "not_met", "cannot_tell"]
+    reason: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+    path: str = ""
+    quote: Annotated[str, Field(description="For met: words copied exactly from the file")] = ""
+
+
+def queue(goal: Goal, files: Sequence[FileFact]) -> None:
+    """The caller holds the lock. With no model, the goal is told why there can be no review."""
+    profile = reviewers.model_for(goal.topic.team)
+    if profile is None:
+        goal.change(review_problem=_("No model can review this. An admin can choose a reviewer under Models."))
+        return
+    goal.change(execution_ended_at=None, is_only_judged=goal.is_only_judged or goal.execution_ended_at is not None)
+    turn = turns.queue(goal.topic, goal.topic.team.lead, Turn.Kind.REVIEW, goal=goal, reviewer_model=profile)
+    ids = [str(criterion.id) for criterion in goal.criteria]
+    review = goal.reviews.create(turn=turn, model=profile.model, digest=digest_of(files), criterion_ids=ids)
+    review.files.add(*(file.id for file in files))  # type: ignore[arg-type]
+
+
+def criteria_of(review: Review) -> dict[int, Criterion]:
+    """By the reviewer's index. One that has been changed or removed since the review began is left out."""
+    now = {str(one.id): one for one in Criterion.objects.filter(goal=review.goal_id, written_at__lte=review.created_at)}
+    return {index: now[pk] for index, pk in enumerate(review.criterion_ids) if pk in now}
+
+
+def unanswered(review: Review) -> dict[int, Criterion]:
+    """Those on which neither a reviewer nor a person has spoken, for these files."""
+    given = Evidence.objects.filter(goal=review.goal_id, digest=review.digest, by__in=["reviewer", "person"])
+    settled = set(given.values_list("criterion", flat=True))
+    return {index: one for index, one in criteria_of(review).items() if one.needs_reading and one.id not in settled}
+
+
+def readable(review: Review) -> dict[str, Artifact]:
+    """The files under review and the person's uploads. An upload that was replaced is under ORIGINALS."""
+    delivered = {file.path: file for file in review.files.all()}
+    uploads = list(review.goal.uploads())
+    for upload in uploads:
+        upload.path = f"{ORIGINALS}/{upload.path}" if upload.path in delivered else upload.path
+    return {**{upload.path: upload for upload in uploads}, **delivered}
+
+
+def said_by_people(review: Review) -> str:
+    """Their messages and answers in the goal's topic, oldest first, less those that are criteria word for word."""
+    goal = review.goal
+    known = {goal.request, *(criterion.text for criterion in goal.criteria)}
+    written = goal.topic.messages.filter(author_kind="person", created_at__lte=review.created_at).exclude(text="")
+    answers = Approval.objects.filter(turn__topic=goal.topic_id, created_at__lte=review.created_at).exclude(answer="")
+    said = [
+        *written.values_list("created_at", "author_name", "text"),
+        *answers.values_list("created_at", "answered_by", "answer"),
+    ]
+    return "\n".join(dict.fromkeys(f"{name}: {text}" for _at, name, text in sorted(said) if text not in known))
+
+
+def verified(review: Review, remarks: Sequence[Remark]) -> list[Evidence]:
+    """Finds each quotation. It reads files, so it runs before the transaction."""
+    criteria, documents = criteria_of(review), {file.path: Document(file) for file in review.files.all()}
+    found: dict[int, Evidence] = {}
+    for remark in remarks:
+        if not 0 <= remark.index < len(review.criterion_ids):
+            raise BadEvidence(f"There is no criterion {remark.index}. The last is {len(review.criterion_ids) - 1}.")
+        criterion, is_met = criteria.get(remark.index), remark.verdict == "met"
+        if criterion is None or criterion.is_sign_off or (is_met and not criterion.needs_reading):
+            continue
+        if is_met and remark.index in found:
+            continue  # Of two findings on one criterion, a doubt stands.
+        path, quote = _quoted_in(remark, documents)
+        if is_met and not path:
+            raise BadEvidence(_why_not_found(remark, documents))
+        found[remark.index] = Evidence(
+            goal_id=review.goal_id,
+            criterion=criterion,
+            review=review,
+            by=Evidence.By.REVIEWER,
+            name=review.model,
+            digest=review.digest,
+            verdict=remark.verdict,
+            reason=one_line(remark.reason, MAX_REASON_CHARS),
+            path=path,
+            quote=one_line(quote, MAX_REASON_CHARS),
+        )
+    return list(found.values())
+
+
+def record(turn: Turn, evidence: Sequence[Evidence]) -> list[int]:
+    """The caller holds the turn. Returns the indexes that are still owed."""
+    review = Review.objects.get(turn=turn)
+    current = {criterion.id for criterion in criteria_of(review).values()}
+    earlier = Evidence.objects.filter(goal=review.goal_id, digest=review.digest, by=Evidence.By.REVIEWER)
+    # Unchanged files are not reviewed twice, so a finding that has been made stands.
+    open_ones = current - set(earlier.values_list("criterion", flat=True))
+    Evidence.objects.bulk_create(one for one in evidence if one.criterion_id in open_ones)
+    return list(unanswered(review))
+
+
+def send_back(goal: Goal, review: Review) -> bool:
+    """Return the work to its authors, if the review found a criterion not met and they have a round left."""
+    inspection = goal.inspection
+    if not (inspection and facts.is_current(inspection, goal)) or goal.halt:
+        return False
+    unmet = [one for one in goal.findings if one.objection and one.passed is False and one.objection.review == review]
+    if not unmet or goal.review_returns >= limits.max_review_returns:
+        return False
+    notice = _("The reviewer sent the work back, round {n} of {most}.")
+    notice = notice.format(n=goal.review_returns + 1, most=limits.max_review_returns)
+    messages.notify(goal.topic, f"{notice} {judge.objections(unmet)}", outcome="sent_back")
+    goal.review_returns += 1
+    goal.has_news, goal.is_only_judged = True, False
+    if goal.is_deployed:
+        # A runtime takes changes only as a new run. Its budget goes on, since no person has asked for more.
+        goal.generation += 1
+        goal.forget_last_run()
+    goal.save()
+    return True
+
+
+def objections_to(goal: Goal) -> list[Evidence]:
+    """What the latest review found not met. It stays worth knowing while the files are being changed."""
+    review = goal.reviews.last()
+    unmet = goal.evidence_set.filter(digest=review.digest, verdict=Evidence.Verdict.NOT_MET) if review else None
+    was_overruled = review and goal.verdicts.filter(status=Goal.Status.COMPLETED, created_at__gt=review.created_at)
+    return [] if unmet is None or was_overruled else list(unmet.select_related("criterion"))
+
+
+def _quoted_in(remark: Remark, documents: dict[str, Document]) -> tuple[str, str]:
+    """The delivered file that has the quotation, whichever one the reviewer named. A picture needs none."""
+    named = documents.get(_normal(remark.path))
+    if named and named.text is None:
+        return named.path, ""
+    for document in [*([named] if named else []), *documents.values()] if remark.quote else []:
+        if document.text and quotes.is_quoted(remark.quote, document.text):
+            return document.path, remark.quote
+    return "", ""
+
+
+def _why_not_found(remark: Remark, documents: dict[str, Document]) -> str:
+    problem = f"Nothing was recorded. The finding on criterion {remark.index} is met, which needs a quote"
+    if (document := documents.get(_normal(remark.path))) is None:
+        return f"{problem} from a delivered file. These are: {', '.join(list(documents)[:20])}."
+    passage = quotes.nearest_passage(remark.quote, document.text or "")
+    return f"{problem} that is in {document.path}. Copy a few words exactly. The nearest passage is: {passage}"
+
+
+def _normal(path: str) -> str:
+    try:
+        return paths.normalise(path)
+    except paths.BadPath:
+        return ""

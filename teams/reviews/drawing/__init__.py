@@ -1,0 +1,70 @@
+"""Drawing checks from a request, by rules, in English and Chinese. In doubt, a rule draws nothing.
+
+The reviewer reads the whole request anyway, so a check that is missed costs little. A wrong one refuses good work.
+"""
+
+import re
+from collections.abc import Collection, Sequence
+
+from artifacts.checks import EVERY_FILE, Check
+from artifacts.checks.feasibility import why_impossible
+from teams.reviews.drawing import files, lengths, sections
+from teams.reviews.drawing.text import WORDS, Drawn, Sentence, has, pattern, sentences_of
+from yaoyao.core.text import fold
+
+MAX_DRAWN = 20
+
+_QUOTED_COMMAND = re.compile(rf"`((?:{WORDS['test_command']})\b[^`\n]{{0,200}})`")
+
+
+def draw(request: str, uploads: Collection[str] = (), earlier: Sequence[Check] = ()) -> list[Drawn]:
+    """`uploads` are the paths of the person's files, and `earlier` the checks that earlier requests gave."""
+    sentences = sentences_of(request)
+    wanted = files.asked_for(sentences, uploads)
+    targets = wanted or [Drawn(one, "") for one in earlier if _only_names_a_file(one)]
+    found = [*wanted, *lengths.asked_for(sentences, targets), *sections.asked_for(sentences, targets)]
+    distinct: list[Drawn] = []
+    for one in found:
+        if not why_impossible(one.check) and all(one.check != other.check for other in distinct):
+            distinct.append(one)
+    return distinct[:MAX_DRAWN]
+
+
+def draw_command(request: str) -> Drawn | None:
+    """The test command that the request quotes, and says must pass."""
+    for sentence in sentences_of(request):
+        found = _QUOTED_COMMAND.search(sentence.text)
+        if found and has("passing", sentence.text) and not sentence.is_negated_at(found.start()):
+            return Drawn(Check(command=found[1]), found[0])
+    return None
+
+
+def only_says_go_on(message: str) -> bool:
+    return not re.search(r"\w", pattern("going_on").sub("", message))
+
+
+def is_outdated(check: Check, request: str, drawn: Sequence[Drawn]) -> bool:
+    """Whether a later request, from which `drawn` came, takes back a check of an earlier one."""
+    sentences = sentences_of(request)
+    name = (check.path or "").rpartition("/")[2]
+    new_files = [one for one in drawn if _only_names_a_file(one.check) and one.check.path != check.path]
+    if check.command:
+        return any(one.check.command for one in drawn)
+    if name != EVERY_FILE and any(_takes_back(one, name.lstrip("*.")) for one in sentences):
+        return True
+    if name != EVERY_FILE and new_files and has("replacing", request):
+        return True
+    if any(_takes_back(one, phrase) for one in sentences for phrase in check.headings):
+        return True
+    names = [found for one in sentences for found in files.NAME.findall(one.text)]
+    is_about_it = name.startswith("*") or not names or any(fold(one).endswith(fold(name)) for one in names)
+    return lengths.is_length(check) and is_about_it and lengths.may_change_length(request)
+
+
+def _only_names_a_file(check: Check) -> bool:
+    return check.as_json().keys() <= {"path", "any_file"}
+
+
+def _takes_back(sentence: Sentence, name: str) -> bool:
+    at = fold(sentence.text).find(fold(name))
+    return at >= 0 and (sentence.is_negated_at(at) or has("removing", sentence.clause_at(at)))

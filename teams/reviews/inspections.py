@@ -1,0 +1,95 @@
+"""What the server's checks found in certain file versions."""
+
+import hashlib
+import json
+from collections.abc import Collection, Iterable, Sequence
+from typing import Protocol
+
+from artifacts.checks import Check, Outcome, running
+from artifacts.documents import SOURCE_SUFFIXES, Document
+from artifacts.paths import PATCH_PATH
+from teams.reviews.models import Criterion
+from yaoyao.core.shapes import Shape
+
+
+class FileFact(Shape):
+    id: str
+    path: str
+    sha256: str
+    is_valid: bool
+    is_source: bool
+
+
+class Inspection(Shape):
+    """These checks, run on these file versions. It is made outside any transaction."""
+
+    files: list[FileFact]
+    checks: list[Check | None]
+    outcomes: list[Outcome | None]
+    tree: str = ""
+    """A digest of the topic's other files too, if a command or the patch depended on them."""
+    notes: list[str] = []
+    regressions: dict[str, str] = {}
+    """By accepted assignment, how its checks fail on these files."""
+    test_changes: list[str] = []
+    """The person's tests and runner files whose changes need a person's approval."""
+    test_diff: str = ""
+
+    @classmethod
+    def of(
+        cls, criteria: Sequence[Criterion], documents: Sequence[Document], around: running.Surroundings
+    ) -> "Inspection":
+        files = [
+            FileFact(
+                id=str(document.artifact.id),
+                path=document.path,
+                sha256=document.artifact.sha256,
+                is_valid=not document.problem,
+                is_source=document.artifact.suffix in SOURCE_SUFFIXES,
+            )
+            for document in documents
+        ]
+        wanted = [criterion.rule for criterion in criteria]
+        return cls(
+            files=files, checks=wanted, outcomes=[check and running.run(check, documents, around) for check in wanted]
+        )
+
+    def still_holds(self, criteria: Sequence[Criterion], file_ids: set[str]) -> bool:
+        return self.checks == [criterion.rule for criterion in criteria] and self.file_ids == file_ids
+
+    def deliverables(self, named: Collection[str]) -> list[FileFact]:
+        """The valid files that were named, and any that a check rests on. With none named, all of them."""
+        if not named:
+            return self.valid_files
+        wanted = {PATCH_PATH, *named, *(path for outcome in self.outcomes if outcome for path in outcome.paths)}
+        return [file for file in self.valid_files if file.path in wanted]
+
+    @property
+    def file_ids(self) -> set[str]:
+        return {file.id for file in self.files}
+
+    @property
+    def valid_files(self) -> list[FileFact]:
+        return [file for file in self.files if file.is_valid]
+
+    @property
+    def failures(self) -> list[str]:
+        return [outcome.detail for outcome in self.outcomes if outcome and outcome.could_start and not outcome.passed]
+
+    @property
+    def obstacle(self) -> str:
+        """Why a check could not start, or ""."""
+        return next((outcome.detail for outcome in self.outcomes if outcome and not outcome.could_start), "")
+
+
+class Version(Protocol):
+    @property
+    def path(self) -> str: ...
+
+    @property
+    def sha256(self) -> str: ...
+
+
+def digest_of(files: Iterable[Version]) -> str:
+    """The same for the same contents under the same paths, whoever wrote them and when."""
+    return hashlib.sha256(json.dumps(sorted((file.path, file.sha256) for file in files)).encode()).hexdigest()
