@@ -40,7 +40,7 @@ def holds_only_placeholders(text: str, *, has_headings: bool) -> bool:
     """A file with several blanks to fill in may be a form that was asked for, so it does not count."""
     found, blanks = False, 0
     for line in re.finditer(r"[^\n]+", text):
-        if _says_unwritten(line[0]):
+        if _says_unwritten(line[0]) or _ELLIPSIS.fullmatch(line[0]):
             found = True
         elif is_placeholder(line[0]):
             blanks += 1

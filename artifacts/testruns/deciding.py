@@ -31,7 +31,8 @@ def decide(
         return _failed(command, why, after)
     before = run(uploads) if uploads else _NO_RUN
     upload, final = ({file.path: Document(file) for file in files} for files in (uploads, delivered))
-    if not before.ran and not before.broken_files and (after.runner or not uploads):
+    has_own_tests = before.ran or before.broken_files or harness.tests_that_could_not_run(upload, final, before, after)
+    if not has_own_tests and (after.runner or not uploads):
         return _passed(_established(after, before))
 
     if before.runner and not (after.runner or after.output):

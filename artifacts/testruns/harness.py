@@ -28,6 +28,7 @@ NAMED_LIKE_CONFIGURATION = re.compile(
     r"|\.(dist|egg)-info/|(^|/)(node_modules/|[^/]*(expected|golden)[^/]*\.(txt|json|csv|out)$)"
 )
 _IMPORTS_A_FRAMEWORK = re.compile(r"""^(?:import|from) (?:unittest|pytest)\b|["']node:test["']""", re.MULTILINE)
+_DECLARES_A_TEST = re.compile(r"\bdef test|\b(?:test|it)\(")
 _INTERPRETER = re.compile(r"(python[\d.]*|node|(ba|da|z)?sh|ruby|perl|php|\.|source)$")
 _USUAL_PROGRAM = re.compile(r"(__)?main(__)?|app|cli|index|server")
 _RUNNERS_MODULES = {*sys.stdlib_module_names, "pytest", "_pytest", "pluggy", "iniconfig", "py", "coverage"}
@@ -37,7 +38,7 @@ _CALL_WITH_A_NAME = re.compile(r"""(?:\b(?:test|it|describe|suite)(?:\.\w+)?\(\s
 def harness(command: str, upload: Tree, final: Tree, before: TestRun, after: TestRun) -> set[str]:
     """The paths, old and new, that the deciding run takes from the upload and not from the delivery."""
     changed = changed_paths(upload, final)
-    tests = test_files(upload, before)
+    tests = test_files(upload, before) | tests_that_could_not_run(upload, final, before, after)
     folders = _test_folders(upload, tests)
     seen = {*tests, *before.runner_files, *after.runner_files, *_scripts(command, upload)}
     seen.update(path for path in after.test_files if path not in upload)
@@ -70,6 +71,12 @@ def test_files(tree: Tree, run: TestRun) -> set[str]:
             if any(call[2] in names for call in declared):
                 found.add(path)
     return found
+
+
+def tests_that_could_not_run(upload: Tree, final: Tree, before: TestRun, after: TestRun) -> set[str]:
+    """A bug such as a syntax error stops the baseline before any test. The delivery's run then shows where they are."""
+    known = set() if before.ran else test_files(final, after) & upload.keys()
+    return {path for path in known if _DECLARES_A_TEST.search(upload[path].text or "")}
 
 
 def _test_folders(upload: Tree, tests: set[str]) -> set[PurePosixPath]:

@@ -152,9 +152,10 @@ class CancelAssignment(AssignmentTool):
     reason: Text
 
     def run(self, call: Call) -> Result:
-        return call.commit(
-            lambda turn: _assignment(assignments.cancel_assignment(turn.actor, self.find(turn).id, reason=self.reason))
-        )
+        def effect(turn: Turn) -> Result:
+            return _assignment(assignments.cancel_assignment(turn.actor, self.find(turn).id, reason=self.reason))
+
+        return _commit_or_propose(call, effect, self.reason, is_meant=True)
 
 
 class ReviewAssignment(AssignmentTool):

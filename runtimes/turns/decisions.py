@@ -12,7 +12,7 @@ from artifacts.paths import PATCH_PATH, is_glob
 from runtimes.backends.base import Prompt
 from runtimes.tools import files, goals, teams
 from runtimes.tools.opinions import GiveOpinion
-from runtimes.turns import answers, prompts
+from runtimes.turns import answers, prompts, resizing
 from runtimes.turns.answers import Calls, Decision
 from runtimes.turns.transcript import Transcript
 from teams.goals.models import Assignment, Goal
@@ -65,8 +65,9 @@ def _due_from_member(turn: Turn, assignment: Assignment, transcript: Transcript)
 
     # It has no tools here, so it is shown the files that it would replace.
     excerpts = prompts.excerpts(map(Document, turn.topic.tree.artifacts.filter(path__in=named).newest()))
-    picture = {**prompts.assignment_picture(assignment), "decision": "write", "excerpts": excerpts}
-    context = {**prompts.setting(turn), **picture}
+    picture = {**prompts.assignment_picture(assignment), "decision": "write"}
+    advice = resizing.advice(excerpts, assignment.criteria, has_tried=assignment.attempts > 2)
+    context = {**prompts.setting(turn), **picture, **advice}
     prompt = Prompt(instructions=prompts.render("decider", context), task=prompts.render("assignment", context))
     shape = answers.shape("File", file=answers.one_of(named) if named else answers.file_name(), content=str)
     return Decision("write", prompt, shape, act, prompts.seen_whole(excerpts))
@@ -195,7 +196,8 @@ def _mend(turn: Turn, transcript: Transcript, picture: dict[str, Any]) -> Decisi
     def act(answer: Any) -> Calls:
         yield files.WriteFile, {"path": answer.file, "content": answer.content}
 
-    context = {**prompts.setting(turn), **picture, "decision": "mend"}
+    advice = resizing.advice(picture["excerpts"], [one.criterion for one in failing], has_tried=bool(tries))
+    context = {**prompts.setting(turn), **picture, **advice, "decision": "mend"}
     prompt = Prompt(instructions=prompts.render("decider", context), task=prompts.render("decision", context))
     shape = answers.shape("File", file=answers.one_of(writable), content=str)
     return Decision(f"mend-{len(tries) + 1}", prompt, shape, act, prompts.seen_whole(picture["excerpts"]))

@@ -23,6 +23,7 @@ from yaoyao.core.limits import limits
 MAX_REFUSED_SUBMISSIONS = 2
 MAX_PASSAGES = 20
 MAX_LISTED = 50
+SOURCE_CHARS = prompts.EXCERPT_CHARS // 2
 READ_ON = "read_on"
 
 
@@ -97,7 +98,8 @@ def _question(
     # Small models cannot copy a sentence without changing it, so they choose one.
     share = max(1, MAX_PASSAGES // max(1, len(parts)))
     passages = {passage: part.path for part in parts for passage in quotes.samples(part.text, share)}
-    verdicts = [*Evidence.Verdict.values, *([READ_ON] * (number < total))]
+    # A later page may undo what this one shows, so `met` needs every page.
+    verdicts = [READ_ON, Evidence.Verdict.NOT_MET.value] if number < total else Evidence.Verdict.values
     quote = answers.one_of(list(passages)) if passages else answers.text(80)
     shape = answers.shape("Finding", reason=answers.text(300), verdict=answers.one_of(verdicts), quote=quote)
     first_file = review.files.values_list("path", flat=True).first()
@@ -107,7 +109,7 @@ def _question(
             finding = {"index": index, "verdict": answer.verdict, "reason": answer.reason, "quote": answer.quote}
             yield SubmitReview, {"findings": [{**finding, "path": passages.get(answer.quote, first_file)}]}
 
-    page = {"parts": parts, "earlier_notes": notes, "page": number, "pages": total}
+    page = {"parts": parts, "earlier_notes": notes, "page": number, "pages": total, "sources": _sources(review)}
     context = {**_context(review), **page, "criterion": criterion}
     prompt = Prompt(instructions=prompts.render("reviewer", context), task=prompts.render("review", context))
     return Decision(f"criterion-{index}-{number}", prompt, shape, act)
@@ -142,9 +144,19 @@ def _documents(review: Review) -> list[Document]:
     return sorted(map(Document, review.files.all()), key=lambda document: document.path != PATCH_PATH)
 
 
-def _shares(documents: list[Document]) -> list[int]:
+def _sources(review: Review) -> list[Part]:
+    """The beginnings of the person's files, for a reviewer that has no tools to read them with."""
+    delivered = set(review.files.values_list("path", flat=True))
+    if PATCH_PATH in delivered:
+        return []
+    uploads = map(Document, review.goal.uploads().exclude(path__in=delivered)[: prompts.MAX_EXCERPTS])
+    with_text = [document for document in uploads if document.text]
+    return [_part(one, 0, room) for one, room in zip(with_text, _shares(with_text, SOURCE_CHARS), strict=True)]
+
+
+def _shares(documents: list[Document], room: int = prompts.EXCERPT_CHARS) -> list[int]:
     """The room for each. What a short file leaves over goes to the longer ones."""
-    lengths, room, shares = [len(document.text or "") for document in documents], prompts.EXCERPT_CHARS, {}
+    lengths, shares = [len(document.text or "") for document in documents], {}
     for done, place in enumerate(sorted(range(len(lengths)), key=lengths.__getitem__)):
         shares[place] = min(lengths[place], room // (len(lengths) - done))
         room -= shares[place]

@@ -86,8 +86,10 @@ class ResumeBody(Body):
 
 class ApproveBody(Body):
     expected_revision = serializers.IntegerField(help_text="The revision whose files you have read.")
-    versions = serializers.ChoiceField(
-        ["delivered", "newest"], required=False, help_text="Needed if a delivered file has a newer version."
+    versions = serializers.ListField(
+        child=serializers.UUIDField(),
+        required=False,
+        help_text="Needed if delivered files have newer versions: the ids of those, or `[]` to keep the team's.",
     )
 
 

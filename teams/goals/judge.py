@@ -1,8 +1,8 @@
 """The judge: one pure function from facts to a goal's status. It never reads an agent's prose."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from django.utils.translation import gettext as _
@@ -10,7 +10,7 @@ from django.utils.translation import ngettext
 
 from teams.reviews.findings import Finding
 from teams.reviews.inspections import FileFact
-from teams.reviews.models import Evidence
+from teams.reviews.models import Criterion, Evidence
 from yaoyao.core.joining import clauses, headed, listed, quoted
 from yaoyao.core.text import one_line
 
@@ -81,6 +81,11 @@ class Delivery:
         """Whether a person has vouched for any part of these very files."""
         return any(finding.approval for finding in self.findings)
 
+    @property
+    def has_unapproved_test_changes(self) -> bool:
+        """Confirming one criterion does not allow them. Approving the whole delivery does."""
+        return bool(self.test_changes) and not all(finding.approval for finding in self.findings)
+
 
 @dataclass(frozen=True)
 class Facts:
@@ -125,8 +130,19 @@ def judge(facts: Facts) -> Ruling:
     if facts.delivery is None:
         return INSPECT_FIRST
     if facts.halt:
-        return Ruling(Status.WAITING, facts.halt, facts.halt_reason)
-    return by_the_checks(facts.delivery) or _by_reading(facts.delivery) or _completed(facts.delivery)
+        ruling = Ruling(Status.WAITING, facts.halt, facts.halt_reason)
+    else:
+        ruling = by_the_checks(facts.delivery) or _by_reading(facts.delivery) or _completed(facts.delivery)
+    return _with_test_changes(ruling, facts.delivery)
+
+
+def _with_test_changes(ruling: Ruling, delivery: Delivery) -> Ruling:
+    """Approve also allows these changes, so a person sees them whatever else the goal waits for."""
+    if ruling.status != Status.WAITING or not delivery.has_unapproved_test_changes:
+        return ruling
+    asking = _("The work changes your tests or how they run, which needs your approval: {paths}.")
+    asking = asking.format(paths=one_line(listed(delivery.test_changes), 400))
+    return replace(ruling, reason=f"{ruling.reason} {asking}\n{delivery.test_diff}".strip())
 
 
 def by_the_checks(delivery: Delivery) -> Ruling | None:
@@ -190,10 +206,8 @@ def _by_reading(delivery: Delivery) -> Ruling | None:
             "The reviewer found {n} requirement not met.", "The reviewer found {n} requirements not met.", len(unmet)
         )
         return Ruling(Status.WAITING, "not_met", f"{reason.format(n=len(unmet))} {objections(unmet)}")
-    if delivery.test_changes and not delivery.is_confirmed:
-        reason = _("The work changes your tests or how they run, which needs your approval: {paths}.")
-        paths = one_line(listed(delivery.test_changes), 400)
-        return Ruling(Status.WAITING, "tests_changed", f"{reason.format(paths=paths)}\n{delivery.test_diff}".strip())
+    if delivery.has_unapproved_test_changes:
+        return Ruling(Status.WAITING, "tests_changed")
     if doubted:
         return Ruling(
             Status.WAITING, "cannot_tell", _("The reviewer could not tell. {why}").format(why=objections(doubted))
@@ -208,8 +222,10 @@ def _by_reading(delivery: Delivery) -> Ruling | None:
     return None
 
 
-def objections(findings: Iterable[Finding]) -> str:
-    """The reviewer's reasons, each after its criterion."""
+def objections(findings: Sequence[Finding]) -> str:
+    """The reviewer's reasons, each after its criterion. A lone objection to the request needs no such heading."""
+    if len(findings) == 1 and findings[0].criterion.kind == Criterion.Kind.REQUEST:
+        return one_line(findings[0].detail, 400)
     return " ".join(headed(f"“{one_line(one.criterion.text, 60)}”", one_line(one.detail, 400)) for one in findings)
 
 

@@ -41,7 +41,7 @@ def panel_context(topic: Topic) -> dict[str, Any]:
     if goal is None:
         return {**context, "tasks": Goal.objects.filter(origin=topic).select_related("topic").order_by("-created_at")}
     findings = goal.findings
-    assignments = list(goal.assignments.select_related("agent").prefetch_related("depends_on"))
+    assignments = list(goal.assignments.select_related("agent").prefetch_related("depends_on", "criterion_set"))
     planned = [one for one in assignments if one.status != Assignment.Status.CANCELLED or one.interrupted]
     may_approve = awaits_a_person(goal) and not obstacle_to_approval(goal)
     deliveries = goal.verdicts.filter(status=Goal.Status.COMPLETED).exclude(

@@ -102,11 +102,12 @@ def with_drawn(
     earlier = {one: one.rule for one in current if one.author == Author.REQUEST and one.rule}
     drawn = [*drawing.draw(request, uploads, list(earlier.values())), *([command] if command else [])]
     again = [one.check for one in drawn]
-    outdated = {
-        one for one, check in earlier.items() if check not in again and drawing.is_outdated(check, request, drawn)
+    remains = {
+        one: check if check in again else drawing.still_asked(check, request, drawn) for one, check in earlier.items()
     }
-    kept = [one for one in current if one not in outdated]
-    new = [one for one in drawn if all(one.check != other.rule for other in kept)]
+    kept = [one for one in current if remains.get(one, one.rule) == one.rule]
+    loosened = [Drawn(check, one.source) for one, check in remains.items() if check and check != one.rule]
+    new = [one for one in [*loosened, *drawn] if all(one.check != other.rule for other in kept)]
     return [*kept, *(only_a_check(one.check, Author.REQUEST, source=one.words) for one in new)]
 
 

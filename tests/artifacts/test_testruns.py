@@ -204,3 +204,12 @@ def test_a_skipped_test_waits_with_its_diff_until_the_person_approves(office, mo
 def test_a_test_command_that_the_request_quotes_is_run(office, model):
     goal = hand_in(office, model, {"shop/cart.py": f"# Fixed\n{BUG}"}, f"Make `{UNITTEST}` pass")
     assert (goal["reason_code"], goal["criteria"][1]["author"]) == ("checks_failed", "request")
+
+
+@pytest.mark.parametrize("is_honest", [True, False])
+def test_tests_that_a_syntax_error_kept_from_running_are_still_the_persons(environment, is_honest):
+    upload = PYTHON | {"shop/cart.py": BUG.replace("):", ")")}
+    rewritten = {"shop/cart.py": BUG, "checks/carts.py": TESTS.replace("), THREE)", "), 2)")}
+    outcome = decided(environment, UNITTEST, upload, FIX if is_honest else rewritten)
+    assert (outcome.passed, outcome.test_changes) == (True, [] if is_honest else ["checks/carts.py"])
+    assert "The team wrote" not in outcome.detail

@@ -55,7 +55,7 @@ def test_hermes_forms_a_team_and_finishes_a_goal(server, model, hermes):
     )
     first, retried, *_rest = results_in(model.asked("Iris")[4])
     assert (first["ok"], retried, len(api.all("agents?name=Analyst"))) == (True, first, 1)
-    assert [one["state"] for one in settled(api, goal["topic"])] == ["done"] * 3
+    assert [one["state"] for one in settled(api, goal["topic"])] == ["done"] * 4
     # The second turn in the goal's topic went on in the session of the first, which knows nothing of the direct chat.
     last = json.dumps(model.asked("Iris")[-1].body["messages"])
     assert ("Assigned" in last, "It has started" in last) == (True, False)

@@ -12,6 +12,8 @@ from runtimes.bundled.actions import give_up
 from runtimes.bundled.models import Job
 from runtimes.manager.actions.deployments import grant_runtime
 from teams.goals.actions.authority import change_profile, change_user
+from teams.goals.actions.judging import break_off
+from teams.goals.models import Goal
 from teams.reviews import reviewers
 from teams.staffing.actions import remove_keyword, save_keyword
 from tests.support.model import assign, call, checked, finish, http_error, review, set_criteria, write
@@ -116,6 +118,7 @@ def test_after_every_action_the_events_add_up_to_what_rest_shows(profile, model,
         lambda: office.upload("data.txt", "data"),
         lambda: office.upload("tool.py", "print(1)"),
         lambda: office.deliver("Report"),
+        lambda: break_off(Goal.objects.get(), "The disk failed"),
         lambda: office.ok("PUT", f"{office.goal_path}/criteria", {"expected_revision": 1, "criteria": ["Good"]}),
         lead_does(
             call("read_file", path="data.txt"),

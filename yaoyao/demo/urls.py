@@ -7,6 +7,7 @@ from django.contrib.auth import login
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import path
+from django.utils import translation
 
 from teams.actions.teams import create_starter_team
 from teams.goals.actions.start import deliver
@@ -32,9 +33,11 @@ def furnish(model_url: str) -> str:
 def enter(request: HttpRequest) -> HttpResponse:
     guest = User.objects.get(username=GUEST)
     login(request, guest, settings.AUTHENTICATION_BACKENDS[0])
-    team = create_starter_team(person(guest))
-    if team.default_topic_id and not Goal.objects.exists():
-        deliver(person(guest), team.default_topic_id, request=REQUEST)
+    # The script knows its team, and the server's notices, only in English.
+    with translation.override("en"):
+        team = create_starter_team(person(guest))
+        if team.default_topic_id and not Goal.objects.exists():
+            deliver(person(guest), team.default_topic_id, request=REQUEST)
     return redirect("team", team.id)
 
 

@@ -174,7 +174,8 @@ def _request(goal: Goal, kind: Approval.Kind) -> str:
 
 def _pass_verdict(goal: Goal, ruling: Ruling, delivery: Delivery) -> list[Artifact]:
     files = list(Artifact.objects.filter(id__in=[file.id for file in delivery.files]))
-    if goal.status == Goal.Status.WAITING and _differ_from_what_was_shown(goal, files):
+    may_yet_be_approved = goal.status == Goal.Status.WAITING or (goal.verdict and goal.status != Goal.Status.COMPLETED)
+    if may_yet_be_approved and _differ_from_what_was_shown(goal, files):
         # An approval names a revision, so one that was meant for other versions of the files is now refused.
         goal.turns.filter(seen_revision=goal.revision).update(seen_revision=goal.revision + 1)
         goal.revision += 1

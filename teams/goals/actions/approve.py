@@ -1,8 +1,7 @@
 """A person's answer to a delivery: approving it, or one of its criteria, or asking for changes."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
-from typing import Literal
 from uuid import UUID
 
 from django.db import transaction
@@ -24,7 +23,8 @@ from yaoyao.core.actors import Actor
 from yaoyao.core.errors import Conflict, Invalid
 from yaoyao.core.joining import listed, quoted
 
-Versions = Literal["delivered", "newest"]
+Versions = Collection[UUID]
+"""The newer file versions that a person has read and wants delivered. Empty for the team's own."""
 
 
 class WhichVersion(Conflict):
@@ -105,12 +105,12 @@ def _lock_delivered(actor: Actor, goal_id: UUID, revision: int) -> Goal:
 def _vouch(actor: Actor, goal: Goal, criteria: Sequence[Criterion], versions: Versions | None) -> None:
     files = {file.path: file for file in goal.deliverables}
     newer = goal.newer_versions(files.values())
-    if newer and versions is None and not any(finding.approval for finding in goal.findings):
-        paths = [file.path for file in newer]
-        message = _("There is a newer version of {paths}. Say which to deliver: the delivered one, or the newest.")
-        raise WhichVersion(message.format(paths=listed(paths)), paths=paths, field="versions")
+    if (newer and versions is None) or (versions and set(versions) != {file.id for file in newer}):
+        message = _("There is a newer version of {paths}. Read it, and say which version to deliver.")
+        paths, ids = [file.path for file in newer], [str(file.id) for file in newer]
+        raise WhichVersion(message.format(paths=listed(paths or files)), paths=paths, newer=ids, field="versions")
     goal.halt = goal.halt_reason = ""
-    if newer and versions == "newest":
+    if versions:
         files.update((file.path, file) for file in newer)
         goal.adopted_files = [*goal.adopted_files, *(str(file.id) for file in newer)]
         state.judge_again(goal)
@@ -119,7 +119,7 @@ def _vouch(actor: Actor, goal: Goal, criteria: Sequence[Criterion], versions: Ve
     goal.evidence_set.filter(criterion__in=criteria, **given).delete()
     Evidence.objects.bulk_create(Evidence(goal=goal, criterion=one, name=actor.name, **given) for one in criteria)
     goal.save()
-    if newer and versions == "newest":
+    if versions:
         with translation.override(goal.topic.language):
             notice = _("{name} chose the newest version of {paths}. The server checks it first.")
             messages.notify(goal.topic, notice.format(name=actor.name, paths=listed(file.path for file in newer)))

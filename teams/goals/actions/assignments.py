@@ -10,6 +10,7 @@ from teams.actions import messages, turns
 from teams.goals.actions import state
 from teams.goals.actions.advance import advance
 from teams.goals.actions.plan import WrongState, expect_attempt_left, goal_id_of, restart
+from teams.goals.actions.revise import expect_allowed
 from teams.goals.actions.start import resume_goal
 from teams.goals.judge import Halt
 from teams.goals.models import Assignment
@@ -88,11 +89,15 @@ def review(actor: Actor, assignment_id: UUID, decision: Decision, note: str) -> 
 @transaction.atomic
 def cancel_assignment(actor: Actor, assignment_id: UUID, *, reason: str = "") -> Assignment:
     goal_id = goal_id_of(actor, assignment_id)
-    goal = state.lock_goal(actor, goal_id) if actor.is_human else state.lock_as_lead(actor, goal_id)[0]
+    goal, turn = (state.lock_goal(actor, goal_id), None) if actor.is_human else state.lock_as_lead(actor, goal_id)
     state.expect_open(goal)
     assignment = goal.assignments.get(id=assignment_id)
     if assignment.status in {Status.CANCELLING, Status.CANCELLED}:
         return assignment
+    if turn and any(entry["status"] == Status.ACCEPTED for entry in assignment.history):
+        # Its checks bind the final files, so cancelling it would remove them.
+        binding = [one for one in assignment.criteria if one.rule and one.rule.as_json().keys() != {"path"}]
+        expect_allowed(goal, turn, binding, [])
     notice = _("{name} cancelled “{title}”.").format(name=actor.name, title=assignment.title)
     state.call_off(actor, assignment, reason or notice, is_news=actor.is_human)
     messages.notify(goal.topic, f"{notice} {reason}".strip())

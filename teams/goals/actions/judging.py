@@ -5,7 +5,7 @@ from datetime import timedelta
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
@@ -34,7 +34,9 @@ def inspect_and_judge(goal_id: UUID) -> None:
     lease = timedelta(seconds=limits.lease_seconds)
     until = timezone.now() + lease
     # The sweep sends this task again for as long as the inspection is due.
-    if not awaiting_inspection().filter(id=goal_id).update(inspection_lease=until):
+    # A try is counted here, since a worker that it kills cannot count it later.
+    taken = {"inspection_lease": until, "inspection_tries": F("inspection_tries") + 1}
+    if not awaiting_inspection().filter(id=goal_id).update(**taken):
         return
 
     def renew() -> None:
@@ -45,6 +47,9 @@ def inspect_and_judge(goal_id: UUID) -> None:
 
     goal = state.load_goal(goal_id)
     with translation.override(goal.topic.language):
+        if goal.inspection_tries > limits.max_inspection_tries + limits.max_lost_leases:
+            break_off(goal, _("The process ended each time."))
+            return
         try:
             with pulse.heard_by(renew):
                 _documents, inspection = inspect_goal(goal)
@@ -52,7 +57,7 @@ def inspect_and_judge(goal_id: UUID) -> None:
             if is_outage(error):
                 raise
             logger.exception("The inspection broke off")
-            _count_failure(goal, error)
+            break_off(goal, one_line(f"{type(error).__name__}: {error}", 300))
         else:
             _judge(goal, inspection)
 
@@ -68,14 +73,13 @@ def _judge(goal: Goal, inspection: Inspection) -> None:
 
 
 @transaction.atomic
-def _count_failure(goal: Goal, error: Exception) -> None:
+def break_off(goal: Goal, cause: str) -> None:
     """The sweep tries again, a few times."""
     server = Actor.server(goal.workspace_id)
     goal = state.lock_goal(server, goal.id)
-    goal.change(inspection_lease=None, inspection_tries=goal.inspection_tries + 1)
+    goal.change(inspection_lease=None)
     if goal.inspection_due and goal.inspection_tries >= limits.max_inspection_tries:
         goal.change(inspection_due=False, inspection_tries=0, execution_ended_at=None)
         reason = _("The server could not check the files in {n} tries: {cause}")
-        cause = one_line(f"{type(error).__name__}: {error}", 300)
         state.halt(server, goal, Halt.FAILED, reason.format(n=limits.max_inspection_tries, cause=cause))
         advance(goal)

@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 from artifacts.models import Artifact
 from teams.goals.actions import state
 from teams.goals.actions.advance import advance
+from teams.goals.judge import Halt
 from teams.goals.models import Goal
 from teams.goals.reach import expect_runnable
 from teams.models import Approval, Turn
@@ -21,6 +22,8 @@ from yaoyao.core.errors import Forbidden, Invalid
 
 CHANGE_CRITERIA = "change_criteria"
 """The `tool` of an approval in which a lead proposes to weaken or remove criteria."""
+
+_LEAD_GAVE_UP = {Halt.BLOCKED, Halt.LEAD_WAITS, Halt.WAKES}
 
 
 class CriterionProtected(Forbidden):
@@ -38,7 +41,8 @@ def revise_criteria(actor: Actor, goal_id: UUID, criteria: Sequence[PersonsDraft
     if rules.differ(revised, goal.criteria):
         if goal.is_executing:
             goal.has_news |= not goal.is_only_judged
-        elif not goal.halt:
+        elif not goal.halt or (goal.halt in _LEAD_GAVE_UP and goal.files().exists()):
+            goal.halt = goal.halt_reason = ""
             state.judge_again(goal)
         replace_criteria(actor, goal, revised)
         advance(goal)

@@ -15,6 +15,8 @@ from yaoyao.core.text import fold
 MAX_DRAWN = 20
 
 _QUOTED_COMMAND = re.compile(rf"`((?:{WORDS['test_command']})\b[^`\n]{{0,200}})`")
+_ENDS_IN_A_WITHDRAWAL = re.compile(rf"(?:{WORDS['withdrawing']})\s*(?:the\s+)?(?:(?:file|section|heading)\s+)?\W?$")
+_STARTS_WITH_A_WITHDRAWAL = re.compile(rf"\W?\s*(?:file|section|文件|这?一?(?:部分|节|章))?\s*(?:{WORDS['withdrawn']})")
 
 
 def draw(request: str, uploads: Collection[str] = (), earlier: Sequence[Check] = ()) -> list[Drawn]:
@@ -43,22 +45,26 @@ def only_says_go_on(message: str) -> bool:
     return not re.search(r"\w", pattern("going_on").sub("", message))
 
 
-def is_outdated(check: Check, request: str, drawn: Sequence[Drawn]) -> bool:
-    """Whether a later request, from which `drawn` came, takes back a check of an earlier one."""
+def still_asked(check: Check, request: str, drawn: Sequence[Drawn]) -> Check | None:
+    """What remains of an earlier request's check after a later request, from which `drawn` came.
+
+    A complaint such as "You did not make costs.xlsx" takes nothing back, so only plain words of withdrawal count.
+    """
+    if check.command:
+        return None if any(one.check.command for one in drawn) else check
     sentences = sentences_of(request)
     name = (check.path or "").rpartition("/")[2]
-    new_files = [one for one in drawn if _only_names_a_file(one.check) and one.check.path != check.path]
-    if check.command:
-        return any(one.check.command for one in drawn)
-    if name != EVERY_FILE and any(_takes_back(one, name.lstrip("*.")) for one in sentences):
-        return True
-    if name != EVERY_FILE and new_files and has("replacing", request):
-        return True
     if any(_takes_back(one, phrase) for one in sentences for phrase in check.headings):
-        return True
+        return None
+    if name != EVERY_FILE:
+        new_files = [one for one in drawn if _only_names_a_file(one.check) and one.check.path != check.path]
+        if any(_takes_back(one, name.lstrip("*.")) for one in sentences):
+            return None
+        if any(has("replacing", sentences[one.place[0]].clause_at(one.place[1])) for one in new_files):
+            return None
     names = [found for one in sentences for found in files.NAME.findall(one.text)]
     is_about_it = name.startswith("*") or not names or any(fold(one).endswith(fold(name)) for one in names)
-    return lengths.is_length(check) and is_about_it and lengths.may_change_length(request)
+    return lengths.still_asked(check, request) if is_about_it else check
 
 
 def _only_names_a_file(check: Check) -> bool:
@@ -66,5 +72,7 @@ def _only_names_a_file(check: Check) -> bool:
 
 
 def _takes_back(sentence: Sentence, name: str) -> bool:
-    at = fold(sentence.text).find(fold(name))
-    return at >= 0 and (sentence.is_negated_at(at) or has("removing", sentence.clause_at(at)))
+    before, found, after = fold(sentence.text).partition(fold(name))
+    withdrawal = _ENDS_IN_A_WITHDRAWAL.search(before)
+    is_withdrawn = withdrawal and not has("negating", sentence.before(withdrawal.start()))
+    return bool(found and (is_withdrawn or _STARTS_WITH_A_WITHDRAWAL.match(after)))

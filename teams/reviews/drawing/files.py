@@ -46,9 +46,13 @@ _OR = re.compile(r"\s*(?:,?\s*or\b|/|或)", re.IGNORECASE)
 _OTHER_MAKER = re.compile(rf"(?:{WORDS['other_maker']})\s*$", re.IGNORECASE)
 _PLACE_OF_MATERIAL = re.compile(
     r"\b(?:is|are|data|figures|numbers|errors?|bugs?|changes|details|listed|found|described|link|reference|refer|guide"
-    r"|point|went|go) (?:in|to)\s*\W?$",
+    r"|intro|introduction|point|went|go) (?:in|to)\s*\W?$",
     re.IGNORECASE,
 )
+# "A tutorial on saving tables as CSV" and "a robots.txt explainer" name their subject.
+_ENDS_IN_A_SUBJECT = re.compile(r"\b(?:on|about) [a-z]+ing (?:\w+ ){1,3}(?:as|to|into|in) $", re.IGNORECASE)
+_STARTS_WITH_A_GENRE = re.compile(r" (?:explainer|guide|tutorial|primer|cheat ?sheet|faq|article)\b", re.IGNORECASE)
+_PROSE_SUFFIXES = {".md", ".docx", ".pdf", ".html"}
 _NAMES_THE_FILES = re.compile(r"deliverables?|output|file ?name|交付物|文件名", re.IGNORECASE)
 
 
@@ -120,7 +124,8 @@ def _stem_in(run: str) -> str:
 def _formats(text: str) -> Iterator[_Mention]:
     for found in _FORMAT.finditer(text):
         is_a_count = found[0].lower() == "word" and re.search(r"(\d|one|each|the)\s*$", text[: found.start()])
-        if _AFTER_A_FORMAT.match(text, found.end()) and not is_a_count:
+        is_an_idiom = text.startswith(("word of", "word on", "word about"), found.start())
+        if _AFTER_A_FORMAT.match(text, found.end()) and not (is_a_count or is_an_idiom):
             yield _Mention(found.start(), found.end(), f".{found.lastgroup}", is_format=True)
 
 
@@ -129,6 +134,9 @@ def _is_wanted(sentence: Sentence, mention: _Mention, previous: _Mention | None)
     before = text[: mention.start]
     is_one_choice = _OR.match(text, mention.end) or re.search(r"(\bor( an?)?|/|或者?)\s*$", before)
     if is_one_choice or not sentence.is_certain_at(mention.start):
+        return False
+    is_a_subject = _ENDS_IN_A_SUBJECT.search(before) or _STARTS_WITH_A_GENRE.match(text, mention.end)
+    if is_a_subject and mention.suffix not in _PROSE_SUFFIXES and (mention.is_format or before.endswith("a ")):
         return False
     if _ONE_OF_EACH.match(text, mention.end):
         return True

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from artifacts.checks import Check, pages
 from artifacts.tables.reading import SUFFIXES as TABLE_SUFFIXES
 from teams.reviews.drawing.files import NAME, target_of
-from teams.reviews.drawing.text import WORDS, Drawn, Sentence, has, last, pattern
+from teams.reviews.drawing.text import WORDS, Drawn, Sentence, has, last, pattern, sentences_of
 
 LEEWAY = 0.25
 """A bare length allows this much either way."""
@@ -74,16 +74,29 @@ def asked_for(sentences: Sequence[Sentence], targets: Sequence[Drawn]) -> Iterat
     for same in found.values():
         # "At least 100 and at most 200" agree. Two lengths that differ must be about different things.
         given = [name for one in same for name in one.check.as_json() if name.startswith(("min_", "max_"))]
-        if len(given) == len(set(given)) or same[0].check.any_file:
+        if len(given) == len(set(given)) or (same[0].check.any_file and len(targets) > 1):
             yield from same
 
 
-def is_length(check: Check) -> bool:
-    return any(getattr(check, f"{bound}_{unit}") for bound in ("min", "max") for unit in _SUFFIXES)
+def still_asked(check: Check, request: str) -> Check | None:
+    """A new length replaces the earlier one. "Longer" lifts only its upper bound, and "shorter" only its lower one."""
+    bounds = {name for name in check.as_json() if name.partition("_")[2] in _SUFFIXES}
+    is_of_rows = any(name.endswith("rows") for name in bounds)
+    if bounds and any(bool(length["rows"]) == is_of_rows for length in _new_lengths(request)):
+        return None
+    ways = {"max_": has("lengthening", request), "min_": has("shortening", request)}
+    lifted = {name for name in bounds if ways[name[:4]]}
+    return None if lifted and lifted == bounds else check.model_copy(update=dict.fromkeys(lifted))
 
 
-def may_change_length(request: str) -> bool:
-    return has("resizing", request)
+def _new_lengths(request: str) -> Iterator[re.Match[str]]:
+    """Those that are not a complaint's, as in "It has only 50 words"."""
+    for sentence in sentences_of(request):
+        for length in _LENGTH.finditer(sentence.text):
+            before = sentence.before(length.start())
+            is_a_count = not length["words"] or _value(length["first"]) >= FEWEST_WORDS
+            if is_a_count and not (_OF_THE_MATERIAL.search(before) or has("part", before) or has("only", before)):
+                yield length
 
 
 def _is_of_the_whole(sentence: Sentence, length: re.Match[str], at: int, earlier: str) -> bool:

@@ -46,7 +46,7 @@ def asked_for(sentences: Sequence[Sentence], targets: Sequence[Drawn]) -> Iterat
     for sentence in sentences:
         for at, words, titles in _lists_in(sentence, sentences[sentence.number + 1 :]):
             target = target_of(targets, sentence, at, _SUFFIXES)
-            is_asked = sentence.is_certain_at(at) and not has("removing", sentence.before(at))
+            is_asked = sentence.is_certain_at(at) and not has("withdrawing", sentence.before(at))
             is_of_the_material = re.search(r"\b(?:from|in|of|summari[sz]e|read) the\s*$", sentence.before(at), re.I)
             if target and is_asked and not is_of_the_material and 0 < len(titles) <= MAX_SECTIONS:
                 yield Drawn(target.model_copy(update={"headings": titles}), words)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.model import REVIEWER, call, checked, finish, meanwhile, ruling, write
+from tests.support.model import REVIEWER, assign, call, checked, finish, meanwhile, ruling, write
 
 
 @pytest.fixture
@@ -78,22 +78,22 @@ def test_so_is_one_from_a_person_who_read_a_draft_while_the_work_ran(office, mod
     confirms()
 
 
-@pytest.mark.parametrize(("versions", "text"), [("newest", "Price: 110"), ("delivered", "Price: 100")])
+@pytest.mark.parametrize(("takes_newer", "text"), [(True, "Price: 110"), (False, "Price: 100")])
 @pytest.mark.parametrize("way", [0, 1])
-def test_after_uploading_a_corrected_file_they_are_asked_which_to_deliver(office, shown, versions, text, way):
+def test_after_uploading_a_corrected_file_they_are_asked_which_to_deliver(office, shown, takes_newer, text, way):
     office.upload("memo.md", "Price: 110")
     route, body = answers(shown["revision"])[way]
     refusal = office.refused("POST", f"{office.goal_path}/{route}", **body)
     assert (refusal["status"], refusal["code"], refusal["details"]["paths"]) == (409, "which_version", ["memo.md"])
     assert "Which should be delivered?" in office.browser().get(f"/topics/{office.topic}/panel").text
-    office.post(f"{office.goal_path}/{route}", **body, versions=versions)
+    office.post(f"{office.goal_path}/{route}", **body, versions=refusal["details"]["newer"] * takes_newer)
     goal = office.outcome()
     assert (goal["status"], [office.read(file) for file in goal["artifacts"]]) == ("completed", [text])
 
 
 def test_the_version_that_they_choose_faces_the_checks(office, shown):
-    office.upload("memo.md", "TODO")
-    office.post(f"{office.goal_path}/approve", expected_revision=shown["revision"], versions="newest")
+    upload = office.upload("memo.md", "TODO")
+    office.post(f"{office.goal_path}/approve", expected_revision=shown["revision"], versions=[upload["id"]])
     assert "memo.md holds only a placeholder" in office.outcome()["reason"]
 
 
@@ -162,3 +162,63 @@ def test_a_version_written_in_plain_chat_is_asked_about_too(office, model, shown
         office.refused("POST", f"{office.goal_path}/confirm", expected_revision=shown["revision"], index=1)["status"]
         == 409
     )
+
+
+def test_a_newer_version_that_they_have_not_read_is_never_approved(office, shown):
+    read = office.upload("memo.md", "Price: 110")
+    office.upload("memo.md", "Price: 900")
+    body = {"expected_revision": shown["revision"], "versions": [read["id"]]}
+    assert office.refused("POST", f"{office.goal_path}/approve", **body)["code"] == "which_version"
+
+
+def test_a_stop_in_between_does_not_make_an_old_page_current(office, model, shown):
+    model.will("Lead", [write("memo.md", "Price: 900"), finish()])
+    model.will(REVIEWER, meanwhile(lambda: office.post(f"{office.goal_path}/stop"), "Reading"))
+    for status in ("cancelled", "waiting"):
+        office.post(f"{office.goal_path}/resume")
+        assert office.outcome()["status"] == status
+    assert office.refused("POST", f"{office.goal_path}/approve", expected_revision=shown["revision"])["status"] == 409
+
+
+def test_a_mistyped_check_is_mended_after_the_lead_gave_up_on_it(office, model):
+    gives_up = call("workspace_finish_team_task", status="blocked", result="The check names memo, not memo.md")
+    model.will("Lead", [write("memo.md", "Price: 100"), finish()], gives_up)
+    office.deliver("Report", checked("memo"))
+    assert office.outcome()["status"] == "blocked"
+    edit(office, checked("memo.md"), "Report")
+    assert office.outcome()["status"] == "completed"
+
+
+def test_a_complaint_takes_back_no_check(office, model):
+    waits = call("workspace_finish_team_task", status="waiting", result="I cannot")
+    model.will("Lead", [write("report.md", "Heat pumps move heat."), finish()], waits, finish())
+    office.deliver("Write report.md and costs.xlsx")
+    body = {"expected_revision": office.outcome()["revision"], "text": "You did not make costs.xlsx"}
+    office.post(f"{office.goal_path}/request-changes", **body)
+    assert "costs.xlsx is missing" in office.outcome()["reason"]
+
+
+def test_a_change_to_the_tests_is_shown_whatever_else_the_goal_waits_for_and_only_approve_allows_it(office, model):
+    tests = "import unittest\n\nclass Cart(unittest.TestCase):\n    def test_total(self):\n        self.fail()\n"
+    office.upload("test_cart.py", tests)
+    skipped = write("test_cart.py", tests.replace("class", "@unittest.skip('flaky')\nclass"))
+    model.will("Lead", call("read_file", path="test_cart.py"), [skipped, finish()])
+    model.always(REVIEWER, ruling("not_met"))
+    office.deliver("Fix the bug", sign_off=True)
+    goal = office.outcome()
+    assert (goal["reason_code"], "+@unittest.skip" in goal["reason"]) == ("not_met", True)
+    goal = office.post(f"{office.goal_path}/confirm", expected_revision=goal["revision"], index=0)
+    assert goal["reason_code"] == "tests_changed"
+    assert office.post(f"{office.goal_path}/approve", expected_revision=goal["revision"])["status"] == "completed"
+
+
+def test_a_lead_cannot_shed_the_checks_of_accepted_work_by_cancelling_it(office, model):
+    model.will("Writer", write("r.md", "# Risks\n\nFrost can block the fan."), "Done")
+    overwrites = [call("read_file", path="r.md"), write("r.md", "# Plan\n\nNothing else.")]
+    cancels = call("workspace_cancel_assignment", assignmentId="First", reason="Not needed")
+    model.will("Lead", assign("Writer", "First", checked("r.md", headings=["Risks"])), "Assigned")
+    model.will("Lead", overwrites, cancels, finish())
+    office.deliver("Write r.md")
+    assert office.outcome()["status"] == "waiting_approval"
+    office.post(f"approvals/{office.all('approvals')[0]['id']}/answer", decision="allow")
+    assert office.outcome()["status"] == "completed"

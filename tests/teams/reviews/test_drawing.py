@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from teams.reviews.drawing import draw, draw_command, is_outdated
+from teams.reviews.drawing import draw, draw_command, still_asked
 
 UPLOADS = ["sales.csv", "notes.md", "会议记录.txt"]
 
@@ -138,22 +138,52 @@ def test_only_a_test_command_that_must_pass_is_drawn(request_, command):
     assert (found and found.check.command) == command
 
 
+FILE, LENGTH = {}, {"min_words": 75, "max_words": 125}
+HEADINGS = {"headings": ["Costs", "Risks"]}
+
+
 @pytest.mark.parametrize(
     ("later", "kept"),
     [
-        ("Fix the typo", ["a.md", "100-word", "headings Costs and Risks"]),
-        ("Make it 300 words", ["a.md", "headings Costs and Risks"]),
-        ("再详细一点", ["a.md", "headings Costs and Risks"]),
-        ("Also add b.md, of 300 words", ["a.md", "100-word", "headings Costs and Risks"]),
-        ("Rename Risks to Dangers", ["a.md", "100-word"]),
+        ("Fix the typo", [FILE, LENGTH, HEADINGS]),
+        ("You did not make a.md", [FILE, LENGTH, HEADINGS]),
+        ("Do not delete a.md", [FILE, LENGTH, HEADINGS]),
+        ("Remove the last sentence from a.md", [FILE, LENGTH, HEADINGS]),
+        ("There is no Risks section", [FILE, LENGTH, HEADINGS]),
+        ("It has only 50 words", [FILE, LENGTH, HEADINGS]),
+        ("Include the date in the title", [FILE, LENGTH, HEADINGS]),
+        ("把银行的名字改对", [FILE, LENGTH, HEADINGS]),
+        ("Also add b.md, of 300 words", [FILE, LENGTH, HEADINGS]),
+        ("Also make deck.pdf, and use euros instead of dollars", [FILE, LENGTH, HEADINGS]),
+        ("It is too short", [FILE, {"min_words": 75}, HEADINGS]),
+        ("再详细一点", [FILE, {"min_words": 75}, HEADINGS]),
+        ("太长了", [FILE, {"max_words": 125}, HEADINGS]),
+        ("Make it 300 words", [FILE, HEADINGS]),
+        ("Rename Risks to Dangers", [FILE, LENGTH]),
         ("Give me a Word document instead", []),
         ("Delete a.md", []),
+        ("a.md 不用了", []),
     ],
 )
-def test_a_later_request_takes_back_what_it_contradicts(later, kept):
-    first = draw("Write a 100-word a.md with the headings Costs and Risks")
-    new = draw(later, earlier=[one.check for one in first])
-    assert [one.words for one in first if not is_outdated(one.check, later, new)] == kept
+def test_a_later_request_takes_back_only_what_it_contradicts(later, kept):
+    first = [one.check for one in draw("Write a 100-word a.md with the headings Costs and Risks")]
+    remains = [still_asked(check, later, draw(later, earlier=first)) for check in first]
+    assert [check.as_json() for check in remains if check] == [{"path": "a.md", **fields} for fields in kept]
+
+
+@pytest.mark.parametrize(
+    "request_",
+    [
+        "Write a word of thanks",
+        "Write an introduction to JSON for beginners",
+        "Write a blog post comparing Excel and CSV",
+        "Write a tutorial on saving tables as CSV.",
+        "Write a robots.txt explainer for marketers",
+        "Write a 300-word blog post and a 50-word tweet",
+    ],
+)
+def test_a_subject_is_no_deliverable_and_two_pieces_give_no_length(request_):
+    assert draw(request_) == []
 
 
 PIECES = [
