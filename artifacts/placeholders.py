@@ -50,5 +50,8 @@ def holds_only_placeholders(text: str, *, has_headings: bool) -> bool:
 
 
 def _says_unwritten(line: str) -> bool:
-    words = _WORDS.search(_LIST_NUMBER.sub("", fold(line[:MAX_LINE_CHARS])))
-    return bool(words and _UNWRITTEN.fullmatch(words[0]))
+    text = _LIST_NUMBER.sub("", fold(line[:MAX_LINE_CHARS]))
+    if (words := _WORDS.search(text)) and _UNWRITTEN.fullmatch(words[0]):
+        return True
+    sentences = [words[0] for words in map(_WORDS.search, re.split(r"[.!。]", text)) if words]
+    return bool(sentences) and all(_UNWRITTEN.fullmatch(sentence) for sentence in sentences)

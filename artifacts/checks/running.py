@@ -1,5 +1,6 @@
 """Running a check on files."""
 
+import math
 from collections.abc import Container, Iterable, Iterator
 from typing import Any, Protocol
 
@@ -14,6 +15,7 @@ from yaoyao.core.joining import clauses, quoted, unstopped
 from yaoyao.core.text import fold, one_line
 
 MAX_FAILURES_SHOWN = 8
+SCRAP_WORDS = 30
 
 
 class Surroundings(Protocol):
@@ -40,6 +42,7 @@ def _on_files(check: Check, glob: str, documents: Iterable[Document], surroundin
     failures = [document.problem for document in matching if document.problem]
     wanted = check.min_count or 1
     if check.any_file:
+        valid = _without_scraps(check, valid)
         failures_of = [_failures(check, [document], surroundings) for document in valid]
         valid = [document for document, own in zip(valid, failures_of, strict=True) if not own]
         failures = [] if len(valid) >= wanted else [*(one for own in failures_of for one in own), *failures]
@@ -54,6 +57,14 @@ def _on_files(check: Check, glob: str, documents: Iterable[Document], surroundin
         failures[MAX_FAILURES_SHOWN:] = [_("and {count} more").format(count=hidden)]
     detail = clauses(failures or _caveats(check, valid))
     return Outcome(passed=not failures, detail=detail, paths=[document.path for document in valid])
+
+
+def _without_scraps(check: Check, documents: list[Document]) -> list[Document]:
+    """Any scratch note is within an upper bound, so one that lies beside the real work must not meet it."""
+    if not (check.max_words or check.max_pages):
+        return documents
+    fewest = min(SCRAP_WORDS, check.min_words or (check.max_words or math.inf) / 4)
+    return [document for document in documents if document.word_count >= fewest] or documents
 
 
 def _failures(check: Check, documents: list[Document], surroundings: Surroundings) -> list[str]:
@@ -102,7 +113,10 @@ def _text_failures(check: Check, document: Document) -> Iterator[str]:
     if check.headings:
         sections = prose.sections(prose.with_headings_marked(text, document.artifact.suffix, check.headings))
         if missing := [heading for heading in check.headings if prose.title(heading) not in sections]:
-            yield _("{path} lacks the headings {headings}").format(path=path, headings=quoted(missing))
+            lacks = _("{path} lacks the headings {headings}").format(path=path, headings=quoted(missing))
+            # The title may be there in bold, or with more words, and its author then sees nothing missing.
+            is_near = document.artifact.suffix == ".md" and missing[0] in text
+            yield _("{lacks} (write it as “## {title}”)").format(lacks=lacks, title=missing[0]) if is_near else lacks
         if empty := [heading for heading in check.headings if sections.get(prose.title(heading)) is False]:
             yield _("{path} has nothing under {headings}").format(path=path, headings=quoted(empty))
 

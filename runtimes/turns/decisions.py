@@ -59,18 +59,24 @@ def _due_from_member(turn: Turn, assignment: Assignment, transcript: Transcript)
     if (assignment.attempts < 2 and not only_narrated) or turn.artifacts.exists():
         return None
     named = prompts.named_paths(assignment)
-
-    def act(answer: Any) -> Calls:
-        yield files.WriteFile, {"path": answer.file, "content": answer.content}
-
     # It has no tools here, so it is shown the files that it would replace.
     excerpts = prompts.excerpts(map(Document, turn.topic.tree.artifacts.filter(path__in=named).newest()))
-    picture = {**prompts.assignment_picture(assignment), "decision": "write"}
-    advice = resizing.advice(excerpts, assignment.criteria, has_tried=assignment.attempts > 2)
-    context = {**prompts.setting(turn), **picture, **advice}
+    resizes = list(resizing.needed(excerpts, assignment.criteria))
+    picture = {**prompts.assignment_picture(assignment), "decision": "write", "excerpts": excerpts, "resizes": resizes}
+    context = {**prompts.setting(turn), **picture}
     prompt = Prompt(instructions=prompts.render("decider", context), task=prompts.render("assignment", context))
-    shape = answers.shape("File", file=answers.one_of(named) if named else answers.file_name(), content=str)
-    return Decision("write", prompt, shape, act, prompts.seen_whole(excerpts))
+    return Decision("write", prompt, *_file(named, resizes), prompts.seen_whole(excerpts))
+
+
+def _file(paths: list[str], resizes: list[resizing.Resize]) -> tuple[type[BaseModel], Callable[[Any], Calls]]:
+    """With no `paths`, the model names the file."""
+    bound = resizing.bound_for(resizes, paths)
+
+    def act(answer: Any) -> Calls:
+        yield files.WriteFile, {"path": answer.file, "content": resizing.in_whole_sentences(answer.content, bound)}
+
+    name = answers.one_of(paths) if paths else answers.file_name()
+    return answers.shape("File", file=name, content=resizing.content_within(bound)), act
 
 
 def _due_opinion(turn: Turn, assignment: Assignment) -> Decision | None:
@@ -192,12 +198,9 @@ def _mend(turn: Turn, transcript: Transcript, picture: dict[str, Any]) -> Decisi
     writable = [path for path in dict.fromkeys(candidates) if path != PATCH_PATH and conversions.takes_text(path)]
     if not writable:
         return None
-
-    def act(answer: Any) -> Calls:
-        yield files.WriteFile, {"path": answer.file, "content": answer.content}
-
-    advice = resizing.advice(picture["excerpts"], [one.criterion for one in failing], has_tried=bool(tries))
-    context = {**prompts.setting(turn), **picture, **advice, "decision": "mend"}
+    resizes = list(resizing.needed(picture["excerpts"], [one.criterion for one in failing]))
+    context = {**prompts.setting(turn), **picture, "decision": "mend", "resizes": resizes}
     prompt = Prompt(instructions=prompts.render("decider", context), task=prompts.render("decision", context))
-    shape = answers.shape("File", file=answers.one_of(writable), content=str)
-    return Decision(f"mend-{len(tries) + 1}", prompt, shape, act, prompts.seen_whole(picture["excerpts"]))
+    return Decision(
+        f"mend-{len(tries) + 1}", prompt, *_file(writable, resizes), prompts.seen_whole(picture["excerpts"])
+    )

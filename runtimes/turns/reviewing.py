@@ -67,7 +67,9 @@ def fault(transcript: Transcript) -> str:
     results = [step for step in transcript.steps if isinstance(step, ToolResult)]
     refused = [one for one in results if one.call.name == SubmitReview.tool_name and not one.result["ok"]]
     if len(refused) >= MAX_REFUSED_SUBMISSIONS:
-        return _("The model's findings were refused. {why}").format(why=refused[-1].result["message"])
+        return _("The model's findings were refused, and it was told: “{why}”").format(
+            why=refused[-1].result["message"]
+        )
     if sum(not reply.decision for reply in transcript.replies) >= limits.max_review_calls:
         return str(limits.exceeded("max_review_calls", _("The model made too many calls without a finding")))
     return ""

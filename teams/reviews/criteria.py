@@ -126,7 +126,8 @@ def revised_by_person(current: Sequence[Criterion], drafts: Sequence[PersonsDraf
         raise Invalid(_("A goal needs at least one criterion."), field="criteria")
     revised = []
     for draft, old in zip(drafts, _counterparts(current, drafts), strict=True):
-        fields = _fields_of(draft)
+        has_old_label = old and old.kind == Kind.CHECK and draft.check and draft.is_worded_like(old)
+        fields = _fields_of(draft.model_copy(update={"text": ""}) if has_old_label else draft)
         if old and fields["kind"] == Kind.SENTENCE and not draft.check and draft.sign_off is None:
             fields["kind"] = old.kind if old.kind != Kind.CHECK else Kind.SENTENCE
         elif old and old.kind == Kind.REQUEST and not (draft.check or draft.sign_off):

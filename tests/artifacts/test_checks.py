@@ -45,7 +45,7 @@ def run(files, **check):
         ("# Costs\n## Detail\nHigh", {"headings": ["Costs"]}, ""),
         ("# Costs\n# Risks\nFew", {"headings": ["Costs", "Risks"]}, "has nothing under “Costs”"),
         ("# Costs\n## Detail\n", {"headings": ["Costs"]}, "has nothing under “Costs”"),
-        ("```\n# Costs\nHigh\n```", {"headings": ["Costs"]}, "lacks the headings “Costs”"),
+        ("```\n# Costs\nHigh\n```", {"headings": ["Costs"]}, "lacks the headings “Costs” (write it as “## Costs”)"),
         (" \n\u3000\n", {}, "is blank"),
     ],
 )

@@ -12,7 +12,7 @@ from tests.support.documents import document, zipped
 from tests.support.environments import PYTEST, environment_with
 from tests.support.model import REVIEWER, call, finish, write
 
-pytestmark = pytest.mark.usefixtures("bubblewrap")
+pytestmark = [pytest.mark.system, pytest.mark.usefixtures("bubblewrap")]
 
 BUG = "def total(prices):\n    return sum(prices[1:])\n"
 FIX = {"shop/cart.py": BUG.replace("prices[1:]", "prices")}

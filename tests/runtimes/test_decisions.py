@@ -1,7 +1,6 @@
 """A turn that owes a decision cannot end in prose."""
 
 import json
-import re
 
 import pytest
 
@@ -44,20 +43,20 @@ def test_a_lead_whose_file_fails_is_asked_for_it_again_with_each_failure(office,
     assert ("has 1 words" in first.task, "has 200 words" in second.task) == (True, True)
 
 
-def test_a_model_that_copies_a_text_which_is_too_long_is_then_shown_only_what_would_fit(office, model):
-    def copies(request):
-        shown = re.search(r'<file path="report.md">\n(.*?)\n</file>', request.task, re.DOTALL)[1]
-        return json.dumps({"file": "report.md", "content": shown}) if request.schema else "It is short enough"
+def test_a_model_that_copies_a_text_which_is_too_long_is_stopped_at_the_end_of_a_sentence(office, model):
+    text = " ".join(f"Fact {n} is that a pump can move heat too." for n in range(30))
 
-    model.will(
-        "Lead", write("report.md", " ".join(f"Fact {n} is that a pump can move heat too." for n in range(30)))
-    )
-    model.will("Lead", "It is short enough")
-    model.decides("Lead", copies, copies)
+    def copies(request):
+        return json.dumps(
+            {"file": "report.md", "content": text[: request.schema["properties"]["content"]["maxLength"]]}
+        )
+
+    model.will("Lead", write("report.md", text), "It is short enough")
+    model.decides("Lead", copies)
     office.deliver("Write a 100-word report.md")
-    assert office.outcome()["status"] == "completed"
-    first, second = (request.task for request in model.asked("Lead") if request.schema)
-    assert ("in 10 sentences" in first, "Fact 29" in first, "Fact 29" in second) == (True, True, False)
+    goal = office.outcome()
+    assert (goal["status"], office.read(goal["artifacts"][0])[-9:]) == ("completed", "heat too.")
+    assert "in 10 sentences" in model.asked("Lead")[-1].task
 
 
 def test_it_is_asked_no_more_after_three_tries(office, model):

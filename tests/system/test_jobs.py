@@ -8,6 +8,7 @@ from io import BytesIO
 from zipfile import ZipFile
 
 import openpyxl
+import pytest
 from PIL import Image
 
 from tests.support.environments import environment_with
@@ -23,6 +24,8 @@ def delivered(goal):
     return {file["path"]: file for file in goal["artifacts"]}
 
 
+@pytest.mark.system
+@pytest.mark.postgres_is_enough
 def test_research_on_the_web_with_a_change_halfway_and_one_after(office, model, site, configure):
     pages = {name: site.page(f"/{n}", name, f"每月 {price} 元") for n, (name, price) in enumerate(PRICES.items())}
     site.finds(*list(pages.values())[:5])
@@ -147,6 +150,8 @@ def test_a_feature_in_a_repository_is_sent_back_by_its_tests_and_delivered_as_a_
     assert (ran.returncode, "Ran 1 test" in ran.stderr) == (0, True)
 
 
+@pytest.mark.system
+@pytest.mark.postgres_is_enough
 def test_a_large_gbk_table_becomes_a_summary_and_a_chart(office, model, chinese_font):
     content, cents = sales(20 * 1024 * 1024)
     upload = office.upload("销售.csv", content)

@@ -6,6 +6,7 @@ import sys
 import threading
 from contextlib import contextmanager
 
+import pytest
 from django.db.transaction import Atomic
 
 from runtimes.bundled.actions import give_up
@@ -54,6 +55,8 @@ def noting_calls(called):
         threading.settrace(None)
 
 
+@pytest.mark.system
+@pytest.mark.postgres_is_enough
 def test_after_every_action_the_events_add_up_to_what_rest_shows(profile, model, loopback):
     importlib.import_module("runtimes.backends.model")  # Its libraries load slowly while calls are noted.
     actions, called = every_action(), set()

@@ -163,6 +163,8 @@ def test_another_topics_file_or_message_cannot_be_attached_or_quoted(office, out
     assert office.refused("POST", path, text="x", quote=outsider.say("secret")["id"])["code"] == "invalid"
 
 
+@pytest.mark.system
+@pytest.mark.postgres_is_enough
 def test_every_list_and_page_has_a_flat_query_count(profile, model, loopback):
     def deploy(task, files):
         writes = [write(f"{number}.md", "text") for number in range(files)]

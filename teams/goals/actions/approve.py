@@ -94,6 +94,9 @@ def awaits_a_person(goal: Goal) -> bool:
 
 def _lock_delivered(actor: Actor, goal_id: UUID, revision: int) -> Goal:
     goal = state.lock_goal(actor, goal_id)
+    if goal.status == Goal.Status.COMPLETED_WITHOUT_DELIVERABLE:
+        message = _("{reason} No approval overrules that. Edit the criteria, or request changes.")
+        raise state.GoalEnded(message.format(reason=goal.reason), status=goal.status)
     state.expect_open(goal, revision)
     if not goal.files().exists():
         raise NotComplete(_("There is no delivered file to confirm yet."))

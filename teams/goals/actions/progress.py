@@ -71,7 +71,8 @@ def turn_failed(turn: Turn, *, may_retry: bool) -> None:
         assignments.send_back(assignment, turn.error, may_retry=may_retry)
     elif turn.is_review:
         if not turn.concluded:
-            goal.change(review_problem=_("The review failed. {why}").format(why=turn.error))
+            problem = _("The review failed. {why} Continue tries it again, or read the files and approve them.")
+            goal.change(review_problem=problem.format(why=turn.error))
     elif goal.is_executing and not turn.concluded and not goal.live_turns().exists():
         # While other work runs, its end wakes the lead again, so one failure need not end the goal.
         state.halt(Actor.server(goal.workspace_id), goal, Halt.FAILED, headed(turn.agent.name, turn.error))

@@ -75,4 +75,5 @@ def _takes_back(sentence: Sentence, name: str) -> bool:
     before, found, after = fold(sentence.text).partition(fold(name))
     withdrawal = _ENDS_IN_A_WITHDRAWAL.search(before)
     is_withdrawn = withdrawal and not has("negating", sentence.before(withdrawal.start()))
-    return bool(found and (is_withdrawn or _STARTS_WITH_A_WITHDRAWAL.match(after)))
+    is_not_needed = before.endswith("no ") and re.match(r" (?:is )?(?:needed|necessary|required)", after)
+    return bool(found and (is_withdrawn or is_not_needed or _STARTS_WITH_A_WITHDRAWAL.match(after)))

@@ -118,7 +118,7 @@ def _stem_in(run: str) -> str:
     stem = _BEFORE_A_CHINESE_NAME.sub("", run)
     if (latin := _LATIN_END.search(stem)) and re.match("[A-Za-z]{3}", latin[0]):
         return latin[0]
-    return stem if len(stem) <= 12 and not re.search("[的把请给帮]", stem) else ""
+    return stem if len(stem) <= 12 and not re.search("[的把给帮]|(?<![申邀])请(?!假)", stem) else ""
 
 
 def _formats(text: str) -> Iterator[_Mention]:

@@ -222,3 +222,17 @@ def test_a_lead_cannot_shed_the_checks_of_accepted_work_by_cancelling_it(office,
     assert office.outcome()["status"] == "waiting_approval"
     office.post(f"approvals/{office.all('approvals')[0]['id']}/answer", decision="allow")
     assert office.outcome()["status"] == "completed"
+
+
+def test_the_label_of_a_bare_check_follows_the_check(office, shown):
+    drawn = shown["criteria"][2]
+    edit(office, "Write memo.md", {"id": drawn["id"], "text": drawn["text"], "check": {"path": "note.md"}})
+    goal = office.outcome()
+    assert goal["criteria"][1]["text"] == "note.md: exists"
+
+
+def test_approving_files_that_failed_their_checks_names_the_ways_on(office, model):
+    model.will("Lead", write("memo.md", "Price: 100"))
+    office.deliver("Report", checked("note.md"))
+    refusal = office.refused("POST", f"{office.goal_path}/approve", expected_revision=office.outcome()["revision"])
+    assert refusal["message"].endswith("Edit the criteria, or request changes.")

@@ -162,6 +162,7 @@ HEADINGS = {"headings": ["Costs", "Risks"]}
         ("Rename Risks to Dangers", [FILE, LENGTH]),
         ("Give me a Word document instead", []),
         ("Delete a.md", []),
+        ("Just tell me, no a.md needed", []),
         ("a.md 不用了", []),
     ],
 )

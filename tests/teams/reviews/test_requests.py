@@ -1,9 +1,12 @@
 """The request binds, and what is delivered is what counts."""
 
+from contextlib import suppress
+
 import pytest
 
 from runtimes.turns.sweep import sweep
 from teams.goals.actions import judging
+from teams.goals.models import Goal
 from tests.support.documents import zipped
 from tests.support.model import assign, call, checked, finish, meanwhile, write
 
@@ -52,6 +55,22 @@ def test_code_refuses_what_the_request_rules_out_whatever_the_reviewer_would_say
     office.deliver(request_)
     goal = office.outcome()
     assert (goal["status"], goal["reason"]) == ("completed_without_deliverable", reason)
+
+
+@pytest.mark.parametrize(
+    ("files", "failure"),
+    [
+        ({"memo.md": "# Costs\n" + "word " * 200, "scratch.txt": "My notes"}, "memo.md has 201 words"),
+        ({"memo.md": "# Costs\n" + "TODO write this later. " * 10}, "holds only a placeholder"),
+        ({"memo.md": "**Costs**\n\nThey are low."}, "write it as “## Costs”"),
+        ({"memo.md": "# Costs\n" + "word " * 60, "notes.md": "word " * 900}, None),
+    ],
+)
+def test_the_work_itself_must_meet_the_checks_when_the_request_names_no_file(office, model, files, failure):
+    model.will("Lead", [write(*file) for file in files.items()])
+    office.deliver("Write a memo, at most 100 words, with the heading Costs")
+    goal = office.outcome()
+    assert failure in goal["reason"] if failure else goal["status"] == "completed"
 
 
 def test_a_later_request_that_the_lead_reads_and_ignores_is_not_completed(office, model):
@@ -176,3 +195,18 @@ def test_an_inspection_that_keeps_raising_fails_the_goal_with_the_cause(office, 
         sweep()
     goal = office.goal()
     assert (goal["status"], len(tries), "The parser broke" in goal["reason"]) == (status, 3, status == "failed")
+
+
+def test_so_does_one_that_keeps_killing_its_worker(office, model, monkeypatch):
+    def dying(goal):
+        Goal.objects.update(inspection_lease=None)  # As if its lease had run out since.
+        raise SystemExit
+
+    monkeypatch.setattr(judging, "inspect_goal", dying)
+    model.will("Lead", write("a.md", "Text"))
+    office.deliver()
+    for _life in range(12):
+        with suppress(SystemExit):
+            office.work()
+        sweep()
+    assert (office.goal()["status"], "The process ended each time" in office.goal()["reason"]) == ("failed", True)

@@ -270,6 +270,15 @@ def test_a_small_model_is_asked_about_one_criterion_at_a_time_and_chooses_its_qu
     assert [bool(request.schema) for request in model.asked(REVIEWER)] == [False, True, True]
 
 
+def test_a_small_model_is_shown_the_upload_that_the_work_was_made_from(office, model):
+    office.upload("source.txt", "Sales fell in May")
+    model.will("Lead", HAND_IN)
+    model.always(REVIEWER, "Looks fine")
+    office.deliver()
+    office.work()
+    assert "Sales fell in May" in next(request.task for request in model.asked(REVIEWER) if request.schema)
+
+
 def test_a_small_model_can_read_on_through_a_long_file(office, model):
     model.will("Lead", [write("report.md", f"{'Some words. ' * 600}The end is here."), finish()])
     model.always(REVIEWER, "Hm")
