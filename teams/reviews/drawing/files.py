@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from artifacts.checks import EVERY_FILE, Check
 from artifacts.documents import SOURCE_SUFFIXES
-from teams.reviews.drawing.text import FORMATS, WORDS, Drawn, Sentence, has, last
+from teams.reviews.drawing.text import FORMATS, MAX_MENTIONS, WORDS, Drawn, Sentence, has, last
 from yaoyao.core.text import fold
 
 NAME = re.compile(rf"(?<![\w./-])[\w./-]{{1,120}}?\.(?:{WORDS['suffix']})(?![0-9_/-]|\.[a-z])", re.IGNORECASE)
@@ -71,9 +71,11 @@ def asked_for(sentences: Sequence[Sentence], uploads: Collection[str]) -> list[D
     in_a_project = any("/" in path for path in uploads)
     about_a_program = False
     found: list[Drawn] = []
+    room = MAX_MENTIONS
     for sentence in sentences:
         previous: _Mention | None = None
-        for mention in sorted([*_names(sentence.text), *_formats(sentence.text)], key=lambda one: one.start):
+        for mention in sorted([*_names(sentence.text), *_formats(sentence.text)], key=lambda one: one.start)[:room]:
+            room -= 1
             is_code = mention.suffix in SOURCE_SUFFIXES
             # Once a program has been asked for, a data file may be what that program is to write.
             about_a_program |= has("program", sentence.text[: mention.start])
@@ -97,7 +99,8 @@ def target_of(targets: Sequence[Drawn], sentence: Sentence, at: int, suffixes: C
         return fitting[0].check
     if targets and not fitting:
         return None
-    in_the_clause = [one for one in fitting if one.words and one.words in sentence.clause_at(at)]
+    clause = sentence.clause_at(at)
+    in_the_clause = [one for one in fitting if one.words and one.words in clause]
     return in_the_clause[0].check if len(in_the_clause) == 1 else Check(path=EVERY_FILE, any_file=True)
 
 

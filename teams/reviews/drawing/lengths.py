@@ -3,11 +3,12 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from artifacts.checks import Check, pages
 from artifacts.tables.reading import SUFFIXES as TABLE_SUFFIXES
 from teams.reviews.drawing.files import NAME, target_of
-from teams.reviews.drawing.text import WORDS, Drawn, Sentence, has, last, pattern, sentences_of
+from teams.reviews.drawing.text import MAX_MENTIONS, WORDS, Drawn, Sentence, has, last, pattern, sentences_of
 
 LEEWAY = 0.25
 """A bare length allows this much either way."""
@@ -60,17 +61,16 @@ _IS_NO_LENGTH = re.compile(
 
 def asked_for(sentences: Sequence[Sentence], targets: Sequence[Drawn]) -> Iterator[Drawn]:
     found: dict[tuple[str, str], list[Drawn]] = {}
-    for sentence in sentences:
+    for sentence, length in _mentions(sentences):
         earlier = " ".join(one.text for one in sentences[max(0, sentence.number - 3) : sentence.number])
-        for length in _LENGTH.finditer(sentence.text):
-            unit = next(name for name in _SUFFIXES if length[name])
-            at = length.start() + len(length[0]) - len(length[0].lstrip())
-            target = target_of(targets, sentence, at, _SUFFIXES[unit])
-            if not (target and _is_of_the_whole(sentence, length, at, earlier)) or (unit == "rows" and not targets):
-                continue
-            if bounds := _bounds(length, unit):
-                drawn = Drawn(target.model_copy(update=bounds), length[0].strip())
-                found.setdefault((target.path or "", unit), []).append(drawn)
+        unit = next(name for name in _SUFFIXES if length[name])
+        at = length.start() + len(length[0]) - len(length[0].lstrip())
+        target = target_of(targets, sentence, at, _SUFFIXES[unit])
+        if not (target and _is_of_the_whole(sentence, length, at, earlier)) or (unit == "rows" and not targets):
+            continue
+        if bounds := _bounds(length, unit):
+            drawn = Drawn(target.model_copy(update=bounds), length[0].strip())
+            found.setdefault((target.path or "", unit), []).append(drawn)
     for same in found.values():
         # "At least 100 and at most 200" agree. Two lengths that differ must be about different things.
         given = [name for one in same for name in one.check.as_json() if name.startswith(("min_", "max_"))]
@@ -91,12 +91,15 @@ def still_asked(check: Check, request: str) -> Check | None:
 
 def _new_lengths(request: str) -> Iterator[re.Match[str]]:
     """Those that are not a complaint's, as in "It has only 50 words"."""
-    for sentence in sentences_of(request):
-        for length in _LENGTH.finditer(sentence.text):
-            before = sentence.before(length.start())
-            is_a_count = not length["words"] or _value(length["first"]) >= FEWEST_WORDS
-            if is_a_count and not (_OF_THE_MATERIAL.search(before) or has("part", before) or has("only", before)):
-                yield length
+    for sentence, length in _mentions(sentences_of(request)):
+        before = sentence.before(length.start())
+        is_a_count = not length["words"] or _value(length["first"]) >= FEWEST_WORDS
+        if is_a_count and not (_OF_THE_MATERIAL.search(before) or has("part", before) or has("only", before)):
+            yield length
+
+
+def _mentions(sentences: Sequence[Sentence]) -> Iterator[tuple[Sentence, re.Match[str]]]:
+    return islice(((one, length) for one in sentences for length in _LENGTH.finditer(one.text)), MAX_MENTIONS)
 
 
 def _is_of_the_whole(sentence: Sentence, length: re.Match[str], at: int, earlier: str) -> bool:

@@ -1,11 +1,11 @@
 """The sections that a request names."""
 
 import re
-from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice, takewhile
 
 from teams.reviews.drawing.files import NAME, target_of
-from teams.reviews.drawing.text import Drawn, Sentence, has
+from teams.reviews.drawing.text import MAX_MENTIONS, Drawn, Sentence, has
 
 MAX_SECTIONS = 20
 MAX_WORDS, MAX_CHINESE_CHARS = 4, 10
@@ -43,16 +43,16 @@ def asked_for(sentences: Sequence[Sentence], targets: Sequence[Drawn]) -> Iterat
     # A form's sections are meant to be empty.
     if any(has("form", sentence.text) for sentence in sentences):
         return
-    for sentence in sentences:
-        for at, words, titles in _lists_in(sentence, sentences[sentence.number + 1 :]):
-            target = target_of(targets, sentence, at, _SUFFIXES)
-            is_asked = sentence.is_certain_at(at) and not has("withdrawing", sentence.before(at))
-            is_of_the_material = re.search(r"\b(?:from|in|of|summari[sz]e|read) the\s*$", sentence.before(at), re.I)
-            if target and is_asked and not is_of_the_material and 0 < len(titles) <= MAX_SECTIONS:
-                yield Drawn(target.model_copy(update={"headings": titles}), words)
+    lists = ((one, *found) for one in sentences for found in _lists_in(one, islice(sentences, one.number + 1, None)))
+    for sentence, at, words, titles in islice(lists, MAX_MENTIONS):
+        target = target_of(targets, sentence, at, _SUFFIXES)
+        is_asked = sentence.is_certain_at(at) and not has("withdrawing", sentence.before(at))
+        is_of_the_material = re.search(r"\b(?:from|in|of|summari[sz]e|read) the\s*$", sentence.before(at), re.I)
+        if target and is_asked and not is_of_the_material and 0 < len(titles) <= MAX_SECTIONS:
+            yield Drawn(target.model_copy(update={"headings": titles}), words)
 
 
-def _lists_in(sentence: Sentence, later: Sequence[Sentence]) -> Iterator[tuple[int, str, list[str]]]:
+def _lists_in(sentence: Sentence, later: Iterable[Sentence]) -> Iterator[tuple[int, str, list[str]]]:
     """Each with where it starts, its words, and its titles."""
     text = sentence.text
     if _ANNOUNCES_A_LIST.search(text):

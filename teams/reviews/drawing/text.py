@@ -10,6 +10,8 @@ from importlib.resources import files
 from artifacts.checks import Check
 
 MAX_SENTENCE_CHARS = 1000
+MAX_MENTIONS = 40
+"""Of files, of lengths and of sections. A text with more is pasted material, and each is slow to weigh."""
 
 
 def _any_of(entries: list[str]) -> str:
