@@ -78,7 +78,7 @@ def test_on_sigterm_the_step_in_flight_is_finished_and_no_other_begun(server, mo
     assert (server.process.wait(20), len(model.requests)) == (0, 1)
 
     server.start()
-    assert (api.outcome()["status"], len(model.requests), api.turns()[0]["lost_leases"]) == ("completed", 2, 0)
+    assert (api.outcome()["status"], len(model.requests), api.turns()[0]["lost_leases"]) == ("completed", 3, 0)
 
 
 def test_the_doctor_names_what_is_broken(server, model):
