@@ -47,6 +47,8 @@ def pytest_collection_modifyitems(items):
     seen = set()
     for item in items:
         needs = set(item.fixturenames)
+        if item.path.parent.name == "outside":  # These start programs and servers of their own.
+            item.add_marker("system")
         if needs & {"new_server", "postgres", "hermes"}:
             item.add_marker("system")
         elif needs & {"db", "transactional_db"} and item.function not in seen:

@@ -98,6 +98,7 @@ def test_a_turn_that_keeps_killing_its_worker_fails(office):
     assert "YAOYAO_MAX_LOST_LEASES" in office.replies()[0]["detail"]
 
 
+@pytest.mark.system
 @pytest.mark.parametrize("moment", ["before", "after"])
 @pytest.mark.parametrize("point", range(15))
 def test_a_crash_at_any_step_repeats_and_loses_nothing(office, model, monkeypatch, point, moment):
