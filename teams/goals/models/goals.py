@@ -1,7 +1,5 @@
 from collections.abc import Iterable
 from decimal import Decimal
-from functools import cached_property
-from typing import Any
 from uuid import UUID
 
 from django.db import models
@@ -11,78 +9,19 @@ from django.utils.translation import gettext_lazy as _
 from artifacts.models import Artifact, ArtifactQuerySet
 from teams.budgets import Budget, Spending
 from teams.goals import judge
+from teams.goals.models.assignments import Assignment
+from teams.goals.models.judged import Judged
 from teams.models import Topic, Turn
 from teams.models.chats import InChatQuerySet
 from teams.models.turns import TurnQuerySet
 from teams.models.usage import Metered, Usage, usage_by_agent
 from teams.reviews.findings import Finding, findings
 from teams.reviews.inspections import Inspection, digest_of
-from teams.reviews.models import Criterion
 from yaoyao.accounts.models import Workspace
-from yaoyao.agents.models import Agent
-from yaoyao.core.db import Record
 from yaoyao.core.limits import limits
-from yaoyao.core.prepared import insert, prepared, update
-from yaoyao.core.shapes import Shape
+from yaoyao.core.prepared import prepared
 
 FROM_MEMORY = _("This team cannot reach the web, so its work comes from the model's memory and the topic's files.")
-
-
-class Judged(models.Model):
-    """Work that has criteria. Their last inspection is JSON, read here as a typed value."""
-
-    stored_inspection = models.JSONField(_("last inspection"), null=True, blank=True)
-
-    class Meta:
-        abstract = True
-
-    def refresh_from_db(self, *arguments: Any, **options: Any) -> None:
-        vars(self).pop("criteria", None)
-        super().refresh_from_db(*arguments, **options)
-
-    @cached_property
-    def criteria(self) -> list[Criterion]:
-        prefetched = getattr(self, "_prefetched_objects_cache", {}).get("criterion_set")
-        return _criteria_of(type(self), self.pk) if prefetched is None else list(prefetched)
-
-    def save_criteria(self, criteria: list[Criterion]) -> None:
-        """Make these its rows. One that was changed keeps its id, and loses its evidence."""
-        stored = {one.id: one.written_at for one in self.criteria}
-        if gone := stored.keys() - {one.id for one in criteria if stored.get(one.id) == one.written_at}:
-            Criterion.objects.filter(id__in=gone).delete()
-        for position, criterion in enumerate(criteria):
-            if criterion.id in gone or criterion.id not in stored:
-                criterion.position = position
-                setattr(criterion, str(self._meta.model_name), self)
-                insert(criterion)
-            elif criterion.position != position:
-                criterion.change(position=position)
-        self.criteria = criteria
-        if self.stored_inspection:
-            self.stored_inspection = None
-            update(self, ["stored_inspection"])
-
-    @property
-    def inspection(self) -> Inspection | None:
-        return Inspection.model_validate(self.stored_inspection) if self.stored_inspection else None
-
-    @inspection.setter
-    def inspection(self, inspection: Inspection | None) -> None:
-        self.stored_inspection = inspection.as_json() if inspection else None
-
-    @property
-    def findings(self) -> list[Finding]:
-        return self.findings_in(self.inspection)
-
-    def findings_in(self, inspection: Inspection | None) -> list[Finding]:
-        return findings(self.criteria, inspection)
-
-
-class Opinion(Shape):
-    """What Sub Agile's tester or reviewer makes of the work."""
-
-    passed: bool
-    findings: str
 
 
 class Goal(Judged, Metered):
@@ -248,7 +187,7 @@ class Goal(Judged, Metered):
         """The kind, state and assignment of each of its live turns."""
         return _under_way(self.id)
 
-    def outline(self) -> list["Assignment"]:
+    def outline(self) -> list[Assignment]:
         """Its assignments, with little more than their titles and statuses read."""
         return _outline(self.id)
 
@@ -286,168 +225,6 @@ class Goal(Judged, Metered):
         return self.counted_versions().working_copy()
 
 
-class Assignment(Judged, Record):
-    PATH_TO_TEAM = "goal__topic__team__"
-
-    class Status(models.TextChoices):
-        PENDING = "pending", _("Pending")
-        RUNNING = "running", _("Running")
-        REVIEW = "review", _("In review")
-        ACCEPTED = "accepted", _("Accepted")
-        BLOCKED = "blocked", _("Blocked")
-        FAILED = "failed", _("Failed")
-        CANCELLING = "cancelling", _("Stopping")
-        CANCELLED = "cancelled", _("Cancelled")
-
-    class Phase(models.TextChoices):
-        REQUIREMENTS = "requirements", _("Requirements")
-        DESIGN = "design", _("Design")
-        DEVELOPMENT = "development", _("Development")
-        TESTING = "testing", _("Testing")
-        REVIEW = "review", _("Review")
-
-    SETTLED = (Status.ACCEPTED, Status.CANCELLED)
-    FOR_THE_LEAD = (Status.REVIEW, Status.BLOCKED, Status.FAILED)
-
-    goal = models.ForeignKey(Goal, models.CASCADE, related_name="assignments", verbose_name=_("goal"))
-    agent = models.ForeignKey(Agent, models.RESTRICT, related_name="+", verbose_name=_("agent"))
-    title = models.CharField(_("title"), max_length=120)
-    brief = models.TextField(_("brief"))
-    phase = models.CharField(_("phase"), max_length=12, choices=Phase, blank=True)
-    """A phase works on the goal's files as a whole, and its conductor decides on it instead of a lead."""
-    depends_on = models.ManyToManyField(
-        "self", symmetrical=False, related_name="dependants", blank=True, verbose_name=_("depends on")
-    )
-    given_at = models.DateTimeField(default=timezone.now)
-    """When it was last given or changed."""
-    restarted_at = models.DateTimeField(null=True, blank=True)
-    """When a person last had it done again."""
-
-    status = models.CharField(_("status"), max_length=12, choices=Status, default=Status.PENDING)
-    reason = models.TextField(_("reason"), blank=True)
-    history = models.JSONField(_("history"), default=list, blank=True)
-    attempts = models.PositiveSmallIntegerField(_("attempts"), default=0)
-    summary = models.TextField(_("summary"), blank=True)
-    """The member's last words on it."""
-    notes = models.TextField(_("notes"), blank=True)
-    """What the next attempt must mend."""
-    stored_opinion = models.JSONField(null=True, blank=True)
-    accepted_by = models.CharField(max_length=8, blank=True)
-    is_news = models.BooleanField(default=False)
-    """The lead has yet to see its latest outcome."""
-    interrupted = models.BooleanField(default=False)
-    """It was cancelled along with its goal, and starts again with it."""
-
-    objects = InChatQuerySet.as_manager()
-
-    class Meta:
-        verbose_name = _("assignment")
-        verbose_name_plural = _("assignments")
-        ordering = ["created_at"]
-
-    def __str__(self) -> str:
-        return self.title
-
-    def files(self) -> ArtifactQuerySet:
-        """The newest version of each path that its present owner wrote for it; for a phase, with the goal's."""
-        return (self._if_accepted().filter(turn__goal=self.goal_id) if self.phase else self._versions()).newest()
-
-    def tree(self) -> ArtifactQuerySet:
-        """The topic's files as they would be delivered if this were accepted."""
-        return self._if_accepted().working_copy()
-
-    @property
-    def gives_opinion(self) -> bool:
-        return self.phase in {self.Phase.TESTING, self.Phase.REVIEW}
-
-    @property
-    def only_reads(self) -> bool:
-        return self.phase == self.Phase.REVIEW
-
-    @property
-    def opinion(self) -> Opinion | None:
-        return Opinion.model_validate(self.stored_opinion) if self.stored_opinion else None
-
-    def has_new_work(self) -> bool:
-        """Whether its owner has written anything for it, since any restart."""
-        return self._versions().filter(created_at__gte=self.restarted_at or self.created_at).exists()
-
-    def _if_accepted(self) -> ArtifactQuerySet:
-        return self.goal.counted_versions(models.Q(turn__assignment=self, turn__agent=self.agent_id))
-
-    def _versions(self) -> ArtifactQuerySet:
-        return Artifact.objects.filter(turn__assignment=self.id, turn__agent=self.agent_id)
-
-    def own_files(self) -> list[Artifact]:
-        """As `files`, in a list."""
-        return list(self.files()) if self.phase else _own_files(self.id, self.agent_id)
-
-    def dependencies(self) -> list["Assignment"]:
-        return _dependencies(self.id)
-
-    def dependency_ids(self) -> list[UUID]:
-        is_prefetched = "depends_on" in getattr(self, "_prefetched_objects_cache", ())
-        return [one.id for one in self.depends_on.all()] if is_prefetched else _dependency_ids(self.id)
-
-    def brief_facts(self) -> dict[str, Any]:
-        return {"id": str(self.id), "title": self.title, "status": self.status}
-
-
-class Verdict(Record):
-    """A ruling on finished work. It pins the revision and the file versions, which its downloads use."""
-
-    goal = models.ForeignKey(Goal, models.CASCADE, related_name="verdicts", verbose_name=_("goal"))
-    generation = models.PositiveIntegerField(_("generation"))
-    revision = models.PositiveIntegerField(_("revision"))
-    status = models.CharField(_("status"), max_length=32, choices=Goal.Status)
-    reason = models.TextField(_("reason"))
-    result = models.TextField(_("result"), blank=True)
-    criteria = models.JSONField(_("criteria"))
-    notes = models.JSONField(_("notes"), default=list, blank=True)
-    artifacts = models.ManyToManyField(Artifact, related_name="+", verbose_name=_("files"))
-
-    class Meta:
-        verbose_name = _("verdict")
-        verbose_name_plural = _("verdicts")
-        ordering = ["created_at"]
-
-    def __str__(self) -> str:
-        return f"{self.status}, generation {self.generation}"
-
-
-class CommandResult(models.Model):
-    """How a check's command ran on certain file versions, so that it runs once however often it is asked about."""
-
-    goal = models.ForeignKey(Goal, models.CASCADE, related_name="command_results", db_index=False)
-    key = models.CharField(max_length=64)
-    run = models.JSONField(default=dict)
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["goal", "key"], name="one_result_per_run")]
-
-    def __str__(self) -> str:
-        return self.key
-
-
-class VerdictCount(Record):
-    """For the metrics, whose counts must not fall when a topic is deleted."""
-
-    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+", db_index=False)
-    status = models.CharField(max_length=40)
-    count = models.PositiveBigIntegerField(default=0)
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["workspace", "status"], name="one_count_per_status")]
-
-    def __str__(self) -> str:
-        return f"{self.count} {self.status}"
-
-
-@prepared
-def _criteria_of(kind: type[Judged], work_id: UUID) -> models.QuerySet[Criterion]:
-    return Criterion.objects.filter(**{str(kind._meta.model_name): work_id})
-
-
 @prepared
 def _under_way(goal_id: UUID) -> models.QuerySet[Turn, tuple[str, str, UUID | None]]:
     return Goal(id=goal_id).live_turns().values_list("kind", "state", "assignment")
@@ -456,18 +233,3 @@ def _under_way(goal_id: UUID) -> models.QuerySet[Turn, tuple[str, str, UUID | No
 @prepared
 def _outline(goal_id: UUID) -> models.QuerySet[Assignment]:
     return Assignment.objects.filter(goal=goal_id).only("goal", "title", "status", "is_news")
-
-
-@prepared
-def _own_files(assignment_id: UUID, agent_id: UUID) -> ArtifactQuerySet:
-    return Assignment(id=assignment_id, agent_id=agent_id).files()
-
-
-@prepared
-def _dependencies(assignment_id: UUID) -> models.QuerySet[Assignment]:
-    return Assignment.objects.filter(dependants=assignment_id)
-
-
-@prepared
-def _dependency_ids(assignment_id: UUID) -> models.QuerySet[Assignment, UUID]:
-    return Assignment.objects.filter(dependants=assignment_id).values_list("id", flat=True)
