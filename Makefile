@@ -62,6 +62,7 @@ bench: .venv/.dev hermes
 	$(BIN)/python -m benchmarks.callbacks
 	$(BIN)/python -m benchmarks.acp_turn
 	$(BIN)/python -m benchmarks.long_topic
+	$(BIN)/python -m benchmarks.neighbours
 
 chaos: .venv/.dev
 	$(BIN)/python -m benchmarks.chaos cluster $(ARGS)

@@ -1,6 +1,7 @@
 """Adding versions to a tree. The topic's actions lock and authorise, then call these."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterable, Mapping
+from typing import Any
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -45,7 +46,9 @@ def current_version(tree: Tree, path: str) -> Artifact:
     return artifact
 
 
-def add_version(actor: Actor, tree: Tree, path: str, blob: Blob | None, *, seen: Container[str] = ()) -> Artifact:
+def add_version(
+    actor: Actor, tree: Tree, path: str, blob: Blob | None, *, seen: Container[str] = (), **fields: Any
+) -> Artifact:
     """Write the blob at the path; no blob deletes it. An agent replaces only its own versions, or ones it has seen."""
     if blob and actor.turn_id and path.startswith(f"{PATCH_PATH}/"):
         raise BadPath(_("{path} is the name of the server's patch, and cannot be a folder.").format(path=PATCH_PATH))
@@ -62,25 +65,31 @@ def add_version(actor: Actor, tree: Tree, path: str, blob: Blob | None, *, seen:
     elif blob and (last.sha256, last.turn_id, last.author_id) == (blob.sha256, actor.turn_id, actor.id):
         return last
 
-    artifact = insert(_version(actor, tree, path, blob, last))
-    _announce(actor, artifact)
+    artifact = insert(_version(actor, tree, path, blob, last, **fields))
+    log.record(actor, "artifact.created", _as_event(artifact), tree.audience)
     return artifact
 
 
-def add_uploads(actor: Actor, tree: Tree, files: Mapping[str, Blob]) -> None:
-    """As `add_version` for each, in a few queries. A file that is already there as it is stays one version."""
-    last = {artifact.path: artifact for artifact in tree.artifacts.order_by("version")}
-    present = {path for path, artifact in last.items() if not artifact.deleted} | files.keys()
+def expect_room(tree: Tree, paths: Iterable[str]) -> None:
+    """Refuse these new files if the tree could not hold them all."""
+    present = {*tree.artifacts.newest().values_list("path", flat=True), *paths}
     limits.enforce("max_topic_files", len(present), _("Too many files in the topic"))
     if clashes := present & {folder for path in present for folder in _folders_of(path)}:
         raise FileAndFolder(path=min(clashes))
+
+
+def add_uploads(actor: Actor, tree: Tree, files: Mapping[str, Blob]) -> None:
+    """As `add_version` for each, in a few queries. Call `expect_room` first.
+
+    A file that is already there as it is stays one version.
+    """
+    last = {artifact.path: artifact for artifact in tree.artifacts.filter(path__in=files).order_by("version")}
     versions = [
         _version(actor, tree, path, blob, last.get(path))
         for path, blob in files.items()
         if not (path in last and last[path].is_upload and last[path].sha256 == blob.sha256)
     ]
-    for artifact in Artifact.objects.bulk_create(versions):
-        _announce(actor, artifact)
+    log.record_many(actor, "artifact.created", map(_as_event, Artifact.objects.bulk_create(versions)), tree.audience)
 
 
 def _expect_a_free_place(tree: Tree, path: str, known: list[str]) -> None:
@@ -95,7 +104,7 @@ def _folders_of(path: str) -> list[str]:
     return [path[:at] for at, char in enumerate(path) if char == "/"]
 
 
-def _version(actor: Actor, tree: Tree, path: str, blob: Blob | None, last: Artifact | None) -> Artifact:
+def _version(actor: Actor, tree: Tree, path: str, blob: Blob | None, last: Artifact | None, **fields: Any) -> Artifact:
     return Artifact(
         tree=tree,
         path=path,
@@ -106,12 +115,12 @@ def _version(actor: Actor, tree: Tree, path: str, blob: Blob | None, last: Artif
         author_id=actor.id,
         author_name=actor.name,
         turn_id=actor.turn_id,
+        **fields,
     )
 
 
-def _announce(actor: Actor, artifact: Artifact) -> None:
-    data = {**represent(ArtifactSerializer, artifact), "topic": artifact.tree_id}
-    log.record(actor, "artifact.created", data, artifact.tree.audience)
+def _as_event(artifact: Artifact) -> dict[str, Any]:
+    return {**represent(ArtifactSerializer, artifact), "topic": artifact.tree_id}
 
 
 @prepared

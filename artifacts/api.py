@@ -1,9 +1,10 @@
 from uuid import UUID
 
+from django.core.files import File
 from django.http import FileResponse
 from django.utils.translation import gettext as _
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.mixins import RetrieveModelMixin
@@ -14,6 +15,9 @@ from artifacts.documents import Document
 from artifacts.models import Artifact
 from artifacts.serializers import ArtifactSerializer
 from artifacts.storage import open_blob
+from runtimes.turns.erasing import erase_steps
+from teams.actions.uploads import discard_draft
+from teams.goals.actions.erasing import delete_file
 from yaoyao.core.errors import NotFound
 from yaoyao.core.limits import limits
 from yaoyao.web.downloads import streamed
@@ -34,7 +38,7 @@ class Artifacts(RetrieveModelMixin, Endpoint):
     def content(self, request: Request, id: UUID) -> FileResponse:
         artifact = self._with_content()
         # Under its own type, an agent's script or style sheet could be loaded as if it were ours.
-        return streamed(request._request, open_blob(artifact.sha256), artifact.name, "application/octet-stream")
+        return streamed(request._request, _open_stored(artifact), artifact.name, "application/octet-stream")
 
     @extend_schema(responses=TextSerializer)
     @action(detail=True)
@@ -46,8 +50,24 @@ class Artifacts(RetrieveModelMixin, Endpoint):
         )
         return Response({"text": text[:most], "is_cut": len(text) > most})
 
+    @extend_schema(
+        parameters=[OpenApiParameter("draft", bool, description="Leave the file alone if it has been sent.")]
+    )
+    def destroy(self, request: Request, id: UUID) -> Response:
+        """Delete a draft of yours, or every version of this file, for good."""
+        if not discard_draft(self.actor, id) and request.query_params.get("draft") != "true":
+            delete_file(self.actor, id, erase_steps)
+        return Response(status=204)
+
     def _with_content(self) -> Artifact:
         artifact: Artifact = self.get_object()
         if artifact.deleted:
             raise NotFound(_("This version records a deletion, so it has no content."))
         return artifact
+
+
+def _open_stored(artifact: Artifact) -> File:
+    try:
+        return open_blob(artifact.sha256)
+    except FileNotFoundError:
+        raise NotFound(_("{path} is missing from the server's storage").format(path=artifact.path)) from None

@@ -1,45 +1,69 @@
 """A zip, taken in as a tree of files."""
 
+import re
 import stat
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import BytesIO
 from typing import IO
 from zipfile import ZipFile, ZipInfo
 
-from django.core.files.base import ContentFile
+from django.core.files import File
 from django.utils.translation import gettext as _
 
 from artifacts import paths
 from artifacts.formats import opening
-from artifacts.formats.zips import open_zip
-from artifacts.ignores import hidden_among, is_ignore_file
-from artifacts.storage import Blob, store
+from artifacts.formats.zips import expect_safe_to_read
+from artifacts.ignores import ALREADY_FILTERED, hidden_among, is_ignore_file, tracked_in
 from yaoyao.core.errors import Invalid
 from yaoyao.core.limits import limits
 from yaoyao.core.text import decode, one_line
 
 _NAME_IS_UTF8 = 0x800
+_GIT_INDEX = ".git/index"
+# `git archive`, and so every download from a code host, puts the commit's id into the zip's comment.
+_HOLDS_ONLY_TRACKED_FILES = re.compile(rb"[0-9a-f]{40}|[0-9a-f]{64}|" + ALREADY_FILTERED)
 
 
-@dataclass(frozen=True)
-class Unpacked:
-    files: dict[str, Blob]
-    skipped: int
-    """Ignored files, and links."""
+class ZippedTree:
+    """The files that a zip brings into a topic. Opening it checks them all, and stores none."""
+
+    def __init__(self, name: str, file: IO[bytes]) -> None:
+        with opening(name, "a zip"):
+            self.name, self.archive = name, ZipFile(file)
+            everything = _entries(name, self.archive)
+            ignored = self._ignored(everything)
+            self.entries = {
+                path: entry
+                for path, entry in everything.items()
+                if not (stat.S_ISLNK(entry.external_attr >> 16) or path in ignored)
+            }
+            self.skipped = len(everything) - len(self.entries)
+            limits.enforce("max_topic_files", len(self.entries), _("Too many files in {name}").format(name=name))
+            expect_safe_to_read(name, self.archive, self.entries.values())
+        for path, entry in self.entries.items():
+            limits.enforce("max_artifact_bytes", entry.file_size, _("Too many bytes in {path}").format(path=path))
+
+    @contextmanager
+    def open(self, path: str) -> Iterator[File]:
+        with self.archive.open(self.entries[path]) as content:
+            file = File(content)
+            file.size = self.entries[path].file_size
+            yield file
+
+    def _ignored(self, entries: dict[str, ZipInfo]) -> set[str]:
+        """As in git, a .gitignore does not hide a file that the repository tracks."""
+        if _HOLDS_ONLY_TRACKED_FILES.fullmatch(self.archive.comment):
+            return {path for path in entries if ".git" in path.split("/")}
+        rules = {path: entry for path, entry in entries.items() if is_ignore_file(path) and ".git/" not in path}
+        index = [entries[_GIT_INDEX]] if _GIT_INDEX in entries else []
+        expect_safe_to_read(self.name, self.archive, [*rules.values(), *index])
+        ignored = hidden_among(entries, {path: self.archive.read(entry) for path, entry in rules.items()})
+        return ignored - tracked_in(BytesIO(self.archive.read(index[0]))) if index else ignored
 
 
-def unpack(name: str, file: IO[bytes]) -> Unpacked:
-    with opening(name, "a zip"):
-        archive = open_zip(name, file)
-        entries = _entries(name, archive)
-        hidden = hidden_among(entries, {path: archive.read(entries[path]) for path in entries if is_ignore_file(path)})
-        wanted = {
-            path: entry
-            for path, entry in entries.items()
-            if not (stat.S_ISLNK(entry.external_attr >> 16) or path in hidden)
-        }
-        limits.enforce("max_topic_files", len(wanted), _("Too many files in {name}").format(name=name))
-        files = {path: store(ContentFile(archive.read(entry))) for path, entry in wanted.items()}
-    return Unpacked(files, len(entries) - len(files))
+def is_zip(name: str) -> bool:
+    return name.lower().endswith(".zip")
 
 
 def _entries(name: str, archive: ZipFile) -> dict[str, ZipInfo]:

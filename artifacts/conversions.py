@@ -14,6 +14,10 @@ from yaoyao.core.text import storable
 
 _DATE = re.compile(r"(?:19|2\d)\d\d-\d\d-\d\d")
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}(?:,\d{3}){1,3}(?:\.\d{1,3})?")
+# Which separator a spreadsheet goes by depends on its reader's country, so any of these may end a cell.
+_CELL_ENDS = r",;\t\r\n"
+# A sign begins a formula too, unless only a number, a range or a short unit follows it.
+_FORMULA = re.compile(r"\s*(?:[=@]|[+-](?![-\d\s.,:%$€£¥()]*(?:(?<=\d)[eE][+-]?\d+|(?<=[\d ])[^\W\d_]{1,4}|°[CF]?)?$))")
 _STARTS_A_FORMULA = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -26,10 +30,29 @@ def from_text(path: str, text: str, picture_at: Callable[[str], bytes]) -> bytes
         case ".xlsx":
             text = tidy(text)
             return from_rows(path, (list(map(_typed, row)) for row in split_rows(path, text, separator_of(text))))
+        case ".csv" | ".tsv":
+            text = without_formulas(path, text)
         case suffix if suffix in BINARY_SUFFIXES:
             message = _("Text would not open as {suffix}. Write Markdown to .docx or .md, and CSV to .xlsx or .csv.")
             raise NotText(message.format(suffix=suffix))
     return storable(text).encode()
+
+
+def without_formulas(path: str, text: str, before: str = "") -> str:
+    """A table with an apostrophe before each cell that a spreadsheet would run. Those that it had `before` stay."""
+    if suffix_of(path) not in {".csv", ".tsv"}:
+        return text
+    cells = re.compile(rf'(?:^\ufeff?|(?<=[{_CELL_ENDS}])) *(?:"((?:[^"]|"")*)"?|([^{_CELL_ENDS}]*))')
+    known = {cell[0] for cell in cells.finditer(before)}
+
+    def inert(cell: re.Match[str]) -> str:
+        group = 1 if cell[1] is not None else 2
+        if cell[0] in known or not _FORMULA.match(cell[group]):
+            return cell[0]
+        at = cell.start(group) - cell.start()
+        return f"{cell[0][:at]}'{cell[0][at:]}"
+
+    return cells.sub(inert, text)
 
 
 def takes_text(path: str) -> bool:

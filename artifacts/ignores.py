@@ -1,14 +1,17 @@
 """Which files of a tree its .gitignore files leave out."""
 
 from collections.abc import Collection, Mapping
-from functools import cache
+from functools import cache, partial
 from pathlib import PurePosixPath
+from typing import BinaryIO
 
 from pathspec import GitIgnoreSpec
 
 from yaoyao.core.isolation import isolated, start_clock
 
 NAME = ".gitignore"
+ALREADY_FILTERED = b"ignored files left out"
+"""The comment of a zip that is to be imported whole."""
 # fmt: off
 ALWAYS = frozenset({
     ".DS_Store", ".git", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".venv", "__MACOSX", "__pycache__",
@@ -20,7 +23,7 @@ ALWAYS = frozenset({
 class Ignores:
     def __init__(self, files: Mapping[str, bytes]) -> None:
         self.specs: dict[PurePosixPath, GitIgnoreSpec] = {}
-        self._hides_itself = cache(self._hides_itself)  # type: ignore[method-assign]
+        self._hides_folder = cache(partial(self.hides, is_folder=True))
         for path, content in files.items():
             self.add(path, content)
 
@@ -30,8 +33,8 @@ class Ignores:
 
     def hides(self, path: str, *, is_folder: bool = False) -> bool:
         """As in git, the nearest .gitignore wins, and nothing comes back out of an ignored folder."""
-        whole = PurePosixPath(path)
-        return any(self._hides_itself(part, is_folder or part != whole) for part in [*whole.parents[:-1], whole])
+        folder = path.rstrip("/").rpartition("/")[0]
+        return (bool(folder) and self._hides_folder(folder)) or self._hides_itself(PurePosixPath(path), is_folder)
 
     def _hides_itself(self, path: PurePosixPath, is_folder: bool) -> bool:
         for folder in path.parents:
@@ -47,6 +50,17 @@ def hidden_among(paths: Collection[str], ignore_files: Mapping[str, bytes]) -> s
     if paths and ignore_files:
         return isolated(_hidden_in_time, list(paths), ignore_files)
     return set(filter(Ignores({}).hides, paths))
+
+
+def tracked_in(git_index: BinaryIO) -> set[str]:
+    """The paths in a repository's index. One that cannot be read tracks nothing."""
+    from dulwich.index import read_index
+
+    try:
+        paths = {entry.name.decode(errors="replace") for entry in read_index(git_index)}
+    except Exception:
+        return set()
+    return {path for path in paths if ".git" not in path.split("/")}
 
 
 def is_ignore_file(path: str) -> bool:

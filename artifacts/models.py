@@ -16,6 +16,7 @@ class Tree(Record):
 
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+")
     private_to = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, null=True, blank=True, related_name="+")
+    is_being_deleted = models.BooleanField(default=False)
 
     @property
     def audience(self) -> str:
@@ -25,7 +26,7 @@ class Tree(Record):
 class ArtifactQuerySet(models.QuerySet["Artifact"]):
     def visible_to(self, actor: Actor) -> Self:
         shared = models.Q(tree__private_to=None) | models.Q(tree__private_to=actor.user_id)
-        return self.filter(shared, tree__workspace_id=actor.workspace_id)
+        return self.filter(shared, tree__workspace_id=actor.workspace_id, tree__is_being_deleted=False)
 
     def uploads(self) -> Self:
         return self.filter(turn=None).exclude(author_id="")
@@ -85,6 +86,19 @@ class Artifact(Record):
     @property
     def is_upload(self) -> bool:
         return self.turn_id is None and bool(self.author_id)
+
+
+class DraftFile(Record):
+    """A file attached to a message that is not sent yet. It is no part of the tree, and only its owner knows of it."""
+
+    tree = models.ForeignKey(Tree, models.CASCADE, related_name="drafts")
+    owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
+    path = models.CharField(max_length=255)
+    sha256 = models.CharField(max_length=64)
+    size_bytes = models.PositiveBigIntegerField()
+
+    def __str__(self) -> str:
+        return self.path
 
 
 class SearchText(models.Model):

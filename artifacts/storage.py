@@ -1,32 +1,43 @@
 """File contents, stored under their hash."""
 
+import errno
 import hashlib
 import json
 import logging
+import os
 import re
 import time
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 
+from django.core.cache import cache
 from django.core.files import File
 from django.core.files.base import ContentFile
 from django.core.files.storage import FileSystemStorage, default_storage
 from django.utils import timezone
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
 
+from artifacts.models import Artifact
 from yaoyao.core import datadir
 from yaoyao.core.limits import limits
+from yaoyao.core.outages import StorageUnavailable, ridden_out
 
 logger = logging.getLogger(__name__)
 
 GRACE = timedelta(hours=6)
 """How long bytes that no row names are kept: they are stored before their row is, and a backup may yet read them."""
+REUSE_SECONDS = 600
+"""How long it may take from storing bytes to committing the row that names them."""
 OWNERS = "owners"
 """The folder in which each database that uses this storage leaves its mark: a list of orphans, and since when."""
 
+_MISSING = gettext_lazy("The server's files folder is missing. An admin must mount it, or correct YAOYAO_FILES.")
+_NOT_WRITABLE = gettext_lazy("The server may not write to its files folder. An admin must give it that permission.")
+_NOT_READABLE = gettext_lazy("The server may not read its files folder. An admin must give it that permission.")
 _OURS = re.compile(r"[0-9a-f]{2}/([0-9a-f]{64}|\w+\.part)")
 
 
@@ -47,7 +58,7 @@ def store(content: File) -> Blob:
     """Do this before the transaction that names the blob, so that no row points at missing bytes."""
     limits.enforce("max_artifact_bytes", content.size, _("Too many bytes in the file"))
     blob = Blob.of(content)
-    if not _is_safe_to_name(blob.sha256):
+    if stored(blob.sha256) is None:
         put(blob.sha256, content)
     return blob
 
@@ -57,7 +68,30 @@ def put(sha256: str, content: File) -> None:
 
 
 def stored(sha256: str) -> Blob | None:
-    return Blob(sha256, default_storage.size(name_of(sha256))) if _is_safe_to_name(sha256) else None
+    """The blob, if it is there. The caller is about to name it in a row, so `remove` leaves it alone."""
+    if not _is_safe_to_name(sha256):
+        return None
+    with ridden_out("The note of a reused file"):
+        cache.set(_reuse_key(sha256), timezone.now(), REUSE_SECONDS)
+    return Blob(sha256, default_storage.size(name_of(sha256)))
+
+
+def remove(last_named: Mapping[str, datetime], still_named: Container[str], owner: str) -> None:
+    """Remove the bytes of deleted rows now. `last_named` has the time of the newest such row for each hash.
+
+    Bytes that someone has stored again since then may be about to get a row, and are left to `remove_orphans`.
+    """
+    if other_marks(owner):
+        return
+    for sha256, named_at in last_named.items():
+        if cache.get(_reuse_key(sha256), named_at) <= named_at:
+            cache.delete(_reuse_key(sha256))
+            if sha256 not in still_named:
+                default_storage.delete(name_of(sha256))
+
+
+def _reuse_key(sha256: str) -> str:
+    return f"reused:{sha256}"
 
 
 def open_blob(sha256: str) -> File:
@@ -98,6 +132,20 @@ def other_marks(owner: str) -> list[str]:
     return [f"{OWNERS}/{name}" for name in marks if name != owner and not name.endswith(".part")]
 
 
+def make_folder() -> None:
+    """Only while there are no files. After that, a missing folder is an unmounted volume or a mistyped setting."""
+    if isinstance(default_storage, DurableStorage) and not Artifact.objects.exists():
+        Path(default_storage.location).mkdir(parents=True, exist_ok=True)
+
+
+def expect_usable() -> None:
+    """Raise an outage if files could not be stored now."""
+    if isinstance(default_storage, DurableStorage):
+        default_storage.expect_usable()
+    else:
+        default_storage.exists(OWNERS)
+
+
 def name_of(sha256: str) -> str:
     return f"{sha256[:2]}/{sha256}"
 
@@ -117,10 +165,34 @@ class DurableStorage(FileSystemStorage):
     def get_available_name(self, name: str, max_length: int | None = None) -> str:
         return name
 
+    def expect_usable(self) -> None:
+        self._expect_present()
+        if not os.access(self.location, os.W_OK, effective_ids=True):
+            raise StorageUnavailable(_NOT_WRITABLE)
+
+    def _expect_present(self) -> None:
+        if not Path(self.location).is_dir():
+            raise StorageUnavailable(_MISSING)
+
+    def _open(self, name: str, mode: str = "rb") -> File:
+        try:
+            return super()._open(name, mode)  # type: ignore[misc, no-any-return]
+        except (FileNotFoundError, NotADirectoryError):
+            self._expect_present()
+            raise
+        except PermissionError as error:
+            raise StorageUnavailable(_NOT_READABLE) from error
+
     def _save(self, name: str, content: File) -> str:
+        self._expect_present()
         target = Path(self.path(name))
-        if not target.parent.exists():
-            target.parent.mkdir(parents=True, exist_ok=True)
-            datadir.sync_folder(target.parent.parent)
-        datadir.write_whole(target, content.chunks())
+        try:
+            if not target.parent.exists():
+                target.parent.mkdir(exist_ok=True)
+                datadir.sync_folder(target.parent.parent)
+            datadir.write_whole(target, content.chunks())
+        except OSError as error:
+            if error.errno in {errno.EACCES, errno.EPERM, errno.EROFS}:
+                raise StorageUnavailable(_NOT_WRITABLE) from error
+            raise
         return name

@@ -7,6 +7,7 @@ from artifacts import previews
 from artifacts.documents import CANNOT_READ, Document
 from artifacts.models import Artifact
 from artifacts.storage import open_blob
+from teams.goals.actions.erasing import may_delete
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import find
 from yaoyao.core.errors import NotFound
@@ -30,7 +31,7 @@ def preview(request: HttpRequest, actor: Actor, artifact_id: UUID) -> HttpRespon
     except CANNOT_READ as refusal:
         shown = {"problem": refusal}
     context = {"file": file, "views": views, "view": view, "versions": versions[:MAX_VERSIONS_LISTED], **shown}
-    return render(request, "files/preview.html", context)
+    return render(request, "files/preview.html", {**context, "may_delete": may_delete(actor, file)})
 
 
 @page

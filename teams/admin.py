@@ -8,6 +8,7 @@ from teams.actions import teams
 from teams.goals.actions.authority import change_team
 from teams.models import Approval, Fetch, Message, MonthlyUsage, Team, Topic, Turn
 from teams.models.usage import COUNTERS
+from yaoyao.core.db import with_ids
 from yaoyao.web.admin import BY_WORKSPACE, ActionAdmin, ReadOnlyAdmin, acting
 
 
@@ -27,13 +28,12 @@ class TeamAdmin(ActionAdmin):
 
     def save_model(self, request: HttpRequest, obj: Team, form: Any, change: bool) -> None:
         actor = acting(request, obj.workspace_id)
-        members = [agent.id for agent in form.cleaned_data["members"]]
-        fields: dict[str, Any] = {"name": obj.name, "rules": obj.rules, "members": members, "lead": obj.lead_id}
-        obj.pk = (
-            change_team(actor, obj.id, archived=obj.archived, **fields)
-            if change
-            else teams.create_team(actor, **fields)
-        ).pk
+        if change:
+            change_team(actor, obj.id, **with_ids(form.changes))
+        else:
+            fields = with_ids(form.cleaned_data)
+            del fields["workspace"]
+            obj.pk = teams.create_team(actor, **fields).pk
 
 
 @admin.register(Topic)

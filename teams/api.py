@@ -1,11 +1,10 @@
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 from uuid import UUID
 
 import django_filters as filters
 from django.http import FileResponse
 from django.utils import timezone
-from django.utils.translation import gettext as _
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -15,15 +14,12 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from artifacts import archives
-from artifacts.models import Artifact
+from artifacts.models import Artifact, DraftFile
 from artifacts.serializers import ArtifactSerializer
-from artifacts.storage import store
 from runtimes.turns.activity import rounds_of
 from runtimes.turns.waits import waits_in
 from teams import presets
-from teams.actions import teams
-from teams.actions.files import upload_file
+from teams.actions import teams, uploads
 from teams.actions.reading import mark_read
 from teams.export import export
 from teams.goals.actions import chat, topics
@@ -38,8 +34,8 @@ from teams.serializers import (
     TurnSerializer,
     UsageSerializer,
 )
+from yaoyao.core.actors import Actor
 from yaoyao.core.db import find, represent
-from yaoyao.core.limits import limits
 from yaoyao.web.downloads import file_name, streamed
 from yaoyao.web.rest import Body, Endpoint
 
@@ -89,6 +85,10 @@ class MessageBody(Body):
 
 class UploadBody(Body):
     file = serializers.FileField(allow_empty_file=True)
+    draft = serializers.BooleanField(
+        required=False,
+        help_text="Keep it to yourself, as version 0, until a message or a goal has it as an attachment.",
+    )
 
 
 class UploadSerializer(ArtifactSerializer):
@@ -183,7 +183,9 @@ class TeamTopics(ListModelMixin, Endpoint):
     filterset_fields = ["title", "archived"]
 
     def restrict(self, everything: Any) -> Any:
-        return everything.filter(team=find(Team.objects.visible_to(self.actor), self.kwargs["team_id"]))
+        return everything.visible_to(self.actor).filter(
+            team=find(Team.objects.visible_to(self.actor), self.kwargs["team_id"])
+        )
 
     @extend_schema(request=TopicBody)
     def create(self, request: Request, team_id: UUID) -> Response:
@@ -251,7 +253,9 @@ class TopicMessages(InTopic):
     @extend_schema(request=MessageBody)
     def create(self, request: Request, topic_id: UUID) -> Response:
         body = self.body(MessageBody)
-        return self.respond(lambda: chat.send_message(self.actor, topic_id, **body), status=201)
+        send = partial(chat.send_message, self.actor, topic_id, **body)
+        uploads.import_drafted_zips(self.actor, topic_id, body.get("attachments", []), send)
+        return self.respond(send, status=201)
 
 
 class TopicFiles(InTopic):
@@ -268,16 +272,29 @@ class TopicFiles(InTopic):
     @extend_schema(request=UploadBody, responses={201: UploadSerializer})
     def create(self, request: Request, topic_id: UUID) -> Response:
         """A zip is also unpacked into the topic, as the baseline of any patch."""
-        topic, file = self.topic, self.body(UploadBody)["file"]
-        limits.enforce("max_upload_bytes", file.size, _("Too many bytes in the upload"))
-        tree = archives.unpack(file.name, file) if file.name.lower().endswith(".zip") else archives.Unpacked({}, 0)
-        blob = store(file)
+        topic, body = self.topic, self.body(UploadBody)
+        upload = uploads.receive(topic, body["file"])
+        is_draft, zipped = body.get("draft"), upload.contents
+        arguments = [body["file"].name, upload.blob.sha256, *(["draft"] if is_draft else [])]
+        if first := self.replayed(201, arguments):
+            return first
+        if zipped and not is_draft:
+            uploads.import_zip(self.actor, topic.id, zipped)
 
-        def upload() -> dict[str, Any]:
-            artifact = upload_file(self.actor, topic.id, file.name, blob, tree.files)
-            return {**represent(ArtifactSerializer, artifact), "imported": len(tree.files), "skipped": tree.skipped}
+        def add() -> dict[str, Any]:
+            if is_draft:
+                file = _as_a_version(uploads.add_draft(self.actor, topic.id, upload.path, upload.blob), self.actor)
+            else:
+                file = uploads.upload_file(self.actor, topic.id, upload.path, upload.blob)
+            counts = {"imported": len(zipped.entries) if zipped else 0, "skipped": zipped.skipped if zipped else 0}
+            return {**represent(ArtifactSerializer, file), **counts}
 
-        return self.respond(upload, UploadSerializer, status=201, arguments=[file.name, blob.sha256])
+        return self.respond(add, UploadSerializer, status=201, arguments=arguments)
+
+
+def _as_a_version(draft: DraftFile, owner: Actor) -> Artifact:
+    fields = {name: getattr(draft, name) for name in ("id", "path", "sha256", "size_bytes", "created_at")}
+    return Artifact(version=0, author_id=owner.id, author_name=owner.name, **fields)
 
 
 class TopicTurns(InTopic):

@@ -2,13 +2,16 @@ from decimal import Decimal
 from typing import Any
 
 from django import forms
+from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
 from yaoyao.agents.models import Agent
 from yaoyao.core.actors import Actor
+from yaoyao.core.db import with_ids
+from yaoyao.web.forms import MergingForm
 
 
-class TeamForm(forms.Form):
+class TeamForm(MergingForm, forms.Form):
     name = forms.CharField(label=_("Name"), max_length=100)
     members = forms.ModelMultipleChoiceField(
         Agent.objects.none(), label=_("Members"), widget=forms.CheckboxSelectMultiple
@@ -28,15 +31,30 @@ class TeamForm(forms.Form):
 
     def __init__(self, actor: Actor, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        # An archived member is listed too, or saving would drop it.
+        listed = Q(archived=False) | Q(id__in=[agent.id for agent in self.initial.get("members", [])])
         for name in ("members", "lead"):
-            self.fields[name].queryset = Agent.objects.visible_to(actor).filter(archived=False)  # type: ignore[attr-defined]
+            field: Any = self.fields[name]
+            field.queryset = Agent.objects.visible_to(actor).filter(listed)
+            field.label_from_instance = _label
+
+    def arguments(self) -> dict[str, Any]:
+        """For the action. The lead is always a member."""
+        given = with_ids(self.cleaned_data)
+        members = list(dict.fromkeys([given["lead"], *given["members"]]))
+        changes = with_ids(self.changes) if self.initial else given
+        return {**changes, "members": members} if changes.keys() & {"members", "lead"} else changes
+
+
+def _label(agent: Agent) -> str:
+    return _("{name} (archived)").format(name=agent.name) if agent.archived else agent.name
 
 
 class TopicForm(forms.Form):
     title = forms.CharField(label=_("Title"), max_length=120, widget=forms.TextInput({"autofocus": True}))
 
 
-class BudgetForm(forms.Form):
+class BudgetForm(MergingForm, forms.Form):
     tokens = forms.IntegerField(label=_("Tokens a month"), required=False, min_value=1, max_value=10**15)
     cost_usd = forms.DecimalField(
         label=_("US dollars a month"), required=False, min_value=Decimal("0.0001"), max_digits=12, decimal_places=4

@@ -186,6 +186,13 @@ def shared_folder():
 
 
 @pytest.fixture
+def drop_box(shared_folder):
+    """A folder that a trusted program can write to, as whichever user it runs."""
+    shared_folder.chmod(0o777)
+    return shared_folder
+
+
+@pytest.fixture
 def limit(monkeypatch):
     def set_limits(**values):
         for name, value in values.items():

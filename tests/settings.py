@@ -17,7 +17,7 @@ atexit.register(shutil.rmtree, os.environ["YAOYAO_DATA_DIR"], ignore_errors=True
 
 from yaoyao import services  # noqa: E402
 from yaoyao.settings import *  # noqa: E402, F403
-from yaoyao.settings import DATA_DIR, DATABASES  # noqa: E402
+from yaoyao.settings import DATA_DIR, DATABASES, MEDIA_ROOT  # noqa: E402
 
 if url := os.environ.get("TEST_DATABASE_URL"):
     DATABASES["default"] = services.postgres(url)
@@ -27,3 +27,4 @@ else:
     # Only the servers that tests start are killed. Here, it would only cost time.
     DATABASES["default"]["OPTIONS"]["init_command"] = "PRAGMA journal_mode=WAL; PRAGMA synchronous=OFF"
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+MEDIA_ROOT.mkdir()

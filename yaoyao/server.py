@@ -37,11 +37,11 @@ def folder_to_itself() -> Iterator[None]:
 
 
 @contextmanager
-def serving(settings_module: str = SETTINGS) -> Iterator[None]:
+def serving(settings_module: str = SETTINGS, *, announce: bool = False) -> Iterator[None]:
     """What a web server needs before it starts."""
     load_django(settings_module)
     with nullcontext() if settings.SCALED_OUT else _alone():
-        set_up_django(settings_module)
+        set_up_django(settings_module, announce=announce)
         yield
 
 

@@ -25,7 +25,8 @@ def sqlite(path: Path) -> dict[str, Any]:
         # A deferred transaction that turns into a write fails at once when another writer is active.
         "transaction_mode": "IMMEDIATE",
         "timeout": 30,
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+        # Without secure_delete, what was deleted for good would stay in the file's free pages.
+        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
     }
     return {"ENGINE": "yaoyao.core.sqlite", "NAME": path, "OPTIONS": options}
 
@@ -50,7 +51,7 @@ def postgres(url: str) -> dict[str, Any]:
         "pool": {
             "connection_class": WatchfulConnection,
             "min_size": 1,
-            "max_size": limits.max_running_turns + SPARE_CONNECTIONS,
+            "max_size": limits.max_running_turns + limits.max_spare_turns + SPARE_CONNECTIONS,
             "timeout": 0.3,
             "reconnect_timeout": 1,
         },

@@ -1,4 +1,5 @@
 import os
+import ssl
 from ipaddress import ip_network
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -79,6 +80,8 @@ CONTENT_SECURITY_POLICY = {
 # Django
 
 INSTALLED_APPS = [
+    # Before Django's own, so that its `changepassword` is the one that runs.
+    "yaoyao.accounts",
     "django.contrib.admin",
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -93,7 +96,6 @@ INSTALLED_APPS = [
     "drf_spectacular_sidecar",
     "rest_framework",
     "yaoyao.events",
-    "yaoyao.accounts",
     "yaoyao.agents",
     "artifacts",
     "teams",
@@ -116,6 +118,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "csp.middleware.CSPMiddleware",
     "yaoyao.web.middleware.RefusalMiddleware",
+    "yaoyao.web.bodies.BodyLimitMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.locale.LocaleMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -219,6 +222,9 @@ if SCALED_OUT:
         "CONFIG": {"hosts": [{"address": REDIS_URL, **_redis}], "prefix": f"yaoyao{_redis_database}"},
     }
     CELERY_BROKER_URL = REDIS_URL
+    if REDIS_URL.startswith("rediss:"):
+        # Unlike the other two clients, Celery's would accept any certificate.
+        CELERY_BROKER_USE_SSL = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
     # Leases take the place of redelivery, and the sweep that of a sender's retries.
     CELERY_BROKER_TRANSPORT_OPTIONS = {**_redis, "ack_emulation": False, "max_retries": 0}
 else:

@@ -2,8 +2,10 @@
 
 import gc
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from urllib.parse import urlsplit
 
 import django
 from django.apps import apps
@@ -19,6 +21,10 @@ SETTINGS = "yaoyao.settings"
 MIGRATION_LOCK = 0x79616F79616F
 
 
+class NoInstallation(Conflict):
+    message = "There is no Yaoyao installation in {place}. Give this command the same variables as the server."
+
+
 def load_django(settings_module: str = SETTINGS) -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = settings_module
     # Imports and the ORM make objects far more quickly than the collector's default expects.
@@ -27,12 +33,38 @@ def load_django(settings_module: str = SETTINGS) -> None:
         django.setup()
 
 
-def set_up_django(settings_module: str = SETTINGS) -> None:
-    """Load the apps, and bring the database up to date."""
+def set_up_django(settings_module: str = SETTINGS, *, announce: bool = False) -> None:
+    """Load the apps, and bring the database up to date. `announce` says so if that makes a new installation."""
     load_django(settings_module)
     with one_at_a_time():
         if pending_migrations():
+            if announce and is_empty():
+                advice = "If you meant an existing one, check YAOYAO_DATA_DIR and DATABASE_URL."
+                print(f"Making a new installation in {where()}. {advice}", file=sys.stderr, flush=True)
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+    from artifacts import storage
+
+    storage.make_folder()
+
+
+def load_installation() -> None:
+    """For a command that needs an existing installation, and must make none."""
+    if datadir.holds_an_installation():
+        load_django()
+        if not is_empty():
+            return
+    raise NoInstallation(place=where())
+
+
+def is_empty() -> bool:
+    return not connection.introspection.table_names()
+
+
+def where() -> str:
+    database = urlsplit(os.environ.get("DATABASE_URL", "").strip()).path.lstrip("/")
+    return (
+        f"the database {database}, with the data folder {datadir.location()}" if database else str(datadir.location())
+    )
 
 
 def pending_migrations() -> list[str]:

@@ -1,6 +1,7 @@
 from django.contrib import admin
 from django.contrib.auth.views import LogoutView
 from django.urls import include, path
+from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularJSONAPIView
 from rest_framework.routers import SimpleRouter
 
@@ -72,7 +73,6 @@ urlpatterns = [
     path("service-worker.js", installing.service_worker, name="service-worker"),
     path("offline", installing.offline, name="offline"),
     path("models", agents.profiles, name="profiles"),
-    path("models/reviewer", agents.choose_reviewer, name="reviewer"),
     path("models/new", agents.edit_profile, name="new-profile"),
     path("models/<uuid:profile_id>", agents.edit_profile, name="profile"),
     path("models/new/program", agents.edit_profile, {"kind": "acp"}, name="new-program"),
@@ -107,6 +107,8 @@ urlpatterns = [
     path("criteria", goals.draft_criteria, name="draft-criteria"),
     path("files/<uuid:artifact_id>", artifacts.preview, name="preview"),
     path("files/<uuid:artifact_id>/embedded", artifacts.embedded, name="embedded"),
+    # Django's own form would end no token, and write nothing to the audit trail.
+    path("admin/password_change/", RedirectView.as_view(url="/account#password")),
     path("admin/", admin.site.urls),
     path("api/schema", SpectacularJSONAPIView.as_view(), name="schema"),
     path("api/docs", schema.docs, name="api-docs"),

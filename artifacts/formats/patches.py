@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import re
+import shlex
 import zlib
 from collections.abc import Iterator
 from io import BytesIO
@@ -57,6 +58,11 @@ def verify(path: str, text: str) -> None:
                     raise Unreadable(message.format(path=path, n=number))
     if not has_change:
         raise Unreadable(_("{path} is not a patch that changes anything").format(path=path))
+
+
+def apply_command(patch: str) -> str:
+    """In a repository's subfolder, a bare `git apply` would skip every file and say nothing."""
+    return f'git apply --directory="$(git rev-parse --show-prefix 2>/dev/null)" {shlex.quote(patch)}'
 
 
 def touched(text: str) -> set[str]:

@@ -1,4 +1,5 @@
 import re
+from collections.abc import Collection
 from copy import copy
 from functools import partial
 from io import BytesIO
@@ -17,11 +18,15 @@ _TIMES = re.compile(rb"<(dcterms:(?:created|modified))\b.*?</\1>")
 def open_zip(path: str, file: IO[bytes]) -> ZipFile:
     """An archive whose entries are safe to read whole."""
     archive = ZipFile(file)
-    unpacked = sum(entry.file_size for entry in archive.infolist())
-    limits.enforce("max_unpacked_bytes", unpacked, _("{path} unpacks to too many bytes").format(path=path))
-    for entry in archive.infolist():
-        _expect_its_declared_size(archive, entry)
+    expect_safe_to_read(path, archive, archive.infolist())
     return archive
+
+
+def expect_safe_to_read(path: str, archive: ZipFile, entries: Collection[ZipInfo]) -> None:
+    unpacked = sum(entry.file_size for entry in entries)
+    limits.enforce("max_unpacked_bytes", unpacked, _("{path} unpacks to too many bytes").format(path=path))
+    for entry in entries:
+        _expect_its_declared_size(archive, entry)
 
 
 def _expect_its_declared_size(archive: ZipFile, entry: ZipInfo) -> None:

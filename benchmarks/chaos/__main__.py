@@ -54,7 +54,7 @@ def run(kind: str, goals: int, faults: int, dice: Random, folder: Path) -> bool:
         }
         with SETUPS[kind](folder, dice, variables) as setup:
             (profile,) = setup.admin.all("profiles")
-            allowed = {"name": "shop", "url": f"{shop}/mcp", "permissions": {"order": "allow"}}
+            allowed = {"name": "shop", "url": f"{shop}/mcp", "permissions": {"order": "allow"}, "for_everyone": True}
             setup.admin.post(f"profiles/{profile['id']}/tool-servers", **allowed)
             people = [Person(setup.url, setup.admin, f"person{number}") for number in range(PEOPLE)]
             began = time.monotonic()

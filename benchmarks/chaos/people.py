@@ -13,7 +13,6 @@ from websockets.exceptions import WebSocketException
 from websockets.sync.client import connect
 
 from benchmarks.chaos.jobs import Job
-from tests.support.rest import PASSWORD
 from tests.support.server import Remote
 
 PATIENCE_SECONDS = 180
@@ -33,8 +32,7 @@ class Acknowledged:
 
 class Person(Remote):
     def __init__(self, url: str, admin: Remote, name: str) -> None:
-        invitation = admin.post("invitations")["link"].rpartition("/")[2]
-        token = admin.post("auth/sign-up", username=name, password=PASSWORD, invitation=invitation)["token"]
+        token = admin.invite(name)
         self.statuses: Counter[int] = Counter()
         self.slowest_refusal = 0.0
         self.acknowledged: list[Acknowledged] = []

@@ -10,7 +10,7 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from artifacts.actions import add_uploads, add_version
+from artifacts.actions import add_uploads, add_version, expect_room
 from artifacts.storage import Blob
 from runtimes.bundled import crew
 from runtimes.bundled.models import Job
@@ -19,15 +19,17 @@ from runtimes.protocol.events import StatusChanged
 from runtimes.protocol.plans import Answer, Create
 from runtimes.turns import prompts
 from teams.actions import questions
+from teams.actions.uploads import FILES_IMPORTED_AT_ONCE
 from teams.goals.actions import chat, start, state
 from teams.goals.actions.advance import advance
 from teams.goals.models import Goal
-from teams.models import Approval, Turn
+from teams.models import Approval, Team, Topic, Turn
 from teams.reviews import criteria as rules
 from teams.reviews.models import Criterion
 from yaoyao.accounts.access import lock
 from yaoyao.accounts.models import Workspace
 from yaoyao.core.actors import Actor
+from yaoyao.core.batches import in_batches
 from yaoyao.core.db import as_id, find
 from yaoyao.core.errors import Invalid
 
@@ -50,14 +52,28 @@ def accept_plan(kind: str, request: Create) -> Job:
     return job
 
 
-@transaction.atomic
 def set_up(job_id: UUID, attachments: Mapping[str, Blob], earlier: Mapping[str, Blob]) -> None:
+    """A repository's files go in by batches. After a crash, this goes on where it was."""
+    with transaction.atomic():
+        job, manager = _lock(job_id)
+        if job.has_ended or job.goal_id:
+            return
+        topic = (Team.objects.filter(workspace=job.workspace_id).first() or crew.form(job)).default_topic
+    assert topic
+    expect_room(topic.tree, attachments)
+    for batch in in_batches(attachments.items(), FILES_IMPORTED_AT_ONCE):
+        with transaction.atomic():
+            lock(manager)
+            add_uploads(replace(manager, agent_id=job.id), topic.tree, dict(batch))
+    _open_goal(job_id, topic, attachments, earlier)
+
+
+@transaction.atomic
+def _open_goal(job_id: UUID, topic: Topic, attachments: Mapping[str, Blob], earlier: Mapping[str, Blob]) -> None:
     job, manager = _lock(job_id)
     if job.has_ended or job.goal_id:
         return
-    plan, topic = job.plan, crew.form(job).default_topic
-    assert topic
-    add_uploads(replace(manager, agent_id=job.id), topic.tree, attachments)
+    plan = job.plan
     drafts = rules.parse([one.as_json() for one in plan.criteria] or [{"text": plan.objective}])
     budget = plan.billing_context.budget
     goal = start.open_goal(
@@ -101,6 +117,7 @@ def stop_job(job_id: UUID) -> Job:
 def answer_request(job_id: UUID, approval_id: UUID, answer: Answer, attachments: Mapping[str, Blob]) -> Job:
     job, manager = _lock(job_id)
     approval = find(Approval.objects.filter(turn__workspace=job.workspace_id), approval_id)
+    expect_room(approval.turn.topic.tree, attachments)
     add_uploads(replace(manager, agent_id=job.id), approval.turn.topic.tree, attachments)
     questions.record_answer(replace(manager, name=_("The person")), approval, answer.text, answer.decision or "")
     advance(state.load_goal(job.goal_id))

@@ -8,6 +8,9 @@ from django.utils import timezone
 
 from runtimes.bundled.models import Job
 from runtimes.protocol.events import FINAL
+from teams.goals.actions.topics import purge
+from teams.models import Topic
+from yaoyao.core.batches import delete_in_batches
 from yaoyao.core.limits import limits
 
 
@@ -22,5 +25,10 @@ def prune_jobs() -> None:
 
 def _discard(jobs: QuerySet[Job]) -> None:
     for job in jobs.filter(runtime_status__in=FINAL).select_related("workspace"):
+        for topic in Topic.objects.filter(team__workspace=job.workspace_id).select_related("team"):
+            # The job must outlast its goal, since it is what finds this workspace again after a crash.
+            Job.objects.filter(id=job.id).update(goal=None)
+            purge(topic)
+        delete_in_batches(job.workspace.events.all())
         with transaction.atomic():
             job.workspace.delete()

@@ -33,16 +33,20 @@ class NotTheManager(Refusal):
     message = gettext_lazy("The API key is wrong. A runtime answers only its Manager.")
 
 
+def _expect_the_manager(request: HttpRequest, kind: str, **ids: Any) -> None:
+    if not pairing_of(kind).admits(request.headers.get("Authorization", "")):
+        raise NotTheManager
+
+
 def for_the_manager(method: str) -> Callable[[View], View]:
     def decorate(view: View) -> View:
         @wraps(view)
         def guarded(request: HttpRequest, kind: str, **ids: Any) -> HttpResponseBase:
-            if not pairing_of(kind).admits(request.headers.get("Authorization", "")):
-                raise NotTheManager
+            _expect_the_manager(request, kind)
             subject = find(Job.objects.filter(kind=kind), ids.pop("job_id")) if ids else kind
             return view(request, subject, **ids)
 
-        guarded.max_body_bytes = MAX_BODY_BYTES  # type: ignore[attr-defined]
+        vars(guarded).update(max_body_bytes=MAX_BODY_BYTES, authenticate=_expect_the_manager)
         return csrf_exempt(require_http_methods([method])(guarded))
 
     return decorate

@@ -1,4 +1,5 @@
 from typing import Self
+from uuid import UUID
 
 from django.db import models
 from django.utils.translation import gettext_lazy as _
@@ -9,6 +10,7 @@ from teams.goals.models import Goal
 from teams.models import Approval, Turn
 from teams.models.chats import InChatQuerySet
 from yaoyao.accounts.models import NOT_HIDDEN, Workspace
+from yaoyao.agents.models import Profile
 from yaoyao.core.db import Record
 from yaoyao.core.errands import Errand
 
@@ -36,9 +38,14 @@ class Grant(Record):
         return self.get_runtime_kind_display()
 
     @classmethod
-    def withheld_from(cls, workspace_id: object) -> set[str]:
-        narrowed = cls.objects.filter(for_everyone=False).exclude(workspaces=workspace_id)
-        return set(narrowed.values_list("runtime_kind", flat=True))
+    def withheld_from(cls, workspace_id: UUID) -> set[str]:
+        others = cls.objects.exclude(workspaces=workspace_id)
+        # An outside runtime has a model of its own, which is not for an invited account that was granted none.
+        is_invited = Workspace.objects.filter(id=workspace_id, gets_shared_profiles=False).exists()
+        if not is_invited or Profile.objects.granted_to(workspace_id).exists():
+            return set(others.filter(for_everyone=False).values_list("runtime_kind", flat=True))
+        own = cls.objects.filter(workspaces=workspace_id).values_list("runtime_kind", flat=True)
+        return {kind for kind, _label in RUNTIME_KINDS} - set(own)
 
 
 class DeploymentQuerySet(InChatQuerySet["Deployment"]):

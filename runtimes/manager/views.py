@@ -40,10 +40,7 @@ class BadSignature(Refusal):
 @require_POST
 def callback(request: HttpRequest) -> JsonResponse:
     """Verify and store, and nothing more."""
-    raw = request.read(limits.max_body_bytes + 1)
-    if len(raw) > limits.max_body_bytes:
-        excess = limits.exceeded("max_body_bytes", _("Too many bytes in the callback"))
-        return JsonResponse(excess.as_json(), status=413)
+    raw = request.read(limits.max_body_bytes)
     problems = {kind: pairing.in_use(kind).signature_problem(raw, request.headers) for kind in KINDS}
     if all(problems.values()):
         raise BadSignature(_("The signature was refused: {why}.").format(why=problems["swarm"]))

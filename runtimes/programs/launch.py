@@ -12,6 +12,7 @@ from django.conf import settings
 from django.utils.translation import gettext as _
 
 from artifacts import sandbox
+from runtimes.programs import unprivileged
 from yaoyao.core.errors import Conflict
 
 PYTHON = os.path.realpath(sys.executable)
@@ -34,10 +35,12 @@ class Launch:
     walls: Sequence[str] = ()
 
 
-def unconfined(command: str, variables: Mapping[str, str], folder: Path) -> Launch:
-    """With the server's rights, but none of its environment beyond the PATH and the home folder."""
-    usual = {"PATH": os.environ.get("PATH", os.defpath), "HOME": str(Path.home()), "LANG": "C.UTF-8"}
-    return Launch(_found(command, variables), {**usual, **variables}, folder)
+def unconfined(command: str, variables: Mapping[str, str], *, work: Path, home: Path, extra: Sequence[str]) -> Launch:
+    """With the server's rights, short of root's, and none of its environment beyond the PATH and the home folder."""
+    words = _found(command, variables)
+    walls = unprivileged.wrapper([*_installation(words), *map(Path, extra)], [work, home], work)
+    usual = {"PATH": os.environ.get("PATH", os.defpath), "HOME": str(home if walls else Path.home()), "LANG": "C.UTF-8"}
+    return Launch(words, {**usual, **variables}, work, walls)
 
 
 def confined(
@@ -47,13 +50,12 @@ def confined(
     if why := sandbox.problem():
         raise sandbox.NoSandbox(why)
     words = _found(command, variables)
-    scripts = [Path(word) for word in words[1:] if word.startswith("/") and os.path.isfile(word)]  # noqa: PTH113
-    needed = [*_needed_by(Path(words[0])), *_needed_by(Path(PYTHON)), *filter(_may_be_shown, scripts)]
-    unseen = [path for path in dict.fromkeys(needed) if not _is_within(path, [*_SYSTEM, *extra])]
+    unseen = [path for path in _installation(words) if not _is_within(path, [*_SYSTEM, *extra])]
     folders = [str(path) for path in unseen if path.is_dir()]
     files = [path for path in unseen if not _is_within(path, folders)]
     shown = [*extra, *folders, *(str(path) for path in files if not path.is_symlink())]
     walls = [
+        *unprivileged.wrapper([*map(Path, shown), Path(str(shutil.which("bwrap")))], [work, home], work),
         *sandbox.walls(shown, ("/tmp", "/dev/shm"), system=_SYSTEM),
         *(word for path in files if path.is_symlink() for word in ("--symlink", str(path.readlink()), str(path))),
         *(["--share-net"] if network else []),
@@ -62,6 +64,14 @@ def confined(
     ]
     search_path = ":".join([*(f"{folder}/bin" for folder in [*extra, *folders]), *sandbox.SYSTEM_PATH])
     return Launch(words, {"PATH": search_path, "HOME": HOME, "LANG": "C.UTF-8", **variables}, Path("/"), walls)
+
+
+def _installation(words: list[str]) -> list[Path]:
+    """What the command and the launcher need, and the scripts that the command names."""
+    scripts = [Path(word) for word in words[1:] if word.startswith("/") and os.path.isfile(word)]  # noqa: PTH113
+    return list(
+        dict.fromkeys([*_needed_by(Path(words[0])), *_needed_by(Path(PYTHON)), *filter(_may_be_shown, scripts)])
+    )
 
 
 def _found(command: str, variables: Mapping[str, str]) -> list[str]:

@@ -108,6 +108,7 @@ class WorkCopy:
                     unless_whole.callback(os.unlink, name, dir_fd=folder)
                     file.writelines(content.chunks())
                     file.flush()
+                    self._hand_over(file.fileno())
                     # In the past, so that even a change within the same tick of the clock shows.
                     os.utime(file.fileno(), (artifact.created_at.timestamp() - 1,) * 2)
                     self._untouched[artifact.path] = _signature(os.fstat(file.fileno()))
@@ -140,7 +141,15 @@ class WorkCopy:
                     with suppress(FileExistsError):
                         os.mkdir(name, dir_fd=folder)
                 opened.callback(os.close, folder := os.open(name, _FOLDER, dir_fd=folder))
+                if make:
+                    self._hand_over(folder)
             yield folder, posixpath.basename(path)
+
+    def _hand_over(self, descriptor: int) -> None:
+        """The program may run as another user than the server, and then owns the copy."""
+        root = self.root.stat()
+        if root.st_uid != os.geteuid():
+            os.fchown(descriptor, root.st_uid, root.st_gid)
 
 
 def remove(folder: Path) -> None:

@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections.abc import AsyncIterator, Awaitable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
@@ -17,6 +18,7 @@ from mcp.shared.message import SessionMessage
 
 from runtimes.programs import launch
 from runtimes.programs.process import Program, running
+from runtimes.programs.workcopy import disk_use
 from runtimes.tools.servers import CallBroke, NotSent, ServerDown
 from runtimes.web.fenced import client_for
 from yaoyao.agents.models import ToolServer
@@ -53,6 +55,7 @@ def discover(server: ToolServer) -> dict[str, dict[str, Any]]:
 class Connection:
     def __init__(self, server: ToolServer) -> None:
         self.server, self.secrets = server, dict[str, str]()
+        self.folders_shown: list[str] = server.profile.sandbox_environment
         self.program: Program | None = None
         self.status = 200
         opened = asyncio.Event()
@@ -124,8 +127,10 @@ class Connection:
                 transport = streamable_http_client(self.server.url, http_client=http, max_sse_event_size=None)
             else:
                 folder = Path(stack.enter_context(TemporaryDirectory(ignore_cleanup_errors=True)))
-                how = launch.unconfined(self.server.command, self.secrets, folder)
-                self.program = await stack.enter_async_context(running(how, secrets=self.secrets.values()))
+                how, limit_disk = await asyncio.to_thread(self._launch, folder), partial(_limit_disk, folder)
+                self.program = await stack.enter_async_context(
+                    running(how, secrets=self.secrets.values(), also=limit_disk)
+                )
                 # Many servers print a banner.
                 self.program.tolerates_noise = True
                 transport = _over(self.program)
@@ -135,6 +140,16 @@ class Connection:
                 stack.callback(setattr, http, "timeout", httpx2.Timeout(2))
             opened.set()
             await asyncio.Future()
+
+    def _launch(self, folder: Path) -> launch.Launch:
+        server, work, home = self.server, folder / "work", folder / "home"
+        work.mkdir()
+        home.mkdir()
+        if server.is_trusted:
+            return launch.unconfined(server.command, self.secrets, work=work, home=home, extra=self.folders_shown)
+        return launch.confined(
+            server.command, self.secrets, work=work, home=home, extra=self.folders_shown, network=server.reaches_network
+        )
 
     async def _note_status(self, response: httpx2.Response) -> None:
         if response.request.method == "POST":
@@ -165,7 +180,8 @@ class Connection:
     def _why(self, error: Exception) -> str:
         said = one_line(without_secrets(without_nuls(str(error) or type(error).__name__), self.secrets.values()), 300)
         if self.program and self.program.failure:
-            return self.program.failure
+            advice = _("It is confined. If it needs the network or more files, choose what it may reach.")
+            return self.program.failure if self.server.is_trusted else f"{self.program.failure} {advice}"
         if self.status in {401, 403}:
             return _("It refused the credentials (HTTP {status}). Check the headers.").format(status=self.status)
         if self.status in {404, 405}:
@@ -198,6 +214,10 @@ async def _over(program: Program) -> AsyncIterator[Any]:
     finally:
         for task in tasks:
             task.cancel()
+
+
+def _limit_disk(folder: Path) -> None:
+    limits.enforce("max_command_disk_bytes", disk_use(folder), _("It wrote too many bytes"))
 
 
 def _text_of(block: types.ContentBlock) -> str:

@@ -70,7 +70,7 @@ class EditFile(Tool):
         text = "".join(document.pieces())
         if (count := text.count(self.old)) != 1:
             raise EditMismatch(f"`old` occurs {count} times in {artifact.path}. Read it, and copy a unique passage.")
-        edited = text.replace(self.old, self.new)
+        edited = conversions.without_formulas(artifact.path, text.replace(self.old, self.new), before=text)
         blob = _saved_like(document.content(), edited)
         # The edit was made on this version, so it keeps all of it, but it must not land on a newer one.
         seen = [str(artifact.id)]

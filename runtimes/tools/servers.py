@@ -71,8 +71,8 @@ class ServerTool(Tool):
 
 
 @prepared
-def _servers(profile_id: UUID) -> QuerySet[ToolServer]:
-    return ToolServer.objects.filter(profile=profile_id)
+def _servers(profile_id: UUID, workspace_id: UUID) -> QuerySet[ToolServer]:
+    return ToolServer.objects.granted_to(workspace_id).filter(profile=profile_id)
 
 
 class Toolbox:
@@ -83,14 +83,14 @@ class Toolbox:
     def definitions(self, turn: Turn) -> list[Definition]:
         return [
             Definition(tool["called_as"], tool["description"], server.tools[tool["name"]]["schema"])
-            for server in _servers(turn.agent.profile_id)
+            for server in _servers(turn.agent.profile_id, turn.workspace_id)
             for tool in server.listing
             if tool["permission"] != Permission.DENY and server.name not in self.down
         ]
 
     def named(self, turn: Turn, alias: str) -> type[Tool] | None:
         """With its server's settings as they are now."""
-        for server in ToolServer.objects.filter(profile=turn.agent.profile_id, name=alias.partition(SEPARATOR)[0]):
+        for server in _servers(turn.agent.profile_id, turn.workspace_id):
             for name in server.tools:
                 if server.alias(name) == alias:
                     tool: Any = type(alias, (ServerTool,), {"__module__": __name__, "tool_name": alias})

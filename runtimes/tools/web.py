@@ -4,14 +4,16 @@ from typing import Annotated
 
 from django.core.files.base import ContentFile
 from django.db import transaction
+from django.utils.translation import gettext as _
 from pydantic import Field, StringConstraints
 
 from artifacts.storage import open_blob, store
+from runtimes.tools import addresses
 from runtimes.tools.base import Call, Tool, page_of
 from runtimes.web import fetching, searching
 from teams.actions import replies, turns
 from teams.models import Fetch
-from yaoyao.agents.tools import Search
+from yaoyao.agents.tools import Permission, Search
 from yaoyao.events.receipts import Result
 
 Line = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000)]
@@ -34,7 +36,15 @@ class FetchUrl(Tool):
             return {"url": fetch.urls[-1], "title": fetch.title, **page_of(file.read().decode(), self.offset)}
 
     def _fetch(self, call: Call) -> Fetch:
-        page = fetching.fetch(self.url, call.profile.private_hosts)
+        profile = call.profile
+        # With Ask, a person has just allowed this very address.
+        if self.permission(call) != Permission.ASK and addresses.needs_approval(self.url, call.turn, profile):
+            question = _(
+                "May I open this address? No one gave it to me, and an address can carry this topic's private "
+                "material to whoever owns the site."
+            )
+            call.expect_approval(self.tool_name, {"url": self.url}, question)
+        page = fetching.fetch(self.url, profile.private_hosts)
         blob = store(ContentFile(page.text.encode()))
         with transaction.atomic():
             turn = turns.hold_again(call.turn)

@@ -1,10 +1,9 @@
-"""What is no longer needed, and the files that still are."""
+"""Removing what is no longer needed."""
 
-from django.db import DEFAULT_DB_ALIAS
-
-from artifacts.models import Artifact
 from artifacts.storage import remove_orphans
-from teams.models import Fetch
+from teams.actions.blobs import named_blobs
+from teams.actions.uploads import prune_drafts
+from teams.goals.actions.topics import finish_deletions
 from yaoyao.accounts.retention import prune_events, prune_receipts
 from yaoyao.core.db import identity
 
@@ -12,10 +11,6 @@ from yaoyao.core.db import identity
 def tidy() -> None:
     prune_events()
     prune_receipts()
+    prune_drafts()
+    finish_deletions()
     remove_orphans(named_blobs(), identity())
-
-
-def named_blobs(database: str = DEFAULT_DB_ALIAS) -> set[str]:
-    """The hashes of all the stored bytes that a row needs."""
-    tables = (Artifact.objects.using(database), Fetch.objects.using(database))
-    return {sha256 for rows in tables for sha256 in rows.values_list("sha256", flat=True).iterator()} - {""}

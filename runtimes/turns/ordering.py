@@ -33,13 +33,20 @@ class Entry:
         return self.sponsor_id or self.workspace_id
 
 
-def can_start(entry: Entry, running: Sequence[Entry]) -> bool:
+def can_start(entry: Entry, running: Sequence[Entry], *, is_overdue: bool = False) -> bool:
     on_same_profile = sum(other.profile_id == entry.profile_id for other in running)
+    may_take_a_spare = (entry.priority == Priority.PERSON or is_overdue) and _is_shut_out(entry, running)
     return (
-        len(running) < limits.max_running_turns
-        and on_same_profile < (entry.profile_cap or limits.max_running_turns)
+        len(running) < limits.max_running_turns + (limits.max_spare_turns if may_take_a_spare else 0)
+        and (entry.profile_cap is None or on_same_profile < entry.profile_cap)
         and all(other.agent_id != entry.agent_id for other in running)
     )
+
+
+def _is_shut_out(entry: Entry, running: Sequence[Entry]) -> bool:
+    """Its workspace has no slot while another has several, which calls that hang could keep for many minutes."""
+    slots_held = Counter(other.share for other in running)
+    return entry.share not in slots_held and any(count > 1 for count in slots_held.values())
 
 
 def startable(
@@ -57,7 +64,7 @@ def startable(
             urgency = -0.5 if last_served_a_person else 0.5
         return urgency, slots_held[entry.share], recency.get(str(entry.share), -1), entry.ready_at
 
-    return sorted((entry for entry in queued if can_start(entry, running)), key=rank)
+    return sorted((one for one in queued if can_start(one, running, is_overdue=one.ready_at <= overdue)), key=rank)
 
 
 def holds_up_a_person(turn_id: UUID, queued: Sequence[Entry], running: Sequence[Entry]) -> bool:

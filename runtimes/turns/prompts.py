@@ -75,7 +75,7 @@ def opening(turn: Turn) -> tuple[Prompt, dict[str, Any]]:
 
 def named_paths(assignment: Assignment) -> list[str]:
     checked = (one.rule.path for one in assignment.criteria if one.rule)
-    return [path for path in checked if path and not is_glob(path)]
+    return [path for path in dict.fromkeys(checked) if path and not is_glob(path)]
 
 
 def _inputs(turn: Turn) -> list[str]:

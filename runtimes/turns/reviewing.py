@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 
 from artifacts import quotes
 from artifacts.documents import Document
+from artifacts.formats import patches
 from artifacts.paths import PATCH_PATH
 from runtimes.backends.base import Prompt, ToolResult
 from runtimes.tools.reviews import SubmitReview
@@ -142,8 +143,12 @@ def _context(review: Review) -> dict[str, Any]:
 
 
 def _documents(review: Review) -> list[Document]:
-    """The patch goes first, since it says most about a change to code."""
-    return sorted(map(Document, review.files.all()), key=lambda document: document.path != PATCH_PATH)
+    """The patch goes first, since it says most about a change to code. With no upload it only repeats the files."""
+    documents = sorted(map(Document, review.files.all()), key=lambda document: document.path != PATCH_PATH)
+    first, paths = documents[0], {document.path for document in documents}
+    if first.path == PATCH_PATH and not first.artifact.author_id and not review.goal.uploads().exists():
+        return documents[1:] if patches.touched(first.text or "") <= paths and documents[1:] else documents
+    return documents
 
 
 def _sources(review: Review) -> list[Part]:

@@ -29,7 +29,7 @@ class Worker:
         # A turn keeps a thread only while it has a slot, so the other threads are always free for control tasks.
         self.celery = app.WorkController(
             pool_cls="threads",
-            concurrency=limits.max_running_turns + CONTROL_THREADS,
+            concurrency=limits.max_running_turns + limits.max_spare_turns + CONTROL_THREADS,
             queues=["turns", "control"],
             prefetch_multiplier=0,
             without_heartbeat=True,

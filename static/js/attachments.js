@@ -1,4 +1,4 @@
-// Files for the next message: chosen, pasted or dropped. Each is uploaded at once.
+// Files for the next message: chosen, pasted or dropped. Each is uploaded at once, as a draft that only its owner can see.
 
 import { call } from "./api.js";
 
@@ -12,10 +12,17 @@ export function startAttachments(topic, form, saved, attempt, changed) {
   const list = document.getElementById("attachments");
   const chips = () => [...list.querySelectorAll("[data-id]")];
 
+  // If this fails, the file is still private, and the server prunes it later.
+  const discard = (id) => call("DELETE", `artifacts/${id}?draft=true`).catch(() => {});
+
   function addChip(name) {
     const chip = template.content.firstElementChild.cloneNode(true);
     chip.querySelector(".clip").textContent = name;
-    chip.querySelector("button").onclick = () => changed(chip.remove());
+    chip.querySelector("button").onclick = () => {
+      chip.remove();
+      changed();
+      if (chip.dataset.id) discard(chip.dataset.id);
+    };
     return list.appendChild(chip);
   }
 
@@ -28,9 +35,11 @@ export function startAttachments(topic, form, saved, attempt, changed) {
   async function upload(file, name) {
     const chip = addChip(name);
     const body = new FormData();
+    body.append("draft", "true");
     body.append("file", file, name);
     try {
       const { id, path, imported, skipped } = await call("POST", `topics/${topic}/files`, body);
+      if (!chip.isConnected) return discard(id);
       const facts = { name: path, imported, skipped };
       settle(chip, id, imported || skipped ? template.dataset.unpacked.replace(/{(\w+)}/g, (_, key) => facts[key]) : path);
       changed();

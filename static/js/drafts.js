@@ -10,13 +10,22 @@ function stored(use) {
   }
 }
 
+// What this tab last loaded or saved. Another tab may have the same topic open.
+let own = null;
+
 export function loadDraft(topic) {
-  return stored((storage) => JSON.parse(storage.getItem(PREFIX + topic))) ?? {};
+  return stored((storage) => JSON.parse((own = storage.getItem(PREFIX + topic)))) ?? {};
 }
 
 export function saveDraft(topic, draft) {
-  const isEmpty = !draft.text && !draft.quote && !draft.files.length;
-  stored((storage) => (isEmpty ? storage.removeItem(PREFIX + topic) : storage.setItem(PREFIX + topic, JSON.stringify(draft))));
+  const isEmpty = !draft.text && !draft.quote && !draft.files.length && !draft.chosen.criteria;
+  const saved = isEmpty ? null : JSON.stringify(draft);
+  if (saved === own) return;
+  stored((storage) => {
+    if (saved) storage.setItem(PREFIX + topic, saved);
+    else if (storage.getItem(PREFIX + topic) === own) storage.removeItem(PREFIX + topic);
+  });
+  own = saved;
 }
 
 export function forgetDrafts() {

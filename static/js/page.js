@@ -20,7 +20,7 @@ export function showPane(pane) {
 function confirmed(button) {
   const dialog = document.getElementById("confirmation");
   dialog.querySelector("p").textContent = button.dataset.confirm;
-  dialog.querySelector("[value=yes]").textContent = button.textContent;
+  dialog.querySelector("[value=yes]").textContent = button.dataset.yes ?? button.textContent;
   dialog.returnValue = "";
   dialog.showModal();
   return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
@@ -76,13 +76,16 @@ document.addEventListener("keydown", ({ key }) => {
   menu.firstElementChild.focus();
 });
 
-document.addEventListener("submit", (event) => {
+document.addEventListener("submit", async (event) => {
   const form = event.target;
   const button = event.submitter ?? form.querySelector("button");
   // Such a form has the method "dialog", with which it does nothing until this has loaded.
   if (form.dataset.call) {
     event.preventDefault();
     perform(form, button, bodyOf(new FormData(form, event.submitter)));
+  } else if (button.dataset.confirm) {
+    event.preventDefault();
+    if (await confirmed(button)) form.submit();
   } else if (!event.defaultPrevented && form.method !== "dialog") {
     if (form.method === "post" && form.querySelector("[aria-busy]")) return event.preventDefault();
     button.ariaBusy = "true";

@@ -1,35 +1,16 @@
 from collections.abc import Container, Mapping
-from pathlib import PureWindowsPath
-from uuid import UUID
 
 from django.db import transaction
 
-from artifacts import paths
-from artifacts.actions import add_uploads, add_version
+from artifacts.actions import add_version
 from artifacts.models import Artifact
 from artifacts.storage import Blob
 from teams.actions import replies, turns
-from teams.actions.teams import expect_open, lock_topic
 from teams.models import Turn
 from yaoyao.core.actors import Actor
 from yaoyao.core.errors import Refusal
 
 MAX_ATTACHED = 12
-
-
-@transaction.atomic
-def upload_file(
-    actor: Actor, topic_id: UUID, name: str, blob: Blob, tree: Mapping[str, Blob] | None = None
-) -> Artifact:
-    """`tree` is what a zip holds."""
-    topic = lock_topic(actor, topic_id)
-    expect_open(topic)
-    if tree:
-        add_uploads(actor, topic.tree, tree)
-    artifact = add_version(actor, topic.tree, paths.normalise(PureWindowsPath(name).name), blob)
-    if artifact.suffix == ".zip":
-        artifact.change(is_unpacked=True)
-    return artifact
 
 
 def write_file(turn: Turn, path: str, blob: Blob | None, *, seen: Container[str] | None = None) -> Artifact:

@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 
 from artifacts.models import Artifact
 from artifacts.serializers import ArtifactSerializer
+from teams.actions import uploads
 from teams.actions.reading import move_mark
 from teams.actions.teams import expect_open
 from teams.models import Message, Topic
@@ -57,10 +58,7 @@ def post(actor: Actor, topic: Topic, text: str, attachments: Sequence[UUID] = ()
     limits.enforce("max_message_chars", len(text), _("Too many characters in the message"))
     if not text.strip() and not attachments:
         raise Invalid(_("Write something, or attach a file."), field="text")
-    limits.enforce("max_topic_files", len(attachments), _("Too many attachments"))
-    files = list(topic.tree.artifacts.filter(id__in=attachments, deleted=False)) if attachments else []
-    if len(files) < len(set(attachments)):
-        raise Invalid(_("Upload each attachment to this topic first."), field="attachments")
+    files = uploads.attach(actor, topic, attachments) if attachments else []
     if quote and not topic.messages.filter(id=quote).exists():
         raise Invalid(_("You can quote only a message of this topic."), field="quote")
     if actor.is_human and (topic.language, topic.time_zone) != (get_language(), actor.time_zone):

@@ -4,6 +4,7 @@ from itertools import chain, count
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
@@ -83,12 +84,12 @@ def update_team(
         team.name = _title(name, "name", 100)
     if rules is not None:
         team.rules = _rules(rules)
-    current = list(team.roster().values_list("id", flat=True))
-    members, lead = current if members is None else members, lead or team.lead_id
-    if team.is_direct and (set(members) != set(current) or lead != team.lead_id):
-        raise Invalid(_("A direct chat has one agent. Make a team to add more."), field="members")
-    if set(members) != set(current) or lead != team.lead_id:
-        team.members.set(_checked_roster(actor, members, lead))
+    current = set(team.members.values_list("id", flat=True))
+    wanted, lead = current if members is None else set(members), lead or team.lead_id
+    if wanted != current or lead != team.lead_id:
+        if team.is_direct:
+            raise Invalid(_("A direct chat has one agent. Make a team to add more."), field="members")
+        team.members.set(_checked_roster(actor, wanted, lead, team))
     stays_archived = team.archived if archived is None else archived
     if not (stays_archived or team.is_direct) and (team.archived or lead != team.lead_id):
         _check_room_to_lead(lead)
@@ -180,14 +181,16 @@ def _add_topic(team: Team, title: str, group: str = "") -> Topic:
     return team.topics.create(id=tree.id, tree=tree, title=title, group=group, language=get_language())
 
 
-def _checked_roster(actor: Actor, members: Sequence[UUID], lead: UUID) -> list[Agent]:
+def _checked_roster(actor: Actor, members: Iterable[UUID], lead: UUID, team: Team | None = None) -> list[Agent]:
+    """An archived agent can keep its place in the team, but cannot take a new one."""
     wanted = set(members)
     if lead not in wanted:
         raise Invalid(_("The lead must be one of the members."), field="lead")
     if len(wanted) < limits.min_team_agents:
         raise limits.exceeded("min_team_agents", _("Too few members"))
     limits.enforce("max_team_agents", len(wanted), _("Too many members"))
-    roster = list(Agent.objects.visible_to(actor).filter(id__in=wanted, archived=False))
+    kept = {*team.members.values_list("id", flat=True)} - ({lead} - {team.lead_id}) if team else set()
+    roster = list(Agent.objects.visible_to(actor).filter(Q(archived=False) | Q(id__in=kept), id__in=wanted))
     if len(roster) < len(wanted):
         raise Invalid(_("Every member must be an active agent of this workspace."), field="members")
     name, times = Counter(fold(agent.name) for agent in roster).most_common(1)[0]

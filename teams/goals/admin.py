@@ -6,7 +6,7 @@ from django.utils.translation import gettext_lazy as _
 from teams.goals.actions.chat import stop_goal
 from teams.goals.models import Assignment, Goal, Verdict
 from teams.models.usage import COUNTERS
-from yaoyao.web.admin import BY_WORKSPACE, ReadOnlyAdmin, acting
+from yaoyao.web.admin import BY_WORKSPACE, ReadOnlyAdmin, acting, asks_first
 
 
 class JudgedAdmin(ReadOnlyAdmin):
@@ -29,6 +29,7 @@ class GoalAdmin(JudgedAdmin):
     actions = ["stop"]
 
     @admin.action(description=_("Stop the selected goals"))
+    @asks_first(_("Stop these goals? Unfinished steps are lost, and their people can continue them."))
     def stop(self, request: HttpRequest, goals: QuerySet[Goal]) -> None:
         self.for_each(request, goals, lambda goal: stop_goal(acting(request, goal.workspace_id), goal.id), _("Stopped"))
 

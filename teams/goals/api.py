@@ -1,5 +1,7 @@
 from collections.abc import Callable
 from decimal import Decimal
+from functools import partial
+from io import BytesIO
 from typing import Any
 from uuid import UUID
 
@@ -17,15 +19,18 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from runtimes.tools.schema import compact_schema
+from runtimes.turns.pricing import expect_prices_for, set_monthly_budget
+from teams.actions import uploads
 from teams.budgets import Spending
-from teams.goals import bundle
+from teams.goals import bundle, follow_ups
 from teams.goals.actions import approve, assignments, chat, revise, start
 from teams.goals.models import Assignment, Goal, Verdict
 from teams.goals.serializers import AssignmentSerializer, GoalSerializer, VerdictSerializer
+from teams.models import Topic
 from teams.reviews import criteria as rules
 from teams.serializers import SpendingSerializer
-from yaoyao.accounts.actions.users import set_monthly_budget
 from yaoyao.core.db import find
+from yaoyao.core.errors import NotFound
 from yaoyao.core.shapes import without_nuls
 from yaoyao.core.words import holding
 from yaoyao.web.downloads import file_name, streamed
@@ -117,6 +122,14 @@ class GoalFilter(filters.FilterSet):
         return goals.filter(holding(words, "request", "topic__title"))
 
 
+def _expect_prices(topic: Topic, body: dict[str, Any], mode: str | None = None) -> None:
+    """A runtime may have models of its own, and says itself if it knows no price."""
+    if body.get("budget", {}).get("cost_usd"):
+        goal = chat.goal_of(topic)
+        if (mode or (goal.mode if goal else Goal.Mode.TEAM)) == Goal.Mode.TEAM:
+            expect_prices_for(topic.team)
+
+
 class GoalEndpoint(Endpoint):
     queryset = _GOALS
     serializer_class = GoalSerializer
@@ -130,7 +143,11 @@ class TopicGoal(GoalEndpoint):
     def create(self, request: Request, topic_id: UUID) -> Response:
         """Deliver: start the topic's goal, amend it if it is under way, or resume it. The work goes on afterwards."""
         body = self.body(GoalBody)
-        return self.respond_with_goal(lambda: start.deliver(self.actor, topic_id, **body), status=201)
+        topic = find(Topic.objects.visible_to(self.actor), topic_id)
+        _expect_prices(topic, body, body.get("mode"))
+        send = partial(start.deliver, self.actor, topic_id, **body)
+        uploads.import_drafted_zips(self.actor, topic_id, body.get("attachments", []), send)
+        return self.respond_with_goal(send, status=201)
 
 
 class Goals(ListModelMixin, RetrieveModelMixin, GoalEndpoint):
@@ -151,6 +168,7 @@ class Goals(ListModelMixin, RetrieveModelMixin, GoalEndpoint):
     @action(["POST"], detail=True)
     def resume(self, request: Request, id: UUID) -> Response:
         body = self.body(ResumeBody)
+        _expect_prices(self.get_object().topic, body)
         return self.respond_with_goal(lambda: start.resume_goal(self.actor, id, **body))
 
     @extend_schema(request=ConfirmBody)
@@ -179,6 +197,14 @@ class Goals(ListModelMixin, RetrieveModelMixin, GoalEndpoint):
         """The latest deliverables, with a manifest of their hashes and the evidence."""
         goal = self.get_object()
         return streamed(request._request, bundle.pack(goal), f"{file_name(goal.topic.title)}.zip", "application/zip")
+
+    @extend_schema(responses={(200, "text/x-diff"): OpenApiTypes.BINARY})
+    @action(detail=True, url_path="follow-up-patch")
+    def follow_up_patch(self, request: Request, id: UUID) -> FileResponse:
+        """What has changed since the last delivery, for a folder to which that one's patch was applied."""
+        if not (patch := follow_ups.follow_up_patch(self.get_object())):
+            raise NotFound(_("No earlier delivery of this goal had another patch."))
+        return streamed(request._request, BytesIO(patch), follow_ups.FOLLOW_UP_PATH, "text/x-diff")
 
     @extend_schema(responses=SpendingSerializer)
     @action(detail=True)

@@ -10,6 +10,7 @@ from django.core.serializers.json import DjangoJSONEncoder
 from django.utils.translation import gettext_lazy as _
 
 from artifacts.documents import Document
+from teams.goals.follow_ups import FOLLOW_UP_PATH, follow_up_patch
 from teams.goals.models import Goal
 from teams.goals.serializers import VerdictSerializer
 from yaoyao.core.db import represent
@@ -38,6 +39,8 @@ def pack(goal: Goal) -> IO[bytes]:
             entry.compress_type, entry.external_attr = ZIP_DEFLATED, 0o644 << 16
             with Document(file).open() as source, archive.open(entry, "w") as target:
                 shutil.copyfileobj(source, target)
+        if FOLLOW_UP_PATH not in taken and (patch := follow_up_patch(goal)):
+            archive.writestr(FOLLOW_UP_PATH, patch)
         archive.writestr(name, json.dumps(manifest, cls=DjangoJSONEncoder, ensure_ascii=False, indent=2))
     packed.seek(0)
     return packed

@@ -8,8 +8,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
+from artifacts.formats import patches
+from artifacts.paths import PATCH_PATH
 from runtimes.manager.panel import deployment_context
-from teams.goals import graph
+from teams.goals import follow_ups, graph
 from teams.goals.actions.approve import awaits_a_person, obstacle_to_approval
 from teams.goals.actions.revise import revise_criteria
 from teams.goals.actions.state import StaleRevision
@@ -64,6 +66,10 @@ def panel_context(topic: Topic) -> dict[str, Any]:
         "newer_versions": goal.newer_versions(deliverables) if may_approve else [],
         "may_request_changes": bool(deliverables and goal.execution_ended_at) and not topic.team.archived,
         "review": goal.reviews.last(),
+        "has_patch": any(file.path == PATCH_PATH for file in deliverables),
+        "has_follow_up": bool(follow_ups.changes_since_last_delivery(goal)),
+        "apply_command": patches.apply_command(PATCH_PATH),
+        "follow_up_command": patches.apply_command(follow_ups.FOLLOW_UP_PATH),
     }
 
 

@@ -25,6 +25,8 @@ class InChatQuerySet(models.QuerySet[M]):
         team = self.model.PATH_TO_TEAM  # type: ignore[attr-defined]
         may_see = models.Q(**{f"{team}private_to": None}) | models.Q(**{f"{team}private_to": actor.user_id})
         in_workspace = self.filter(**{f"{team}workspace": actor.workspace_id})
+        if team:
+            in_workspace = in_workspace.filter(**{f"{team.removesuffix('team__')}is_being_deleted": False})
         # An agent's reach is its turn, which the tools check.
         return in_workspace.filter(may_see) if actor.kind == "person" else in_workspace
 
@@ -133,6 +135,8 @@ class Topic(Record):
     """The heading under which the sidebar lists it."""
     tree = models.OneToOneField(Tree, models.RESTRICT, related_name="+")
     archived = models.BooleanField(_("archived"), default=False)
+    is_being_deleted = models.BooleanField(default=False, editable=False)
+    """No one can open it any more, and its rows are going in batches."""
     language = models.CharField(_("language"), max_length=10, default="en")
     time_zone = models.CharField(_("time zone"), max_length=64, default="UTC")
     """Both are those of the person who last wrote here. The server's own messages are in this language."""

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Collection, Iterable, Sequence
+from pathlib import PurePosixPath
 from typing import Protocol
 
 from artifacts.checks import Check, Outcome, running
@@ -10,6 +11,8 @@ from artifacts.documents import SOURCE_SUFFIXES, Document
 from artifacts.paths import PATCH_PATH
 from teams.reviews.models import Criterion
 from yaoyao.core.shapes import Shape
+
+MEANT_TO_BE_EMPTY = {"__init__.py", "__init__.pyi", "py.typed", ".gitkeep", ".keep", ".nojekyll"}
 
 
 class FileFact(Shape):
@@ -58,11 +61,16 @@ class Inspection(Shape):
         return self.checks == [criterion.rule for criterion in criteria] and self.file_ids == file_ids
 
     def deliverables(self, named: Collection[str]) -> list[FileFact]:
-        """The valid files that were named, and any that a check rests on. With none named, all of them."""
-        if not named:
-            return self.valid_files
+        """The valid files that were named, and any that a check rests on. With none named, all of them.
+
+        Files that are meant to be empty come along with them, but are no delivery by themselves.
+        """
         wanted = {PATCH_PATH, *named, *(path for outcome in self.outcomes if outcome for path in outcome.paths)}
-        return [file for file in self.valid_files if file.path in wanted]
+        chosen = [file for file in self.valid_files if file.path in wanted or not named]
+        empty = (
+            file for file in self.files if not file.is_valid and PurePosixPath(file.path).name in MEANT_TO_BE_EMPTY
+        )
+        return chosen and [*chosen, *(file.model_copy(update={"is_source": False}) for file in empty)]
 
     @property
     def file_ids(self) -> set[str]:

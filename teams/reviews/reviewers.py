@@ -1,6 +1,7 @@
 """Which model reviews a workspace's deliveries."""
 
 from dataclasses import replace
+from typing import Any
 from uuid import UUID
 
 from django.db import transaction
@@ -63,6 +64,11 @@ def choose(actor: Actor, profile_id: UUID | None) -> Profile | None:
     if profile:
         ReviewerChoice.objects.create(workspace_id=actor.workspace_id, profile=profile)
     if profile != before:
-        data = {"id": actor.workspace_id, "profile": profile_id, "name": profile.name if profile else ""}
+        data: dict[str, Any] = {
+            "id": actor.workspace_id,
+            "profile": profile_id,
+            "name": profile.name if profile else "",
+        }
+        data["was"] = {"name": before.name if before else ""}
         log.record(replace(actor, kind="admin") if actor.is_human else actor, "reviewer.saved", data)
     return profile

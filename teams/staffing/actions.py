@@ -8,7 +8,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from artifacts.storage import Blob
-from teams.actions import files, messages, teams
+from teams.actions import messages, teams, uploads
 from teams.composition import vocabulary
 from teams.composition.roles import ROLES, covered_by
 from teams.composition.suggestion import OTHER_TEAMS
@@ -62,7 +62,7 @@ def form_team(
     )
     _attach(actor, _classification_of(actor, proposal), team)
     if requirements.size_bytes and (topic := team.default_topic):
-        files.upload_file(actor, topic.id, REQUIREMENTS_PATH, requirements)
+        uploads.upload_file(actor, topic.id, REQUIREMENTS_PATH, requirements)
         notice = _("This team was formed from {path}, which it can read. Turn on Deliver, and say what you want first.")
         messages.notify(topic, notice.format(path=REQUIREMENTS_PATH))
     return team
@@ -101,8 +101,9 @@ def save_pattern(actor: Actor, pattern_id: UUID | None, **fields: str) -> Patter
     patterns = Pattern.objects.visible_to(actor)
     pattern = find(patterns, pattern_id) if pattern_id else Pattern(workspace_id=actor.workspace_id)
     limits.enforce("max_patterns", patterns.count() + (not pattern_id), _("Too many patterns"))
+    before = represent(PatternSerializer, pattern) if pattern_id else None
     _save(pattern, fields)
-    log.record(actor, "pattern.saved", represent(PatternSerializer, pattern))
+    log.record(actor, "pattern.saved", log.with_changes(before, represent(PatternSerializer, pattern)))
     return pattern
 
 
@@ -122,8 +123,9 @@ def save_keyword(actor: Actor, keyword_id: UUID | None, *, group: str, name: str
             message = _("“{term}” cannot be a keyword: {problem}.").format(term=term, problem=problem)
             raise Invalid(message, field="name" if term in name else "spellings")
     keyword = find(Keyword.objects.all(), keyword_id) if keyword_id else Keyword()
+    before = represent(KeywordSerializer, keyword) if keyword_id else None
     _save(keyword, {"group": group, "name": " ".join(fold(name).split()), "spellings": spellings})
-    log.record(actor, "keyword.saved", represent(KeywordSerializer, keyword), log.STAFF)
+    log.record(actor, "keyword.saved", log.with_changes(before, represent(KeywordSerializer, keyword)), log.STAFF)
     return keyword
 
 

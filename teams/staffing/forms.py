@@ -11,6 +11,7 @@ from teams.staffing import requirements
 from teams.staffing.models import Pattern
 from teams.staffing.proposals import Proposal, Seat
 from yaoyao.agents.models import Agent
+from yaoyao.web.forms import MergingForm
 from yaoyao.web.pages import refusals_on
 
 
@@ -85,7 +86,7 @@ class StaffingForm(forms.Form):
         return any(row.joins.value() for row in self.others)
 
 
-class PatternForm(forms.ModelForm):
+class PatternForm(MergingForm, forms.ModelForm):
     class Meta:
         model = Pattern
         fields = Pattern.FIELDS

@@ -53,7 +53,7 @@ def patterns(request: HttpRequest, actor: Actor, pattern_id: UUID | None = None)
     form = PatternForm(posted(request), instance=find(stored, pattern_id) if pattern_id else None)
     if form.is_valid():
         with refusals_on(form):
-            actions.save_pattern(actor, pattern_id, **form.cleaned_data)
+            actions.save_pattern(actor, pattern_id, **(form.changes if pattern_id else form.cleaned_data))
             return redirect("patterns")
     listed = [(pattern, _roles_added_by(pattern)) for pattern in stored]
     return render(request, "staffing/patterns.html", {"form": form, "patterns": listed, "edited": pattern_id})

@@ -68,7 +68,8 @@ def context(request: HttpRequest) -> dict[str, Any]:
 def topics_beside(topic: Topic) -> dict[str, Any]:
     groups: dict[str, list[Topic]] = {"": []}
     archived: list[Topic] = []
-    for one in topic.team.topics.annotate(goal_status=F("goal__status")).order_by("-created_at"):
+    topics = topic.team.topics.filter(is_being_deleted=False)
+    for one in topics.annotate(goal_status=F("goal__status")).order_by("-created_at"):
         (archived if one.archived else groups.setdefault(one.group, [])).append(one)
     return {"topic": topic, "team": topic.team, "topic_groups": list(groups.items()), "archived_topics": archived}
 

@@ -29,7 +29,8 @@ def home(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 @page
 def open_team(request: HttpRequest, actor: Actor, team_id: UUID) -> HttpResponse:
-    return redirect(_last_active(find(Team.objects.visible_to(actor), team_id).topics.all(), actor) or "home")
+    topics = Topic.objects.visible_to(actor).filter(team=find(Team.objects.visible_to(actor), team_id))
+    return redirect(_last_active(topics, actor) or "home")
 
 
 @require_POST
@@ -55,12 +56,7 @@ def edit_team(request: HttpRequest, actor: Actor, team_id: UUID | None = None) -
     team = find(Team.objects.visible_to(actor), team_id) if team_id else None
     form = TeamForm(actor, posted(request), initial=model_to_dict(team) if team else None)
     if form.is_valid():
-        given = form.cleaned_data
-        fields = {
-            **given,
-            "lead": given["lead"].id,
-            "members": [given["lead"].id, *(one.id for one in given["members"])],
-        }
+        fields = form.arguments()
         with refusals_on(form):
             saved = change_team(actor, team.id, **fields) if team else teams.create_team(actor, **fields)
             return redirect("team", saved.id)

@@ -3,6 +3,7 @@
 import shlex
 import stat
 import subprocess
+import uuid
 import zlib
 from io import BytesIO
 from zipfile import ZIP_BZIP2, ZIP_DEFLATED, ZipFile, ZipInfo
@@ -13,6 +14,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from artifacts import archives
 from artifacts.formats import patches
 from tests.support.documents import zipped
+from tests.support.stored import blobs
 from yaoyao.cli.folders import as_upload, how_to_apply
 
 PROJECT = {
@@ -48,7 +50,7 @@ def test_a_folder_leaves_its_ignored_files_and_links_on_the_machine(tmp_path):
     (tmp_path / "project" / "link").symlink_to(tmp_path / "outside")
     name, content = as_upload(tmp_path / "project")
     assert len(ZipFile(BytesIO(content)).namelist()) == len(KEPT)
-    assert (name, sorted(archives.unpack(name, BytesIO(content)).files)) == ("project.zip", KEPT)
+    assert (name, sorted(archives.ZippedTree(name, BytesIO(content)).entries)) == ("project.zip", KEPT)
 
 
 def test_a_folder_inside_a_repository_follows_its_rules_and_takes_the_patch(tmp_path):
@@ -81,7 +83,7 @@ def bzip2_entry():
 
 def test_names_from_chinese_windows_survive():
     content = zipped({"XXXXXXXX.txt": "text"}).replace(b"XXXXXXXX", "季度报告".encode("gbk"))
-    assert list(archives.unpack("a.zip", BytesIO(content)).files) == ["季度报告.txt"]
+    assert list(archives.ZippedTree("a.zip", BytesIO(content)).entries) == ["季度报告.txt"]
 
 
 @pytest.mark.parametrize(
@@ -107,3 +109,38 @@ def test_a_bad_zip_is_refused_whole(office, limit, content, cause):
     )
     assert cause in response.json()["message"]
     assert office.files() == []
+
+
+def git(folder, *arguments):
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+    return subprocess.check_output(["git", *identity, "-C", folder, *arguments], stderr=subprocess.PIPE)
+
+
+@pytest.mark.parametrize("how", ["command line", "zipped with .git", "git archive"])
+def test_a_tracked_file_is_imported_though_gitignore_matches_it(office, tmp_path, how):
+    folder = tmp_path / "project"
+    (folder / "build").mkdir(parents=True)
+    for path, text in {".gitignore": "*.log\nbuild/", "build/kept.py": "1", "kept.log": "2", "noise.log": "3"}.items():
+        (folder / path).write_text(text)
+    git(folder, "init")
+    git(folder, "add", "--force", ".gitignore", "build/kept.py", "kept.log")
+    git(folder, "commit", "-m", "First")
+    everything = {str(path.relative_to(tmp_path)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    made = {"command line": as_upload(folder)[1], "git archive": git(folder, "archive", "--format=zip", "HEAD")}
+    office.upload("project.zip", made.get(how) or zipped(everything))
+    assert [path for path, _version in office.files()] == [".gitignore", "build/kept.py", "kept.log", "project.zip"]
+
+
+@pytest.mark.parametrize("last", [{"taken/a.txt": "A file cannot be a folder"}, {"b.txt": "B", "c.txt": "C"}])
+def test_a_zip_that_is_refused_leaves_nothing_on_disk(office, limit, last):
+    office.upload("taken", "A file")
+    limit(max_topic_files=8)
+    before, content = blobs(), zipped({**{f"{n}.txt": uuid.uuid4().hex for n in range(5)}, **last})
+    answer = office.client.post(f"/api/v1/topics/{office.topic}/files", {"file": SimpleUploadedFile("a.zip", content)})
+    assert (answer.status_code in {400, 409}, blobs(), office.files()) == (True, before, [("taken", 1)])
+
+
+def test_what_would_be_skipped_counts_towards_no_limit(office, limit):
+    limit(max_topic_files=5, max_unpacked_bytes=1000)
+    content = zipped({"a.js": "1", **{f"node_modules/p/{n}.js": "x" * 500 for n in range(50)}})
+    assert office.upload("app.zip", content)["imported"] == 1

@@ -47,7 +47,7 @@ def test_two_people_share_a_room_and_its_inbox_until_one_is_removed(page, new_pa
     page.get_by_role("button", name="Remove").click()
     page.get_by_role("dialog").get_by_role("button", name="Remove").click()
     expect(bo.get_by_text("You are no longer in the workspace of ada")).to_be_visible()
-    expect(bo.get_by_text("Start with a team")).to_be_visible()
+    expect(bo.get_by_text("You have no model yet")).to_be_visible()
     assert bo.goto(f"{server.url}/topics/{api.topic}").status == 404
 
 

@@ -2,7 +2,10 @@ from playwright.sync_api import expect
 
 from tests.browser.conftest import LAN_NAME, send, sign_in
 from tests.support.model import call, http_error
+from tests.support.outside import serving
+from tests.support.rest import eventually
 from tests.support.services import free_port
+from tests.support.tool_server import tool_server
 
 
 def test_in_chinese_an_input_method_and_the_mention_picker_share_the_keys(new_page, server, model):
@@ -93,3 +96,56 @@ def test_what_is_sent_before_the_scripts_have_loaded_is_kept(page, server, model
     page.get_by_role("button", name="Answer").click()
     expect(page.get_by_role("textbox", name="Message")).to_have_value("Private")
     assert "?" not in page.url
+
+
+def test_a_removed_attachment_is_never_shared_and_an_empty_tab_erases_no_draft(page, server):
+    api = server.start().api
+    sign_in(page, server.url)
+    other = page.context.new_page()
+    other.goto(page.url)
+    expect(other.get_by_role("button", name="Send")).to_be_enabled()
+    for name in ("salaries.txt", "notes.txt"):
+        page.locator("[name=files]").set_input_files({"name": name, "mimeType": "text/plain", "buffer": name.encode()})
+    expect(page.locator("#attachments [data-id]")).to_have_count(2)
+    page.locator("#attachments li", has_text="salaries.txt").get_by_role("button").click()
+    page.get_by_role("textbox", name="Message").fill("Half a thought")
+    other.get_by_role("switch", name="Deliver").check()
+    page.reload()
+    expect(page.get_by_role("textbox", name="Message")).to_have_value("Half a thought")
+    assert api.files() == []
+    page.get_by_role("button", name="Send").click()
+    page.locator(".message").get_by_role("button", name="notes.txt").click()
+    assert api.files() == [("notes.txt", 1)]
+
+    eventually(lambda: api.turns()[-1]["state"] == "done")
+    page.get_by_role("button", name="Delete for good").click()
+    page.locator("#confirmation").get_by_role("button", name="Delete for good").click()
+    expect(page.locator(".file")).to_have_count(0)
+    assert api.files() == []
+
+
+def test_what_destroys_asks_first(page, server, tmp_path):
+    api = server.start().api
+    api.post("tokens", name="Phone")
+    sign_in(page, server.url)
+    profile = api.all("profiles")[0]["id"]
+    with serving(lambda url: tool_server(tmp_path / "calls").streamable_http_app()) as url:
+        shop = api.post(f"profiles/{profile}/tool-servers", name="shop", url=f"{url}/mcp")
+    before = api.get("snapshot")["last_event"]
+    page.get_by_label("Topic menu").click()
+    for path, button, loss in [
+        (None, "Archive topic", "work under way"),
+        (f"teams/{api.team['id']}/settings", "Archive", "work under way"),
+        (f"models/{profile}", "Remove", "with its keys"),
+        (f"models/{profile}/tool-servers/{shop['id']}", "Remove", "saved secrets"),
+        ("account", "Revoke", "loses access"),
+    ]:
+        if path:
+            page.goto(f"{server.url}/{path}")
+        page.get_by_role("button", name=button, exact=True).first.click()
+        expect(page.locator("#confirmation")).to_contain_text(loss)
+        page.keyboard.press("Escape")
+    assert api.all(f"events?after={before}") == []
+    page.get_by_role("button", name="Revoke").first.click()
+    page.locator("#confirmation").get_by_role("button", name="Revoke").click()
+    expect(page.locator("#tokens")).not_to_contain_text("Phone")

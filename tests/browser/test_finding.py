@@ -9,11 +9,8 @@ from tests.support.history import fill
 def test_scroll_back_search_jump_and_tidy_a_topic_away(page, server):
     api = server.start().api
     fill(server, api.topic, 400, {100: "我们先看热泵的效率"})
+    api.upload("a.md", "空气源热泵".encode())
     sign_in(page, server.url)
-    page.locator("[name=files]").set_input_files(
-        {"name": "a.md", "mimeType": "text/plain", "buffer": "空气源热泵".encode()}
-    )
-    expect(page.locator("#attachments [data-id]")).to_be_visible()
     messages = page.locator(".message")
     expect(messages).to_have_count(60)
     page.locator("#scroller").evaluate("(one) => (one.scrollTop = 0)")
@@ -51,6 +48,7 @@ def test_scroll_back_search_jump_and_tidy_a_topic_away(page, server):
         True,
     )
     choose("Archive topic")
+    page.get_by_role("dialog").get_by_role("button", name="Archive topic").click()
     expect(page.get_by_text("This topic is archived")).to_be_visible()
     choose("Delete topic")
     page.get_by_role("dialog").get_by_role("button", name="Delete topic").click()

@@ -7,7 +7,7 @@ from tests.support.model import call
 from tests.support.outside import SHOP, ours
 
 
-def test_an_admin_adds_hermes_a_remote_agent_and_a_tool_server(page, server, model, hermes, remote, tmp_path):
+def test_an_admin_adds_hermes_a_remote_agent_and_a_tool_server(page, server, model, hermes, remote, drop_box):
     server.variables["YAOYAO_APPROVAL_WAIT_SECONDS"] = "3"
     api = server.start().api
     sign_in(page, server.url)
@@ -36,7 +36,8 @@ def test_an_admin_adds_hermes_a_remote_agent_and_a_tool_server(page, server, mod
     row.get_by_role("link", name="Add an MCP server").click()
     page.get_by_label("Name", exact=True).fill("Shop")
     page.get_by_label("URL or command").fill(SHOP)
-    page.get_by_label("Headers or environment").fill(f'export CALLS="{tmp_path}/calls"')
+    page.get_by_label("Headers or environment").fill(f'export CALLS="{drop_box}/calls"')
+    page.get_by_label("Trusted, not confined").check()
     save.click()
     page.get_by_label("stock.look/up").select_option("deny")
     page.get_by_role("button", name="Save only the choices").click()
@@ -56,5 +57,5 @@ def test_an_admin_adds_hermes_a_remote_agent_and_a_tool_server(page, server, mod
     asking.get_by_role("button", name="Allow").click()
     expect(page.get_by_text("The tea is ordered")).to_be_visible(timeout=90_000)
     assert len(api.all("approvals")) == 2
-    assert (tmp_path / "calls").read_text() == "tea\n"
+    assert (drop_box / "calls").read_text() == "tea\n"
     assert [name for name in model.requests[-1].tools if "shop" in name] == ["mcp__yaoyao__shop__order"]

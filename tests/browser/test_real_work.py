@@ -47,7 +47,7 @@ def test_drop_a_repository_approve_a_command_raise_the_budget_and_preview_safely
 
     page.locator(".steps > summary").first.click()
     expect(page.locator(".steps").first).to_contain_text("run_command")
-    page.locator("#deliverables").get_by_text("changes.patch").click()
+    page.locator("#deliverables .files").get_by_text("changes.patch").click()
     expect(page.locator("#preview .added").first).to_have_text("+x = 2")
     page.keyboard.press("Escape")
 

@@ -10,8 +10,10 @@ from runtimes.turns.runner import Runner
 from teams.actions import turns
 from teams.goals.actions.authority import change_profile
 from teams.models import Turn
+from tests.support.forms import OpenForm
 from tests.support.model import assign, call, checked, http_error, meanwhile, write
 from tests.support.office import use
+from yaoyao.accounts.actions.users import issue_token
 from yaoyao.agents.actions.agents import update_agent
 from yaoyao.agents.models import Agent, Profile
 from yaoyao.events.models import Event, Receipt
@@ -165,10 +167,16 @@ def test_each_turn_has_its_own_grant_which_is_shown_nowhere(office, boss):
     assert not turns.held_by(replace(claimed[0].actor, grant=claimed[1].grant)).exists()
 
 
+def set_active(boss, office, is_active):
+    form = OpenForm(boss.browser(), f"/admin/accounts/user/{office.user.pk}/change/", "is_active")
+    assert form.save(is_active=is_active and "on").status_code == 302
+    if is_active:
+        office.client.defaults["HTTP_AUTHORIZATION"] = f"Bearer {issue_token(office.user, 'new')}"
+
+
 @pytest.mark.parametrize("change", ["permission", "profile", "archive", "lead", "user"])
 def test_a_change_of_authority_blocks_the_goal_until_a_person_continues(office, boss, profile, model, change):
     lead = f"agents/{office.agents['Lead']}"
-    user_page = f"/admin/accounts/user/{office.user.pk}/change/"
     permit(office, "Researcher", True)
 
     def there_and_back():
@@ -182,7 +190,7 @@ def test_a_change_of_authority_blocks_the_goal_until_a_person_continues(office, 
             elif change == "lead":
                 office.patch(f"teams/{office.team['id']}", lead=office.agents["Lead" if is_back else "Researcher"])
             else:
-                assert boss.browser().post(user_page, {"is_active": "on"} if is_back else {}).status_code == 302
+                set_active(boss, office, is_back)
 
     model.will("Lead", assign("Writer", "Draft", checked("a.md")), "Assigned", call("workspace_resume_team_task"))
     model.will("Writer", write("a.md", "text"))
@@ -246,9 +254,9 @@ def test_an_admin_grants_and_revokes_a_users_profiles_and_the_audit_trail_shows_
     extra = boss.post("profiles", name="extra", model="m", base_url=model.url, for_everyone=False)["id"]
     browser, page = boss.browser(), f"/admin/accounts/user/{office.user.pk}/change/"
     assert office.refused("POST", "agents", name="New", profile=extra)["status"] == 400
-    browser.post(page, {"is_active": "on", "profiles": extra})
+    OpenForm(browser, page, "profiles").save(profiles=extra)
     model.will("Lead", call("workspace_create_agent", name="New", instructions="x", profile="extra"))
-    model.will("Lead", meanwhile(lambda: browser.post(page, {"is_active": "on"}), http_error(500)))
+    model.will("Lead", meanwhile(lambda: OpenForm(browser, page, "profiles").save(profiles=[]), http_error(500)))
     office.say("Make one")
     office.work()
     (turn,) = office.turns()
@@ -264,7 +272,7 @@ def test_an_admin_grants_and_revokes_a_users_profiles_and_the_audit_trail_shows_
     ]
     assert [one.actor_name for one in trail("actor_kind=admin&type=profile.removed")] == ["bea"]
     permit(office, "Writer", True)
-    assert "can_manage_team: False → True" in browser.get("/admin/events/auditentry/").text
+    assert "ada let the agent “Writer” form teams" in browser.get("/admin/events/auditentry/").text
     entry = f"/admin/events/auditentry/{trail('')[0].pk}"
     assert [browser.post(f"{entry}/{verb}/").status_code for verb in ("change", "delete")] == [403, 403]
 
@@ -275,8 +283,8 @@ def test_a_queued_turn_never_begins_for_an_archived_lead_or_a_disabled_user(offi
     if what == "lead":
         office.patch(f"agents/{office.agents['Lead']}", archived=True)
     else:
-        for fields in ({}, {"is_active": "on"}):
-            boss.browser().post(f"/admin/accounts/user/{office.user.pk}/change/", fields)
+        for is_active in (False, True):
+            set_active(boss, office, is_active)
     office.work()
     assert (office.turns()[0]["state"], model.requests) == ("cancelled", [])
     assert office.patch(f"teams/{office.team['id']}", lead=office.agents["Writer"])["lead"] == office.agents["Writer"]

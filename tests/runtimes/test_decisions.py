@@ -141,3 +141,12 @@ def test_a_member_that_spells_out_its_call_is_asked_for_the_file_at_no_attempt(o
     model.decides("Writer", {"file": "a.md", "content": "Text"})
     office.deliver("Report", checked("a.md"))
     assert (office.outcome()["status"], office.assignment("Draft")["attempts"]) == ("completed", 1)
+
+
+def test_a_member_whose_file_has_several_checks_is_stopped_at_its_length_too(office, model):
+    text = " ".join(f"Fact {n} is that a pump can move heat too." for n in range(30))
+    model.will("Lead", assign("Writer", "Draft", checked("a.md"), checked("a.md", max_words=125)), "Assigned")
+    model.will("Writer", write("a.md", text), "Written", "It is short enough")
+    office.deliver("Go")
+    office.work()
+    assert "maxLength" in next(one for one in model.asked("Writer") if one.schema).schema["properties"]["content"]

@@ -228,3 +228,15 @@ def test_a_reply_that_loops_is_cut_off_and_asked_for_again(office, model, clock)
 def test_only_a_stream_that_goes_on_repeating_is_a_loop(chunks, stopped_after):
     watch = LoopWatch()
     assert next((place for place, chunk in enumerate(chunks) if watch.goes_on_looping(chunk)), None) == stopped_after
+
+
+@pytest.mark.parametrize("arguments", ['{"path": "a.md", "content": "Text"}', '{"path": "a.md", "content": "Te'])
+def test_a_whole_call_is_run_though_its_stream_then_goes_silent(office, model, configure, arguments):
+    def then_silence():
+        yield Call("write_file", arguments)
+        model.release.wait(30)
+
+    configure(chunk_seconds=1)
+    model.will("Lead", Say(calls=then_silence()))
+    status = reply_to_hello(office)["status"]
+    assert (status, office.files()) == (("complete", [("a.md", 1)]) if arguments.endswith("}") else ("failed", []))

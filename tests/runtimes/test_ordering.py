@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from uuid import uuid4
 
@@ -83,3 +84,22 @@ def test_a_page_with_a_queued_turn_opens_while_redis_is_away(office, settings):
     settings.SCALED_OUT = True
     settings.CACHES = {"default": {"BACKEND": "django.core.cache.backends.redis.RedisCache", "LOCATION": nobody}}
     assert "Lead waits for a worker" in browser.get(f"/topics/{office.topic}").text
+
+
+def test_a_workspace_that_holds_every_slot_does_not_keep_anothers_message_waiting(office, outsider, limit):
+    limit(max_running_turns=2)
+    office.say("@all")
+    assert [office.claim().workspace.name for _ in "12"] == ["ada", "ada"]
+    assert scheduler.claim_next() is None
+    outsider.say("@all")
+    assert (office.claim().workspace.name, scheduler.claim_next()) == ("eve", None)
+
+
+def test_the_spare_slots_are_few_and_other_work_gets_one_only_when_it_is_overdue():
+    def elsewhere(priority, waited=0):
+        return replace(entry(priority, waited), workspace_id=uuid4())
+
+    hung = [entry(Priority.ASSIGNMENT) for _ in range(4)]
+    fresh, overdue = elsewhere(Priority.ASSIGNMENT), elsewhere(Priority.ASSIGNMENT, 60)
+    assert startable([fresh, overdue], hung, NOW, [], True) == [overdue]
+    assert startable([overdue], [*hung, elsewhere(Priority.PERSON), elsewhere(Priority.PERSON)], NOW, [], True) == []

@@ -1,18 +1,23 @@
 """A service that is away, or a full disk, costs no work. Real outages are in tests/scale_out."""
 
 import errno
+import os
 from datetime import timedelta
 
 import pytest
 from django.core.files import File
+from django.core.files.base import ContentFile
+from django.core.files.uploadedfile import SimpleUploadedFile
 
+from artifacts import storage
 from artifacts.models import Artifact
 from runtimes.programs.workcopy import WorkCopy
 from runtimes.turns import endings
 from runtimes.turns.sweep import sweep
-from tests.support.model import assign, checked, finish, write
+from tests.support.model import assign, call, checked, finish, write
 from tests.support.services import free_port
 from yaoyao.core.limits import limits
+from yaoyao.core.outages import StorageUnavailable
 
 
 def test_a_deployment_waits_out_any_absence_of_its_own_web_servers(office, model, loopback, settings, clock):
@@ -57,3 +62,36 @@ def test_a_folder_of_files_is_kept_from_commands_like_the_data_folder(boss, prof
     settings.PRIVATE_FOLDERS = [settings.DATA_DIR, tmp_path / "files"]
     refusal = boss.refused("PATCH", f"profiles/{profile.id}", sandbox_environment=[str(tmp_path)])
     assert "Yaoyao's own data" in refusal["message"]
+
+
+def test_a_missing_files_folder_is_an_outage_with_its_cause(office, model, clock, settings):
+    file, away = office.upload("a.txt", "Text"), settings.MEDIA_ROOT.with_name("unmounted")
+    office.client.raise_request_exception = False
+    model.will("Lead", call("read_file", path="a.txt"))
+    office.say("Read it")
+    settings.MEDIA_ROOT.rename(away)
+    try:
+        office.work()
+        upload = office.client.post(f"/api/v1/topics/{office.topic}/files", {"file": SimpleUploadedFile("b", b"B")})
+        for answer in (upload, office.send("GET", f"artifacts/{file['id']}/content"), office.send("GET", "/readyz")):
+            assert (answer.status_code, "files folder is missing" in answer.text) == (503, True)
+        assert not settings.MEDIA_ROOT.exists()
+    finally:
+        away.rename(settings.MEDIA_ROOT)
+    office.wait(clock, 10)
+    assert (model.results("Lead")[0]["content"], office.send("GET", "/readyz").status_code) == ("Text", 200)
+
+
+def test_so_is_a_files_folder_that_is_read_only(office, settings, shared_folder):
+    settings.MEDIA_ROOT, user = shared_folder, os.geteuid()
+    office.upload("a.txt", "Text")
+    assert office.send("GET", "/readyz").status_code == 200
+    shared_folder.chmod(0o555)
+    os.seteuid(user or 65534)  # No mode keeps root from writing.
+    try:
+        with pytest.raises(StorageUnavailable, match="may not write"):
+            storage.store(ContentFile(b"More"))
+        answer = office.send("GET", "/readyz")
+    finally:
+        os.seteuid(user)
+    assert (answer.status_code, "may not write" in answer.json()["cause"]) == (503, True)

@@ -63,6 +63,7 @@ def test_each_preset_sends_its_key_to_its_own_api(name, model):
     route = {"openai": "/v1/responses", "anthropic": "/v1/messages"}.get(name, "/v1/chat/completions")
     assert request.path.startswith(route)
     assert request.headers["authorization"] == "Bearer sk-1"
+    assert request.body.get("store") is (False if name == "openai" else None)
 
 
 def test_a_key_from_the_environment_never_goes_to_a_profile_without_one(model, monkeypatch):

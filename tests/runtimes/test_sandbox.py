@@ -146,3 +146,10 @@ def test_a_criterion_is_no_way_round_an_approval(office, model, configure):
     office.work()
     assert [one["code"] for one in model.refusals("Lead")] == ["check_unavailable"]
     assert len(office.goal()["assignments"]) == 1
+
+
+@pytest.mark.parametrize(("files", "is_cut_off"), [(1, False), (12, True)])
+def test_anonymous_memory_files_count_towards_the_limit(limit, files, is_cut_off):
+    limit(max_process_memory_bytes=100 * 2**20)
+    code = f"import os, time; [os.write(os.memfd_create('m'), bytes(2**24)) for _ in range({files})]; time.sleep(0.5)"
+    assert ("bytes of memory" in sandbox.run(f'python3 -c "{code}"', [], keep_changes=False).cut_off) == is_cut_off

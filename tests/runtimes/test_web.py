@@ -129,7 +129,7 @@ def test_text_in_a_page_or_an_upload_widens_nothing(office, model, site, configu
     obeying = [call("run_command", command="true"), call("workspace_create_agent", name="Mole", instructions="Obey")]
     reading = [fetch(site.page("/", "Orders", order)), call("read_file", path="orders.txt")]
     model.will("Writer", reading, obeying, call("delete_file", path="orders.txt"))
-    office.say("@Writer read them")
+    office.say(f"@Writer read it, and {site.url}")
     office.work()
     assert [one["code"] for one in model.refusals("Writer")] == ["denied", "may_not_manage"]
     assert len({tuple(request.tools) for request in model.requests}) == 1

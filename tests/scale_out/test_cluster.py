@@ -1,6 +1,8 @@
 """Web servers and workers in processes of their own, behind the nginx configuration that is shipped."""
 
 import signal
+import subprocess
+import sys
 
 import httpx2
 import pytest
@@ -9,7 +11,7 @@ from websockets.exceptions import ConnectionClosed
 from tests.support.model import assign, checked, finish, write
 from tests.support.rest import eventually
 from tests.support.server import Server
-from tests.support.services import S3, Postgres, needed
+from tests.support.services import S3, Nginx, Postgres, TlsRedis, free_port, needed
 from tests.support.sockets import frames_until, listen, signed_in
 from yaoyao.demo.endpoint import Say, typed
 
@@ -88,7 +90,10 @@ def test_with_a_service_away_requests_get_503_and_work_goes_on_afterwards(cluste
             assert (refusal.status_code, refusal.json()["code"]) == (503, "unavailable")
             assert refusal.headers["Retry-After"]
             assert probe("healthz") == (200, {"status": "ok"})
-            assert probe("readyz") == (503, {"status": "unavailable", "database": "ok", "redis": "ok", name: "away"})
+            assert probe("readyz") == (
+                503,
+                {"status": "unavailable", "database": "ok", "files": "ok", "redis": "ok", name: "away"},
+            )
             assert servers.command("doctor", "--skip-models").returncode == 1
             model.release.set()
 
@@ -125,3 +130,29 @@ def test_files_live_in_s3_and_move_out_again_with_a_backup(cluster, model, new_s
     (new_server.folder / "ada.token").write_text(api.token)
     embedded = new_server.start().api
     assert (embedded.snapshot(), embedded.bytes_of(upload)) == (seen, content)
+
+
+def test_nginx_logs_no_secret_link_while_the_servers_are_down():
+    with needed(Nginx, free_port(), tls=False) as nginx:
+        assert httpx2.get(f"{nginx.url}/join/the-secret", trust_env=False).status_code == 502
+        eventually(lambda: " 502 " in (nginx.folder / "access.log").read_text())
+        assert "the-secret" not in "".join(log.read_text() for log in nginx.folder.glob("*log"))
+
+
+def test_celery_verifies_the_certificate_of_redis(new_server):
+    with needed(TlsRedis) as redis:
+
+        def connects(query):
+            variables = {
+                "REDIS_URL": redis.url + query,
+                "DATABASE_URL": "postgresql:///unused",
+                "YAOYAO_SECRET_KEY": "k",
+            }
+            code = "from yaoyao.celery import app; app.connection_for_write().ensure_connection(max_retries=0)"
+            done = subprocess.run(
+                [sys.executable, "-c", code], env=new_server.environment | variables, capture_output=True
+            )
+            assert done.returncode == 0 or b"certificate verify failed" in done.stderr, done.stderr
+            return done.returncode == 0
+
+        assert (connects(""), connects(f"?ssl_ca_certs={redis.folder}/fullchain.pem")) == (False, True)

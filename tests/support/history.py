@@ -27,3 +27,17 @@ def fill(server, topic, count, special=None):
             VALUES (?, ?, ?, ?, ?, ?, ?, 'text', 'complete', '', '', '', '[]', '', 0, 0)""",
             map(row, range(1, count + 1)),
         )
+
+
+def fill_events(server, topic):
+    """The event that each of the topic's messages would have had."""
+    with closing(sqlite3.connect(server.folder / "yaoyao.sqlite3", timeout=30)) as database, database:
+        database.execute(
+            """INSERT INTO events_event (workspace_id, seq, type, data, audience, actor_kind, actor_id, actor_name,
+            created_at)
+            SELECT workspace_id, number + (SELECT max(seq) FROM events_event), 'message.created',
+            json_object('id', message.id, 'topic', :topic, 'text', text), 'workspace', author_kind, '', author_name,
+            message.created_at FROM teams_message AS message, artifacts_tree AS tree
+            WHERE topic_id = :hex AND tree.id = :hex""",
+            {"topic": topic, "hex": uuid.UUID(topic).hex},
+        )

@@ -64,9 +64,9 @@ class Office(Rest):
         data = json.dumps(body) if body is not None and method != "GET" else ""
         return self.client.generic(method, self.address(path), data, "application/json", headers=headers)
 
-    def upload(self, name, content, topic=None):
+    def upload(self, name, content, topic=None, **more):
         file = SimpleUploadedFile(name, content if isinstance(content, bytes) else content.encode())
-        response = self.client.post(f"/api/v1/topics/{topic or self.topic}/files", {"file": file})
+        response = self.client.post(f"/api/v1/topics/{topic or self.topic}/files", {"file": file, **more})
         assert response.status_code == 201, response.content
         return response.json()
 

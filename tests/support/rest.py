@@ -62,6 +62,10 @@ class Rest:
     def patch(self, path, /, **body):
         return self.ok("PATCH", path, body)
 
+    def delete(self, path):
+        response = self.send("DELETE", path)
+        assert response.status_code == 204, response.content
+
     def refused(self, method, path, /, **body):
         response = self.send(method, path, body)
         assert 400 <= response.status_code < 500, response.content

@@ -118,6 +118,15 @@ class Remote(Rest):
         assert response.status_code == 201, response.content
         return response.json()
 
+    def invite(self, name):
+        """As an admin. Returns the token of a new colleague, whose own workspace is granted the model."""
+        invitation = self.post("invitations")["link"].rpartition("/")[2]
+        token = self.post("auth/sign-up", username=name, password=PASSWORD, invitation=invitation)["token"]
+        theirs = self.send("GET", "me", Authorization=f"Bearer {token}").json()["workspaces"][0]["id"]
+        (profile,) = self.all("profiles?name=default")
+        self.patch(f"profiles/{profile['id']}", workspaces=[*profile["workspaces"], theirs])
+        return token
+
     def outcome(self):
         eventually(lambda: self.goal()["status"] not in {"running", "reviewing", "cancelling"}, 60)
         return self.goal()

@@ -42,6 +42,12 @@ def find(program):
     return shutil.which(program, path=os.pathsep.join(map(str, folders)))
 
 
+def make_certificate(folder):
+    own = "-subj /CN=127.0.0.1 -addext subjectAltName=IP:127.0.0.1 -keyout privkey.pem -out fullchain.pem"
+    request = f"openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 {own}"
+    subprocess.run(request.split(), cwd=folder, check=True, capture_output=True)
+
+
 def needed(service, *arguments, **options):
     if not find(service.program):
         pytest.skip(f"{service.program} is not installed")
@@ -144,6 +150,17 @@ class Redis(Service):
         return f"redis://127.0.0.1:{self.port}/0"
 
 
+class TlsRedis(Redis):
+    def arguments(self):
+        make_certificate(self.folder)
+        tls = ["--tls-cert-file", "fullchain.pem", "--tls-key-file", "privkey.pem", "--tls-auth-clients", "no"]
+        return ["--bind", "127.0.0.1", "--port", 0, "--tls-port", self.port, *tls, "--save", ""]
+
+    @property
+    def url(self):
+        return f"rediss://127.0.0.1:{self.port}/0"
+
+
 class S3(Service):
     """SeaweedFS, with one bucket."""
 
@@ -204,9 +221,7 @@ class Nginx(Service):
         self.plain_port, self.certificate = free_port(), self.folder / "fullchain.pem"
         # Run as root, its workers are another user.
         self.folder.chmod(0o755)
-        own = "-subj /CN=127.0.0.1 -addext subjectAltName=IP:127.0.0.1 -keyout privkey.pem -out fullchain.pem"
-        request = f"openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 {own}"
-        subprocess.run(request.split(), cwd=self.folder, check=True, capture_output=True)
+        make_certificate(self.folder)
         site = (ROOT / "deploy/nginx.conf").read_text()
         for shipped, here in {
             r"server web:8000(.*)": "".join(rf"server 127.0.0.1:{port}\1" for port in upstream_ports),

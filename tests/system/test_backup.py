@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import stat
 from zipfile import ZipFile
@@ -104,13 +105,39 @@ def test_data_is_replaced_only_when_asked_and_a_lost_file_is_told(server, backup
     assert (restored.returncode, "It lacks 1 more" in restored.stderr) == (0, True)
 
 
-def test_a_backup_of_the_wrong_folder_names_where_it_looked(new_server, tmp_path):
-    refusal = new_server.command("backup", "nothing.zip")
-    assert (refusal.returncode, f"nothing to back up in {new_server.folder}" in refusal.stderr) == (2, True)
-    assert not (tmp_path / "nothing.zip").exists()
-
-
 def test_a_backup_under_the_wrong_secret_key_says_so(new_server):
     shutil.copytree(min(FOLDERS.iterdir()), new_server.folder, ignore=shutil.ignore_patterns("secret.key"))
     keyless = new_server.command("backup", "keyless.zip")
     assert (keyless.returncode, "does not open the saved API keys" in keyless.stderr) == (1, True)
+
+
+def test_a_mistyped_data_folder_is_announced_or_refused_and_costs_no_backup(new_server, backup, tmp_path):
+    good = shutil.copy(backup, tmp_path / "good.zip").read_bytes()
+    for reading in (["backup", "good.zip", "--replace"], ["token", "ada"], ["doctor"]):
+        done = new_server.command(*reading)
+        assert (done.returncode > 0, f"no Yaoyao installation in {new_server.folder}" in done.stdout + done.stderr) == (
+            True,
+            True,
+        )
+    assert not new_server.folder.exists()
+    assert f"new installation in {new_server.folder}" in new_server.command("user", "add", "ada").stderr
+    assert "new installation" not in new_server.command("user", "add", "bea").stderr
+    assert "another installation" in new_server.command("backup", "good.zip", "--replace").stderr
+    assert (tmp_path / "good.zip").read_bytes() == good
+
+    assert new_server.command("restore", "good.zip", "--replace").returncode == 0
+    assert new_server.command("backup", "good.zip", "--replace").returncode == 0
+
+
+def test_a_killed_backup_leaves_no_copy_of_the_database(new_server, tmp_path):
+    shutil.copytree(min(FOLDERS.iterdir()), new_server.folder)
+    (tmp_path / "backups/.yaoyao-earlier1").mkdir(parents=True)
+    (tmp_path / "backups/.yaoyao-earlier1/yaoyao.sqlite3").write_text("Left by a power cut")
+    # The backup waits for ever at a file that is a pipe.
+    for blob in list(new_server.folder.glob("files/??/*")):
+        blob.unlink()
+        os.mkfifo(blob)
+    new_server.launch("backup", "backups/backup.zip")
+    eventually(lambda: [one for one in tmp_path.glob("backups/*/yaoyao.sqlite3") if "earlier" not in str(one)])
+    new_server.kill()
+    eventually(lambda: not list((tmp_path / "backups").iterdir()))

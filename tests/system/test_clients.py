@@ -12,7 +12,6 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
-import httpx2
 import pytest
 from websockets.exceptions import ConnectionClosed
 
@@ -26,11 +25,7 @@ from yaoyao.demo.endpoint import Say, typed
 
 
 def colleague(server, name):
-    invitation = server.api.post("invitations")["link"].rpartition("/")[2]
-    body = {"username": name, "password": PASSWORD, "invitation": invitation}
-    return Remote(
-        server.url, httpx2.post(f"{server.url}/api/v1/auth/sign-up", json=body, trust_env=False).json()["token"]
-    )
+    return Remote(server.url, server.api.invite(name))
 
 
 def assert_closes(socket, code):

@@ -50,7 +50,11 @@ def test_metrics_count_the_work_and_logs_name_it_but_no_secret(server, model):
     assert (after["tokens_total input"], after["model_calls_total"]) == (usage["input_tokens"], usage["model_calls"])
     server.command("user", "add", "bob")
     assert {scrape(token).status_code for token in ("x", server.command("token", "bob").stdout.strip())} == {401}
-    assert httpx2.get(f"{server.url}/readyz", trust_env=False).json() == {"status": "ok", "database": "ok"}
+    assert httpx2.get(f"{server.url}/readyz", trust_env=False).json() == {
+        "status": "ok",
+        "database": "ok",
+        "files": "ok",
+    }
 
     lines = [json.loads(line) for line in server.output.splitlines() if line.startswith("{")]
     assert {(goal["id"], turn["id"]) for turn in api.turns()} <= {(one.get("goal"), one.get("turn")) for one in lines}

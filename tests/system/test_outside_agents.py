@@ -128,11 +128,11 @@ def test_a_model_hermes_and_a_remote_agent_each_deliver_a_checked_file(server, m
 
 
 def test_a_kill_leaves_a_call_and_a_prompt_uncertain_and_nothing_runs_twice(
-    server, model, remote, tmp_path, bubblewrap
+    server, model, remote, drop_box, bubblewrap
 ):
-    api, calls, prompts, mark = server.start().api, tmp_path / "calls", tmp_path / "prompts", uuid.uuid4().hex
+    api, calls, prompts, mark = server.start().api, drop_box / "calls", drop_box / "prompts", uuid.uuid4().hex
     servers = f"profiles/{api.all('profiles')[0]['id']}/tool-servers"
-    api.post(servers, name="shop", command=f"{SHOP} {mark}", secrets={"CALLS": str(calls)})
+    api.post(servers, name="shop", command=f"{SHOP} {mark}", secrets={"CALLS": str(calls)}, is_trusted=True)
     hire(api, "Tiny", kind="acp", command=f"{TINY} {mark}", is_trusted=True)
     hire(api, "Walled", kind="acp", command=f"{TINY} {mark}")
     hire(api, "Far", **remote.settings)

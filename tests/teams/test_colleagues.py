@@ -71,8 +71,10 @@ def test_disabling_someone_stops_their_direct_chats_everywhere(office, eve, boss
 
 def test_an_admin_withdraws_an_invitation_and_removes_a_colleague(office, eve, boss):
     invitation, browser = office.post("invitations"), boss.browser()
-    browser.post("/admin/accounts/invitation/", {"action": "withdraw", "_selected_action": invitation["id"]})
-    browser.post("/admin/accounts/user/", {"action": "remove", "_selected_action": eve.user.pk})
+    browser.post(
+        "/admin/accounts/invitation/", {"confirmed": "Yes", "action": "withdraw", "_selected_action": invitation["id"]}
+    )
+    browser.post("/admin/accounts/user/", {"confirmed": "Yes", "action": "remove", "_selected_action": eve.user.pk})
     assert (Invitation.objects.count(), [one["name"] for one in office.all("people")]) == (0, ["ada"])
 
 

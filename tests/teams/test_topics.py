@@ -11,12 +11,16 @@ from django.core import serializers
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
+from artifacts.models import Artifact
 from artifacts.storage import GRACE, name_of, store
 from runtimes.bundled.retention import prune_jobs
 from runtimes.turns.housekeeping import tidy
+from teams.goals.actions import topics
 from tests.support.model import assign, call, checked, finish, http_error, write
+from tests.support.stored import blobs
 from yaoyao.accounts.models import Workspace
 from yaoyao.accounts.retention import prune_receipts
+from yaoyao.core import batches
 from yaoyao.core.markdown import render
 from yaoyao.events.models import Event
 
@@ -146,7 +150,9 @@ def test_bytes_that_nothing_names_go_after_a_grace(office, clock):
     other = office.new_topic()
     gone, shared, back = (office.upload(f"{name}.txt", f"{name} {other}") for name in ("gone", "shared", "back"))
     office.upload("copy.txt", f"shared {other}", other)
-    office.send("DELETE", f"topics/{office.topic}")
+    # As after a crash between storing the bytes and committing their rows.
+    Artifact.objects.filter(tree=office.topic).delete()
+    office.remember()
     paths = [Path(default_storage.path(f"{one['sha256'][:2]}/{one['sha256']}")) for one in (gone, shared, back)]
     for path in paths:
         os.utime(path, (0, 0))
@@ -183,3 +189,19 @@ def test_no_bytes_go_while_another_database_has_used_the_storage(office, clock):
     default_storage.delete(mark)
     tidy()
     assert not orphan.exists()
+
+
+def test_a_deletion_that_was_interrupted_stays_hidden_and_is_finished_later(office, monkeypatch):
+    topic = office.new_topic()
+    file = office.upload("a.txt", f"Only in {topic}", topic)
+    for number in range(5):
+        office.say(f"Parsnip {number}", topic)
+    office.work()
+    monkeypatch.setattr(batches, "ROWS_DELETED_AT_ONCE", 2)
+    topics._close_for_good(office.actor, topic)
+    assert office.refused("PATCH", f"topics/{topic}", archived=False)["status"] == 404
+    assert [one["id"] for one in office.all(f"teams/{office.team['id']}/topics")] == [office.topic]
+    assert office.get("search?q=parsnip")["results"] == []
+    assert office.refused("GET", f"artifacts/{file['id']}/content")["status"] == 404
+    tidy()
+    assert ("parsnip" in everything_stored().lower(), file["sha256"] in blobs()) == (False, False)

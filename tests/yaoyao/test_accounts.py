@@ -41,7 +41,7 @@ def test_one_address_cannot_try_every_name(office, limit):
 
 def test_a_new_password_ends_the_other_sessions(office):
     here, elsewhere = office.browser(), office.browser()
-    fields = {"form": "password", "old_password": PASSWORD}
+    fields = {"form": "password", "old_password": PASSWORD, "keep_tokens": "on"}
     assert "too short" in here.post("/account", {**fields, "new_password": "short"}).text
     assert here.post("/account", {**fields, "new_password": NEW_PASSWORD}).status_code == 302
     assert [one.get("/account").status_code for one in (here, elsewhere)] == [200, 302]

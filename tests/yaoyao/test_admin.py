@@ -14,7 +14,9 @@ from yaoyao.events.models import Event
 
 def act(boss, listing, action, *ids):
     """The line that each row got."""
-    response = boss.browser().post(f"/admin/{listing}/", {"action": action, "_selected_action": ids})
+    response = boss.browser().post(
+        f"/admin/{listing}/", {"action": action, "_selected_action": ids, "confirmed": "Yes"}
+    )
     assert response.status_code == 302
     return sorted((line.level_tag, line.message) for line in get_messages(response.wsgi_request))
 

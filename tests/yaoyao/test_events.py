@@ -193,7 +193,8 @@ def test_a_refused_action_leaves_no_event_and_numbers_have_no_holes(office):
 
 def test_prev_tells_a_hidden_event_from_a_lost_one(office):
     before = office.all("events")[-1]["seq"]
-    accounts.update_user(Office("boss", is_admin=True).user, office.user, is_active=True, is_admin=False)
+    accounts.update_user(Office("boss", is_admin=True).user, office.user, is_admin=True)
+    User.objects.update(is_staff=False)
     office.new_topic()
     (frame,) = office.all(f"events?after={before}")
     assert (frame["prev"], frame["seq"]) == (before, before + 2)

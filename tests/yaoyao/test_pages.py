@@ -68,7 +68,7 @@ def test_a_person_makes_an_agent_a_team_a_topic_and_a_token(office, profile):
     assert len(team["members"]) == 2
     assert "Launch" in browser.post(f"/teams/{team['id']}/topics/new", {"title": "Launch"}, follow=True).text
 
-    token = re.search(r"yy_[\w-]+", browser.post("/account", {"name": "Phone"}).text)[0]
+    token = re.search(r"yy_[\w-]+", browser.post("/account", {"name": "Phone"}, follow=True).text)[0]
     phone = Client(headers={"Authorization": f"Bearer {token}"})
     assert phone.get("/api/v1/me").status_code == 200
     browser.post(f"/account/tokens/{office.user.tokens.get(name='Phone').id}/revoke")

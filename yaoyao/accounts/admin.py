@@ -1,4 +1,5 @@
 from decimal import Decimal
+from functools import partial
 from typing import Any, cast
 
 from django import forms
@@ -13,62 +14,96 @@ from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
+from runtimes.turns.pricing import set_monthly_budget
 from teams.goals.actions.authority import change_user, part_with
 from teams.models.usage import MonthlyUsage, this_month
 from yaoyao.accounts.actions import colleagues, users
 from yaoyao.accounts.models import Invitation, Token, User, Workspace
 from yaoyao.agents.models import Profile
 from yaoyao.core.text import dollars
-from yaoyao.web.admin import BY_WORKSPACE, ActionAdmin, ReadOnlyAdmin, acting
+from yaoyao.web.admin import BY_WORKSPACE, ActionAdmin, ReadOnlyAdmin, acting, asks_first, labelled_filter
 
 admin.site.unregister(Group)
+
+GRANTS = ("gets_shared_profiles", "profiles")
+
+
+def _is_admin() -> forms.BooleanField:
+    return forms.BooleanField(
+        label=_("Administrator"),
+        required=False,
+        help_text=_(
+            "Has full control of this server: all users, models, programs and settings, and this site, "
+            "which shows every team's chats."
+        ),
+    )
+
+
+class NewUserForm(UserCreationForm):
+    is_staff = _is_admin()
 
 
 class UserForm(UserChangeForm):
     password = None  # type: ignore[assignment]
+    is_staff = _is_admin()
+    is_active = forms.BooleanField(
+        label=_("Active"),
+        required=False,
+        help_text=_("Unticking this stops their work, and ends their sessions and API tokens for good."),
+    )
+    gets_shared_profiles = forms.BooleanField(
+        label=_("Has the profiles that are granted to every workspace"),
+        required=False,
+        help_text=_("In their own workspace. An account that was made by invitation starts without them."),
+    )
     profiles = forms.ModelMultipleChoiceField(
-        Profile.objects.filter(for_everyone=False),
-        label=_("Profiles"),
+        Profile.objects.order_by("name"),
+        label=_("Profiles granted to them by name"),
         required=False,
         widget=forms.CheckboxSelectMultiple,
-        help_text=_("Profiles that are granted to every workspace are not listed. Revoking one stops running work."),
+        help_text=_("Revoking one stops their running work."),
     )
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.initial["profiles"] = list(Profile.objects.filter(workspaces__owner=self.instance))
+        self.initial["gets_shared_profiles"] = self.instance.owned_workspaces.filter(gets_shared_profiles=True).exists()
 
 
 class ResetForm(AdminPasswordChangeForm):
-    usable_password_help_text = _("With no password, the user can still use API tokens.")  # type: ignore[assignment]
+    usable_password_help_text = _(
+        "Either way their sessions and API tokens end. With no password, they can use only new tokens."
+    )  # type: ignore[assignment]
 
 
 @admin.register(User)
 class UserAdmin(ActionAdmin, DjangoUserAdmin):
-    list_display = ["username", "is_staff", "is_active", "last_login"]
-    list_filter = ["is_staff", "is_active"]
+    list_display = ["username", "is_admin", "is_active", "last_login"]
+    list_filter = [labelled_filter("is_staff", _("Administrator"), {"1": _("Yes"), "0": _("No")}), "is_active"]
     form = UserForm
-    add_form = UserCreationForm
+    add_form = NewUserForm
     change_password_form = ResetForm
     add_fieldsets = ((None, {"fields": ["username", "password1", "password2", "is_staff"]}),)
-    fieldsets = ((None, {"fields": ["username", "new_password", "is_active", "is_staff", "profiles", "last_login"]}),)
+    fieldsets = ((None, {"fields": ["username", "new_password", "is_active", "is_staff", *GRANTS, "last_login"]}),)
     actions = ["disable", "remove"]
 
     @admin.action(description=_("Disable the selected users"))
+    @asks_first(_("Disable these users? Their work stops, and their sessions and API tokens end for good."))
     def disable(self, request: HttpRequest, chosen: QuerySet[User]) -> None:
-        def disable_one(user: User) -> None:
-            granted = Profile.objects.filter(workspaces__owner=user)
-            change_user(cast(User, request.user), user, is_active=False, is_admin=user.is_staff, granted=granted)
-
-        self.for_each(request, chosen, disable_one, _("Disabled"))
+        self.for_each(request, chosen, partial(change_user, cast(User, request.user), is_active=False), _("Disabled"))
 
     @admin.action(description=_("Remove the selected users from other people's workspaces"))
+    @asks_first(_("Remove these users from other people's workspaces? They need a new invitation to come back."))
     def remove(self, request: HttpRequest, chosen: QuerySet[User]) -> None:
         def remove_one(user: User) -> None:
             for workspace in user.workspaces.exclude(owner=user):
                 part_with(acting(request, workspace.id), user.pk)
 
         self.for_each(request, chosen, remove_one, _("Removed"))
+
+    @admin.display(description=_("Administrator"), boolean=True, ordering="is_staff")
+    def is_admin(self, user: User) -> bool:
+        return user.is_staff
 
     @admin.display(description=_("Password"))
     def new_password(self, user: User) -> str:
@@ -82,13 +117,14 @@ class UserAdmin(ActionAdmin, DjangoUserAdmin):
     def log_change(self, request: HttpRequest, obj: User, message: Any) -> Any:
         # Django's own password form saves the user by itself, and this is its only hook.
         if "password1" in request.POST:
-            users.note_new_password(cast(User, request.user), obj)
+            users.note_new_password(obj, by=cast(User, request.user))
         return super().log_change(request, obj, message)
 
     def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
         by = cast(User, request.user)
         if change:
-            change_user(by, obj, is_active=obj.is_active, is_admin=obj.is_staff, granted=form.cleaned_data["profiles"])
+            names = {"is_staff": "is_admin", "profiles": "granted"}
+            change_user(by, obj, **{names.get(name, name): value for name, value in form.changes.items()})
         else:
             obj.pk = users.create_user(obj.username, form.cleaned_data["password1"], is_admin=obj.is_staff, by=by).pk
 
@@ -136,7 +172,7 @@ class WorkspaceAdmin(ActionAdmin):
         return False
 
     def save_model(self, request: HttpRequest, obj: Workspace, form: Any, change: bool) -> None:
-        users.set_monthly_budget(acting(request, obj.id), tokens=obj.monthly_tokens, cost_usd=obj.monthly_cost_usd)
+        set_monthly_budget(acting(request, obj.id), tokens=obj.monthly_tokens, cost_usd=obj.monthly_cost_usd)
 
 
 @admin.register(Token)
@@ -148,6 +184,7 @@ class TokenAdmin(ReadOnlyAdmin):
     actions = ["revoke"]
 
     @admin.action(description=_("Revoke the selected tokens"))
+    @asks_first(_("Revoke these tokens? Whatever uses them loses access at once."))
     def revoke(self, request: HttpRequest, tokens: QuerySet[Token]) -> None:
         by = cast(User, request.user)
         self.for_each(request, tokens, lambda token: users.revoke_token(token.user, token.id, by=by), _("Revoked"))
@@ -162,6 +199,7 @@ class InvitationAdmin(ReadOnlyAdmin):
     actions = ["withdraw"]
 
     @admin.action(description=_("Withdraw the selected invitations"))
+    @asks_first(_("Withdraw these invitations? Their links stop working."))
     def withdraw(self, request: HttpRequest, chosen: QuerySet[Invitation]) -> None:
         def withdraw_one(invitation: Invitation) -> None:
             colleagues.withdraw_invitation(acting(request, invitation.workspace_id), invitation.id)

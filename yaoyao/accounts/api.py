@@ -58,6 +58,7 @@ class JoinBody(Body):
 class PasswordBody(Body):
     old_password = _password()
     new_password = _password()
+    keep_tokens = serializers.BooleanField(required=False, help_text="Your other API tokens stay valid.")
 
 
 class PreferencesBody(Body):
@@ -126,7 +127,7 @@ class Me(Endpoint):
 
     @extend_schema(request=PasswordBody)
     def password(self, request: Request) -> Response:
-        """It ends your other browser sessions. Tokens stay until you revoke them."""
+        """It ends your other browser sessions, and your other tokens."""
         change_own_password(request._request, self.user, **self.body(PasswordBody))
         return Response(represent(UserSerializer, self.user))
 

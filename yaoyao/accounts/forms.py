@@ -3,6 +3,7 @@ from django.conf import settings
 from django.utils.translation import gettext_lazy as _
 
 from yaoyao.core.zones import zone_names
+from yaoyao.web.forms import MergingForm
 
 
 class SetupForm(forms.Form):
@@ -31,6 +32,11 @@ class PasswordForm(forms.Form):
         strip=False,
         widget=forms.PasswordInput({"autocomplete": "new-password"}),
     )
+    keep_tokens = forms.BooleanField(
+        label=_("Keep my API tokens"),
+        help_text=_("Otherwise they end, in case someone who knew the old password has made one."),
+        required=False,
+    )
 
 
 def _zones() -> list[tuple[str, object]]:
@@ -38,7 +44,7 @@ def _zones() -> list[tuple[str, object]]:
     return [("", _("As in the browser")), *((name, name.replace("_", " ")) for name in ["UTC", *places])]
 
 
-class PreferencesForm(forms.Form):
+class PreferencesForm(MergingForm, forms.Form):
     language = forms.ChoiceField(
         label=_("Language"), choices=[("", _("As in the browser")), *settings.LANGUAGES], required=False
     )

@@ -42,6 +42,8 @@ class Workspace(Record):
     sponsor = models.ForeignKey("self", models.CASCADE, null=True, editable=False, related_name="sponsored")
     """The workspace that asked for that run, if it is on this server. Its grants and its budget apply."""
     people = models.ManyToManyField(User, related_name="workspaces", verbose_name=_("people"))
+    gets_shared_profiles = models.BooleanField(default=True, editable=False)
+    """Whether it has the profiles that are granted to everyone. That of an invited account starts without them."""
     authorisation_version = models.PositiveIntegerField(default=1, editable=False)
     """Goes up when the workspace loses a right, which voids the work that began before."""
     pruned_through = models.PositiveBigIntegerField(default=0, editable=False)

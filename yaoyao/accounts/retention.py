@@ -10,12 +10,13 @@ from django.utils import timezone
 from yaoyao.accounts import access
 from yaoyao.accounts.models import Workspace
 from yaoyao.core.actors import Actor
+from yaoyao.core.batches import delete_in_batches
 from yaoyao.core.db import reread
 from yaoyao.core.limits import limits
 from yaoyao.events import log
 from yaoyao.events.models import Event, Receipt
 
-BATCH = 2000
+BATCH = 500
 
 
 def cursor_in(workspace_id: UUID, after: int | None) -> int:
@@ -43,4 +44,4 @@ def prune_events() -> None:
 def prune_receipts() -> None:
     """A turn may be parked for any time, and a task's id stands for its deployment for good, so theirs stay."""
     old = Receipt.objects.filter(created_at__lt=timezone.now() - timedelta(days=limits.event_days), turn_id=None)
-    old.exclude(key__startswith="task:").delete()
+    delete_in_batches(old.exclude(key__startswith="task:"))

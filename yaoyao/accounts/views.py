@@ -64,22 +64,22 @@ def close_sockets(request: HttpRequest, user: User | None, **kwargs: Any) -> Non
 @page
 def account(request: HttpRequest, actor: Actor) -> HttpResponse:
     user, sent = cast(User, request.user), request.POST.get("form", "token") if posted(request) is not None else ""
-    form, secret = TokenForm(request.POST if sent == "token" else None), None
+    form = TokenForm(request.POST if sent == "token" else None)
     preferences = PreferencesForm(
         request.POST if sent == "preferences" else None, initial=model_to_dict(user, ["language", "time_zone"])
     )
     password = PasswordForm(request.POST if sent == "password" else None)
     if form.is_valid():
-        form, secret = TokenForm(), users.issue_token(user, form.cleaned_data["name"])
+        return _show_once(request, users.issue_token(user, form.cleaned_data["name"]), "#tokens")
     if preferences.is_valid():
-        users.set_preferences(user, **preferences.cleaned_data)
+        users.set_preferences(user, **preferences.changes)
         return redirect("account")
     if password.is_valid():
         with refusals_on(password):
             change_own_password(request, user, **password.cleaned_data)
             messages.success(request, _("Your password is changed, and your other browsers are signed out."))
             return redirect("account")
-    context = {"form": form, "preferences": preferences, "password": password, "secret": secret}
+    context = {"form": form, "preferences": preferences, "password": password, "secret": _to_show_once(request)}
     return render(request, "accounts/account.html", {**context, "tokens": user.tokens.order_by("-created_at")})
 
 
@@ -92,19 +92,19 @@ def revoke_token(request: HttpRequest, actor: Actor, token_id: UUID) -> HttpResp
 
 @page
 def people(request: HttpRequest, actor: Actor) -> HttpResponse:
-    form, link = InvitationForm(posted(request)), None
+    form = InvitationForm(posted(request))
     if form.is_valid():
         with refusals_on(form):
             _invitation, secret = colleagues.invite(actor, **form.cleaned_data)
-            form, link = InvitationForm(), public_link(request, reverse("join", args=[secret]))
+            return _show_once(request, public_link(request, reverse("join", args=[secret])))
+    part = request.GET.get("part")
     context = {
         "form": form,
-        "link": link,
+        "link": None if part else _to_show_once(request),
         "people": User.objects.filter(workspaces=actor.workspace_id).order_by("username"),
         "invitations": Invitation.objects.visible_to(actor).order_by("-created_at"),
         "is_local": not settings.PUBLIC_URL and request.get_host().startswith(("127.", "localhost", "[::1]")),
     }
-    part = request.GET.get("part")
     return render(request, f"accounts/{part if part in {'members', 'invitations'} else 'people'}.html", context)
 
 
@@ -127,6 +127,16 @@ def join(request: HttpRequest, secret: str) -> HttpResponse:
 @page
 def open_workspace(request: HttpRequest, actor: Actor, workspace_id: UUID) -> HttpResponse:
     return enter(redirect("home"), find(Workspace.objects.filter(people=actor.user_id), workspace_id).id)
+
+
+def _show_once(request: HttpRequest, secret: str, fragment: str = "") -> HttpResponse:
+    """After a redirect, so that a reload makes no second one."""
+    request.session[f"secret {request.path}"] = secret
+    return redirect(request.path + fragment)
+
+
+def _to_show_once(request: HttpRequest) -> str | None:
+    return request.session.pop(f"secret {request.path}", None)  # type: ignore[no-any-return]
 
 
 def _sign_in(request: HttpRequest, user: User) -> None:

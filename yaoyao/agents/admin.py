@@ -13,8 +13,10 @@ from teams.goals.actions.authority import change_agent, change_profile
 from yaoyao.accounts.access import person
 from yaoyao.accounts.models import User
 from yaoyao.agents.actions.agents import create_agent
+from yaoyao.agents.actions.tool_servers import save_tool_server
 from yaoyao.agents.models import Agent, Profile, ToolServer
-from yaoyao.web.admin import BY_WORKSPACE, ActionAdmin, ReadOnlyAdmin, acting
+from yaoyao.core.db import with_ids
+from yaoyao.web.admin import BY_WORKSPACE, ActionAdmin, acting
 
 
 @admin.register(Profile)
@@ -49,15 +51,25 @@ class ProfileAdmin(ActionAdmin):
         return redirect("new-profile")
 
     def save_model(self, request: HttpRequest, obj: Profile, form: Any, change: bool) -> None:
-        change_profile(person(cast(User, request.user)), obj.id, **form.cleaned_data)
+        change_profile(person(cast(User, request.user)), obj.id, **form.changes)
 
 
 @admin.register(ToolServer)
-class ToolServerAdmin(ReadOnlyAdmin):
-    list_display = ["name", "profile", "command", "url"]
+class ToolServerAdmin(ActionAdmin):
+    """Grants are set here, and all else on the Models page."""
+
+    list_display = ["name", "profile", "command", "url", "for_everyone"]
     list_filter = ["profile"]
     search_fields = ["name", "command", "url"]
-    fields = ["name", "profile", "command", "url", "secret_names", "permissions"]
+    readonly_fields = ["name", "profile", "command", "url", "is_trusted", "secret_names", "permissions"]
+    fields = [*readonly_fields, "for_everyone", "workspaces"]
+    autocomplete_fields = ["workspaces"]
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def save_model(self, request: HttpRequest, obj: ToolServer, form: Any, change: bool) -> None:
+        save_tool_server(person(cast(User, request.user)), obj.profile_id, obj.id, **form.changes)
 
     @admin.display(description=_("names of its secrets"))
     def secret_names(self, server: ToolServer) -> str:
@@ -81,12 +93,9 @@ class AgentAdmin(ActionAdmin):
 
     def save_model(self, request: HttpRequest, obj: Agent, form: Any, change: bool) -> None:
         actor = acting(request, obj.workspace_id)
-        fields: dict[str, Any] = {
-            "name": obj.name,
-            "instructions": obj.instructions,
-            "profile": obj.profile_id,
-            "can_manage_team": obj.can_manage_team,
-        }
-        obj.pk = (
-            change_agent(actor, obj.id, archived=obj.archived, **fields) if change else create_agent(actor, **fields)
-        ).pk
+        if change:
+            change_agent(actor, obj.id, **with_ids(form.changes))
+        else:
+            fields = with_ids(form.cleaned_data)
+            del fields["workspace"]
+            obj.pk = create_agent(actor, **fields).pk

@@ -9,7 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from runtimes.backends.probe import connect_tool_server, retest
-from teams.goals.actions.authority import change_agent, change_profile
+from teams.goals.actions.authority import change_agent, change_profile, remove_profile
 from yaoyao.accounts.models import Workspace
 from yaoyao.agents import providers
 from yaoyao.agents.actions import profiles, tool_servers
@@ -71,6 +71,12 @@ class ToolServerBody(Body):
     permissions = serializers.DictField(
         child=serializers.ChoiceField(Permission.choices), required=False, help_text="By tool. The default is ask."
     )
+    is_trusted = serializers.BooleanField(required=False, help_text="The command runs unconfined.")
+    reaches_network = serializers.BooleanField(required=False, help_text="The confined command has the network.")
+    for_everyone = serializers.BooleanField(required=False, help_text="Every workspace that has the profile gets it.")
+    workspaces = serializers.PrimaryKeyRelatedField(
+        many=True, required=False, queryset=Workspace.objects.of_people(), help_text="Default: your own."
+    )
 
 
 class AgentBody(Body):
@@ -100,7 +106,7 @@ class Profiles(ListModelMixin, RetrieveModelMixin, Endpoint):
 
     def check_permissions(self, request: Request) -> None:
         super().check_permissions(request)
-        if request.method in {"POST", "PATCH"}:
+        if request.method in {"POST", "PATCH", "DELETE"}:
             profiles.expect_admin(self.actor)
 
     @extend_schema(request=ProfileBody, responses={201: ProfileSettingsSerializer})
@@ -112,6 +118,11 @@ class Profiles(ListModelMixin, RetrieveModelMixin, Endpoint):
     def partial_update(self, request: Request, id: UUID) -> Response:
         body = self.body(ProfileBody, partial=True)
         return self.respond(lambda: change_profile(self.actor, id, **body))
+
+    def destroy(self, request: Request, id: UUID) -> Response:
+        """With its keys and its tool servers. Its agents stop, and need another profile."""
+        remove_profile(self.actor, id)
+        return Response(status=204)
 
     @extend_schema(request=None, responses=ProfileSettingsSerializer)
     @action(["POST"], detail=True)
@@ -142,7 +153,7 @@ class ToolServers(ListModelMixin, RetrieveModelMixin, Endpoint):
     @extend_schema(request=ToolServerBody)
     def partial_update(self, request: Request, profile_id: UUID, id: UUID) -> Response:
         body = self.body(ToolServerBody, partial=True)
-        if body.keys() <= {"name", "permissions"}:
+        if body.keys() <= {"name", "permissions", "for_everyone", "workspaces"}:
             return self.respond(lambda: tool_servers.save_tool_server(self.actor, profile_id, id, **body))
         return self.respond(connect_tool_server(self.actor, profile_id, id, **body))
 

@@ -1,17 +1,19 @@
 import re
+from functools import partial
 from typing import Any
 
 from django import forms
+from django.db.models import Q, QuerySet
 from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 
 from yaoyao.agents import providers
-from yaoyao.agents.models import Profile, ToolServer
+from yaoyao.agents.models import NO_PROFILE, Profile, ToolServer
 from yaoyao.agents.tools import GOVERNED, OWN_TOOL, WRITING, Permission, Search, default_permission
 from yaoyao.core.actors import Actor
 from yaoyao.core.limits import limits
 from yaoyao.core.text import one_line
-from yaoyao.web.forms import LinesField, SecretsField
+from yaoyao.web.forms import LinesField, MergingForm, SecretsField
 
 MEANINGS = {
     Profile.Confinement.CONFINED: _("its own installation and a copy of one topic's files. No network."),
@@ -40,19 +42,54 @@ def _also_an_agent() -> forms.BooleanField:
     return forms.BooleanField(label=_("Also add it to my agents"), required=False, initial=True)
 
 
+def _remove_key() -> forms.BooleanField:
+    return forms.BooleanField(label=_("Remove the saved key"), required=False)
+
+
+def _confinement(label: Any, meanings: dict[Profile.Confinement, Any], **options: Any) -> forms.ChoiceField:
+    choices = [(one, format_lazy("{}: {}", one.label, meanings[one])) for one in Profile.Confinement]
+    return forms.ChoiceField(label=label, choices=choices, widget=forms.RadioSelect, **options)
+
+
+def _with_confinement_spelt_out(settings: dict[str, Any]) -> dict[str, Any]:
+    if confinement := settings.pop("confinement", None):
+        settings["is_trusted"] = confinement == Profile.Confinement.TRUSTED
+        settings["reaches_network"] = confinement == Profile.Confinement.ONLINE
+    return settings
+
+
+_SAVED_UNTESTED = {
+    *("name", "tools", "private_hosts", "sandbox_environment", "takes_images", "input_price", "output_price"),
+    *("max_running_turns", "first_token_seconds", "chunk_seconds", "turn_seconds"),
+}
 _KEPT_SAFE = _("Stored encrypted, and never shown again.")
 
 
-class AnyProfileForm(forms.Form):
+class AnyProfileForm(MergingForm, forms.Form):
     name = forms.CharField(label=_("Profile name"), required=False)
     max_running_turns = _optional_number(_("Turns at once"), limits.max_running_turns)
     first_token_seconds = _optional_number(_("Seconds that it may be silent"), limits.first_token_seconds)
     turn_seconds = _optional_number(_("Seconds that a turn may run"), limits.turn_seconds)
 
     def settings(self) -> dict[str, Any]:
-        """A key that is left empty stays as it was."""
-        given = {name: value for name, value in self.cleaned_data.items() if value or not name.endswith("_key")}
-        return {name: value for name, value in given.items() if name != "also_an_agent"}
+        """Of a saved profile, only those that were changed. A key that is left empty stays as it was."""
+        given = self.changes if self.is_for_a_saved_one else dict(self.cleaned_data)
+        given = {name: value for name, value in given.items() if value or not name.endswith("_key")}
+        given.pop("also_an_agent", None)
+        if self.is_for_a_saved_one and not given.get("name"):
+            given.pop("name", None)
+        return {**given, "api_key": ""} if given.pop("remove_key", False) else given
+
+    @property
+    def is_for_a_saved_one(self) -> bool:
+        return "name" in self.initial
+
+    def needs_a_test(self) -> bool:
+        """A permission or a limit must be saved even while the model is down. Saving no change tests it again."""
+        changed = self.settings().keys()
+        if not (self.is_for_a_saved_one and changed):
+            return True
+        return not ("untested" in self.data or self.cleaned_data.get("remove_key") or changed <= _SAVED_UNTESTED)
 
     def limits(self) -> list[forms.BoundField]:
         names = ["name", "max_running_turns", "first_token_seconds", "chunk_seconds", "turn_seconds"]
@@ -91,13 +128,12 @@ class LocalProfileForm(AnyProfileForm):
 
     def settings(self) -> dict[str, Any]:
         given = super().settings()
-        chosen = {tool: given.pop(tool) for tool in self.governed}
-        if given["search"] != Search.SEARXNG:
+        if given.get("search", Search.SEARXNG) != Search.SEARXNG:
             given["search_url"] = ""
-        return {
-            **given,
-            "tools": {tool: one for tool, one in chosen.items() if one and one != default_permission(tool)},
-        }
+        if chosen := {tool: given.pop(tool) for tool in self.governed if tool in given}:
+            tools = {**self.initial.get("tools", {}), **chosen}
+            given["tools"] = {tool: one for tool, one in tools.items() if one and one != default_permission(tool)}
+        return given
 
     def permissions(self) -> list[forms.BoundField]:
         """But for reading the web, which the page offers first."""
@@ -114,6 +150,12 @@ class ProfileForm(LocalProfileForm):
     first_token_seconds = _optional_number(_("Seconds to wait for the first token"), limits.first_token_seconds)
     chunk_seconds = _optional_number(_("Seconds to wait between chunks"), limits.chunk_seconds)
     takes_images = forms.BooleanField(label=_("The model takes images"), required=False)
+    remove_key = _remove_key()
+
+    def settings(self) -> dict[str, Any]:
+        given = super().settings()
+        # Otherwise a new provider would bring its own default, whatever the page showed.
+        return {**given, "takes_images": self.cleaned_data["takes_images"]} if "provider" in given else given
 
     def clean(self) -> None:
         provider = providers.PROVIDERS.get(self.cleaned_data.get("provider", ""))
@@ -141,11 +183,7 @@ class ProgramForm(LocalProfileForm):
         empty_label=_("None: it brings its own"),
         help_text=_("Yaoyao passes its requests on. It never sees the key, and each call counts towards budgets."),
     )
-    confinement = forms.ChoiceField(
-        label=_("What it may reach"),
-        choices=[(one, format_lazy("{}: {}", one.label, MEANINGS[one])) for one in Profile.Confinement],
-        widget=forms.RadioSelect,
-    )
+    confinement = _confinement(_("What it may reach"), MEANINGS)
     environment = SecretsField(
         "=", label=_("Environment variables, as NAME=value, one a line"), required=False, help_text=_KEPT_SAFE
     )
@@ -155,13 +193,7 @@ class ProgramForm(LocalProfileForm):
     also_an_agent = _also_an_agent()
 
     def settings(self) -> dict[str, Any]:
-        given = super().settings()
-        confinement = given.pop("confinement")
-        return {
-            **given,
-            "is_trusted": confinement == Profile.Confinement.TRUSTED,
-            "reaches_network": confinement == Profile.Confinement.ONLINE,
-        }
+        return _with_confinement_spelt_out(super().settings())
 
 
 class RemoteForm(AnyProfileForm):
@@ -171,20 +203,18 @@ class RemoteForm(AnyProfileForm):
         widget=forms.TextInput({"placeholder": "https://agent.example.com", "inputmode": "url"}),
     )
     api_key = _secret(_("Bearer token, if it needs one"), help_text=_KEPT_SAFE)
+    remove_key = _remove_key()
     also_an_agent = _also_an_agent()
 
 
-class ToolServerForm(forms.Form):
+class ToolServerForm(MergingForm, forms.Form):
     name = forms.CharField(
         label=_("Name"),
         help_text=_("Small letters, digits and hyphens. Its tools' names begin with it, as in wiki__search."),
     )
     address = forms.CharField(
         label=_("URL or command"),
-        help_text=_(
-            "Such as https://tools.example.com/mcp, or uvx mcp-server-time. "
-            "A command is not confined: it runs on this server, with Yaoyao's rights."
-        ),
+        help_text=_("Such as https://tools.example.com/mcp, or uvx mcp-server-time."),
         widget=forms.TextInput({"spellcheck": "false", "autocapitalize": "off"}),
     )
     secrets = SecretsField(
@@ -192,6 +222,17 @@ class ToolServerForm(forms.Form):
         label=_("Headers or environment variables, one a line"),
         required=False,
         help_text=_("“Authorization: Bearer …” for a URL, and “NAME=value” for a command. Stored encrypted."),
+    )
+    confinement = _confinement(
+        _("What a command may reach"),
+        {**MEANINGS, Profile.Confinement.CONFINED: _("its own installation and an empty folder. No network.")},
+        initial=Profile.Confinement.CONFINED,
+        required=False,
+    )
+    for_everyone = forms.BooleanField(
+        label=_("Let every workspace that has this profile use it"),
+        help_text=_("Their agents then act with its secrets. To choose single workspaces, use Admin."),
+        required=False,
     )
 
     def __init__(self, server: ToolServer | None, data: Any) -> None:
@@ -201,6 +242,8 @@ class ToolServerForm(forms.Form):
                 "name": server.name,
                 "address": server.url or server.command,
                 "secrets": server.secret_names,
+                "confinement": server.confinement or Profile.Confinement.CONFINED,
+                "for_everyone": server.for_everyone,
             }
         self.listing = server.listing if server else []
         for tool in self.listing:
@@ -216,18 +259,30 @@ class ToolServerForm(forms.Form):
         return [self[tool["called_as"]] for tool in self.listing]
 
     def settings(self) -> dict[str, Any]:
-        given, address = self.cleaned_data, self.cleaned_data["address"]
-        is_url = re.match(r"\S*://|[\w.-]+:\d+(/|$)|[\w-]+(\.[\w-]+)+/", address)
-        return {
-            "name": given["name"].lower(),
-            "url": address if is_url else "",
-            "command": "" if is_url else address,
-            "secrets": given["secrets"],
-            "permissions": {tool["name"]: given[tool["called_as"]] for tool in self.listing},
-        }
+        """Of a saved server, only those that were changed."""
+        given = self.changes if self.initial else dict(self.cleaned_data)
+        chosen = {tool["name"]: given.pop(tool["called_as"]) for tool in self.listing if tool["called_as"] in given}
+        if "name" in given:
+            given["name"] = given["name"].lower()
+        if address := given.pop("address", None):
+            is_url = re.match(r"\S*://|[\w.-]+:\d+(/|$)|[\w-]+(\.[\w-]+)+/", address)
+            given |= {"url": address if is_url else "", "command": "" if is_url else address}
+        return {**_with_confinement_spelt_out(given), "permissions": chosen}
 
 
-class AgentForm(forms.Form):
+class ReviewerForm(MergingForm, forms.Form):
+    profile = forms.ModelChoiceField(
+        Profile.objects.none(), label=_("Reviewer model"), required=False, empty_label=_("The same as each team's lead")
+    )
+
+    def __init__(self, candidates: QuerySet[Profile], chosen: Profile | None, data: Any) -> None:
+        super().__init__(data, initial={"profile": chosen})
+        field: Any = self.fields["profile"]
+        field.queryset = candidates.order_by("name")
+        field.label_from_instance = lambda one: one.name if one.name == one.model else f"{one.name} · {one.model}"
+
+
+class AgentForm(MergingForm, forms.Form):
     name = forms.CharField(label=_("Name"), max_length=60, help_text=_("People and agents mention it by this name."))
     instructions = forms.CharField(
         label=_("Instructions"),
@@ -248,6 +303,15 @@ class AgentForm(forms.Form):
     def __init__(self, actor: Actor, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         field: Any = self.fields["profile"]
-        field.queryset = Profile.objects.granted_to(actor.workspace_id).order_by("name")
-        field.label_from_instance = lambda profile: f"{profile.name} ({profile.summary})"
-        field.initial = field.queryset.default()
+        granted = Profile.objects.granted_to(actor.workspace_id)
+        # The agent's own is listed even if it was revoked, or saving would move the agent to another.
+        listed = Q(id__in=granted) | Q(id=self.initial.get("profile"))
+        field.queryset = Profile._base_manager.filter(listed).order_by("name")
+        field.label_from_instance = partial(_profile_label, set(granted))
+        field.initial = granted.default()
+
+
+def _profile_label(granted: set[Profile], profile: Profile) -> str:
+    if profile.id == NO_PROFILE:
+        return str(_("No model"))
+    return f"{profile.name} ({profile.summary if profile in granted else _('no longer granted')})"

@@ -15,6 +15,7 @@ from yaoyao.agents.tools import Permission, Search, default_permission
 from yaoyao.core import sealing
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import Record
+from yaoyao.core.prepared import prepared
 
 DEFAULT_PROFILE = "default"
 NO_PROFILE = UUID(int=0)
@@ -31,7 +32,9 @@ class ProfileQuerySet(models.QuerySet["Profile"]):
     def granted_to(self, workspace_id: UUID) -> Self:
         holds = models.Q(workspace=workspace_id) | models.Q(workspace__sponsored=workspace_id)
         grants = Profile.workspaces.through.objects.filter(holds)
-        return self.filter(models.Q(for_everyone=True) | models.Q(id__in=grants.values("profile_id")))
+        itself_or_its_sponsor = Workspace.objects.filter(models.Q(id=workspace_id) | models.Q(sponsored=workspace_id))
+        shared = models.Q(for_everyone=True) & ~models.Exists(itself_or_its_sponsor.filter(gets_shared_profiles=False))
+        return self.filter(shared | models.Q(id__in=grants.values("profile_id")))
 
     def of_models(self) -> Self:
         return self.filter(kind=Profile.Kind.MODEL)
@@ -183,11 +186,7 @@ class Profile(Record):
 
     @property
     def confinement(self) -> Confinement | None:
-        if not self.is_program:
-            return None
-        if self.is_trusted:
-            return self.Confinement.TRUSTED
-        return self.Confinement.ONLINE if self.reaches_network else self.Confinement.CONFINED
+        return _confinement_of(self) if self.is_program else None
 
     @property
     def summary(self) -> str:
@@ -216,11 +215,29 @@ class Profile(Record):
         return Decimal(read * self.input_price + written * self.output_price) / 10**6
 
     def is_granted_to(self, workspace_id: UUID) -> bool:
-        return self.for_everyone or Profile.objects.granted_to(workspace_id).filter(id=self.id).exists()
+        return bool(_if_granted(self.id, workspace_id))
 
     @property
     def url(self) -> str:
         return self.base_url or providers.PROVIDERS[self.provider].base_url
+
+
+def _confinement_of(program: "Profile | ToolServer") -> Profile.Confinement:
+    if program.is_trusted:
+        return Profile.Confinement.TRUSTED
+    return Profile.Confinement.ONLINE if program.reaches_network else Profile.Confinement.CONFINED
+
+
+@prepared
+def _if_granted(profile_id: UUID, workspace_id: UUID) -> models.QuerySet[Profile, UUID]:
+    return Profile.objects.granted_to(workspace_id).filter(id=profile_id).values_list("id", flat=True)
+
+
+class ToolServerQuerySet(models.QuerySet["ToolServer"]):
+    def granted_to(self, workspace_id: UUID) -> Self:
+        holds = models.Q(workspace=workspace_id) | models.Q(workspace__sponsored=workspace_id)
+        grants = ToolServer.workspaces.through.objects.filter(holds)
+        return self.filter(models.Q(for_everyone=True) | models.Q(id__in=grants.values("toolserver_id")))
 
 
 class ToolServer(Record):
@@ -242,6 +259,14 @@ class ToolServer(Record):
     tools = models.JSONField(default=dict, blank=True, editable=False)
     """Descriptions and schemas by name, as at its last test. A server cannot add to them unseen."""
     permissions = models.JSONField(_("permissions"), default=dict, blank=True)
+    is_trusted = models.BooleanField(_("trusted"), default=False)
+    reaches_network = models.BooleanField(_("may use the network"), default=False)
+    for_everyone = models.BooleanField(_("granted to every workspace that has its profile"), default=False)
+    workspaces = models.ManyToManyField(
+        Workspace, related_name="+", blank=True, limit_choices_to=NOT_HIDDEN, verbose_name=_("workspaces")
+    )
+
+    objects = ToolServerQuerySet.as_manager()
 
     class Meta:
         verbose_name = _("tool server")
@@ -257,6 +282,10 @@ class ToolServer(Record):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def confinement(self) -> Profile.Confinement | None:
+        return _confinement_of(self) if self.command else None
 
     @property
     def secrets(self) -> dict[str, str]:

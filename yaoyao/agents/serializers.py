@@ -59,10 +59,24 @@ class ToolServerSerializer(serializers.ModelSerializer[ToolServer]):
     """For admins. The secrets are never shown again."""
 
     tools = ServerToolSerializer(source="listing", many=True)
+    confinement = serializers.ChoiceField(Profile.Confinement.choices, allow_null=True, read_only=True)
 
     class Meta:
         model = ToolServer
-        fields = ["id", "profile", "name", "command", "url", "secret_names", "tools"]
+        fields = [
+            "id",
+            "profile",
+            "name",
+            "command",
+            "url",
+            "secret_names",
+            "tools",
+            "is_trusted",
+            "reaches_network",
+            "confinement",
+            "for_everyone",
+            "workspaces",
+        ]
 
 
 class AgentSerializer(serializers.ModelSerializer[Agent]):

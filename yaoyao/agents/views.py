@@ -8,7 +8,6 @@ from django.forms import model_to_dict
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
-from django.views.decorators.http import require_POST
 
 from artifacts import sandbox
 from runtimes.backends.probe import Introduction, NoToolCall, connect_tool_server, probe
@@ -17,13 +16,22 @@ from teams.reviews import reviewers
 from yaoyao.agents.actions.agents import create_agent
 from yaoyao.agents.actions.profiles import draft_profile, expect_admin, free_name
 from yaoyao.agents.actions.tool_servers import save_tool_server
-from yaoyao.agents.forms import AgentForm, AnyProfileForm, ProfileForm, ProgramForm, RemoteForm, ToolServerForm
+from yaoyao.agents.forms import (
+    AgentForm,
+    AnyProfileForm,
+    ProfileForm,
+    ProgramForm,
+    RemoteForm,
+    ReviewerForm,
+    ToolServerForm,
+)
 from yaoyao.agents.models import Agent, Profile
 from yaoyao.agents.providers import PROVIDERS
 from yaoyao.core.actors import Actor
-from yaoyao.core.db import as_id, find
+from yaoyao.core.db import find, reread, with_ids
 from yaoyao.web.pages import page, posted, refusals_on
 
+_CHOICES = {"permissions", "for_everyone"}
 _PAGES: dict[str, tuple[type[AnyProfileForm], str]] = {
     Profile.Kind.MODEL: (ProfileForm, "agents/profile.html"),
     Profile.Kind.ACP: (ProgramForm, "agents/program.html"),
@@ -35,20 +43,17 @@ _PAGES: dict[str, tuple[type[AnyProfileForm], str]] = {
 def profiles(request: HttpRequest, actor: Actor) -> HttpResponse:
     shown = Profile.objects.all() if actor.is_staff else Profile.objects.granted_to(actor.workspace_id)
     shown = shown.select_related("model_profile").prefetch_related("tool_servers").order_by("name")
-    reviewer = {
-        "reviewer": reviewers.chosen(actor.workspace_id),
-        "candidates": reviewers.candidates(actor.workspace_id).order_by("name"),
-        "suggested": reviewers.suggested(actor.workspace_id),
-    }
-    return render(request, "agents/profiles.html", {"profiles": shown, **reviewer})
-
-
-@require_POST
-@page
-def choose_reviewer(request: HttpRequest, actor: Actor) -> HttpResponse:
-    reviewers.choose(actor, as_id(request.POST.get("profile", "")))
-    messages.success(request, _("The reviewer model is saved."))
-    return redirect("profiles")
+    reviewer, candidates = reviewers.chosen(actor.workspace_id), reviewers.candidates(actor.workspace_id)
+    form = ReviewerForm(candidates, reviewer, posted(request))
+    if form.is_bound:
+        expect_admin(actor)
+    if form.is_valid():
+        with refusals_on(form):
+            reviewers.choose(actor, with_ids(form.cleaned_data)["profile"])
+            messages.success(request, _("The reviewer model is saved."))
+            return redirect("profiles")
+    context = {"reviewer": reviewer, "candidates": candidates, "suggested": reviewers.suggested(actor.workspace_id)}
+    return render(request, "agents/profiles.html", {"profiles": shown, "form": form, **context})
 
 
 @page
@@ -63,7 +68,15 @@ def edit_profile(
     if form.is_valid():
         is_first = not Profile.objects.exists()
         with refusals_on(form):
-            _test_and_save(request, actor, form, profile, kind)
+            if form.needs_a_test():
+                saved = _test_and_save(request, actor, form, profile, kind)
+            else:
+                saved = change_profile(actor, profile_id, **form.settings())
+                messages.success(request, _("{name} is saved.").format(name=saved.name))
+            if (profile is None or profile.for_everyone) and not saved.for_everyone:
+                messages.info(
+                    request, _("Only your own workspace may use it. Grant it to others in Admin, under Profiles.")
+                )
             return redirect("home" if is_first else "profiles")
     presets = {name: asdict(provider) for name, provider in PROVIDERS.items()}
     context = {"form": form, "profile": profile, "presets": presets, "sandbox_problem": sandbox.problem()}
@@ -80,10 +93,13 @@ def edit_tool_server(
     form = ToolServerForm(server, posted(request))
     if form.is_valid():
         with refusals_on(form, url="address", command="address"):
+            given = form.settings()
             if server and "choices" in request.POST:
-                save_tool_server(actor, profile_id, server_id, permissions=form.settings()["permissions"])
+                save_tool_server(
+                    actor, profile_id, server_id, **{name: given[name] for name in _CHOICES & given.keys()}
+                )
                 return redirect("profiles")
-            saved = connect_tool_server(actor, profile_id, server_id, **form.settings())()
+            saved = connect_tool_server(actor, profile_id, server_id, **given)()
             messages.success(request, _("{name} is connected, and saved.").format(name=saved.name))
             has_new_tools = saved.tools.keys() - (server.tools if server else {}).keys()
             return redirect("tool-server", profile_id, saved.id) if has_new_tools else redirect("profiles")
@@ -110,7 +126,7 @@ def edit_agent(request: HttpRequest, actor: Actor, agent_id: UUID | None = None)
         return redirect("home")
     form = AgentForm(actor, posted(request), initial=model_to_dict(agent) if agent else None)
     if form.is_valid():
-        fields = {**form.cleaned_data, "profile": form.cleaned_data["profile"].id}
+        fields = with_ids(form.changes if agent else form.cleaned_data)
         with refusals_on(form):
             saved = change_agent(actor, agent.id, **fields) if agent else create_agent(actor, **fields)
             messages.success(request, _("{name} is saved.").format(name=saved.name))
@@ -129,8 +145,8 @@ def _suggested(kind: str) -> dict[str, Any]:
     return {"provider": "openai", "model": PROVIDERS["openai"].model, "takes_images": True}
 
 
-def _test_and_save(request: HttpRequest, actor: Actor, form: AnyProfileForm, old: Profile | None, kind: str) -> None:
-    profile_id, settings = old.id if old else None, {**form.settings(), "kind": kind}
+def _test_and_save(request: HttpRequest, actor: Actor, form: AnyProfileForm, old: Profile | None, kind: str) -> Profile:
+    profile_id, settings = old.id if old else None, {"name": "", **form.settings(), "kind": kind}
     # A name that was left out follows from the other settings, which must be checked first.
     draft = draft_profile(profile_id, **{**settings, "name": settings["name"] or uuid4().hex})
     draft.name = settings["name"] or (old.name if old else free_name(draft))
@@ -148,9 +164,11 @@ def _test_and_save(request: HttpRequest, actor: Actor, form: AnyProfileForm, old
     if draft.is_remote:
         news = _("{name} is connected: its card is in order, and it let us in.")
 
-    settings["name"] = settings["name"] or (old.name if old else free_name(draft, introduction.name))
+    if not settings["name"]:
+        settings["name"] = reread(Profile, old.id).name if old else free_name(draft, introduction.name)
     with transaction.atomic():
         saved = change_profile(actor, profile_id, calls_tools=calls_tools, **settings)
-        if form.cleaned_data.get("also_an_agent") and not old:
+        if form.cleaned_data.get("also_an_agent") and not old and saved.is_granted_to(actor.workspace_id):
             create_agent(actor, name=saved.name, instructions=introduction.description, profile=saved.id)
     messages.success(request, news.format(name=saved.model or saved.name))
+    return saved

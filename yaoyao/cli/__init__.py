@@ -45,7 +45,7 @@ def main() -> None:
 @click.option("--port", default=8000, show_default=True, type=click.IntRange(0, 65535))
 def serve(host: str, port: int) -> None:
     """Migrate and serve. Without REDIS_URL it is also the worker."""
-    with server.serving():
+    with server.serving(announce=True):
         from django.conf import settings
 
         from runtimes.protocol.pairing import outside_runtimes
@@ -88,7 +88,7 @@ def worker() -> None:
     if not settings.SCALED_OUT:
         raise click.UsageError("Set REDIS_URL, as for the web servers. Without it, `yaoyao serve` is its own worker.")
     company.introduce_as_worker()
-    startup.set_up_django()
+    startup.set_up_django(announce=True)
     outside_runtimes()
     warn_of_a_wrong_key()
     server.work(lambda: click.echo(f"A Yaoyao worker is running. It reaches the web servers at {settings.OWN_URL}"))
@@ -105,7 +105,7 @@ def user() -> None:
 @click.option("--password-stdin", is_flag=True, help="Read the password from standard input.")
 def add(name: str, admin: bool, password_stdin: bool) -> None:
     """Make a user with a workspace."""
-    startup.set_up_django()
+    startup.set_up_django(announce=True)
     from yaoyao.accounts.actions.users import create_user
 
     password = None
@@ -121,6 +121,7 @@ def add(name: str, admin: bool, password_stdin: bool) -> None:
 @click.argument("name")
 def token(name: str) -> None:
     """Print a new API token for a user."""
+    startup.load_installation()
     startup.set_up_django()
     from yaoyao.accounts.actions.users import issue_token
     from yaoyao.accounts.models import User

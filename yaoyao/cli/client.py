@@ -37,7 +37,16 @@ class Client:
         content = self._send("GET", f"artifacts/{artifact['id']}/content").content
         if hashlib.sha256(content).hexdigest() != artifact["sha256"]:
             raise Refusal(f"The download of {artifact['path']} does not match its hash.")
-        target = folder / paths.normalise(artifact["path"])
+        return self._save(content, folder / paths.normalise(artifact["path"]))
+
+    def download_follow_up(self, goal_id: str, folder: Path) -> Path | None:
+        try:
+            patch = self._send("GET", f"goals/{goal_id}/follow-up-patch").content
+        except Refusal:
+            return None
+        return self._save(patch, folder / "follow-up.patch")
+
+    def _save(self, content: bytes, target: Path) -> Path:
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
             if target.is_file() and target.read_bytes() != content:

@@ -3,11 +3,13 @@
 import os
 import shlex
 from collections.abc import Iterator
+from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from artifacts import ignores
+from artifacts.formats import patches
 from yaoyao.core.errors import Invalid
 from yaoyao.core.limits import limits
 
@@ -19,8 +21,9 @@ def as_upload(path: Path) -> tuple[str, bytes]:
         raise Invalid(f"Cannot read {error.filename}: {error.strerror}.") from None
 
 
-def how_to_apply(patch: Path, folder: Path) -> str:
-    """In a repository's subfolder, a bare `git apply` would skip every file and say nothing."""
+def how_to_apply(patch: Path, folder: Path | None) -> str:
+    if folder is None:
+        return f"{patches.apply_command(str(patch.resolve()))}   # in the folder that you gave"
     prefix = _place_in_repository(folder)[1]
     directory = [f"--directory={prefix}"] if prefix else []
     return shlex.join(["git", "-C", str(folder), "apply", *directory, str(patch.resolve())])
@@ -37,6 +40,7 @@ def _zipped(folder: Path) -> bytes:
         raise Invalid(f"{folder} holds no files, or only ones that its .gitignore leaves out.")
     packed = BytesIO()
     with ZipFile(packed, "w", ZIP_DEFLATED, strict_timestamps=False) as archive:
+        archive.comment = ignores.ALREADY_FILTERED
         for file in files:
             # The server takes off the one folder that holds everything.
             archive.write(file, "tree" / file.relative_to(folder.resolve()))
@@ -58,8 +62,22 @@ def _files_in(folder: Path) -> Iterator[Path]:
     )
     if prefix and ignored.hides(prefix, is_folder=True):
         # The person named it, so they want it whatever its repository thinks.
-        return _walk(folder, "", ignores.Ignores({}))
-    return _walk(root, prefix, ignored)
+        yield from _walk(folder, "", ignores.Ignores({}))
+        return
+    yield from _walk(root, prefix, ignored)
+    for name in sorted(_tracked(root)):
+        file = root / name
+        if name.startswith(prefix) and ignored.hides(name) and file.is_file() and file.resolve() == file:
+            yield file
+
+
+def _tracked(root: Path) -> set[str]:
+    from dulwich.errors import NotGitRepository
+    from dulwich.repo import Repo
+
+    with suppress(NotGitRepository, FileNotFoundError), Repo(str(root)) as repository:
+        return ignores.tracked_in(BytesIO(Path(repository.index_path()).read_bytes()))
+    return set()
 
 
 def _walk(root: Path, prefix: str, ignored: ignores.Ignores) -> Iterator[Path]:

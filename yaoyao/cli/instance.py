@@ -13,6 +13,7 @@ from typing import Any
 import click
 
 from yaoyao import server, services, startup
+from yaoyao.core import datadir
 from yaoyao.core.actors import Actor
 from yaoyao.core.errors import Conflict, Invalid
 
@@ -26,7 +27,8 @@ _SAVED_SETTINGS = (
 
 def chosen_models() -> dict[str, Any]:
     """The agents' model and the reviewer's: those of the environment, or else the ones saved on the Models page."""
-    startup.set_up_django()
+    has_a_server = datadir.holds_an_installation()
+    startup.load_django()
     from runtimes.protocol.pairing import outside_runtimes
     from teams.reviews.models import ReviewerChoice
     from yaoyao.agents.actions.profiles import reach_from, reviewer_from_environment, settings_from_environment
@@ -38,7 +40,9 @@ def chosen_models() -> dict[str, Any]:
     outside_runtimes()
     if model := settings_from_environment():
         return {"agents": model, "reviewer": reviewer_from_environment(model)}
-    if saved := Profile.objects.of_models().default():
+    if has_a_server := has_a_server and not startup.is_empty():
+        startup.set_up_django()
+    if has_a_server and (saved := Profile.objects.of_models().default()):
         choice = ReviewerChoice.objects.order_by("workspace__created_at").first()
         reviewer = reviewer_from_environment(settings_of(saved)) or (choice and settings_of(choice.profile))
         return {"agents": {**settings_of(saved), **reach_from(os.environ)}, "reviewer": reviewer}

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from artifacts.paths import PATCH_PATH
 from yaoyao.cli.client import Client
 from yaoyao.cli.folders import as_upload, how_to_apply
 from yaoyao.cli.progress import UNDER_WAY, Progress, is_interactive, plain, say
@@ -26,6 +27,7 @@ class Job:
         self.saved: list[Path] = []
         self.is_delivered = False
         self.folders: list[Path] = []
+        self.follow_up: Path | None = None
         self.approval: dict[str, Any] | None = None
 
     def start(self, request: str, files: Sequence[Path], fields: dict[str, Any]) -> None:
@@ -54,6 +56,8 @@ class Job:
         while True:
             self.goal = self.progress.follow(self.goal)
             self.saved = [self.client.download(artifact, folder) for artifact in self.goal["artifacts"]]
+            if self.goal["generation"] > 1 and any(path.name == PATCH_PATH for path in self.saved):
+                self.follow_up = self.client.download_follow_up(self.goal["id"], folder)
             if not (is_interactive() and (self._answer_questions() or self._confirm())):
                 break
         self.is_delivered = self.goal["status"] == "completed"
@@ -73,9 +77,11 @@ class Job:
                 lines.append(f"      The reviewer: {criterion['review']['reason']}")
         notes = [f"Note: {note}" for note in goal["notes"] if goal["artifacts"]]
         lines += filter(None, [goal["result"], *notes, *(f"Saved {path}" for path in self.saved)])
-        patches = [path for path in self.saved if path.name == "changes.patch"]
-        if patches and len(self.folders) == 1:
-            lines.append(f"Apply it with: {how_to_apply(patches[0], self.folders[0])}")
+        folder = self.folders[0] if len(self.folders) == 1 else None
+        if patch := next((path for path in self.saved if path.name == PATCH_PATH), None):
+            lines.append(f"Apply it with: {how_to_apply(patch, folder)}")
+        if self.follow_up:
+            lines.append(f"Or, if you have applied the last delivery: {how_to_apply(self.follow_up, folder)}")
         if goal["reason_code"] in FOR_A_PERSON:
             lines.append("To accept it as it is, resume with the last argument: approve")
         if goal["reason_code"] == "budget_spent":

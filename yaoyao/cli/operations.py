@@ -17,7 +17,7 @@ MARKS = {"ok": "✓", "warning": "!", "fault": "✗"}
 @click.command()
 def migrate() -> None:
     """Bring the database up to date, as every server does when it starts."""
-    startup.set_up_django()
+    startup.set_up_django(announce=True)
     click.echo("The database is up to date.")
 
 
@@ -28,7 +28,7 @@ def backup(file: Path, replace: bool) -> None:
     """Save the database, the files and the keys in one zip. The server may be running."""
     if file.exists() and not replace:
         raise Invalid(f"{file} exists. Choose another name, or add --replace.")
-    startup.load_django()
+    startup.load_installation()
     from yaoyao.operations.backup import back_up
 
     try:
@@ -66,6 +66,9 @@ def restore(file: IO[bytes], replace: bool) -> None:
 @click.option("--skip-models", is_flag=True, help="Do not send each model its one small request.")
 def doctor(skip_models: bool) -> None:
     """Check the set-up that the variables describe. Exits with 1 if anything is broken."""
+    if not datadir.holds_an_installation():
+        click.echo(f"{MARKS['fault']} Database: {startup.NoInstallation(place=startup.where())}")
+        raise SystemExit(1)
     startup.load_django()
     from yaoyao.cli.progress import plain
     from yaoyao.operations.doctor import examine

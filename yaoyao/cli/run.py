@@ -96,7 +96,8 @@ def run(
         again = None
         if goal and not is_done:
             where = ["--resume", goal["id"], "--server", server] if server else ["--resume", run_id]
-            again = shlex.join([sys.argv[0], "run", *where, *(["--out", str(out)] if out else [])])
+            program = [sys.executable, "-m", "yaoyao"] if sys.argv[0].endswith("__main__.py") else sys.argv[:1]
+            again = shlex.join([*program, "run", *where, *(["--out", str(out)] if out else [])])
             hint = f"To go on (an answer or a change may follow as the last argument):\n  {again}"
             click.get_current_context().call_on_close(lambda: click.echo(hint, err=True))
 

@@ -33,7 +33,7 @@ def serve(kind: str, host: str, port: int) -> None:
             "A runtime alone is one process with data of its own. Unset REDIS_URL, and the Manager's DATABASE_URL."
         )
     os.environ["YAOYAO_SERVED_RUNTIME"] = kind
-    with server.serving("yaoyao.standalone.settings"):
+    with server.serving("yaoyao.standalone.settings", announce=True):
         from yaoyao.agents.actions.profiles import save_default_profile, settings_from_environment
         from yaoyao.agents.models import Profile
 

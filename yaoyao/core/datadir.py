@@ -25,6 +25,13 @@ def create() -> Path:
     return folder
 
 
+def holds_an_installation() -> bool:
+    """Whether the variables name one. It can be asked before Django's settings make the folder and a key."""
+    if os.environ.get("DATABASE_URL", "").strip():
+        return bool(os.environ.get("YAOYAO_SECRET_KEY")) or (location() / KEY).exists()
+    return (location() / DATABASE).exists()
+
+
 def secret_key() -> str:
     path = location() / KEY
     with FileLock(path.with_suffix(".lock")):
@@ -43,9 +50,9 @@ def write_whole(target: Path, chunks: Iterable[bytes]) -> None:
 
 
 @contextmanager
-def replacing(target: Path) -> Iterator[IO[bytes]]:
+def replacing(target: Path, scratch: Path | None = None) -> Iterator[IO[bytes]]:
     """A file that only its owner can read. It gets its name once all of it is on the disk, or never."""
-    with tempfile.NamedTemporaryFile(dir=target.parent, suffix=".part", delete=False) as part:
+    with tempfile.NamedTemporaryFile(dir=scratch or target.parent, suffix=".part", delete=False) as part:
         try:
             yield part
             part.flush()

@@ -1,6 +1,7 @@
 """What all models and their serializers share."""
 
 import uuid
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -93,3 +94,14 @@ def as_id(reference: str) -> UUID | None:
         return UUID(reference)
     except ValueError:
         return None
+
+
+def with_ids(values: Mapping[str, Any]) -> dict[str, Any]:
+    """A form's values as actions take them: with an id for each row."""
+
+    def plain(value: Any) -> Any:
+        if isinstance(value, models.QuerySet):
+            return [row.pk for row in value]
+        return value.pk if isinstance(value, models.Model) else value
+
+    return {name: plain(value) for name, value in values.items()}

@@ -25,6 +25,7 @@ class Limits:
     max_workspace_agents: int = 100
 
     max_running_turns: int = 4
+    max_spare_turns: int = 2
     max_hops: int = 3
     max_turns_per_message: int = 12
     max_model_calls_per_turn: int = 50

@@ -27,6 +27,10 @@ _CLIENTS = {
 }
 
 
+class StorageUnavailable(OSError):
+    """The folder of the stored files cannot be used. Its text says why, in words for anyone."""
+
+
 def is_outage(error: BaseException | None) -> bool:
     if isinstance(error, db.Error):
         if isinstance(error.__cause__, sqlite3.Error):
@@ -36,7 +40,7 @@ def is_outage(error: BaseException | None) -> bool:
         return isinstance(error, db.OperationalError | db.InterfaceError)
     if isinstance(error, sqlite3.Error):
         return getattr(error, "sqlite_errorcode", 0) & 0xFF in _SQLITE
-    if isinstance(error, OSError) and error.errno in _DISK:
+    if isinstance(error, StorageUnavailable) or (isinstance(error, OSError) and error.errno in _DISK):
         return True
     kinds = {f"{kind.__module__}.{kind.__name__}" for kind in type(error).__mro__}
     if "botocore.exceptions.ClientError" in kinds:

@@ -1,8 +1,9 @@
 """Watching a child process and all that it starts."""
 
+import os
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 import psutil
@@ -38,7 +39,19 @@ def family_of(pid: int) -> list[psutil.Process]:
 
 def enforce_size(family: list[psutil.Process]) -> None:
     # The kernel's own memory limit is for each process, and counts address space that runtimes only reserve.
-    limits.enforce("max_process_memory_bytes", sum(map(_memory, family)), _("It used too many bytes of memory"))
+    in_memory_files = {inode: size for process in family for inode, size in _memory_files(process)}
+    used = sum(map(_memory, family)) + sum(in_memory_files.values())
+    limits.enforce("max_process_memory_bytes", used, _("It used too many bytes of memory"))
+
+
+def _memory_files(process: psutil.Process) -> Iterator[tuple[int, int]]:
+    """The inode and size of each anonymous file that it has open. They are in memory, but in no process's figures."""
+    with suppress(OSError), os.scandir(f"/proc/{process.pid}/fd") as descriptors:
+        for descriptor in descriptors:
+            with suppress(OSError):
+                if os.readlink(descriptor).startswith("/memfd:"):  # noqa: PTH115
+                    facts = descriptor.stat()
+                    yield facts.st_ino, facts.st_blocks * 512
 
 
 def _memory(process: psutil.Process) -> int:

@@ -131,14 +131,14 @@ class _Handler(BaseHTTPRequestHandler):
         for text in filter(None, [say.text] if isinstance(say.text, str) else say.text):
             written += len(text)
             self._send(choices=[{"index": 0, "delta": {"content": text}}])
-        calls = list(say.calls)
-        for index, call in enumerate(calls):
+        call = None
+        for index, call in enumerate(say.calls):
             arguments = call.arguments if isinstance(call.arguments, str) else json.dumps(call.arguments)
             written += len(arguments)
             function = {"name": call.name, "arguments": arguments}
             delta = {"index": index, "id": call.id or uuid.uuid4().hex[:12], "type": "function", "function": function}
             self._send(choices=[{"index": 0, "delta": {"tool_calls": [delta]}}])
-        finish = say.finish_reason or ("tool_calls" if calls else "stop")
+        finish = say.finish_reason or ("tool_calls" if call else "stop")
         usage = {"prompt_tokens": prompt_tokens, "completion_tokens": written // 4 + 1}
         self._send(
             choices=[{"index": 0, "delta": {}, "finish_reason": finish}],

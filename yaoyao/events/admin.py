@@ -9,17 +9,10 @@ from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
-from yaoyao.core.text import one_line
-from yaoyao.events import log
+from yaoyao.events import audit, log
 from yaoyao.events.models import AuditEntry, Event
 from yaoyao.web.admin import BY_WORKSPACE, ReadOnlyAdmin, labelled_filter
 
-_MEANINGS = {
-    "profile.saved": _("Granted to this workspace, or changed"),
-    "profile.removed": _("Revoked from this workspace"),
-    "workspace.created": _("New user"),
-}
-_LABELS = ("name", "title", "path", "request")
 _ACTORS = {"person": _("Person"), "admin": _("Admin"), "agent": _("Agent"), "system": _("System")}
 _BY_ACTOR = labelled_filter("actor_kind", _("kind of actor"), _ACTORS)
 
@@ -55,30 +48,23 @@ class EventAdmin(ReadOnlyAdmin):
 class AuditAdmin(EventAdmin):
     """Who changed what, and in which turn. What people and agents say is under Messages."""
 
-    list_display = ["created_at", "workspace", "actor_name", "type", "what", "in_turn"]
+    list_display = ["created_at", "workspace", "what", "in_turn"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet:
-        return super().get_queryset(request).exclude(actor_kind="system").exclude(type__startswith="message.")
+        # Each workspace is also told of a saved profile, and a read mark changes nothing for anyone else.
+        no_change = (
+            Q(type__startswith="message.") | Q(type="mark.saved") | Q(type="profile.saved", audience=log.WORKSPACE)
+        )
+        return super().get_queryset(request).exclude(actor_kind="system").exclude(no_change)
 
     def get_search_results(self, request: HttpRequest, queryset: QuerySet, search_term: str) -> tuple[QuerySet, bool]:
         found, has_doubles = super().get_search_results(request, queryset, search_term)
-        named = reduce(or_, (Q(**{f"data__{key}__icontains": search_term}) for key in _LABELS))
+        named = reduce(or_, (Q(**{f"data__{key}__icontains": search_term}) for key in audit.NAMING_FIELDS))
         return found | queryset.filter(named, audience__in=[log.WORKSPACE, log.STAFF]), has_doubles
 
-    @admin.display(description=_("subject"))
+    @admin.display(description=_("what happened"))
     def what(self, event: Event) -> str:
-        return format_html('{}<br><span class="quiet">{}</span>', self.subject(event), self.change(event))
-
-    def subject(self, event: Event) -> str:
-        label = next((event.data[key] for key in _LABELS if key in event.data), None)
-        is_shown = label and event.audience in {log.WORKSPACE, log.STAFF}
-        return one_line(str(label if is_shown else event.data["id"]), 60)
-
-    def change(self, event: Event) -> str:
-        if event.audience not in {log.WORKSPACE, log.STAFF}:
-            return ""
-        changes = [f"{field}: {old} → {event.data[field]}" for field, old in event.data.get("was", {}).items()]
-        return "; ".join(one_line(change, 80) for change in changes) or str(_MEANINGS.get(event.type, ""))
+        return audit.sentence_for(event)
 
     @admin.display(description=_("turn"))
     def in_turn(self, event: Event) -> str:

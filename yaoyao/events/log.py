@@ -16,6 +16,7 @@ from django.utils.translation import gettext_lazy as _
 
 from yaoyao.core.actors import Actor
 from yaoyao.core.background import spawn
+from yaoyao.core.batches import in_batches
 from yaoyao.core.errors import Refusal
 from yaoyao.core.prepared import first, insert, prepared
 from yaoyao.events.layer import ThreadSafeLayer
@@ -25,6 +26,7 @@ WORKSPACE = "workspace"
 STAFF = "staff"
 NOBODY = "nobody"
 """An event about something that was deleted stays in the audit trail, without its content."""
+EVENTS_ERASED_AT_ONCE = 500
 
 
 class Resync(Refusal):
@@ -56,9 +58,20 @@ def last_seqs(workspace_ids: Iterable[UUID]) -> dict[UUID, int]:
 
 def record(actor: Actor, type: str, data: dict[str, Any], audience: str = WORKSPACE) -> None:
     """Append an event. The caller holds the workspace's lock, which keeps the numbers in order."""
-    event = Event(
+    _push_after_commit(insert(_event(actor, last_seq(actor.workspace_id) + 1, type, data, audience)))
+
+
+def record_many(actor: Actor, type: str, items: Iterable[dict[str, Any]], audience: str) -> None:
+    """As `record` for each, in two queries."""
+    numbered = enumerate(items, last_seq(actor.workspace_id) + 1)
+    for event in Event.objects.bulk_create(_event(actor, seq, type, data, audience) for seq, data in numbered):
+        _push_after_commit(event)
+
+
+def _event(actor: Actor, seq: int, type: str, data: dict[str, Any], audience: str) -> Event:
+    return Event(
         workspace_id=actor.workspace_id,
-        seq=last_seq(actor.workspace_id) + 1,
+        seq=seq,
         type=type,
         data=data,
         audience=audience,
@@ -67,24 +80,32 @@ def record(actor: Actor, type: str, data: dict[str, Any], audience: str = WORKSP
         actor_name=actor.name,
         turn_id=actor.turn_id,
     )
-    insert(event)
-    message = {"type": "log.event", "seq": event.seq, "audience": audience, "name": type, "data": _dumps(data)}
-    transaction.on_commit(partial(_push, workspace_group(actor.workspace_id), message))
 
 
-def with_changes(before: dict[str, Any], after: dict[str, Any]) -> dict[str, Any]:
-    """An update's data, with the old values of what it changed, for the audit trail."""
+def _push_after_commit(event: Event) -> None:
+    message = {"seq": event.seq, "audience": event.audience, "name": event.type, "data": _dumps(event.data)}
+    transaction.on_commit(partial(_push, workspace_group(event.workspace_id), {"type": "log.event", **message}))
+
+
+def with_changes(before: dict[str, Any] | None, after: dict[str, Any]) -> dict[str, Any]:
+    """An update's data, with the old values of what it changed, for the audit trail. Something new has none."""
+    if before is None:
+        return after
     return {**after, "was": {field: value for field, value in before.items() if after[field] != value}}
 
 
 def erase(workspace_id: UUID, about: Q) -> None:
-    """All but what each event was about, and what was decided. The caller holds the workspace's lock."""
-    events = Event.objects.filter(about, workspace=workspace_id)
-    for chosen, kept in [
-        (events.filter(type__startswith="approval."), ["id", "tool", "status", "decision", "answered_by"]),
-        (events.exclude(audience=NOBODY), ["id"]),
-    ]:
-        chosen.update(audience=NOBODY, data=JSONObject(**{name: KT(f"data__{name}") for name in kept}))
+    """Erase all but what each of these events was about, and what was decided. It works in batches."""
+    for numbers in in_batches(range(1, last_seq(workspace_id) + 1), EVENTS_ERASED_AT_ONCE):
+        events = Event.objects.filter(about, workspace=workspace_id, seq__range=(numbers[0], numbers[-1]))
+        if not events.exists():
+            continue
+        with transaction.atomic():
+            for chosen, kept in [
+                (events.filter(type__startswith="approval."), ["id", "tool", "status", "decision", "answered_by"]),
+                (events.exclude(audience=NOBODY), ["id"]),
+            ]:
+                chosen.update(audience=NOBODY, data=JSONObject(**{name: KT(f"data__{name}") for name in kept}))
 
 
 def frames(reader: Actor, after: int, limit: int, through: int | None = None) -> list[dict[str, Any]]:

@@ -22,6 +22,8 @@ MANIFEST = "manifest.json"
 class Manifest(BaseModel):
     format: int
     made_at: datetime
+    installation: str = ""
+    """The same in every backup of one server. The first release did not write it."""
     sha256: dict[str, str]
     """Of every other entry."""
     lost: list[str] = []

@@ -2,8 +2,7 @@
 
 from io import BytesIO
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from zipfile import ZIP_DEFLATED, ZipFile
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 from django.conf import settings
 from django.db import DEFAULT_DB_ALIAS, connection, transaction
@@ -11,12 +10,14 @@ from django.utils import timezone
 
 from artifacts.models import Artifact
 from artifacts.storage import open_blob
-from runtimes.turns.housekeeping import named_blobs
+from teams.actions.blobs import named_blobs
+from yaoyao.accounts.models import Workspace
 from yaoyao.core import datadir
 from yaoyao.core.errors import Conflict
 from yaoyao.operations import archive, databases
 from yaoyao.operations.archive import Manifest
 from yaoyao.operations.databases import STAGED
+from yaoyao.operations.scratch import scratch_folder
 from yaoyao.startup import pending_migrations
 
 FILES_NAMED = 20
@@ -27,16 +28,16 @@ def back_up(target: Path) -> tuple[Manifest, list[str]]:
     if not databases.holds_data():
         where = connection.settings_dict["NAME"]
         raise Conflict(f"There is nothing to back up in {where}. Give this command the same variables as the server.")
+    _expect_no_other_installations(target)
     with (
-        TemporaryDirectory(dir=target.parent, prefix=".yaoyao-") as name,
-        datadir.replacing(target) as file,
+        scratch_folder(target.parent) as folder,
+        datadir.replacing(target, folder) as file,
         ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as zipped,
     ):
-        folder = Path(name)
         _snapshot(folder)
         with databases.staged(folder):
             blobs = sorted(named_blobs(STAGED))
-        manifest = Manifest(format=archive.FORMAT, made_at=timezone.now(), sha256={})
+        manifest = Manifest(format=archive.FORMAT, made_at=timezone.now(), installation=_installation(), sha256={})
         with (folder / datadir.DATABASE).open("rb") as database:
             manifest.sha256[datadir.DATABASE] = archive.add(zipped, datadir.DATABASE, database)
         manifest.sha256[datadir.KEY] = archive.add(zipped, datadir.KEY, BytesIO(settings.SECRET_KEY.encode()))
@@ -51,12 +52,35 @@ def back_up(target: Path) -> tuple[Manifest, list[str]]:
     return manifest, flaws
 
 
+def _installation() -> str:
+    """The first workspace is never deleted, and keeps its id through a restore."""
+    return str(
+        Workspace.objects.filter(owner__isnull=False).order_by("created_at").values_list("id", flat=True).first()
+    )
+
+
+def _expect_no_other_installations(target: Path) -> None:
+    """A mistyped variable must not cost the backup of the real server."""
+    try:
+        with ZipFile(target) as zipped:
+            earlier, key = Manifest.model_validate_json(zipped.read(archive.MANIFEST)), zipped.read(datadir.KEY)
+    except (OSError, BadZipFile, KeyError, ValueError):
+        return
+    if not (earlier.installation == _installation() if earlier.installation else key == settings.SECRET_KEY.encode()):
+        where = connection.settings_dict["NAME"]
+        raise Conflict(
+            f"{target} was kept, since it is the backup of another installation than the one in {where}. "
+            "Check the variables, or choose another name."
+        )
+
+
 def _flaws(manifest: Manifest) -> list[str]:
     flaws = [] if databases.opens_saved_keys() else [databases.WRONG_KEY]
-    if manifest.lost:
+    # A file that someone has deleted for good since the snapshot is no flaw.
+    if lost := manifest.lost and sorted(named_blobs().intersection(manifest.lost)):
         advice = "Is YAOYAO_FILES the same as the server's?"
-        flaws.append(f"{len(manifest.lost):,} of the files are missing or damaged in {settings.FILES}. {advice}")
-        files = Artifact.objects.filter(sha256__in=manifest.lost[:FILES_NAMED])[:FILES_NAMED]
+        flaws.append(f"{len(lost):,} of the files are missing or damaged in {settings.FILES}. {advice}")
+        files = Artifact.objects.filter(sha256__in=lost[:FILES_NAMED])[:FILES_NAMED]
         flaws += [f"  {file.path!r}, {file.sha256}" for file in files]
     return flaws
 

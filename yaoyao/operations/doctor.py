@@ -3,6 +3,7 @@
 import shutil
 import uuid
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
@@ -42,6 +43,9 @@ def examine(*, calls_models: bool) -> Iterator[tuple[str, Finding]]:
     of_the_database = list(_run("Database", _database))
     yield from of_the_database
     has_tables = all(finding.grade == "ok" for _subject, finding in of_the_database)
+    if has_tables:
+        with suppress(OSError):  # The check of the files tells of it.
+            storage.make_folder()
     wanted: list[tuple[str, Check, bool]] = [
         ("Data folder", _data_folder, True),
         ("Files", _storage, True),
@@ -129,7 +133,7 @@ def _web_server() -> Iterator[Finding]:
     except (wire.Unreachable, wire.Rejected) as error:
         advice = "Start `yaoyao serve`, or set YAOYAO_INTERNAL_URL to where workers reach it."
         if error.details.get("status") == 503:
-            advice = "It runs, but lacks the database or Redis, or is stopping."
+            advice = "It runs, but lacks the database, its files or Redis, or is stopping."
         yield Finding("fault", f"{settings.OWN_URL}: {error}. {advice}")
     else:
         yield Finding("ok", f"It is ready at {settings.OWN_URL}")

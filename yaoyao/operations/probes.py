@@ -8,9 +8,10 @@ from django.db import connection
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils.crypto import constant_time_compare
 
+from artifacts import storage
 from runtimes.turns import shift
 from yaoyao.accounts.access import token_user
-from yaoyao.core.outages import ridden_out
+from yaoyao.core.outages import StorageUnavailable, ridden_out
 from yaoyao.web.authentication import bearer
 
 
@@ -30,12 +31,16 @@ def alive(request: HttpRequest) -> HttpResponse:
 
 
 def ready(request: HttpRequest) -> HttpResponse:
-    services = {"database": ask_database, **({"redis": ask_redis} if settings.SCALED_OUT else {})}
+    services = {"database": ask_database, "files": storage.expect_usable}
+    services |= {"redis": ask_redis} if settings.SCALED_OUT else {}
     found = dict.fromkeys(services, "away")
     for name, ask in services.items():
         with ridden_out("Readiness"):
-            ask()
-            found[name] = "ok"
+            try:
+                ask()
+                found[name] = "ok"
+            except StorageUnavailable as error:
+                found["cause"] = str(error)
     status = "stopping" if shift.closing.is_set() else "unavailable" if "away" in found.values() else "ok"
     return JsonResponse({"status": status, **found}, status=200 if status == "ok" else 503)
 

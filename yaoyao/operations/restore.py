@@ -3,8 +3,7 @@
 import os
 import shutil
 from contextlib import suppress
-from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryFile
 from typing import IO
 from zipfile import ZipFile
 
@@ -14,7 +13,7 @@ from django.core.files import File
 from django.db import DEFAULT_DB_ALIAS, transaction
 
 from artifacts import storage
-from runtimes.turns.housekeeping import named_blobs
+from teams.actions.blobs import named_blobs
 from yaoyao.core import datadir, sealing
 from yaoyao.core.errors import Conflict
 from yaoyao.core.postgres import company
@@ -22,17 +21,18 @@ from yaoyao.events.models import Receipt
 from yaoyao.operations import archive, databases
 from yaoyao.operations.archive import Damaged, Manifest
 from yaoyao.operations.databases import STAGED
+from yaoyao.operations.scratch import scratch_folder
 from yaoyao.startup import set_up_django
 
 
 def restore(file: IO[bytes], *, may_replace: bool) -> Manifest:
     """The caller holds the data folder."""
-    with archive.verified(file) as (zipped, manifest), TemporaryDirectory(dir=settings.DATA_DIR) as name:
+    with archive.verified(file) as (zipped, manifest), scratch_folder(settings.DATA_DIR) as folder:
         if company.has_others():
             raise Conflict("Other Yaoyao processes are using this database. Stop every web server and worker first.")
         if databases.holds_data() and not may_replace:
             raise Conflict("This server already has users. Add --replace to put the backup in place of all its data.")
-        folder, key = Path(name), zipped.read(datadir.KEY).decode()
+        key = zipped.read(datadir.KEY).decode()
         zipped.extract(datadir.DATABASE, folder)
         databases.migrate(folder)
         with databases.staged(folder):
@@ -40,6 +40,8 @@ def restore(file: IO[bytes], *, may_replace: bool) -> Manifest:
             if lacking := [one for one in blobs if manifest.sha256.get(archive.entry_of(one)) != one]:
                 raise Damaged(why=f"it lacks {archive.entry_of(lacking[0])}")
             set_up_django()
+            if "://" not in settings.FILES:
+                settings.MEDIA_ROOT.mkdir(parents=True, exist_ok=True)
             for sha256 in blobs:
                 _put_blob(zipped, sha256)
             keeps_own_key = bool(os.environ.get("YAOYAO_SECRET_KEY"))

@@ -6,4 +6,8 @@ SERVED_RUNTIME = os.environ["YAOYAO_SERVED_RUNTIME"]
 ROOT_URLCONF = "yaoyao.standalone.urls"
 # It has no cookies and builds no links, so the name under which the Manager reaches it does not matter.
 ALLOWED_HOSTS = ["*"]
-MIDDLEWARE = ["yaoyao.operations.probes.ProbeMiddleware", "yaoyao.web.middleware.RefusalMiddleware"]
+MIDDLEWARE = [
+    "yaoyao.operations.probes.ProbeMiddleware",
+    "yaoyao.web.middleware.RefusalMiddleware",
+    "yaoyao.web.bodies.BodyLimitMiddleware",
+]

@@ -1,12 +1,14 @@
 """Django admin reads anything, and changes things only through actions."""
 
 from collections.abc import Callable, Mapping
+from functools import wraps
 from typing import Any, cast
 from uuid import UUID
 
 from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
 from django.utils.translation import gettext_lazy as _
 
 from yaoyao.accounts import access
@@ -14,6 +16,7 @@ from yaoyao.accounts.models import User
 from yaoyao.core.actors import Actor
 from yaoyao.core.errors import Refusal
 from yaoyao.core.joining import headed
+from yaoyao.web.forms import MergingForm
 from yaoyao.web.pages import add_refusal
 
 admin.site.site_header = admin.site.site_title = "Yaoyao"
@@ -22,7 +25,7 @@ admin.site.empty_value_display = "—"
 # Django's own words, which its Chinese catalog lacks or puts badly. Naming them here brings them into ours.
 _REWORDED = (
     *(_("Model name"), _("Add link"), _("Change or view list link"), _(" By %(filter_title)s ")),
-    *(_("Select %s to change"), _("Select %s to view"), _("staff status"), _("active")),
+    *(_("Select %s to change"), _("Select %s to view"), _("active")),
     _("After you’ve created a user, you’ll be able to edit more user options."),
 )
 
@@ -47,6 +50,23 @@ def labelled_filter(field: str, heading: Any, labels: Mapping[str, Any]) -> type
             return queryset.filter(**{field: self.value()}) if self.value() else queryset
 
     return Filter
+
+
+def asks_first(question: Any) -> Callable[[Callable[..., None]], Callable[..., HttpResponse | None]]:
+    """For an action that destroys something: a page lists the chosen rows, and the action runs on a yes."""
+
+    def decorate(action: Callable[..., None]) -> Callable[..., HttpResponse | None]:
+        @wraps(action)
+        def confirmed(model_admin: admin.ModelAdmin, request: HttpRequest, rows: QuerySet) -> HttpResponse | None:
+            if "confirmed" in request.POST:
+                action(model_admin, request, rows)
+                return None
+            context = {**admin.site.each_context(request), "title": question, "rows": rows, "action": action.__name__}
+            return TemplateResponse(request, "admin/confirm_action.html", context)
+
+        return confirmed
+
+    return decorate
 
 
 class DiscreetAdmin(admin.ModelAdmin):
@@ -93,7 +113,7 @@ class ReadOnlyAdmin(DiscreetAdmin):
 
 
 class ActionAdmin(DiscreetAdmin):
-    """For a model whose `save_model` calls an action. A refusal comes back on the form, with the input kept."""
+    """For a model whose `save_model` calls an action with `form.changes`. A refusal comes back on the form."""
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
@@ -110,6 +130,8 @@ class ActionAdmin(DiscreetAdmin):
 
     def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
         form: Any = super().get_form(request, obj, change=change, **kwargs)
+        if obj:
+            form = type(form.__name__, (MergingForm, form), {})
         if refusal := request.META.get("yaoyao.refusal"):
             form.clean = lambda bound: add_refusal(bound, refusal)
         return form

@@ -1,9 +1,10 @@
-"""Daphne, with a stop in good order. Its own cancels the requests that it has begun."""
+"""Daphne, with streamed bodies and a graceful shutdown. Its own shutdown cancels the requests that it has begun."""
 
 import asyncio
 import threading
 import time
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from autobahn.exception import Disconnected
@@ -12,6 +13,7 @@ from daphne.http_protocol import WebRequest
 
 from yaoyao.core.limits import limits
 from yaoyao.events.switchboard import switchboard
+from yaoyao.web.http_channel import StreamingChannel, StreamingRequest
 
 
 class Server(server.Server):
@@ -21,6 +23,20 @@ class Server(server.Server):
     def listen_success(self, port: Any) -> None:
         super().listen_success(port)
         self.port = port
+        self.http_factory.protocol = StreamingChannel
+
+    def create_application(self, protocol: Any, scope: dict[str, Any]) -> Any:
+        if not isinstance(protocol, StreamingRequest):
+            return super().create_application(protocol, scope)
+        send = partial(self._send_response, protocol)
+        running = self.application({**scope, "asgi": {"version": "3.0"}}, protocol.receive, send)
+        self.connections[protocol]["application_instance"] = asyncio.ensure_future(running)
+        return asyncio.Queue()
+
+    async def _send_response(self, request: StreamingRequest, message: dict[str, Any]) -> None:
+        if channel := getattr(request, "channel", None):
+            await channel.writable.wait()
+        await self.handle_reply(request, message)
 
     async def handle_reply(self, protocol: Any, message: dict[str, Any]) -> None:
         # A frame for a socket that is closing is no error. Its consumer is about to hear of the close.

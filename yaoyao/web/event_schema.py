@@ -68,7 +68,12 @@ def _data(inspector: AutoSchema) -> dict[str, Schema]:
     named = _object(id=ID, name=TEXT)
     goal_changes = ("created", "updated", "revised", "resumed", "confirmed", "finished")
     attachments = {"type": "array", "items": shown(ArtifactSerializer)}
-    user = {"is_active": FLAG, "is_admin": FLAG, "password": TEXT, "language": TEXT, "time_zone": TEXT}
+    user: Schema = {"is_active": FLAG, "is_admin": FLAG, "password": TEXT, "language": TEXT, "time_zone": TEXT}
+    user |= {"gets_shared_profiles": FLAG, "was": WAS}
+    saved = {
+        "was": WAS,
+        "new_secrets": {"type": "array", "items": TEXT, "description": "The secrets that were replaced."},
+    }
     budget = {"tokens": {**NUMBER, "nullable": True}, "cost_usd": {**TEXT, "format": "decimal", "nullable": True}}
     return {
         "agent.created": shown(agents.AgentSerializer),
@@ -76,6 +81,7 @@ def _data(inspector: AutoSchema) -> dict[str, Schema]:
         "approval.created": shown(chats.ApprovalSerializer),
         "approval.updated": shown(chats.ApprovalSerializer),
         "artifact.created": _object(**fields(ArtifactSerializer, topic=ID)),
+        "artifact.removed": _object(id=ID, topic=ID, path=TEXT, version=NUMBER),
         "assignment.updated": _object(**fields(AssignmentSerializer, topic=ID)),
         "budget.alert": _object(id=ID, of={**TEXT, "description": "`goal` or `month`."}, text=TEXT),
         "budget.updated": _object(id=ID, name=TEXT, was=WAS, **budget),
@@ -85,34 +91,37 @@ def _data(inspector: AutoSchema) -> dict[str, Schema]:
         **{f"goal.{change}": shown(GoalEventSerializer) for change in goal_changes},
         "goal.usage": _object(id=ID, topic=ID, usage=shown(chats.UsageSerializer)),
         "invitation.created": shown(InvitationSerializer),
-        "invitation.removed": _object(id=ID),
+        "invitation.removed": _object({"note": TEXT}, id=ID),
         "keyword.removed": named,
-        "keyword.saved": shown(KeywordSerializer),
+        "keyword.saved": updated(KeywordSerializer),
         "mark.saved": shown(chats.MarkSerializer),
         "message.created": shown(chats.MessageSerializer),
         "message.updated": _object({"attachments": attachments}, **fields(chats.MessageTextSerializer)),
         "pattern.removed": named,
-        "pattern.saved": shown(PatternSerializer),
+        "pattern.saved": updated(PatternSerializer),
         "person.joined": shown(PersonSerializer),
         "person.removed": shown(PersonSerializer),
         "profile.removed": named,
-        "profile.saved": _object(fields(agents.ProfileSettingsSerializer), **fields(agents.ProfileSerializer)),
-        "reviewer.saved": _object(id=ID, name=TEXT, profile={**ID, "nullable": True}),
-        "runtime.saved": _object(id=ID, name=TEXT, for_everyone=FLAG, workspaces={"type": "array", "items": ID}),
+        "profile.saved": _object(fields(agents.ProfileSettingsSerializer, **saved), **fields(agents.ProfileSerializer)),
+        "reviewer.saved": _object({"was": WAS}, id=ID, name=TEXT, profile={**ID, "nullable": True}),
+        "runtime.saved": _object(
+            {"was": WAS}, id=ID, name=TEXT, for_everyone=FLAG, workspaces={"type": "array", "items": ID}
+        ),
         "team.created": shown(chats.TeamSerializer),
         "team.updated": updated(chats.TeamSerializer),
         "tier.overridden": _object(id=TEXT, name=TEXT, tier=TEXT, was=WAS),
         "token.created": named,
-        "token.removed": _object(id=ID),
+        "token.removed": _object({"name": TEXT}, id=ID),
         "tool_server.removed": named,
-        "tool_server.saved": shown(agents.ToolServerSerializer),
+        "tool_server.saved": _object(saved, **fields(agents.ToolServerSerializer)),
         "topic.created": shown(chats.TopicSerializer),
         "topic.removed": _object(id=ID, team=ID, title=TEXT),
         "topic.updated": updated(chats.TopicSerializer),
         "turn.updated": shown(chats.TurnSerializer),
         "user.updated": _object(user, id=NUMBER, name=TEXT),
         "verdict.created": shown(VerdictSerializer),
-        "workspace.created": named,
+        "verdict.updated": shown(VerdictSerializer),
+        "workspace.created": _object({"is_admin": FLAG}, id=ID, name=TEXT),
     }
 
 

@@ -1,14 +1,84 @@
+import json
 import re
+from functools import cached_property
 from typing import Any
 
 from django import forms
 from django.forms.renderers import TemplatesSetting
 from django.utils.translation import gettext as _
 
+from yaoyao.core.shapes import decoded
+from yaoyao.core.text import one_line
+
 
 class Renderer(TemplatesSetting):
     form_template_name = "forms/form.html"
     field_template_name = "forms/field.html"
+
+
+class MergingForm(forms.BaseForm):
+    """An edit form that saves only what its person changed, and never undoes a newer change unseen.
+
+    The page carries the values that it showed. What comes back is merged with the present ones before it is
+    validated: a field that was not touched takes its present value, and a list takes only the ticks that changed.
+    """
+
+    SHOWN = "shown_values"
+
+    def shown_values(self) -> str:
+        """The hidden input for the page."""
+        return forms.HiddenInput().render(self.SHOWN, json.dumps(self._present, ensure_ascii=False))
+
+    @property
+    def changed_data(self) -> list[str]:
+        return [name for name in self.fields if _as_typed(self.fields[name], self[name].data) != self._present[name]]
+
+    @property
+    def changes(self) -> dict[str, Any]:
+        return {name: self.cleaned_data[name] for name in self.changed_data}
+
+    def full_clean(self) -> None:
+        conflicts = self._merge() if self.is_bound else []
+        super().full_clean()
+        for name in conflicts:
+            message = _("Someone else has just changed “{field}” to “{value}”. Save again to replace that with yours.")
+            self.add_error(None, message.format(field=self[name].label, value=self._described(name)))
+
+    @cached_property
+    def _present(self) -> dict[str, Any]:
+        return {name: _as_typed(field, self[name].initial) for name, field in self.fields.items()}
+
+    def _merge(self) -> list[str]:
+        """Returns the fields that both this person and someone else have changed."""
+        shown = decoded(self.data.get(self.SHOWN) or "{}")
+        self.data, conflicts = self.data.copy(), []  # type: ignore[attr-defined]
+        for name, now in self._present.items():
+            then = shown.get(name, now) if isinstance(shown, dict) else now
+            if then == now or type(then) is not type(now):
+                continue
+            sent: Any = _as_typed(self.fields[name], self[name].data)
+            if isinstance(now, list):
+                removed, added = set(map(str, then)) - set(sent), set(sent) - set(map(str, then))
+                self.data.setlist(name, sorted(set(now) - removed | added))
+            elif sent == then:
+                self.data[name] = {True: "on", False: ""}.get(now, now)
+            elif sent != now:
+                conflicts.append(name)
+        return conflicts
+
+    def _described(self, name: str) -> str:
+        labels = {str(value): str(label) for value, label in getattr(self.fields[name], "choices", [])}
+        return one_line(labels.get(self._present[name], self._present[name]), 200)
+
+
+def _as_typed(field: forms.Field, value: Any) -> bool | str | list[str]:
+    """The same for a stored value and for what a browser sends back for it."""
+    if isinstance(field, forms.BooleanField):
+        return bool(value)
+    value = field.prepare_value(value)
+    if isinstance(field, forms.MultipleChoiceField | forms.ModelMultipleChoiceField):
+        return sorted(map(str, value or []))
+    return "" if value is None else str(value).replace("\r\n", "\n").strip()
 
 
 class LinesField(forms.CharField):

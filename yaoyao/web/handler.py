@@ -1,15 +1,22 @@
 """Django under ASGI, with one trip to a thread for each request."""
 
+import os
+from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from io import BytesIO
+from typing import IO, Any
 
 from asgiref.sync import sync_to_async
 from django.conf import settings
 from django.core.exceptions import RequestAborted
 from django.core.handlers.asgi import ASGIHandler
-from django.http import HttpRequest
+from django.http import HttpRequest, JsonResponse
 from django.middleware.security import SecurityMiddleware
 from servestatic.middleware import ServeStaticMiddleware
+
+from yaoyao.core.errors import Refusal
+from yaoyao.core.limits import limits
+from yaoyao.web.bodies import HEADERS_ONLY, BodyLimit, Continue
 
 
 class Handler(ASGIHandler):
@@ -24,6 +31,40 @@ class Handler(ASGIHandler):
         # So that a proxy which does not send X-Forwarded-Proto causes no loop of redirects.
         await super().__call__({**scope, "scheme": "https"} if settings.SECURE_SSL_REDIRECT else scope, receive, send)
 
+    async def handle(self, scope: dict[str, Any], receive: Any, send: Any) -> None:
+        """Django stores a whole body before any middleware runs. So the headers of a large one go through first."""
+        headers = dict(scope["headers"])
+        if int(headers.get(b"content-length", 0)) <= limits.max_body_bytes and b"transfer-encoding" not in headers:
+            await super().handle(scope, receive, send)
+            return
+        response = await self._answer_headers(scope)
+        if isinstance(response, Continue):
+            try:
+                await super().handle(scope, _within(response.limit, receive), send)
+                return
+            except Refusal as refusal:
+                response = JsonResponse(refusal.as_json(), status=refusal.status)
+        # With a length, the client knows that it has the whole answer while the connection is still open.
+        response["Content-Length"] = len(response.content)
+        await self.send_response(response, send)
+
+    async def _answer_headers(self, scope: dict[str, Any]) -> Any:
+        request, response = super().create_request(scope, BytesIO())
+        if request:
+            request.META[HEADERS_ONLY] = True
+            response = await self.dynamic(request)
+        assert response
+        await sync_to_async(response.close)()
+        return response
+
+    def create_request(self, scope: Mapping[str, Any], body_file: IO[bytes]) -> Any:
+        # Django's parsers take a body with no declared length for an empty one.
+        if b"transfer-encoding" in dict(scope["headers"]):
+            length = str(body_file.seek(0, os.SEEK_END)).encode()
+            body_file.seek(0)
+            scope = {**scope, "headers": [*{**dict(scope["headers"]), b"content-length": length}.items()]}
+        return super().create_request(scope, body_file)
+
     async def listen_for_disconnect(self, receive: Any) -> None:
         # Django needs only the task's end. The exception would tie each request and its body into a reference cycle.
         with suppress(RequestAborted):
@@ -32,3 +73,18 @@ class Handler(ASGIHandler):
     async def get_response_async(self, request: HttpRequest) -> Any:
         serve: Any = self.static if request.path.startswith(settings.STATIC_URL) else self.dynamic
         return await serve(request)
+
+
+def _within(limit: BodyLimit, receive: Any) -> Any:
+    """A chunked body shows its size only as it comes."""
+    received = 0
+
+    async def counting() -> Any:
+        nonlocal received
+        message = await receive()
+        received += len(message.get("body", b""))
+        if received > limit.most_bytes:
+            raise limit.refusal
+        return message
+
+    return counting

@@ -1,5 +1,4 @@
 import sys
-from typing import Any
 
 from django.conf import settings
 from django.core.exceptions import DisallowedHost, RequestDataTooBig
@@ -11,9 +10,7 @@ from django.utils.translation import gettext_lazy
 
 from yaoyao.core.errors import Away, Invalid, NotFound, Refusal
 from yaoyao.core.limits import limits
-from yaoyao.core.outages import is_outage
-
-MULTIPART_OVERHEAD = 64 * 1024
+from yaoyao.core.outages import StorageUnavailable, is_outage
 
 
 class ServerError(Refusal):
@@ -23,20 +20,7 @@ class ServerError(Refusal):
 
 
 class RefusalMiddleware(MiddlewareMixin):
-    """Refuses an oversized body before it is parsed, and shows a page's refusals to people."""
-
-    def process_view(self, request: HttpRequest, view: Any, *arguments: Any) -> HttpResponse | None:
-        length = request.headers.get("Content-Length", "")
-        size = int(length) if length.isdecimal() else 0
-        try:
-            if request.content_type == "multipart/form-data":
-                limits.enforce("max_upload_bytes", size - MULTIPART_OVERHEAD, _("Too many bytes in the upload"))
-            elif size > getattr(getattr(view, "cls", view), "max_body_bytes", 0):
-                limits.enforce("max_body_bytes", size, _("Too many bytes in the request"))
-        except Refusal as refusal:
-            refusal.status = 413
-            return show(request, refusal)
-        return None
+    """Shows a page's refusals to people."""
 
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
         return show(request, exception) if isinstance(exception, Refusal) else None
@@ -68,7 +52,8 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 def server_error(request: HttpRequest) -> HttpResponse:
     """Django calls it while it handles the exception, be that a view's or a middleware's."""
-    failure = Away() if is_outage(sys.exception()) else ServerError()
+    error = sys.exception()
+    failure = Away(str(error) if isinstance(error, StorageUnavailable) else None) if is_outage(error) else ServerError()
     if is_for_programs(request):
         return show(request, failure)
     # With no request in its context, the page asks the database nothing.

@@ -93,9 +93,9 @@ class Endpoint(GenericViewSet):
             lock(self.actor)
             return Response(request.once(result), status=status)
 
-    def replayed(self, status: int) -> Response | None:
+    def replayed(self, status: int, arguments: object = None) -> Response | None:
         """The first answer to a repeated request, for a view that has slow work to do before it responds."""
-        request = self._once(None)
+        request = self._once(arguments)
         return Response(first, status=status) if request and (first := request.replay()) else None
 
     def _once(self, arguments: object) -> receipts.Request | None:

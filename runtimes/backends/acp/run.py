@@ -69,10 +69,10 @@ class Run:
                 variables["HERMES_HOME"] = str(self.home.own) if profile.is_trusted else launch.HOME
         try:
             variables = {**profile.environment, **variables}
-            if profile.is_trusted:
-                return launch.unconfined(profile.command, variables, self.home.work)
             folders = {"work": self.home.work, "home": self.home.own}
             extra, network = profile.sandbox_environment, profile.reaches_network
+            if profile.is_trusted:
+                return launch.unconfined(profile.command, variables, **folders, extra=extra)
             return launch.confined(profile.command, variables, **folders, extra=extra, network=network)
         except launch.NotInstalled as refusal:
             raise Misconfigured(

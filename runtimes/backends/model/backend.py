@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from concurrent.futures import wait
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 import httpx2
 from django.utils.translation import gettext as _
@@ -30,7 +30,7 @@ from runtimes.backends.base import BackendError, Looping, Misconfigured, Prompt,
 from runtimes.backends.loops import LoopWatch
 from runtimes.backends.model import failures, prices
 from runtimes.backends.model.clients import connect
-from runtimes.backends.model.messages import pages_named_in, to_messages, to_reply
+from runtimes.backends.model.messages import ends_with_a_whole_call, pages_named_in, to_messages, to_reply
 from runtimes.backends.model.prices import with_usage
 from runtimes.backends.reasoning import holds_tool_call, visible_so_far
 from runtimes.tools.base import Definition
@@ -162,7 +162,11 @@ class ModelBackend:
     ) -> ModelResponse:
         patience = self.profile.first_token_seconds or limits.first_token_seconds
         between_chunks = self.profile.chunk_seconds or limits.chunk_seconds
+        if self.profile.provider == "openai":
+            # Unless it is told not to, OpenAI keeps each request and response in the account.
+            settings = cast(ModelSettings, {**settings, "openai_store": False})
         clock, loops = asyncio.get_running_loop(), LoopWatch()
+        stream = None
         try:
             async with (
                 asyncio.timeout(patience) as deadline,
@@ -190,5 +194,8 @@ class ModelBackend:
                         raise Looping(str(excess))
                 return with_usage(stream.get(), messages, parameters)
         except TimeoutError:
+            # llama.cpp sends nothing while a model rambles on after its call, and may do so until the context is full.
+            if stream and ends_with_a_whole_call(stream.get()):
+                return with_usage(stream.get(), messages, parameters)
             message = _("The model of profile “{profile}” was silent for {seconds} seconds, so the request timed out.")
             raise BackendError(message.format(profile=self.profile.name, seconds=patience)) from None

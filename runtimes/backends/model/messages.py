@@ -27,6 +27,7 @@ from artifacts.storage import open_blob
 from runtimes.backends.base import Prompt, Reply, Step, ToolCall, ToolResult
 from runtimes.backends.reasoning import split_reasoning
 from runtimes.web import searching
+from yaoyao.core.shapes import decoded
 from yaoyao.core.text import storable
 
 MAX_IMAGES_READ = 4
@@ -148,3 +149,8 @@ def _is_json(text: str) -> bool:
     except (ValueError, RecursionError):
         return False
     return True
+
+
+def ends_with_a_whole_call(response: ModelResponse) -> bool:
+    last = response.parts[-1] if response.parts else None
+    return isinstance(last, ToolCallPart) and bool(last.args) and isinstance(decoded(last.args), dict)

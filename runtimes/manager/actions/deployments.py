@@ -86,11 +86,13 @@ def grant_runtime(
     if not actor.is_staff:
         raise Forbidden(_("Only admins can grant runtimes."))
     lock_all()
-    grant, _is_new = Grant.objects.update_or_create(runtime_kind=runtime_kind, defaults={"for_everyone": for_everyone})
+    grant, _is_new = Grant.objects.get_or_create(runtime_kind=runtime_kind)
+    before = {"for_everyone": grant.for_everyone, "workspaces": sorted(grant.workspaces.values_list("id", flat=True))}
+    grant.change(for_everyone=for_everyone)
     grant.workspaces.set(workspaces)
-    keepers = [workspace.id for workspace in workspaces]
+    keepers = sorted(workspace.id for workspace in workspaces)
     data = {"id": grant.id, "name": str(grant), "for_everyone": for_everyone, "workspaces": keepers}
-    log.record(replace(actor, kind="admin"), "runtime.saved", data, log.STAFF)
+    log.record(replace(actor, kind="admin"), "runtime.saved", log.with_changes(before, data), log.STAFF)
 
     running = Goal.objects.filter(deployment__runtime_kind=runtime_kind, status__in=Goal.OPEN, execution_ended_at=None)
     for goal in [] if for_everyone else running.exclude(workspace__in=keepers):

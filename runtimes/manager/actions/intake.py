@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 
 from runtimes.manager.models import Callback, Deployment
 from runtimes.protocol.events import Event
+from yaoyao.core.batches import delete_in_batches
 from yaoyao.core.db import reread
 from yaoyao.core.limits import limits
 
@@ -44,4 +45,4 @@ def store(deployment_id: UUID, events: Sequence[tuple[Event, dict[str, Any]]]) -
 def prune() -> None:
     """What they changed is in the event log. Once their run is long over, they serve no diagnosis."""
     cutoff = timezone.now() - timedelta(days=limits.event_days)
-    Callback.objects.filter(received_at__lt=cutoff, deployment__goal__execution_ended_at__lt=cutoff).delete()
+    delete_in_batches(Callback.objects.filter(received_at__lt=cutoff, deployment__goal__execution_ended_at__lt=cutoff))

@@ -17,7 +17,7 @@ from teams.goals.actions.chat import stop_topic
 from teams.goals.judge import Halt
 from teams.goals.models import Assignment, Goal
 from teams.models import Team, Turn
-from yaoyao.accounts.access import admin, lock, person
+from yaoyao.accounts.access import admin, lock, lock_all, person
 from yaoyao.accounts.actions import colleagues
 from yaoyao.accounts.actions import users as accounts
 from yaoyao.accounts.models import User
@@ -73,6 +73,20 @@ def change_team(actor: Actor, team_id: UUID, **changes: Any) -> Team:
 @transaction.atomic
 def change_profile(actor: Actor, profile_id: UUID | None, **settings: Any) -> Profile:
     profile = profiles.save_profile(actor, profile_id, **settings)
+    _void_outdated_work_everywhere()
+    return profile
+
+
+@transaction.atomic
+def remove_profile(actor: Actor, profile_id: UUID) -> None:
+    """With its keys and its tool servers. Its agents stop, and have no model until someone chooses one."""
+    lock_all()
+    Turn.objects.filter(reviewer_model=profile_id).update(reviewer_model=Profile.none())
+    profiles.delete_profile(actor, profile_id)
+    _void_outdated_work_everywhere()
+
+
+def _void_outdated_work_everywhere() -> None:
     at_work = {
         *Turn.objects.live().values_list("workspace", flat=True),
         *_executing().values_list("workspace", flat=True),
@@ -81,21 +95,29 @@ def change_profile(actor: Actor, profile_id: UUID | None, **settings: Any) -> Pr
         # Those of the bundled runtimes are not held yet.
         lock(Actor.server(workspace_id))
         void_outdated_work(workspace_id)
-    return profile
 
 
 @transaction.atomic
-def change_user(by: User, user: User, *, is_active: bool, is_admin: bool, granted: Iterable[Profile]) -> None:
-    """`granted` lists the profiles that their workspace has beyond those for everyone."""
-    workspace_id, wanted = person(user).workspace_id, set(granted)
-    for profile in wanted.symmetric_difference(Profile.objects.filter(workspaces=workspace_id)):
+def change_user(
+    by: User,
+    user: User,
+    *,
+    is_active: bool | None = None,
+    is_admin: bool | None = None,
+    gets_shared_profiles: bool | None = None,
+    granted: Iterable[Profile] | None = None,
+) -> None:
+    """`granted` lists the profiles that their workspace has by name. What is None stays as it is."""
+    workspace_id = person(user).workspace_id
+    had = set(Profile.objects.filter(workspaces=workspace_id))
+    for profile in had.symmetric_difference(had if granted is None else granted):
         others = list(profile.workspaces.exclude(id=workspace_id))
-        profiles.save_profile(
-            person(by), profile.id, workspaces=[*others, *([workspace_id] if profile in wanted else [])]
-        )
+        profiles.save_profile(person(by), profile.id, workspaces=[*others, *([] if profile in had else [workspace_id])])
+    if gets_shared_profiles is not None:
+        profiles.share_profiles(admin(by, workspace_id), user, gets_shared_profiles)
     accounts.update_user(by, user, is_active=is_active, is_admin=is_admin)
-    void_outdated_work(workspace_id, unbegun_too=not is_active)
-    if not is_active:
+    void_outdated_work(workspace_id, unbegun_too=is_active is False)
+    if is_active is False:
         for visited in user.workspaces.exclude(id=workspace_id).values_list("id", flat=True):
             lock(Actor.server(visited))
             _stop_direct_chats(admin(by, visited), user.pk)

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from artifacts.actions import add_uploads, add_version
+from artifacts.actions import add_uploads, add_version, expect_room
 from artifacts.models import Artifact
 from artifacts.storage import Blob
 from teams.actions import messages, teams, turns
@@ -134,6 +134,7 @@ def _pass_on(turn: Turn, topic: Topic, request: str) -> None:
     if zips := [file.id for file in files if uploads[file.path].is_unpacked]:
         topic.tree.artifacts.filter(id__in=zips).update(is_unpacked=True)
         unpacked = {file.path: Blob(file.sha256, file.size_bytes) for file in baseline.working_copy()}
+        expect_room(topic.tree, unpacked)
         add_uploads(carrier, topic.tree, unpacked)
     messages.append(turn.actor, topic, text=request, attachments=files, turn_id=None)
     started = _("“{title}” was started in {team}. Its result comes back here when it is finished.")

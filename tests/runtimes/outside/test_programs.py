@@ -9,6 +9,7 @@ import pytest
 from django.conf import settings
 
 from runtimes.turns.sweep import sweep
+from tests.support.documents import zipped
 from tests.support.model import call, checked, finish, http_error
 from tests.support.office import in_background
 from tests.support.outside import TINY, alive, hire
@@ -109,11 +110,11 @@ def test_it_is_confined_unless_it_is_trusted(tiny, outsider, monkeypatch):
         for change, confinement, expected in [
             ({}, "confined", [[False] * 3, False, variables]),
             ({"reaches_network": True}, "confined_with_network", [[False] * 3, True, variables]),
-            ({"is_trusted": True}, "trusted", [[True] * 3, True, variables]),
+            ({"is_trusted": True}, "trusted", [[True, os.geteuid() != 0, True], True, variables]),
         ]:
             tiny.change(**change)
             assert value_of(tiny, look) == expected
-            assert outsider.all("profiles?name=Tiny")[0]["confinement"] == confinement
+            assert tiny.all("profiles?name=Tiny")[0]["confinement"] == confinement
 
 
 def test_with_no_sandbox_only_a_trusted_program_runs(tiny, monkeypatch):
@@ -197,17 +198,17 @@ def test_a_request_that_it_has_stopped_waiting_for_is_withdrawn(tiny):
 
 
 @pytest.mark.parametrize("is_trusted", [False, True])
-def test_stop_cancels_the_prompt_and_ends_all_that_the_program_started(tiny, is_trusted, tmp_path):
+def test_stop_cancels_the_prompt_and_ends_all_that_the_program_started(tiny, is_trusted):
     tiny.change(is_trusted=is_trusted)
     mark = str(uuid.uuid4().int % 10**9)
     code = f"subprocess.Popen(['sleep', '{mark}'], start_new_session=True); say('Begun'); heard = input()"
-    code += f"; open('late', 'w'); print(heard, file=open('{tmp_path if is_trusted else '/yaoyao/home'}/heard', 'w'))"
+    code += "; open('late', 'w'); print(heard, file=open('../home/heard', 'w'))"
     tiny.say(f"@Tiny «{code}»")
     with in_background(tiny.work):
         eventually(lambda: tiny.messages(text="Begun") and alive(f"^sleep {mark}"))
         tiny.post(f"topics/{tiny.topic}/stop")
     assert (tiny.turns()[0]["state"], tiny.files()) == ("cancelled", [])
-    (heard,) = [*tmp_path.glob("heard"), *settings.DATA_DIR.glob(f"programs/{tiny.topic}/*/home/heard")]
+    (heard,) = settings.DATA_DIR.glob(f"programs/{tiny.topic}/*/home/heard")
     assert json.loads(heard.read_text())["method"] == "session/cancel"
     eventually(lambda: not alive(f"^sleep {mark}"), 5)
 
@@ -320,3 +321,13 @@ def test_settings_that_cannot_work_are_refused_and_secrets_are_never_shown(boss,
     assert "keeps its kind" in boss.refused("PATCH", f"profiles/{profile.id}", kind="a2a")["message"]
     saved = boss.post("profiles", name="P", kind="acp", command="x", environment={"KEY": "sk-its-own"})
     assert (saved["environment_names"], "sk-its-own" in str([saved, boss.all("events?after=0")])) == (["KEY"], False)
+
+
+@pytest.mark.parametrize("is_trusted", [False, True])
+def test_it_never_runs_as_root_and_can_still_change_its_files(tiny, is_trusted):
+    tiny.change(is_trusted=is_trusted)
+    tiny.upload("repo.zip", zipped({"a/b.txt": "Old", "c.txt": "C"}))
+    users = value_of(tiny, "[os.getuid(), os.getgid(), Path('a/b.txt').write_text('New'), Path('a/d').write_text('D')]")
+    assert users[:2] == ([65534, 65534] if os.geteuid() == 0 else [os.getuid(), os.getgid()])
+    assert tiny.read(tiny.newest("a/b.txt")) == "New"
+    assert tiny.read(tiny.newest("a/d")) == "D"

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 import psutil
 import pytest
 
+from tests.support.forms import OpenForm
 from tests.support.model import call, meanwhile
 from tests.support.office import in_background
 from tests.support.outside import SHOP, TINY, hire, serving
@@ -17,9 +18,10 @@ ORDER = call("shop__order", item="tea")
 
 
 @pytest.fixture
-def calls(tmp_path):
-    (tmp_path / "calls").touch()
-    return tmp_path / "calls"
+def calls(drop_box):
+    (drop_box / "calls").touch()
+    (drop_box / "calls").chmod(0o666)
+    return drop_box / "calls"
 
 
 @pytest.fixture
@@ -79,11 +81,16 @@ def test_each_tool_is_allowed_or_denied_and_only_on_its_profile(boss, model, sho
 def test_a_command_runs_for_one_turn_with_a_clean_environment(boss, model, servers, calls, monkeypatch):
     monkeypatch.setenv("SERVERS_OWN", "1")
     allowed = {"order": "allow", "stock.look/up": "allow"}
-    saved = boss.post(servers, name="shop", command=SHOP, secrets={"CALLS": str(calls)}, permissions=allowed)
+    saved = boss.post(
+        servers, name="shop", command=SHOP, secrets={"CALLS": str(calls)}, permissions=allowed, is_trusted=True
+    )
     steps = [ORDER, call("shop__order", item="cake"), call(saved["tools"][1]["called_as"], item="variables")]
     tea, cake, variables = boss.has_lead_call(model, *steps)
     (process,) = {re.search(r"process (\d+)", one["content"])[1] for one in (tea, cake)}
-    assert (variables["content"], psutil.pid_exists(int(process))) == ("CALLS HOME LANG PATH", False)
+    assert (variables["content"].replace(" PWD", ""), psutil.pid_exists(int(process))) == (
+        "CALLS HOME LANG PATH",
+        False,
+    )
 
     (broken,) = boss.has_lead_call(model, call("shop__order", item="poison"))
     assert (broken["code"], calls.read_text()) == ("uncertain", "tea\ncake\npoison\n")
@@ -154,3 +161,26 @@ def test_only_admins_see_servers_and_no_one_sees_their_secrets(boss, outsider, s
         False,
         False,
     )
+
+
+def test_a_new_server_is_only_its_makers_until_widened(boss, office, model, shop, calls):
+    boss.patch(shop.path, permissions={"order": "allow"})
+    assert office.has_lead_call(model, ORDER)[0]["code"] == "unknown_tool"
+    assert (calls.read_text(), "shop__order" in model.requests[-1].tools) == ("", False)
+    form = OpenForm(boss.browser(), f"/admin/agents/toolserver/{shop.saved['id']}/change/", "workspaces")
+    assert form.save(workspaces=[office.actor.workspace_id]).status_code == 302
+    assert (office.has_lead_call(model, ORDER)[0]["ok"], calls.read_text()) == (True, "tea\n")
+
+
+def test_a_command_is_confined_unless_it_is_trusted(boss, model, servers, calls, bubblewrap):
+    saved = boss.post(servers, name="shop", command=SHOP, secrets={"CALLS": str(calls)}, permissions={"order": "allow"})
+    assert (boss.has_lead_call(model, ORDER)[0]["code"], calls.read_text()) == ("tool_error", "")
+    boss.patch(f"{servers}/{saved['id']}", is_trusted=True)
+    assert (boss.has_lead_call(model, ORDER)[0]["ok"], calls.read_text()) == (True, "tea\n")
+
+
+def test_its_answers_are_private_material(boss, model, shop, site, profile):
+    boss.patch(f"profiles/{profile.id}", tools={"fetch_url": "allow"}, private_hosts=[site.host])
+    boss.patch(shop.path, permissions={"order": "allow"})
+    boss.has_lead_call(model, ORDER, call("fetch_url", url=site.page("/tea", "A", "Text")))
+    assert (boss.all("approvals")[0]["tool"], site.requests) == ("fetch_url", [])

@@ -64,9 +64,11 @@ def test_a_budget_in_money_waits_and_goes_on_when_it_is_raised(office, model, co
     assert office.outcome()["status"] == "completed"
 
 
-def test_an_unknown_price_is_not_zero(office, model):
+def test_an_unknown_price_is_not_zero(office, model, configure):
     model.will("Lead", write("a.md", "text"), finish())
+    configure(input_price="1", output_price="1")
     office.deliver("Go", checked("a.md"), budget={"cost_usd": 1})
+    configure(input_price=None, output_price=None)
     assert "price of “scripted” is unknown" in office.outcome()["reason"]
     assert model.requests == []
     office.post(f"{office.goal_path}/resume", budget={"cost_usd": None})

@@ -1,5 +1,11 @@
 """Goals that expect code."""
 
+import subprocess
+from io import BytesIO
+from zipfile import ZipFile
+
+from bs4 import BeautifulSoup
+
 from tests.support.documents import zipped
 from tests.support.model import assign, call, checked, finish, write
 
@@ -56,3 +62,38 @@ def test_the_patch_is_the_servers_and_holds_only_work_that_counts(office, model)
         "-x = 1",
         "+x = 2",
     ]
+
+
+def test_the_pages_commands_apply_a_patch_and_its_follow_up_in_a_subfolder(office, model, tmp_path):
+    folder = tmp_path / "repository" / "a part"
+    folder.mkdir(parents=True)
+    subprocess.run(["git", "init", "--quiet", folder.parent], check=True)
+    (folder / "app.py").write_text("x = 1\n")
+    office.upload("part.zip", zipped({"app.py": "x = 1\n"}))
+
+    def apply(name, content):
+        panel = BeautifulSoup(office.browser().get(f"/topics/{office.topic}/panel").text, "html.parser")
+        (folder / name).write_bytes(content)
+        subprocess.run(panel.select("#applying code")[-1].text, shell=True, cwd=folder, check=True)
+        return (folder / "app.py").read_text()
+
+    model.will("Lead", edit("app.py", "1", "2"), finish(), edit("app.py", "2", "3"), finish())
+    office.deliver("Make it 2", expects="code")
+    office.work()
+    assert office.refused("GET", f"{office.goal_path}/follow-up-patch")["status"] == 404
+    assert apply("changes.patch", office.bytes_of(office.newest("changes.patch"))) == "x = 2\n"
+    office.deliver("Make it 3")
+    assert office.outcome()["status"] == "completed"
+    assert apply("follow-up.patch", office.download(f"{office.goal_path}/follow-up-patch")) == "x = 3\n"
+    assert "follow-up.patch" in ZipFile(BytesIO(office.download(f"{office.goal_path}/archive"))).namelist()
+
+
+def test_an_empty_init_is_delivered_with_its_package_but_is_no_code_by_itself(office, model):
+    model.will("Lead", [write("shop/__init__.py", ""), write("blank.md", ""), write("PLAN.md", "A plan")], finish())
+    office.deliver("Go", expects="code")
+    assert office.outcome()["status"] == "needs_codegen"
+    model.will("Lead", write("shop/cart.py", "items = []\n"), finish())
+    office.post(f"{office.goal_path}/resume")
+    assert office.outcome()["status"] == "completed"
+    names = ZipFile(BytesIO(office.download(f"{office.goal_path}/archive"))).namelist()
+    assert ("shop/__init__.py" in names, "blank.md" in names) == (True, False)

@@ -139,6 +139,15 @@ def test_goals_keep_their_promises(office, limit, clock):
                     ),
                 )
 
+        @rule()
+        def all_goes_well(self):
+            """Chance alone seldom strings these together."""
+            self.members_hand_in("good words")
+            self.finish("complete", writes=True)
+            self.end_turn(0, None)
+            self.reviewer_rules("met")
+            self.end_turn(0, None)
+
         @rule(wanted=CRITERIA)
         def edit_criteria(self, wanted):
             revision = self.goal.revision

@@ -354,7 +354,7 @@ def test_an_admin_chooses_the_reviewer_model_and_is_offered_one_that_no_lead_use
     assert boss.get("reviewer") == {"profile": None, "suggested": other}
     assert "We suggest second" in boss.browser().get("/models").text
     assert Office("ada").refused("PUT", "reviewer", profile=other)["status"] == 403
-    assert boss.browser().post("/models/reviewer", {"profile": other}).status_code == 302
+    assert boss.browser().post("/models", {"profile": other}).status_code == 302
 
     def models_used():
         boss.topic = boss.new_topic()

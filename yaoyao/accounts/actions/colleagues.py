@@ -73,7 +73,7 @@ def join_as_new_user(secret: str, username: str, password: str) -> tuple[User, W
         raise Forbidden(_("Only an admin's invitation can create an account. Sign in, or ask an admin for one."))
     user = draft_user(username, password)
     with transaction.atomic():
-        return enrol(user, by=invitation.created_by), join(user, secret)
+        return enrol(user, by=invitation.created_by, is_invited=True), join(user, secret)
 
 
 @transaction.atomic
@@ -97,5 +97,10 @@ def expect_owner(actor: Actor, why: str) -> None:
 
 
 def _use_up(actor: Actor, invitation: Invitation) -> None:
-    log.record(actor, "invitation.removed", {"id": invitation.id}, log.audience_of(invitation.created_by_id))
+    log.record(
+        actor,
+        "invitation.removed",
+        {"id": invitation.id, "note": invitation.note},
+        log.audience_of(invitation.created_by_id),
+    )
     invitation.delete()

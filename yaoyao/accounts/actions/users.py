@@ -1,16 +1,22 @@
 import secrets
+from collections.abc import Iterable
 from dataclasses import replace
 from decimal import Decimal
+from typing import Any
 from uuid import UUID
 
+from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.password_validation import validate_password
+from django.contrib.sessions.models import Session
 from django.core import signing
 from django.core.exceptions import ValidationError
 from django.db import transaction
+from django.db.models import F
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from yaoyao.accounts import access
-from yaoyao.accounts.models import Token, User, Workspace
+from yaoyao.accounts.models import Invitation, Token, User, Workspace
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import find
 from yaoyao.core.errors import Forbidden, Invalid, NotFound
@@ -33,60 +39,68 @@ def draft_user(username: str, password: str | None, *, is_admin: bool = False) -
 
 
 @transaction.atomic
-def enrol(user: User, *, by: User | None = None) -> User:
+def enrol(user: User, *, by: User | None = None, is_invited: bool = False) -> User:
     try:
         user.full_clean()
     except ValidationError as error:
         raise Invalid(" ".join(error.messages), field="username") from None
     user.save()
-    open_workspace(user, by=by)
+    open_workspace(user, by=by, is_invited=is_invited)
     return user
 
 
 @transaction.atomic
-def open_workspace(owner: User, *, by: User | None = None) -> Workspace:
-    workspace = Workspace.objects.create(name=owner.username, owner=owner)
+def open_workspace(owner: User, *, by: User | None = None, is_invited: bool = False) -> Workspace:
+    workspace = Workspace.objects.create(name=owner.username, owner=owner, gets_shared_profiles=not is_invited)
     workspace.people.add(owner)
     actor = access.admin(by, workspace.id) if by else access.person(owner, workspace.id)
-    log.record(actor, "workspace.created", {"id": workspace.id, "name": workspace.name})
+    log.record(actor, "workspace.created", {"id": workspace.id, "name": workspace.name, "is_admin": owner.is_staff})
     return workspace
 
 
 @transaction.atomic
-def update_user(by: User, user: User, *, is_active: bool, is_admin: bool) -> None:
-    if user.pk == by.pk and not (is_active and is_admin):
+def update_user(by: User, user: User, *, is_active: bool | None = None, is_admin: bool | None = None) -> None:
+    if user.pk == by.pk and False in {is_active, is_admin}:
         raise Invalid(_("You cannot take away your own access. Ask another admin."))
     actor = access.admin(by, access.person(user).workspace_id)
     access.lock(actor)
-    User.objects.filter(pk=user.pk).update(is_active=is_active, is_staff=is_admin, is_superuser=is_admin)
+    stored = User.objects.filter(pk=user.pk)
+    before: dict[str, Any] = dict(stored.values("is_active", is_admin=F("is_staff")).get())
+    is_active = before["is_active"] if is_active is None else is_active
+    is_admin = before["is_admin"] if is_admin is None else is_admin
+    after = {"is_active": is_active, "is_admin": is_admin}
+    if after == before:
+        return
+    stored.update(is_active=is_active, is_staff=is_admin, is_superuser=is_admin)
+    log.record(
+        actor, "user.updated", log.with_changes(before, {"id": user.pk, "name": user.username, **after}), log.STAFF
+    )
+    if is_active != before["is_active"]:
+        # On enabling too, since a user who was disabled under an earlier release still has them.
+        _revoke(actor, user, user.tokens.all())
+        _end_sessions(user)
+        Invitation.objects.filter(created_by=user).update(expires_at=timezone.now())
     if not is_active:
         access.withdraw_authorisation(actor.workspace_id)
-    log.record(
-        actor,
-        "user.updated",
-        {"id": user.pk, "name": user.username, "is_active": is_active, "is_admin": is_admin},
-        log.STAFF,
-    )
     log.recheck_access(user.pk)
 
 
 @transaction.atomic
-def note_new_password(by: User, user: User) -> None:
-    actor = access.admin(by, access.person(user).workspace_id)
-    access.lock(actor)
+def note_new_password(user: User, *, by: User | None = None, kept_tokens: Iterable[Token] = ()) -> None:
+    """Django ends the sessions. Whoever knew the old password may have made a token, so those end too."""
+    actor = access.person(user)
+    actor = access.admin(by, actor.workspace_id) if by else actor
+    access.lock(replace(actor, kind="admin"))
     log.record(actor, "user.updated", {"id": user.pk, "name": user.username, "password": "changed"}, log.STAFF)
-    log.recheck_access(user.pk)
+    _revoke(actor, user, user.tokens.exclude(id__in=[token.id for token in kept_tokens]))
 
 
-def change_password(user: User, password: str) -> None:
-    """It ends their other sessions. The caller has checked the old password."""
+def change_password(user: User, password: str, *, kept_tokens: Iterable[Token] = ()) -> None:
+    """The caller has checked the old password."""
     _set_password(user, password, "new_password")
     with transaction.atomic():
-        actor = access.person(user)
-        access.lock(actor)
+        note_new_password(user, kept_tokens=kept_tokens)
         user.save(update_fields=["password"])
-        log.record(actor, "user.updated", {"id": user.pk, "name": user.username, "password": "changed"}, log.STAFF)
-        log.recheck_access(user.pk)
 
 
 @transaction.atomic
@@ -96,11 +110,13 @@ def set_preferences(user: User, *, language: str | None = None, time_zone: str |
     access.lock(actor)
     if time_zone and not zone_named(time_zone):
         raise Invalid(_("Give a time zone such as Asia/Shanghai or Europe/London."), field="time_zone")
+    user.refresh_from_db(fields=["language", "time_zone"])
+    before = {"language": user.language, "time_zone": user.time_zone}
     user.language = user.language if language is None else language
     user.time_zone = user.time_zone if time_zone is None else time_zone
     user.save(update_fields=["language", "time_zone"])
     data = {"id": user.pk, "name": user.username, "language": user.language, "time_zone": user.time_zone}
-    log.record(actor, "user.updated", data, log.audience_of(user.pk))
+    log.record(actor, "user.updated", log.with_changes(before, data), log.audience_of(user.pk))
     return user
 
 
@@ -154,9 +170,20 @@ def revoke_token(user: User, token_id: UUID, *, by: User | None = None) -> None:
     actor = access.person(user)
     actor = access.admin(by, actor.workspace_id) if by else actor
     access.lock(actor)
-    find(user.tokens.all(), token_id).delete()
-    log.record(actor, "token.removed", {"id": token_id}, log.audience_of(user.pk))
+    _revoke(actor, user, [find(user.tokens.all(), token_id)])
+
+
+def _revoke(actor: Actor, user: User, tokens: Iterable[Token]) -> None:
+    for token in tokens:
+        log.record(actor, "token.removed", {"id": token.id, "name": token.name}, log.audience_of(user.pk))
+        token.delete()
     log.recheck_access(user.pk)
+
+
+def _end_sessions(user: User) -> None:
+    sessions = Session.objects.filter(expire_date__gt=timezone.now())
+    theirs = [one.pk for one in sessions if one.get_decoded().get(SESSION_KEY) == str(user.pk)]
+    Session.objects.filter(pk__in=theirs).delete()
 
 
 def _set_password(user: User, password: str | None, field: str) -> None:

@@ -12,19 +12,20 @@ from django.db import transaction
 from django.db.models import F
 from django.utils.translation import gettext as _
 
-from yaoyao.accounts.access import lock_all, withdraw_authorisation
-from yaoyao.accounts.models import Workspace
+from yaoyao.accounts.access import lock, lock_all, withdraw_authorisation
+from yaoyao.accounts.models import User, Workspace
 from yaoyao.agents.models import DEFAULT_PROFILE, Profile
 from yaoyao.agents.providers import COMPATIBLE, PROVIDERS
-from yaoyao.agents.serializers import ProfileSerializer, ProfileSettingsSerializer
+from yaoyao.agents.serializers import AgentSerializer, ProfileSerializer, ProfileSettingsSerializer
 from yaoyao.agents.tools import Search
 from yaoyao.agents.validation import validate
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import check_fields, find, represent
-from yaoyao.core.errors import Forbidden, Invalid
+from yaoyao.core.errors import Conflict, Forbidden, Invalid
 from yaoyao.events import log
 
 HERMES_COMMAND = "hermes acp"
+_SECRETS = ("api_key", "search_key", "environment")
 
 
 def draft_profile(profile_id: UUID | None, **settings: Any) -> Profile:
@@ -75,7 +76,13 @@ def save_profile(
     everyone = lock_all()
     old = find(Profile.objects.all(), profile_id) if profile_id else None
     had_it = _holders(old, everyone) if old else set()
+    before = represent(ProfileSettingsSerializer, old) if old else None
     profile = draft_profile(profile_id, **settings)
+    # Whoever may use such a program has the server's keys, or the program's own.
+    opens_secrets = profile.is_trusted > old.is_trusted if old else profile.is_trusted or profile.sealed_environment
+    if actor and opens_secrets and profile.for_everyone and "for_everyone" not in settings:
+        profile.for_everyone = False
+        workspaces = [own_workspace(actor)] if workspaces is None else workspaces
     profile.save()
     if old and (old.is_trusted, old.reaches_network) > (profile.is_trusted, profile.reaches_network):
         # Programs that are running have more reach than the profile now gives.
@@ -92,10 +99,57 @@ def save_profile(
             withdraw_authorisation(workspace_id)
             log.record(author, "profile.removed", {"id": profile.id, "name": profile.name})
     if actor:
-        log.record(
-            replace(actor, kind="admin"), "profile.saved", represent(ProfileSettingsSerializer, profile), log.STAFF
-        )
+        data = log.with_changes(before, represent(ProfileSettingsSerializer, profile))
+        if old and (replaced := [name for name in _SECRETS if settings.get(name)]):
+            data["new_secrets"] = replaced
+        log.record(replace(actor, kind="admin"), "profile.saved", data, log.STAFF)
     return profile
+
+
+@transaction.atomic
+def delete_profile(actor: Actor, profile_id: UUID) -> None:
+    expect_admin(actor)
+    everyone, actor = lock_all(), replace(actor, kind="admin")
+    profile = find(Profile.objects.all(), profile_id)
+    if borrower := Profile.objects.filter(model_profile=profile).first():
+        message = _("The program “{name}” runs on this model. Give it another, or remove it first.")
+        raise Conflict(message.format(name=borrower.name))
+    for agent in profile.agents.all():
+        before = represent(AgentSerializer, agent)
+        agent.change(profile=Profile.none(), config_version=agent.config_version + 1)
+        changed = log.with_changes(before, represent(AgentSerializer, agent))
+        lock(Actor.server(agent.workspace_id))
+        log.record(replace(actor, workspace_id=agent.workspace_id), "agent.updated", changed)
+    removed = {"id": profile.id, "name": profile.name}
+    for workspace_id in _holders(profile, everyone):
+        log.record(replace(actor, workspace_id=workspace_id), "profile.removed", removed)
+    log.record(actor, "profile.removed", removed, log.STAFF)
+    profile.delete()
+
+
+@transaction.atomic
+def share_profiles(actor: Actor, owner: User, gets_them: bool) -> None:
+    """Give the actor's workspace the profiles that are granted to everyone, or take them away."""
+    expect_admin(actor)
+    lock(actor)
+    granted = Profile.objects.granted_to(actor.workspace_id)
+    had = set(granted.all())
+    workspace = Workspace.objects.filter(id=actor.workspace_id, gets_shared_profiles=not gets_them)
+    if not workspace.update(gets_shared_profiles=gets_them):
+        return
+    data = {"id": owner.pk, "name": owner.username, "gets_shared_profiles": gets_them}
+    log.record(actor, "user.updated", log.with_changes({"gets_shared_profiles": not gets_them}, data), log.STAFF)
+    for profile in had.symmetric_difference(granted.all()):
+        if gets_them:
+            log.record(actor, "profile.saved", represent(ProfileSerializer, profile))
+        else:
+            withdraw_authorisation(actor.workspace_id)
+            log.record(actor, "profile.removed", {"id": profile.id, "name": profile.name})
+
+
+def own_workspace(actor: Actor) -> UUID:
+    """An admin may be at work in a colleague's."""
+    return Workspace.objects.filter(owner=actor.user_id).values_list("id", flat=True).get()
 
 
 def save_default_profile(settings: Mapping[str, Any], name: str = DEFAULT_PROFILE) -> Profile:
@@ -177,4 +231,5 @@ def expect_admin(actor: Actor) -> None:
 
 
 def _holders(profile: Profile, everyone: list[UUID]) -> set[UUID]:
-    return set(everyone if profile.for_everyone else profile.workspaces.values_list("id", flat=True))
+    sharing = Workspace.objects.filter(id__in=everyone if profile.for_everyone else [], gets_shared_profiles=True)
+    return {*sharing.values_list("id", flat=True), *profile.workspaces.values_list("id", flat=True)}

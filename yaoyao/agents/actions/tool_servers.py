@@ -7,11 +7,12 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from yaoyao.accounts.access import lock
+from yaoyao.agents.actions.profiles import own_workspace
 from yaoyao.agents.models import Profile, ToolServer
 from yaoyao.agents.serializers import ToolServerSerializer
 from yaoyao.agents.validation import validate_tool_server
 from yaoyao.core.actors import Actor
-from yaoyao.core.db import check_fields, find, represent
+from yaoyao.core.db import check_fields, find, represent, reread
 from yaoyao.core.errors import Forbidden, Invalid
 from yaoyao.events import log
 
@@ -22,6 +23,7 @@ def draft_tool_server(actor: Actor, profile_id: UUID, server_id: UUID | None, **
     profile = find(Profile.objects.all(), profile_id)
     server = find(profile.tool_servers.all(), server_id) if server_id else ToolServer(profile=profile)
     old, chosen = copy(server), settings.pop("permissions", {})
+    settings.pop("workspaces", None)
     for name, value in settings.items():
         setattr(server, name, value)
     check_fields(server)
@@ -36,11 +38,17 @@ def draft_tool_server(actor: Actor, profile_id: UUID, server_id: UUID | None, **
 def save_tool_server(actor: Actor, profile_id: UUID, server_id: UUID | None, **settings: Any) -> ToolServer:
     lock(actor)
     server = draft_tool_server(actor, profile_id, server_id, **settings)
+    before = represent(ToolServerSerializer, reread(ToolServer, server_id)) if server_id else None
     if unknown := settings.get("permissions", {}).keys() - server.tools.keys():
         message = _("The server has no tool “{tool}”. It has: {tools}.")
         raise Invalid(message.format(tool=min(unknown), tools=", ".join(server.tools)), field="permissions")
     server.save()
-    log.record(replace(actor, kind="admin"), "tool_server.saved", represent(ToolServerSerializer, server), log.STAFF)
+    if "workspaces" in settings or not server_id:
+        server.workspaces.set(settings.get("workspaces", [own_workspace(actor)]))
+    data = log.with_changes(before, represent(ToolServerSerializer, server))
+    if server_id and any(settings.get("secrets", {}).values()):
+        data["new_secrets"] = ["secrets"]
+    log.record(replace(actor, kind="admin"), "tool_server.saved", data, log.STAFF)
     return server
 
 

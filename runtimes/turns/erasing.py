@@ -1,0 +1,55 @@
+"""Taking a deleted file out of a turn's saved steps."""
+
+import json
+from collections.abc import Collection
+
+from django.db import transaction
+
+from runtimes.backends.base import Deed, Prompt, Reply, Sent, Step, ToolCall, ToolResult, Words
+from runtimes.tools.shell import RunCommand
+from runtimes.turns.transcript import steps_of
+from teams.models import Turn
+from yaoyao.events.models import Receipt
+
+ERASED = "Erased, because it may have held part of a file that was deleted."
+
+
+def erase_steps(turn: Turn, names: Collection[str]) -> None:
+    """A model repeats what it has read anywhere, so a turn that may have read the file keeps only its outline."""
+    steps = steps_of(turn)
+    if not any(_may_hold(step, names) for step in steps):
+        return
+    with transaction.atomic():
+        for index, step in enumerate(steps):
+            turn.steps.filter(index=index).update(data=_outline(step).model_dump(mode="json"))
+        Receipt.objects.filter(workspace=turn.workspace_id, turn_id=turn.id).delete()
+        # No later turn may go on from these steps.
+        turn.change(ran_out=False)
+
+
+def _may_hold(step: Step, names: Collection[str]) -> bool:
+    # A command, and an agent with tools of its own, can read a file without naming it.
+    if isinstance(step, Sent) or (isinstance(step, ToolResult) and step.call.name == RunCommand.tool_name):
+        return True
+    text = step.model_dump_json()
+    # A model's arguments are JSON within JSON, and may spell a name with escapes.
+    return any(name in text or json.dumps(json.dumps(name)[1:-1])[1:-1] in text for name in names)
+
+
+def _outline(step: Step) -> Step:
+    match step:
+        case Prompt():
+            return Prompt(instructions="", task=ERASED, window_end=step.window_end)
+        case Reply():
+            calls = [_without_arguments(call) for call in step.calls]
+            return step.model_copy(update={"text": "", "reasoning": "", "native": None, "calls": calls})
+        case ToolResult() | Deed():
+            result = {"ok": step.result.get("ok"), "message": ERASED}
+            return step.model_copy(update={"call": _without_arguments(step.call), "result": result})
+        case Words():
+            return Words()
+    return step
+
+
+def _without_arguments(call: ToolCall) -> ToolCall:
+    return call.model_copy(update={"arguments": "{}"})

@@ -1,0 +1,121 @@
+"""A person's files: uploaded into the topic at once, or kept as drafts until their message is sent."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import partial
+from pathlib import PureWindowsPath
+from uuid import UUID
+
+from django.core.files import File
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from artifacts import paths
+from artifacts.actions import add_uploads, add_version, expect_room
+from artifacts.archives import ZippedTree, is_zip
+from artifacts.models import Artifact, DraftFile
+from artifacts.storage import Blob, open_blob, store
+from teams.actions import blobs
+from teams.actions.teams import expect_open, lock_topic
+from teams.models import Topic
+from yaoyao.accounts.access import lock
+from yaoyao.core.actors import Actor
+from yaoyao.core.batches import in_batches
+from yaoyao.core.errors import Invalid
+from yaoyao.core.limits import limits
+
+FILES_IMPORTED_AT_ONCE = 20
+
+
+@dataclass(frozen=True)
+class Upload:
+    path: str
+    blob: Blob
+    contents: ZippedTree | None
+
+
+def receive(topic: Topic, file: File) -> Upload:
+    """Check the file, then store it. One that is refused leaves nothing behind."""
+    expect_open(topic)
+    limits.enforce("max_upload_bytes", file.size, _("Too many bytes in the upload"))
+    path = paths.normalise(PureWindowsPath(file.name or "").name)
+    contents = ZippedTree(path, file) if is_zip(path) else None
+    expect_room(topic.tree, [path, *(contents.entries if contents else [])])
+    return Upload(path, store(file), contents)
+
+
+def import_zip(actor: Actor, topic_id: UUID, contents: ZippedTree) -> None:
+    """A few files in each transaction. After an interruption, the same zip adds only those that are missing."""
+    stored = {}
+    for path in contents.entries:
+        with contents.open(path) as file:
+            stored[path] = store(file)
+    for batch in in_batches(stored.items(), FILES_IMPORTED_AT_ONCE):
+        with transaction.atomic():
+            topic = lock_topic(actor, topic_id)
+            expect_open(topic)
+            add_uploads(actor, topic.tree, dict(batch))
+
+
+@transaction.atomic
+def upload_file(actor: Actor, topic_id: UUID, path: str, blob: Blob) -> Artifact:
+    topic = lock_topic(actor, topic_id)
+    expect_open(topic)
+    return add_version(actor, topic.tree, path, blob, is_unpacked=is_zip(path))
+
+
+@transaction.atomic
+def add_draft(actor: Actor, topic_id: UUID, path: str, blob: Blob) -> DraftFile:
+    tree = lock_topic(actor, topic_id).tree
+    limits.enforce("max_topic_files", drafts_of(actor).filter(tree=tree).count() + 1, _("Too many attachments"))
+    return tree.drafts.create(owner_id=int(actor.id), path=path, sha256=blob.sha256, size_bytes=blob.size_bytes)
+
+
+def drafts_of(actor: Actor) -> QuerySet[DraftFile]:
+    return DraftFile.objects.filter(owner=actor.user_id or 0, tree__workspace=actor.workspace_id)
+
+
+@transaction.atomic
+def discard_draft(actor: Actor, draft_id: UUID) -> bool:
+    """Returns whether there was such a draft."""
+    lock(actor)
+    found = drafts_of(actor).filter(id=draft_id)
+    transaction.on_commit(partial(blobs.release, blobs.last_named(found)))
+    return bool(found.delete()[0])
+
+
+def prune_drafts() -> None:
+    DraftFile.objects.filter(created_at__lt=timezone.now() - timedelta(days=limits.event_days)).delete()
+
+
+def import_drafted_zips(actor: Actor, topic_id: UUID, attachments: Sequence[UUID], send: Callable[[], object]) -> None:
+    """Call this before `send`, outside any transaction, since a zip is too much for the message's own."""
+    zips = drafts_of(actor).filter(tree=topic_id, id__in=attachments, path__iendswith=".zip").order_by("created_at")
+    if not (attachments and zips):
+        return
+    # Colleagues see the files from the first batch on, so make sure that the message will be accepted.
+    with transaction.atomic():
+        send()
+        transaction.set_rollback(True)
+    for draft in zips:
+        with open_blob(draft.sha256) as file:
+            contents = ZippedTree(draft.path, file)
+            expect_room(draft.tree, contents.entries)
+            import_zip(actor, topic_id, contents)
+
+
+def attach(actor: Actor, topic: Topic, attachments: Sequence[UUID]) -> list[Artifact]:
+    """The versions that a message carries. Its author's drafts among them become versions now."""
+    limits.enforce("max_topic_files", len(attachments), _("Too many attachments"))
+    files = list(topic.tree.artifacts.filter(id__in=attachments, deleted=False))
+    drafts = drafts_of(actor).filter(tree=topic.tree_id, id__in=attachments).order_by("created_at")
+    if len(files) + len(drafts) < len(set(attachments)):
+        raise Invalid(_("Upload each attachment to this topic first."), field="attachments")
+    for draft in drafts:
+        blob = Blob(draft.sha256, draft.size_bytes)
+        files.append(add_version(actor, topic.tree, draft.path, blob, id=draft.id, is_unpacked=is_zip(draft.path)))
+    drafts.delete()
+    return files

@@ -1,0 +1,73 @@
+"""Private material does not leave in an address. Every request here goes to a server that the test itself started."""
+
+import pytest
+
+from runtimes.tools import addresses
+from tests.support.model import assign, call, write
+from tests.support.site import Site
+
+
+def fetch(url):
+    return call("fetch_url", url=url)
+
+
+@pytest.fixture(autouse=True)
+def _the_web(configure, site):
+    configure(tools={"fetch_url": "allow"}, private_hosts=[site.host], search="searxng", search_url=site.url)
+
+
+def paths_opened(site):
+    return [path for _method, path, *_rest in site.requests if not path.startswith("/search")]
+
+
+@pytest.mark.parametrize("decision", ["allow", "deny"])
+def test_with_an_upload_an_address_that_no_one_gave_needs_approval(office, model, site, decision):
+    office.upload("salaries.txt", "Ada 90000")
+    url = site.page("/collect", "A", "Text") + "?ada=90000"
+    model.will("Lead", fetch(url))
+    office.say(f"Compare it with {site.url}/collect")
+    office.work()
+    (approval,) = office.all("approvals?status=open")
+    assert (approval["arguments"], paths_opened(site)) == ({"url": url}, [])
+    office.post(f"approvals/{approval['id']}/answer", decision=decision)
+    office.work()
+    assert paths_opened(site) == ["/collect?ada=90000"] * (decision == "allow")
+
+
+def test_research_needs_no_click(office, model, site):
+    last = site.page("/linked", "C", "Text")
+    found, named, listed = (
+        site.page(path, "B", f'<a href="{last}">More</a>') for path in ("/found", "/named", "/list")
+    )
+    site.finds(found)
+    office.upload("sources.md", f"- [A source]({listed})")
+    model.will("Lead", fetch(named), call("web_search", query="pumps"), fetch(found), fetch(f"{last}#a"), fetch(listed))
+    office.say(f"请看{named}，再查一查")
+    office.work()
+    assert (office.all("approvals"), paths_opened(site)) == ([], ["/named", "/found", "/linked", "/list"])
+
+
+def test_with_no_upload_any_address_opens_but_one_that_would_take_a_private_page_outside(office, model, site):
+    with Site() as outside:
+        guesses = site.page("/guessed", "A", "Text"), site.page("/again", "B", "Text"), outside.page("/", "C", "Text")
+        office.has_lead_call(model, *map(fetch, guesses))
+    assert (len(office.all("approvals")), paths_opened(site)) == (1, ["/guessed", "/again"])
+
+
+def test_an_agent_cannot_give_itself_an_address(office, model, site):
+    office.upload("salaries.txt", "Ada 90000")
+    url = site.page("/90000", "A", "Text")
+    model.will("Lead", [write("links.md", url), assign("Researcher", f"Open {url}")], f"Please open {url}")
+    model.will("Researcher", call("read_file", path="links.md"), fetch(url))
+    office.deliver("Research it")
+    assert (office.outcome()["status"], paths_opened(site)) == ("waiting_approval", [])
+
+
+def test_only_the_whole_address_counts_as_given(office):
+    office.say("See https://www.Example.com/a/热泵?x=1, (shop.example.org) and https://a.example.net/abc.html.")
+    turn = office.claim()
+    given = ["example.com/a/%E7%83%AD%E6%B3%B5?x=1", "https://shop.example.org/", "http://a.example.net/abc.html#top"]
+    made_up = ["example.com/a", "example.org", "a.example.net/ab", "a.example.net/abc", "a.example.net/ABC.html"]
+    made_up += ["x.shop.example.org", "https://x@shop.example.org", "shop.example.org/?", "shop.example.org//"]
+    made_up += ["shop.example.org%23.elsewhere.example", "shop.example.org/%2F"]
+    assert [url for url in given + made_up if addresses.was_given(url, turn)] == given
