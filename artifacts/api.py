@@ -45,7 +45,7 @@ class Artifacts(RetrieveModelMixin, Endpoint):
     def text(self, request: Request, id: UUID) -> Response:
         """The opening of the file as agents read it: Markdown for docx, the pages' text for a PDF, and so on."""
         text, most = (
-            Document(self._with_content()).opening_text(limits.max_requirements_bytes + 1),
+            Document(self._with_content()).isolated_opening_text(limits.max_requirements_bytes + 1),
             limits.max_requirements_bytes,
         )
         return Response({"text": text[:most], "is_cut": len(text) > most})

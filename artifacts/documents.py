@@ -10,7 +10,7 @@ from xml.etree.ElementTree import ParseError
 
 from django.utils.translation import gettext as _
 
-from artifacts.formats import NoTextLayer, Unreadable, opening, patches, zips
+from artifacts.formats import NoTextLayer, Unreadable, opening, openings, patches, zips
 from artifacts.formats import text as formats
 from artifacts.formats.text import IMAGE_SUFFIXES, NotText
 from artifacts.models import Artifact
@@ -95,13 +95,14 @@ class Document:
             yield from formats.read(self.path, file)
 
     def opening_text(self, length: int) -> str:
-        """At least this much, if there is so much. A long PDF is read no further."""
-        pieces = []
-        for piece in self.pieces():
-            pieces.append(piece)
-            if (length := length - len(piece)) <= 0:
-                break
-        return "".join(pieces)
+        """At least this much, if there is so much."""
+        with self.open() as file:
+            return formats.read_opening(self.path, file, length)
+
+    def isolated_opening_text(self, length: int) -> str:
+        """At most this much. A large file is read in a child process, which costs a moment but holds up no one."""
+        with self.open() as file:
+            return openings.opening_text(self.path, file, self.artifact.size_bytes, length)
 
     def tables(self) -> Iterator[Table]:
         with self.open() as file:

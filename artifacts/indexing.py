@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 
 from artifacts.documents import CANNOT_READ, Document
 from artifacts.models import Artifact, SearchText
+from yaoyao.core.isolation import Crashed
 from yaoyao.core.limits import limits
 from yaoyao.core.outages import is_outage
 from yaoyao.core.text import storable
@@ -52,8 +53,8 @@ def _text_of(artifact: Artifact) -> str:
     """No one searches a runtime's hidden workspace."""
     if not (artifact.deleted or artifact.is_unpacked or artifact.tree.workspace.owner_id is None):
         try:
-            with suppress(*CANNOT_READ):
-                return storable(Document(artifact).opening_text(limits.max_searched_chars)[: limits.max_searched_chars])
+            with suppress(*CANNOT_READ, Crashed):
+                return storable(Document(artifact).isolated_opening_text(limits.max_searched_chars))
         except OSError as error:
             if is_outage(error):
                 raise

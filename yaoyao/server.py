@@ -3,6 +3,7 @@
 import gc
 import ipaddress
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -92,6 +93,8 @@ def serve(host: str, port: int, ready: Callable[[str, Callable[[], None]], None]
     from yaoyao.asgi import application
     from yaoyao.web.daphne import Server
 
+    # A request gives up the interpreter at each query. Beside a busy thread, it would wait 5 ms to get it back.
+    sys.setswitchinterval(0.001)
     addresses = _addresses(host)
     settings.ALLOWED_HOSTS.extend(addresses)
     worker, stop = None if settings.SCALED_OUT else Worker(), Stop()

@@ -42,5 +42,15 @@ def read(path: str, file: IO[bytes]) -> Iterator[str]:
     yield tidy(text)
 
 
+def read_opening(path: str, file: IO[bytes], length: int) -> str:
+    """At least this much, if there is so much. A long PDF is read no further."""
+    pieces = []
+    for piece in read(path, file):
+        pieces.append(piece)
+        if (length := length - len(piece)) <= 0:
+            break
+    return "".join(pieces)
+
+
 def tidy(text: str) -> str:
     return storable(text).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")

@@ -10,7 +10,7 @@ from django.db.models.deletion import get_candidate_relations_to_delete
 
 T = TypeVar("T")
 
-ROWS_DELETED_AT_ONCE = 250
+ROWS_DELETED_AT_ONCE = 125
 
 
 def in_batches(items: Iterable[T], size: int) -> Iterator[list[T]]:

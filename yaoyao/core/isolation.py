@@ -33,7 +33,8 @@ class Crashed(Refusal):
 
 def isolated(function: Callable[..., T], *arguments: Any) -> T:
     environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
-    environment["MPLCONFIGDIR"] = str(settings.DATA_DIR / "cache")
+    if data_dir := getattr(settings, "DATA_DIR", None):  # `yaoyao compose` may have none.
+        environment["MPLCONFIGDIR"] = str(data_dir / "cache")
     with TemporaryFile() as job, TemporaryFile() as answer:
         pickle.dump((translation.get_language(), settings.LOCALE_PATHS), job)
         pickle.dump((vars(limits), function, arguments), job)
