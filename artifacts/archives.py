@@ -1,10 +1,15 @@
 """A zip, taken in as a tree of files."""
 
+import os
 import re
+import shutil
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from io import BytesIO
+from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import IO
 from zipfile import ZipFile, ZipInfo
 
@@ -13,9 +18,11 @@ from django.utils.translation import gettext as _
 
 from artifacts import paths
 from artifacts.formats import opening
+from artifacts.formats.openings import LARGE_BYTES
 from artifacts.formats.zips import expect_safe_to_read
 from artifacts.ignores import ALREADY_FILTERED, hidden_among, is_ignore_file, tracked_in
 from yaoyao.core.errors import Invalid
+from yaoyao.core.isolation import isolated
 from yaoyao.core.limits import limits
 from yaoyao.core.text import decode, one_line
 
@@ -25,24 +32,15 @@ _GIT_INDEX = ".git/index"
 _HOLDS_ONLY_TRACKED_FILES = re.compile(rb"[0-9a-f]{40}|[0-9a-f]{64}|" + ALREADY_FILTERED)
 
 
+@dataclass(frozen=True)
 class ZippedTree:
-    """The files that a zip brings into a topic. Opening it checks them all, and stores none."""
+    """The files that a zip brings into a topic."""
 
-    def __init__(self, name: str, file: IO[bytes]) -> None:
-        with opening(name, "a zip"):
-            self.name, self.archive = name, ZipFile(file)
-            everything = _entries(name, self.archive)
-            ignored = self._ignored(everything)
-            self.entries = {
-                path: entry
-                for path, entry in everything.items()
-                if not (stat.S_ISLNK(entry.external_attr >> 16) or path in ignored)
-            }
-            self.skipped = len(everything) - len(self.entries)
-            limits.enforce("max_topic_files", len(self.entries), _("Too many files in {name}").format(name=name))
-            expect_safe_to_read(name, self.archive, self.entries.values())
-        for path, entry in self.entries.items():
-            limits.enforce("max_artifact_bytes", entry.file_size, _("Too many bytes in {path}").format(path=path))
+    archive: ZipFile
+    entries: dict[str, ZipInfo]
+    """By path."""
+    skipped: int
+    """How many were ignored, or were links."""
 
     @contextmanager
     def open(self, path: str) -> Iterator[File]:
@@ -51,15 +49,56 @@ class ZippedTree:
             file.size = self.entries[path].file_size
             yield file
 
-    def _ignored(self, entries: dict[str, ZipInfo]) -> set[str]:
-        """As in git, a .gitignore does not hide a file that the repository tracks."""
-        if _HOLDS_ONLY_TRACKED_FILES.fullmatch(self.archive.comment):
-            return {path for path in entries if ".git" in path.split("/")}
-        rules = {path: entry for path, entry in entries.items() if is_ignore_file(path) and ".git/" not in path}
-        index = [entries[_GIT_INDEX]] if _GIT_INDEX in entries else []
-        expect_safe_to_read(self.name, self.archive, [*rules.values(), *index])
-        ignored = hidden_among(entries, {path: self.archive.read(entry) for path, entry in rules.items()})
-        return ignored - tracked_in(BytesIO(self.archive.read(index[0]))) if index else ignored
+
+def read_zip(name: str, file: IO[bytes]) -> ZippedTree:
+    """Check all that the zip would bring, and store none of it."""
+    if file.seek(0, os.SEEK_END) <= LARGE_BYTES:
+        return _checked(name, file)
+    # Its list of entries alone can take 100 MB, so a child process makes a zip of only the wanted ones.
+    with NamedTemporaryFile() as whole, NamedTemporaryFile() as wanted:
+        file.seek(0)
+        shutil.copyfileobj(file, whole)
+        whole.flush()
+        skipped = isolated(_copy_wanted, name, whole.name, wanted.name)
+        archive = ZipFile(wanted.name)
+    return ZippedTree(archive, {entry.filename: entry for entry in archive.infolist()}, skipped)
+
+
+def _copy_wanted(name: str, source: str, target: str) -> int:
+    with Path(source).open("rb") as file, ZipFile(target, "w") as wanted:
+        tree = _checked(name, file)
+        for path in tree.entries:
+            with tree.open(path) as content, wanted.open(path, "w") as copy:
+                shutil.copyfileobj(content, copy)
+    return tree.skipped
+
+
+def _checked(name: str, file: IO[bytes]) -> ZippedTree:
+    with opening(name, "a zip"):
+        archive = ZipFile(file)
+        everything = _entries(name, archive)
+        ignored = _ignored(name, archive, everything)
+        entries = {
+            path: entry
+            for path, entry in everything.items()
+            if not (stat.S_ISLNK(entry.external_attr >> 16) or path in ignored)
+        }
+        limits.enforce("max_topic_files", len(entries), _("Too many files in {name}").format(name=name))
+        expect_safe_to_read(name, archive, entries.values())
+    for path, entry in entries.items():
+        limits.enforce("max_artifact_bytes", entry.file_size, _("Too many bytes in {path}").format(path=path))
+    return ZippedTree(archive, entries, len(everything) - len(entries))
+
+
+def _ignored(name: str, archive: ZipFile, entries: dict[str, ZipInfo]) -> set[str]:
+    """As in git, a .gitignore does not hide a file that the repository tracks."""
+    if _HOLDS_ONLY_TRACKED_FILES.fullmatch(archive.comment):
+        return {path for path in entries if ".git" in path.split("/")}
+    rules = {path: entry for path, entry in entries.items() if is_ignore_file(path) and ".git/" not in path}
+    index = [entries[_GIT_INDEX]] if _GIT_INDEX in entries else []
+    expect_safe_to_read(name, archive, [*rules.values(), *index])
+    ignored = hidden_among(entries, {path: archive.read(entry) for path, entry in rules.items()})
+    return ignored - tracked_in(BytesIO(archive.read(index[0]))) if index else ignored
 
 
 def is_zip(name: str) -> bool:

@@ -47,7 +47,7 @@ def show(document: Document, view: str) -> Shown:
 
 
 def _opening(document: Document) -> Shown:
-    text = document.opening_text(MAX_CHARS + 1)
+    text = document.isolated_opening_text(MAX_CHARS + 1)
     return {"text": text[:MAX_CHARS], "is_cut": len(text) > MAX_CHARS}
 
 

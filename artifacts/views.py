@@ -6,6 +6,7 @@ from django.shortcuts import render
 from artifacts import previews
 from artifacts.documents import CANNOT_READ, Document
 from artifacts.models import Artifact
+from artifacts.paths import PATCH_PATH
 from artifacts.storage import open_blob
 from teams.goals.actions.erasing import may_delete
 from yaoyao.core.actors import Actor
@@ -31,7 +32,10 @@ def preview(request: HttpRequest, actor: Actor, artifact_id: UUID) -> HttpRespon
     except CANNOT_READ as refusal:
         shown = {"problem": refusal}
     context = {"file": file, "views": views, "view": view, "versions": versions[:MAX_VERSIONS_LISTED], **shown}
-    return render(request, "files/preview.html", {**context, "may_delete": may_delete(actor, file)})
+    others = Artifact.objects.filter(tree=file.tree_id).exclude(path=file.path)
+    deleting = {"may_delete": may_delete(actor, file), "has_zips": others.filter(is_unpacked=True).exists()}
+    deleting["has_patch"] = others.filter(path=PATCH_PATH).exists()
+    return render(request, "files/preview.html", {**context, **deleting})
 
 
 @page

@@ -16,6 +16,7 @@ from rest_framework.response import Response
 
 from artifacts.models import Artifact, DraftFile
 from artifacts.serializers import ArtifactSerializer
+from artifacts.storage import store
 from runtimes.turns.activity import rounds_of
 from runtimes.turns.waits import waits_in
 from teams import presets
@@ -273,13 +274,14 @@ class TopicFiles(InTopic):
     def create(self, request: Request, topic_id: UUID) -> Response:
         """A zip is also unpacked into the topic, as the baseline of any patch."""
         topic, body = self.topic, self.body(UploadBody)
-        upload = uploads.receive(topic, body["file"])
+        upload = uploads.checked(topic, body["file"])
         is_draft, zipped = body.get("draft"), upload.contents
         arguments = [body["file"].name, upload.blob.sha256, *(["draft"] if is_draft else [])]
         if first := self.replayed(201, arguments):
             return first
         if zipped and not is_draft:
             uploads.import_zip(self.actor, topic.id, zipped)
+        store(body["file"])
 
         def add() -> dict[str, Any]:
             if is_draft:

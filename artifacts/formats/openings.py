@@ -14,7 +14,8 @@ LARGE_BYTES = MB
 
 def opening_text(path: str, file: IO[bytes], size_bytes: int, length: int) -> str:
     """At most `length` characters."""
-    if size_bytes <= LARGE_BYTES:
+    # Documents are compressed, and slow to parse.
+    if size_bytes * (10 if text.suffix_of(path) in text.READERS else 1) <= LARGE_BYTES:
         return text.read_opening(path, file, length)[:length]
     with NamedTemporaryFile() as copy:
         shutil.copyfileobj(file, copy)

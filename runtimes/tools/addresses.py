@@ -3,54 +3,74 @@
 import re
 from collections.abc import Iterator
 from itertools import chain
-from typing import Any
 from urllib.parse import unquote
 
-from django.db.models import QuerySet
+from django.db.models import Q
 
 from artifacts.documents import CANNOT_READ, Document
+from artifacts.models import Artifact
 from artifacts.storage import open_blob
 from runtimes.tools.servers import SEPARATOR
 from runtimes.web.fetching import is_listed
 from teams.goals.models import Goal
-from teams.models import Approval, Fetch, Message, Turn
-from yaoyao.agents.models import Profile
+from teams.models import Approval, Fetch, Message, Topic, Turn
 from yaoyao.core import pulse
 from yaoyao.core.limits import limits
 
 MAX_UPLOADS_READ = 20
-_ADDRESS_BEGINS = r"(?:(?<=://)|(?<![\w./@-]))(?:www\.)?"
-_ADDRESS_ENDS = r"""(?:/?[.,;:!?*_]*(?:$|[\s#<>()\[\]"'`|，。；）”])|[^\x00-\x7f])"""
+_BEGINNING = r"(?:(?<![\w./@-])(https?://)?(?:www\.)?)"
+_CHARACTER = r"""[^\s#<>()\[\]"`|，。；、（）“”]"""
+_REST = rf"(?:{_CHARACTER}|\({_CHARACTER}*\))*"
+# In an upload, the next cell or the next Chinese word may follow with no space, and is the very thing to keep in.
+_REST_IN_AN_UPLOAD = r"""[^\s#<>()\[\]"`|,;\x80-\U0010ffff]*"""
 
 
-def needs_approval(url: str, turn: Turn, profile: Profile) -> bool:
-    return _has_private_material(url, turn, profile) and not was_given(url, turn)
+def has_private_material(url: str, turn: Turn) -> bool:
+    """An upload or a tool server's answer; or a page from a private host, unless the address is on one too.
 
-
-def _has_private_material(url: str, turn: Turn, profile: Profile) -> bool:
-    """An upload or a tool server's answer; or a page from a private host, unless the address is on one too."""
-    if turn.topic.tree.artifacts.uploads().exists():
+    A task and the chat that asked for it count as one, since their agents pass words between them.
+    """
+    topics = Topic.objects.filter(
+        Q(id=turn.topic_id)
+        | Q(goal__origin=turn.topic_id)
+        | Q(id__in=Goal.objects.filter(topic=turn.topic_id).values("origin"))
+    )
+    if topics.filter(had_private_material=True).exists():
         return True
-    if _turns_of(turn).filter(steps__data__call__name__icontains=SEPARATOR).exists():
+    if Artifact.objects.filter(tree__in=topics.values("tree")).uploads().exists():
         return True
-    opened = Fetch.objects.filter(turn__topic=turn.topic_id).values_list("urls", flat=True)
-    return any(_is_private(urls[-1], profile) for urls in opened) and not _is_private(url, profile)
+    if Turn.objects.filter(topic__in=topics, steps__data__call__name__icontains=SEPARATOR).exists():
+        return True
+    opened = Fetch.objects.filter(turn__topic__in=topics).values_list("urls", "turn__agent__profile__private_hosts")
+    return any(_is_listed(urls[-1], hosts) and not _is_listed(url, hosts) for urls, hosts in opened)
 
 
-def _is_private(url: str, profile: Profile) -> bool:
+def as_given(url: str, turn: Turn) -> str | None:
+    """The address as it stands in something that no agent wrote. An agent's own spelling could carry data too."""
+    wanted = _comparable(url)
+    host = re.escape(re.split("[/?]", wanted)[0])
+    texts = chain(_said_by_people(turn), _found_by_searches(turn), _opened_pages(turn))
+    for rest, sources in [(_REST, texts), (_REST_IN_AN_UPLOAD, _uploads(turn))]:
+        address = re.compile(f"{_BEGINNING}{host}{rest}", re.ASCII | re.IGNORECASE)
+        for found in chain.from_iterable(map(address.finditer, sources)):
+            # Punctuation or Chinese text may follow an address with no space between.
+            for given in (found[0], found[0].rstrip(".,;:!?*_'"), re.split(r"[^\x00-\x7f]", found[0])[0]):
+                if _comparable(given) == wanted:
+                    return given if found[1] or not url.startswith("http://") else f"http://{given}"
+    return None
+
+
+def _comparable(url: str) -> str:
+    """Without what does not tell one page from another."""
+    host, slash, rest = re.sub(r"^(https?://)?(www\.)?", "", url.partition("#")[0], flags=re.IGNORECASE).partition("/")
+    return (host.lower() + slash + unquote(rest)).removesuffix("/")
+
+
+def _is_listed(url: str, private_hosts: list[str]) -> bool:
     try:
-        return is_listed(url, profile.private_hosts)
+        return is_listed(url, private_hosts)
     except ValueError:
         return False
-
-
-def was_given(url: str, turn: Turn) -> bool:
-    """Whether the whole address stands in something that no agent wrote. Its fragment is never sent."""
-    bare = re.sub(r"^(https?://)?(www\.)?", "", unquote(url.partition("#")[0]), flags=re.IGNORECASE).removesuffix("/")
-    host, slash, rest = bare.partition("/")
-    whole = re.compile(f"{_ADDRESS_BEGINS}(?i:{re.escape(host)}){re.escape(slash + rest)}{_ADDRESS_ENDS}", re.ASCII)
-    texts = chain(_said_by_people(turn), _found_by_searches(turn), _opened_pages(turn), _uploads(turn))
-    return any(whole.search(unquote(text)) for text in texts)
 
 
 def _said_by_people(turn: Turn) -> Iterator[str]:
@@ -64,7 +84,7 @@ def _said_by_people(turn: Turn) -> Iterator[str]:
 
 
 def _found_by_searches(turn: Turn) -> Iterator[str]:
-    searches = _turns_of(turn).filter(steps__data__call__name="web_search")
+    searches = Turn.objects.filter(topic=turn.topic_id, steps__data__call__name="web_search")
     for results in searches.values_list("steps__data__result__results", flat=True):
         yield from (result["url"] for result in results or [])
 
@@ -72,7 +92,7 @@ def _found_by_searches(turn: Turn) -> Iterator[str]:
 def _opened_pages(turn: Turn) -> Iterator[str]:
     for fetch in Fetch.objects.filter(turn__topic=turn.topic_id).order_by("-created_at"):
         pulse.beat()
-        yield from fetch.urls
+        yield fetch.urls[-1]
         with open_blob(fetch.sha256) as page:
             yield page.read().decode()
 
@@ -84,7 +104,3 @@ def _uploads(turn: Turn) -> Iterator[str]:
             yield Document(file).isolated_opening_text(limits.max_searched_chars)
         except CANNOT_READ:
             continue
-
-
-def _turns_of(turn: Turn) -> QuerySet[Any]:
-    return Turn.objects.filter(topic=turn.topic_id)

@@ -36,20 +36,27 @@ class FetchUrl(Tool):
             return {"url": fetch.urls[-1], "title": fetch.title, **page_of(file.read().decode(), self.offset)}
 
     def _fetch(self, call: Call) -> Fetch:
-        profile = call.profile
-        # With Ask, a person has just allowed this very address.
-        if self.permission(call) != Permission.ASK and addresses.needs_approval(self.url, call.turn, profile):
-            question = _(
-                "May I open this address? No one gave it to me, and an address can carry this topic's private "
-                "material to whoever owns the site."
-            )
-            call.expect_approval(self.tool_name, {"url": self.url}, question)
-        page = fetching.fetch(self.url, profile.private_hosts)
+        page = fetching.fetch(self._allowed_address(call), call.profile.private_hosts)
         blob = store(ContentFile(page.text.encode()))
         with transaction.atomic():
             turn = turns.hold_again(call.turn)
             replies.begin_reply(turn)
-            return turn.fetches.create(urls=page.urls, title=page.title, sha256=blob.sha256)
+            return turn.fetches.create(
+                urls=list(dict.fromkeys([self.url, *page.urls])), title=page.title, sha256=blob.sha256
+            )
+
+    def _allowed_address(self, call: Call) -> str:
+        # With Ask, a person has just allowed this very address.
+        if self.permission(call) == Permission.ASK or not addresses.has_private_material(self.url, call.turn):
+            return self.url
+        if given := addresses.as_given(self.url, call.turn):
+            return given
+        question = _(
+            "May I open this address? No one gave it to me, and an address can carry this topic's private "
+            "material to whoever owns the site."
+        )
+        call.expect_approval(self.tool_name, {"url": self.url}, question)
+        return self.url
 
 
 class WebSearch(Tool):

@@ -7,9 +7,10 @@ from typing import Any
 from pydantic import BaseModel
 
 from artifacts import conversions
+from artifacts.actions import UnseenVersion
 from artifacts.documents import Document
 from artifacts.paths import PATCH_PATH, is_glob
-from runtimes.backends.base import Prompt
+from runtimes.backends.base import Prompt, ToolResult
 from runtimes.tools import files, goals, teams
 from runtimes.tools.opinions import GiveOpinion
 from runtimes.turns import answers, prompts, resizing
@@ -54,9 +55,10 @@ def _due_from_manager(turn: Turn, transcript: Transcript) -> Decision | None:
 
 
 def _due_from_member(turn: Turn, assignment: Assignment, transcript: Transcript) -> Decision | None:
-    """Asks for the file itself if the member wrote nothing, though it was sent back or described the call."""
-    only_narrated = files.WriteFile.tool_name in transcript.last_words
-    if (assignment.attempts < 2 and not only_narrated) or turn.artifacts.exists():
+    """Asks for the file itself if the member wrote nothing, though it was sent back, or meant to write."""
+    refusals = {step.result.get("code") for step in transcript.steps if isinstance(step, ToolResult)}
+    meant_to = UnseenVersion.code in refusals or files.WriteFile.tool_name in transcript.last_words
+    if (assignment.attempts < 2 and not meant_to) or turn.artifacts.exists():
         return None
     named = prompts.named_paths(assignment)
     # It has no tools here, so it is shown the files that it would replace.

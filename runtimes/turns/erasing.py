@@ -14,17 +14,18 @@ from yaoyao.events.models import Receipt
 ERASED = "Erased, because it may have held part of a file that was deleted."
 
 
-def erase_steps(turn: Turn, names: Collection[str]) -> None:
+def erase_steps(turn: Turn, names: Collection[str]) -> bool:
     """A model repeats what it has read anywhere, so a turn that may have read the file keeps only its outline."""
     steps = steps_of(turn)
     if not any(_may_hold(step, names) for step in steps):
-        return
+        return False
     with transaction.atomic():
         for index, step in enumerate(steps):
             turn.steps.filter(index=index).update(data=_outline(step).model_dump(mode="json"))
         Receipt.objects.filter(workspace=turn.workspace_id, turn_id=turn.id).delete()
         # No later turn may go on from these steps.
         turn.change(ran_out=False)
+    return True
 
 
 def _may_hold(step: Step, names: Collection[str]) -> bool:
@@ -32,6 +33,8 @@ def _may_hold(step: Step, names: Collection[str]) -> bool:
     if isinstance(step, Sent) or (isinstance(step, ToolResult) and step.call.name == RunCommand.tool_name):
         return True
     text = step.model_dump_json()
+    if ERASED in text:
+        return True  # An earlier deletion may have been interrupted before it got to this turn's other copies.
     # A model's arguments are JSON within JSON, and may spell a name with escapes.
     return any(name in text or json.dumps(json.dumps(name)[1:-1])[1:-1] in text for name in names)
 

@@ -145,10 +145,10 @@ def _context(review: Review) -> dict[str, Any]:
 def _documents(review: Review) -> list[Document]:
     """The patch goes first, since it says most about a change to code. With no upload it only repeats the files."""
     documents = sorted(map(Document, review.files.all()), key=lambda document: document.path != PATCH_PATH)
-    first, paths = documents[0], {document.path for document in documents}
-    if first.path == PATCH_PATH and not first.artifact.author_id and not review.goal.uploads().exists():
-        return documents[1:] if patches.touched(first.text or "") <= paths and documents[1:] else documents
-    return documents
+    first, *others = documents
+    touched = patches.touched(first.text or "") if first.path == PATCH_PATH else set()
+    is_a_repeat = touched and touched <= {other.path for other in others} and not review.goal.uploads().exists()
+    return others if is_a_repeat else documents
 
 
 def _sources(review: Review) -> list[Part]:

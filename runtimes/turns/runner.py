@@ -145,7 +145,7 @@ class Runner:
                 return Failed(str(refusal))
         # A reviewer's model was picked from the grants, and may be one that is only lent to the lead's program.
         if not (turn.is_review or profile.is_granted_to(turn.workspace_id)):
-            raise Misconfigured(str(ProfileNotGranted(profile=profile.name)))
+            raise Misconfigured(str(ProfileNotGranted.of(profile)))
         self.backend = backend_for(profile, TurnHost(self))
         if not transcript.steps and profile.kind == profile.Kind.MODEL:
             self.turn = succession.take_over(turn, transcript)

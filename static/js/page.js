@@ -38,6 +38,8 @@ async function perform(element, button, body) {
     element.closest("dialog")?.close();
     if ("thenReset" in element.dataset) element.reset();
   } catch (error) {
+    // A toast would lie behind the dialog. One with a form stays, since it holds what was typed.
+    if (element === button) element.closest("dialog")?.close();
     toast(error.message);
   } finally {
     button.ariaBusy = null;
@@ -82,7 +84,8 @@ document.addEventListener("submit", async (event) => {
   // Such a form has the method "dialog", with which it does nothing until this has loaded.
   if (form.dataset.call) {
     event.preventDefault();
-    perform(form, button, bodyOf(new FormData(form, event.submitter)));
+    const isUntouched = (name) => "onlyChanges" in form.dataset && form.elements[name].value === form.elements[name].defaultValue;
+    perform(form, button, bodyOf([...new FormData(form, event.submitter)].filter(([name]) => !isUntouched(name))));
   } else if (button.dataset.confirm) {
     event.preventDefault();
     if (await confirmed(button)) form.submit();

@@ -15,6 +15,10 @@ feed.addEventListener("event", ({ detail: { type, data } }) => {
   const [subject] = type.split(".");
   if (data.topic === topic && subject === "message") showMessage(data.id, data.status);
   if (data.topic === topic && subject === "approval") showMessage(data.message);
+  if (type === "artifact.removed" && document.querySelector(`#preview [href*="${data.id}"]`)) {
+    document.getElementById("preview").close();
+    document.getElementById("preview").replaceChildren();
+  }
   if (type === "topic.removed" && data.id === topic) {
     location.replace(`/teams/${team}`);
     toastOnNextPage(deleted.replace("{title}", () => data.title));

@@ -1,9 +1,11 @@
 """A person's files: uploaded into the topic at once, or kept as drafts until their message is sent."""
 
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
+from itertools import chain
 from pathlib import PureWindowsPath
 from uuid import UUID
 
@@ -15,7 +17,7 @@ from django.utils.translation import gettext as _
 
 from artifacts import paths
 from artifacts.actions import add_uploads, add_version, expect_room
-from artifacts.archives import ZippedTree, is_zip
+from artifacts.archives import ZippedTree, is_zip, read_zip
 from artifacts.models import Artifact, DraftFile
 from artifacts.storage import Blob, open_blob, store
 from teams.actions import blobs
@@ -23,7 +25,6 @@ from teams.actions.teams import expect_open, lock_topic
 from teams.models import Topic
 from yaoyao.accounts.access import lock
 from yaoyao.core.actors import Actor
-from yaoyao.core.batches import in_batches
 from yaoyao.core.errors import Invalid
 from yaoyao.core.limits import limits
 
@@ -37,27 +38,29 @@ class Upload:
     contents: ZippedTree | None
 
 
-def receive(topic: Topic, file: File) -> Upload:
-    """Check the file, then store it. One that is refused leaves nothing behind."""
+def checked(topic: Topic, file: File) -> Upload:
+    """Nothing is stored yet, so a file that is refused leaves nothing behind."""
     expect_open(topic)
     limits.enforce("max_upload_bytes", file.size, _("Too many bytes in the upload"))
     path = paths.normalise(PureWindowsPath(file.name or "").name)
-    contents = ZippedTree(path, file) if is_zip(path) else None
+    contents = read_zip(path, file) if is_zip(path) else None
     expect_room(topic.tree, [path, *(contents.entries if contents else [])])
-    return Upload(path, store(file), contents)
+    return Upload(path, Blob.of(file), contents)
 
 
 def import_zip(actor: Actor, topic_id: UUID, contents: ZippedTree) -> None:
     """A few files in each transaction. After an interruption, the same zip adds only those that are missing."""
-    stored = {}
-    for path in contents.entries:
-        with contents.open(path) as file:
-            stored[path] = store(file)
-    for batch in in_batches(stored.items(), FILES_IMPORTED_AT_ONCE):
+    wanted = list(contents.entries)
+    for start in range(0, len(wanted), FILES_IMPORTED_AT_ONCE):
+        # Other writers get their turn while these are stored.
+        batch = {}
+        for path in wanted[start : start + FILES_IMPORTED_AT_ONCE]:
+            with contents.open(path) as file:
+                batch[path] = store(file)
         with transaction.atomic():
             topic = lock_topic(actor, topic_id)
             expect_open(topic)
-            add_uploads(actor, topic.tree, dict(batch))
+            add_uploads(actor, topic.tree, batch)
 
 
 @transaction.atomic
@@ -91,20 +94,25 @@ def prune_drafts() -> None:
     DraftFile.objects.filter(created_at__lt=timezone.now() - timedelta(days=limits.event_days)).delete()
 
 
-def import_drafted_zips(actor: Actor, topic_id: UUID, attachments: Sequence[UUID], send: Callable[[], object]) -> None:
-    """Call this before `send`, outside any transaction, since a zip is too much for the message's own."""
-    zips = drafts_of(actor).filter(tree=topic_id, id__in=attachments, path__iendswith=".zip").order_by("created_at")
-    if not (attachments and zips):
+def import_drafted_zips(
+    actor: Actor, topic_id: UUID, attachments: Sequence[UUID], dry_run: Callable[[], object]
+) -> None:
+    """Call this before the message is sent, since a zip is too much for the message's own transaction.
+
+    Colleagues see the files from the first batch on. So `dry_run` first sends the message, and that is rolled back.
+    """
+    drafts = drafts_of(actor).filter(tree=topic_id, id__in=attachments).order_by("created_at")
+    zips = [draft for draft in drafts if is_zip(draft.path)] if attachments else []
+    if not zips:
         return
-    # Colleagues see the files from the first batch on, so make sure that the message will be accepted.
     with transaction.atomic():
-        send()
+        dry_run()
         transaction.set_rollback(True)
-    for draft in zips:
-        with open_blob(draft.sha256) as file:
-            contents = ZippedTree(draft.path, file)
-            expect_room(draft.tree, contents.entries)
-            import_zip(actor, topic_id, contents)
+    with ExitStack() as opened:
+        trees = [read_zip(draft.path, opened.enter_context(open_blob(draft.sha256))) for draft in zips]
+        expect_room(zips[0].tree, chain((draft.path for draft in drafts), *(tree.entries for tree in trees)))
+        for tree in trees:
+            import_zip(actor, topic_id, tree)
 
 
 def attach(actor: Actor, topic: Topic, attachments: Sequence[UUID]) -> list[Artifact]:

@@ -121,7 +121,7 @@ def _expect_may_run(goal: Goal, command: str, author: str) -> None:
     # Otherwise a criterion would be a way to run a command without asking.
     theirs = [one.rule.command for one in goal.criteria if one.rule and one.author == Criterion.Author.PERSON]
     allowed = Approval.objects.filter(turn__topic=goal.topic_id, tool="run_command", decision=Approval.Decision.ALLOW)
-    if command not in [*theirs, *(approval.arguments["command"].strip() for approval in allowed)]:
+    if command not in [*theirs, *(approval.arguments.get("command", "").strip() for approval in allowed)]:
         raise CheckUnavailable(_("Commands need a person's approval here. Run this one with run_command first."))
 
 

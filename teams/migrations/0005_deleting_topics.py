@@ -9,6 +9,11 @@ class Migration(migrations.Migration):
     operations = [
         migrations.AddField(
             model_name="topic",
+            name="had_private_material",
+            field=models.BooleanField(default=False, editable=False),
+        ),
+        migrations.AddField(
+            model_name="topic",
             name="is_being_deleted",
             field=models.BooleanField(default=False, editable=False),
         ),

@@ -135,6 +135,8 @@ class Topic(Record):
     """The heading under which the sidebar lists it."""
     tree = models.OneToOneField(Tree, models.RESTRICT, related_name="+")
     archived = models.BooleanField(_("archived"), default=False)
+    had_private_material = models.BooleanField(default=False, editable=False)
+    """An upload, or the chat that it was started from, has been deleted. Its agents may have kept some of that."""
     is_being_deleted = models.BooleanField(default=False, editable=False)
     """No one can open it any more, and its rows are going in batches."""
     language = models.CharField(_("language"), max_length=10, default="en")

@@ -107,3 +107,27 @@ def test_bytes_stay_while_another_file_has_them_or_is_about_to(office, outsider,
     store(ContentFile(secret.encode()))
     outsider.delete(f"artifacts/{theirs['id']}")
     assert theirs["sha256"] in blobs()
+
+
+def test_a_zip_takes_no_file_that_another_upload_has_brought(office, outsider):
+    outsider.join(office)
+    office.upload("notes.txt", "Ada's")
+    old = outsider.upload(
+        "v1.zip", zipped({"notes.txt": "Ada's", "a.py": "1", "LICENSE": "L", "old.py": "O"}), office.topic
+    )
+    outsider.upload("v2.zip", zipped({"a.py": "2", "LICENSE": "L"}), office.topic)
+    outsider.delete(f"artifacts/{old['id']}")
+    assert {path for path, _version in office.files()} == {"notes.txt", "a.py", "LICENSE", "v2.zip"}
+
+
+def test_it_leaves_approvals_and_reasoning_too(office, model, configure, secret):
+    configure(tools={"write_file": "ask"})
+    model.will("Lead", write("a.txt", secret), f"<think>I wrote {secret}</think>Done")
+    office.say("Write it")
+    office.work()
+    answer = f"approvals/{office.all('approvals')[0]['id']}/answer"
+    office.send("POST", answer, {"decision": "allow"}, Idempotency_Key="k")
+    office.work()
+    assert {"teams.Approval", "teams.Message", "events.Receipt"} <= tables_holding(secret)
+    office.delete(f"artifacts/{office.newest('a.txt')['id']}")
+    assert tables_holding(secret) == set()

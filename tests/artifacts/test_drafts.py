@@ -50,3 +50,10 @@ def test_a_draft_keeps_its_bytes_until_it_is_pruned(office, clock):
         tidy()
         assert (draft["sha256"] in blobs()) == is_kept
     office.remember()
+
+
+def test_drafts_that_do_not_fit_together_import_nothing(office):
+    files = {"a.zip": zipped({"data/secret.txt": "Secret", "b.txt": "B"}), "data": "A file"}
+    drafts = [office.upload(name, content, draft=True)["id"] for name, content in files.items()]
+    assert office.refused("POST", f"topics/{office.topic}/messages", attachments=drafts)["code"] == "file_and_folder"
+    assert office.files() == []

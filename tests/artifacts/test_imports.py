@@ -1,5 +1,6 @@
 """Zips and folders as the baseline."""
 
+import random
 import shlex
 import stat
 import subprocess
@@ -16,6 +17,7 @@ from artifacts.formats import patches
 from tests.support.documents import zipped
 from tests.support.stored import blobs
 from yaoyao.cli.folders import as_upload, how_to_apply
+from yaoyao.core.limits import LimitExceeded
 
 PROJECT = {
     ".gitignore": "*.log\n!keep.log\nbuild/\n/.env\n",
@@ -50,7 +52,7 @@ def test_a_folder_leaves_its_ignored_files_and_links_on_the_machine(tmp_path):
     (tmp_path / "project" / "link").symlink_to(tmp_path / "outside")
     name, content = as_upload(tmp_path / "project")
     assert len(ZipFile(BytesIO(content)).namelist()) == len(KEPT)
-    assert (name, sorted(archives.ZippedTree(name, BytesIO(content)).entries)) == ("project.zip", KEPT)
+    assert (name, sorted(archives.read_zip(name, BytesIO(content)).entries)) == ("project.zip", KEPT)
 
 
 def test_a_folder_inside_a_repository_follows_its_rules_and_takes_the_patch(tmp_path):
@@ -83,7 +85,7 @@ def bzip2_entry():
 
 def test_names_from_chinese_windows_survive():
     content = zipped({"XXXXXXXX.txt": "text"}).replace(b"XXXXXXXX", "季度报告".encode("gbk"))
-    assert list(archives.ZippedTree("a.zip", BytesIO(content)).entries) == ["季度报告.txt"]
+    assert list(archives.read_zip("a.zip", BytesIO(content)).entries) == ["季度报告.txt"]
 
 
 @pytest.mark.parametrize(
@@ -144,3 +146,16 @@ def test_what_would_be_skipped_counts_towards_no_limit(office, limit):
     limit(max_topic_files=5, max_unpacked_bytes=1000)
     content = zipped({"a.js": "1", **{f"node_modules/p/{n}.js": "x" * 500 for n in range(50)}})
     assert office.upload("app.zip", content)["imported"] == 1
+
+
+def test_a_large_zip_is_read_in_a_child_process_with_the_same_result(office, limit):
+    large = random.Random(1).randbytes(1_200_000)
+    content = zipped({**{f"project/{path}": text for path, text in PROJECT.items()}, "project/大.bin": large})
+    assert office.upload("project.zip", content)["skipped"] == 5
+    assert ({path for path, _ in office.files()}, office.bytes_of(office.newest("大.bin"))) == (
+        {*KEPT, "大.bin", "project.zip"},
+        large,
+    )
+    limit(max_topic_files=3)
+    with pytest.raises(LimitExceeded, match="YAOYAO_MAX_TOPIC_FILES"):
+        archives.read_zip("project.zip", BytesIO(content))

@@ -40,7 +40,7 @@ def test_an_admin_adds_hermes_a_remote_agent_and_a_tool_server(page, server, mod
     page.get_by_label("Trusted, not confined").check()
     save.click()
     page.get_by_label("stock.look/up").select_option("deny")
-    page.get_by_role("button", name="Save only the choices").click()
+    page.get_by_role("button", name="Save without a test").click()
     expect(row).to_contain_text("shop")
 
     page.get_by_role("link", name="Agents").click()

@@ -67,7 +67,30 @@ def test_only_the_whole_address_counts_as_given(office):
     office.say("See https://www.Example.com/a/热泵?x=1, (shop.example.org) and https://a.example.net/abc.html.")
     turn = office.claim()
     given = ["example.com/a/%E7%83%AD%E6%B3%B5?x=1", "https://shop.example.org/", "http://a.example.net/abc.html#top"]
-    made_up = ["example.com/a", "example.org", "a.example.net/ab", "a.example.net/abc", "a.example.net/ABC.html"]
+    made_up = ["example.com/a/热", "example.org", "a.example.net/ab", "a.example.net/abc", "a.example.net/ABC.html"]
     made_up += ["x.shop.example.org", "https://x@shop.example.org", "shop.example.org/?", "shop.example.org//"]
     made_up += ["shop.example.org%23.elsewhere.example", "shop.example.org/%2F"]
-    assert [url for url in given + made_up if addresses.was_given(url, turn)] == given
+    assert [url for url in given + made_up if addresses.as_given(url, turn)] == given
+    assert addresses.as_given("example.com/%61/热泵?x=1", turn) == "https://www.Example.com/a/热泵?x=1"
+
+
+def test_what_follows_an_address_in_an_upload_is_no_part_of_it(office):
+    office.upload("staff.csv", "page,name\nhttps://example.com/p,Ada\nhttps://example.com/q工资九万 and more\n")
+    office.say("Look")
+    turn, tails = office.claim(), ["p", "q", "p,Ada", "p,Ada%0Ahttps://example.com/q", "q工资九万"]
+    assert [tail for tail in tails if addresses.as_given(f"https://example.com/{tail}", turn)] == ["p", "q"]
+
+
+@pytest.mark.parametrize("then", ["the file is deleted", "a task is started"])
+def test_it_stays_private_when(office, model, site, then):
+    chat = office.post(f"agents/{office.agents['Lead']}/chat")["default_topic"]
+    file = office.upload("salaries.txt", "Ada 90000", chat)
+    if then == "the file is deleted":
+        office.delete(f"artifacts/{file['id']}")
+    else:
+        starting = call("workspace_start_team_task", teamId=office.team["id"], title="Pay", content="Ada earns 90000")
+        model.will("Lead", starting, "Started")
+    model.will("Lead", fetch(site.page("/90000", "A", "Text")))
+    office.say("Go on", chat)
+    office.work()
+    assert (len(office.all("approvals")), paths_opened(site)) == (1, [])

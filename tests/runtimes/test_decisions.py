@@ -150,3 +150,13 @@ def test_a_member_whose_file_has_several_checks_is_stopped_at_its_length_too(off
     office.deliver("Go")
     office.work()
     assert "maxLength" in next(one for one in model.asked("Writer") if one.schema).schema["properties"]["content"]
+
+
+def test_a_member_that_gives_up_at_a_version_it_has_not_read_is_shown_it_and_asked_for_the_file(office, model):
+    office.upload("a.md", "The old text")
+    model.will("Lead", assign("Writer", "Draft", checked("a.md")), "Assigned")
+    model.will("Writer", write("a.md", "New"), "Someone must read it first")
+    model.decides("Writer", {"file": "a.md", "content": "The new text"})
+    office.deliver("Go")
+    office.work()
+    assert (office.read(office.newest("a.md")), office.assignment("Draft")["attempts"]) == ("The new text", 1)

@@ -3,11 +3,12 @@
 import json
 import re
 import socket
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from http.client import HTTPResponse
 from pathlib import Path
 
 import psutil
+import pytest
 
 from tests.support.rest import eventually
 
@@ -59,7 +60,7 @@ def test_a_body_is_refused_for_its_size_or_its_sender_before_any_of_it_has_come(
     assert (refused.status_code, api.files()) == (413, [])
 
 
-def test_an_honest_body_arrives_whole_however_it_is_sent(server):
+def test_an_honest_body_arrives_whole_however_it_is_sent_and_an_endless_one_is_cut_off(server):
     api = server.start().api
     ada = {"Authorization": f"Bearer {api.token}", "Content-Type": "application/json"}
     messages, body = f"/api/v1/topics/{api.topic}/messages", json.dumps({"text": "Hello"}).encode()
@@ -69,7 +70,9 @@ def test_an_honest_body_arrives_whole_however_it_is_sent(server):
         both = connection.makefile("rb").read()
         assert (both.startswith(b"HTTP/1.1 201"), both.count(b"HTTP/1.1 200")) == (True, 1)
     assert api.client.post(messages, content=iter([body[:5], body[5:]]), headers=ada).json()["text"] == "Hello"
-    assert api.client.post(messages, content=iter([b" " * MB] * 3), headers=ada).status_code == 413
+    with request(server, messages, {**ada, "Transfer-Encoding": "chunked"}) as connection:
+        connection.sendall(b"%x\r\n%s\r\n" % (2 * MB, b" " * 2 * MB))
+        assert answer(connection)[0] == 413
     with request(server, messages, {**ada, "Content-Length": len(body) + 1}) as connection:
         connection.sendall(body)
     assert len(api.messages(text="Hello")) == 2
@@ -90,3 +93,15 @@ def test_neither_an_upload_nor_a_download_that_is_not_read_is_held_in_memory(ser
 
 def peak(process):
     return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) * 1024
+
+
+@pytest.mark.postgres_is_enough
+@pytest.mark.either_database
+def test_downloads_that_are_not_read_hold_no_database_connection(server):
+    api = server.start().api
+    path = f"/api/v1/artifacts/{api.upload('a.bin', bytes(16 * MB))['id']}/content"
+    with ExitStack() as stalled:
+        for _download in range(25):
+            connection = stalled.enter_context(request(server, path, {"Authorization": f"Bearer {api.token}"}, "GET"))
+            assert connection.recv(12) == b"HTTP/1.1 200"
+        assert api.get("me")["username"] == "ada"

@@ -7,7 +7,7 @@ import httpx2
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.support.model import checked, finish, http_error, write
+from tests.support.model import call, checked, finish, http_error, write
 from tests.support.rest import eventually
 from tests.support.services import free_port
 from yaoyao.demo.endpoint import Say
@@ -119,3 +119,14 @@ def test_a_wrong_setting_is_named(new_server, variables, complaint):
     refusal = new_server.command("serve", "--port", 0)
     assert (bool(refusal.returncode), complaint in refusal.stderr) == (True, True), refusal.stderr
     assert ("Traceback" in refusal.stderr, "hunter2" in refusal.stderr) == (False, False)
+
+
+@pytest.mark.sqlite
+def test_a_deleted_file_is_nowhere_in_the_data_folder(server, model):
+    api = server.start().api
+    file = api.upload("merger.md", b"We are buying OKAPI")
+    model.will("Lead", call("read_file", path="merger.md"))
+    api.say("Read it", attachments=[file["id"]])
+    eventually(lambda: api.turns()[0]["state"] == "done" and api.all("search?q=okapi"))
+    api.delete(f"artifacts/{file['id']}")
+    assert [path for path in server.folder.rglob("*") if path.is_file() and b"OKAPI" in path.read_bytes()] == []

@@ -40,8 +40,11 @@ def test_changes_have_names_and_old_values_but_no_secret(boss, profile):
     team, model, *files = trail(boss)[before:]
     assert team.startswith("bea changed the team “Desk”. Changes: ")
     assert "lead from “Lead” to “Writer”" in team
-    assert model == "bea saved the profile “default”. Changes: run command from none to “deny”; api key was replaced."
-    assert files == ["bea saved the file “a.txt”.", "bea deleted the file “a.txt” for good."]
+    assert (
+        model
+        == "bea saved the profile “default”. Changes: run command from “the default” to “deny”; api key was replaced."
+    )
+    assert files == ["bea saved the file “a.txt”.", "bea deleted version 1 of the file “a.txt” for good."]
 
 
 def test_a_direct_chat_shows_only_that_something_happened(boss, outsider):

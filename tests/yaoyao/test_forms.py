@@ -49,7 +49,7 @@ def test_a_permission_that_was_withdrawn_stays_withdrawn_and_a_clash_is_shown(bo
     assert boss.get(lead) == {**before, "name": "Chief"}
 
     assert late.save(name="Head").status_code == 200
-    assert ("to “Chief”" in late.text, boss.get(lead)["name"]) == (True, "Chief")
+    assert ("their version: “Chief”" in late.text, boss.get(lead)["name"]) == (True, "Chief")
     assert late.save().status_code == 302
     assert boss.get(lead) == {**before, "name": "Head"}
 
@@ -121,7 +121,9 @@ def test_a_model_can_be_removed_and_its_agents_then_need_another(boss, office, m
 
     new = boss.post("profiles", name="new", model="scripted", base_url=model.url)
     form = OpenForm(office.browser(), f"/agents/{office.agents['Lead']}", "instructions")
-    assert ("No model" in form.text, form.save(profile=new["id"]).status_code) == (True, 302)
+    assert ("No model" in form.text, "has no model" in office.replies()[0]["detail"]) == (True, True)
+    assert OpenForm(office.browser(), "/agents", "profile").save().status_code == 302
+    assert {agent["profile"] for agent in office.all("agents")} == {new["id"]}
     office.say("Hello again")
     office.work()
     assert office.replies()[-1]["text"] == "Done"

@@ -39,7 +39,9 @@ def test_a_program_that_can_reach_secrets_is_only_its_makers_until_widened(boss,
         return {one["name"] for one in office.all("profiles")} - {"default"}
 
     trusted, confined = make("trusted", is_trusted=True), make("confined")
-    make("keyed", environment={"KEY": "secret"})
+    boss.patch(f"profiles/{make('keyed')}", environment={"KEY": "secret"})
+    own_model = boss.post("profiles", name="own", model="m", base_url="http://127.0.0.1:9", for_everyone=False)
+    make("lent", model_profile=own_model["id"])
     assert (theirs(), boss.post("agents", name="Mine", profile=trusted)["profile"]) == ({"confined"}, trusted)
     boss.patch(f"profiles/{confined}", is_trusted=True)
     boss.patch(f"profiles/{trusted}", for_everyone=True)

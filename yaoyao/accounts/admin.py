@@ -52,16 +52,18 @@ class UserForm(UserChangeForm):
         help_text=_("Unticking this stops their work, and ends their sessions and API tokens for good."),
     )
     gets_shared_profiles = forms.BooleanField(
-        label=_("Has the profiles that are granted to every workspace"),
+        label=_("Shared models"),
         required=False,
-        help_text=_("In their own workspace. An account that was made by invitation starts without them."),
+        help_text=_(
+            "Their own workspace has each profile that is granted to everyone. An invited account starts without."
+        ),
     )
     profiles = forms.ModelMultipleChoiceField(
         Profile.objects.order_by("name"),
-        label=_("Profiles granted to them by name"),
+        label=_("Other models"),
         required=False,
         widget=forms.CheckboxSelectMultiple,
-        help_text=_("Revoking one stops their running work."),
+        help_text=_("The profiles that their own workspace has in any case. Revoking one stops their running work."),
     )
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:

@@ -20,6 +20,7 @@ from yaoyao.accounts.models import Invitation, User, Workspace
 from yaoyao.accounts.passwords import change_own_password
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import find
+from yaoyao.core.sealing import seal, unseal
 from yaoyao.core.throttling import TooOften, count_request
 from yaoyao.events import log
 from yaoyao.web.links import public_link
@@ -131,12 +132,12 @@ def open_workspace(request: HttpRequest, actor: Actor, workspace_id: UUID) -> Ht
 
 def _show_once(request: HttpRequest, secret: str, fragment: str = "") -> HttpResponse:
     """After a redirect, so that a reload makes no second one."""
-    request.session[f"secret {request.path}"] = secret
+    request.session[f"secret {request.path}"] = seal(secret)
     return redirect(request.path + fragment)
 
 
-def _to_show_once(request: HttpRequest) -> str | None:
-    return request.session.pop(f"secret {request.path}", None)  # type: ignore[no-any-return]
+def _to_show_once(request: HttpRequest) -> str:
+    return unseal(request.session.pop(f"secret {request.path}", ""))
 
 
 def _sign_in(request: HttpRequest, user: User) -> None:

@@ -153,7 +153,7 @@ class ToolServers(ListModelMixin, RetrieveModelMixin, Endpoint):
     @extend_schema(request=ToolServerBody)
     def partial_update(self, request: Request, profile_id: UUID, id: UUID) -> Response:
         body = self.body(ToolServerBody, partial=True)
-        if body.keys() <= {"name", "permissions", "for_everyone", "workspaces"}:
+        if body.keys() <= {"name", "permissions", "for_everyone", "workspaces", "is_trusted", "reaches_network"}:
             return self.respond(lambda: tool_servers.save_tool_server(self.actor, profile_id, id, **body))
         return self.respond(connect_tool_server(self.actor, profile_id, id, **body))
 

@@ -1,5 +1,6 @@
 """What an agent's right to act rests on."""
 
+from typing import Self
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -7,7 +8,7 @@ from django.db.models.functions import Coalesce
 from django.utils.translation import gettext_lazy as _
 
 from yaoyao.accounts.models import Workspace
-from yaoyao.agents.models import Agent, Profile
+from yaoyao.agents.models import NO_PROFILE, Agent, Profile
 from yaoyao.core.db import reread
 from yaoyao.core.errors import Conflict
 from yaoyao.core.prepared import prepared
@@ -22,6 +23,11 @@ class CannotCarryTools(Conflict):
 class ProfileNotGranted(CannotCarryTools):
     code = "profile_not_granted"
     message = _("The profile “{profile}” is not granted to this workspace. Ask an admin, or choose another.")
+
+    @classmethod
+    def of(cls, profile: Profile, **details: str) -> Self:
+        removed = _("This agent has no model. Choose one for it under Agents.") if profile.id == NO_PROFILE else None
+        return cls(removed, profile=profile.name, **details)
 
 
 class ModelCallsNoTools(CannotCarryTools):
@@ -52,7 +58,7 @@ def expect_tools(profile: Profile, workspace_id: UUID) -> None:
     if profile.kind not in Profile.KINDS_THAT_CARRY_TOOLS:
         raise CannotCarryTools(profile=profile.name, field="can_manage_team")
     if not profile.is_granted_to(workspace_id):
-        raise ProfileNotGranted(profile=profile.name, field="can_manage_team")
+        raise ProfileNotGranted.of(profile, field="can_manage_team")
     if not profile.calls_tools:
         raise ModelCallsNoTools(profile=profile.name, field="can_manage_team")
     unseal(profile.sealed_api_key)

@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 
 from artifacts import sandbox
 from runtimes.backends.probe import Introduction, NoToolCall, connect_tool_server, probe
-from teams.goals.actions.authority import change_agent, change_profile
+from teams.goals.actions.authority import change_agent, change_profile, give_missing_models
 from teams.reviews import reviewers
 from yaoyao.agents.actions.agents import create_agent
 from yaoyao.agents.actions.profiles import draft_profile, expect_admin, free_name
@@ -25,13 +25,12 @@ from yaoyao.agents.forms import (
     ReviewerForm,
     ToolServerForm,
 )
-from yaoyao.agents.models import Agent, Profile
+from yaoyao.agents.models import NO_PROFILE, Agent, Profile
 from yaoyao.agents.providers import PROVIDERS
 from yaoyao.core.actors import Actor
-from yaoyao.core.db import find, reread, with_ids
+from yaoyao.core.db import as_id, find, reread, with_ids
 from yaoyao.web.pages import page, posted, refusals_on
 
-_CHOICES = {"permissions", "for_everyone"}
 _PAGES: dict[str, tuple[type[AnyProfileForm], str]] = {
     Profile.Kind.MODEL: (ProfileForm, "agents/profile.html"),
     Profile.Kind.ACP: (ProgramForm, "agents/program.html"),
@@ -94,10 +93,8 @@ def edit_tool_server(
     if form.is_valid():
         with refusals_on(form, url="address", command="address"):
             given = form.settings()
-            if server and "choices" in request.POST:
-                save_tool_server(
-                    actor, profile_id, server_id, **{name: given[name] for name in _CHOICES & given.keys()}
-                )
+            if server and "untested" in request.POST:
+                save_tool_server(actor, profile_id, server_id, **given)
                 return redirect("profiles")
             saved = connect_tool_server(actor, profile_id, server_id, **given)()
             messages.success(request, _("{name} is connected, and saved.").format(name=saved.name))
@@ -108,15 +105,13 @@ def edit_tool_server(
 
 @page
 def agents(request: HttpRequest, actor: Actor) -> HttpResponse:
-    return render(
-        request,
-        "agents/agents.html",
-        {
-            "agents": Agent.objects.visible_to(actor)
-            .select_related("profile", "created_by")
-            .order_by("archived", "created_at")
-        },
-    )
+    if profile_id := as_id(request.POST.get("profile", "")):
+        give_missing_models(actor, profile_id)
+        return redirect("agents")
+    listed = Agent.objects.visible_to(actor).select_related("profile", "created_by").order_by("archived", "created_at")
+    without_model = [agent for agent in listed if agent.profile_id == NO_PROFILE]
+    offered = Profile.objects.granted_to(actor.workspace_id).default() if without_model else None
+    return render(request, "agents/agents.html", {"agents": listed, "without_model": without_model, "offered": offered})
 
 
 @page

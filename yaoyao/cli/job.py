@@ -78,7 +78,8 @@ class Job:
         notes = [f"Note: {note}" for note in goal["notes"] if goal["artifacts"]]
         lines += filter(None, [goal["result"], *notes, *(f"Saved {path}" for path in self.saved)])
         folder = self.folders[0] if len(self.folders) == 1 else None
-        if patch := next((path for path in self.saved if path.name == PATCH_PATH), None):
+        patch = next((path for path in self.saved if path.name == PATCH_PATH), None)
+        if patch and (folder or self.follow_up):
             lines.append(f"Apply it with: {how_to_apply(patch, folder)}")
         if self.follow_up:
             lines.append(f"Or, if you have applied the last delivery: {how_to_apply(self.follow_up, folder)}")

@@ -1,7 +1,9 @@
 """What all models and their serializers share."""
 
+import sqlite3
 import uuid
 from collections.abc import Mapping
+from contextlib import closing
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -105,3 +107,10 @@ def with_ids(values: Mapping[str, Any]) -> dict[str, Any]:
         return value.pk if isinstance(value, models.Model) else value
 
     return {name: plain(value) for name, value in values.items()}
+
+
+def empty_write_ahead_log() -> None:
+    """After a deletion, SQLite's log still has the old pages. If a reader is in the way, later writes replace them."""
+    if connection.vendor == "sqlite":
+        with closing(sqlite3.connect(connection.settings_dict["NAME"], timeout=0.05)) as impatient:
+            impatient.execute("PRAGMA wal_checkpoint(TRUNCATE)")

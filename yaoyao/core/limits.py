@@ -105,7 +105,7 @@ class Limits:
         chosen = {}
         for field in fields(cls):
             if value := os.environ.get(setting(field.name), "").strip():
-                if not value.isdecimal() or int(value) < 1:
+                if not value.isdecimal() or (int(value) < 1 and field.name != "max_spare_turns"):
                     raise ImproperlyConfigured(f"{setting(field.name)} must be a whole number above 0, not {value!r}.")
                 chosen[field.name] = int(value)
         return cls(**chosen)

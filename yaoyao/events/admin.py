@@ -48,7 +48,7 @@ class EventAdmin(ReadOnlyAdmin):
 class AuditAdmin(EventAdmin):
     """Who changed what, and in which turn. What people and agents say is under Messages."""
 
-    list_display = ["created_at", "workspace", "what", "in_turn"]
+    list_display = ["what", "created_at", "workspace", "in_turn"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet:
         # Each workspace is also told of a saved profile, and a read mark changes nothing for anyone else.

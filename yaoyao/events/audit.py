@@ -1,5 +1,6 @@
 """An event as a sentence of the audit trail: who did what, with names and the old values."""
 
+import json
 from typing import Any
 
 from django.apps import apps
@@ -20,7 +21,7 @@ SENTENCES = {
     "approval.created": _("{actor} asked a person {name}."),
     "approval.updated": _("{actor} closed the question {name}."),
     "artifact.created": _("{actor} saved the file {name}."),
-    "artifact.removed": _("{actor} deleted the file {name} for good."),
+    "artifact.removed": _("{actor} deleted version {version} of the file {name} for good."),
     "assignment.updated": _("{actor} changed the assignment {name}."),
     "budget.updated": _("{actor} changed the monthly budget of the workspace {name}."),
     "classification.created": _("{actor} had requirements classified."),
@@ -33,7 +34,7 @@ SENTENCES = {
     "goal.revised": _("{actor} changed the criteria of the goal {name}."),
     "goal.updated": _("{actor} changed or stopped the goal {name}."),
     "invitation.created": _("{actor} created the invitation {name}."),
-    "invitation.removed": _("{actor} used or withdrew the invitation {name}."),
+    "invitation.removed": _("{actor} withdrew the invitation {name}."),
     "keyword.removed": _("{actor} removed the keyword {name}."),
     "keyword.saved": _("{actor} saved the keyword {name}."),
     "pattern.removed": _("{actor} removed the pattern {name}."),
@@ -69,6 +70,7 @@ _BY_VALUE: dict[tuple[str, str, object], Any] = {
     ("approval.updated", "decision", "allow"): _("{actor} allowed the request {name}."),
     ("approval.updated", "decision", "deny"): _("{actor} denied the request {name}."),
     ("artifact.created", "deleted", True): _("{actor} took the file {name} out of the topic's newest files."),
+    ("invitation.removed", "was_used", True): _("{actor} used the invitation {name}."),
     ("team.updated", "archived", True): _("{actor} archived the team {name}."),
     ("team.updated", "archived", False): _("{actor} restored the team {name}."),
     ("topic.updated", "archived", True): _("{actor} archived the topic {name}."),
@@ -82,6 +84,7 @@ _BY_VALUE: dict[tuple[str, str, object], Any] = {
         "{actor} took from {name} the profiles that are granted to everyone."
     ),
     ("user.updated", "password", "changed"): _("{actor} set a new password for {name}."),
+    ("workspace.created", "is_invited", True): _("The account {name} was created with an invitation from {actor}."),
     ("workspace.created", "is_admin", True): _("{actor} created the account {name}, as an administrator."),
 }
 _NAMED_BY_ID = {"lead": "agents.Agent", "members": "agents.Agent", "profile": "agents.Profile"}
@@ -107,11 +110,14 @@ def sentence_for(event: Event) -> str:
         for field, value in news.items()
         if isinstance(value, bool | str) and (sentence := _BY_VALUE.get((event.type, field, value)))
     }
-    changes = [_change(field, was, data[field]) for field, was in old.items() if field not in special]
+    changes = [_change(field, was, data[field]) for field, was in old.items() if field not in {*special, "confinement"}]
     changes += [gettext("{field} was replaced").format(field=_label(field)) for field in data.get("new_secrets", [])]
     sentences = [*special.values()] or [_usual(event)]
     said = " ".join(
-        sentence.format(actor=event.actor_name, name=_name(event), type=event.type) for sentence in sentences
+        sentence.format(
+            actor=event.actor_name, name=_name(event), type=event.type, version=event.data.get("version", "?")
+        )
+        for sentence in sentences
     )
     return (
         gettext("{sentence} Changes: {changes}.").format(sentence=said, changes=clauses(changes)) if changes else said
@@ -129,6 +135,9 @@ def _usual(event: Event) -> Any:
 def _name(event: Event) -> str:
     if not is_open_to_admins(event):
         return gettext("(since deleted)") if event.audience == log.NOBODY else gettext("(in a direct chat)")
+    if event.data.get("tool"):
+        arguments = json.dumps(event.data["arguments"], ensure_ascii=False) if event.data.get("arguments") else ""
+        return f"“{one_line(event.data['tool'] + ' ' + arguments, 160)}”"
     name = next((event.data[field] for field in NAMING_FIELDS if event.data.get(field)), str(event.data["id"])[:8])
     return f"“{one_line(str(name), 60)}”"
 
@@ -137,8 +146,9 @@ def _change(field: str, old: Any, new: Any) -> str:
     if field == "tools" and isinstance(new, list):
         old, new = ({tool["name"]: tool["permission"] for tool in tools} for tools in (old, new))
     if isinstance(old, dict) and isinstance(new, dict):
+        usual = gettext("the default")
         keys = sorted(key for key in old.keys() | new.keys() if old.get(key) != new.get(key))
-        return clauses(_change(key, old.get(key), new.get(key)) for key in keys) or _label(field)
+        return clauses(_change(key, old.get(key, usual), new.get(key, usual)) for key in keys) or _label(field)
     return gettext("{field} from {old} to {new}").format(
         field=_label(field), old=_shown(field, old), new=_shown(field, new)
     )
@@ -157,6 +167,7 @@ def _shown(field: str, value: Any) -> str:
     values = [str(one) for one in (value if isinstance(value, list) else [value])]
     if model := _NAMED_BY_ID.get(field):
         rows = apps.get_model(model)._base_manager.filter(id__in=filter(None, map(as_id, values)))
-        names = {str(row.id): row.name for row in rows}
+        removed = Event.objects.filter(type="profile.removed", data__id__in=values) if len(rows) < len(values) else []
+        names = {one.data["id"]: one.data["name"] for one in removed} | {str(row.id): row.name for row in rows}
         values = [names.get(one, gettext("(since deleted)")) for one in values]
     return f"“{one_line(listed(values), 120)}”"

@@ -35,7 +35,7 @@ class Server(server.Server):
 
     async def _send_response(self, request: StreamingRequest, message: dict[str, Any]) -> None:
         if channel := getattr(request, "channel", None):
-            await channel.writable.wait()
+            await channel.wait_until_writable()
         await self.handle_reply(request, message)
 
     async def handle_reply(self, protocol: Any, message: dict[str, Any]) -> None:

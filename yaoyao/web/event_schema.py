@@ -91,7 +91,7 @@ def _data(inspector: AutoSchema) -> dict[str, Schema]:
         **{f"goal.{change}": shown(GoalEventSerializer) for change in goal_changes},
         "goal.usage": _object(id=ID, topic=ID, usage=shown(chats.UsageSerializer)),
         "invitation.created": shown(InvitationSerializer),
-        "invitation.removed": _object({"note": TEXT}, id=ID),
+        "invitation.removed": _object({"note": TEXT, "was_used": FLAG}, id=ID),
         "keyword.removed": named,
         "keyword.saved": updated(KeywordSerializer),
         "mark.saved": shown(chats.MarkSerializer),
@@ -121,7 +121,7 @@ def _data(inspector: AutoSchema) -> dict[str, Schema]:
         "user.updated": _object(user, id=NUMBER, name=TEXT),
         "verdict.created": shown(VerdictSerializer),
         "verdict.updated": shown(VerdictSerializer),
-        "workspace.created": _object({"is_admin": FLAG}, id=ID, name=TEXT),
+        "workspace.created": _object({"is_admin": FLAG, "is_invited": FLAG}, id=ID, name=TEXT),
     }
 
 

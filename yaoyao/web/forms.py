@@ -41,7 +41,7 @@ class MergingForm(forms.BaseForm):
         conflicts = self._merge() if self.is_bound else []
         super().full_clean()
         for name in conflicts:
-            message = _("Someone else has just changed “{field}” to “{value}”. Save again to replace that with yours.")
+            message = _("Someone else has just changed “{field}”. Save again to replace their version: “{value}”")
             self.add_error(None, message.format(field=self[name].label, value=self._described(name)))
 
     @cached_property

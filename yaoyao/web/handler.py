@@ -10,7 +10,8 @@ from asgiref.sync import sync_to_async
 from django.conf import settings
 from django.core.exceptions import RequestAborted
 from django.core.handlers.asgi import ASGIHandler
-from django.http import HttpRequest, JsonResponse
+from django.db import close_old_connections
+from django.http import HttpRequest, HttpResponseBase, JsonResponse
 from django.middleware.security import SecurityMiddleware
 from servestatic.middleware import ServeStaticMiddleware
 
@@ -24,8 +25,15 @@ class Handler(ASGIHandler):
 
     def load_middleware(self, is_async: bool = False) -> None:
         super().load_middleware(is_async=False)
-        self.dynamic = sync_to_async(self.get_response)
+        self.dynamic = sync_to_async(self._get_response_and_disconnect)
         self.static = SecurityMiddleware(ServeStaticMiddleware(self.dynamic))
+
+    def _get_response_and_disconnect(self, request: HttpRequest) -> HttpResponseBase:
+        """Django would keep its database connection until the last byte is sent, which a slow client can put off."""
+        try:
+            return self.get_response(request)
+        finally:
+            close_old_connections()
 
     async def __call__(self, scope: dict[str, Any], receive: Any, send: Any) -> None:
         # So that a proxy which does not send X-Forwarded-Proto causes no loop of redirects.

@@ -12,6 +12,8 @@ from twisted.web.http import HTTPChannel
 
 LINGER_SECONDS = 30
 """How long the rest of a refused body is discarded. Many clients read the answer only when they have sent it all."""
+STALL_SECONDS = 300
+"""How long a client may read nothing of a response."""
 
 
 class StreamingRequest(WebRequest):
@@ -72,6 +74,8 @@ class StreamingRequest(WebRequest):
 
 
 class StreamingChannel(HTTPChannel):
+    transport: Any
+
     def connectionMade(self) -> None:
         self.requestFactory = StreamingRequest
         self.writable = asyncio.Event()
@@ -85,6 +89,13 @@ class StreamingChannel(HTTPChannel):
 
     def _send100Continue(self) -> None:
         self.requests[-1].expects_continue = True
+
+    async def wait_until_writable(self) -> None:
+        try:
+            async with asyncio.timeout(STALL_SECONDS):
+                await self.writable.wait()
+        except TimeoutError:
+            self.transport.abortConnection()
 
     def pauseProducing(self) -> None:
         self.writable.clear()

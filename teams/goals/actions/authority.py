@@ -23,7 +23,7 @@ from yaoyao.accounts.actions import users as accounts
 from yaoyao.accounts.models import User
 from yaoyao.agents.actions import agents, profiles
 from yaoyao.agents.authority import stamp
-from yaoyao.agents.models import Agent, Profile
+from yaoyao.agents.models import NO_PROFILE, Agent, Profile
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import find
 from yaoyao.core.errors import Conflict, Forbidden, Invalid
@@ -51,6 +51,14 @@ def change_agent(actor: Actor, agent_id: UUID, **changes: Any) -> Agent:
             _release_former_members(actor, team)
     void_outdated_work(actor.workspace_id)
     return agent
+
+
+@transaction.atomic
+def give_missing_models(actor: Actor, profile_id: UUID) -> None:
+    """To each agent whose own was removed."""
+    lock(actor)
+    for agent in Agent.objects.visible_to(actor).filter(profile=NO_PROFILE):
+        change_agent(actor, agent.id, profile=profile_id)
 
 
 @transaction.atomic
@@ -168,6 +176,10 @@ def _what_changed(goal: Goal) -> str:
         return _("{name} was archived. Restore it or choose another lead, then Continue.").format(name=lead.name)
     if not lead.can_manage_team and goal.mode == Goal.Mode.TEAM:
         return _("{name} may not lead goals. Allow it on its page, then Continue.").format(name=lead.name)
+    if lead.profile_id == NO_PROFILE:
+        return _("An admin removed the model of {name}. Choose another under Agents, then Continue.").format(
+            name=lead.name
+        )
     if not lead.profile.is_granted_to(lead.workspace_id):
         return _("An admin revoked the profile “{name}”. Ask for it, or choose another.").format(name=lead.profile.name)
     return _("The lead, an agent's profile or this workspace's grants changed. Continue starts the work afresh.")

@@ -1,25 +1,24 @@
 """Deleting a file for good: every version, its bytes, and the copies that the server made of it."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from contextlib import suppress
-from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
-from django.utils import translation
+from django.db.models import QuerySet
+from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
-from artifacts.archives import ZippedTree
-from artifacts.documents import CANNOT_READ, Document
+from artifacts.archives import is_zip, read_zip
+from artifacts.documents import Document
 from artifacts.formats import patches
-from artifacts.models import Artifact
+from artifacts.models import Artifact, ArtifactQuerySet, Tree
 from artifacts.paths import PATCH_PATH
 from artifacts.storage import Blob
 from teams.actions import blobs, messages
 from teams.actions.teams import lock_topic
 from teams.goals import conductors, facts
-from teams.goals.actions import state
+from teams.goals.actions import excerpts, state
 from teams.goals.actions.advance import advance
 from teams.goals.actions.chat import goal_of
 from teams.goals.actions.topics import expect_idle, remove_program_folders
@@ -28,110 +27,109 @@ from teams.goals.serializers import VerdictSerializer
 from teams.models import Message, Topic, Turn
 from yaoyao.core.actors import Actor
 from yaoyao.core.batches import in_batches
-from yaoyao.core.db import find, represent
+from yaoyao.core.db import empty_write_ahead_log, find, represent
 from yaoyao.core.errors import Forbidden, Refusal
 from yaoyao.core.joining import listed
 from yaoyao.events import log
-from yaoyao.events.models import Event, Receipt
 
 PATHS_DELETED_AT_ONCE = 20
 
-EraseSteps = Callable[[Turn, Collection[str]], None]
-"""Given a turn and the files' paths and hashes. Saved steps belong to the runtimes, a layer above this one."""
+EraseSteps = Callable[[Turn, Collection[str]], bool]
+"""Given a turn and the files' paths and hashes, it says whether it erased any. The runtimes own the saved steps."""
 
 
 def may_delete(actor: Actor, file: Artifact) -> bool:
-    uploaders = Artifact.objects.filter(tree=file.tree_id, path=file.path).uploads().values_list("author_id", flat=True)
-    return actor.user_id in {file.tree.private_to_id, file.tree.workspace.owner_id} or set(uploaders) == {actor.id}
+    return file.path in _deletable(actor, file.tree, [file.path])
 
 
 def delete_file(actor: Actor, artifact_id: UUID, erase_steps: EraseSteps) -> None:
-    """Every version at this one's path. A zip takes along the files that it brought, and a file the zip that holds it.
+    """Every version at this one's path, with any zip that holds it, or the files that only this zip brought.
 
     The chosen file goes last, so after an interruption the person can delete it again.
     """
     chosen = find(Artifact.objects.visible_to(actor), artifact_id)
     topic = find(Topic.objects.visible_to(actor).select_related("team"), chosen.tree_id)
-    versions = Artifact.objects.filter(tree=chosen.tree_id, path=chosen.path)
     if not may_delete(actor, chosen):
         raise Forbidden(_("Only whoever uploaded a file, or the owner of this workspace, can delete it."))
-    copies = versions.uploads().values("sha256")
-    passed_on = Topic.objects.filter(
-        goal__origin=topic, tree__artifacts__path=chosen.path, tree__artifacts__sha256__in=copies
-    )
-    topics = [*passed_on.distinct(), topic]
-    for one in topics:
+    files = chosen.tree.artifacts.all()
+    paths = [*sorted(_deletable(actor, chosen.tree, _related_paths(files, chosen.path))), chosen.path]
+    uploaded = set(files.uploads().filter(path__in=paths).values_list("path", "sha256"))
+    doomed = {}
+    for task in Topic.objects.filter(goal__origin=topic, is_being_deleted=False).select_related("team"):
+        copies = uploaded.intersection(task.tree.artifacts.uploads().values_list("path", "sha256"))
+        doomed[task] = [path for path in paths if path in dict(copies)] if copies else []
+    doomed = {one: its_paths for one, its_paths in {**doomed, topic: paths}.items() if its_paths}
+    for one in doomed:
         expect_idle(one)
-    for one in topics:
-        _delete_in(actor, one, chosen.path, erase_steps)
+    for one, its_paths in doomed.items():
+        _delete_in(actor, one, its_paths, erase_steps)
 
 
-def _delete_in(actor: Actor, topic: Topic, path: str, erase_steps: EraseSteps) -> None:
-    files = Artifact.objects.filter(tree=topic.tree_id)
-    paths = [*sorted(set(_related_paths(files, path)) - {path}), path]
-    hashes = set(files.filter(path__in=paths).values_list("sha256", flat=True))
-    for (turn,) in in_batches(topic.turns.all(), 1):
-        erase_steps(turn, {*paths, *hashes} - {""})
+def _deletable(actor: Actor, tree: Tree, paths: Collection[str]) -> set[str]:
+    if actor.user_id in {tree.private_to_id, tree.workspace.owner_id}:
+        return set(paths)
+    uploads = tree.artifacts.uploads().filter(path__in=paths).values_list("path", flat=True)
+    return set(uploads.filter(author_id=actor.id)) - set(uploads.exclude(author_id=actor.id))
+
+
+def _related_paths(files: ArtifactQuerySet, path: str) -> set[str]:
+    """For a zip, the files that no other upload has brought. For another file, the zips that hold a version of it."""
+    uploaded = set(files.uploads().values_list("path", "sha256"))
+    if not is_zip(path):
+        return {one.path for one in files.filter(is_unpacked=True) if _contents(one, only=path) & uploaded}
+    own, others = set[tuple[str, str]](), set[tuple[str, str]]()
+    for zipped in files.filter(is_unpacked=True):
+        (own if zipped.path == path else others).update(_contents(zipped))
+    return {member for member, _sha256 in own & uploaded} - {member for member, _sha256 in others | (uploaded - own)}
+
+
+def _contents(zipped: Artifact, only: str | None = None) -> set[tuple[str, str]]:
+    """The path and the hash of each file in it."""
+    found = set()
+    with suppress(Refusal), Document(zipped).open() as file:
+        tree = read_zip(zipped.path, file)
+        for member in tree.entries.keys() & {only} if only else tree.entries:
+            with tree.open(member) as content:
+                found.add((member, Blob.of(content).sha256))
+    return found
+
+
+def _delete_in(actor: Actor, topic: Topic, paths: list[str], erase_steps: EraseSteps) -> None:
+    files, began_at = Artifact.objects.filter(tree=topic.tree_id), timezone.now()
+    names = {*paths, *files.filter(path__in=paths).values_list("sha256", flat=True)} - {""}
     # A patch holds the lines of the files that it changes.
     patch_ids = [
         one.id
         for one in files.filter(path=PATCH_PATH, deleted=False)
         if not patches.touched(Document(one).text or "").isdisjoint(paths)
     ]
-    _erase_quotations(topic, [*paths, *([PATCH_PATH] if patch_ids else [])])
+
+    def erase_copies(turns: QuerySet[Turn]) -> None:
+        ended = turns.exclude(state__in=Turn.LIVE)
+        readers = [turn for (turn,) in in_batches(ended, 1) if erase_steps(turn, names)]
+        excerpts.erase(topic, [*paths, *([PATCH_PATH] if patch_ids else [])], readers)
+
+    erase_copies(topic.turns.all())
     remove_program_folders(topic)
     doomed = [files.filter(id__in=patch_ids)] if patch_ids else []
     stored = blobs.last_named(files.filter(path__in=paths), *doomed)
     doomed += (files.filter(path__in=batch) for batch in in_batches(paths, PATHS_DELETED_AT_ONCE))
     for (versions,) in in_batches(doomed, 1):
         _delete_versions(actor, topic.id, versions)
+    # The topic was open until then, so a quick turn may have read the file meanwhile.
+    if (latecomers := topic.turns.filter(ended_at__gte=began_at)).exists():
+        erase_copies(latecomers)
     _judge_without_them(actor, topic.id)
     blobs.release(stored)
-
-
-def _related_paths(files: QuerySet[Artifact], path: str) -> Iterator[str]:
-    uploaded = set(files.filter(turn=None).values_list("path", "sha256"))
-    for zipped in files.filter(is_unpacked=True):
-        with suppress(Refusal, *CANNOT_READ), Document(zipped).open() as file:
-            contents = ZippedTree(zipped.path, file)
-            for member in contents.entries if zipped.path == path else contents.entries.keys() & {path}:
-                with contents.open(member) as content:
-                    if (member, Blob.of(content).sha256) in uploaded:
-                        yield from (member, zipped.path)
-
-
-def _erase_quotations(topic: Topic, paths: Collection[str]) -> None:
-    """The reviewer quotes the files, and each event and receipt of the goal repeats its findings."""
-    if (goal := goal_of(topic)) is None:
-        return
-    workspace, goal_id = goal.workspace_id, str(goal.id)
-    copies: list[tuple[QuerySet, str]] = [
-        (goal.verdicts.all(), "criteria"),
-        (Event.objects.filter(Q(data__id=goal_id) | Q(data__goal=goal_id), workspace=workspace), "data"),
-        (Receipt.objects.filter(result__id=goal_id, workspace=workspace), "result"),
-    ]
-    for rows, field in copies:
-        for key, value in list(rows.values_list("pk", field)):
-            if (erased := _without_quotations(value, paths)) != value:
-                rows.model.objects.filter(pk=key).update(**{field: erased})
-    goal.evidence_set.filter(path__in=paths).update(quote="")
-    goal.command_results.all().delete()
-
-
-def _without_quotations(value: Any, paths: Collection[str]) -> Any:
-    if isinstance(value, list):
-        return [_without_quotations(item, paths) for item in value]
-    if not isinstance(value, dict):
-        return value
-    if "quote" in value and value.get("path") in paths:
-        return {**value, "quote": ""}
-    return {key: _without_quotations(item, paths) for key, item in value.items()}
+    empty_write_ahead_log()
 
 
 @transaction.atomic
-def _delete_versions(actor: Actor, topic_id: UUID, versions: QuerySet[Artifact]) -> None:
+def _delete_versions(actor: Actor, topic_id: UUID, versions: ArtifactQuerySet) -> None:
     topic = lock_topic(actor, topic_id)
     expect_idle(topic)
+    if versions.uploads().exists():
+        topic.change(had_private_material=True)
     server, goal = Actor.server(actor.workspace_id), goal_of(topic)
     carriers = list(Message.objects.filter(attachments__in=versions).distinct().select_related("topic__team"))
     verdicts = list(goal.verdicts.filter(artifacts__in=versions).distinct()) if goal else []

@@ -18,6 +18,7 @@ from teams.models import Fetch, Message, Topic
 from yaoyao.accounts.actions.colleagues import expect_owner
 from yaoyao.core.actors import Actor
 from yaoyao.core.batches import delete_in_batches
+from yaoyao.core.db import empty_write_ahead_log
 from yaoyao.events import log
 from yaoyao.events.models import Receipt
 
@@ -33,6 +34,7 @@ def change_topic(actor: Actor, topic_id: UUID, **changes: Any) -> Topic:
 def delete_topic(actor: Actor, topic_id: UUID) -> None:
     """With its messages, files and goal. The audit trail keeps who did what, but not what was said."""
     purge(_close_for_good(actor, topic_id))
+    empty_write_ahead_log()
 
 
 def finish_deletions() -> None:
@@ -66,6 +68,7 @@ def _close_for_good(actor: Actor, topic_id: UUID) -> Topic:
         conductors.manager().forget(goal)
     if team.default_topic_id == topic.id:
         teams.add_default_topic(actor, team, "team.updated")
+    Topic.objects.filter(goal__origin=topic).update(had_private_material=True)
     # A card in the chat that asked for the goal keeps its words, and loses its link and its files.
     for card in Message.objects.filter(task=topic):
         card.attachments.clear()

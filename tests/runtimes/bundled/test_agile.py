@@ -144,3 +144,11 @@ def test_a_refused_key_fails_the_run_with_the_cause(office, model):
     office.deliver(SMALL, mode="sub_agile")
     goal = office.outcome()
     assert (goal["status"], "was refused" in goal["reason"]) == ("failed", True)
+
+
+def test_the_reviewer_is_not_shown_a_patch_that_only_repeats_new_files(office, model):
+    model.will("Writer", write("hello.py", "print('Hello')\n"))
+    model.will("Editor", opinion())
+    office.deliver("Write hello.py, which prints Hello", mode="sub_agile")
+    assert {file["path"] for file in office.outcome()["artifacts"]} == {"changes.patch", "hello.py"}
+    assert "changes.patch" not in model.asked("the reviewer")[0].task

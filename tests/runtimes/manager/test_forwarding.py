@@ -102,7 +102,7 @@ def test_a_server_with_no_model_can_still_manage_an_outside_runtime(runtime):
     assert (api.goal()["status"], api.all("profiles")) == ("waiting", [])
     assert api.goal()["reason"].startswith("No model can review this.")
     assert api.post(f"{api.goal_path}/confirm", expected_revision=1, index=0)["status"] == "completed"
-    assert "(no model)" in api.replies()[0]["detail"]
+    assert "has no model" in api.replies()[0]["detail"]
 
 
 def test_a_create_call_whose_answer_was_lost_is_made_again_and_starts_nothing_twice(office, runtime, clock, limit):

@@ -184,3 +184,10 @@ def test_its_answers_are_private_material(boss, model, shop, site, profile):
     boss.patch(shop.path, permissions={"order": "allow"})
     boss.has_lead_call(model, ORDER, call("fetch_url", url=site.page("/tea", "A", "Text")))
     assert (boss.all("approvals")[0]["tool"], site.requests) == ("fetch_url", [])
+
+
+def test_a_command_can_be_confined_while_it_is_down(boss, profile):
+    server = profile.tool_servers.create(name="shop", command="not-installed", is_trusted=True)
+    form = OpenForm(boss.browser(), f"/models/{profile.id}/tool-servers/{server.id}", "address")
+    assert form.save(confinement="confined", untested="").status_code == 302
+    assert profile.tool_servers.get().confinement == "confined"

@@ -63,7 +63,7 @@ def join(user: User, secret: str) -> Workspace:
         workspace.people.add(user)
         actor = access.person(user, workspace.id)
         log.record(actor, "person.joined", represent(PersonSerializer, user))
-        _use_up(actor, invitation)
+        _use_up(actor, invitation, was_used=True)
     return workspace
 
 
@@ -96,11 +96,11 @@ def expect_owner(actor: Actor, why: str) -> None:
         raise Forbidden(why)
 
 
-def _use_up(actor: Actor, invitation: Invitation) -> None:
+def _use_up(actor: Actor, invitation: Invitation, *, was_used: bool = False) -> None:
     log.record(
         actor,
         "invitation.removed",
-        {"id": invitation.id, "note": invitation.note},
+        {"id": invitation.id, "note": invitation.note, "was_used": was_used},
         log.audience_of(invitation.created_by_id),
     )
     invitation.delete()

@@ -54,7 +54,11 @@ def open_workspace(owner: User, *, by: User | None = None, is_invited: bool = Fa
     workspace = Workspace.objects.create(name=owner.username, owner=owner, gets_shared_profiles=not is_invited)
     workspace.people.add(owner)
     actor = access.admin(by, workspace.id) if by else access.person(owner, workspace.id)
-    log.record(actor, "workspace.created", {"id": workspace.id, "name": workspace.name, "is_admin": owner.is_staff})
+    log.record(
+        actor,
+        "workspace.created",
+        {"id": workspace.id, "name": workspace.name, "is_admin": owner.is_staff, "is_invited": is_invited},
+    )
     return workspace
 
 
@@ -79,7 +83,11 @@ def update_user(by: User, user: User, *, is_active: bool | None = None, is_admin
         # On enabling too, since a user who was disabled under an earlier release still has them.
         _revoke(actor, user, user.tokens.all())
         _end_sessions(user)
-        Invitation.objects.filter(created_by=user).update(expires_at=timezone.now())
+        for invitation in Invitation.objects.filter(created_by=user, workspace=actor.workspace_id):
+            log.record(
+                actor, "invitation.removed", {"id": invitation.id, "note": invitation.note}, log.audience_of(user.pk)
+            )
+            invitation.delete()
     if not is_active:
         access.withdraw_authorisation(actor.workspace_id)
     log.recheck_access(user.pk)

@@ -78,9 +78,7 @@ def save_profile(
     had_it = _holders(old, everyone) if old else set()
     before = represent(ProfileSettingsSerializer, old) if old else None
     profile = draft_profile(profile_id, **settings)
-    # Whoever may use such a program has the server's keys, or the program's own.
-    opens_secrets = profile.is_trusted > old.is_trusted if old else profile.is_trusted or profile.sealed_environment
-    if actor and opens_secrets and profile.for_everyone and "for_everyone" not in settings:
+    if actor and _privileges(profile) - _privileges(old) and profile.for_everyone and "for_everyone" not in settings:
         profile.for_everyone = False
         workspaces = [own_workspace(actor)] if workspaces is None else workspaces
     profile.save()
@@ -123,6 +121,8 @@ def delete_profile(actor: Actor, profile_id: UUID) -> None:
     removed = {"id": profile.id, "name": profile.name}
     for workspace_id in _holders(profile, everyone):
         log.record(replace(actor, workspace_id=workspace_id), "profile.removed", removed)
+    for server in profile.tool_servers.all():
+        log.record(actor, "tool_server.removed", {"id": server.id, "name": server.name}, log.STAFF)
     log.record(actor, "profile.removed", removed, log.STAFF)
     profile.delete()
 
@@ -228,6 +228,19 @@ def reach_from(environ: Mapping[str, str]) -> dict[str, Any]:
 def expect_admin(actor: Actor) -> None:
     if not actor.is_staff:
         raise Forbidden(_("Only admins can set up models."))
+
+
+def _privileges(profile: Profile | None) -> set[str]:
+    """What whoever may use this program gets along with it."""
+    if profile is None:
+        return set()
+    lent = profile.model_profile
+    has = {
+        "the server's keys": profile.is_trusted,
+        "its own keys": bool(profile.sealed_environment),
+        "a model that is not for everyone": bool(lent and not lent.for_everyone),
+    }
+    return {name for name, is_there in has.items() if is_there}
 
 
 def _holders(profile: Profile, everyone: list[UUID]) -> set[UUID]:
