@@ -28,6 +28,9 @@ from yaoyao.core.limits import limits
 from yaoyao.demo.endpoint import ScriptedEndpoint
 
 POSTGRES = os.environ.get("TEST_DATABASE_URL")
+# What these test lies outside the database, and other tests make the same queries.
+SAME_QUERIES = {"test_locale", "test_model_backend", "test_previews", "test_programs", "test_remote_agents"}
+SAME_QUERIES |= {"test_sandbox", "test_tables", "test_file_tools", "test_requests"}
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -51,7 +54,7 @@ def pytest_collection_modifyitems(items):
             item.add_marker("system")
         if needs & {"new_server", "postgres", "hermes"}:
             item.add_marker("system")
-        elif needs & {"db", "transactional_db"} and item.function not in seen:
+        elif needs & {"db", "transactional_db"} and item.function not in seen and item.path.stem not in SAME_QUERIES:
             # Its further cases make the same queries.
             seen.add(item.function)
             item.add_marker("either_database")

@@ -1,4 +1,4 @@
-"""python -m benchmarks.verdicts [--quick] [--only WORD]
+"""python -m benchmarks.verdicts [--quick] [--only WORD] [--every N]
 
 Hands each delivery to a real server, whose reviewer passes everything, and prints both error rates.
 With YAOYAO_LIVE_BASE_URL, that model reviews the cases that only reading can catch, and some good ones.
@@ -105,8 +105,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("--quick", action="store_true", help="run each case in one mode, in rotation")
     parser.add_argument("--only", default="", help="only the cases whose name or set has this word")
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="only every Nth of those")
     options = parser.parse_args()
-    cases = [case for case in load() if options.only in f"{case.set} {case.name}"]
+    cases = [case for case in load() if options.only in f"{case.set} {case.name}"][:: options.every]
     if base_url := os.environ.get("YAOYAO_LIVE_BASE_URL"):
         by_reading([case for case in cases if case.kind == "reading" or case.is_shown_live], base_url)
         return

@@ -13,7 +13,7 @@ def changes_since_last_delivery(goal: Goal) -> dict[str, Change]:
     if latest is None or latest.generation == 1 or not (patch := latest.artifacts.filter(path=PATCH_PATH).first()):
         return {}
     patched = goal.verdicts.filter(generation__lt=latest.generation, artifacts__path=PATCH_PATH)
-    others = [one for one in patched if not one.artifacts.filter(path=PATCH_PATH, sha256=patch.sha256).exists()]
+    others = list(patched.exclude(artifacts__sha256=patch.sha256))
     # A run that was sent back or failed is less likely to have been applied than one that completed.
     completed = [one for one in others if one.status == Goal.Status.COMPLETED]
     if not others:

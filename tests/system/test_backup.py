@@ -88,7 +88,7 @@ def test_a_damaged_backup_is_refused_before_anything_is_overwritten(server, back
     before = contents()
     refusal = server.command("restore", "damaged.zip", "--replace")
     assert (refusal.returncode, "Nothing was changed" in refusal.stderr) == (2, True), refusal.stderr
-    assert (contents(), (server.folder / "files").exists()) == (before, False)
+    assert (contents(), list(server.folder.glob("files/*"))) == (before, [])
 
 
 def test_data_is_replaced_only_when_asked_and_a_lost_file_is_told(server, backup):

@@ -12,7 +12,7 @@ from django.db.transaction import Atomic
 from runtimes.bundled.actions import give_up
 from runtimes.bundled.models import Job
 from runtimes.manager.actions.deployments import grant_runtime
-from teams.goals.actions.authority import change_profile, change_user
+from teams.goals.actions.authority import change_profile, change_user, give_missing_models, remove_profile
 from teams.goals.actions.judging import break_off
 from teams.goals.models import Goal
 from teams.reviews import reviewers
@@ -93,7 +93,13 @@ def test_after_every_action_the_events_add_up_to_what_rest_shows(profile, model,
     model.always("Researcher", lambda request: "Done" if request.step else write("notes.md", "Some notes"))
     steps = [
         lambda: change_user(boss, User.objects.get(username="ada"), is_active=True, is_admin=False, granted=[]),
-        lambda: accounts.note_new_password(boss, office.user),
+        lambda: accounts.note_new_password(office.user, by=boss, kept_tokens=office.user.tokens.all()),
+        lambda: remove_profile(
+            person(boss), change_profile(person(boss), None, name="spare", kind="acp", command="any").id
+        ),
+        lambda: give_missing_models(office.actor, profile.id),
+        lambda: change_user(boss, office.user, gets_shared_profiles=False),
+        lambda: change_user(boss, office.user, gets_shared_profiles=True),
         lambda: office.post("teams/from-template", template="writing"),
         lambda: office.post("teams/from-requirements", text="Build an app with Redis"),
         lambda: office.post("patterns", name="Ours", pattern="Flutter"),
@@ -120,6 +126,8 @@ def test_after_every_action_the_events_add_up_to_what_rest_shows(profile, model,
         retry_in_a_passing_topic,
         lambda: office.upload("data.txt", "data"),
         lambda: office.upload("tool.py", "print(1)"),
+        lambda: office.delete(f"artifacts/{office.upload('draft.txt', 'Unsent', draft=True)['id']}"),
+        lambda: office.delete(f"artifacts/{office.upload('wrong.txt', 'Sent')['id']}"),
         lambda: office.deliver("Report"),
         lambda: break_off(Goal.objects.get(), "The disk failed"),
         lambda: office.ok("PUT", f"{office.goal_path}/criteria", {"expected_revision": 1, "criteria": ["Good"]}),

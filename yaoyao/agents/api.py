@@ -134,7 +134,7 @@ class Profiles(ListModelMixin, RetrieveModelMixin, Endpoint):
 class ToolServers(ListModelMixin, RetrieveModelMixin, Endpoint):
     """A profile's MCP servers, for admins. A new connection is tried before it is saved."""
 
-    queryset = ToolServer.objects.all()
+    queryset = ToolServer.objects.prefetch_related("workspaces")
     serializer_class = ToolServerSerializer
     filterset_fields = ["name"]
 

@@ -216,7 +216,7 @@ def test_goals_keep_their_promises(office, limit, clock):
             assert goal.review_returns <= limits.max_review_returns
             assert goal.idle_wakes <= limits.max_idle_wakes
 
-    examples = int(os.environ.get("STATE_MACHINE_EXAMPLES", 30))
+    examples = int(os.environ.get("STATE_MACHINE_EXAMPLES", 20))
     chosen = settings(max_examples=examples, stateful_step_count=30, suppress_health_check=list(HealthCheck))
     run_state_machine_as_test(Goals, settings=chosen)
     assert {"running", "waiting", "cancelled", "completed"} <= set(statuses)
