@@ -55,12 +55,18 @@ def _due_from_manager(turn: Turn, transcript: Transcript) -> Decision | None:
 
 
 def _due_from_member(turn: Turn, assignment: Assignment, transcript: Transcript) -> Decision | None:
-    """Asks for the file itself if the member wrote nothing, though it was sent back, or meant to write."""
+    """Asks for the file itself if the member was sent back, or meant to write, and has still not written it."""
     refusals = {step.result.get("code") for step in transcript.steps if isinstance(step, ToolResult)}
     meant_to = UnseenVersion.code in refusals or files.WriteFile.tool_name in transcript.last_words
-    if (assignment.attempts < 2 and not meant_to) or turn.artifacts.exists():
+    if assignment.attempts < 2 and not meant_to:
         return None
     named = prompts.named_paths(assignment)
+    if turn.artifacts.exists():
+        # It wrote something, but small models put the file in a folder of their own choice.
+        present = set(turn.topic.tree.artifacts.filter(path__in=named).values_list("path", flat=True))
+        named = [path for path in named if path not in present and conversions.takes_text(path)]
+        if not named:
+            return None
     # It has no tools here, so it is shown the files that it would replace.
     excerpts = prompts.excerpts(map(Document, turn.topic.tree.artifacts.filter(path__in=named).newest()))
     resizes = list(resizing.needed(excerpts, assignment.criteria))

@@ -160,3 +160,14 @@ def test_a_member_that_gives_up_at_a_version_it_has_not_read_is_shown_it_and_ask
     office.deliver("Go")
     office.work()
     assert (office.read(office.newest("a.md")), office.assignment("Draft")["attempts"]) == ("The new text", 1)
+
+
+def test_a_member_that_keeps_to_the_wrong_folder_is_asked_for_the_file_at_its_path(office, model):
+    model.will("Lead", assign("Writer", "Draft", checked("a.md")), "Assigned")
+    model.will("Writer", write("tmp/a.md", "One"), "Written", write("tmp/a.md", "Two"), "Written")
+    model.decides("Writer", {"file": "a.md", "content": "Two"})
+    office.deliver("Go")
+    office.work()
+    (asked,) = (one for one in model.asked("Writer") if one.schema)
+    assert "tmp/a.md" not in json.dumps(asked.schema)
+    assert (office.read(office.newest("a.md")), office.assignment("Draft")["attempts"]) == ("Two", 2)
