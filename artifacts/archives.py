@@ -18,7 +18,6 @@ from django.utils.translation import gettext as _
 
 from artifacts import paths
 from artifacts.formats import opening
-from artifacts.formats.openings import LARGE_BYTES
 from artifacts.formats.zips import expect_safe_to_read
 from artifacts.ignores import ALREADY_FILTERED, hidden_among, is_ignore_file, tracked_in
 from yaoyao.core.errors import Invalid
@@ -26,6 +25,8 @@ from yaoyao.core.isolation import isolated
 from yaoyao.core.limits import limits
 from yaoyao.core.text import decode, one_line
 
+# A larger zip can hold thousands of entries, and checking them here would slow every other request.
+MAX_BYTES_CHECKED_IN_PROCESS = 64_000
 _NAME_IS_UTF8 = 0x800
 _GIT_INDEX = ".git/index"
 # `git archive`, and so every download from a code host, puts the commit's id into the zip's comment.
@@ -52,7 +53,7 @@ class ZippedTree:
 
 def read_zip(name: str, file: IO[bytes]) -> ZippedTree:
     """Check all that the zip would bring, and store none of it."""
-    if file.seek(0, os.SEEK_END) <= LARGE_BYTES:
+    if file.seek(0, os.SEEK_END) <= MAX_BYTES_CHECKED_IN_PROCESS:
         return _checked(name, file)
     # Its list of entries alone can take 100 MB, so a child process makes a zip of only the wanted ones.
     with NamedTemporaryFile() as whole, NamedTemporaryFile() as wanted:
