@@ -31,6 +31,7 @@ POSTGRES = os.environ.get("TEST_DATABASE_URL")
 # What these test lies outside the database, and other tests make the same queries.
 SAME_QUERIES = {"test_locale", "test_model_backend", "test_previews", "test_programs", "test_remote_agents"}
 SAME_QUERIES |= {"test_sandbox", "test_tables", "test_file_tools", "test_requests"}
+SAME_QUERIES |= {"test_decisions", "test_finishing", "test_verdicts", "test_web", "test_schema"}
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
