@@ -1,21 +1,16 @@
 """The ways in which a file can be shown in the page."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
 from typing import Any
 
 from django.utils.safestring import SafeString
 
 from artifacts.documents import SOURCE_SUFFIXES, Document
-from artifacts.formats import diffs, patches
+from artifacts.formats import diffs, openings, patches
 from artifacts.models import Artifact
-from artifacts.tables.layout import Table
-from yaoyao.core.text import one_line
+from artifacts.tables.preview import first_rows
 
 MAX_CHARS = 100_000
-MAX_ROWS = 100
-MAX_COLUMNS = 40
-MAX_SHEETS = 8
 LONGEST_COLOURED_LINE = 500
 """Some lexers take quadratic time on one long line."""
 
@@ -67,18 +62,8 @@ def _coloured(suffix: str, code: str) -> SafeString:
 
 
 def _tables(document: Document) -> Shown:
-    def sheet(table: Table) -> Shown:
-        rows = [[one_line(cell, 80) for cell in row[:MAX_COLUMNS]] for row in islice(table.rows(), MAX_ROWS + 1)]
-        return {
-            "name": table.sheet,
-            "columns": table.columns[:MAX_COLUMNS],
-            "rows": rows[:MAX_ROWS],
-            "notes": table.notes,
-            "is_cut": len(rows) > MAX_ROWS or len(table.columns) > MAX_COLUMNS,
-        }
-
-    sheets = [sheet(table) for table in islice(document.tables(), MAX_SHEETS + 1)]
-    return {"sheets": sheets[:MAX_SHEETS], "is_cut": len(sheets) > MAX_SHEETS or any(one["is_cut"] for one in sheets)}
+    with document.open() as file:
+        return openings.parsed(first_rows, document.path, file, document.artifact.size_bytes)
 
 
 def _image(document: Document) -> Shown:

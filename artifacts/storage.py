@@ -8,7 +8,7 @@ import os
 import re
 import time
 from collections.abc import Container, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -32,6 +32,7 @@ GRACE = timedelta(hours=6)
 """How long bytes that no row names are kept: they are stored before their row is, and a backup may yet read them."""
 REUSE_SECONDS = 600
 """How long it may take from storing bytes to committing the row that names them."""
+LOCK_SECONDS = 30
 OWNERS = "owners"
 """The folder in which each database that uses this storage leaves its mark: a list of orphans, and since when."""
 
@@ -69,11 +70,9 @@ def put(sha256: str, content: File) -> None:
 
 def stored(sha256: str) -> Blob | None:
     """The blob, if it is there. The caller is about to name it in a row, so `remove` leaves it alone."""
-    if not _is_safe_to_name(sha256):
-        return None
-    with ridden_out("The note of a reused file"):
+    with ridden_out("The note of a reused file"), _locked(sha256):
         cache.set(_reuse_key(sha256), timezone.now(), REUSE_SECONDS)
-    return Blob(sha256, default_storage.size(name_of(sha256)))
+    return Blob(sha256, default_storage.size(name_of(sha256))) if _is_safe_to_name(sha256) else None
 
 
 def remove(last_named: Mapping[str, datetime], still_named: Container[str], owner: str) -> None:
@@ -84,10 +83,23 @@ def remove(last_named: Mapping[str, datetime], still_named: Container[str], owne
     if other_marks(owner):
         return
     for sha256, named_at in last_named.items():
-        if cache.get(_reuse_key(sha256), named_at) <= named_at:
-            cache.delete(_reuse_key(sha256))
-            if sha256 not in still_named:
-                default_storage.delete(name_of(sha256))
+        with _locked(sha256):
+            if cache.get(_reuse_key(sha256), named_at) <= named_at:
+                cache.delete(_reuse_key(sha256))
+                if sha256 not in still_named:
+                    default_storage.delete(name_of(sha256))
+
+
+@contextmanager
+def _locked(sha256: str) -> Iterator[None]:
+    """Without this, an upload could find the bytes between the check that they are unused and their removal."""
+    key = f"blob-lock:{sha256}"
+    while not cache.add(key, True, LOCK_SECONDS):
+        time.sleep(0.01)
+    try:
+        yield
+    finally:
+        cache.delete(key)
 
 
 def _reuse_key(sha256: str) -> str:

@@ -76,6 +76,7 @@ def _open_goal(job_id: UUID, topic: Topic, attachments: Mapping[str, Blob], earl
     plan = job.plan
     drafts = rules.parse([one.as_json() for one in plan.criteria] or [{"text": plan.objective}])
     budget = plan.billing_context.budget
+    topic.change(had_private_material=plan.has_private_material)
     goal = start.open_goal(
         manager,
         topic,

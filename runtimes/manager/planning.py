@@ -14,6 +14,7 @@ from runtimes.manager import routing
 from runtimes.manager.models import Run
 from runtimes.protocol import plans
 from runtimes.protocol.pairing import Pairing
+from runtimes.tools.addresses import has_private_material
 from teams.budgets import Budget
 from teams.composition.roles import ROLES
 from teams.composition.suggestion import Suggestion
@@ -55,6 +56,7 @@ def plan_for(run: Run, goal: Goal, pairing: Pairing) -> plans.Create:
         inputs=[_input(run, file, home) for file in [*attachments, *(one for one in present if not one.is_upload)]],
         removed_paths=sorted({file.path for file in attachments} - {file.path for file in present}),
         earlier_verdict=_what_was_lacking(goal),
+        has_private_material=has_private_material(goal.topic_id),
         metadata=plans.PlanMetadata(
             mode=deployment.runtime_kind,
             client_role="main_agent",

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 from urllib.parse import unquote
+from uuid import UUID
 
 from django.db.models import Q
 
@@ -25,15 +26,13 @@ _REST = rf"(?:{_CHARACTER}|\({_CHARACTER}*\))*"
 _REST_IN_AN_UPLOAD = r"""[^\s#<>()\[\]"`|,;\x80-\U0010ffff]*"""
 
 
-def has_private_material(url: str, turn: Turn) -> bool:
+def has_private_material(topic_id: UUID, url: str = "") -> bool:
     """An upload or a tool server's answer; or a page from a private host, unless the address is on one too.
 
     A task and the chat that asked for it count as one, since their agents pass words between them.
     """
     topics = Topic.objects.filter(
-        Q(id=turn.topic_id)
-        | Q(goal__origin=turn.topic_id)
-        | Q(id__in=Goal.objects.filter(topic=turn.topic_id).values("origin"))
+        Q(id=topic_id) | Q(goal__origin=topic_id) | Q(id__in=Goal.objects.filter(topic=topic_id).values("origin"))
     )
     if topics.filter(had_private_material=True).exists():
         return True

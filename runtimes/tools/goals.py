@@ -12,6 +12,7 @@ from runtimes.tools.base import Call, Text, Title, pick
 from runtimes.tools.workspace import Implied, WorkspaceTool, assignment_in, assignment_led_by, goal_led_by
 from teams.actions import turns
 from teams.goals.actions import assignments, delegate, finish, plan, revise
+from teams.goals.actions.forwarding import forward_zip_contents
 from teams.goals.models import Assignment, Goal
 from teams.models import Approval, Turn
 from teams.reviews.criteria import Draft
@@ -205,13 +206,17 @@ class ResumeTeamTask(WorkspaceTool):
     goal_id: Named = None
 
     def run(self, call: Call) -> Result:
+        def resume() -> Goal:
+            return delegate.resume_as_lead(call.turn.actor, goal_led_by(call.turn, self.goal_id).id)
+
         def effect(turn: Turn) -> Result:
-            goal = delegate.resume_as_lead(turn.actor, goal_led_by(turn, self.goal_id).id)
+            goal = resume()
             here = goal.topic_id == turn.topic_id
             step = "Change the files or assign the work, then finish." if here else "It goes on in its own chat."
             step = "A runtime does the work. End your turn." if goal.is_deployed else step
             return {**standing(goal), **criteria_of(goal), "next": step}
 
+        forward_zip_contents(call.turn, resume)
         return call.commit(effect)
 
 

@@ -2,7 +2,7 @@
 
 import re
 from typing import Annotated, Literal
-from uuid import UUID
+from uuid import UUID, uuid5
 
 from django.utils.translation import gettext as _
 from pydantic import Field, StringConstraints
@@ -15,6 +15,7 @@ from runtimes.tools.goals import Criteria, criteria_of, standing
 from runtimes.tools.workspace import WorkspaceTool
 from teams.actions import messages, teams
 from teams.goals.actions import authority, delegate
+from teams.goals.actions.forwarding import forward_zip_contents
 from teams.goals.facts import same_title
 from teams.goals.models import Goal
 from teams.models import Team, Turn
@@ -225,22 +226,27 @@ class StartTeamTask(WorkspaceTool):
     expects: Literal["any", "code"] = "any"
 
     def run(self, call: Call) -> Result:
-        def effect(turn: Turn) -> Result:
-            team = _chosen_team(turn, self.team_id)
-            goal = delegate.start_task(
-                turn.actor,
-                team.id,
+        def start() -> Goal:
+            return delegate.start_task(
+                call.turn.actor,
+                _chosen_team(call.turn, self.team_id).id,
+                topic_id=uuid5(call.turn.id, call.request.key),
                 title=self.title,
                 content=self.content,
                 criteria=self.acceptance_criteria,
                 expects=self.expects,
             )
+
+        def effect(turn: Turn) -> Result:
+            goal = start()
             if goal.topic_id == turn.topic_id:
                 step = "Started, not finished. Write the files or assign the work, then finish."
             else:
-                step = f"Started, not finished. Tell the person to watch it in “{team.name}”, and end your turn."
+                team = goal.topic.team.name
+                step = f"Started, not finished. Tell the person to watch it in “{team}”, and end your turn."
             return {**standing(goal), **criteria_of(goal), "next": step}
 
+        forward_zip_contents(call.turn, start)
         return call.commit(effect)
 
 

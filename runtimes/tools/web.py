@@ -47,7 +47,7 @@ class FetchUrl(Tool):
 
     def _allowed_address(self, call: Call) -> str:
         # With Ask, a person has just allowed this very address.
-        if self.permission(call) == Permission.ASK or not addresses.has_private_material(self.url, call.turn):
+        if self.permission(call) == Permission.ASK or not addresses.has_private_material(call.turn.topic_id, self.url):
             return self.url
         if given := addresses.as_given(self.url, call.turn):
             return given

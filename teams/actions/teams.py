@@ -1,7 +1,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain, count
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from django.db import transaction
 from django.db.models import Q
@@ -100,13 +100,19 @@ def update_team(
 
 
 @transaction.atomic
-def create_topic(actor: Actor, team_id: UUID, *, title: str, group: str = "") -> Topic:
+def create_topic(actor: Actor, team_id: UUID, *, title: str, group: str = "", id: UUID | None = None) -> Topic:
     lock(actor)
     team = find(Team.objects.visible_to(actor), team_id)
     expect_active(team)
-    topic = _add_topic(team, _title(title, "title", 120), group)
+    topic = _add_topic(team, _title(title, "title", 120), group, id)
     log.record(actor, "topic.created", represent(TopicSerializer, topic), topic.audience)
     return topic
+
+
+def ensure_topic(actor: Actor, team_id: UUID, topic_id: UUID, title: str) -> Topic:
+    """The topic with this id, which is created if it is not there yet."""
+    existing = Topic.objects.filter(team=team_id, id=topic_id).first()
+    return existing or create_topic(actor, team_id, title=title, id=topic_id)
 
 
 @transaction.atomic
@@ -176,8 +182,8 @@ def add_default_topic(actor: Actor, team: Team, event: str) -> None:
     log.record(actor, "topic.created", represent(TopicSerializer, team.default_topic), team.audience)
 
 
-def _add_topic(team: Team, title: str, group: str = "") -> Topic:
-    tree = Tree.objects.create(workspace_id=team.workspace_id, private_to_id=team.private_to_id)
+def _add_topic(team: Team, title: str, group: str = "", id: UUID | None = None) -> Topic:
+    tree = Tree.objects.create(id=id or uuid4(), workspace_id=team.workspace_id, private_to_id=team.private_to_id)
     return team.topics.create(id=tree.id, tree=tree, title=title, group=group, language=get_language())
 
 

@@ -1,11 +1,12 @@
 """Deleting a file for good."""
 
+import threading
 import uuid
 
 import pytest
 from django.core.files.base import ContentFile
 
-from artifacts.storage import store
+from artifacts.storage import DurableStorage, store
 from tests.support.documents import zipped
 from tests.support.model import call, checked, finish, ruling, write
 from tests.support.stored import blobs, tables_holding
@@ -131,3 +132,18 @@ def test_it_leaves_approvals_and_reasoning_too(office, model, configure, secret)
     assert {"teams.Approval", "teams.Message", "events.Receipt"} <= tables_holding(secret)
     office.delete(f"artifacts/{office.newest('a.txt')['id']}")
     assert tables_holding(secret) == set()
+
+
+def test_bytes_that_are_stored_while_they_are_being_removed_stay(office, secret, monkeypatch):
+    file, delete = office.upload("a.txt", secret), DurableStorage.delete
+    storing = threading.Thread(target=store, args=[ContentFile(secret.encode())])
+
+    def slow_delete(storage, name):
+        storing.start()
+        storing.join(0.1)
+        delete(storage, name)
+
+    monkeypatch.setattr(DurableStorage, "delete", slow_delete)
+    office.delete(f"artifacts/{file['id']}")
+    storing.join()
+    assert file["sha256"] in blobs()

@@ -11,10 +11,14 @@ from zipfile import ZIP_BZIP2, ZIP_DEFLATED, ZipFile, ZipInfo
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from artifacts import archives
 from artifacts.formats import patches
+from teams.models import Topic
 from tests.support.documents import zipped
+from tests.support.model import call, checked
 from tests.support.stored import blobs
 from yaoyao.cli.folders import as_upload, how_to_apply
 from yaoyao.core.limits import LimitExceeded
@@ -159,3 +163,19 @@ def test_a_large_zip_is_read_in_a_child_process_with_the_same_result(office, lim
     limit(max_topic_files=3)
     with pytest.raises(LimitExceeded, match="YAOYAO_MAX_TOPIC_FILES"):
         archives.read_zip("project.zip", BytesIO(content))
+
+
+def test_a_repository_goes_along_with_a_task_in_batches_and_not_with_one_that_is_refused(office, model):
+    chat = office.post(f"agents/{office.agents['Lead']}/chat")["default_topic"]
+    file = office.upload("repo.zip", zipped({f"{n}.txt": "Text" for n in range(45)}), chat)
+    task = {"teamId": office.team["id"], "title": "Tidy", "content": "Tidy it"}
+    impossible = [checked("a.md", min_words=9, max_words=1)]
+    starts = [call("workspace_start_team_task", **task, acceptanceCriteria=one) for one in (impossible, [])]
+    model.will("Lead", *starts)
+    office.say("Have the team tidy it", chat, attachments=[file["id"]])
+    with CaptureQueriesContext(connection) as queries:
+        office.one_turn()
+    statements = (query["sql"] for query in queries)
+    assert max(sql.count(".txt'") for sql in statements if sql.startswith('INSERT INTO "artifacts_artifact"')) == 20
+    (topic,) = Topic.objects.filter(title="Tidy")
+    assert (len(model.refusals("Lead")), topic.goal.uploads().count()) == (1, 45)

@@ -1,3 +1,4 @@
+from artifacts.tables import reading
 from tests.support.documents import pdf, picture, word, workbook
 
 SCRIPT = "<script>alert(1)</script>"
@@ -37,3 +38,9 @@ def test_two_versions_are_compared_by_their_text(office):
     shown = office.browser().get(f"/files/{office.upload('a.docx', word('Same', 'New'))['id']}?view=changes").text
     assert '<span class="removed">-Old</span><span class="added">+New</span>' in shown
     assert "From version 1 to version 2" in shown
+
+
+def test_a_large_table_is_parsed_in_a_child_process(office, monkeypatch):
+    file = office.upload("a.csv", "name;amount\n" + "Ada;1\n" * 200_000)
+    monkeypatch.setattr(reading, "table_in_text", None)
+    assert "<th>amount</th>" in office.browser().get(f"/files/{file['id']}").text

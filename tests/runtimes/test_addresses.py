@@ -94,3 +94,10 @@ def test_it_stays_private_when(office, model, site, then):
     office.say("Go on", chat)
     office.work()
     assert (len(office.all("approvals")), paths_opened(site)) == (1, [])
+
+
+def test_a_runtime_is_told_that_the_topic_had_private_material(office, model, site, loopback):
+    office.delete(f"artifacts/{office.upload('salaries.txt', 'Ada 90000')['id']}")
+    model.will("Planner", fetch(site.page("/90000", "A", "Text")))
+    office.deliver("Write an article on pay", mode="swarm")
+    assert (office.outcome()["status"], paths_opened(site)) == ("waiting_approval", [])

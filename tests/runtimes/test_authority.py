@@ -169,7 +169,7 @@ def test_each_turn_has_its_own_grant_which_is_shown_nowhere(office, boss):
 
 def set_active(boss, office, is_active):
     form = OpenForm(boss.browser(), f"/admin/accounts/user/{office.user.pk}/change/", "is_active")
-    assert form.save(is_active=is_active and "on").status_code == 302
+    assert form.confirm(is_active=is_active and "on").status_code == 302
     if is_active:
         office.client.defaults["HTTP_AUTHORIZATION"] = f"Bearer {issue_token(office.user, 'new')}"
 

@@ -18,6 +18,11 @@ class OpenForm:
             self._read(response)
         return response
 
+    def confirm(self, **changes):
+        """Saves again if the page asks first."""
+        response = self.save(**changes)
+        return self.save() if response.status_code == 200 else response
+
     def _read(self, response):
         assert response.status_code == 200
         form = BeautifulSoup(response.text, "html.parser").find(attrs={"name": self.field}).find_parent("form")

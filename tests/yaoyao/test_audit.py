@@ -1,15 +1,20 @@
 """The audit trail reads as sentences."""
 
 from bs4 import BeautifulSoup
+from django.test import Client
 
 from tests.support.forms import OpenForm
 from tests.support.rest import PASSWORD
 from yaoyao.events.audit import SENTENCES
 
 
-def trail(boss):
+def whole_trail(boss):
     page = BeautifulSoup(boss.browser().get("/admin/events/auditentry/").text, "html.parser")
     return [cell.get_text() for cell in page.select(".field-what")][::-1]
+
+
+def trail(boss):
+    return [sentence for sentence in whole_trail(boss) if sentence != "bea signed in."]
 
 
 def test_each_change_to_an_account_has_a_sentence_of_its_own(boss, outsider):
@@ -18,7 +23,7 @@ def test_each_change_to_an_account_has_a_sentence_of_its_own(boss, outsider):
     OpenForm(boss.browser(), f"{eve}/password/", "password1").save(
         password1="a new password", password2="a new password"
     )
-    OpenForm(boss.browser(), f"{eve}/change/", "is_staff").save(is_active=False)
+    OpenForm(boss.browser(), f"{eve}/change/", "is_staff").confirm(is_active=False)
     own = boss.browser().get("/admin/password_change/").url
     form = OpenForm(boss.browser(), own.partition("#")[0], "old_password")
     form.save(old_password=PASSWORD, new_password="a new password", keep_tokens="on")
@@ -57,3 +62,14 @@ def test_every_type_of_event_that_has_an_actor_has_a_sentence(boss):
     types = boss.get("/api/schema")["components"]["schemas"]["KnownEvent"]["discriminator"]["mapping"].keys()
     without = {"budget.alert", "goal.usage", "mark.saved", "message.created", "message.updated"}
     assert types - SENTENCES.keys() == {*without, "verdict.created", "verdict.updated"}
+
+
+def test_sign_ins_and_changes_by_the_environment_are_there_too(boss, outsider, configure):
+    before = len(trail(boss))
+    for page in ("/login", "/admin/login/"):
+        Client().post(page, {"username": "bea", "password": PASSWORD})
+    assert whole_trail(boss)[-3:] == ["bea signed in."] * 3
+    configure(model="scripted", api_key="sk-secret-key")
+    configure(model="larger", api_key="sk-new")
+    changes = "Changes: model from “scripted” to “larger”; api key was replaced."
+    assert trail(boss)[before:] == [f"The server's environment saved the profile “default”. {changes}"]

@@ -150,3 +150,19 @@ def test_a_budget_in_dollars_is_refused_until_the_model_has_a_price(boss, profil
     assert (refusal["code"], boss.get("usage")["budget"]["cost_usd"]) == ("price_unknown", None)
     boss.patch(f"profiles/{profile.id}", input_price="0", output_price="0")
     assert form.save().status_code == 302
+
+
+def test_a_key_that_someone_else_has_just_replaced_is_not_replaced_unseen(boss, profile):
+    form, other = (OpenForm(boss.browser(), f"/models/{profile.id}", "model") for _ in "12")
+    boss.patch(f"profiles/{profile.id}", api_key="sk-theirs")
+    assert other.save(turn_seconds="90").status_code == 302
+    assert (form.save(api_key="sk-mine").status_code, Profile.objects.get().api_key) == (200, "sk-theirs")
+    assert "just replaced “API key”" in form.text
+    assert (form.save().status_code, Profile.objects.get().api_key) == (302, "sk-mine")
+
+
+def test_unticking_active_asks_first(boss, outsider):
+    form = OpenForm(boss.browser(), f"/admin/accounts/user/{outsider.user.pk}/change/", "is_staff")
+    assert (form.save(is_active=False).status_code, outsider.user.tokens.count()) == (200, 1)
+    assert "API tokens end for good. Save again" in form.text
+    assert (form.save().status_code, outsider.user.tokens.count()) == (302, 0)

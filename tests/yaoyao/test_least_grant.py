@@ -73,7 +73,7 @@ def test_a_password_reset_ends_every_token(boss, outsider, how, monkeypatch):
 def test_enabling_a_user_revives_no_session_token_or_invitation(boss, outsider):
     browser, link = outsider.browser(), outsider.post("invitations")["link"]
     for is_active in (False, "on"):
-        assert user_form(boss, "eve").save(is_active=is_active).status_code == 302
+        assert user_form(boss, "eve").confirm(is_active=is_active).status_code == 302
     assert (works(outsider.token), browser.get("/account").status_code) == (False, 302)
     assert boss.refused("POST", "invitations/accept", invitation=link.rpartition("/")[2])["code"] == "invitation_gone"
     assert Client().login(username="eve", password=PASSWORD)

@@ -4,6 +4,7 @@ import pytest
 from django.contrib import admin
 from django.test import Client
 
+from tests.support.forms import OpenForm
 from tests.support.model import assign, call, checked, http_error, write
 from tests.support.rest import PASSWORD
 from yaoyao.accounts.actions.users import setup_token
@@ -119,7 +120,8 @@ def test_admin_changes_go_through_the_actions(office, boss, profile):
     user = {"username": "bob", "password1": PASSWORD, "password2": PASSWORD}
     assert browser.post("/admin/accounts/user/add/", user).status_code == 302
     assert User.objects.get(username="bob").workspaces.count() == 1
-    assert browser.post(f"/admin/accounts/user/{User.objects.get(username='bob').pk}/change/", {}).status_code == 302
+    form = OpenForm(browser, f"/admin/accounts/user/{User.objects.get(username='bob').pk}/change/", "is_active")
+    assert form.confirm(is_active=False).status_code == 302
     assert not User.objects.get(username="bob").is_active
 
 

@@ -12,6 +12,7 @@ from django.db.models.functions import Coalesce
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.html import format_html
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from runtimes.turns.pricing import set_monthly_budget
@@ -22,6 +23,7 @@ from yaoyao.accounts.models import Invitation, Token, User, Workspace
 from yaoyao.agents.models import Profile
 from yaoyao.core.text import dollars
 from yaoyao.web.admin import BY_WORKSPACE, ActionAdmin, ReadOnlyAdmin, acting, asks_first, labelled_filter
+from yaoyao.web.forms import MergingForm
 
 admin.site.unregister(Group)
 
@@ -43,7 +45,7 @@ class NewUserForm(UserCreationForm):
     is_staff = _is_admin()
 
 
-class UserForm(UserChangeForm):
+class UserForm(MergingForm, UserChangeForm):
     password = None  # type: ignore[assignment]
     is_staff = _is_admin()
     is_active = forms.BooleanField(
@@ -70,6 +72,11 @@ class UserForm(UserChangeForm):
         super().__init__(*args, **kwargs)
         self.initial["profiles"] = list(Profile.objects.filter(workspaces__owner=self.instance))
         self.initial["gets_shared_profiles"] = self.instance.owned_workspaces.filter(gets_shared_profiles=True).exists()
+
+    def warning(self) -> str:
+        if self.changes.get("is_active") is False:
+            return gettext("Their work will stop, and their sessions and API tokens end for good. Save again to go on.")
+        return ""
 
 
 class ResetForm(AdminPasswordChangeForm):

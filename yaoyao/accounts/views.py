@@ -4,6 +4,7 @@ from uuid import UUID
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth import login, user_logged_out
+from django.contrib.auth.signals import user_logged_in
 from django.contrib.auth.views import LoginView
 from django.dispatch import receiver
 from django.forms import model_to_dict
@@ -52,6 +53,12 @@ class Login(LoginView):
             form = self.get_form_class()(initial={"username": request.POST.get("username")})
             context = self.get_context_data(form=form, refusal=refusal)
             return self.render_to_response(context, status=refusal.status, headers=refusal.headers)
+
+
+@receiver(user_logged_in)
+def audit_sign_in(request: HttpRequest, user: User, **kwargs: Any) -> None:
+    """Django admin has a sign-in page of its own, and this signal is all that the two share."""
+    users.note_sign_in(user)
 
 
 @receiver(user_logged_out)

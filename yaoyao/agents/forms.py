@@ -244,6 +244,7 @@ class ToolServerForm(MergingForm, forms.Form):
                 "secrets": server.secret_names,
                 "confinement": server.confinement or Profile.Confinement.CONFINED,
                 "for_everyone": server.for_everyone,
+                self.SEALED: {"secrets": server.sealed_secrets},
             }
         self.listing = server.listing if server else []
         for tool in self.listing:

@@ -130,7 +130,14 @@ def edit_agent(request: HttpRequest, actor: Actor, agent_id: UUID | None = None)
 
 
 def _as_typed(profile: Profile) -> dict[str, Any]:
-    return {**model_to_dict(profile), "confinement": profile.confinement, "environment": profile.environment_names}
+    sealed = {
+        "api_key": profile.sealed_api_key,
+        "remove_key": profile.sealed_api_key,
+        "search_key": profile.sealed_search_key,
+        "environment": profile.sealed_environment,
+    }
+    derived = {"confinement": profile.confinement, "environment": profile.environment_names}
+    return {**model_to_dict(profile), **derived, AnyProfileForm.SEALED: sealed}
 
 
 def _suggested(kind: str) -> dict[str, Any]:

@@ -56,6 +56,7 @@ SENTENCES = {
     "topic.removed": _("{actor} deleted the topic {name} for good."),
     "topic.updated": _("{actor} changed the topic {name}."),
     "turn.updated": _("{actor} started or stopped a turn."),
+    "user.signed_in": _("{actor} signed in."),
     "user.updated": _("{actor} changed the account {name}."),
     "workspace.created": _("{actor} created the account {name}."),
 }

@@ -130,7 +130,7 @@ class ActionAdmin(DiscreetAdmin):
 
     def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **kwargs: Any) -> Any:
         form: Any = super().get_form(request, obj, change=change, **kwargs)
-        if obj:
+        if obj and not issubclass(form, MergingForm):
             form = type(form.__name__, (MergingForm, form), {})
         if refusal := request.META.get("yaoyao.refusal"):
             form.clean = lambda bound: add_refusal(bound, refusal)

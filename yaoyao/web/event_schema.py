@@ -118,6 +118,7 @@ def _data(inspector: AutoSchema) -> dict[str, Schema]:
         "topic.removed": _object(id=ID, team=ID, title=TEXT),
         "topic.updated": updated(chats.TopicSerializer),
         "turn.updated": shown(chats.TurnSerializer),
+        "user.signed_in": _object(id=NUMBER, name=TEXT),
         "user.updated": _object(user, id=NUMBER, name=TEXT),
         "verdict.created": shown(VerdictSerializer),
         "verdict.updated": shown(VerdictSerializer),

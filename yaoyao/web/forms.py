@@ -1,3 +1,4 @@
+import hashlib
 import json
 import re
 from functools import cached_property
@@ -24,10 +25,18 @@ class MergingForm(forms.BaseForm):
     """
 
     SHOWN = "shown_values"
+    SEALED = "sealed_secrets"
+    """The key in `initial` of the saved secrets, still encrypted, by field. The page shows only a hash of each."""
+    _warning = ""
 
     def shown_values(self) -> str:
         """The hidden input for the page."""
-        return forms.HiddenInput().render(self.SHOWN, json.dumps(self._present, ensure_ascii=False))
+        shown = {**self._present, **self._secret_hashes, "warning": self._warning}
+        return forms.HiddenInput().render(self.SHOWN, json.dumps(shown, ensure_ascii=False))
+
+    def warning(self) -> str:
+        """What saving these valid changes would destroy. It is shown once, and saving again confirms it."""
+        return ""
 
     @property
     def changed_data(self) -> list[str]:
@@ -43,6 +52,27 @@ class MergingForm(forms.BaseForm):
         for name in conflicts:
             message = _("Someone else has just changed “{field}”. Save again to replace their version: “{value}”")
             self.add_error(None, message.format(field=self[name].label, value=self._described(name)))
+        for name in self._replaced_secrets():
+            message = _("Someone else has just replaced “{field}”. Save again to replace theirs.")
+            self.add_error(None, message.format(field=self[name].label))
+        self._warning = self.warning() if self.is_valid() else ""
+        if self._warning and self._warning != self._shown.get("warning"):
+            self.add_error(None, self._warning)
+
+    @cached_property
+    def _shown(self) -> dict[str, Any]:
+        shown = decoded(self.data.get(self.SHOWN) or "{}")
+        return shown if isinstance(shown, dict) else {}
+
+    @cached_property
+    def _secret_hashes(self) -> dict[str, str]:
+        sealed = self.initial.get(self.SEALED, {})
+        return {f"hash of {name}": hashlib.sha256(str(value).encode()).hexdigest() for name, value in sealed.items()}
+
+    def _replaced_secrets(self) -> list[str]:
+        """The secret fields that both this person and someone else have changed."""
+        newer = {key for key, now in self._secret_hashes.items() if self._shown.get(key, now) != now}
+        return [name for name in self.changed_data if f"hash of {name}" in newer] if newer else []
 
     @cached_property
     def _present(self) -> dict[str, Any]:
@@ -50,10 +80,9 @@ class MergingForm(forms.BaseForm):
 
     def _merge(self) -> list[str]:
         """Returns the fields that both this person and someone else have changed."""
-        shown = decoded(self.data.get(self.SHOWN) or "{}")
         self.data, conflicts = self.data.copy(), []  # type: ignore[attr-defined]
         for name, now in self._present.items():
-            then = shown.get(name, now) if isinstance(shown, dict) else now
+            then = self._shown.get(name, now)
             if then == now or type(then) is not type(now):
                 continue
             sent: Any = _as_typed(self.fields[name], self[name].data)

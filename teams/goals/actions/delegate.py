@@ -1,35 +1,29 @@
 """A lead starts or resumes a goal because a person asked it to: in this topic, or in another team that it leads."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from artifacts.actions import add_uploads, add_version, expect_room
-from artifacts.models import Artifact
-from artifacts.storage import Blob
-from teams.actions import messages, teams, turns
+from teams.actions import teams, turns
 from teams.goals import conductors
 from teams.goals.actions import state
 from teams.goals.actions.advance import advance
+from teams.goals.actions.forwarding import forward_request
 from teams.goals.actions.start import StillExecuting, adopt_turn, new_generation, open_goal, with_request
 from teams.goals.facts import same_title
 from teams.goals.judge import Halt
 from teams.goals.models import Goal
-from teams.models import Message, Team, Topic, Turn
+from teams.models import Team, Topic, Turn
 from teams.reviews import criteria as rules
 from teams.reviews.criteria import Draft
 from teams.reviews.models import Criterion
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import find
 from yaoyao.core.errors import Conflict
-from yaoyao.core.joining import listed
 from yaoyao.core.limits import limits
-from yaoyao.core.text import one_line
 
 
 class GoalExists(Conflict):
@@ -39,8 +33,16 @@ class GoalExists(Conflict):
 
 @transaction.atomic
 def start_task(
-    actor: Actor, team_id: UUID, *, title: str, content: str, criteria: Sequence[Draft] = (), expects: str = "any"
+    actor: Actor,
+    team_id: UUID,
+    *,
+    topic_id: UUID,
+    title: str,
+    content: str,
+    criteria: Sequence[Draft] = (),
+    expects: str = "any",
 ) -> Goal:
+    """`topic_id` is for the new topic that a goal in another team gets."""
     turn = turns.hold(actor)
     team = find(Team.objects.visible_to(actor), team_id)
     is_here = team.id == turn.topic.team_id
@@ -65,8 +67,8 @@ def start_task(
         goal = open_goal(actor, turn.topic, content, wanted(turn.topic, own_words), expects=expects)
         adopt_turn(turn, goal)
     else:
-        topic = teams.create_topic(actor, team.id, title=title)
-        _pass_on(turn, topic, content)
+        topic = teams.ensure_topic(actor, team.id, topic_id, title)
+        forward_request(turn, topic, content)
         goal = open_goal(actor, topic, content, wanted(topic), expects=expects, origin=turn.topic, has_news=True)
     advance(goal)
     return goal
@@ -96,7 +98,7 @@ def resume_as_lead(actor: Actor, goal_id: UUID) -> Goal:
             adopt_turn(turn, goal)
     else:
         words = "\n\n".join(message.text for message in asked)
-        _pass_on(turn, goal.topic, _("The person asks: {words}").format(words=words))
+        forward_request(turn, goal.topic, _("The person asks: {words}").format(words=words))
         goal.change(origin=turn.topic)
     advance(goal)
     return goal
@@ -111,39 +113,3 @@ def _expect_no_twin(turn: Turn, team: Team, title: str, *, is_here: bool) -> Non
         twins = [goal for goal in recent.filter(topic__team=team) if same_title(goal.topic.title, title)]
     for twin in twins:
         raise GoalExists(title=twin.topic.title, id=str(twin.id), status=twin.status)
-
-
-def _pass_on(turn: Turn, topic: Topic, request: str) -> None:
-    """Take the request to the goal's topic, with the person's files, and say where to watch."""
-    # The files stay uploads, so they are never deliverables. A goal takes those not yet taken to an earlier one.
-    last_task = turn.topic.messages.filter(kind=Message.Kind.NOTICE, outcome="started", created_at__lt=turn.created_at)
-    since = last_task.order_by("-number").values_list("number", flat=True).first() or 0
-    sent = turn.topic.messages.filter(author_kind="person", number__range=(since, turn.window_end or 0))
-    baseline, withheld = turn.topic.tree.artifacts.uploads(), {}
-    # Colleagues can read the goal's topic, so only the files that came with the request leave a direct chat.
-    if turn.topic.team.is_direct and topic.team.workspace.people.count() > 1:
-        earlier = turn.topic.messages.filter(author_kind="person", number__lt=min(turn.triggers))
-        if last := earlier.order_by("-number").first():
-            withheld = _uploads_of(sent.filter(number__lte=last.number))
-            sent, baseline = sent.filter(number__gt=last.number), baseline.filter(created_at__gt=last.created_at)
-    uploads = _uploads_of(sent)
-    carrier = replace(turn.actor, turn_id=None)
-    files = [
-        add_version(carrier, topic.tree, path, Blob(file.sha256, file.size_bytes)) for path, file in uploads.items()
-    ]
-    if zips := [file.id for file in files if uploads[file.path].is_unpacked]:
-        topic.tree.artifacts.filter(id__in=zips).update(is_unpacked=True)
-        unpacked = {file.path: Blob(file.sha256, file.size_bytes) for file in baseline.working_copy()}
-        expect_room(topic.tree, unpacked)
-        add_uploads(carrier, topic.tree, unpacked)
-    messages.append(turn.actor, topic, text=request, attachments=files, turn_id=None)
-    started = _("“{title}” was started in {team}. Its result comes back here when it is finished.")
-    messages.notify(turn.topic, started.format(title=topic.title, team=topic.team.name), task=topic, outcome="started")
-    if kept := sorted(withheld.keys() - uploads.keys()):
-        notice = _("Your earlier files stay private: {paths}. Attach them in the task if the team needs them.")
-        messages.notify(turn.topic, notice.format(paths=one_line(listed(kept), 300)))
-
-
-def _uploads_of(sent: QuerySet[Message]) -> dict[str, Artifact]:
-    sent = sent.order_by("number").prefetch_related("attachments")
-    return {file.path: file for message in sent for file in message.attachments.all() if file.is_upload}

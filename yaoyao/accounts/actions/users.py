@@ -103,6 +103,13 @@ def note_new_password(user: User, *, by: User | None = None, kept_tokens: Iterab
     _revoke(actor, user, user.tokens.exclude(id__in=[token.id for token in kept_tokens]))
 
 
+@transaction.atomic
+def note_sign_in(user: User) -> None:
+    actor = access.person(user)
+    access.lock(actor)
+    log.record(actor, "user.signed_in", {"id": user.pk, "name": user.username}, log.STAFF)
+
+
 def change_password(user: User, password: str, *, kept_tokens: Iterable[Token] = ()) -> None:
     """The caller has checked the old password."""
     _set_password(user, password, "new_password")

@@ -19,6 +19,7 @@ from yaoyao.agents.providers import COMPATIBLE, PROVIDERS
 from yaoyao.agents.serializers import AgentSerializer, ProfileSerializer, ProfileSettingsSerializer
 from yaoyao.agents.tools import Search
 from yaoyao.agents.validation import validate
+from yaoyao.core import sealing
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import check_fields, find, represent
 from yaoyao.core.errors import Conflict, Forbidden, Invalid
@@ -90,17 +91,18 @@ def save_profile(
 
     has_it = _holders(profile, everyone)
     for workspace_id in had_it | has_it:
-        author = replace(actor, workspace_id=workspace_id, kind="admin") if actor else Actor.server(workspace_id)
+        editor = replace(actor, workspace_id=workspace_id, kind="admin") if actor else Actor.server(workspace_id)
         if workspace_id in has_it:
-            log.record(author, "profile.saved", represent(ProfileSerializer, profile))
+            log.record(editor, "profile.saved", represent(ProfileSerializer, profile))
         else:
             withdraw_authorisation(workspace_id)
-            log.record(author, "profile.removed", {"id": profile.id, "name": profile.name})
-    if actor:
-        data = log.with_changes(before, represent(ProfileSettingsSerializer, profile))
-        if old and (replaced := [name for name in _SECRETS if settings.get(name)]):
-            data["new_secrets"] = replaced
-        log.record(replace(actor, kind="admin"), "profile.saved", data, log.STAFF)
+            log.record(editor, "profile.removed", {"id": profile.id, "name": profile.name})
+    data = log.with_changes(before, represent(ProfileSettingsSerializer, profile))
+    if old and (replaced := [name for name in _SECRETS if _is_new_secret(old, name, settings.get(name))]):
+        data["new_secrets"] = replaced
+    # The server saves the environment's model at each start, which is news only if it has changed.
+    if (actor or data.get("was", True) or "new_secrets" in data) and (author := actor or _environment()):
+        log.record(replace(author, kind="admin"), "profile.saved", data, log.STAFF)
     return profile
 
 
@@ -228,6 +230,19 @@ def reach_from(environ: Mapping[str, str]) -> dict[str, Any]:
 def expect_admin(actor: Actor) -> None:
     if not actor.is_staff:
         raise Forbidden(_("Only admins can set up models."))
+
+
+def _is_new_secret(old: Profile, name: str, given: object) -> bool:
+    try:
+        return bool(given) and given != getattr(old, name)
+    except sealing.Unreadable:
+        return True
+
+
+def _environment() -> Actor | None:
+    """Who the audit trail names for a change by environment variables. Before set-up, there is no trail yet."""
+    workspace_id = Workspace.objects.filter(owner__is_staff=True).values_list("id", flat=True).first()
+    return replace(Actor.server(workspace_id), name=_("The server's environment")) if workspace_id else None
 
 
 def _privileges(profile: Profile | None) -> set[str]:
