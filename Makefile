@@ -1,4 +1,11 @@
-PYTHON ?= python3
+ifeq ($(OS),Windows_NT)
+$(error Yaoyao does not run on Windows itself. Run `wsl --install`, then clone it inside WSL's Ubuntu)
+endif
+
+# macOS comes with Python 3.9. Given a version, uv finds that Python or downloads it.
+ifndef PYTHON
+PYTHON := $(shell python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo python3 || echo 3.13)
+endif
 HOST ?= 127.0.0.1
 PORT ?= 8000
 WHEEL ?= .tools/wheel
@@ -69,11 +76,11 @@ chaos: .venv/.dev
 	$(BIN)/python -m benchmarks.chaos embedded $(ARGS)
 	$(BIN)/python -m benchmarks.chaos full-disk --faults 10 $(ARGS)
 
-# Builds it, and installs it into a new environment in the folder WHEEL.
+# Builds it, and installs it into a new environment in the folder WHEEL. As for a user of pip, no lock applies.
 wheel: | $(UV)
 	$(UV) venv --quiet --allow-existing --python $(PYTHON) $(WHEEL)
 	$(UV) build --quiet --out-dir $(WHEEL)/dist
-	$(UV) pip install --quiet --compile-bytecode --python $(WHEEL)/bin/python --constraints requirements.lock $(WHEEL)/dist/*.whl
+	$(UV) pip install --quiet --compile-bytecode --python $(WHEEL)/bin/python $(WHEEL)/dist/*.whl
 
 # What the tests need and Debian lacks: an S3 server, and Compose to read its file.
 servers: .tools/servers/bin/weed
@@ -94,7 +101,8 @@ lock: | $(UV)
 		--custom-compile-command "make lock" --all-extras --group dev pyproject.toml -o requirements.lock $(ARGS)
 
 .venv/.run: pyproject.toml requirements.lock | $(UV)
-	$(UV) venv --quiet --allow-existing --python $(PYTHON) .venv
+	$(UV) venv --quiet --allow-existing --python $(PYTHON) .venv || \
+		{ echo "Yaoyao needs Python 3.11 or later. Install one, then run: make run PYTHON=/path/to/python3" >&2; exit 1; }
 	$(INSTALL) --editable .
 	touch $@
 
@@ -107,5 +115,5 @@ lock: | $(UV)
 	touch $@
 
 .tools/bin/uv:
-	$(PYTHON) -m venv .tools
+	$(or $(shell command -v $(PYTHON)),python3) -m venv .tools
 	.tools/bin/pip install --quiet uv

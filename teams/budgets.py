@@ -37,8 +37,8 @@ class Budget:
     def reached(self, spent: Usage, share: Decimal = Decimal(1)) -> list[str]:
         """Each part of which at least this share is spent, in words."""
         parts = []
-        if self.tokens is not None and spent.total_tokens >= self.tokens * share:
-            parts.append(_("{used:,} of its {limit:,} tokens").format(used=spent.total_tokens, limit=self.tokens))
+        if self.tokens is not None and spent.budget_tokens >= self.tokens * share:
+            parts.append(_("{used:,} of its {limit:,} tokens").format(used=spent.budget_tokens, limit=self.tokens))
         if self.cost_usd is not None and spent.known_cost_usd >= self.cost_usd * share:
             parts.append(
                 _("{used} of its {limit}").format(used=dollars(spent.known_cost_usd), limit=dollars(self.cost_usd))

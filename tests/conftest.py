@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import tempfile
 import threading
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -20,6 +21,7 @@ from hypothesis import settings
 from artifacts import sandbox
 from tests.support.model import Model
 from tests.support.office import Office, drain_broker
+from tests.support.providers import MOCKS
 from tests.support.server import Server
 from tests.support.services import Postgres, needed, new_database
 from tests.support.site import Site
@@ -32,6 +34,7 @@ POSTGRES = os.environ.get("TEST_DATABASE_URL")
 SAME_QUERIES = {"test_locale", "test_model_backend", "test_previews", "test_programs", "test_remote_agents"}
 SAME_QUERIES |= {"test_sandbox", "test_tables", "test_file_tools", "test_requests"}
 SAME_QUERIES |= {"test_decisions", "test_finishing", "test_verdicts", "test_web", "test_schema"}
+SAME_QUERIES |= {"test_providers", "test_prompts", "test_compaction", "test_packages", "test_repository_tools"}
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -145,6 +148,19 @@ def outsider(profile):
 def configure(profile):
     """Change the profile, as an admin would."""
     return lambda **settings: save_default_profile(settings)
+
+
+@pytest.fixture
+def provider(configure, model):
+    """Puts the scripted model behind a provider's own API, and the profile on that."""
+    with ExitStack() as running:
+
+        def start(name, window=1_000_000, **settings):
+            mock = running.enter_context(MOCKS[name](model.answer, window))
+            configure(**{**mock.settings(name), **settings})
+            return mock
+
+        yield start
 
 
 @pytest.fixture

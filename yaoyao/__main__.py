@@ -4,6 +4,8 @@ from django.core.exceptions import ImproperlyConfigured
 
 
 def main() -> None:
+    if sys.platform == "win32":
+        sys.exit("Yaoyao does not run on Windows itself. Run `wsl --install`, then install it inside WSL's Ubuntu.")
     try:
         # Importing it reads the limits.
         from yaoyao import cli

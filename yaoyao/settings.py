@@ -3,6 +3,7 @@ import ssl
 from ipaddress import ip_network
 from pathlib import Path
 from urllib.parse import urlsplit
+from urllib.request import getproxies_environment
 
 import environ
 from csp.constants import NONE, SELF
@@ -12,6 +13,12 @@ from yaoyao import services
 from yaoyao.core import datadir
 
 env = environ.Env()
+
+# No proxy can reach a model, a runtime or a tool server on this machine. Every HTTP client reads these two.
+_proxies = getproxies_environment()
+if _proxies and (_direct := _proxies.get("no", "")) != "*":
+    _hosts = dict.fromkeys([*filter(None, _direct.split(",")), "localhost", "127.0.0.1", "::1"])
+    os.environ["no_proxy"] = os.environ["NO_PROXY"] = ",".join(_hosts)
 
 PACKAGE_DIR = Path(__file__).resolve().parent
 # A wheel carries templates/ and static/ inside the package; a checkout keeps them beside it.
@@ -203,6 +210,8 @@ DATABASES = {
 }
 FILES = env.str("YAOYAO_FILES", default="") or str(DATA_DIR / datadir.FILES)
 MEDIA_ROOT = Path(FILES).expanduser().resolve()
+PACKAGE_INDEX = env.str("YAOYAO_PACKAGE_INDEX", "") or env.str("PIP_INDEX_URL", "") or "https://pypi.org/simple"
+PROXY_GIVES_FAKE_ADDRESSES = env.bool("YAOYAO_PROXY_GIVES_FAKE_ADDRESSES", False)
 PRIVATE_FOLDERS = [DATA_DIR] if "://" in FILES else [DATA_DIR, MEDIA_ROOT]
 """No command or program is shown these."""
 STORAGES = {

@@ -75,7 +75,7 @@ class _Report:
     files: dict[str, list[str]] = field(default_factory=dict)
 
 
-def run_tests(command: str, files: Sequence[Artifact], environment: Sequence[str]) -> TestRun:
+def run_tests(command: str, files: Sequence[Artifact], environment: sandbox.Environment) -> TestRun:
     """Raises NoSandbox if it cannot start."""
     run = sandbox.run_recorded(command, files, environment, Path(recorder.__file__), recorder.REPORT)
     recorded = run.reports.pop(recorder.REPORT, "")

@@ -12,6 +12,7 @@ from artifacts.models import Artifact
 from artifacts.storage import Blob
 from runtimes.tools.base import Definition
 from teams.models.usage import Usage
+from yaoyao.agents.windows import Window
 from yaoyao.events.receipts import Result
 
 FILES = "files"
@@ -25,10 +26,14 @@ class Line(BaseModel):
 
 
 class Prompt(BaseModel):
-    """The first step of a turn: all that it is told, fixed when it begins."""
+    """All that a turn is told, fixed when it begins. It follows the steps of an earlier turn, or comes first."""
 
     kind: Literal["prompt"] = "prompt"
     instructions: str
+    tools: list[str] = []
+    """The names of our tools that it is offered. They stay the same, so that the provider's cache holds."""
+    earlier: str = ""
+    """What stands for the messages before the history: a summary, or a note that there are some."""
     history: list[Line] = []
     window_end: int = 0
     """The number of the last message that the history and the task cover."""
@@ -57,9 +62,15 @@ class Reply(BaseModel):
     """0 from an agent whose model calls were charged as they were made, or are not ours to pay."""
     input_tokens: int = 0
     output_tokens: int = 0
+    cached_tokens: int = 0
     cost_usd: Decimal | None = None
     """None if the price is unknown."""
+    cached_cost_usd: Decimal = Decimal(0)
+    sent_bytes: int = 0
+    """The size of the request, by our own measure. With `input_tokens` it tells how large a token is."""
     cut_off: bool = False
+    refusal: str = ""
+    """Why the model or its provider's filter ended the reply, in a sentence for people."""
     decision: str = ""
     """Set when this is a schema-bound answer, whose calls the server derived."""
     native: Any = None
@@ -69,13 +80,19 @@ class Reply(BaseModel):
     def usage(self) -> Usage:
         cost = round(self.cost_usd or Decimal(0), 8)
         unpriced = self.model_calls if self.cost_usd is None else 0
-        return Usage(self.model_calls, self.input_tokens, self.output_tokens, cost, unpriced)
+        cached = self.cached_tokens, round(min(self.cached_cost_usd, cost), 8)
+        return Usage(self.model_calls, self.input_tokens, self.output_tokens, cost, unpriced, *cached)
 
 
 class ToolResult(BaseModel):
     kind: Literal["result"] = "result"
     call: ToolCall
     result: dict[str, Any]
+
+    @property
+    def images(self) -> list[str]:
+        """The hashes of the pictures that go with it."""
+        return [self.result["image"]] if "image" in self.result else list(self.result.get("images", []))
 
 
 class Sent(BaseModel):
@@ -87,11 +104,12 @@ class Sent(BaseModel):
 
 
 class Words(BaseModel):
-    """What such an agent said before its next deed."""
+    """What such an agent said before its next deed, or what a model said with the call that ended its turn."""
 
     kind: Literal["words"] = "words"
     text: str = ""
     reasoning: str = ""
+    ends_turn: bool = False
 
 
 class Deed(BaseModel):
@@ -102,13 +120,34 @@ class Deed(BaseModel):
     result: dict[str, Any]
 
 
-Step = Annotated[Prompt | Reply | ToolResult | Sent | Words | Deed, Field(discriminator="kind")]
+class Compaction(BaseModel):
+    """How the steps before it are shown from now on. It replaces any earlier one. Each number is a step's index."""
+
+    kind: Literal["compaction"] = "compaction"
+    cleared_until: int = 0
+    """Long results before this are replaced by a note."""
+    summarised_until: int = 0
+    summary: str = ""
+    cut_until: int = 0
+    cut_to_bytes: int = 0
+    """Results before `cut_until` that are still shown may have this size."""
+    dropped_lines: int = 0
+    """The oldest of the chat's history."""
+    goal_state: str = ""
+    """The request, the criteria and the assignments, as the database has them."""
+    reply: Reply | None = None
+    """The model call that wrote the summary, or tried to."""
+
+
+Step = Annotated[Prompt | Reply | ToolResult | Sent | Words | Deed | Compaction, Field(discriminator="kind")]
 
 Watch = Callable[[str], None]
 """Called often while a reply is awaited, with its text so far. It raises to abandon the request."""
 
 
 class Backend(Protocol):
+    window: Window
+
     def reply(self, steps: Sequence[Step], tools: Sequence[Definition], watch: Watch) -> Reply:
         """The next reply of a turn."""
 
@@ -120,6 +159,9 @@ class Backend(Protocol):
 
     def has_price(self) -> bool:
         """Whether the cost of a reply will be known."""
+
+    def take_aborted(self) -> Usage:
+        """What its calls that gave no reply have used, since this was last asked."""
 
     def abandon(self, steps: Sequence[Step]) -> None:
         """The turn has failed or was stopped. Call off whatever still works for it elsewhere."""
@@ -178,6 +220,13 @@ class NoTools(Misconfigured):
     """It answers, but cannot be made to call our tools."""
 
 
+@dataclass
+class Overflow(BackendError):
+    """The request was too long for the model."""
+
+    stated_window: int | None = None
+
+
 class InDoubt(BackendError):
     """The work may have been done in part, so only a person or the lead may start it again."""
 
@@ -194,7 +243,7 @@ class Unavailable(BackendError):
 
 
 class RateLimited(Unavailable):
-    pass
+    """The provider limits requests or is overloaded, which may last for minutes."""
 
 
 class Looping(Unavailable):

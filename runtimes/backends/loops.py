@@ -1,8 +1,13 @@
 """Noticing a reply that has begun to repeat itself, which a small model will do until its context is full."""
 
+import re
+
 from yaoyao.core.limits import limits
 
 MIN_REPEATS = 3
+TIMES_LONGER_FOR_A_TABLE = 8
+"""A blank form, or a list of zeros, repeats its rows on purpose."""
+_MARKS_A_TABLE = re.compile(rb"[|<\t]|,\s*,|__|^[^A-Za-z\x80-\xff]*\d[^A-Za-z\x80-\xff]*$")
 
 
 class LoopWatch:
@@ -17,8 +22,9 @@ class LoopWatch:
         ending = self.tail[-self.stretch // 2 :]
         before = self.tail.rfind(ending, 0, -1) if len(self.tail) >= self.stretch else -1
         period = len(self.tail) - len(ending) - before
-        span = max(self.stretch, MIN_REPEATS * period) + len(new)
+        is_a_table = before >= 0 and _MARKS_A_TABLE.search(self.tail[-period:])
+        span = max(self.stretch * (TIMES_LONGER_FOR_A_TABLE if is_a_table else 1), MIN_REPEATS * period) + len(new)
         self.tail += new
         last = self.tail[-span:]
-        del self.tail[: -8 * self.stretch]
+        del self.tail[: -(TIMES_LONGER_FOR_A_TABLE + 1) * self.stretch]
         return before >= 0 and len(last) == span and last[period:] == last[:-period]

@@ -52,5 +52,6 @@ def interrupted() -> InDoubt:
 def as_text(prompt: Prompt, history: Sequence[Line]) -> str:
     """It opens with our instructions, so nothing that a person wrote can pass for one of a program's /commands."""
     earlier = [f"You: {line.text}" if line.is_own else line.text for line in history]
+    earlier = [prompt.earlier, *earlier] if prompt.earlier and len(history) == len(prompt.history) else earlier
     parts = [prompt.instructions, *(["Earlier in this chat:", *earlier, "Now:"] if earlier else []), prompt.task]
     return "\n\n".join(parts)

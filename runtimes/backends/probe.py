@@ -14,8 +14,8 @@ from django.utils.translation import gettext as _
 from artifacts.models import Artifact
 from artifacts.storage import Blob
 from runtimes.backends import backend_for
-from runtimes.backends.base import Backend, BackendError, Deed, NoTools, Prompt, Step, ToolCall
-from runtimes.tools.base import Definition
+from runtimes.backends.base import Backend, BackendError, Deed, NoTools, Step, ToolCall
+from runtimes.backends.exchange import FIRST_PROMPT, PING, Exchange, Finding
 from runtimes.web import searching
 from teams.goals.actions.authority import change_profile
 from teams.models.usage import Usage
@@ -27,16 +27,11 @@ from yaoyao.core.errors import Invalid
 from yaoyao.core.text import one_line, storable
 from yaoyao.events.receipts import Result
 
-MAX_SECONDS = 120
+MAX_SECONDS = 180
+SLOW_SECONDS = 15
 TRIES = 2
 
-PING = Definition(
-    "ping", "Send a word.", {"type": "object", "properties": {"word": {"type": "string"}}, "required": ["word"]}
-)
 _QUERY = "weather"
-_PROMPT = Prompt(
-    instructions="You test a connection by calling a tool.", task="Call the ping tool with the word hello."
-)
 
 
 class ProfileUnusable(Invalid):
@@ -51,6 +46,13 @@ class NoToolCall(ProfileUnusable):
 class Introduction:
     name: str = ""
     description: str = ""
+    findings: Sequence[Finding] = ()
+
+    def as_settings(self) -> dict[str, Any]:
+        """What the profile keeps of it."""
+        refuses_images = any(one.name == "image" and one.was_refused for one in self.findings)
+        kept = [{"name": one.name, "works": one.works, "text": one.text} for one in self.findings]
+        return {"last_test": kept, **({"takes_images": False} if refuses_images else {})}
 
 
 def probe(profile: Profile) -> Introduction:
@@ -65,20 +67,19 @@ def probe(profile: Profile) -> Introduction:
 
                 card = A2aBackend(profile, _Trial(Path(folder))).introduce()
                 return Introduction(one_line(storable(card.name), 60), one_line(storable(card.description), 500))
-            _try_tools(profile, Path(folder))
+            return Introduction(findings=_try_tools(profile, Path(folder)))
     except BackendError as error:
         raise (NoToolCall if isinstance(error, NoTools) else ProfileUnusable)(error.reason, field=error.field) from None
-    return Introduction()
 
 
 def retest(actor: Actor, profile: Profile) -> Callable[[], Profile]:
     """Try a saved profile now, outside any transaction. What is returned records that it passed."""
     try:
-        probe(profile)
+        found = probe(profile).as_settings()
     except NoToolCall:
         change_profile(actor, profile.id, calls_tools=False)
         raise
-    return lambda: change_profile(actor, profile.id, calls_tools=True)
+    return lambda: change_profile(actor, profile.id, calls_tools=True, **found)
 
 
 def connect_tool_server(
@@ -91,7 +92,7 @@ def connect_tool_server(
     return lambda: save_tool_server(actor, profile_id, server_id, tools=tools, **settings)
 
 
-def _try_tools(profile: Profile, folder: Path) -> None:
+def _try_tools(profile: Profile, folder: Path) -> list[Finding]:
     deadline = time.monotonic() + MAX_SECONDS
 
     def watch(text: str) -> None:
@@ -101,9 +102,13 @@ def _try_tools(profile: Profile, folder: Path) -> None:
     for _try in range(TRIES):
         trial = _Trial(folder)
         backend = backend_for(profile, trial)
-        calls = backend.reply([_PROMPT], [PING], watch).calls
-        if PING.name in {call.name for call in [*calls, *(one.call for one in trial.steps if isinstance(one, Deed))]}:
-            return _try_search(profile, backend)
+        began, reply = time.monotonic(), backend.reply([FIRST_PROMPT], [PING], watch)
+        calls = [*reply.calls, *(one.call for one in trial.steps if isinstance(one, Deed))]
+        if PING.name in {call.name for call in calls}:
+            is_slow = time.monotonic() - began > SLOW_SECONDS
+            findings = list(Exchange(profile, backend).after(reply, is_slow)) if profile.kind == "model" else []
+            _try_search(profile, backend)
+            return findings
     message = _("The model answers, but did not call a tool when asked to. Agents need one that does.")
     raise NoTools(message, "model_profile" if profile.model_profile else "model")
 

@@ -15,6 +15,7 @@ from artifacts.storage import Blob
 from runtimes.bundled import crew
 from runtimes.bundled.models import Job
 from runtimes.bundled.progress import Progress, emit
+from runtimes.loop.rendering import render
 from runtimes.protocol.events import StatusChanged
 from runtimes.protocol.plans import Answer, Create
 from runtimes.turns import prompts
@@ -32,6 +33,7 @@ from yaoyao.core.actors import Actor
 from yaoyao.core.batches import in_batches
 from yaoyao.core.db import as_id, find
 from yaoyao.core.errors import Invalid
+from yaoyao.core.zones import zone_named
 
 
 @transaction.atomic
@@ -76,11 +78,12 @@ def _open_goal(job_id: UUID, topic: Topic, attachments: Mapping[str, Blob], earl
     plan = job.plan
     drafts = rules.parse([one.as_json() for one in plan.criteria] or [{"text": plan.objective}])
     budget = plan.billing_context.budget
-    topic.change(had_private_material=plan.has_private_material)
+    time_zone = str(zone_named(plan.user_context.time_zone) or "UTC")
+    topic.change(had_private_material=plan.has_private_material, packages=plan.packages, time_zone=time_zone)
     goal = start.open_goal(
         manager,
         topic,
-        prompts.render("objective", {"plan": plan, "earlier": list(earlier)[: prompts.MAX_LISTED]}),
+        render("objective", {"plan": plan, "earlier": list(earlier)[: prompts.MAX_LISTED]}),
         rules.written(drafts, Criterion.Author.PERSON),
         mode=job.kind,
         is_hosted=True,

@@ -7,7 +7,7 @@ from artifacts.checks import Check
 from runtimes.bundled import crew
 from runtimes.bundled.conductor import Hosted, tell
 from runtimes.bundled.models import Job
-from runtimes.turns import prompts
+from runtimes.loop.rendering import render
 from teams.goals.actions import assignments, plan, state
 from teams.goals.actions.advance import start_ready_work
 from teams.goals.judge import Halt
@@ -53,7 +53,7 @@ def _lay_out(goal: Goal) -> None:
     skipped = SKIPPED.get(tier, set())
     for phase in (one for one in Phase if one not in skipped):
         path = NOTES.get(phase)
-        brief = prompts.render("phase", {"phase": phase.value, "path": path, "goal": goal})
+        brief = render("phase", {"phase": phase.value, "path": path, "goal": goal})
         work = Assignment(
             goal=goal, agent=_agent_for(job, goal, phase), phase=phase, title=str(phase.label), brief=brief
         )

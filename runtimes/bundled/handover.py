@@ -14,7 +14,8 @@ from runtimes.protocol import events
 from teams.goals.actions.patch import changed_paths
 from teams.goals.judge import Halt
 from teams.goals.models import Goal
-from teams.models import Fetch
+from teams.models import Fetch, Topic
+from yaoyao.core.db import reread
 
 _CAUSES: dict[str, str] = {
     Halt.BUDGET: "budget",
@@ -49,6 +50,7 @@ def ending(job: Job, goal: Goal, progress: Progress) -> events.StatusChanged:
     fetched = Fetch.objects.filter(turn__goal=goal).values_list("urls", flat=True)
     facts = {
         "result": goal.result,
+        "packages": reread(Topic, goal.topic_id).packages,
         "fetched_urls": list(dict.fromkeys(url for urls in fetched for url in urls))[: events.MAX_URLS],
     }
     if goal.status == Goal.Status.FAILED:

@@ -84,6 +84,10 @@ class Reporter:
                 model_cost_usd=None if usage.cost_usd is None else float(usage.cost_usd),
                 output_tokens=usage.output_tokens,
                 model_calls=usage.model_calls,
+                cached_tokens=usage.cached_tokens,
+                cached_cost_usd=float(usage.cached_cost_usd),
+                aborted_tokens=usage.aborted_tokens,
+                aborted_cost_usd=float(usage.aborted_cost_usd),
             )
         emit(self.job, type, payload)
 

@@ -56,6 +56,7 @@ def plan_for(run: Run, goal: Goal, pairing: Pairing) -> plans.Create:
         inputs=[_input(run, file, home) for file in [*attachments, *(one for one in present if not one.is_upload)]],
         removed_paths=sorted({file.path for file in attachments} - {file.path for file in present}),
         earlier_verdict=_what_was_lacking(goal),
+        packages=goal.topic.packages,
         has_private_material=has_private_material(goal.topic_id),
         metadata=plans.PlanMetadata(
             mode=deployment.runtime_kind,
@@ -112,10 +113,10 @@ def _budget(goal: Goal) -> plans.Budget:
     """What is left of the goal's, unless less is left of the month's."""
     month, spent = Budget.monthly(goal.workspace), MonthlyUsage.current(goal.workspace_id).usage
     own, used = goal.budget, goal.generation_usage
-    tokens = [own.tokens and max(1, own.tokens - used.total_tokens)]
+    tokens = [own.tokens and max(1, own.tokens - used.budget_tokens)]
     costs = [own.cost_usd and max(Decimal(0), own.cost_usd - used.known_cost_usd)]
     if month.tokens is not None:
-        tokens.append(max(1, month.tokens - spent.total_tokens))
+        tokens.append(max(1, month.tokens - spent.budget_tokens))
     if month.cost_usd is not None:
         costs.append(max(Decimal(0), month.cost_usd - spent.known_cost_usd))
     cost_usd = min((float(one) for one in costs if one is not None), default=None)

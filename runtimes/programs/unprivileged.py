@@ -7,10 +7,8 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
-from django.utils.translation import gettext as _
-
 from artifacts import sandbox
-from artifacts.sandbox import NOBODY, NoSandbox
+from artifacts.sandbox import NOBODY
 
 
 def wrapper(readable: Sequence[Path], writable: Sequence[Path], working_folder: Path) -> list[str]:
@@ -18,7 +16,7 @@ def wrapper(readable: Sequence[Path], writable: Sequence[Path], working_folder: 
     if os.geteuid() != 0:
         return []
     subprocess.run(["chown", "-hR", f"{NOBODY}:{NOBODY}", *writable], env={"PATH": os.defpath}, check=True)
-    drop = [_setpriv(), f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups", "--no-new-privs"]
+    drop = sandbox.as_nobody()
     closed = {path: folder for path in [*readable, *writable] if (folder := _closed_folder_above(path))}
     if not closed:
         return drop
@@ -38,13 +36,3 @@ def wrapper(readable: Sequence[Path], writable: Sequence[Path], working_folder: 
 
 def _closed_folder_above(path: Path) -> Path | None:
     return next((folder for folder in reversed(path.parents) if not folder.stat().st_mode & stat.S_IXOTH), None)
-
-
-def _setpriv() -> str:
-    if found := shutil.which("setpriv", path=os.defpath):
-        return found
-    message = _(
-        "The server runs as root, and needs {name} to start a program as another user. "
-        "Install it, or run Yaoyao as an ordinary user."
-    )
-    raise NoSandbox(message.format(name="setpriv"))

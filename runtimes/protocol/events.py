@@ -12,23 +12,32 @@ FINAL = ("completed", "failed", "stopped")
 MAX_URLS = 5000
 
 Count = Annotated[int, Field(ge=0, le=10**12)]
+Dollars = Annotated[float, Field(ge=0, le=100_000)]
 
 
 class Usage(Message):
     """Cumulative for the run."""
 
     model_tokens: Count = 0
-    model_cost_usd: Annotated[float, Field(ge=0, le=100_000)] | None = None
+    model_cost_usd: Dollars | None = None
     """Left out if a price is unknown."""
     output_tokens: Count = 0
     """The part of `model_tokens` that models wrote."""
     model_calls: Annotated[int, Field(ge=0, le=10**6)] = 0
+    cached_tokens: Count = 0
+    """The part of `model_tokens` that was read from a prompt cache."""
+    cached_cost_usd: Dollars = 0
+    aborted_tokens: Count = 0
+    """The part of `model_tokens` that calls which gave no reply used."""
+    aborted_cost_usd: Dollars = 0
 
 
 class Payload(Message):
     usage: Usage | None = None
     fetched_urls: Annotated[list[str], Field(max_length=MAX_URLS)] = []
     """Web pages that were opened, and gave text."""
+    packages: Annotated[list[str], Field(max_length=100)] = []
+    """The Python requirements that the checks need. The Manager takes only those that it may install."""
 
 
 class Deliverable(Message):

@@ -77,6 +77,8 @@ class OrchestrationPlan(Message):
     """Attachments that an earlier run deleted."""
     earlier_verdict: str = ""
     """Why the last run was not enough."""
+    packages: Annotated[list[str], Field(max_length=100)] = []
+    """The Python requirements with which the Manager runs the checks' commands."""
     has_private_material: bool = False
     """The objective or the files may hold some. An address that an agent makes up should then need approval."""
     metadata: PlanMetadata

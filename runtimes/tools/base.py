@@ -1,7 +1,7 @@
 """What a tool is. Each is defined once, for every back end."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from inspect import cleandoc
 from typing import Annotated, Any, ClassVar, TypeVar
@@ -22,11 +22,12 @@ from teams.goals.actions import reviews
 from teams.models import Approval, Turn
 from yaoyao.agents.models import Profile
 from yaoyao.agents.tools import GOVERNED, Permission
+from yaoyao.agents.windows import Window
 from yaoyao.core.db import reread
 from yaoyao.core.errors import Conflict, Forbidden, Invalid, NotFound, Refusal
 from yaoyao.core.limits import limits
 from yaoyao.core.shapes import Shape
-from yaoyao.core.text import fold, one_line
+from yaoyao.core.text import clipped, fold, one_line
 from yaoyao.events.receipts import Request, Result
 
 M = TypeVar("M", bound=models.Model)
@@ -69,6 +70,8 @@ class Tool(Shape):
 
     tool_name: ClassVar[str]
     changes_data: ClassVar[bool] = True
+    may_end_turn: ClassVar[bool] = False
+    """It also takes `endTurn`, which saves the model call that would only say that the work is done."""
 
     @classmethod
     def authorise(cls, turn: Turn) -> None:
@@ -91,12 +94,24 @@ class Tool(Shape):
 
 
 @dataclass(frozen=True)
+class Means:
+    """What a call depends on of the turn's back end."""
+
+    window: Window = field(default_factory=Window)
+    ask_provider: Callable[[str], Result] | None = None
+    """Searches through the model's provider, where the back end can."""
+
+
+@dataclass(frozen=True)
 class Call:
     tool: type[Tool]
     turn: Turn
     request: Request
-    ask_provider: Callable[[str], Result] | None = None
-    """Searches through the model's provider, where the back end can."""
+    means: Means
+
+    @property
+    def window(self) -> Window:
+        return self.means.window
 
     @property
     def profile(self) -> Profile:
@@ -174,10 +189,11 @@ def refused(refusal: Refusal) -> Result:
     return {"ok": False, "code": refusal.code, "message": refusal.message}
 
 
-def page_of(text: str, offset: int) -> Result:
-    end = offset + limits.max_read_chars
+def page_of(text: str, offset: int, window: Window) -> Result:
+    page = clipped(text[offset : offset + limits.max_read_chars], window.read_bytes)
+    end = offset + len(page)
     more = {"cut": f"Cut at {end} characters. Read on with offset {end}."} if end < len(text) else {}
-    return {"content": text[offset:end], **more}
+    return {"content": page, **more}
 
 
 def pick(candidates: Iterable[M], reference: str, noun: str) -> M:

@@ -1,10 +1,13 @@
 """Talking to one MCP server, through the official library."""
 
 import asyncio
+import base64
 import json
 from collections.abc import AsyncIterator, Awaitable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from dataclasses import dataclass
 from functools import partial
+from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
@@ -16,6 +19,8 @@ from mcp import Client, MCPError, types
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
 
+from artifacts.documents import CANNOT_READ
+from artifacts.formats import images
 from runtimes.programs import launch
 from runtimes.programs.process import Program, running
 from runtimes.programs.workcopy import disk_use
@@ -26,9 +31,8 @@ from yaoyao.core import pulse
 from yaoyao.core.background import Job
 from yaoyao.core.errors import Invalid, Refusal
 from yaoyao.core.limits import limits
-from yaoyao.core.shapes import without_nuls
+from yaoyao.core.shapes import decoded, without_nuls
 from yaoyao.core.text import one_line, without_secrets
-from yaoyao.events.receipts import Result
 
 T = TypeVar("T")
 
@@ -38,6 +42,13 @@ _NOT_RUN = {types.INVALID_PARAMS, types.METHOD_NOT_FOUND}
 
 class ServerUnusable(Invalid):
     code = "tool_server_unusable"
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str
+    pictures: list[bytes]
+    is_error: bool
 
 
 def discover(server: ToolServer) -> dict[str, dict[str, Any]]:
@@ -87,14 +98,17 @@ class Connection:
         }
         return dict(without_nuls(described))
 
-    def call(self, name: str, arguments: dict[str, Any]) -> Result:
+    def call(self, name: str, arguments: dict[str, Any]) -> Answer:
         answer = pulse.wait_for(self._within(limits.tool_call_seconds, self._call(name, arguments)))
-        texts = list(map(_text_of, answer.content)) or [json.dumps(answer.structured_content, ensure_ascii=False)]
+        pictures = [_picture_in(block) for block in answer.content]
+        texts = [_text_of(block) for block, picture in zip(answer.content, pictures, strict=True) if not picture]
+        structured = answer.structured_content
+        # Most servers send the same twice, and wrap a lone value as `result`.
+        repeats = [one for text in texts for one in (decoded(text), {"result": decoded(text)}, {"result": text})]
+        if structured is not None and structured not in [*repeats, {"result": texts}]:
+            texts.append(json.dumps(structured, ensure_ascii=False))
         text = without_secrets(without_nuls("\n".join(texts)), self.secrets.values())
-        if answer.is_error:
-            return {"ok": False, "code": "tool_error", "message": text[: limits.max_read_chars]}
-        cut = f"These are the first {limits.max_read_chars} of {len(text)} characters. Ask for less."
-        return {"content": text[: limits.max_read_chars], **({"cut": cut} if len(text) > limits.max_read_chars else {})}
+        return Answer(text, list(filter(None, pictures)), answer.is_error)
 
     @property
     def has_ended(self) -> bool:
@@ -220,10 +234,18 @@ def _limit_disk(folder: Path) -> None:
     limits.enforce("max_command_disk_bytes", disk_use(folder), _("It wrote too many bytes"))
 
 
+def _picture_in(block: types.ContentBlock) -> bytes:
+    """Empty unless it is a picture that opens."""
+    with suppress(ValueError, *CANNOT_READ):
+        if isinstance(block, types.ImageContent):
+            return images.scaled("The picture", BytesIO(base64.b64decode(block.data)))[0]
+    return b""
+
+
 def _text_of(block: types.ContentBlock) -> str:
     match block:
         case types.TextContent(text=text) | types.EmbeddedResource(resource=types.TextResourceContents(text=text)):
             return text
         case types.ResourceLink():
             return f"[{block.name}: {block.uri}]"
-    return f"[{block.type} left out: only text is passed on]"
+    return f"[{block.type} left out: only text and pictures that open are passed on]"

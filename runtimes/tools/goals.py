@@ -82,6 +82,7 @@ class AssignTask(WorkspaceTool):
     """Give a member a piece of work. If every criterion has a check, passing work is accepted without you."""
 
     tool_name = "workspace_assign_task"
+    may_end_turn = True
 
     goal_id: Implied = None
     agent_id: Annotated[Text, Field(description="The member's name")]
@@ -118,6 +119,7 @@ class UpdateAssignment(AssignmentTool):
     """Change an assignment, which then runs again. Running or accepted work changes only if a person asks."""
 
     tool_name = "workspace_update_assignment"
+    may_end_turn = True
 
     reason: Text
     agent_id: Text | None = None
@@ -163,6 +165,7 @@ class ReviewAssignment(AssignmentTool):
     """Accept a member's work, send it back with what to mend, or mark it blocked."""
 
     tool_name = "workspace_review_assignment"
+    may_end_turn = True
 
     decision: assignments.Decision
     review: Text

@@ -14,6 +14,7 @@ class GiveOpinion(Tool):
     """Say whether the work passes. If it does not, `findings` tells the developer what to mend."""
 
     tool_name = "give_opinion"
+    may_end_turn = True
 
     passed: bool
     findings: Text

@@ -4,8 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from artifacts import arithmetic
-from runtimes.tools.base import Call, Text, Tool, page_of
+from runtimes.tools.base import Call, Tool, page_of
 from teams.goals.actions import finish, reviews
 from teams.models import Turn
 from yaoyao.core.errors import Forbidden
@@ -46,16 +45,4 @@ class ReadMessages(ReviewersTool):
     offset: Annotated[int, Field(ge=0)] = 0
 
     def run(self, call: Call) -> Result:
-        return page_of(reviews.said_by_people(call.turn.review), self.offset)
-
-
-class Calculate(ReviewersTool):
-    """Work out an arithmetic expression, such as (1200 - 950) / 950 * 100."""
-
-    tool_name = "calculate"
-    changes_data = False
-
-    expression: Text
-
-    def run(self, call: Call) -> Result:
-        return {"value": str(arithmetic.evaluate(self.expression))}
+        return page_of(reviews.said_by_people(call.turn.review), self.offset, call.window)

@@ -1,10 +1,12 @@
 """JSON Schemas kept short: a small model spends a minute on every thousand tokens of them."""
 
+from collections import defaultdict
 from typing import Any
 
 from pydantic import BaseModel
 
 _NOISE = {"title", "default", "minLength", "maxLength", "minimum", "maximum", "additionalProperties", "$defs"}
+_NOT_AT_THE_TOP = {"anyOf", "oneOf", "allOf", "not", "enum", "const", "$schema"}
 
 
 def compact_schema(model: type[BaseModel], *, keep: frozenset[str] = frozenset()) -> dict[str, Any]:
@@ -27,3 +29,34 @@ def compact_schema(model: type[BaseModel], *, keep: frozenset[str] = frozenset()
         return short
 
     return compact({key: value for key, value in full.items() if key != "description"})
+
+
+def as_one_object(schema: dict[str, Any]) -> dict[str, Any]:
+    """A tool server's schema as providers take it: an object, with no alternatives at its top.
+
+    The alternatives' properties are merged, and the description says which go together. The server checks the rest.
+    """
+
+    def resolved(node: Any) -> dict[str, Any]:
+        if not isinstance(node, dict):
+            return {}
+        *_start, section, name = f"//{node.get('$ref', '')}".split("/")
+        return {**schema.get(section, {}).get(name, {}), **{key: node[key] for key in node if key != "$ref"}}
+
+    top = resolved(schema)
+    parts = [resolved(part) for part in top.get("allOf", [])]
+    options = [resolved(option) for key in ("anyOf", "oneOf") for option in top.get(key, [])]
+    versions: defaultdict[str, list[Any]] = defaultdict(list)
+    for part in [top, *parts, *options]:
+        for name, value in part.get("properties", {}).items():
+            versions[name] += [] if value in versions[name] else [value]
+    merged = {key: value for key, value in top.items() if key not in _NOT_AT_THE_TOP}
+    merged |= {
+        "type": "object",
+        "properties": {name: v[0] if len(v) == 1 else {"anyOf": v} for name, v in versions.items()},
+    }
+    if required := [name for part in [top, *parts] for name in part.get("required", [])]:
+        merged["required"] = list(dict.fromkeys(required))
+    if groups := [" and ".join(option["required"]) for option in options if option.get("required")]:
+        merged["description"] = f"{top.get('description', '')} Give one of these: {'; '.join(groups)}.".strip()
+    return merged

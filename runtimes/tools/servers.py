@@ -1,5 +1,8 @@
 """The tools of a profile's MCP servers. A turn connects to a server when it first calls one of them."""
 
+import json
+from dataclasses import replace
+from itertools import accumulate
 from typing import TYPE_CHECKING, Any, ClassVar
 from uuid import UUID
 
@@ -7,18 +10,35 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 from pydantic import ConfigDict, model_validator
 
+from runtimes.tools import outputs
 from runtimes.tools.base import Call, Definition, Tool, Uncertain, refused
+from runtimes.tools.schema import as_one_object
 from teams.models import Turn
 from yaoyao.agents.models import ToolServer
 from yaoyao.agents.tools import Permission
+from yaoyao.agents.windows import Window
 from yaoyao.core.errors import Conflict
 from yaoyao.core.prepared import prepared
+from yaoyao.core.text import clipped, fold
 from yaoyao.events.receipts import Result
 
 if TYPE_CHECKING:
-    from runtimes.tools.connections import Connection
+    from runtimes.tools.connections import Answer, Connection
 
 SEPARATOR = "__"
+FIND_ANY, CALL_ANY = "more_tools__find", "more_tools__call"
+"""These stand for the tools that a request has no room for. No server's name has an underscore."""
+MAX_FOUND = 10
+MAX_PICTURES = 4
+_CALL_ANY = Definition(
+    CALL_ANY,
+    f"Call a tool that {FIND_ANY} has listed.",
+    {
+        "type": "object",
+        "properties": {"name": {"type": "string"}, "arguments": {"type": "string", "description": "A JSON object"}},
+        "required": ["name", "arguments"],
+    },
+)
 
 
 class ServerDown(Conflict):
@@ -58,7 +78,8 @@ class ServerTool(Tool):
         if (first := call.begin()) is not None:
             return first
         try:
-            result = self._toolbox.connections[self._server.name].call(self._name, self.model_extra or {})
+            answer = self._toolbox.connections[self._server.name].call(self._name, self.model_extra or {})
+            result = _as_result(answer, call)
         except NotSent as error:
             self._toolbox.disconnect(self._server.name)
             result = refused(self._toolbox.give_up(self._server, call, str(error)))
@@ -68,6 +89,44 @@ class ServerTool(Tool):
             call.notify(notice.format(name=call.turn.agent.name, tool=self.tool_name, why=error), "uncertain")
             result = refused(Uncertain(f"{error} The call may or may not have run, and was not sent again."))
         return call.commit(lambda turn: result)
+
+
+class FindTools(Tool):
+    """Find more tools by words of their names or descriptions."""
+
+    tool_name = FIND_ANY
+    changes_data = False
+    _toolbox: ClassVar["Toolbox"]
+
+    text: str
+
+    def run(self, call: Call) -> Result:
+        def score(tool: Definition) -> int:
+            return sum(
+                2 * (word in fold(tool.name)) + (word in fold(tool.description)) for word in fold(self.text).split()
+            )
+
+        tools = self._toolbox.all_definitions(call.turn)
+        if found := sorted(filter(score, tools), key=score, reverse=True)[:MAX_FOUND]:
+            return {"tools": [vars(tool) for tool in found], "next": f"Call one through {CALL_ANY}."}
+        return {"tools": [], "allNames": clipped(" ".join(tool.name for tool in tools), call.window.read_bytes)}
+
+
+def _as_result(answer: "Answer", call: Call) -> Result:
+    if answer.is_error:
+        return {
+            "ok": False,
+            "code": "tool_error",
+            **outputs.shown(call, "message", answer.text, call.window.read_bytes),
+        }
+    result = outputs.shown(call, "content", answer.text, call.window.read_bytes)
+    shown = answer.pictures[:MAX_PICTURES] if call.profile.takes_images else []
+    if hashes := [outputs.keep(call, picture) for picture in shown]:
+        result["images"] = hashes
+    if left_out := len(answer.pictures) - len(shown):
+        why = f"only {MAX_PICTURES} can be shown" if shown else "your model is not set to take images"
+        result["notShown"] = f"The answer has {left_out} more pictures, but {why}. Tell the person."
+    return result
 
 
 @prepared
@@ -80,16 +139,32 @@ class Toolbox:
         self.connections: dict[str, Connection] = {}
         self.down: dict[str, str] = {}
 
-    def definitions(self, turn: Turn) -> list[Definition]:
+    def all_definitions(self, turn: Turn) -> list[Definition]:
         return [
-            Definition(tool["called_as"], tool["description"], server.tools[tool["name"]]["schema"])
+            Definition(tool["called_as"], tool["description"], as_one_object(server.tools[tool["name"]]["schema"]))
             for server in _servers(turn.agent.profile_id, turn.workspace_id)
             for tool in server.listing
-            if tool["permission"] != Permission.DENY and server.name not in self.down
+            if tool["permission"] != Permission.DENY
         ]
+
+    def definitions(self, turn: Turn, most: int, window: Window) -> list[Definition]:
+        """As many as a request and the window have room for. The rest can be found and called through two more."""
+        tools = self.all_definitions(turn)
+        sizes = accumulate(len(json.dumps(vars(tool))) for tool in tools)
+        fitting = min(most, sum(size <= window.history_bytes for size in sizes))
+        if fitting == len(tools):
+            return tools
+        shown = tools[: max(0, fitting - 2)]
+        servers = ", ".join(dict.fromkeys(tool.name.partition(SEPARATOR)[0] for tool in tools[len(shown) :]))
+        finder = FindTools.definition()
+        return [*shown, replace(finder, description=f"{finder.description} They belong to: {servers}."), _CALL_ANY]
 
     def named(self, turn: Turn, alias: str) -> type[Tool] | None:
         """With its server's settings as they are now."""
+        if alias == FIND_ANY:
+            finder: Any = type(alias, (FindTools,), {"__module__": __name__})
+            finder._toolbox = self
+            return finder  # type: ignore[no-any-return]
         for server in _servers(turn.agent.profile_id, turn.workspace_id):
             for name in server.tools:
                 if server.alias(name) == alias:

@@ -1,9 +1,20 @@
+from typing import Annotated
+
+from django.utils.translation import gettext as _
+from pydantic import Field
+
 from artifacts import sandbox
 from artifacts.checks import Command
-from runtimes.tools.base import Call, Tool, refused
+from artifacts.sandbox import packages
+from runtimes.tools import outputs
+from runtimes.tools.base import Call, Text, Tool, refused
 from teams.actions import files
 from teams.goals.reach import sandbox_profile
-from teams.models import Turn
+from teams.models import Topic, Turn
+from yaoyao.agents.models import Profile
+from yaoyao.agents.tools import Permission
+from yaoyao.core.db import reread
+from yaoyao.core.shapes import ListOf
 from yaoyao.events.receipts import Result
 
 MAX_PATHS_LISTED = 30
@@ -26,10 +37,11 @@ class RunCommand(Tool):
             return first
         given = list(call.turn.topic.tree.artifacts.working_copy())
         try:
-            run = sandbox.run(self.command, given, call.profile.sandbox_environment, keep_changes=True)
-        except sandbox.NoSandbox as refusal:
+            run = sandbox.run(self.command, given, _environment(call, call.profile), keep_changes=True)
+        except (sandbox.NoSandbox, packages.InstallFailed) as refusal:
             result = refused(refusal)
             return call.commit(lambda turn: result)
+        printed = _printed(call, run)
 
         def effect(turn: Turn) -> Result:
             unsaved = files.write_files(turn, run.changes, {str(file.id) for file in given})
@@ -40,8 +52,7 @@ class RunCommand(Tool):
                 "notSaved": [*unsaved.values(), *(f"{path} is not a plain file of the tree." for path in run.not_kept)],
             }
             return {
-                "exitCode": run.exit_code,
-                "output": run.output,
+                **printed,
                 **({"cutOff": f"{run.cut_off} No change was saved."} if run.cut_off else {}),
                 **{name: paths[:MAX_PATHS_LISTED] for name, paths in lists.items() if paths},
             }
@@ -64,5 +75,52 @@ class TryCommand(Tool):
             given, profile = list(by_path.values()), sandbox_profile(turn.topic.team)
         else:
             given, profile = list(turn.topic.tree.artifacts.working_copy()), call.profile
-        run = sandbox.run(self.command, given, profile.sandbox_environment, keep_changes=False)
-        return {"exitCode": run.exit_code, "output": run.output, **({"cutOff": run.cut_off} if run.cut_off else {})}
+        run = sandbox.run(self.command, given, _environment(call, profile), keep_changes=False)
+        return {**_printed(call, run), **({"cutOff": run.cut_off} if run.cut_off else {})}
+
+
+class InstallPackages(Tool):
+    """Install Python packages for this topic's commands and checks. A person is asked, so name all at once, with the
+    test runner. Only wheels from the package index."""
+
+    tool_name = "install_packages"
+
+    packages: Annotated[ListOf[Text], Field(min_length=1, max_length=50, description="Such as pytest or numpy>=2")]
+
+    @classmethod
+    def authorise(cls, turn: Turn) -> None:
+        RunCommand.authorise(turn)
+
+    @classmethod
+    def permission(cls, call: Call) -> Permission:
+        """It asks by itself, once it knows that there is anything to install."""
+        permission = super().permission(call)
+        return Permission.ALLOW if permission == Permission.ASK else permission
+
+    def run(self, call: Call) -> Result:
+        before = reread(Topic, call.turn.topic_id).packages
+        wanted = packages.merged(before, self.packages)
+        if wanted != before and call.profile.permission(self.tool_name) == Permission.ASK:
+            question = _(
+                "May I install these Python packages, and those that they need? "
+                "They will run only in the sandbox, for this topic's commands and checks."
+            )
+            call.expect_approval(self.tool_name, {"packages": packages.merged([], self.packages)}, question)
+        installed = packages.environment(call.profile.sandbox_environment, wanted).packages
+
+        def effect(turn: Turn) -> Result:
+            topic = reread(Topic, turn.topic_id)
+            topic.change(packages=packages.merged(topic.packages, self.packages))
+            return {"installed": packages.installed_in([installed or ""])[: 4 * MAX_PATHS_LISTED]}
+
+        return call.commit(effect)
+
+
+def _environment(call: Call, profile: Profile) -> sandbox.Environment:
+    return packages.environment(profile.sandbox_environment, reread(Topic, call.turn.topic_id).packages)
+
+
+def _printed(call: Call, run: sandbox.Run) -> Result:
+    # Test runners put what failed at the end.
+    shown = outputs.shown(call, "output", run.whole_output, call.window.command_output_bytes, end_share=0.75)
+    return {"exitCode": run.exit_code, **shown}

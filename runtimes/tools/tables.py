@@ -7,7 +7,7 @@ from typing import Annotated
 from django.core.files.base import ContentFile
 from pydantic import Field
 
-from artifacts import conversions, paths
+from artifacts import arithmetic, conversions, paths
 from artifacts.formats.text import suffix_of
 from artifacts.storage import store
 from artifacts.tables import charts, queries
@@ -15,10 +15,11 @@ from artifacts.tables.layout import Table
 from artifacts.tables.queries import Answer
 from runtimes.tools.base import Call, Text, Title, Tool
 from teams.actions import files
+from yaoyao.agents.windows import Window
 from yaoyao.core.errors import Invalid
 from yaoyao.core.isolation import isolated
 from yaoyao.core.limits import limits
-from yaoyao.core.text import one_line
+from yaoyao.core.text import one_line, size_of
 from yaoyao.events.receipts import Result
 
 MAX_ROWS_SHOWN = 200
@@ -37,10 +38,24 @@ class QueryTable(Tool):
     sql: Text
 
     def run(self, call: Call) -> Result:
-        return _shown(isolated(queries.run, *_source(call, self.path), self.sql, MAX_ROWS_SHOWN))
+        return _shown(isolated(queries.run, *_source(call, self.path), self.sql, MAX_ROWS_SHOWN), call.window)
+
+
+class Calculate(Tool):
+    """Work out an arithmetic expression, such as (1200 - 950) / 950 * 100."""
+
+    tool_name = "calculate"
+    changes_data = False
+
+    expression: Text
+
+    def run(self, call: Call) -> Result:
+        return {"value": str(arithmetic.evaluate(self.expression))}
 
 
 class FromQuery(Tool):
+    may_end_turn = True
+
     path: str
     source: Annotated[str, Field(description="The table's file")]
     sql: Text
@@ -101,10 +116,10 @@ def _source(call: Call, path: str) -> tuple[str, bytes]:
     return document.path, document.content()
 
 
-def _shown(answer: Answer) -> Result:
-    rows, room = [], limits.max_read_chars
+def _shown(answer: Answer, window: Window) -> Result:
+    rows, room = [], window.read_bytes
     for row in answer.rows:
-        if (room := room - len(json.dumps(row, ensure_ascii=False))) < 0:
+        if (room := room - size_of(json.dumps(row, ensure_ascii=False))) < 0:
             break
         rows.append(list(row))
     result: Result = {"columns": answer.columns, "rows": rows, **({"notes": answer.notes} if answer.notes else {})}

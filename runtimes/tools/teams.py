@@ -218,6 +218,7 @@ class StartTeamTask(WorkspaceTool):
     when they want just a team, or say not to start yet."""
 
     tool_name = "workspace_start_team_task"
+    may_end_turn = True
 
     team_id: Annotated[Text | None, Field(description="The team's name. Leave out to work in this chat")] = None
     title: Title

@@ -33,7 +33,8 @@ class FetchUrl(Tool):
         earlier = call.turn.fetches.order_by("-created_at") if self.offset else []
         fetch = next((one for one in earlier if self.url in one.urls), None) or self._fetch(call)
         with open_blob(fetch.sha256) as file:
-            return {"url": fetch.urls[-1], "title": fetch.title, **page_of(file.read().decode(), self.offset)}
+            page = page_of(file.read().decode(), self.offset, call.window)
+        return {"url": fetch.urls[-1], "title": fetch.title, **page}
 
     def _fetch(self, call: Call) -> Fetch:
         page = fetching.fetch(self._allowed_address(call), call.profile.private_hosts)
@@ -71,6 +72,6 @@ class WebSearch(Tool):
         profile = call.profile
         if profile.search != Search.PROVIDER:
             return {"results": searching.search(profile, self.query)}
-        if call.ask_provider is None:
+        if call.means.ask_provider is None:
             raise searching.SearchFailed("This back end cannot use its provider's search.")
-        return call.ask_provider(self.query)
+        return call.means.ask_provider(self.query)

@@ -5,8 +5,8 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from runtimes.backends.base import Deed, Reply, ToolResult, Words
-from runtimes.turns.transcript import steps_of
+from runtimes.backends.base import Compaction, Deed, Reply, ToolResult, Words
+from runtimes.turns.transcript import since_last_prompt, steps_of
 from teams.models import Turn
 from teams.models.usage import Usage
 
@@ -25,17 +25,20 @@ class Round:
     reasoning: str
     usage: Usage
     calls: list[Act] = field(default_factory=list)
+    is_summary: bool = False
 
 
 def rounds_of(turn: Turn) -> list[Round]:
     rounds: list[Round] = []
-    for step in steps_of(turn):
+    for step in since_last_prompt(steps_of(turn)):
         if isinstance(step, Reply):
             calls = [Act(call.name, _parsed(call.arguments)) for call in step.calls]
             rounds.append(Round("" if step.decision else step.text, step.reasoning, step.usage, calls))
         elif isinstance(step, ToolResult):
             next(call for call in rounds[-1].calls if call.result is None).result = step.result
-        elif isinstance(step, Words):
+        elif isinstance(step, Compaction) and step.reply:
+            rounds.append(Round("", step.reply.text, step.reply.usage, is_summary=True))
+        elif isinstance(step, Words) and not step.ends_turn:
             rounds.append(Round(step.text, step.reasoning, Usage()))
         elif isinstance(step, Deed):
             rounds = rounds or [Round("", "", Usage())]

@@ -11,6 +11,8 @@ from artifacts.actions import UnseenVersion
 from artifacts.documents import Document
 from artifacts.paths import PATCH_PATH, is_glob
 from runtimes.backends.base import Prompt, ToolResult
+from runtimes.loop import history
+from runtimes.loop.rendering import render
 from runtimes.tools import files, goals, teams
 from runtimes.tools.opinions import GiveOpinion
 from runtimes.turns import answers, prompts, resizing
@@ -37,7 +39,7 @@ def _due_from_manager(turn: Turn, transcript: Transcript) -> Decision | None:
     only_narrated = "workspace_" in transcript.last_words and not transcript.has_acted
     if not (only_narrated and turn.is_person_started and turn.agent.can_manage_team):
         return None
-    colleagues = [agent.name for agent in prompts.colleagues(turn)]
+    colleagues = prompts.colleagues(turn)
     if not colleagues:
         return None
 
@@ -45,9 +47,9 @@ def _due_from_manager(turn: Turn, transcript: Transcript) -> Decision | None:
         if answer.asks_for_team:
             yield teams.CreateTeam, {"name": answer.name, "memberIds": answer.members}
 
-    _history, new = prompts.window(turn, None)
+    new = history.new_messages(turn, None)
     context = {**prompts.setting(turn), "new": new, "colleagues": colleagues}
-    prompt = Prompt(instructions=prompts.render("decider", context), task=prompts.render("forming", context))
+    prompt = Prompt(instructions=render("decider", context), task=render("forming", context))
     members = answers.list_of(answers.one_of(colleagues), limits.max_team_agents - 1)
     return Decision(
         "form", prompt, answers.shape("Team", asks_for_team=bool, name=answers.text(30), members=members), act
@@ -56,7 +58,7 @@ def _due_from_manager(turn: Turn, transcript: Transcript) -> Decision | None:
 
 def _due_from_member(turn: Turn, assignment: Assignment, transcript: Transcript) -> Decision | None:
     """Asks for the file itself if the member was sent back, or meant to write, and has still not written it."""
-    refusals = {step.result.get("code") for step in transcript.steps if isinstance(step, ToolResult)}
+    refusals = {step.result.get("code") for step in transcript.current if isinstance(step, ToolResult)}
     meant_to = UnseenVersion.code in refusals or files.WriteFile.tool_name in transcript.last_words
     if assignment.attempts < 2 and not meant_to:
         return None
@@ -72,7 +74,7 @@ def _due_from_member(turn: Turn, assignment: Assignment, transcript: Transcript)
     resizes = list(resizing.needed(excerpts, assignment.criteria))
     picture = {**prompts.assignment_picture(assignment), "decision": "write", "excerpts": excerpts, "resizes": resizes}
     context = {**prompts.setting(turn), **picture}
-    prompt = Prompt(instructions=prompts.render("decider", context), task=prompts.render("assignment", context))
+    prompt = Prompt(instructions=render("decider", context), task=render("assignment", context))
     return Decision("write", prompt, *_file(named, resizes), prompts.seen_whole(excerpts))
 
 
@@ -95,7 +97,7 @@ def _due_opinion(turn: Turn, assignment: Assignment) -> Decision | None:
     def act(answer: Any) -> Calls:
         yield GiveOpinion, {"passed": answer.passed, "findings": answer.findings or "No findings."}
 
-    prompt = Prompt(instructions=prompts.render("decider", context), task=prompts.render("assignment", context))
+    prompt = Prompt(instructions=render("decider", context), task=render("assignment", context))
     return Decision("opinion", prompt, answers.shape("Opinion", findings=answers.text(400), passed=bool), act)
 
 
@@ -119,11 +121,9 @@ def _due_from_lead(turn: Turn, transcript: Transcript) -> Decision | None:
     else:
         return None
 
-    history, new = prompts.window(turn, goal)
-    context = {**prompts.setting(turn), **picture, "new": new, "decision": name}
-    prompt = Prompt(
-        instructions=prompts.render("decider", context), history=history, task=prompts.render("decision", context)
-    )
+    context = {**prompts.setting(turn), **picture, "new": history.new_messages(turn, goal), "decision": name}
+    chat = transcript.steps[0].model_dump(include={"earlier", "history"})
+    prompt = Prompt(instructions=render("decider", context), task=render("decision", context), **chat)
     return Decision(name, prompt, shape, act)
 
 
@@ -208,7 +208,7 @@ def _mend(turn: Turn, transcript: Transcript, picture: dict[str, Any]) -> Decisi
         return None
     resizes = list(resizing.needed(picture["excerpts"], [one.criterion for one in failing]))
     context = {**prompts.setting(turn), **picture, "decision": "mend", "resizes": resizes}
-    prompt = Prompt(instructions=prompts.render("decider", context), task=prompts.render("decision", context))
+    prompt = Prompt(instructions=render("decider", context), task=render("decision", context))
     return Decision(
         f"mend-{len(tries) + 1}", prompt, *_file(writable, resizes), prompts.seen_whole(picture["excerpts"])
     )

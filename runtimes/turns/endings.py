@@ -15,11 +15,12 @@ from django.utils.translation import gettext as _
 
 from teams.actions import messages, replies, routing, turns
 from teams.goals import facts
-from teams.goals.actions import progress, state
+from teams.goals.actions import progress, spending, state
 from teams.goals.actions.advance import advance
 from teams.goals.judge import Halt
 from teams.goals.models import Assignment, Goal
 from teams.models import Approval, Turn
+from teams.models.usage import Usage
 from teams.reviews.inspections import Inspection
 from yaoyao.accounts.access import lock
 from yaoyao.core import logs
@@ -36,6 +37,8 @@ class Finished:
     last_words: str
     inspection: Inspection | None = None
     """Of its assignment, if it has one."""
+    caveat: str = ""
+    """What a reader of its reply should know."""
 
 
 @dataclass(frozen=True)
@@ -67,10 +70,12 @@ class Paused:
 Ending = Finished | Failed | RanOut | Asked | Paused
 
 
-def end(held: Turn, ending: Ending, seconds_run: float) -> None:
+def end(held: Turn, ending: Ending, seconds_run: float, aborted: Usage) -> None:
     """Raises TurnOver if the turn is no longer this worker's to end."""
     with transaction.atomic():
         turn = turns.hold_again(held, Turn.IN_A_SLOT)
+        if aborted.model_calls:
+            spending.charge(turn, aborted)
         if isinstance(ending, Finished) and (checked := ending.inspection):
             # Only this turn writes the files, but the lead may have added a criterion meanwhile.
             holds = checked.still_holds(reread(Assignment, turn.assignment_id).criteria, checked.file_ids)
@@ -125,7 +130,9 @@ def _settle(turn: Turn, ending: Ending) -> None:
         return
 
     match ending:
-        case Finished(last_words, inspection):
+        case Finished(last_words, inspection, caveat):
+            if caveat:
+                replies.close_reply(turn, detail=caveat)
             if turn.profile.is_program:
                 # It may have stopped waiting for an answer.
                 turns.withdraw_requests(turn.actor, turn)

@@ -5,9 +5,10 @@ from collections.abc import Collection
 
 from django.db import transaction
 
-from runtimes.backends.base import Deed, Prompt, Reply, Sent, Step, ToolCall, ToolResult, Words
+from runtimes.backends.base import Compaction, Deed, Prompt, Reply, Sent, Step, ToolCall, ToolResult, Words
 from runtimes.tools.shell import RunCommand
 from runtimes.turns.transcript import steps_of
+from teams.actions import blobs
 from teams.models import Turn
 from yaoyao.events.models import Receipt
 
@@ -25,6 +26,9 @@ def erase_steps(turn: Turn, names: Collection[str]) -> bool:
         Receipt.objects.filter(workspace=turn.workspace_id, turn_id=turn.id).delete()
         # No later turn may go on from these steps.
         turn.change(ran_out=False)
+        outputs = blobs.last_named(turn.outputs.all())
+        turn.outputs.all().delete()
+    blobs.release(outputs)
     return True
 
 
@@ -51,6 +55,8 @@ def _outline(step: Step) -> Step:
             return step.model_copy(update={"call": _without_arguments(step.call), "result": result})
         case Words():
             return Words()
+        case Compaction(reply=reply):
+            return Compaction(reply=reply and reply.model_copy(update={"text": "", "reasoning": "", "native": None}))
     return step
 
 

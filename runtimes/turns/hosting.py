@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 from artifacts.models import Artifact
 from artifacts.storage import Blob
 from runtimes.backends.base import FILES, BackendError, Deed, Sent, Step, ToolCall, Words
+from runtimes.turns.transcript import too_many_calls
 from teams.actions import files, messages, turns
 from teams.goals.actions import spending
 from teams.models.usage import Usage
@@ -87,9 +88,8 @@ class TurnHost:
             self.record(Deed(call=ToolCall(id=FILES, name=FILES, arguments=listed), result=result))
 
     def keep_to_budget(self) -> None:
-        limits.enforce(
-            "max_model_calls_per_turn", self.runner.turn.model_calls + 1, _("Too many model calls in one turn")
-        )
+        if self.runner.turn.model_calls >= limits.max_model_calls_per_turn:
+            raise too_many_calls(limits.max_model_calls_per_turn)
         # What it says after it has ended its goal is only a goodbye.
         if not self.runner.turn.concluded:
             self.runner.keep_to_budget()

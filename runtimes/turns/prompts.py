@@ -3,38 +3,42 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
+from datetime import UTC
 from typing import Any
 from uuid import UUID
 
-from django.conf import settings
 from django.db.models import QuerySet
-from django.template import Context, Engine, Origin
-from django.template.loaders.filesystem import Loader as FilesystemLoader
+from django.utils import timezone
 
 from artifacts.documents import Document
 from artifacts.models import Artifact
-from artifacts.paths import is_glob
-from runtimes.backends.base import Line, Prompt
+from artifacts.paths import PATCH_PATH, is_glob
+from artifacts.sandbox import inventory
+from runtimes.backends.base import Prompt
+from runtimes.loop import history
+from runtimes.loop.rendering import render
+from runtimes.tools import offering
+from runtimes.tools.shell import RunCommand
 from teams.goals import facts
 from teams.goals.actions import reviews
 from teams.goals.actions.inspecting import inspect_goal
 from teams.goals.models import Assignment, Goal
 from teams.goals.reach import Reach
-from teams.models import Message, Turn
+from teams.models import Turn
 from teams.reviews.inspections import Inspection
+from teams.reviews.models import Criterion
 from teams.staffing.proposals import Seat, unmet_needs
-from yaoyao.accounts.models import User
 from yaoyao.agents.models import Agent
+from yaoyao.agents.windows import Window
 from yaoyao.core.db import reread
-from yaoyao.core.limits import limits
 from yaoyao.core.prepared import prepared
 from yaoyao.core.text import count_words
+from yaoyao.core.zones import zone_named
 
-MAX_WINDOW_MESSAGES = 40
+MAX_MESSAGES_WITH_INPUTS = 40
 MAX_LISTED = 12
 MAX_EXCERPTS = 6
-EXCERPT_CHARS = 6000
+USUAL_WINDOW = Window()
 SENT_BACK_TOO_OFTEN = 2
 
 
@@ -49,28 +53,55 @@ class Excerpt:
         return len(self.text) < self.length
 
 
-def opening(turn: Turn) -> tuple[Prompt, dict[str, Any]]:
+def opening(turn: Turn, window: Window, summarise: history.Summarise | None) -> tuple[Prompt, dict[str, Any]]:
     """The turn's prompt, and the values of the turn's `seen_` fields that it earns."""
-    context = setting(turn)
-    seen: dict[str, Any] = {}
-    history: list[Line] = []
+    context, seen, past = setting(turn, window), {}, history.History()
     if turn.assignment:
-        task = render("assignment", {**context, **assignment_picture(turn.assignment)})
+        template = "assignment"
+        context |= assignment_picture(turn.assignment, window)
+        asked = f"{context['goal'].request}\n{turn.assignment.brief}"
     else:
         goal = Goal.objects.filter(topic=turn.topic_id).first()
-        history, new = window(turn, goal if turn.goal_id else None)
-        if goal and turn.goal_id:
-            picture = goal_picture(goal)
-            seen = {"seen_revision": goal.revision, "seen_files": seen_whole(picture["excerpts"])}
-            task = render("lead", {**context, **picture, "new": new})
+        led = goal if turn.goal_id else None
+        past, new = history.load(turn, led, window, summarise), history.new_messages(turn, led)
+        if led:
+            template = "lead"
+            context |= {**goal_picture(led, window), "new": new}
+            seen = {"seen_revision": led.revision, "seen_files": seen_whole(context["excerpts"])}
         else:
-            context.update(past_goal=goal, colleagues=colleagues(turn))
-            task = "\n\n".join(new)
-    prompt = Prompt(instructions=render("instructions", context), history=history, task=task, images=_images(turn))
-    prompt.window_end = 0 if turn.assignment else turn.window_end or 0
+            template = "chat"
+            context |= {"past_goal": goal, "colleagues": colleagues(turn), "new": new}
+        asked = "\n".join([led.request if led else "", *new])
+    needs = offering.Needs(turn, window, asked, has_earlier_messages=bool(past.earlier or context.get("said_is_cut")))
+    context["tools"] = tools = [tool.tool_name for tool in offering.offered(needs)]
+    if RunCommand.tool_name in tools and (needs.has_code or (window.is_large and turn.goal_id)):
+        context["sandbox"] = inventory.of(turn.agent.profile.sandbox_environment, turn.topic.packages)
+    prompt = Prompt(
+        instructions=render("instructions", context),
+        tools=tools,
+        earlier=past.earlier,
+        history=past.lines,
+        window_end=0 if turn.assignment else turn.window_end or 0,
+        task=dated(turn, render(template, context)),
+        images=_images(turn),
+    )
     if turn.agent.profile.is_remote:
         prompt.inputs, prompt.outputs = _inputs(turn), named_paths(turn.assignment) if turn.assignment else []
     return prompt, seen
+
+
+def dated(turn: Turn, task: str) -> str:
+    """The date goes with the task, after all that stays the same from day to day."""
+    zone = zone_named(turn.topic.time_zone) or UTC
+    return f"Today is {timezone.now().astimezone(zone):%A, %Y-%m-%d} (time zone {zone}).\n\n{task}"
+
+
+def goal_state(turn: Turn) -> str:
+    """For a lead whose earlier steps are no longer shown. It may have changed all this since its turn began."""
+    if not turn.leads_goal:
+        return ""
+    goal = reread(Goal, turn.goal_id)
+    return render("goal_state", {"goal": goal, "assignments": goal.assignments.select_related("agent")})
 
 
 def named_paths(assignment: Assignment) -> list[str]:
@@ -84,7 +115,7 @@ def _inputs(turn: Turn) -> list[str]:
         uploads = turn.topic.tree.artifacts.uploads().filter(is_unpacked=False).values_list("path", flat=True)
         return [*{*uploads, *(file.path for one in [work, *work.depends_on.all()] for file in one.files())}]
     end = turn.window_end or 0
-    recent = turn.topic.messages.filter(number__gt=end - MAX_WINDOW_MESSAGES, number__lte=end)
+    recent = turn.topic.messages.filter(number__gt=end - MAX_MESSAGES_WITH_INPUTS, number__lte=end)
     return list({path for path in recent.values_list("attachments__path", flat=True) if path})
 
 
@@ -97,53 +128,25 @@ def _images(turn: Turn) -> list[str]:
     return [file.artifact.sha256 for file in files if file.is_image and not file.problem][:MAX_EXCERPTS]
 
 
-def setting(turn: Turn) -> dict[str, Any]:
+def setting(turn: Turn, window: Window = USUAL_WINDOW) -> dict[str, Any]:
     team = turn.topic.team
     return {
         "turn": turn,
         "agent": turn.agent,
         "team": team,
         "others": [] if turn.assignment_id else list(team.roster().exclude(id=turn.agent_id)),
+        "window": window,
+        "report_chars": window.excerpt_chars // MAX_LISTED,
     }
 
 
-def colleagues(turn: Turn) -> QuerySet[Agent]:
+def colleagues(turn: Turn) -> list[str]:
     """A small model seldom looks agents up, and invents members unless it is shown some."""
-    return Agent.objects.visible_to(turn.actor).filter(archived=False).exclude(id=turn.agent_id)[:MAX_LISTED]
+    others = Agent.objects.visible_to(turn.actor).filter(archived=False).exclude(id=turn.agent_id)
+    return list(others.values_list("name", flat=True)[:MAX_LISTED])
 
 
-def window(turn: Turn, goal: Goal | None) -> tuple[list[Line], list[str]]:
-    """The topic as it stood when the turn began: earlier lines, and the new messages that the turn answers."""
-    messages = turn.topic.messages.filter(number__lte=turn.window_end or 0).select_related("quote", "approval")
-    messages = messages.prefetch_related("attachments").order_by("-number")
-    # A goal's own picture tells its lead what the server and the members have said.
-    earlier = messages.exclude(number__in=turn.triggers).exclude(kind__in=[Message.Kind.NOTICE, Message.Kind.CRITERIA])
-    if goal:
-        earlier = earlier.exclude(turn__goal=goal, kind=Message.Kind.TEXT)
-
-    def restates_goal(message: Message) -> bool:
-        return goal is not None and message.text == goal.request
-
-    speakers = _speakers(turn)
-    history, room = [], limits.max_window_chars
-    for message in earlier[:MAX_WINDOW_MESSAGES]:
-        is_own = message.author_id == str(turn.agent_id) and message.kind == Message.Kind.TEXT and bool(message.text)
-        text = message.text if is_own else _spoken(message, speakers)
-        if room <= 0:
-            break
-        if text and not restates_goal(message):
-            shown = text if len(text) <= room else f"{text[:room]} [cut]"
-            history.append(Line(is_own=is_own, text=shown, number=message.number))
-            room -= len(text)
-    new = [
-        _spoken(message, speakers)
-        for message in messages.filter(number__in=turn.triggers)
-        if not restates_goal(message)
-    ]
-    return history[::-1], new[::-1]
-
-
-def goal_picture(goal: Goal) -> dict[str, Any]:
+def goal_picture(goal: Goal, window: Window = USUAL_WINDOW) -> dict[str, Any]:
     """The goal for its lead. Only what awaits a decision is shown in full, so it does not grow with the plan."""
     assignments = list(goal.assignments.select_related("agent"))
     to_decide = [one for one in assignments if one.status in Assignment.FOR_THE_LEAD][:MAX_LISTED]
@@ -171,7 +174,7 @@ def goal_picture(goal: Goal) -> dict[str, Any]:
         "more_files": max(0, len(documents) - MAX_LISTED),
         "is_unchanged": facts.repeats_last_delivery(goal, inspection.valid_files),
         "uploads": _uploads(goal),
-        "excerpts": excerpts(under_review or ([] if in_progress else newest_first)),
+        "excerpts": excerpts(under_review or ([] if in_progress else _patch_first(newest_first)), window),
         "unmet_needs": _unmet_needs(goal, assignments) if to_decide else [],
     }
 
@@ -189,20 +192,20 @@ def _unmet_needs(goal: Goal, assignments: list[Assignment]) -> list[Seat]:
     return unmet_needs(goal.topic.team, "\n\n".join([goal.request, *(one.brief for one in sent_back)]))
 
 
-def render(name: str, context: dict[str, Any]) -> str:
-    text = _engine().get_template(f"{name}.txt").render(Context(context, autoescape=False, use_l10n=False))
-    return text.strip()
-
-
-def assignment_picture(assignment: Assignment) -> dict[str, Any]:
+def assignment_picture(assignment: Assignment, window: Window = USUAL_WINDOW) -> dict[str, Any]:
     def paths(work: Assignment) -> list[str]:
         checked = work.inspection
         return [file.path for file in checked.files] if checked else [file.path for file in work.files()]
 
     goal = reread(Goal, assignment.goal_id)
     under_review = assignment.files().order_by("-created_at") if assignment.gives_opinion else []
+    said, room = reviews.said_about(goal), window.history_bytes // 6
     return {
-        "excerpts": excerpts(map(Document, under_review)),
+        "said": said[-room:],
+        "said_is_cut": len(said) > room,
+        # A phase's brief has them already.
+        "goal_criteria": [] if assignment.phase else [one for one in goal.criteria if _is_news_to_a_member(one, goal)],
+        "excerpts": excerpts(map(Document, under_review), window),
         "baselines": Reach(goal).baselines() if assignment.phase == Assignment.Phase.DEVELOPMENT else [],
         "assignment": assignment,
         "goal": goal,
@@ -211,6 +214,12 @@ def assignment_picture(assignment: Assignment) -> dict[str, Any]:
         "own_files": paths(assignment)[:MAX_LISTED] if assignment.notes else [],
         "uploads": _uploads(goal),
     }
+
+
+def _is_news_to_a_member(criterion: Criterion, goal: Goal) -> bool:
+    """Checks that were drawn from a request only repeat it."""
+    is_drawn = criterion.author == Criterion.Author.REQUEST and criterion.rule
+    return not (is_drawn or criterion.is_sign_off or criterion.text == goal.request)
 
 
 @prepared
@@ -224,43 +233,22 @@ def _uploads(goal: Goal) -> list[str]:
     return [*paths[:MAX_LISTED], *more]
 
 
-def excerpts(documents: Iterable[Document]) -> list[Excerpt]:
+def _patch_first(documents: list[Document]) -> list[Document]:
+    """It shows a change to a large file, where the file's beginning would not."""
+    patches = [document for document in documents if document.path == PATCH_PATH]
+    changes_uploads = patches and Artifact.objects.filter(tree=patches[0].artifact.tree_id).uploads().exists()
+    return (
+        [*patches, *(one for one in documents if one not in patches and one.artifact.version == 1)]
+        if changes_uploads
+        else documents
+    )
+
+
+def excerpts(documents: Iterable[Document], window: Window = USUAL_WINDOW) -> list[Excerpt]:
     shown = [document for document in list(documents)[:MAX_EXCERPTS] if document.text]
-    share = EXCERPT_CHARS // max(1, len(shown))
+    share = window.excerpt_chars // max(1, len(shown))
     return [Excerpt(one.artifact, (one.text or "")[:share], len(one.text or "")) for one in shown]
 
 
 def seen_whole(shown: Iterable[Excerpt]) -> list[str]:
     return [str(excerpt.artifact.id) for excerpt in shown if not excerpt.is_cut]
-
-
-def _speakers(turn: Turn) -> re.Pattern[str]:
-    """Finds a line within a message that could pass for the start of someone else's."""
-    people = User.objects.filter(workspaces=turn.workspace_id).values_list("username", flat=True)
-    names = ["Server", *people, *Agent.objects.filter(workspace=turn.workspace_id).values_list("name", flat=True)]
-    return re.compile(rf"\n(?=[^\S\n]*(?:{'|'.join(map(re.escape, names))})[:：])", re.IGNORECASE)
-
-
-def _spoken(message: Message, speakers: re.Pattern[str]) -> str:
-    parts = [message.text, *(f"[file: {file.path}]" for file in message.attachments.all()[:MAX_LISTED])]
-    if message.quote:
-        parts.insert(0, f"[quoting {message.quote.author_name}: {message.quote.text[:500]}]")
-    if message.kind == Message.Kind.RESULT:
-        parts.append(message.detail)
-    if message.kind == Message.Kind.QUESTION and message.approval.answer:
-        parts.append(f"[{message.approval.answered_by} answered: {message.approval.answer}]")
-    said = speakers.sub("\n> ", " ".join(filter(None, parts)))
-    return f"{message.author_name or 'Server'}: {said}" if said else ""
-
-
-@cache
-def _engine() -> Engine:
-    folder = str(settings.ASSETS_DIR / "templates" / "prompts")
-    return Engine(dirs=[folder], loaders=[("django.template.loaders.cached.Loader", [f"{__name__}.TrimmingLoader"])])
-
-
-class TrimmingLoader(FilesystemLoader):
-    """A line that holds only template tags leaves no blank line behind."""
-
-    def get_contents(self, origin: Origin) -> str:
-        return re.sub(r"^[ \t]*(\{%[^%]*%\})\n", r"\1", super().get_contents(origin), flags=re.MULTILINE)

@@ -11,6 +11,8 @@ from artifacts.documents import Document
 from artifacts.formats import patches
 from artifacts.paths import PATCH_PATH
 from runtimes.backends.base import Prompt, ToolResult
+from runtimes.loop.rendering import render
+from runtimes.tools import offering
 from runtimes.tools.reviews import SubmitReview
 from runtimes.turns import answers, prompts
 from runtimes.turns.answers import Calls, Decision
@@ -19,12 +21,14 @@ from teams.goals.actions import reviews
 from teams.goals.reach import Reach
 from teams.models import Turn
 from teams.reviews.models import Criterion, Evidence, Review
+from yaoyao.agents.windows import Window
 from yaoyao.core.limits import limits
 
 MAX_REFUSED_SUBMISSIONS = 2
 MAX_PASSAGES = 20
 MAX_LISTED = 50
-SOURCE_CHARS = prompts.EXCERPT_CHARS // 2
+PAGE_CHARS = 6000
+SOURCE_CHARS = PAGE_CHARS // 2
 READ_ON = "read_on"
 
 
@@ -47,10 +51,11 @@ class Part:
         return len(self.text) == self.length
 
 
-def opening(turn: Turn) -> Prompt:
+def opening(turn: Turn, window: Window) -> Prompt:
     documents = _documents(turn.review)
     with_text = [document for document in documents if document.text][: prompts.MAX_EXCERPTS]
-    parts = [_part(document, 0, room) for document, room in zip(with_text, _shares(with_text), strict=True)]
+    shares = _shares(with_text, window.excerpt_chars)
+    parts = [_part(document, 0, room) for document, room in zip(with_text, shares, strict=True)]
     pictures = [one.artifact for one in documents if one.is_image and turn.profile.takes_images][: prompts.MAX_EXCERPTS]
     shown = {*(part.path for part in parts), *(picture.path for picture in pictures)}
     context = {
@@ -59,8 +64,12 @@ def opening(turn: Turn) -> Prompt:
         "pictures": [picture.path for picture in pictures],
         "not_shown": _listed([document.path for document in documents if document.path not in shown]),
     }
-    instructions, task = prompts.render("reviewer", context), prompts.render("review", context)
-    return Prompt(instructions=instructions, task=task, images=[picture.sha256 for picture in pictures])
+    return Prompt(
+        instructions=render("reviewer", context),
+        tools=[tool.tool_name for tool in offering.offered(offering.Needs(turn, window))],
+        task=prompts.dated(turn, render("review", context)),
+        images=[picture.sha256 for picture in pictures],
+    )
 
 
 def fault(transcript: Transcript) -> str:
@@ -114,7 +123,7 @@ def _question(
 
     page = {"parts": parts, "earlier_notes": notes, "page": number, "pages": total, "sources": _sources(review)}
     context = {**_context(review), **page, "criterion": criterion}
-    prompt = Prompt(instructions=prompts.render("reviewer", context), task=prompts.render("review", context))
+    prompt = Prompt(instructions=render("reviewer", context), task=render("review", context))
     return Decision(f"criterion-{index}-{number}", prompt, shape, act)
 
 
@@ -161,7 +170,7 @@ def _sources(review: Review) -> list[Part]:
     return [_part(one, 0, room) for one, room in zip(with_text, _shares(with_text, SOURCE_CHARS), strict=True)]
 
 
-def _shares(documents: list[Document], room: int = prompts.EXCERPT_CHARS) -> list[int]:
+def _shares(documents: list[Document], room: int) -> list[int]:
     """The room for each. What a short file leaves over goes to the longer ones."""
     lengths, shares = [len(document.text or "") for document in documents], {}
     for done, place in enumerate(sorted(range(len(lengths)), key=lengths.__getitem__)):
@@ -173,7 +182,7 @@ def _shares(documents: list[Document], room: int = prompts.EXCERPT_CHARS) -> lis
 def _pages(review: Review) -> Iterator[list[Part]]:
     """All the text of the files, a prompt's worth at a time."""
     page: list[Part] = []
-    room, documents = prompts.EXCERPT_CHARS, _documents(review)
+    room, documents = PAGE_CHARS, _documents(review)
     has_text = any(document.text for document in documents)
     for document in documents:
         start = 0
@@ -182,7 +191,7 @@ def _pages(review: Review) -> Iterator[list[Part]]:
             start, room = part.end, room - len(part.text)
             if not room:
                 yield page
-                page, room = [], prompts.EXCERPT_CHARS
+                page, room = [], PAGE_CHARS
     if page or not has_text:
         yield page
 

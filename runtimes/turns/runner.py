@@ -3,6 +3,7 @@
 import logging
 import time
 from contextlib import closing, nullcontext, suppress
+from dataclasses import replace
 
 from django.db import connections
 from django.utils import translation
@@ -23,10 +24,11 @@ from runtimes.backends.base import (
     Words,
 )
 from runtimes.tools import dispatch
-from runtimes.tools.base import AwaitingPerson, refused
+from runtimes.tools.base import AwaitingPerson, Means, refused
 from runtimes.tools.servers import Toolbox
-from runtimes.turns import decisions, prompts, reviewing, scheduler, shift, succession
+from runtimes.turns import decisions, reviewing, scheduler, shift
 from runtimes.turns.answers import Decision
+from runtimes.turns.conversation import Conversation
 from runtimes.turns.endings import Asked, Ending, Failed, Finished, Paused, RanOut, end, finished
 from runtimes.turns.hosting import TurnHost
 from runtimes.turns.transcript import Transcript
@@ -36,11 +38,13 @@ from teams.actions import turns
 from teams.goals.actions import spending
 from teams.goals.judge import Halt
 from teams.models import Turn
+from teams.models.usage import Usage
 from yaoyao.agents.authority import ProfileNotGranted, expect_tools
 from yaoyao.core import logs, pulse
 from yaoyao.core.errors import Refusal
 from yaoyao.core.limits import limits
 from yaoyao.core.outages import is_outage, ridden_out
+from yaoyao.core.text import clipped
 from yaoyao.events.receipts import Result
 
 logger = logging.getLogger(__name__)
@@ -73,6 +77,7 @@ def run_next() -> bool:
 
 class Runner:
     backend: Backend
+    conversation: Conversation
 
     def __init__(self, turn: Turn) -> None:
         self.turn = turn
@@ -110,10 +115,11 @@ class Runner:
                 connections.close_all()
                 ending = Paused(OUTAGE_PAUSE_SECONDS)
         if ending:
+            aborted = self.backend.take_aborted() if hasattr(self, "backend") else Usage()
             if hasattr(self, "backend") and self._is_given_up(ending):
                 self.backend.abandon(self.transcript.steps)
             with nullcontext() if shift.closing.is_set() else turns.worker_at_hand():
-                end(self.turn, ending, self.seconds_run)
+                end(self.turn, ending, self.seconds_run, aborted)
         how, why = type(ending or Paused()).__name__.lower(), getattr(ending, "reason", "")
         logger.info("The turn is %s, after %.1f s in all%s", how, self.seconds_run, why and f": {why}")
 
@@ -124,7 +130,8 @@ class Runner:
 
     def use(self, call: ToolCall) -> Result:
         request_id = self.transcript.request_id(call)
-        return dispatch.call_tool(self.turn, call.name, call.arguments, request_id, self._search, self.toolbox)
+        means = Means(self.conversation.window, self._search)
+        return dispatch.call_tool(self.turn, call.name, call.arguments, request_id, means, self.toolbox)
 
     def keep_to_budget(self) -> None:
         if obstacle := spending.obstacle(self.turn, self.backend.has_price):
@@ -147,17 +154,20 @@ class Runner:
         if not (turn.is_review or profile.is_granted_to(turn.workspace_id)):
             raise Misconfigured(str(ProfileNotGranted.of(profile)))
         self.backend = backend_for(profile, TurnHost(self))
-        if not transcript.steps and profile.kind == profile.Kind.MODEL:
-            self.turn = succession.take_over(turn, transcript)
+        self.conversation = Conversation(self)
         if not transcript.steps:
-            prompt, seen = (reviewing.opening(turn), {}) if turn.is_review else prompts.opening(turn)
-            self.save(prompt, **seen)
+            self.conversation.open()
 
         while True:
             self._run_calls()
             if self.turn.concluded:
                 return finished(self.turn, transcript.last_words)
-            fault = transcript.fault() or (reviewing.fault(transcript) if turn.is_review else "")
+            if (words := transcript.closing_words()) is not None:
+                self.save(Words(text=words, ends_turn=True))
+            if transcript.replies and transcript.replies[-1].refusal:
+                return Failed(transcript.replies[-1].refusal, may_retry=False)
+            fault = transcript.fault(self.backend.window.model_calls)
+            fault = fault or (reviewing.fault(transcript) if turn.is_review else "")
             if not (fault or transcript.is_answered):
                 self._ask_model()
             elif (decision := self._decision_due()) and decision.name not in transcript.decisions:
@@ -186,13 +196,11 @@ class Runner:
             if not self.turn.is_review:
                 self.voice.hear(text)
 
-        offered = dispatch.offered_throughout if self.turn.profile.is_program else dispatch.offered
-        tools = dispatch.definitions(self.turn, offered(self.turn), self.toolbox)
-        self.save(self.backend.reply(list(self.transcript.steps), tools, watch), retries=0)
+        self.save(self.conversation.reply(watch), retries=0)
 
     def _ask_for(self, decision: Decision) -> None:
         self._before_model_call()
-        reply = self.backend.answer(decision.prompt, decision.schema, lambda text: self._pulse())
+        reply = self.conversation.answer(decision.prompt, decision.schema)
         reply.decision, reply.calls, reply.native = decision.name, decision.calls(reply.text), None
         seen_files = [*self.turn.seen_files, *decision.seen_files]
         self.save(reply, retries=0, seen_files=seen_files)
@@ -216,7 +224,7 @@ class Runner:
         except BackendError as error:
             raise SearchFailed(error.reason) from None
         TurnHost(self).charge(reply.usage)
-        return {"summary": reply.text[: limits.max_read_chars], "results": pages}
+        return {"summary": clipped(reply.text, self.conversation.window.read_bytes), "results": pages}
 
     def _last_word(self) -> Ending:
         replies = self.transcript.replies
@@ -225,7 +233,10 @@ class Runner:
                 return Failed(_("The model reached its output limit before it wrote an answer."))
             if len(replies) == 1 and not (self.transcript.has_acted or self.transcript.last_words):
                 return Failed(_("The model sent an empty reply."))
-        return finished(self.turn, self.transcript.last_words)
+        ending = finished(self.turn, self.transcript.last_words)
+        if replies[-1].cut_off and not (replies[-1].calls or replies[-1].decision):
+            return replace(ending, caveat=_("This reply was cut off at the model's output limit."))
+        return ending
 
     def _pulse(self) -> None:
         """Keep the lease, and notice a stop, a shutdown or the end of the turn's time."""

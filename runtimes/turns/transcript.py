@@ -3,19 +3,20 @@
 import json
 from dataclasses import dataclass
 from itertools import takewhile
+from typing import cast
 from uuid import UUID, uuid5
 
 from django.db import transaction
 from django.utils.translation import gettext as _
 from pydantic import TypeAdapter
 
-from runtimes.backends.base import Deed, Reply, Step, ToolCall, ToolResult, Words
-from runtimes.tools.dispatch import MALFORMED_CODES, changes_data
+from runtimes.backends.base import FILES, Compaction, Deed, Prompt, Reply, Step, ToolCall, ToolResult, Words
+from runtimes.tools.dispatch import MALFORMED_CODES, changes_data, closing_words_in
 from runtimes.turns.models import SavedStep
 from teams.actions import replies, turns
 from teams.goals.actions import progress, spending
 from teams.models import Turn
-from yaoyao.core.limits import limits
+from yaoyao.core.limits import LimitExceeded, limits, setting
 from yaoyao.core.prepared import insert
 from yaoyao.core.shapes import without_nuls
 from yaoyao.events.receipts import Result
@@ -45,8 +46,8 @@ class Transcript:
             insert(SavedStep(turn=turn, index=len(self.steps), data=without_nuls(step.model_dump(mode="json"))))
             if changed := {name: value for name, value in turn_fields.items() if getattr(turn, name) != value}:
                 turn.change(**changed)
-            if isinstance(step, Reply) and step.model_calls:
-                spending.charge(turn, step.usage)
+            if isinstance(paid := step.reply if isinstance(step, Compaction) else step, Reply) and paid.model_calls:
+                spending.charge(turn, paid.usage)
             if isinstance(step, Reply | Words) and turn.leads_goal:
                 progress.lead_answered(turn)
             # The reviewer speaks only through its findings.
@@ -57,18 +58,27 @@ class Transcript:
         self.steps.append(step)
         return turn
 
+    def discard(self, turn: Turn) -> None:
+        with transaction.atomic():
+            turns.hold_again(turn).steps.all().delete()
+        self.steps = []
+
+    @property
+    def current(self) -> list[Step]:
+        return since_last_prompt(self.steps)
+
     @property
     def replies(self) -> list[Reply]:
-        return [step for step in self.steps if isinstance(step, Reply)]
+        return [step for step in self.current if isinstance(step, Reply)]
 
     @property
     def last_words(self) -> str:
-        said = (one for one in self.steps if isinstance(one, Words) or (isinstance(one, Reply) and not one.decision))
+        said = (one for one in self.current if isinstance(one, Words) or (isinstance(one, Reply) and not one.decision))
         return ["", *(one.text for one in said if one.text)][-1]
 
     @property
     def has_acted(self) -> bool:
-        return any(isinstance(step, Deed) or (isinstance(step, Reply) and step.calls) for step in self.steps)
+        return any(isinstance(step, Deed) or (isinstance(step, Reply) and step.calls) for step in self.current)
 
     @property
     def decisions(self) -> set[str]:
@@ -77,12 +87,26 @@ class Transcript:
     @property
     def is_answered(self) -> bool:
         """Whether the model has said its last word."""
-        said = self.replies
-        return bool(said) and (not said[-1].calls or bool(said[-1].decision))
+        said, last = self.replies, self.steps[-1]
+        has_ended = isinstance(last, Words) and last.ends_turn
+        return has_ended or (bool(said) and (not said[-1].calls or bool(said[-1].decision)))
+
+    def closing_words(self) -> str | None:
+        """What the latest calls gave as `endTurn`. None if none did, or if the model has yet to see one that failed."""
+        results = self._latest_results
+        said = (closing_words_in(step.call.name, step.call.arguments) for step in results)
+        went_well = all(_went_well(step.result) for step in results)
+        return next((words for words in said if words is not None), None) if went_well else None
+
+    @property
+    def _latest_results(self) -> list[ToolResult]:
+        """Newest first."""
+        latest = takewhile(lambda step: isinstance(step, ToolResult), reversed(self.steps))
+        return cast(list[ToolResult], list(latest))
 
     def next_call(self) -> ToolCall | None:
         """The first call with no result."""
-        done = sum(1 for _step in takewhile(lambda step: isinstance(step, ToolResult), reversed(self.steps)))
+        done = len(self._latest_results)
         reply = self.steps[-done - 1]
         return reply.calls[done] if isinstance(reply, Reply) and done < len(reply.calls) else None
 
@@ -102,9 +126,9 @@ class Transcript:
             step.result = {**result, "warning": "You keep making this call, with the same result. Do something else."}
         return step
 
-    def fault(self) -> str:
+    def fault(self, max_calls: int) -> str:
         """Why the model should be asked no further, or ""."""
-        free = list(takewhile(lambda step: not (isinstance(step, Reply) and step.decision), self.steps))
+        free = list(takewhile(lambda step: not (isinstance(step, Reply) and step.decision), self.current))
         rounds: list[list[ToolResult]] = []
         for step in free:
             if isinstance(step, Reply):
@@ -121,9 +145,7 @@ class Transcript:
             return f"{limits.exceeded('max_malformed_replies', what).message} {rounds[-1][-1].result['message']}"
         if stuck := next(filter(None, map(self.stuck_on, rounds[-1])), ""):
             return stuck
-        if len(rounds) >= limits.max_model_calls_per_turn:
-            return str(limits.exceeded("max_model_calls_per_turn", _("Too many model calls in one turn")).message)
-        return ""
+        return str(too_many_calls(max_calls).message) if len(rounds) >= max_calls else ""
 
     def stuck_on(self, result: ToolResult, made: int = 0) -> str:
         """`made` counts a call that is not among the steps yet."""
@@ -133,9 +155,38 @@ class Transcript:
         return ""
 
     def _repeats(self, result: ToolResult) -> int:
-        def essence(step: ToolResult | Deed) -> tuple[str, str, Result]:
-            plain = {key: value for key, value in step.result.items() if key != "warning"}
-            return step.call.name, step.call.arguments, plain
+        """Since anything last changed. Running the same test after each edit is no repetition."""
+        wanted, seen, repeats = _essence(result), set(), 0
+        for step in self.current:
+            if isinstance(step, Compaction):
+                repeats = 0
+            elif isinstance(step, ToolResult | Deed) and _essence(step) == wanted:
+                repeats += 1
+            elif isinstance(step, ToolResult | Deed) and (change := _change_by(step)) and change not in seen:
+                seen.add(change)
+                repeats = 0
+        return repeats
 
-        wanted = essence(result)
-        return sum(isinstance(step, ToolResult | Deed) and essence(step) == wanted for step in self.steps)
+
+def since_last_prompt(steps: list[Step]) -> list[Step]:
+    """The steps before that are an earlier turn's."""
+    return steps[max((index for index, step in enumerate(steps) if isinstance(step, Prompt)), default=0) :]
+
+
+def too_many_calls(limit: int) -> LimitExceeded:
+    what = _("Too many model calls in one turn")
+    return LimitExceeded(what=what, limit=limit, setting=setting("max_model_calls_per_turn"))
+
+
+def _essence(step: ToolResult | Deed) -> tuple[str, str, Result]:
+    return step.call.name, step.call.arguments, {key: value for key, value in step.result.items() if key != "warning"}
+
+
+def _change_by(step: ToolResult | Deed) -> str:
+    """What tells one change to the files from another, or "" for a step that made none."""
+    has_written = step.result.keys() & {"version", "changed", "deleted"} and changes_data(step.call.name)
+    return step.call.name + step.call.arguments if has_written or step.call.name == FILES else ""
+
+
+def _went_well(result: Result) -> bool:
+    return bool(result["ok"]) and not any(result.get(name) for name in ("exitCode", "cutOff", "notSaved"))

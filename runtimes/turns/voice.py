@@ -32,6 +32,11 @@ class Voice:
             self.earlier = self.sent = self.saved = self.reply.text
 
         whole = replies.joined(self.earlier, text)
+        if not (whole.startswith(self.sent) or self.sent.startswith(whole)):
+            # What was sent has turned out to be the model's reasoning.
+            with transaction.atomic():
+                replies.drop_unsettled_words(turns.hold(self.actor))
+            self.sent = self.saved = self.earlier
         if len(whole) > len(self.sent) and whole.startswith(self.sent):
             delta = {"id": self.reply.id, "offset": len(self.sent.encode()), "text": whole[len(self.sent) :]}
             log.stream(self.actor.workspace_id, "message.delta", delta, self.reply.topic.audience)

@@ -29,6 +29,8 @@ class _Hit(BaseModel):
 
 class _Found(BaseModel):
     results: list[_Hit]
+    unresponsive_engines: list[list[Any]] = []
+    """SearXNG's, each with its name and what went wrong."""
 
 
 def search(profile: Profile, query: str) -> list[dict[str, str]]:
@@ -46,12 +48,20 @@ def search(profile: Profile, query: str) -> list[dict[str, str]]:
         raise SearchFailed(_("SearXNG refused. Add json to search.formats in its settings.yml."), field="search_url")
     if response.status_code in {401, 403}:
         raise SearchFailed(_("The search service refused the key."), field="search_key")
+    if response.status_code in {432, 433}:
+        raise SearchFailed(_("Tavily's plan, or its limit for this key, is used up."), field="search_key")
+    if response.status_code == 429:
+        raise SearchFailed(_("The search service is limiting requests. Try again later."), field="search_url")
     try:
-        hits = _Found.model_validate_json(response.content).results
+        found = _Found.model_validate_json(response.content)
     except ValidationError:
         message = _("The search service gave no list of results (HTTP {status}).")
         raise SearchFailed(message.format(status=response.status_code), field="search_url") from None
-    return [result(hit.url, hit.title, hit.content) for hit in hits if hit.url][:MAX_RESULTS]
+    if found.unresponsive_engines and not found.results:
+        failures = one_line(", ".join(": ".join(map(str, engine[:2])) for engine in found.unresponsive_engines), 300)
+        message = _("SearXNG found nothing, because its engines did not answer ({failures}).")
+        raise SearchFailed(message.format(failures=storable(failures)), field="search_url")
+    return [result(hit.url, hit.title, hit.content) for hit in found.results if hit.url][:MAX_RESULTS]
 
 
 def result(url: str, title: str | None, snippet: str | None) -> dict[str, str]:

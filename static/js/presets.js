@@ -4,16 +4,22 @@ const form = document.getElementById("profile-form");
 const { provider, model, base_url: baseUrl, max_running_turns: turns, takes_images: images } = form.elements;
 
 function hint() {
-  baseUrl.placeholder = presets[provider.value]?.base_url || "https://example.com/v1";
+  const preset = presets[provider.value];
+  baseUrl.placeholder = preset?.base_url || preset?.url_example || "";
 }
 
+function guessImages() {
+  images.checked = new RegExp(form.dataset.takesImages, "i").test(model.value);
+}
+
+model.addEventListener("input", guessImages);
 form.addEventListener("change", ({ target }) => {
   if (target.name !== "provider") return;
   const preset = presets[target.value];
   model.value = preset.model;
   baseUrl.value = preset.is_local ? preset.base_url : "";
   turns.value = preset.is_local ? 1 : "";
-  images.checked = preset.takes_images;
+  guessImages();
   hint();
 });
 hint();

@@ -8,12 +8,12 @@ from django.db.models import Max, QuerySet
 
 from artifacts import storage
 from artifacts.models import Artifact, DraftFile
-from teams.models import Fetch
+from teams.models import Fetch, ToolOutput
 from yaoyao.core.batches import in_batches
 from yaoyao.core.db import identity
 from yaoyao.core.outages import ridden_out
 
-_NAMING_BLOBS = (Artifact, DraftFile, Fetch)
+_NAMING_BLOBS = (Artifact, DraftFile, Fetch, ToolOutput)
 HASHES_AT_ONCE = 500
 
 

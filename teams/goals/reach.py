@@ -13,15 +13,18 @@ from artifacts import citations, sandbox
 from artifacts.checks import Outcome, schemas
 from artifacts.checks.feasibility import why_impossible
 from artifacts.models import Artifact
+from artifacts.sandbox import packages
 from artifacts.testruns import deciding
 from artifacts.testruns.reports import TestRun, run_tests
 from teams.goals.models import Assignment, Goal
-from teams.models import Approval, Fetch, Team
+from teams.models import Approval, Fetch, Team, Topic
 from teams.reviews.inspections import digest_of
 from teams.reviews.models import Criterion
 from yaoyao.agents.models import Profile
 from yaoyao.agents.tools import Permission
+from yaoyao.core.db import reread
 from yaoyao.core.errors import Invalid
+from yaoyao.core.limits import LimitExceeded
 from yaoyao.core.text import one_line
 
 _NO_TOOL = re.compile(r"^\S*python[\d.]*: No module named (pytest|coverage|tox|nox|mypy|ruff|flake8|pylint)$", re.M)
@@ -71,12 +74,17 @@ class Reach:
         return found
 
     def _run_on(self, command: str, files: Sequence[Artifact]) -> TestRun:
-        environment = sandbox_profile(self.goal.topic.team).sandbox_environment
+        folders = sandbox_profile(self.goal.topic.team).sandbox_environment
+        requirements = reread(Topic, self.goal.topic_id).packages
         # Continue starts a new generation, so it runs the command again: an admin may have mended the environment.
-        identity = [command, environment, self.goal.generation, digest_of(files)]
+        identity = [command, folders, requirements, self.goal.generation, digest_of(files)]
         key = hashlib.sha256(json.dumps(identity).encode()).hexdigest()
         result = self.goal.command_results.filter(key=key).first()
         if result is None:
+            try:
+                environment = packages.environment(folders, requirements)
+            except (packages.InstallFailed, LimitExceeded) as refusal:
+                raise sandbox.NoSandbox(str(refusal)) from None
             run = run_tests(command, files, environment)
             _expect_its_program(command, run)
             result = self.goal.command_results.get_or_create(key=key, defaults={"run": run.as_json()})[0]
@@ -102,6 +110,18 @@ def expect_runnable(goal: Goal, criteria: Sequence[Criterion], *, known: Sequenc
             raise CheckUnavailable(message, field="criteria")
         if check.command:
             _expect_may_run(goal, check.command, criterion.author)
+
+
+def adopt_packages(topic: Topic, reported: Sequence[str]) -> None:
+    """A runtime's word is not enough: a person must have allowed each here, unless no one has to be asked."""
+    approvals = Approval.objects.filter(turn__topic=topic, tool="install_packages", decision=Approval.Decision.ALLOW)
+    allowed = [one.arguments.get("packages") for one in approvals]
+    with suppress(sandbox.NoSandbox, packages.InstallFailed):
+        permission = sandbox_profile(topic.team).permission("install_packages")
+        if permission == Permission.ASK:
+            reported = [one for one in reported if any(isinstance(names, list) and one in names for names in allowed)]
+        if permission != Permission.DENY:
+            topic.change(packages=packages.merged(topic.packages, reported))
 
 
 def runs_commands_unasked(team: Team) -> bool:
@@ -140,7 +160,7 @@ def _expect_its_program(command: str, run: TestRun) -> None:
     missing = (_NOT_FOUND if run.exit_code == 127 else _NO_TOOL).search(run.output) if run.exit_code else None
     if missing and missing[1] in command.split():
         message = _(
-            "The sandbox has no program “{name}”. "
-            "An admin can mount an environment that has it, under Models or by YAOYAO_SANDBOX_ENVIRONMENT."
+            "The sandbox has no program “{name}”. An agent can ask for a Python package with install_packages, or "
+            "an admin can mount an environment that has it, under Models or by YAOYAO_SANDBOX_ENVIRONMENT."
         )
         raise sandbox.NoSandbox(message.format(name=missing[1]))

@@ -1,5 +1,16 @@
-from teams.models.chats import Message, ReadMark, Team, Topic
-from teams.models.turns import Approval, Fetch, Turn
+from teams.models.chats import ChatSummary, Message, ReadMark, Team, Topic
+from teams.models.turns import Approval, Fetch, ToolOutput, Turn
 from teams.models.usage import MonthlyUsage
 
-__all__ = ["Approval", "Fetch", "Message", "MonthlyUsage", "ReadMark", "Team", "Topic", "Turn"]
+__all__ = [
+    "Approval",
+    "ChatSummary",
+    "Fetch",
+    "Message",
+    "MonthlyUsage",
+    "ReadMark",
+    "Team",
+    "ToolOutput",
+    "Topic",
+    "Turn",
+]

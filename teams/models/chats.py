@@ -137,6 +137,8 @@ class Topic(Record):
     archived = models.BooleanField(_("archived"), default=False)
     had_private_material = models.BooleanField(default=False, editable=False)
     """An upload, or the chat that it was started from, has been deleted. Its agents may have kept some of that."""
+    packages = models.JSONField(default=list, blank=True, editable=False)
+    """The Python requirements that are installed for its commands and checks."""
     is_being_deleted = models.BooleanField(default=False, editable=False)
     """No one can open it any more, and its rows are going in batches."""
     language = models.CharField(_("language"), max_length=10, default="en")
@@ -220,6 +222,17 @@ class Message(Record):
 
     def __str__(self) -> str:
         return f"{self.author_name or self.author_kind} #{self.number}"
+
+
+class ChatSummary(models.Model):
+    """What a model made of a topic's messages up to one, for prompts that have no room for them all."""
+
+    topic = models.ForeignKey(Topic, models.CASCADE, related_name="summaries", db_index=False)
+    through = models.PositiveIntegerField()
+    text = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["topic", "through"], name="one_summary_per_message")]
 
 
 class ReadMark(models.Model):

@@ -220,3 +220,10 @@ class Fetch(Record):
 
     def __str__(self) -> str:
         return str(self.urls[0])
+
+
+class ToolOutput(Record):
+    """All that a command printed, or that a tool server answered. A model is shown a part, and can read the rest."""
+
+    turn = models.ForeignKey(Turn, models.CASCADE, related_name="outputs")
+    sha256 = models.CharField(max_length=64)

@@ -10,17 +10,29 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from yaoyao.accounts.models import Workspace
+from yaoyao.agents.providers import CACHE_READ_SHARE
 from yaoyao.core.db import Record
 from yaoyao.core.prepared import first, prepared
 
 
 @dataclass(frozen=True)
 class Usage:
+    """The first five are totals. The cached and the aborted tokens are parts of them, and do not overlap."""
+
     model_calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
     known_cost_usd: Decimal = Decimal(0)
     unpriced_calls: int = 0
+    cached_tokens: int = 0
+    """Input that the provider read from its prompt cache."""
+    cached_cost_usd: Decimal = Decimal(0)
+    aborted_tokens: int = 0
+    """An estimate, for calls that were stopped, timed out or broke off."""
+    aborted_cost_usd: Decimal = Decimal(0)
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(**{name: amount + getattr(other, name) for name, amount in vars(self).items()})
 
     def __sub__(self, other: "Usage") -> "Usage":
         return Usage(**{name: amount - getattr(other, name) for name, amount in vars(self).items()})
@@ -28,6 +40,19 @@ class Usage:
     @property
     def total_tokens(self) -> int:
         return self.input_tokens + self.output_tokens
+
+    @property
+    def uncached_tokens(self) -> int:
+        return self.total_tokens - self.cached_tokens - self.aborted_tokens
+
+    @property
+    def uncached_cost_usd(self) -> Decimal:
+        return self.known_cost_usd - self.cached_cost_usd - self.aborted_cost_usd
+
+    @property
+    def budget_tokens(self) -> int:
+        """What counts towards a budget in tokens. A cached token counts for as little as it usually costs."""
+        return self.total_tokens - self.cached_tokens + int(self.cached_tokens * CACHE_READ_SHARE)
 
     @property
     def cost_usd(self) -> Decimal | None:
@@ -38,16 +63,22 @@ class Usage:
 COUNTERS = tuple(vars(Usage()))
 
 
+def _dollars(label: Any) -> models.DecimalField:
+    return models.DecimalField(label, max_digits=15, decimal_places=8, default=Decimal(0))
+
+
 class Metered(Record):
     """Something that model calls are charged to."""
 
     model_calls = models.PositiveIntegerField(_("model calls"), default=0)
     input_tokens = models.PositiveBigIntegerField(_("input tokens"), default=0)
     output_tokens = models.PositiveBigIntegerField(_("output tokens"), default=0)
-    known_cost_usd = models.DecimalField(
-        _("known cost in US dollars"), max_digits=15, decimal_places=8, default=Decimal(0)
-    )
+    known_cost_usd = _dollars(_("known cost in US dollars"))
     unpriced_calls = models.PositiveIntegerField(_("calls with no price"), default=0)
+    cached_tokens = models.PositiveBigIntegerField(_("cached tokens"), default=0)
+    cached_cost_usd = _dollars(_("cost of cached tokens in US dollars"))
+    aborted_tokens = models.PositiveBigIntegerField(_("aborted tokens"), default=0)
+    aborted_cost_usd = _dollars(_("cost of aborted tokens in US dollars"))
 
     class Meta:
         abstract = True

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from artifacts.sandbox import Environment
 from artifacts.testruns.deciding import decide
 from artifacts.testruns.reports import run_tests
 from tests.support.documents import document, zipped
@@ -66,7 +67,7 @@ def environment():
 
 @cache
 def _run(command, environment, files):
-    return run_tests(command, [document(*file).artifact for file in files], [environment])
+    return run_tests(command, [document(*file).artifact for file in files], Environment([environment]))
 
 
 def decided(environment, command, upload, changes):

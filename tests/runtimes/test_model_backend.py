@@ -1,12 +1,15 @@
 """What real endpoints send, over real HTTP."""
 
 import json
+import time
+from dataclasses import astuple
 from itertools import chain, repeat
 
 import pytest
+from django.db import connections
 
 from runtimes.backends.loops import LoopWatch
-from runtimes.backends.reasoning import split_reasoning, visible_so_far
+from runtimes.backends.reasoning import split_reasoning, split_spelt_out_calls, visible_so_far
 from tests.support.model import assign, call, checked, finish, http_error, recording, write
 from yaoyao.demo.endpoint import Call, Raw, Say
 
@@ -117,25 +120,6 @@ def test_a_failure_is_never_a_silent_success(office, model, answer, cause):
     assert len(model.requests) == 1
 
 
-@pytest.mark.parametrize(
-    "overflow", [recording("context-overflow", 400), http_error(400, "Too long", code="context_length_exceeded")]
-)
-def test_a_request_past_the_context_is_trimmed_and_sent_once_more(office, model, overflow):
-    office.upload("big.txt", "word " * 2000)
-    office.say("An old message")
-    office.work()
-    model.will("Lead", call("read_file", path="big.txt"), overflow, "It fits", overflow, overflow)
-    for text in ("Read it", "Again"):
-        office.say(text)
-        office.work()
-    full, trimmed = (json.dumps(request.body["messages"]) for request in model.requests[2:4])
-    assert len(trimmed) < len(full) / 2
-    assert "An old message" not in trimmed
-    fits, fails = office.replies()[1:]
-    assert (fits["text"], fails["status"], len(model.requests)) == ("It fits", "failed", 6)
-    assert "too long for the model" in fails["detail"]
-
-
 def test_a_rate_limit_parks_the_turn_for_as_long_as_it_says_and_costs_no_attempt(office, model, clock):
     model.will("Lead", assign("Writer", "Draft", checked("a.md")), "Assigned", finish())
     model.will("Writer", write("a.md", "text"), http_error(429, headers={"Retry-After": "40"}), "Done")
@@ -240,3 +224,99 @@ def test_a_whole_call_is_run_though_its_stream_then_goes_silent(office, model, c
     model.will("Lead", Say(calls=then_silence()))
     status = reply_to_hello(office)["status"]
     assert (status, office.files()) == (("complete", [("a.md", 1)]) if arguments.endswith("}") else ("failed", []))
+
+
+def test_half_a_surrogate_pair_ends_no_turn_and_two_halves_are_joined(office, model):
+    model.will("Lead", Say(["hi \ud83d", " and \ud83d", "\ude00"], [write("a.md", "Text")]), "")
+    reply = reply_to_hello(office)
+    assert (reply["status"], reply["text"], office.files()) == ("complete", "hi \ufffd and 😀", [("a.md", 1)])
+
+
+def test_reasoning_with_only_its_closing_tag_is_folded_away_and_summons_no_one(office, model):
+    def slowly():
+        for chunk in ("Maybe ask @Writer? No.\n", "</think>\n\nFour ", "of us."):
+            yield chunk
+            time.sleep(0.25)
+
+    model.will("Lead", Say(slowly()))
+    reply = reply_to_hello(office)
+    assert (reply["text"], reply["reasoning"], len(office.turns())) == ("Four of us.", "Maybe ask @Writer? No.", 1)
+    assert split_reasoning("It ends with `</think>`.") == ("It ends with `</think>`.", "")
+
+
+CALL = '{"name": "write_file", "arguments": {"path": "a.md", "content": "Text"}}'
+
+
+@pytest.mark.parametrize("text", [CALL, f"```json\n{CALL}\n```", f"[{CALL}]", f"Here goes.\n{CALL}", CALL[:-9]])
+def test_a_call_that_is_spelt_out_is_run_or_refused_but_never_shown(office, model, text):
+    model.will("Lead", text, "")
+    office.say("Hello")
+    office.work()
+    assert not any("{" in one["text"] or "`" in one["text"] for one in office.replies())
+    assert [result["ok"] for result in model.results("Lead")] == [CALL in text]
+    assert not any("{" in visible_so_far(text[:end]) for end in range(len(text) + 1))
+
+
+@pytest.mark.parametrize("text", [f"A call looks like this:\n```json\n{CALL}\n```", CALL.replace("write_file", "Ada")])
+def test_json_that_is_no_call_of_ours_stays_text(text):
+    assert split_spelt_out_calls(text, ["write_file"]) == (text, [])
+
+
+@pytest.mark.parametrize("row", ["| Item |" + " " * 60 + "|  |\n", "<tr><td></td><td></td><td></td><td></td></tr>" * 2])
+def test_a_blank_table_is_no_loop_unless_it_never_ends(row):
+    watch = LoopWatch()
+    stopped_after = next(place for place in range(1000) if watch.goes_on_looping(row))
+    assert 100 < stopped_after < 300
+
+
+@pytest.mark.parametrize("how", ["stopped", "timed out", "looping"])
+def test_a_call_that_gives_no_reply_is_charged_by_estimate(office, model, configure, limit, how):
+    def chunks():
+        yield "word " * 80
+        if how == "stopped":
+            time.sleep(0.2)
+            office.post(f"topics/{office.topic}/stop")
+            connections.close_all()
+        yield from repeat("Again and again. ", 500 * (how == "looping"))
+        model.release.wait(30)
+
+    configure(input_price="1", output_price="10")
+    limit(chunk_seconds=0.5 if how == "timed out" else 30, max_model_retries=0)
+    model.will("Lead", Say(chunks()))
+    reply_to_hello(office)
+    usage = office.get("usage")["usage"]
+    assert usage["input_tokens"] == pytest.approx(len(json.dumps(model.requests[0].body)) / 4, rel=0.3)
+    assert (usage["output_tokens"] >= 100, usage["aborted_tokens"], usage["uncached_tokens"]) == (
+        True,
+        usage["total_tokens"],
+        0,
+    )
+    assert usage["aborted_cost_usd"] == usage["cost_usd"] > 0
+    assert "stopped or broke off" in office.browser().get("/usage").text
+
+
+def test_an_admins_prices_and_a_budget_discount_the_cache(office, model, provider):
+    mock = provider("anthropic", input_price="4", output_price="20")
+    office.upload("a.txt", "word " * 20_000)
+    model.will("Lead", call("read_file", path="a.txt"), *(write(f"{n}.md", "Text") for n in range(5)), finish())
+    office.deliver(budget={"tokens": 80_000})
+    goal = office.outcome()
+    usage, (read, hits, stored, written) = goal["usage"], map(sum, zip(*map(astuple, mock.bills), strict=True))
+    assert (goal["status"], usage["total_tokens"] > 2 * 80_000) == ("completed", True)
+    assert usage["budget_tokens"] == read + written - hits + hits // 10
+    assert usage["cached_cost_usd"] == pytest.approx(hits * 0.4 / 1e6)
+    assert usage["cost_usd"] == pytest.approx(
+        ((read - hits - stored) * 4 + stored * 5 + hits * 0.4 + written * 20) / 1e6
+    )
+
+
+def test_a_reply_outside_any_goal_has_a_goals_limit_of_tokens(office, model, limit):
+    limit(max_goal_tokens=5000)
+    model.always("Lead", lambda request: write("a.md", str(request.step)))
+    assert "YAOYAO_MAX_GOAL_TOKENS" in reply_to_hello(office)["detail"]
+
+
+def test_the_same_call_after_each_change_is_no_repetition(office, model):
+    model.will("Lead", *([write("a.md", f"Try {n}"), call("list_files")] for n in range(7)))
+    assert reply_to_hello(office)["status"] == "complete"
+    assert not any("warning" in result for result in model.results("Lead"))

@@ -126,7 +126,8 @@ def test_a_check_that_cannot_start_waits_and_costs_no_attempt(office, model, con
     model.always("Lead", lambda request: finish() if "Files that count" in request.task else "Waiting")
     office.post(f"{office.goal_path}/resume")
     assert office.outcome()["status"] == "completed"
-    assert "Read-only" in sandbox.run(f"touch {shared_folder}/x", [], [str(shared_folder)], keep_changes=False).output
+    mounted = sandbox.Environment([str(shared_folder)])
+    assert "Read-only" in sandbox.run(f"touch {shared_folder}/x", [], mounted, keep_changes=False).output
 
 
 def test_a_check_changes_no_file_and_runs_again_only_on_other_files(office, model):

@@ -12,6 +12,7 @@ from yaoyao.demo.endpoint import Call, Raw, Say
 
 RECORDINGS = Path(__file__).parent.parent / "recordings"
 REVIEWER = "the reviewer"
+SUMMARISER = "the summariser"
 
 
 class Model:

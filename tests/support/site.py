@@ -45,10 +45,10 @@ class Handler(BaseHTTPRequestHandler):
         for name, value in headers.items():
             self.send_header(name, value)
         self.end_headers()
-        body = body() if callable(body) else body
+        body = body() if callable(body) else body if self.command != "HEAD" else ""
         self.wfile.write(body if isinstance(body, bytes) else body.encode())
 
-    do_POST = do_GET
+    do_POST = do_HEAD = do_GET
 
     def log_message(self, *arguments):
         pass

@@ -83,7 +83,7 @@ def test_messages_sent_during_a_reply_stay_out_of_it_and_share_the_next_turn(off
     office.work()
     first, still_first, second = model.asked("Lead")
     assert "second" not in str(first.body) + str(still_first.body)
-    assert second.task == "ada: second\n\nada: third\n\nada: fourth"
+    assert second.task.endswith(").\n\nada: second\n\nada: third\n\nada: fourth")
     assert [reply["text"] for reply in office.replies()] == ["One", "Two"]
 
 

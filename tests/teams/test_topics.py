@@ -94,7 +94,7 @@ def test_a_failed_reply_is_tried_again_once_and_only_outside_a_goal(office, mode
     path = f"messages/{office.replies()[0]['id']}/retry"
     assert office.post(path)["id"] == office.post(path)["id"]
     office.work()
-    assert (office.replies()[1]["text"], model.requests[-1].task) == ("Here now", "ada: @Writer hello")
+    assert (office.replies()[1]["text"], model.requests[-1].task.splitlines()[-1]) == ("Here now", "ada: @Writer hello")
     assert office.refused("POST", f"messages/{office.replies()[1]['id']}/retry")["code"] == "cannot_retry"
 
     model.will("Lead", http_error(401))

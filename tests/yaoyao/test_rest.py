@@ -3,6 +3,7 @@ import re
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
+from unittest.mock import ANY
 
 import pytest
 from django.contrib import admin
@@ -271,7 +272,7 @@ def test_only_admins_write_profiles_and_no_key_is_stored_or_shown_in_the_clear(o
     boss = Office("boss", is_admin=True)
     made = boss.send("POST", "profiles", body, **{"Idempotency-Key": "k"}).json()
     assert (made["has_api_key"], made["max_running_turns"]) == (True, 1)
-    assert boss.post(f"profiles/{made['id']}/test") == made
+    assert boss.post(f"profiles/{made['id']}/test") == {**made, "last_test": ANY}
     assert model.requests[0].headers["authorization"] == "Bearer sk-very-secret"
     stored = [list(table.objects.values()) for table in (Profile, Event, Receipt)]
     assert "sk-very-secret" not in f"{made} {stored} {boss.browser().get('/models/' + made['id']).text}"

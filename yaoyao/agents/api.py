@@ -50,9 +50,15 @@ class ProfileBody(Body):
     first_token_seconds = serializers.IntegerField(required=False, allow_null=True)
     chunk_seconds = serializers.IntegerField(required=False, allow_null=True)
     turn_seconds = serializers.IntegerField(required=False, allow_null=True)
-    takes_images = serializers.BooleanField(required=False)
+    context_window = serializers.IntegerField(required=False, allow_null=True, help_text="In tokens.")
+    max_output_tokens = serializers.IntegerField(required=False, allow_null=True)
+    reasoning_effort = serializers.ChoiceField(Profile.Effort.choices, required=False, allow_blank=True)
+    takes_images = serializers.BooleanField(required=False, help_text="Default: whether the model is known to.")
     input_price = serializers.DecimalField(10, 4, required=False, allow_null=True, help_text="USD per million tokens.")
     output_price = serializers.DecimalField(10, 4, required=False, allow_null=True)
+    cached_input_price = serializers.DecimalField(
+        10, 4, required=False, allow_null=True, help_text="Default: a tenth of the input price."
+    )
     tools = serializers.DictField(child=serializers.CharField(), required=False, help_text="allow, ask or deny.")
     search = serializers.ChoiceField(Search.choices, required=False, allow_blank=True)
     search_url = serializers.CharField(required=False, allow_blank=True)
@@ -127,7 +133,7 @@ class Profiles(ListModelMixin, RetrieveModelMixin, Endpoint):
     @extend_schema(request=None, responses=ProfileSettingsSerializer)
     @action(["POST"], detail=True)
     def test(self, request: Request, id: UUID) -> Response:
-        """Try a model or a program with a request and a tool call, or a remote agent's card and key."""
+        """Try a model or a program with a real exchange (see `last_test`), or a remote agent's card and key."""
         return self.respond(retest(self.actor, self.get_object()))
 
 

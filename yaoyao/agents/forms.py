@@ -60,6 +60,7 @@ def _with_confinement_spelt_out(settings: dict[str, Any]) -> dict[str, Any]:
 
 _SAVED_UNTESTED = {
     *("name", "tools", "private_hosts", "sandbox_environment", "takes_images", "input_price", "output_price"),
+    *("cached_input_price", "context_window"),
     *("max_running_turns", "first_token_seconds", "chunk_seconds", "turn_seconds"),
 }
 _KEPT_SAFE = _("Stored encrypted, and never shown again.")
@@ -149,13 +150,22 @@ class ProfileForm(LocalProfileForm):
     base_url = forms.CharField(label=_("Base URL"), required=False)
     first_token_seconds = _optional_number(_("Seconds to wait for the first token"), limits.first_token_seconds)
     chunk_seconds = _optional_number(_("Seconds to wait between chunks"), limits.chunk_seconds)
+    cached_input_price = _price(_("US dollars per million cached input tokens"))
+    context_window = forms.IntegerField(
+        label=_("Context window, in tokens"),
+        required=False,
+        min_value=2000,
+        help_text=_("Well-known models need none. Any other is taken to have 32,000, which holds a larger one back."),
+    )
+    max_output_tokens = forms.IntegerField(label=_("Most tokens in one reply"), required=False, min_value=1)
+    reasoning_effort = forms.ChoiceField(label=_("Reasoning effort"), choices=Profile.Effort.choices, required=False)
     takes_images = forms.BooleanField(label=_("The model takes images"), required=False)
     remove_key = _remove_key()
 
     def settings(self) -> dict[str, Any]:
         given = super().settings()
-        # Otherwise a new provider would bring its own default, whatever the page showed.
-        return {**given, "takes_images": self.cleaned_data["takes_images"]} if "provider" in given else given
+        # Otherwise a new model would bring its own default, whatever the page showed.
+        return {**given, "takes_images": self.cleaned_data["takes_images"]} if "model" in given else given
 
     def clean(self) -> None:
         provider = providers.PROVIDERS.get(self.cleaned_data.get("provider", ""))

@@ -73,6 +73,13 @@ class Profile(Record):
         ONLINE = "confined_with_network", _("Confined, with network")
         TRUSTED = "trusted", _("Trusted, not confined")
 
+    class Effort(models.TextChoices):
+        USUAL = "", _("The model's default")
+        NONE = "none", _("No reasoning")
+        LOW = "low", _("Low")
+        MEDIUM = "medium", _("Medium")
+        HIGH = "high", _("High")
+
     KINDS_THAT_CARRY_TOOLS = (Kind.MODEL, Kind.ACP)
 
     name = models.CharField(_("name"), max_length=60, unique=True)
@@ -83,6 +90,8 @@ class Profile(Record):
     sealed_api_key = models.TextField(blank=True, editable=False)
     calls_tools = models.BooleanField(default=True, editable=False)
     """False if its last test showed that it does not."""
+    last_test = models.JSONField(default=list, blank=True, editable=False)
+    """What that test found, as the fields of `exchange.Finding`."""
 
     preset = models.CharField(_("program"), max_length=10, choices=Preset, blank=True)
     command = models.CharField(_("command"), max_length=2000, blank=True)
@@ -105,9 +114,19 @@ class Profile(Record):
         _("seconds that a turn may run"), null=True, blank=True, validators=_ABOVE_ZERO
     )
 
+    context_window = models.PositiveIntegerField(
+        _("context window in tokens"), null=True, blank=True, validators=[MinValueValidator(2000)]
+    )
+    learnt_window = models.PositiveIntegerField(null=True, blank=True, editable=False)
+    """What the endpoint turned out to take, when it refused a request as too long."""
+    max_output_tokens = models.PositiveIntegerField(
+        _("most tokens in one reply"), null=True, blank=True, validators=_ABOVE_ZERO
+    )
+    reasoning_effort = models.CharField(_("reasoning effort"), max_length=10, choices=Effort, blank=True)
     takes_images = models.BooleanField(_("the model takes images"), default=False)
     input_price = _price(_("US dollars per million input tokens"))
     output_price = _price(_("US dollars per million output tokens"))
+    cached_input_price = _price(_("US dollars per million cached input tokens"))
 
     tools = models.JSONField(default=dict, blank=True)
     """Permissions by tool, where they differ from the default."""
@@ -201,6 +220,8 @@ class Profile(Record):
     def permission(self, tool: str) -> Permission:
         if self.is_remote and tool != "ask_user":
             return Permission.DENY
+        if tool == "install_packages" and not self.offers("run_command"):
+            return Permission.DENY
         if tool == "web_search" and not self.search:
             return Permission.DENY
         return Permission(self.tools.get(tool) or default_permission(tool))
@@ -208,11 +229,15 @@ class Profile(Record):
     def offers(self, tool: str) -> bool:
         return self.permission(tool) != Permission.DENY
 
-    def cost_of(self, read: int, written: int) -> Decimal | None:
-        """Of so many tokens, if an admin has entered prices."""
+    def cost_of(self, read: int, written: int, cache_reads: int = 0, cache_writes: int = 0) -> Decimal | None:
+        """Of so many tokens, if an admin has entered prices. The cache's tokens are among those that were read."""
         if self.input_price is None or self.output_price is None:
             return None
-        return Decimal(read * self.input_price + written * self.output_price) / 10**6
+        cached_price = self.cached_input_price
+        if cached_price is None:
+            cached_price = self.input_price * providers.CACHE_READ_SHARE
+        uncached = read - cache_reads - cache_writes + cache_writes * providers.CACHE_WRITE_SHARE
+        return Decimal(uncached * self.input_price + cache_reads * cached_price + written * self.output_price) / 10**6
 
     def is_granted_to(self, workspace_id: UUID) -> bool:
         return bool(_if_granted(self.id, workspace_id))
@@ -220,6 +245,14 @@ class Profile(Record):
     @property
     def url(self) -> str:
         return self.base_url or providers.PROVIDERS[self.provider].base_url
+
+    @property
+    def is_ollama(self) -> bool:
+        return self.provider == "ollama" or ":11434" in self.base_url
+
+    @property
+    def is_local_server(self) -> bool:
+        return self.is_ollama or providers.PROVIDERS[self.provider].is_local
 
 
 def _confinement_of(program: "Profile | ToolServer") -> Profile.Confinement:

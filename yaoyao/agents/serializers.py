@@ -14,8 +14,16 @@ class ProfileSerializer(serializers.ModelSerializer[Profile]):
         fields = ["id", "name", "kind", "provider", "model", "confinement"]
 
 
+class TestFindingSerializer(serializers.Serializer):
+    name = serializers.CharField()
+    works = serializers.BooleanField(allow_null=True, help_text="Null if it was not tried.")
+    text = serializers.CharField()
+
+
 class ProfileSettingsSerializer(ProfileSerializer):
     """What admins see. The key is never shown again."""
+
+    last_test = TestFindingSerializer(many=True, read_only=True)
 
     class Meta:
         model = Profile
@@ -24,6 +32,7 @@ class ProfileSettingsSerializer(ProfileSerializer):
             "base_url",
             "has_api_key",
             "calls_tools",
+            "last_test",
             "preset",
             "command",
             "environment_names",
@@ -34,9 +43,13 @@ class ProfileSettingsSerializer(ProfileSerializer):
             "first_token_seconds",
             "chunk_seconds",
             "turn_seconds",
+            "context_window",
+            "max_output_tokens",
+            "reasoning_effort",
             "takes_images",
             "input_price",
             "output_price",
+            "cached_input_price",
             "tools",
             "search",
             "search_url",

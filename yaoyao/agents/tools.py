@@ -24,6 +24,7 @@ GOVERNED = {
     "fetch_url": _("Read web pages"),
     "web_search": _("Search the web"),
     "run_command": _("Run commands in the sandbox"),
+    "install_packages": _("Install Python packages for the sandbox"),
     "write_file": _("Write a file"),
     "edit_file": _("Edit a file"),
     "delete_file": _("Delete a file"),
@@ -39,4 +40,5 @@ WRITING = ("write_file", "edit_file", "delete_file")
 
 def default_permission(tool: str) -> Permission:
     # The server contacts nothing that an admin did not allow. Search needs a service chosen anyway.
-    return {"fetch_url": Permission.DENY, OWN_TOOL: Permission.ASK}.get(tool, Permission.ALLOW)
+    stricter = {"fetch_url": Permission.DENY, "install_packages": Permission.ASK, OWN_TOOL: Permission.ASK}
+    return stricter.get(tool, Permission.ALLOW)

@@ -49,6 +49,8 @@ def validate(profile: Profile, old: Profile, given: Mapping[str, Any]) -> None:
     _check_tools(profile)
     if (profile.input_price is None) != (profile.output_price is None):
         raise Invalid(_("Give both prices, or neither."), field="output_price")
+    if profile.cached_input_price is not None and profile.input_price is None:
+        raise Invalid(_("Give the prices of input and output too."), field="cached_input_price")
     for folder in set(profile.sandbox_environment) - set(old.sandbox_environment):
         _check_mount(folder)
 
@@ -73,7 +75,7 @@ def validate_tool_server(server: ToolServer, old: ToolServer, given: Mapping[str
 def _check_model(profile: Profile) -> None:
     if not profile.model:
         raise Invalid(_("Name the model."), field="model")
-    _check_url(profile.url, "base_url", "https://example.com/v1")
+    _check_url(profile.url, "base_url", PROVIDERS[profile.provider].url_example)
     if urlsplit(profile.url).path.rstrip("/").endswith("/chat/completions"):
         raise Invalid(_("Leave /chat/completions off the end of the base URL."), field="base_url")
 

@@ -7,6 +7,7 @@ from django.db import transaction
 from django.forms import model_to_dict
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from artifacts import sandbox
@@ -26,7 +27,7 @@ from yaoyao.agents.forms import (
     ToolServerForm,
 )
 from yaoyao.agents.models import NO_PROFILE, Agent, Profile
-from yaoyao.agents.providers import PROVIDERS
+from yaoyao.agents.providers import PROVIDERS, TAKES_IMAGES
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import as_id, find, reread, with_ids
 from yaoyao.web.pages import page, posted, refusals_on
@@ -76,10 +77,10 @@ def edit_profile(
                 messages.info(
                     request, _("Only your own workspace may use it. Grant it to others in Admin, under Profiles.")
                 )
-            return redirect("home" if is_first else "profiles")
+            return redirect("home") if is_first else redirect(reverse("profiles", query={"tested": saved.name}))
     presets = {name: asdict(provider) for name, provider in PROVIDERS.items()}
-    context = {"form": form, "profile": profile, "presets": presets, "sandbox_problem": sandbox.problem()}
-    return render(request, template, context)
+    context = {"form": form, "profile": profile, "presets": presets, "takes_images": TAKES_IMAGES}
+    return render(request, template, {**context, "sandbox_problem": sandbox.problem()})
 
 
 @page
@@ -169,8 +170,11 @@ def _test_and_save(request: HttpRequest, actor: Actor, form: AnyProfileForm, old
     if not settings["name"]:
         settings["name"] = reread(Profile, old.id).name if old else free_name(draft, introduction.name)
     with transaction.atomic():
-        saved = change_profile(actor, profile_id, calls_tools=calls_tools, **settings)
+        saved = change_profile(actor, profile_id, calls_tools=calls_tools, **{**settings, **introduction.as_settings()})
         if form.cleaned_data.get("also_an_agent") and not old and saved.is_granted_to(actor.workspace_id):
             create_agent(actor, name=saved.name, instructions=introduction.description, profile=saved.id)
     messages.success(request, news.format(name=saved.model or saved.name))
+    for finding in introduction.findings:
+        if finding.works is False:
+            messages.warning(request, finding.text)
     return saved

@@ -20,6 +20,7 @@ from yaoyao.core.errors import Conflict, Invalid
 USERNAME = "you"
 _SAVED_SETTINGS = (
     *("provider", "model", "base_url", "api_key", "takes_images", "input_price", "output_price"),
+    *("cached_input_price", "context_window", "max_output_tokens", "reasoning_effort"),
     *("max_running_turns", "first_token_seconds", "chunk_seconds", "turn_seconds"),
     *("tools", "search", "search_url", "search_key", "private_hosts", "sandbox_environment"),
 )

@@ -28,7 +28,7 @@ class Limits:
     max_spare_turns: int = 2
     max_hops: int = 3
     max_turns_per_message: int = 12
-    max_model_calls_per_turn: int = 50
+    max_model_calls_per_turn: int = 1_000
     max_workspace_calls_per_turn: int = 128
     max_repeated_calls: int = 5
     max_repeated_bytes: int = 2_000
@@ -58,15 +58,15 @@ class Limits:
     heartbeat_seconds: int = 10
 
     first_token_seconds: int = 600
-    chunk_seconds: int = 120
-    turn_seconds: int = 1800
+    chunk_seconds: int = 180
+    turn_seconds: int = 7200
     lease_seconds: int = 30
     promotion_seconds: int = 60
     shutdown_seconds: int = 5
 
     max_message_chars: int = 32_000
-    max_window_chars: int = 12_000
-    max_read_chars: int = 8_000
+    max_window_chars: int = 180_000
+    max_read_chars: int = 180_000
     max_requirements_bytes: int = MB
     max_patterns: int = 100
     max_body_bytes: int = MB
@@ -86,6 +86,7 @@ class Limits:
     max_command_output_bytes: int = 10 * MB
     max_command_disk_bytes: int = 512 * MB
     max_command_files: int = 500
+    max_packages_bytes: int = 4096 * MB
 
     connect_seconds: int = 120
     approval_wait_seconds: int = 50

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from pathlib import Path
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -37,6 +38,22 @@ def unheard() -> Iterator[None]:
         yield
     finally:
         _listeners.reset(token)
+
+
+@contextmanager
+def file_locked(path: Path) -> Iterator[None]:
+    """Beats while it waits for the lock."""
+    from filelock import FileLock, Timeout  # It loads asyncio, which a child process can do without.
+
+    lock = FileLock(path)
+    while not lock.is_locked:
+        beat()
+        with suppress(Timeout):
+            lock.acquire(timeout=SECONDS)
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def wait_for(coroutine: Coroutine[Any, Any, T]) -> T:

@@ -44,6 +44,16 @@ def storable(text: str) -> str:
     return _UNSTORABLE.sub("\ufffd", text)
 
 
+def size_of(text: str) -> int:
+    """In bytes of UTF-8."""
+    return len(text.encode(errors="replace"))
+
+
+def clipped(text: str, size: int) -> str:
+    """As much of its beginning as fits into so many bytes of UTF-8."""
+    return text[:size].encode(errors="replace")[:size].decode(errors="ignore")
+
+
 def one_line(text: str, length: int) -> str:
     line = " ".join(text.split())
     return line if len(line) <= length else line[: length - 1].rstrip() + "…"

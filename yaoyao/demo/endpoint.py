@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import takewhile
 from typing import Any, Self
 
 
@@ -41,8 +42,10 @@ class Request:
 
     @property
     def step(self) -> int:
-        """How many replies this turn has had."""
-        return sum(bool(message.get("tool_calls")) for message in self.body["messages"])
+        """How many replies this turn has had. Those before its task are an earlier turn's."""
+        messages = reversed(self.body["messages"])
+        own = takewhile(lambda one: one["role"] != "user" or "Today is" not in str(one["content"]), messages)
+        return sum(bool(message.get("tool_calls")) for message in own)
 
     @property
     def tools(self) -> list[str]:
@@ -70,7 +73,7 @@ class Say:
 
 @dataclass(frozen=True)
 class Raw:
-    body: bytes
+    body: bytes | Iterable[bytes]
     status: int = 200
     headers: dict[str, str] = field(default_factory=dict)
 
@@ -115,7 +118,7 @@ class _Handler(BaseHTTPRequestHandler):
         with suppress(ConnectionError):
             if isinstance(answer, Raw):
                 self._begin(answer.status, {"Content-Type": "application/json", **answer.headers})
-                self.wfile.write(answer.body)
+                self.wfile.writelines([answer.body] if isinstance(answer.body, bytes) else answer.body)
             else:
                 self._begin(200, {"Content-Type": "text/event-stream"})
                 self._stream(answer, prompt_tokens=len(raw) // 4)

@@ -88,6 +88,7 @@ _BY_VALUE: dict[tuple[str, str, object], Any] = {
     ("workspace.created", "is_invited", True): _("The account {name} was created with an invitation from {actor}."),
     ("workspace.created", "is_admin", True): _("{actor} created the account {name}, as an administrator."),
 }
+_DERIVED = ("confinement", "last_test")
 _NAMED_BY_ID = {"lead": "agents.Agent", "members": "agents.Agent", "profile": "agents.Profile"}
 _NAMED_BY_ID |= {"model_profile": "agents.Profile", "workspaces": "accounts.Workspace"}
 # These are sent to one person alone, but say nothing of a direct chat.
@@ -111,7 +112,7 @@ def sentence_for(event: Event) -> str:
         for field, value in news.items()
         if isinstance(value, bool | str) and (sentence := _BY_VALUE.get((event.type, field, value)))
     }
-    changes = [_change(field, was, data[field]) for field, was in old.items() if field not in {*special, "confinement"}]
+    changes = [_change(field, was, data[field]) for field, was in old.items() if field not in {*special, *_DERIVED}]
     changes += [gettext("{field} was replaced").format(field=_label(field)) for field in data.get("new_secrets", [])]
     sentences = [*special.values()] or [_usual(event)]
     said = " ".join(

@@ -170,7 +170,9 @@ def _models() -> Iterator[Finding]:
     for profile in profiles.values():
 
         def check(profile: Profile = profile) -> Iterator[Finding]:
-            probe(profile)
+            findings = probe(profile).findings
             yield Finding("ok", f"“{profile.name}” answers, and calls tools")
+            for one in findings:
+                yield Finding("warning" if one.works is False else "ok", f"“{profile.name}”: {one.text}")
 
         yield from (finding for _subject, finding in _run("", check))

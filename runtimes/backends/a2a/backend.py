@@ -35,7 +35,9 @@ from runtimes.backends.outside import as_text, interrupted, unanswered
 from runtimes.tools.base import Definition
 from runtimes.tools.files import AskUser
 from teams.actions.turns import TurnOver
+from teams.models.usage import Usage
 from yaoyao.agents.models import Profile
+from yaoyao.agents.windows import Window
 from yaoyao.core import pulse
 from yaoyao.core.background import spawn
 from yaoyao.core.desk import Desk
@@ -47,6 +49,8 @@ NO_TASK = "yaoyao-connection-test"
 
 
 class A2aBackend:
+    window = Window()
+
     def __init__(self, profile: Profile, host: Host) -> None:
         self.profile, self.host = profile, host
 
@@ -92,6 +96,9 @@ class A2aBackend:
 
     def has_price(self) -> bool:
         return True
+
+    def take_aborted(self) -> Usage:
+        return Usage()
 
     def abandon(self, steps: Sequence[Step]) -> None:
         async def cancel() -> None:

@@ -16,7 +16,9 @@ from runtimes.backends.model import ModelBackend
 from runtimes.backends.outside import as_text, interrupted, unanswered
 from runtimes.programs.process import ProgramFailed
 from runtimes.tools.base import Definition
+from teams.models.usage import Usage
 from yaoyao.agents.models import Profile
+from yaoyao.agents.windows import Window
 from yaoyao.core import pulse
 from yaoyao.core.errors import Refusal
 from yaoyao.core.limits import LimitExceeded
@@ -30,6 +32,7 @@ class AcpBackend:
     def __init__(self, profile: Profile, host: Host) -> None:
         self.profile, self.host = profile, host
         self.model = ModelBackend(profile.model_profile) if profile.model_profile else None
+        self.window = self.model.window if self.model else Window()
 
     def reply(self, steps: Sequence[Step], tools: Sequence[Definition], watch: Watch) -> Reply:
         return self._prompt(lambda told: _wording(steps, told), tools, watch)
@@ -45,6 +48,9 @@ class AcpBackend:
 
     def has_price(self) -> bool:
         return self.model.has_price() if self.model else self.profile.cost_of(0, 0) is not None
+
+    def take_aborted(self) -> Usage:
+        return self.model.take_aborted() if self.model else Usage()
 
     def abandon(self, steps: Sequence[Step]) -> None:
         """The program has ended with its prompt."""
@@ -72,10 +78,9 @@ class AcpBackend:
                 raise self._explained(run, error) from None
 
     def _reply(self, run: Run, answer: PromptResponse | None) -> Reply:
-        reply, usage = run.client.speech.as_reply(), answer and answer.usage
-        if usage and not run.relay:
-            reply.model_calls, reply.input_tokens, reply.output_tokens = 1, usage.input_tokens, usage.output_tokens
-            reply.cost_usd = self.profile.cost_of(usage.input_tokens, usage.output_tokens)
+        reply = run.client.speech.as_reply()
+        # A lent model's calls were charged as they were made.
+        reply = reply if run.relay else run.meter.charged(reply, self.profile)
         if run.client.held or not answer:
             return reply.model_copy(update={"calls": [run.client.held]})
         if failure := self._failure(run, answer, reply.text):
@@ -92,7 +97,7 @@ class AcpBackend:
             return BackendError(
                 _("The program of profile “{profile}” gave up ({reason}). {said}").format(**names).strip()
             )
-        if run.is_hermes and not (answer.usage or (run.relay and run.relay.was_called)):
+        if run.is_hermes and not (run.meter.tokens or (run.relay and run.relay.was_called)):
             return BackendError(_("The model of profile “{profile}” failed. ({said})").format(**names))
         return run.without_tools() if self.host.needs_tools and not run.listener.was_listed else None
 

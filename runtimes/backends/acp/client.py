@@ -15,7 +15,8 @@ from runtimes.backends.base import FILES, Deed, Host, Step, ToolCall, ToolResult
 from runtimes.backends.outside import Speech
 from runtimes.programs.workcopy import WorkCopy
 from runtimes.tools.base import AwaitingPerson
-from runtimes.tools.dispatch import TOOLS, changes_data
+from runtimes.tools.dispatch import changes_data
+from runtimes.tools.offering import TOOLS
 from yaoyao.agents.tools import OWN_TOOL
 from yaoyao.core.desk import Desk
 from yaoyao.core.limits import limits

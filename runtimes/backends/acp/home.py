@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from decimal import Decimal
 from pathlib import Path
 
-from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
 from runtimes.programs import workcopy
@@ -20,6 +20,8 @@ class Session(BaseModel):
     """The number of the last message of the chat that it was shown."""
     setting: list[str] = []
     """What it was opened under. Hermes stores its model's URL and name with a session."""
+    cost_usd: Decimal = Decimal(0)
+    """What the program last gave as the cost of the whole session."""
 
 
 class Home:
@@ -31,25 +33,23 @@ class Home:
     def opened(self) -> Iterator[None]:
         self.own.mkdir(mode=0o700, parents=True, exist_ok=True)
         # A worker that has lost its lease may still be clearing up here.
-        lock = FileLock(self.folder / "lock")
-        while not lock.is_locked:
-            pulse.beat()
-            with suppress(Timeout):
-                lock.acquire(timeout=pulse.SECONDS)
-        try:
-            workcopy.remove(self.work)
-            self.work.mkdir()
+        with pulse.file_locked(self.folder / "lock"):
             try:
-                workcopy.disk_use(self.own)
-            except OSError:
-                # A home that cannot be measured would fail every later turn.
-                workcopy.remove(self.own)
-                self.own.mkdir(mode=0o700)
-                self._session.unlink(missing_ok=True)
-            yield
-        finally:
-            workcopy.remove(self.work)
-            lock.release()
+                self._clear()
+                yield
+            finally:
+                workcopy.remove(self.work)
+
+    def _clear(self) -> None:
+        workcopy.remove(self.work)
+        self.work.mkdir()
+        try:
+            workcopy.disk_use(self.own)
+        except OSError:
+            # A home that cannot be measured would fail every later turn.
+            workcopy.remove(self.own)
+            self.own.mkdir(mode=0o700)
+            self._session.unlink(missing_ok=True)
 
     def take_session(self) -> Session:
         """It is kept again only after a prompt that ends well: Hermes would merge a broken one into the next."""

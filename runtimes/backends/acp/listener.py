@@ -17,7 +17,7 @@ from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from runtimes.tools.base import Definition
-from runtimes.tools.dispatch import TOOLS
+from runtimes.tools.offering import TOOLS
 from runtimes.tools.workspace import WorkspaceTool
 from yaoyao.core.background import to_the_end
 from yaoyao.core.limits import limits

@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from runtimes.backends.acp import hermes, listener, relay
 from runtimes.backends.acp.client import Client
 from runtimes.backends.acp.home import Home, Session
+from runtimes.backends.acp.usage import Meter
 from runtimes.backends.base import BackendError, Host, Misconfigured, NoTools, Prompt, Sent, Watch
 from runtimes.backends.model import ModelBackend
 from runtimes.programs import launch
@@ -46,6 +47,7 @@ class Run:
         self.listener = listener.Listener(host.grant, tools, self.client.call, self.relay.routes if self.relay else [])
         self.program: Program | None = None
         self.is_hermes = False
+        self.meter = Meter()
 
     def prompt(self, wording: Wording, watch: Watch) -> schema.PromptResponse | None:
         """None if it was broken off for a held call."""
@@ -96,7 +98,8 @@ class Run:
             self.program = program
             port = stack.enter_context(await program.port())
             await stack.enter_async_context(self.listener.serving(port))
-            agent = await stack.enter_async_context(acp.connect_to_agent(self.client, program))  # type: ignore[arg-type]
+            connection = acp.connect_to_agent(self.client, program, observers=[self.meter.observe])  # type: ignore[arg-type]
+            agent = await stack.enter_async_context(connection)
             try:
                 session = await self._open(agent, last, port.getsockname()[1])
                 text, opening = wording(last.told if session is last else None), self.host.steps[:1]
@@ -146,7 +149,7 @@ class Run:
 
     async def _send(self, agent: ClientSideConnection, session: Session, text: str) -> schema.PromptResponse | None:
         await self.desk.ask(self.host.record, Sent())
-        self.client.is_prompted = True
+        self.client.is_prompted, self.meter.cost_before = True, session.cost_usd
         answer = asyncio.create_task(
             agent.prompt(session_id=session.id, prompt=[schema.TextContentBlock(type="text", text=text)])
         )
@@ -167,6 +170,7 @@ class Run:
             answer.cancel()
         # Hermes loads a session that it has lost, and then refuses the prompt.
         if is_sound and answer.result().stop_reason != "refusal" and not (self.relay and self.relay.failure):
+            session.cost_usd = self.meter.session_cost or session.cost_usd
             self.desk.leave(self.home.keep_session, session)
         return answer.result() if is_sound or not self.client.held else None
 

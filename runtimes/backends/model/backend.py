@@ -1,25 +1,13 @@
-"""The `model` back end: one streamed request to a chat model, through pydantic-ai."""
+"""The `model` back end: requests to a chat model, through pydantic-ai."""
 
-import asyncio
-from collections.abc import Sequence
-from concurrent.futures import wait
+from collections.abc import Collection, Sequence
 from contextlib import suppress
-from typing import Any, cast
+from dataclasses import replace
 
 import httpx2
 from django.utils.translation import gettext as _
 from pydantic_ai import exceptions as errors
-from pydantic_ai.direct import model_request_stream
-from pydantic_ai.messages import (
-    ModelMessage,
-    ModelResponse,
-    PartDeltaEvent,
-    PartStartEvent,
-    TextPart,
-    TextPartDelta,
-    ThinkingPartDelta,
-    ToolCallPartDelta,
-)
+from pydantic_ai.messages import ModelMessage, ModelResponse
 from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.native_tools import WebSearchTool
 from pydantic_ai.output import OutputObjectDefinition
@@ -27,52 +15,42 @@ from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
 from runtimes.backends.base import BackendError, Looping, Misconfigured, Prompt, Reply, Step, Watch
-from runtimes.backends.loops import LoopWatch
-from runtimes.backends.model import failures, prices
-from runtimes.backends.model.clients import connect
-from runtimes.backends.model.messages import ends_with_a_whole_call, pages_named_in, to_messages, to_reply
-from runtimes.backends.model.prices import with_usage
-from runtimes.backends.reasoning import holds_tool_call, visible_so_far
+from runtimes.backends.model import clients, failures, prices
+from runtimes.backends.model.messages import pages_named_in, to_messages, to_reply
+from runtimes.backends.model.streaming import Request
+from runtimes.backends.reasoning import holds_tool_call
 from runtimes.tools.base import Definition
 from teams.models.usage import Usage
 from yaoyao.agents.models import Profile
 from yaoyao.agents.providers import PROVIDERS
 from yaoyao.core import pulse
-from yaoyao.core.background import spawn
-from yaoyao.core.limits import limits
 from yaoyao.core.sealing import Unreadable
-from yaoyao.core.text import storable
 
-WATCH_SECONDS = 0.1
-"""What a model writes in this time goes to the sockets as one frame."""
-# The turn retries, by parking, and keeps its own two timers. A number here leaves the short wait to connect as it is.
-_SETTINGS = ModelSettings(max_retries=0, timeout=24 * 3600)
-# At a local server's default, a small model's yes or no is partly a throw of the dice. Some hosted models take no
-# temperature, and at 0 small ones repeat themselves.
-_STEADY: ModelSettings = {**_SETTINGS, "temperature": 0.2}
+STEADY_TEMPERATURE = 0.2
+"""At a local server's default, a small model's yes or no is partly a throw of the dice. At 0 it repeats itself."""
 
 
 class ModelBackend:
     def __init__(self, profile: Profile) -> None:
         self.profile = profile
         try:
-            self.model = connect(profile.provider, profile.model, profile.url, profile.api_key)
+            self.model = clients.connect(profile.provider, profile.model, profile.url, profile.api_key)
         except (Unreadable, errors.UserError, httpx2.InvalidURL) as error:
             field = "base_url" if isinstance(error, httpx2.InvalidURL) else None
             message = _("The profile “{profile}” cannot be used. {why}")
             raise Misconfigured(message.format(profile=profile.name, why=error), field) from None
-        self.trimmed = False
+        self.window, self.knows_its_window = clients.window_of(self.model, profile)
+        self.settings = clients.settings_for(profile, self.window)
+        self.aborted = Usage()
 
     def reply(self, steps: Sequence[Step], tools: Sequence[Definition], watch: Watch) -> Reply:
-        offered = [
-            ToolDefinition(name=t.name, description=t.description, parameters_json_schema=t.schema, strict=False)
-            for t in tools
-        ]
+        parameters = ModelRequestParameters(function_tools=as_offered(tools))
         try:
-            reply = self._ask(steps, ModelRequestParameters(function_tools=offered), watch)
+            reply = self._ask(steps, parameters, watch, self.settings, [tool.name for tool in tools])
         except errors.AgentRunError as error:
             raise failures.explain(error, self.profile) from None
         if not reply.calls and holds_tool_call(reply.text):
+            self.aborted += prices.as_aborted(reply.usage)
             message = _(
                 "The model wrote a tool call as text: the endpoint of profile “{profile}” does not parse tool calls. "
                 "Turn on its tool support (llama.cpp: --jinja, with a template that has tools), or use another model."
@@ -80,21 +58,33 @@ class ModelBackend:
             raise BackendError(message.format(profile=self.profile.name), "model")
         return reply
 
-    def answer(self, prompt: Prompt, schema: dict[str, Any], watch: Watch) -> Reply:
+    def answer(self, prompt: Prompt, schema: dict[str, object], watch: Watch) -> Reply:
         shape = OutputObjectDefinition(json_schema=schema, name="decision")
-        provider = PROVIDERS[self.profile.provider]
-        settings = _STEADY if provider.is_local or provider.needs_url else _SETTINGS
+        usual = steady = self._without_caching()
+        # Some hosted models take no temperature.
+        if self.profile.is_local_server or PROVIDERS[self.profile.provider].is_generic:
+            steady = {**usual, "temperature": STEADY_TEMPERATURE}
         try:
             if self.model.profile.get("supports_json_schema_output"):
                 try:
                     native = ModelRequestParameters(output_mode="native", output_object=shape)
                     with suppress(Looping):
-                        return self._ask([prompt], native, watch, settings)
+                        return self._ask([prompt], native, watch, steady)
                     # A low temperature would lead it into the same loop again.
-                    return self._ask([prompt], native, watch)
-                except errors.ModelRequestRejectedError:
-                    pass  # Not every compatible endpoint takes these, but each can be shown a schema.
-            return self._ask([prompt], ModelRequestParameters(output_mode="prompted", output_object=shape), watch)
+                    return self._ask([prompt], native, watch, usual)
+                except errors.ModelRequestRejectedError as error:
+                    # Not every compatible endpoint takes these, but each can be shown a schema.
+                    if failures.is_overflow(error):
+                        raise
+            prompted = ModelRequestParameters(output_mode="prompted", output_object=shape)
+            return self._ask([prompt], prompted, watch, usual)
+        except errors.AgentRunError as error:
+            raise failures.explain(error, self.profile) from None
+
+    def write(self, prompt: Prompt, watch: Watch) -> Reply:
+        """A text, with no tools."""
+        try:
+            return self._ask([prompt], ModelRequestParameters(), watch, self._without_caching())
         except errors.AgentRunError as error:
             raise failures.explain(error, self.profile) from None
 
@@ -102,100 +92,69 @@ class ModelBackend:
         prompt = Prompt(instructions="Search the web, and say briefly what you found, with its sources.", task=query)
         parameters = ModelRequestParameters(native_tools=[WebSearchTool()])
         try:
-            response = self._await(to_messages([prompt]), parameters, lambda text: pulse.beat(), _SETTINGS)
+            response = self._send(to_messages([prompt]), parameters, lambda text: pulse.beat(), self._without_caching())
         except (errors.AgentRunError, errors.UserError) as error:
             raise failures.explain(error, self.profile) from None
-        return self._priced(response), pages_named_in(response)
+        return self.priced(response), pages_named_in(response)
 
     def has_price(self) -> bool:
         return prices.has_price(self.model, self.profile)
 
+    def take_aborted(self) -> Usage:
+        taken, self.aborted = self.aborted, Usage()
+        return taken
+
     def abandon(self, steps: Sequence[Step]) -> None:
         pass
 
-    def usage_of(self, read: int, written: int, cached: int = 0) -> Usage:
-        """Of a call that someone else made to this model."""
-        cost = prices.cost_of(prices.standing_for(self.model, read, written, cached), self.profile)
-        return Reply(input_tokens=read, output_tokens=written, cost_usd=cost).usage
+    def priced(self, response: ModelResponse, tools: Collection[str] = ()) -> Reply:
+        return to_reply(response, tools).model_copy(update=prices.costs_of(response, self.profile))
 
-    def _priced(self, response: ModelResponse) -> Reply:
-        return to_reply(response).model_copy(update={"cost_usd": prices.cost_of(response, self.profile)})
+    def aborted_usage(self, request: Request) -> Usage:
+        """Of a request that gave no reply. A provider charges for what it has read and written by then."""
+        partial = request.response or prices.standing_for(self.model)
+        estimated = prices.with_estimate(partial, request.messages, request.parameters, is_whole=False)
+        return prices.as_aborted(self.priced(replace(estimated, parts=[])).usage)
+
+    def _without_caching(self) -> ModelSettings:
+        """For a prompt that is sent only once. Writing to a cache costs more than not using one."""
+        return {**self.settings, "cache": False}
 
     def _ask(
         self,
         steps: Sequence[Step],
         parameters: ModelRequestParameters,
         watch: Watch,
-        settings: ModelSettings = _SETTINGS,
+        settings: ModelSettings,
+        tools: Collection[str] = (),
     ) -> Reply:
-        try:
-            return self._priced(self._await(to_messages(steps, trimmed=self.trimmed), parameters, watch, settings))
-        except errors.ModelAPIError as error:
-            if self.trimmed or not failures.is_overflow(error):
-                raise
-        self.trimmed = True
-        return self._ask(steps, parameters, watch, settings)
+        messages = to_messages(
+            steps,
+            marks_cache=bool(settings["cache"] and self.model.profile.get("supports_cache")),
+            # With tools, DeepSeek wants each of its earlier replies back with its reasoning, which the chat lacks.
+            quotes_own_lines=self.profile.provider == "deepseek" or "deepseek" in self.profile.model.lower(),
+        )
+        reply = self.priced(self._send(messages, parameters, watch, settings), tools)
+        if error := failures.truncation(prices.tokens_in(messages, parameters), reply.input_tokens, self.profile):
+            self.aborted += prices.as_aborted(reply.usage)
+            raise error
+        return reply
 
-    def _await(
+    def _send(
         self, messages: list[ModelMessage], parameters: ModelRequestParameters, watch: Watch, settings: ModelSettings
     ) -> ModelResponse:
-        """The request runs on the shared loop. This thread stays free to save text and notice a stop."""
-        chunks: list[str] = []
-        request = spawn(self._stream(messages, parameters, settings, chunks))
-        heard, text = 0, ""
+        request = Request(self.profile, self.model, messages, parameters, settings)
         try:
-            while not wait([request], WATCH_SECONDS).done:
-                if len(chunks) > heard:
-                    heard = len(chunks)
-                    text = storable(visible_so_far("".join(chunks[:heard])))
-                watch(text)
-            return request.result()
-        finally:
-            request.cancel()
+            return prices.with_estimate(request.wait(watch), messages, parameters, is_whole=True)
+        except Exception as error:
+            was_turned_away = isinstance(error, errors.AgentRunError | errors.UserError)
+            if not was_turned_away or (request.response and request.response.parts):
+                self.aborted += self.aborted_usage(request)
+            raise
 
-    async def _stream(
-        self,
-        messages: list[ModelMessage],
-        parameters: ModelRequestParameters,
-        settings: ModelSettings,
-        chunks: list[str],
-    ) -> ModelResponse:
-        patience = self.profile.first_token_seconds or limits.first_token_seconds
-        between_chunks = self.profile.chunk_seconds or limits.chunk_seconds
-        if self.profile.provider == "openai":
-            # Unless it is told not to, OpenAI keeps each request and response in the account.
-            settings = cast(ModelSettings, {**settings, "openai_store": False})
-        clock, loops = asyncio.get_running_loop(), LoopWatch()
-        stream = None
-        try:
-            async with (
-                asyncio.timeout(patience) as deadline,
-                model_request_stream(
-                    self.model, messages, model_settings=settings, model_request_parameters=parameters
-                ) as stream,
-            ):
-                async for event in stream:
-                    patience = between_chunks
-                    deadline.reschedule(clock.time() + patience)
-                    match event:
-                        case PartStartEvent(part=TextPart(content=text)):
-                            chunks.append(text)
-                        case PartDeltaEvent(delta=TextPartDelta(content_delta=text)):
-                            chunks.append(text)
-                        case PartDeltaEvent(delta=ThinkingPartDelta(content_delta=str(text))):
-                            pass
-                        case PartDeltaEvent(delta=ToolCallPartDelta(args_delta=str(text))):
-                            pass
-                        case _:
-                            continue
-                    if loops.goes_on_looping(text):
-                        what = _("The model of profile “{profile}” kept repeating itself, for too many bytes")
-                        excess = limits.exceeded("max_repeated_bytes", what.format(profile=self.profile.name))
-                        raise Looping(str(excess))
-                return with_usage(stream.get(), messages, parameters)
-        except TimeoutError:
-            # llama.cpp sends nothing while a model rambles on after its call, and may do so until the context is full.
-            if stream and ends_with_a_whole_call(stream.get()):
-                return with_usage(stream.get(), messages, parameters)
-            message = _("The model of profile “{profile}” was silent for {seconds} seconds, so the request timed out.")
-            raise BackendError(message.format(profile=self.profile.name, seconds=patience)) from None
+
+def as_offered(tools: Sequence[Definition]) -> list[ToolDefinition]:
+    return [
+        ToolDefinition(name=tool.name, description=tool.description, parameters_json_schema=tool.schema, strict=False)
+        for tool in tools
+    ]

@@ -1,14 +1,16 @@
 """Between a turn's saved steps and pydantic-ai's messages."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
+from django.utils.translation import gettext as _
 from pydantic import TypeAdapter
 from pydantic_ai.messages import (
     BinaryContent,
+    CachePoint,
     ModelMessage,
     ModelRequest,
     ModelRequestPart,
@@ -24,25 +26,20 @@ from pydantic_ai.messages import (
 )
 
 from artifacts.storage import open_blob
-from runtimes.backends.base import Prompt, Reply, Step, ToolCall, ToolResult
-from runtimes.backends.reasoning import split_reasoning
+from runtimes.backends.base import Prompt, Reply, Step, ToolCall, ToolResult, Words
+from runtimes.backends.reasoning import split_reasoning, split_spelt_out_calls
 from runtimes.web import searching
-from yaoyao.core.shapes import decoded
-from yaoyao.core.text import storable
-
-MAX_IMAGES_READ = 4
-TRIMMED_CHARS = 400
-TRIMMED_LAST_CHARS = 3000
+from yaoyao.core.shapes import decoded, without_nuls
+from yaoyao.core.text import one_line, storable
 
 _RESPONSE = TypeAdapter(ModelResponse)
 
 
-def to_messages(steps: Sequence[Step], *, trimmed: bool = False) -> list[ModelMessage]:
-    """`trimmed` drops the chat's history and shortens long arguments and results, the last result least."""
+def to_messages(
+    steps: Sequence[Step], *, marks_cache: bool = False, quotes_own_lines: bool = False
+) -> list[ModelMessage]:
+    """`quotes_own_lines` puts what the model said in earlier turns into the user's message."""
     messages: list[ModelMessage] = []
-
-    with_images = [step for step in steps if isinstance(step, ToolResult) and "image" in step.result]
-    with_images = with_images[-1 if trimmed else -MAX_IMAGES_READ :]
 
     def send(part: ModelRequestPart) -> None:
         if messages and isinstance(last := messages[-1], ModelRequest):
@@ -52,38 +49,45 @@ def to_messages(steps: Sequence[Step], *, trimmed: bool = False) -> list[ModelMe
 
     for step in steps:
         match step:
+            case Prompt() if messages:
+                send(UserPromptPart(_with_pictures(step.task, step.images)))
             case Prompt():
                 send(SystemPromptPart(step.instructions))
-                *history, (_is_own, task) = _alternating(step, with_history=not trimmed)
-                for is_own, text in history:
+                *history, (_is_own, task) = _alternating(step, quotes_own_lines)
+                for place, (is_own, text) in enumerate(history, 1):
                     if is_own:
                         messages.append(ModelResponse([TextPart(text)]))
                     else:
-                        send(UserPromptPart(text))
-                send(UserPromptPart([task, *map(_picture, step.images)] if step.images else task))
+                        # The next turn has another task, and can read from the cache only up to a point before it.
+                        send(
+                            UserPromptPart([text, CachePoint()] if marks_cache and place == len(history) - 1 else text)
+                        )
+                send(UserPromptPart(_with_pictures(task, step.images)))
             case Reply():
-                response = _RESPONSE.validate_python(step.native)
-                messages.append(
-                    replace(response, parts=[_trim(part) for part in response.parts]) if trimmed else response
-                )
+                messages.append(_RESPONSE.validate_python(step.native))
+            case Words() if not quotes_own_lines:
+                messages.append(ModelResponse([TextPart(step.text or "Done.")]))
             case ToolResult():
-                room = TRIMMED_LAST_CHARS if step is steps[-1] else TRIMMED_CHARS
-                result = _shortened(step.result, room) if trimmed else step.result
-                said = json.dumps(result, ensure_ascii=False)
-                content = [said, _picture(step.result["image"])] if step in with_images else said
-                send(ToolReturnPart(step.call.name, content, step.call.id))
+                said = json.dumps(step.result, ensure_ascii=False)
+                send(ToolReturnPart(step.call.name, _with_pictures(said, step.images), step.call.id))
     return messages
 
 
-def to_reply(response: ModelResponse) -> Reply:
+def to_reply(response: ModelResponse, tools: Collection[str] = ()) -> Reply:
+    """A call of one of the `tools` that the model wrote as its text becomes a real one."""
     cut_off = response.finish_reason == "length"
-    text, thoughts = split_reasoning("".join(part.content for part in response.parts if isinstance(part, TextPart)))
-    reasoning = [part.content.strip() for part in response.parts if isinstance(part, ThinkingPart)]
+    parts = [_storable(part) for part in response.parts]
+    text, thoughts = split_reasoning("".join(part.content for part in parts if isinstance(part, TextPart)))
+    reasoning = [part.content.strip() for part in parts if isinstance(part, ThinkingPart)]
+    text, spelt_out = split_spelt_out_calls(text, tools)
+    if spelt_out:
+        made = [part for part in parts if isinstance(part, ToolCallPart)] or [ToolCallPart(*one) for one in spelt_out]
+        parts = [*(part for part in parts if isinstance(part, ThinkingPart)), *[TextPart(text)] * bool(text), *made]
     calls: list[ToolCall] = []
     kept: list[ModelResponsePart] = []
-    for part in response.parts:
+    for part in parts:
         if isinstance(part, ToolCallPart):
-            arguments = json.dumps(part.args) if isinstance(part.args, dict) else storable(part.args or "")
+            arguments = json.dumps(part.args) if isinstance(part.args, dict) else part.args or ""
             is_whole = _is_json(arguments)
             call = ToolCall(id=part.tool_call_id, name=part.tool_name, arguments=arguments)
             call.cut_off = cut_off and not is_whole
@@ -91,15 +95,40 @@ def to_reply(response: ModelResponse) -> Reply:
             # Endpoints parse the arguments in the history, and refuse every later request if they cannot.
             part = part if is_whole else replace(part, args="{}")
         kept.append(part)
+    details, is_refused = without_nuls(response.provider_details), response.finish_reason == "content_filter"
     return Reply(
-        text=storable(text),
-        reasoning=storable("\n\n".join(filter(None, [*reasoning, thoughts]))),
-        calls=calls,
+        text=text,
+        reasoning="\n\n".join(filter(None, [*reasoning, thoughts])),
+        calls=[] if is_refused else calls,
         input_tokens=response.usage.input_tokens,
         output_tokens=response.usage.output_tokens,
+        cached_tokens=min(response.usage.cache_read_tokens, response.usage.input_tokens),
         cut_off=cut_off,
-        native=_RESPONSE.dump_python(replace(response, parts=kept), mode="json", exclude_none=True),
+        refusal=_refusal(details or {}) if is_refused else "",
+        native=_RESPONSE.dump_python(
+            replace(response, parts=kept, provider_details=details), mode="json", exclude_none=True
+        ),
     )
+
+
+def _refusal(details: dict[str, Any]) -> str:
+    said = details.get("refusal") or details.get("refusal_category") or details.get("finish_reason") or "content_filter"
+    return _("The model, or its provider's filter, refused to go on. ({why})").format(why=one_line(str(said), 300))
+
+
+def _storable(part: ModelResponsePart) -> ModelResponsePart:
+    """Half of a surrogate pair can be neither saved nor sent back. The two halves may also come in two chunks."""
+
+    def whole(text: str) -> str:
+        return storable(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
+
+    match part:
+        case TextPart() | ThinkingPart():
+            return replace(part, content=whole(part.content))
+        case ToolCallPart(args=arguments):
+            arguments = whole(arguments) if isinstance(arguments, str) else without_nuls(arguments)
+            return replace(part, args=arguments)
+    return part
 
 
 def pages_named_in(response: ModelResponse) -> list[dict[str, str]]:
@@ -108,7 +137,11 @@ def pages_named_in(response: ModelResponse) -> list[dict[str, str]]:
     return [searching.result(url, page.title, " ".join(page.excerpts)) for url, page in pages.items()]
 
 
-@lru_cache(maxsize=2 * MAX_IMAGES_READ)
+def _with_pictures(text: str, hashes: Sequence[str]) -> Any:
+    return [text, *map(_picture, hashes)] if hashes else text
+
+
+@lru_cache(maxsize=32)
 def _picture(sha256: str) -> BinaryContent:
     from artifacts.formats import images
 
@@ -117,9 +150,11 @@ def _picture(sha256: str) -> BinaryContent:
     return BinaryContent(data, media_type=media_type)
 
 
-def _alternating(prompt: Prompt, *, with_history: bool) -> list[tuple[bool, str]]:
+def _alternating(prompt: Prompt, quotes_own_lines: bool) -> list[tuple[bool, str]]:
     """Many chat templates insist that the two sides take turns, and that the user goes first."""
-    lines = [(line.is_own, line.text) for line in prompt.history if with_history]
+    lines = [(False, prompt.earlier)] * bool(prompt.earlier)
+    for line in prompt.history:
+        lines.append((False, f"You: {line.text}") if line.is_own and quotes_own_lines else (line.is_own, line.text))
     merged: list[tuple[bool, str]] = []
     for is_own, text in [*lines, (False, prompt.task)]:
         if merged and merged[-1][0] == is_own:
@@ -127,20 +162,6 @@ def _alternating(prompt: Prompt, *, with_history: bool) -> list[tuple[bool, str]
         else:
             merged.append((is_own, text))
     return [(False, "[Earlier messages are not shown.]"), *merged] if merged[0][0] else merged
-
-
-def _trim(part: ModelResponsePart) -> ModelResponsePart:
-    if isinstance(part, ToolCallPart):
-        return replace(part, args=json.dumps(_shortened(part.args_as_dict(), TRIMMED_CHARS)))
-    return part
-
-
-def _shortened(values: dict[str, Any], room: int) -> dict[str, Any]:
-    def short(value: Any) -> Any:
-        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-        return value if len(text) <= room else f"{text[:room]} [cut after {room} characters to fit the context]"
-
-    return {name: short(value) for name, value in values.items()}
 
 
 def _is_json(text: str) -> bool:

@@ -21,6 +21,7 @@ from teams.actions import messages, questions, turns
 from teams.budgets import ALERT_AT
 from teams.goals.actions import spending
 from teams.goals.models import Goal
+from teams.goals.reach import adopt_packages
 from teams.models import Fetch
 from teams.models.usage import Usage, this_month
 from yaoyao.core.errors import Refusal
@@ -96,6 +97,8 @@ def takes_files(run: Run) -> bool:
 
 def _take(held: Held, report: Report, payload: events.Payload) -> None:
     _note_fetches(held, payload.fetched_urls)
+    if payload.packages:
+        adopt_packages(held.goal.topic, payload.packages)
     text = held.board.take(report.type, payload, report.at)
     if text and report.type in TOLD_IN_CHAT and not held.run.is_stopping:
         messages.notify(held.goal.topic, text, outcome=TOLD_IN_CHAT[report.type])
@@ -114,15 +117,25 @@ def _charge(held: Held, total: events.Usage) -> None:
     turn = held.run.turn
     tokens = max(0, total.model_tokens - turn.usage.total_tokens)
     output = min(tokens, max(0, total.output_tokens - turn.output_tokens))
-    cost = max(Decimal(0), round(Decimal(str(total.model_cost_usd or 0)), 8) - turn.known_cost_usd)
+    cost = _rise(turn.known_cost_usd, total.model_cost_usd or 0)
+    # A part cannot grow by more than its whole did.
+    cached = min(tokens - output, max(0, total.cached_tokens - turn.cached_tokens))
+    aborted = min(tokens - cached, max(0, total.aborted_tokens - turn.aborted_tokens))
+    cached_cost = min(cost, _rise(turn.cached_cost_usd, total.cached_cost_usd))
+    aborted_cost = min(cost - cached_cost, _rise(turn.aborted_cost_usd, total.aborted_cost_usd))
     is_unpriced = total.model_cost_usd is None and (tokens > 0 or turn.unpriced_calls > 0)
     # A cumulative cost covers the tokens that came with none, unless they were charged to another month.
     is_unpriced |= turn.unpriced_calls > 0 and turn.created_at.date() < this_month()
     calls, unpriced = max(0, total.model_calls - turn.model_calls), int(is_unpriced) - turn.unpriced_calls
-    if (more := Usage(calls, tokens - output, output, cost, unpriced)) != Usage():
+    more = Usage(calls, tokens - output, output, cost, unpriced, cached, cached_cost, aborted, aborted_cost)
+    if more != Usage():
         spending.charge(turn, more)
         turns.announce(turn)
         held.goal.refresh_from_db(fields=list(vars(more)))
+
+
+def _rise(charged: Decimal, reported: float) -> Decimal:
+    return max(Decimal(0), round(Decimal(str(reported)), 8) - charged)
 
 
 def _note_fetches(held: Held, urls: list[str]) -> None:

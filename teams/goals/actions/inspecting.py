@@ -13,9 +13,12 @@ from teams.goals import facts
 from teams.goals.actions import patch
 from teams.goals.models import Assignment, Goal
 from teams.goals.reach import Reach
+from teams.models import Topic
 from teams.reviews.inspections import FileFact, Inspection
 from teams.reviews.models import Criterion
-from yaoyao.core.joining import clauses
+from yaoyao.core.db import reread
+from yaoyao.core.joining import clauses, listed
+from yaoyao.core.text import one_line
 
 MAX_DIFF_CHARS = 6000
 SHORTEST_TELLING_LINE = 12
@@ -38,7 +41,7 @@ def inspect_goal(goal: Goal) -> tuple[list[Document], Inspection]:
     found = {
         "files": _without_untried_patches(goal, inspection, documents, built) if has_source else inspection.files,
         "regressions": regressions,
-        "notes": [*notes, *test_changes.notes_on(changes), *_cancelled_text(goal, documents)],
+        "notes": [*notes, *test_changes.notes_on(changes), *_cancelled_text(goal, documents), *_packages(goal)],
         "test_changes": sorted(to_approve),
         "test_diff": _diff(sorted(to_approve), patch.changes_between(uploads, reach.tree)) if to_approve else "",
     }
@@ -97,6 +100,11 @@ def _cancelled_text(goal: Goal, documents: list[Document]) -> Iterator[str]:
                 assert stray.turn
                 note = _("{path} keeps text from “{title}”, an assignment that was cancelled.")
                 yield note.format(path=stray.path, title=stray.turn.assignment)
+
+
+def _packages(goal: Goal) -> Iterator[str]:
+    if any(one.rule and one.rule.command for one in goal.criteria) and (names := reread(Topic, goal.topic_id).packages):
+        yield _("The commands ran with these packages installed: {names}.").format(names=one_line(listed(names), 400))
 
 
 def _lines_of(file: Artifact | None) -> set[str]:

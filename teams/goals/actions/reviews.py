@@ -1,8 +1,10 @@
 """A delivery's review: queueing it, taking its findings, and sending the work back."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Annotated, Literal
 
+from django.utils import timezone
 from django.utils.translation import gettext as _
 from pydantic import Field, StringConstraints
 
@@ -12,7 +14,7 @@ from artifacts.models import Artifact
 from teams.actions import messages, turns
 from teams.goals import facts, judge
 from teams.goals.models import Goal
-from teams.models import Approval, Turn
+from teams.models import Approval, Message, Turn
 from teams.reviews import reviewers
 from teams.reviews.inspections import FileFact, digest_of
 from teams.reviews.models import Criterion, Evidence, Review
@@ -76,11 +78,14 @@ def readable(review: Review) -> dict[str, Artifact]:
 
 
 def said_by_people(review: Review) -> str:
-    """Their messages and answers in the goal's topic, oldest first, less those that are criteria word for word."""
-    goal = review.goal
-    known = {goal.request, *(criterion.text for criterion in goal.criteria)}
-    written = goal.topic.messages.filter(author_kind="person", created_at__lte=review.created_at).exclude(text="")
-    answers = Approval.objects.filter(turn__topic=goal.topic_id, created_at__lte=review.created_at).exclude(answer="")
+    return said_about(review.goal, review.created_at)
+
+
+def said_about(goal: Goal, until: datetime | None = None) -> str:
+    """People's messages and answers in the goal's topic, oldest first, less those that are criteria word for word."""
+    known, until = {goal.request, *(criterion.text for criterion in goal.criteria)}, until or timezone.now()
+    written = Message.objects.filter(topic=goal.topic_id, author_kind="person", created_at__lte=until).exclude(text="")
+    answers = Approval.objects.filter(turn__topic=goal.topic_id, created_at__lte=until).exclude(answer="")
     said = [
         *written.values_list("created_at", "author_name", "text"),
         *answers.values_list("created_at", "answered_by", "answer"),

@@ -28,9 +28,11 @@ def obstacle(turn: Turn, has_price: Callable[[], bool], model: str = "") -> tupl
     if monthly and (spent := monthly.reached(MonthlyUsage.current(payer.id).usage)):
         message = _("This workspace has used {spent} for the month. An admin can raise that under Usage.")
         return Halt.MONTH, message.format(spent=spent[0])
-    if goal and goal.budget_tokens is None and goal.generation_usage.total_tokens >= limits.max_goal_tokens:
+    if goal and goal.budget_tokens is None and goal.generation_usage.budget_tokens >= limits.max_goal_tokens:
         what = _("The goal has used its tokens; Continue gives it as many again")
         return Halt.BUDGET, str(limits.exceeded("max_goal_tokens", what))
+    if goal is None and turn.usage.budget_tokens >= limits.max_goal_tokens:
+        return Halt.BUDGET, str(limits.exceeded("max_goal_tokens", _("This reply has used too many tokens")))
     if goal and (spent := goal.budget.reached(goal.generation_usage)):
         return Halt.BUDGET, _("The goal has used {spent}. Continue gives it a new budget.").format(spent=spent[0])
     if (monthly.cost_usd is not None or (goal and goal.budget_cost_usd is not None)) and not has_price():

@@ -193,7 +193,7 @@ def new_generation(actor: Actor, goal: Goal, *instructions: Message | None) -> N
 
 def _renew_allowances(goal: Goal) -> None:
     goal.pinned_authority = stamp(goal.topic.team.lead_id)
-    goal.tokens_before_generation, goal.cost_before_generation = goal.usage.total_tokens, goal.known_cost_usd
+    goal.tokens_before_generation, goal.cost_before_generation = goal.usage.budget_tokens, goal.known_cost_usd
     goal.halt = goal.halt_reason = ""
 
 

@@ -154,7 +154,7 @@ class Goal(Judged, Metered):
 
     @property
     def generation_usage(self) -> Usage:
-        tokens = self.usage.total_tokens - self.tokens_before_generation
+        tokens = self.usage.budget_tokens - self.tokens_before_generation
         return Usage(input_tokens=tokens, known_cost_usd=self.known_cost_usd - self.cost_before_generation)
 
     @property

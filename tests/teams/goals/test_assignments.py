@@ -213,7 +213,9 @@ def test_a_person_accepts_work_that_no_one_reviewed(office, model):
     assert office.outcome()["status"] == "completed"
 
 
-def test_a_file_longer_than_the_reviewers_window_is_marked_as_cut_and_can_be_read_on(office, model):
+def test_a_file_longer_than_the_reviewers_window_is_marked_as_cut_and_can_be_read_on(office, model, limit):
+    limit(max_read_chars=8000)
+
     def read_on(request):
         offset = int(
             re.search(r"Cut at \d+ of 20003 characters. Read the rest with read_file, offset (\d+)", request.task)[1]

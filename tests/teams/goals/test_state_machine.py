@@ -19,6 +19,7 @@ from teams.goals.actions import approve, assignments, chat, progress, reviews, r
 from teams.goals.actions.judging import inspect_and_judge
 from teams.goals.models import Assignment, Goal
 from teams.models import Approval, Turn
+from teams.models.usage import Usage
 from teams.reviews import criteria
 from tests.support import model as say
 from tests.support.office import use
@@ -100,7 +101,7 @@ def test_goals_keep_their_promises(office, limit, clock):
 
         def end(self, turn, ending):
             with suppress(TurnOver):
-                endings.end(turn, ending, 0)
+                endings.end(turn, ending, 0, Usage())
             inspect_and_judge(self.goal_id)
             self.workers_claim()
 

@@ -15,7 +15,7 @@ from django.utils.translation import gettext as _
 from yaoyao.accounts.access import lock, lock_all, withdraw_authorisation
 from yaoyao.accounts.models import User, Workspace
 from yaoyao.agents.models import DEFAULT_PROFILE, Profile
-from yaoyao.agents.providers import COMPATIBLE, PROVIDERS
+from yaoyao.agents.providers import COMPATIBLE, PROVIDERS, takes_images
 from yaoyao.agents.serializers import AgentSerializer, ProfileSerializer, ProfileSettingsSerializer
 from yaoyao.agents.tools import Search
 from yaoyao.agents.validation import validate
@@ -44,10 +44,12 @@ def draft_profile(profile_id: UUID | None, **settings: Any) -> Profile:
     if profile.search != Search.TAVILY:
         profile.search_key = ""
     validate(profile, old, settings)
-    if (provider := PROVIDERS[profile.provider]) != PROVIDERS[old.provider]:
-        profile.takes_images = settings.get("takes_images", provider.takes_images)
-        if provider.is_local:
-            profile.max_running_turns = profile.max_running_turns or 1
+    if profile.provider != old.provider and PROVIDERS[profile.provider].is_local:
+        profile.max_running_turns = profile.max_running_turns or 1
+    if profile.model != old.model:
+        profile.takes_images = settings.get("takes_images", takes_images(profile.model))
+    if settings.keys() & {"provider", "model", "base_url", "context_window", "last_test"}:
+        profile.learnt_window = None
     return profile
 
 
@@ -149,6 +151,11 @@ def share_profiles(actor: Actor, owner: User, gets_them: bool) -> None:
             log.record(actor, "profile.removed", {"id": profile.id, "name": profile.name})
 
 
+def learn_window(profile_id: UUID, tokens: int) -> None:
+    """Its endpoint has refused a request as too long. This is no setting, so it has no event."""
+    Profile.objects.filter(id=profile_id).update(learnt_window=tokens)
+
+
 def own_workspace(actor: Actor) -> UUID:
     """An admin may be at work in a colleague's."""
     return Workspace.objects.filter(owner=actor.user_id).values_list("id", flat=True).get()
@@ -170,7 +177,7 @@ def settings_from_environment(environ: Mapping[str, str] = os.environ) -> dict[s
         return {"provider": COMPATIBLE, "model": model, "base_url": base_url, "api_key": key, **reach_from(environ)}
 
     name, _colon, model = model.partition(":")
-    named = [candidate for candidate, provider in PROVIDERS.items() if not provider.needs_url]
+    named = [candidate for candidate, provider in PROVIDERS.items() if not provider.is_generic]
     if name not in named or not model:
         message = _("YAOYAO_MODEL must be provider:model, with one of {names}, unless YAOYAO_MODEL_BASE_URL is set.")
         raise Invalid(message.format(names=", ".join(named)))
@@ -178,7 +185,13 @@ def settings_from_environment(environ: Mapping[str, str] = os.environ) -> dict[s
     key = key or environ.get(variable, "").strip()
     if variable and not key:
         raise Invalid(_("YAOYAO_MODEL needs a key: set {variable} or YAOYAO_MODEL_API_KEY.").format(variable=variable))
-    return {"provider": name, "model": model, "base_url": "", "api_key": key, **reach_from(environ)}
+    return {
+        "provider": name,
+        "model": model,
+        "base_url": _own_url(name, environ),
+        "api_key": key,
+        **reach_from(environ),
+    }
 
 
 def reviewer_from_environment(
@@ -195,7 +208,7 @@ def reviewer_from_environment(
     if base_url:
         return {"provider": COMPATIBLE, "model": model, "base_url": base_url, "api_key": key}
     name, _colon, rest = model.partition(":")
-    has_provider = bool(rest) and name in PROVIDERS and not PROVIDERS[name].needs_url
+    has_provider = bool(rest) and name in PROVIDERS and not PROVIDERS[name].is_generic
     if not has_provider or name == main["provider"]:
         connection = {"provider": main["provider"], "base_url": main["base_url"], "api_key": key or main["api_key"]}
         return {**connection, "model": rest if has_provider else model}
@@ -204,7 +217,17 @@ def reviewer_from_environment(
     if variable and not key:
         message = _("YAOYAO_REVIEW_MODEL needs a key: set {variable} or YAOYAO_REVIEW_MODEL_API_KEY.")
         raise Invalid(message.format(variable=variable))
-    return {"provider": name, "model": rest, "base_url": "", "api_key": key}
+    return {"provider": name, "model": rest, "base_url": _own_url(name, environ), "api_key": key}
+
+
+def _own_url(provider: str, environ: Mapping[str, str]) -> str:
+    variable = PROVIDERS[provider].url_variable
+    url = environ.get(variable, "").strip()
+    if variable and not url:
+        raise Invalid(
+            _("The provider {name} needs an address: set {variable}.").format(name=provider, variable=variable)
+        )
+    return url
 
 
 def reach_from(environ: Mapping[str, str]) -> dict[str, Any]:
@@ -220,6 +243,10 @@ def reach_from(environ: Mapping[str, str]) -> dict[str, Any]:
         "search_key": str,
         "input_price": str,
         "output_price": str,
+        "cached_input_price": str,
+        "context_window": str,
+        "max_output_tokens": str,
+        "reasoning_effort": str.lower,
         "private_hosts": items,
         "sandbox_environment": items,
     }

@@ -64,6 +64,8 @@ find /work /tmp -type f '(' -name '*.xml' -o -path "$2" ')' -newer /tmp/.began -
 exit $code
 """
 _RECORDER_FOLDER = "/opt/recorder"
+PACKAGES_FOLDER = "/opt/packages"
+APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 OUTPUT = "output"
 """Among a run's reports, all that the command printed."""
 MAX_REPORT_BYTES = 50 * MB
@@ -83,6 +85,18 @@ class Run:
     """None for a file that it deleted."""
     not_kept: list[str] = field(default_factory=list)
     reports: dict[str, str] = field(default_factory=dict)
+    whole_output: str = ""
+
+
+@dataclass(frozen=True)
+class Environment:
+    folders: Sequence[str] = ()
+    """An admin's, mounted read-only. Their `bin` folders come before the system's on the PATH."""
+    packages: Path | None = None
+    """A virtual environment that the server made. It is mounted read-only too, and comes first."""
+
+
+BARE = Environment()
 
 
 def problem() -> str:
@@ -92,17 +106,14 @@ def problem() -> str:
     return _("This server has no sandbox: bubblewrap is not installed.")
 
 
-def run(command: str, files: Sequence[Artifact], environment: Sequence[str] = (), *, keep_changes: bool) -> Run:
-    """`environment` lists folders to mount read-only. Their `bin` folders come first on the PATH."""
+def run(command: str, files: Sequence[Artifact], environment: Environment = BARE, *, keep_changes: bool) -> Run:
     if why := problem():
         raise NoSandbox(why)
     arguments = [*_confinement(environment), "sh", "-c", _SCRIPT, "sh", command, "keep" * keep_changes]
     return _run(arguments, files, lambda ran, taken, log: _with_changes(ran, taken, files) if keep_changes else ran)
 
 
-def run_recorded(
-    command: str, files: Sequence[Artifact], environment: Sequence[str], recorder: Path, report: str
-) -> Run:
+def run_recorded(command: str, files: Sequence[Artifact], environment: Environment, recorder: Path, report: str) -> Run:
     """Run it with `recorder` loaded into every Python. No change is kept, but the reports that it writes are read."""
     if why := problem():
         raise NoSandbox(why)
@@ -117,8 +128,15 @@ def run_recorded(
 @cache
 def _trial(program: str) -> str:
     try:
-        _run([*_confinement([]), "sh", "-c", _SCRIPT, "sh", "true"], [], lambda ran, taken, log: ran)
+        _run([*_confinement(BARE), "sh", "-c", _SCRIPT, "sh", "true"], [], lambda ran, taken, log: ran)
     except (NoSandbox, OSError) as error:
+        if APPARMOR_SWITCH.exists() and APPARMOR_SWITCH.read_text().strip() == "1":
+            remedy = _(
+                "AppArmor keeps bubblewrap from making user namespaces, as it does on Ubuntu 24.04. To allow it, put "
+                "“abi <abi/4.0>, profile bwrap {program} flags=(unconfined) {{ userns, }}” into /etc/apparmor.d/bwrap, "
+                "run “sudo systemctl reload apparmor”, and restart Yaoyao."
+            )
+            return f"{error} {remedy.format(program=program)}"
         return str(error)
     return ""
 
@@ -129,23 +147,21 @@ def _run(
     read_back: Callable[[Run, IO[bytes], IO[bytes]], Run],
     descriptors: Sequence[int] = (),
 ) -> Run:
-    # Root would own the sandbox's device files, and no limit on processes applies to it.
-    user = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
     with _packed(files) as given, TemporaryFile() as taken, _log() as log:
 
         def limit_output() -> None:
             limits.enforce("max_command_output_bytes", os.fstat(log.fileno()).st_size, _("It printed too many bytes"))
 
         streams = {"stdin": given, "stdout": taken, "stderr": log, "pass_fds": descriptors}
-        child = subprocess.Popen(arguments, env={}, cwd="/", **streams, **user)  # type: ignore[call-overload]
+        child = subprocess.Popen(arguments, env={}, cwd="/", **streams)  # type: ignore[call-overload]
         try:
             code = supervise(child, limit_output)
             taken.seek(0)
             if taken.read(len(_STARTED)) != _STARTED:
                 raise NoSandbox(_("The sandbox could not start: {why}").format(why=one_line(_shown(log), 300)))
-            return read_back(Run(code, _shown(log)), taken, log)
+            return read_back(Run(code, _shown(log), whole_output=_whole(log)), taken, log)
         except LimitExceeded as excess:
-            return Run(None, _shown(log), str(excess))
+            return Run(None, _shown(log), str(excess), whole_output=_whole(log))
 
 
 def walls(shown: Sequence[str], scratch: Sequence[str], *, system: Sequence[str] = SYSTEM) -> list[str]:
@@ -171,14 +187,37 @@ def ceilings() -> list[str]:
     ]
 
 
-def _confinement(environment: Sequence[str], recorder_mount: Sequence[str] = ()) -> list[str]:
-    search_path = ":".join([*(f"{folder}/bin" for folder in environment), *SYSTEM_PATH])
+def as_nobody() -> list[str]:
+    """The words before a command with which a server that runs as root gives up its rights."""
+    setpriv = shutil.which("setpriv", path=os.defpath)
+    if setpriv is None:
+        message = _(
+            "The server runs as root, and needs {name} to start a program as another user. "
+            "Install it, or run Yaoyao as an ordinary user."
+        )
+        raise NoSandbox(message.format(name="setpriv"))
+    return [setpriv, f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups", "--no-new-privs"]
+
+
+def _confinement(environment: Environment, recorder_mount: Sequence[str] = ()) -> list[str]:
+    # Root would own the sandbox's device files, and no limit on processes applies to it.
+    start, packages = as_nobody() if os.geteuid() == 0 else [], environment.packages
+    if start and packages:
+        # That user cannot enter the data folder, so root first shows it this one folder in another place.
+        view = [str(shutil.which("bwrap")), "--die-with-parent", "--dev-bind", "/", "/", "--tmpfs", "/run"]
+        view += ["--ro-bind", str(packages), "/run/packages"]
+        start = [*view, "--cap-drop", "ALL", "--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID", *start]
+        packages = Path("/run/packages")
+    folders = [*([PACKAGES_FOLDER] if packages else []), *environment.folders]
+    search_path = ":".join([*(f"{folder}/bin" for folder in folders), *SYSTEM_PATH])
     # Tests must import the changed code, even if the environment has the project installed.
     variables = {"PATH": search_path, "PYTHONPATH": "/work/src:/work", "HOME": "/tmp", "LANG": "C.UTF-8"}
     if recorder_mount:
         variables["PYTHONPATH"] = f"{_RECORDER_FOLDER}:{variables['PYTHONPATH']}"
     return [
-        *walls(environment, ("/work", "/tmp", "/dev/shm")),
+        *start,
+        *walls(environment.folders, ("/work", "/tmp", "/dev/shm")),
+        *(["--ro-bind", str(packages), PACKAGES_FOLDER] if packages else []),
         *recorder_mount,
         *("--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/work"),
         *(word for variable in variables.items() for word in ("--setenv", *variable)),
@@ -209,6 +248,11 @@ def _packed(files: Sequence[Artifact]) -> Iterator[IO[bytes]]:
                     archive.addfile(entry, content)
         packed.seek(0)
         yield packed
+
+
+def _whole(log: IO[bytes]) -> str:
+    size = min(os.fstat(log.fileno()).st_size, limits.max_command_output_bytes)
+    return storable(os.pread(log.fileno(), size, 0).decode(errors="replace")).strip()
 
 
 def _shown(log: IO[bytes]) -> str:

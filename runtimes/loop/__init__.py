@@ -1,0 +1,1 @@
+"""What a model is shown in each call, within its context window."""

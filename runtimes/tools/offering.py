@@ -1,0 +1,210 @@
+"""Which tools a turn is offered. They are chosen when it begins, and then stay the same."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from artifacts import sandbox
+from artifacts.documents import SOURCE_SUFFIXES
+from artifacts.formats.text import suffix_of
+from artifacts.models import Artifact
+from artifacts.tables.reading import SUFFIXES
+from runtimes.tools import files, goals, opinions, reading, reviews, shell, tables, teams, web
+from runtimes.tools.base import Definition, Tool
+from runtimes.tools.servers import Toolbox
+from runtimes.tools.workspace import goals_led_by
+from teams.goals.actions.reviews import SHOWN_MESSAGE_CHARS, said_by_people
+from teams.goals.models import Assignment
+from teams.goals.reach import runs_commands_unasked
+from teams.models import Turn
+from yaoyao.agents.models import Profile
+from yaoyao.agents.windows import Window
+from yaoyao.core.db import reread
+from yaoyao.core.prepared import prepared
+
+COMMON: list[type[Tool]] = [
+    files.WriteFile,
+    files.EditFile,
+    files.DeleteFile,
+    reading.ReadFile,
+    reading.ListFiles,
+    files.AskUser,
+]
+WITH_TABLES: list[type[Tool]] = [tables.QueryTable, tables.WriteTable, tables.WriteChart]
+OUTSIDE: list[type[Tool]] = [web.WebSearch, web.FetchUrl, shell.RunCommand, shell.InstallPackages]
+IN_A_GOAL: list[type[Tool]] = [goals.UpdateTeamGoal, goals.GetTeamTask, goals.AssignTask, goals.FinishTeamTask]
+WITH_ASSIGNMENTS: list[type[Tool]] = [goals.ReviewAssignment, goals.UpdateAssignment, goals.CancelAssignment]
+FORMING: list[type[Tool]] = [
+    teams.ListSources,
+    teams.ListAgents,
+    teams.SuggestTeam,
+    teams.CreateAgent,
+    teams.CreateTeam,
+]
+WITH_TEAMS: list[type[Tool]] = [teams.ListTeams, teams.UpdateTeam]
+WITH_CREATIONS: list[type[Tool]] = [teams.UpdateCreatedAgent, teams.ArchiveCreatedAgent]
+STARTING: list[type[Tool]] = [teams.StartTeamTask, goals.ResumeTeamTask]
+WHEN_NEEDED: list[type[Tool]] = [reading.SearchFiles, reading.ShowDiff, reading.SearchMessages, tables.Calculate]
+_MANAGING = [*IN_A_GOAL, *WITH_ASSIGNMENTS, *FORMING, *WITH_TEAMS, *WITH_CREATIONS, *STARTING]
+JUDGING: list[type[Tool]] = [opinions.GiveOpinion]
+REVIEWING: list[type[Tool]] = [reviews.SubmitReview, reviews.ReadMessages, tables.Calculate]
+TOOLS = {
+    tool.tool_name: tool for tool in [*COMMON, *WHEN_NEEDED, *WITH_TABLES, *OUTSIDE, *JUDGING, *REVIEWING, *_MANAGING]
+}
+READING: list[type[Tool]] = [
+    reading.ReadFile,
+    reading.ListFiles,
+    reading.SearchFiles,
+    tables.QueryTable,
+    shell.TryCommand,
+]
+"""What a turn that judges work may do with files."""
+SEARCHED_FROM_FILES = 5
+LARGE_FILE_BYTES = 8000
+MAX_TOOLS = 128
+"""What OpenAI, Azure and DeepSeek take in one request."""
+END_TURN = "endTurn"
+_END_TURN_SCHEMA = {"type": "string", "description": "Only in your last call: your closing words. Ends your turn"}
+_ASKS_FOR_TABLES = re.compile(r"chart|graph\b|plot|spreadsheet|workbook|csv|xlsx|\.png|\.svg|图|表格", re.IGNORECASE)
+_ASKS_FOR_PYTHON = re.compile(r"python|pytest|\.py\b", re.IGNORECASE)
+
+
+@dataclass
+class Needs:
+    """What a turn is likely to need, from its files and from what it was asked."""
+
+    turn: Turn
+    window: Window
+    asked: str = ""
+    has_earlier_messages: bool = False
+
+    @cached_property
+    def files(self) -> list[tuple[str, int]]:
+        return _files(self.turn.topic.tree_id)
+
+    @property
+    def has_much_to_read(self) -> bool:
+        return len(self.files) >= SEARCHED_FROM_FILES or any(size > LARGE_FILE_BYTES for _path, size in self.files)
+
+    @property
+    def has_tables(self) -> bool:
+        return any(suffix_of(path) in SUFFIXES for path, _size in self.files)
+
+    @property
+    def has_code(self) -> bool:
+        return any(suffix_of(path) in SOURCE_SUFFIXES for path, _size in self.files)
+
+    @property
+    def has_python(self) -> bool:
+        return any(path.endswith(".py") for path, _size in self.files) or bool(_ASKS_FOR_PYTHON.search(self.asked))
+
+
+def offered(needs: Needs) -> list[type[Tool]]:
+    """A large model gets the same in every turn of its role, for the cache's sake. A small one gets few."""
+    turn = needs.turn
+    if turn.is_review:
+        useless = {
+            reading.ListFiles: not needs.has_much_to_read,
+            reading.SearchFiles: not needs.has_much_to_read,
+            tables.QueryTable: not needs.has_tables,
+            shell.TryCommand: not needs.has_code,
+            reviews.ReadMessages: len(said_by_people(turn.review)) <= SHOWN_MESSAGE_CHARS,
+        }
+        return [tool for tool in for_the_reviewer(turn) if not useless.get(tool)]
+    # A program reads the list only once.
+    if needs.window.is_large or turn.profile.is_program:
+        return _allowed(turn, [*_for_all_of_its_role(turn), *WHEN_NEEDED, *WITH_TABLES, *OUTSIDE])
+    useless = {
+        reading.SearchFiles: not needs.has_much_to_read,
+        reading.ShowDiff: not needs.has_code,
+        reading.SearchMessages: not needs.has_earlier_messages,
+        tables.Calculate: not needs.has_tables,
+        shell.InstallPackages: not needs.has_python,
+        **dict.fromkeys(WITH_TABLES, not (needs.has_tables or _ASKS_FOR_TABLES.search(needs.asked))),
+    }
+    others = [tool for tool in [*WHEN_NEEDED, *WITH_TABLES, *OUTSIDE] if not useless.get(tool)]
+    return _allowed(turn, [*_for_its_role(turn), *others])
+
+
+def definitions(turn: Turn, names: list[str], toolbox: Toolbox | None, window: Window) -> list[Definition]:
+    """Of the tools that the turn was offered, and of its tool servers' tools. The reviewer has no servers."""
+    # A turn that an earlier release began has no list.
+    tools = [TOOLS[name] for name in names if name in TOOLS] or offered(Needs(turn, window))
+    if turn.leads_goal and turn.agent.can_manage_team and goals.FinishTeamTask not in tools:
+        # A small model's chat turn has started or resumed a goal. This is the one change that a list can have.
+        tools += [tool for tool in _for_its_role(turn) if tool not in tools]
+    ours = [_definition(tool, turn) for tool in (that_only_read(tools) if turn.only_reads else tools)]
+    if toolbox is None or turn.is_review:
+        return ours
+    return [*ours, *toolbox.definitions(turn, MAX_TOOLS - len(ours), window)]
+
+
+def _definition(tool: type[Tool], turn: Turn) -> Definition:
+    plain = tool.definition()
+    if not tool.may_end_turn or turn.profile.is_program:
+        return plain
+    return replace(
+        plain, schema={**plain.schema, "properties": {**plain.schema["properties"], END_TURN: _END_TURN_SCHEMA}}
+    )
+
+
+def for_the_reviewer(turn: Turn) -> list[type[Tool]]:
+    """No one is there to approve a call, so it runs commands only where members may do so unasked."""
+    return [
+        tool
+        for tool in [*REVIEWING, *READING]
+        if tool is not shell.TryCommand or runs_commands_unasked(turn.topic.team)
+    ]
+
+
+def that_only_read(tools: list[type[Tool]]) -> list[type[Tool]]:
+    kept = [shell.TryCommand if tool is shell.RunCommand else tool for tool in tools]
+    return [tool for tool in kept if tool in [*JUDGING, *REVIEWING] or not tool.changes_data]
+
+
+@prepared
+def _files(tree_id: UUID) -> QuerySet[Artifact, tuple[str, int]]:
+    return Artifact.objects.filter(tree=tree_id).order_by().values_list("path", "size_bytes")
+
+
+def _allowed(turn: Turn, tools: list[type[Tool]]) -> list[type[Tool]]:
+    profile = reread(Profile, turn.agent.profile_id)
+    allowed = [tool for tool in tools if profile.offers(tool.tool_name)]
+    runs_commands = shell.RunCommand in allowed and not sandbox.problem()
+    usable = [tool for tool in allowed if runs_commands or tool not in {shell.RunCommand, shell.InstallPackages}]
+    return that_only_read(usable) if turn.only_reads else usable
+
+
+def _for_all_of_its_role(turn: Turn) -> list[type[Tool]]:
+    if turn.assignment_id or not turn.agent.can_manage_team:
+        return _for_its_role(turn)
+    return [*COMMON, *([*IN_A_GOAL, *WITH_ASSIGNMENTS] if turn.goal_id else _MANAGING)]
+
+
+def _for_its_role(turn: Turn) -> list[type[Tool]]:
+    if turn.assignment and turn.assignment.gives_opinion:
+        return [*COMMON, *JUDGING]
+    if turn.assignment_id or not turn.agent.can_manage_team:
+        return COMMON
+    if turn.goal_id:
+        return [
+            *COMMON,
+            *IN_A_GOAL,
+            *(WITH_ASSIGNMENTS if Assignment.objects.filter(goal=turn.goal_id).exists() else []),
+        ]
+
+    led, asked = goals_led_by(turn), turn.is_person_started
+    steers_a_goal = asked and led.filter(origin=turn.topic_id, execution_ended_at=None).exists()
+    groups: list[tuple[bool, list[type[Tool]]]] = [
+        (True, [*COMMON, *FORMING]),
+        (asked, [teams.StartTeamTask]),
+        (turn.agent.led_teams.filter(private_to=None).exists(), WITH_TEAMS),
+        (turn.agent.creations.filter(archived=False).exists(), WITH_CREATIONS),
+        (led.exists(), [goals.GetTeamTask]),
+        (asked and led.exclude(execution_ended_at=None).exists(), [goals.ResumeTeamTask]),
+        (steers_a_goal, [goals.UpdateTeamGoal, goals.AssignTask, goals.UpdateAssignment, goals.CancelAssignment]),
+    ]
+    return [tool for can_use, tools in groups if can_use for tool in tools]

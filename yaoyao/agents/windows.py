@@ -1,0 +1,56 @@
+"""A model's context window, and the limits that follow from its size."""
+
+from dataclasses import dataclass
+
+from yaoyao.core.limits import limits
+
+ASSUMED_TOKENS = 32_000
+BYTES_PER_TOKEN = 3
+"""A cautious guess that serves both Chinese, at about 3 bytes of UTF-8 a token, and English, at about 4."""
+
+
+@dataclass(frozen=True)
+class Window:
+    tokens: int = ASSUMED_TOKENS
+
+    @property
+    def is_large(self) -> bool:
+        """A small model is slowed and misled by each tool and sentence that it does not need. A large one gets all."""
+        return self.tokens > 32_768
+
+    @property
+    def output_tokens(self) -> int:
+        """What is kept free for the reply."""
+        return min(self.tokens // 4, 32_000)
+
+    @property
+    def input_tokens(self) -> int:
+        return self.tokens - self.output_tokens
+
+    @property
+    def history_bytes(self) -> int:
+        """The chat's earlier messages."""
+        return min(self.tokens // 3 * BYTES_PER_TOKEN, limits.max_window_chars)
+
+    @property
+    def summary_bytes(self) -> int:
+        return min(self.tokens // 16 * BYTES_PER_TOKEN, 16_000)
+
+    @property
+    def read_bytes(self) -> int:
+        """One tool result."""
+        return min(self.tokens // 4, 60_000, limits.max_read_chars) * BYTES_PER_TOKEN
+
+    @property
+    def command_output_bytes(self) -> int:
+        return min(max(self.read_bytes // 4, 3000), 30_000)
+
+    @property
+    def excerpt_chars(self) -> int:
+        """The files that a prompt shows unasked."""
+        return min(self.tokens // 5, 60_000) if self.is_large else min(self.tokens * 3 // 4, 6000)
+
+    @property
+    def model_calls(self) -> int:
+        """In one turn."""
+        return min(max(self.tokens // 80, 50), limits.max_model_calls_per_turn)
