@@ -70,6 +70,7 @@ bench: .venv/.dev hermes
 	$(BIN)/python -m benchmarks.acp_turn
 	$(BIN)/python -m benchmarks.long_topic
 	$(BIN)/python -m benchmarks.neighbours
+	$(BIN)/python -m benchmarks.context
 
 chaos: .venv/.dev
 	$(BIN)/python -m benchmarks.chaos cluster $(ARGS)

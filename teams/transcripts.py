@@ -2,7 +2,10 @@
 
 import re
 from functools import cached_property
+from typing import Any
 from uuid import UUID
+
+from django.db.models import Prefetch, QuerySet
 
 from teams.models import Message
 from yaoyao.accounts.models import User
@@ -11,12 +14,19 @@ from yaoyao.agents.models import Agent
 MAX_FILES_NAMED = 12
 
 
+def with_all_for_a_line(messages: QuerySet[Message]) -> QuerySet[Message]:
+    # A plain list on each of a thousand messages costs far less than a related manager.
+    files = Prefetch("attachments", to_attr="files")
+    return messages.select_related("quote", "approval").defer("reasoning").prefetch_related(files)
+
+
 class Speakers:
     def __init__(self, workspace_id: UUID) -> None:
         self.workspace_id = workspace_id
 
-    def line(self, message: Message) -> str:
-        parts = [message.text, *(f"[file: {file.path}]" for file in message.attachments.all()[:MAX_FILES_NAMED])]
+    def line(self, message: Any) -> str:
+        """Of a message from `with_all_for_a_line`."""
+        parts = [message.text, *(f"[file: {file.path}]" for file in message.files[:MAX_FILES_NAMED])]
         if message.quote:
             parts.insert(0, f"[quoting {message.quote.author_name}: {message.quote.text[:500]}]")
         if message.kind == Message.Kind.RESULT:

@@ -9,7 +9,7 @@ from runtimes.backends.base import Line, Prompt
 from runtimes.loop.rendering import render
 from teams.goals.models import Goal
 from teams.models import ChatSummary, Message, Turn
-from teams.transcripts import Speakers
+from teams.transcripts import Speakers, with_all_for_a_line
 from yaoyao.agents.windows import BYTES_PER_TOKEN, Window
 from yaoyao.core.text import clipped, size_of
 
@@ -50,7 +50,7 @@ def load(turn: Turn, goal: Goal | None, window: Window, summarise: Summarise | N
         summary = _summarise(turn, window, summaries.last(), _before(kept, turn), summarise)
     has_gap = summary is None
     summary = summary or summaries.last()
-    first = turn.topic.messages.filter(author_kind="person").order_by("number").first()
+    first = _messages(turn).filter(author_kind="person").order_by("number").first()
     context = {
         "summary": summary and clipped(summary.text, window.summary_bytes),
         "has_gap": has_gap,
@@ -65,8 +65,7 @@ def _before(lines: list[Line], turn: Turn) -> int:
 
 
 def _messages(turn: Turn) -> QuerySet[Message]:
-    messages = turn.topic.messages.filter(number__lte=turn.window_end or 0).select_related("quote", "approval")
-    return messages.defer("reasoning").prefetch_related("attachments").order_by("-number")
+    return with_all_for_a_line(turn.topic.messages.filter(number__lte=turn.window_end or 0)).order_by("-number")
 
 
 def _spoken(turn: Turn) -> QuerySet[Message]:

@@ -20,7 +20,7 @@ from runtimes.tools.tables import outline
 from teams.actions import files
 from teams.goals.actions import patch
 from teams.models import Turn
-from teams.transcripts import Speakers
+from teams.transcripts import Speakers, with_all_for_a_line
 from yaoyao.agents.windows import Window
 from yaoyao.core import pulse, words
 from yaoyao.core.errors import Forbidden, Invalid
@@ -203,7 +203,7 @@ class SearchMessages(Tool):
         turn, speakers = call.turn, Speakers(call.turn.workspace_id)
         # What is written after a turn began belongs to the next one.
         messages = turn.topic.messages.filter(number__lte=turn.window_end or turn.topic.last_number())
-        messages = messages.select_related("quote", "approval").prefetch_related("attachments")
+        messages = with_all_for_a_line(messages)
         if self.number is not None:
             found = list(messages.filter(number__gte=self.number).order_by("number")[:MAX_MESSAGES])
             lines = [f"[{one.number}] {speakers.line(one)}" for one in found]

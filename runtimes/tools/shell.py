@@ -18,6 +18,7 @@ from yaoyao.core.shapes import ListOf
 from yaoyao.events.receipts import Result
 
 MAX_PATHS_LISTED = 30
+OnUpload = Annotated[bool, Field(description="Run it on the files as they were uploaded, and save nothing")]
 
 
 class RunCommand(Tool):
@@ -26,6 +27,7 @@ class RunCommand(Tool):
     tool_name = "run_command"
 
     command: Command
+    on_upload: OnUpload = False
 
     @classmethod
     def authorise(cls, turn: Turn) -> None:
@@ -33,6 +35,8 @@ class RunCommand(Tool):
             raise sandbox.NoSandbox(why)
 
     def run(self, call: Call) -> Result:
+        if self.on_upload:
+            return TryCommand.model_validate(self.model_dump(by_alias=True)).run(call)
         if (first := call.begin()) is not None:
             return first
         given = list(call.turn.topic.tree.artifacts.working_copy())
@@ -67,6 +71,7 @@ class TryCommand(Tool):
     changes_data = False
 
     command: Command
+    on_upload: OnUpload = False
 
     def run(self, call: Call) -> Result:
         turn = call.turn
@@ -75,6 +80,8 @@ class TryCommand(Tool):
             given, profile = list(by_path.values()), sandbox_profile(turn.topic.team)
         else:
             given, profile = list(turn.topic.tree.artifacts.working_copy()), call.profile
+        if self.on_upload:
+            given = list(turn.topic.tree.artifacts.uploads().working_copy())
         run = sandbox.run(self.command, given, _environment(call, profile), keep_changes=False)
         return {**_printed(call, run), **({"cutOff": run.cut_off} if run.cut_off else {})}
 

@@ -1,6 +1,7 @@
 """What a turn is told. The wording is in templates/prompts; here is what goes in, and how much."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC
@@ -228,9 +229,14 @@ def _uploaded(tree_id: UUID) -> QuerySet[Artifact, str]:
 
 
 def _uploads(goal: Goal) -> list[str]:
-    paths = sorted(dict.fromkeys(_uploaded(goal.topic_id)), key=lambda path: path.count("/"))
-    more = [f"and {len(paths) - MAX_LISTED} more (use list_files and search_files)"] * (len(paths) > MAX_LISTED)
-    return [*paths[:MAX_LISTED], *more]
+    """A repository is named by its folders, and then by its topmost files."""
+    paths = list(dict.fromkeys(_uploaded(goal.topic_id)))
+    if len(paths) <= MAX_LISTED:
+        return sorted(paths, key=lambda path: path.count("/"))
+    shown = [path for path in paths if not path.startswith(".")]
+    folders = Counter(path.partition("/")[0] for path in shown if "/" in path).most_common(MAX_LISTED)
+    topmost = [path for path in shown if "/" not in path][:MAX_LISTED]
+    return [*(f"{name}/ ({count})" for name, count in folders), *topmost, f"{len(paths)} in all (use list_files)"]
 
 
 def _patch_first(documents: list[Document]) -> list[Document]:

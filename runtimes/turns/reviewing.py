@@ -53,7 +53,8 @@ class Part:
 
 def opening(turn: Turn, window: Window) -> Prompt:
     documents = _documents(turn.review)
-    with_text = [document for document in documents if document.text][: prompts.MAX_EXCERPTS]
+    patched = _long_and_patched(turn.review, documents, window)
+    with_text = [one for one in documents if one.text and one.path not in patched][: prompts.MAX_EXCERPTS]
     shares = _shares(with_text, window.excerpt_chars)
     parts = [_part(document, 0, room) for document, room in zip(with_text, shares, strict=True)]
     pictures = [one.artifact for one in documents if one.is_image and turn.profile.takes_images][: prompts.MAX_EXCERPTS]
@@ -62,7 +63,8 @@ def opening(turn: Turn, window: Window) -> Prompt:
         **_context(turn.review),
         "parts": parts,
         "pictures": [picture.path for picture in pictures],
-        "not_shown": _listed([document.path for document in documents if document.path not in shown]),
+        "patched": _listed(patched),
+        "not_shown": _listed([document.path for document in documents if document.path not in {*shown, *patched}]),
     }
     return Prompt(
         instructions=render("reviewer", context),
@@ -158,6 +160,16 @@ def _documents(review: Review) -> list[Document]:
     touched = patches.touched(first.text or "") if first.path == PATCH_PATH else set()
     is_a_repeat = touched and touched <= {other.path for other in others} and not review.goal.uploads().exists()
     return others if is_a_repeat else documents
+
+
+def _long_and_patched(review: Review, documents: list[Document], window: Window) -> list[str]:
+    """The person's long files that the server's patch changes. Their beginnings would say nothing of the change."""
+    first = documents[0]
+    if first.path != PATCH_PATH or first.artifact.turn_id:
+        return []
+    changed = patches.touched(first.text or "") & set(review.goal.uploads().values_list("path", flat=True))
+    longest = window.excerpt_chars // prompts.MAX_EXCERPTS
+    return [one.path for one in documents if one.path in changed and len(one.text or "") > longest]
 
 
 def _sources(review: Review) -> list[Part]:

@@ -58,8 +58,7 @@ class Reach:
         try:
             return deciding.decide(command, list(self.goal.uploads()), self.tree, partial(self._run_on, command))
         except sandbox.NoSandbox as refusal:
-            detail = _("`{command}` could not start. {why}").format(command=one_line(command, 80), why=refusal)
-            return Outcome(passed=False, could_start=False, detail=detail, paths=[])
+            return Outcome(passed=False, could_start=False, detail=_could_not_start(command, refusal), paths=[])
 
     def baselines(self) -> list[str]:
         """How each of the person's commands ends on the upload. The first call runs them."""
@@ -68,9 +67,10 @@ class Reach:
         uploads = list(self.goal.uploads()) if commands else []
         found = []
         for command in commands if uploads else []:
-            # The check itself says so if the command cannot start.
-            with suppress(sandbox.NoSandbox):
+            try:
                 found.append(deciding.summary(command, self._run_on(command, uploads)))
+            except sandbox.NoSandbox as refusal:
+                found.append(_could_not_start(command, refusal))
         return found
 
     def _run_on(self, command: str, files: Sequence[Artifact]) -> TestRun:
@@ -153,6 +153,10 @@ def sandbox_profile(team: Team) -> Profile:
     if not usable:
         raise sandbox.NoSandbox(_("No member may run commands. An admin can allow it under Models."))
     return min(usable, key=lambda profile: not profile.sandbox_environment)
+
+
+def _could_not_start(command: str, refusal: sandbox.NoSandbox) -> str:
+    return _("`{command}` could not start. {why}").format(command=one_line(command, 80), why=refusal)
 
 
 def _expect_its_program(command: str, run: TestRun) -> None:

@@ -1,5 +1,6 @@
 """An agent asks for packages, and the server installs wheels from an index that the test itself serves."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -41,7 +42,8 @@ def answer(office, decision):
 @pytest.mark.parametrize("mode", ["team", "sub_agile"])
 def test_after_a_yes_commands_and_checks_have_the_packages(office, model, site, loopback, mode):
     agent = "Lead" if mode == "team" else "Backend engineer"
-    probing = f"greeter; touch /opt/packages/x; python -c \"import socket; socket.create_connection(('127.0.0.1', {site.server_port}))\""
+    connect = f"import socket; socket.create_connection(('127.0.0.1', {site.server_port}))"
+    probing = f'greeter; touch /opt/packages/x; python -c "{connect}"'
     model.will(
         agent, INSTALL, [call("run_command", command=probing), EDIT, INSTALL], finish() if mode == "team" else "Done"
     )
@@ -92,13 +94,13 @@ def test_what_is_no_wheel_of_the_index_is_refused_with_the_reason(office, model,
     assert Topic.objects.get(id=office.topic).packages == []
 
 
-def test_an_environment_that_was_pruned_or_is_on_another_machine_is_made_again(office, model, configure, clock, limit):
+def test_an_environment_that_was_pruned_or_is_on_another_machine_is_made_again(office, model, configure):
     configure(tools={"install_packages": "allow"})
     office.has_lead_call(model, INSTALL)
     folder = packages.environment([], ["greeter"]).packages
     tidy()
     assert folder.exists()
-    clock.shift(31 * 24 * 3600)
+    os.utime(folder, (0, 0))
     tidy()
     assert not folder.exists()
     assert office.has_lead_call(model, call("run_command", command="greeter"))[0]["output"] == "Hello"

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.documents import zipped
-from tests.support.model import call, write
+from tests.support.model import call, finish, write
 from tests.support.stored import blobs
 
 LONG = "".join(f"value_{n} = {n}\n" for n in range(1, 3001))
@@ -93,3 +93,32 @@ def test_a_large_repository_is_listed_by_its_folders(office, model):
     office.upload("big.zip", zipped({"setup.py": "1", **{f"{top}/{n}.py": "1" for top in "az" for n in range(110)}}))
     (listed,) = office.has_lead_call(model, call("list_files"))
     assert (listed["filesByFolder"], "setup.py" in str(listed["files"])) == ({"a": 110, "z": 110}, True)
+
+
+def test_a_command_can_run_on_the_files_as_they_were_uploaded(use, office, bubblewrap):
+    command = "head -1 src/long.py; rm README.md"
+    _edit, before = use(
+        call("edit_file", path="src/long.py", old="_1 = 1", new="_1 = 0"),
+        call("run_command", command=command, onUpload=True),
+    )
+    assert (before["output"], ("README.md", 1) in office.files()) == ("value_1 = 1", True)
+
+
+def test_the_lead_hears_of_the_folders_and_a_missing_runner_and_the_reviewer_is_shown_the_change(
+    office, model, bubblewrap
+):
+    files = {"src/long.py": LONG, **{f".config/{n}": "1" for n in range(12)}}
+    attachments = [office.upload("repo.zip", zipped(files))["id"]]
+    office.deliver("Go", command="nosuchrunner", attachments=attachments)
+    office.one_turn()
+    assert all(
+        part in model.requests[0].task for part in ("src/ (1), repo.zip, 14 in all", "`nosuchrunner` could not start")
+    )
+
+    office.post(f"{office.goal_path}/stop")
+    office.topic = office.new_topic()
+    model.will("Lead", [call("edit_file", path="src/long.py", old="value_2999 =", new="last ="), finish()])
+    office.deliver("Rename it", expects="code", attachments=[office.upload("repo.zip", zipped(files))["id"]])
+    assert office.outcome()["status"] == "completed"
+    shown = model.requests[-1].task
+    assert ("+last = 2999" in shown, "value_1 =" in shown, "around them): src/long.py" in shown) == (True, False, True)

@@ -185,3 +185,56 @@ def test_set_up_offers_the_web_and_tries_the_search_before_it_saves(profile, mod
         "searxng",
         ["wiki.internal"],
     )
+
+
+def test_a_pages_main_text_is_read_whatever_comes_in_its_way(office, model, site, listed, limit):
+    limit(max_read_chars=200)
+    links = "".join(f'<li><a href="/{n}">Section {n}</a></li>' for n in range(300))
+    text = "<h1>Pumps</h1><p>They cost less.</p>"
+    sjis = "価格は①万円です".encode("cp932")
+    pages = [
+        site.serve("/sjis", b'<meta charset="Shift_JIS"><p>' + sjis),
+        site.serve("/sjis.txt", sjis, "text/plain; charset=Shift_JIS"),
+        site.serve("/download", pdf("In a PDF"), "application/octet-stream"),
+        site.serve("/marked", f"<body><nav><ul>{links}</ul></nav><main>{text}</main></body>"),
+        site.serve("/unmarked", f"<body><div><div><ul>{links}</ul></div><div>{text}</div></div></body>"),
+        site.serve("/moved", '<meta http-equiv="Refresh" content="0; URL=\'marked\'">Redirecting'),
+    ]
+    site.routes["/sjis"][1]["Content-Type"] = "text/html"
+    *results, rest = office.has_lead_call(model, *map(fetch, pages), fetch(pages[3], offset=200))
+    starts = ["価格は①万円です"] * 2 + ["In a PDF"] + ["# Pumps\n\nThey cost less."] * 3
+    assert [one["content"][: len(start)] for one, start in zip(results, starts, strict=True)] == starts
+    assert (results[-1]["url"], "Section 7" in rest["content"]) == (pages[3], True)
+
+
+def test_a_refresh_leads_no_further_than_a_redirect_would(site):
+    with Site() as other:
+        url = site.serve("/moved", f'<meta http-equiv="refresh" content="0;url={other.page("/", "A", "Text")}">')
+        with pytest.raises(fetching.PrivateAddress):
+            fetching.fetch(url, [site.host])
+        assert other.requests == []
+
+
+def test_a_proxys_fake_addresses_can_be_allowed_by_one_setting(site, settings, monkeypatch):
+    """The test's own site is the proxy, and answers for that address itself."""
+    monkeypatch.setenv("HTTP_PROXY", site.url)
+    site.page("http://198.18.0.7/page", "A", "Through the proxy")
+    with pytest.raises(fetching.PrivateAddress, match="YAOYAO_PROXY_GIVES_FAKE_ADDRESSES"):
+        fetching.fetch("http://198.18.0.7/page", [])
+    settings.PROXY_GIVES_FAKE_ADDRESSES = True
+    assert fetching.fetch("http://198.18.0.7/page", []).text == "Through the proxy"
+    with pytest.raises(fetching.PrivateAddress):
+        fetching.fetch(site.page("/own", "B", "Private"), [])
+
+
+@pytest.mark.parametrize(
+    ("service", "answer", "status", "cause"),
+    [
+        ("searxng", {"results": [], "unresponsive_engines": [["google", "CAPTCHA"]]}, 200, "(google: CAPTCHA)"),
+        ("tavily", {"detail": {"error": "This request exceeds your plan's set usage limit."}}, 432, "is used up"),
+    ],
+)
+def test_a_search_that_cannot_work_says_why(office, model, site, configure, service, answer, status, cause):
+    configure(search=service, search_url=site.url, search_key="k")
+    site.serve("/search", json.dumps(answer), "application/json", status)
+    assert cause in office.has_lead_call(model, call("web_search", query="pumps"))[0]["message"]

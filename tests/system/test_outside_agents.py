@@ -7,6 +7,7 @@ import uuid
 
 import httpx2
 import psutil
+import pytest
 
 from tests.support.model import assign, call, checked, finish, http_error, write
 from tests.support.outside import SHOP, TINY, alive, hire, ours
@@ -158,3 +159,13 @@ def test_a_kill_leaves_a_call_and_a_prompt_uncertain_and_nothing_runs_twice(
     assert (len(api.messages(outcome="uncertain")), model.results("Lead")[0]["code"]) == (3, "uncertain")
     assert (calls.read_text(), prompts.read_text(), len(remote.received)) == ("tea\n", "ran\n", 1)
     assert api.files() == [("far.md", 1)]
+
+
+@pytest.mark.installed
+def test_an_install_with_no_lock_runs_a_model_and_a_program_beside_any_proxy(server, site, bubblewrap):
+    server.variables |= {"ALL_PROXY": f"socks5://{site.host}", "HTTP_PROXY": site.url}
+    api = server.start().api
+    hire(api, "Tiny", kind="acp", command=TINY)
+    api.say("@Lead and @Tiny, hello")
+    assert [(one["state"], one["usage"]["model_calls"]) for one in settled(api)] == [("done", 1)] * 2
+    assert site.requests == []

@@ -69,6 +69,9 @@ def _judge(goal: Goal, inspection: Inspection) -> None:
     if goal.inspection_due:
         goal.inspection = inspection if facts.is_current(inspection, goal) else None
         goal.change(stored_inspection=goal.stored_inspection, inspection_due=False)
+        if not goal.is_open and goal.execution_ended_at:
+            # It was stopped meanwhile, so no ruling will tell clients what its criteria now show.
+            state.announce(Actor.server(goal.workspace_id), goal)
         advance(goal)
 
 

@@ -255,6 +255,40 @@ def test_a_failure_of_its_model_is_a_failed_turn_and_no_reply(tiny, profile, mod
     assert "sk-secret-key" not in reply["detail"]
 
 
+TWO_CALLS = """
+url, key = os.environ['OPENAI_BASE_URL'] + '/chat/completions', 'Bearer ' + os.environ['OPENAI_API_KEY']
+messages = [{'role': 'system', 'content': 'You are Inner.' + ' word' * 2000}, {'role': 'user', 'content': 'Go'}]
+body = {'messages': messages, 'tools': [{'type': 'function', 'function': {'name': 'look'}}]}
+messages.append(json.loads(post(url, body, Authorization=key))['choices'][0]['message'])
+messages.append({'role': 'tool', 'tool_call_id': messages[-1]['tool_calls'][0]['id'], 'content': '{"ok": true}'})
+say(post(url, {**body, 'stream': True}, Authorization=key))
+"""
+
+
+@pytest.mark.parametrize("name", ["openai", "anthropic"])
+def test_a_lent_model_with_another_api_takes_tools_and_its_cache_is_booked(tiny, profile, model, provider, name):
+    mock = provider(name)
+    tiny.change(model_profile=str(profile.id))
+    model.will("Inner", call("look", at="it"), "I see", http_error(401))
+    reply, usage = run(tiny, TWO_CALLS), tiny.turns()[0]["usage"]
+    assert (mock.refusals, '"content": "I see"' in reply["text"], reply["text"][-6:]) == ([], True, "[DONE]")
+    assert (usage["model_calls"], usage["cached_tokens"]) == (2, mock.bills[1].cache_read)
+    assert 0 < usage["cached_cost_usd"] < usage["cost_usd"]
+    one_call = TWO_CALLS.partition("messages.append")[0] + "post(url, body, Authorization=key)"
+    assert "API key of profile “default” was refused" in run(tiny, one_call)["detail"]
+
+
+def test_the_cache_and_the_cost_that_it_reports_are_booked(tiny):
+    counts = "result['usage'] = {'totalTokens': 1000, 'inputTokens': 90, 'outputTokens': 10, 'cachedReadTokens': 900}"
+    for total in (0.25, 0.75):
+        cost = {"amount": total, "currency": "USD"}
+        run(tiny, f"say('Hi'); {counts}; update('usage_update', used=1, size=9, cost={cost})")
+    booked = [
+        (one["usage"]["input_tokens"], one["usage"]["cached_tokens"], one["usage"]["cost_usd"]) for one in tiny.turns()
+    ]
+    assert booked == [(990, 900, 0.25), (990, 900, 0.5)]
+
+
 def test_a_budget_stops_it_in_mid_prompt_and_its_files_are_kept(tiny, profile, model):
     tiny.change(model_profile=str(profile.id))
     tiny.patch(f"teams/{tiny.team['id']}", lead=tiny.agents["Tiny"])

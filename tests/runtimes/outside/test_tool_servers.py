@@ -1,12 +1,16 @@
 """MCP servers that an admin adds to a profile."""
 
+import base64
 import re
 import socket
 from contextlib import ExitStack
 
 import psutil
 import pytest
+from mcp import types
+from mcp.server.lowlevel import Server
 
+from tests.support.documents import picture
 from tests.support.forms import OpenForm
 from tests.support.model import call, meanwhile
 from tests.support.office import in_background
@@ -105,7 +109,7 @@ def test_a_server_that_is_down_is_reported_in_the_chat_and_the_turn_goes_on(boss
     (notice,) = boss.messages(kind="notice")
     assert [one["code"] for one in results] == ["tool_server_down"] * 2
     assert "“shop” is down, so Lead goes on without it. It cannot be reached" in notice["text"]
-    assert (boss.turns()[0]["state"], "shop__order" in model.requests[-1].tools) == ("done", False)
+    assert (boss.turns()[0]["state"], model.requests[-1].tools) == ("done", model.requests[0].tools)
 
 
 def test_a_slow_call_ends_at_its_limit_or_at_a_stop(boss, model, shop, calls, limit):
@@ -191,3 +195,49 @@ def test_a_command_can_be_confined_while_it_is_down(boss, profile):
     form = OpenForm(boss.browser(), f"/models/{profile.id}/tool-servers/{server.id}", "address")
     assert form.save(confinement="confined", untested="").status_code == 302
     assert profile.tool_servers.get().confinement == "confined"
+
+
+def large_server(name):
+    """100 tools. One has alternatives at the top of its schema, and gives a picture beside structured data."""
+    either = [{"properties": {key: {"type": "string"}}, "required": [key]} for key in ("id", "title")]
+    tools = [
+        types.Tool(name=f"tool{n:02}", description=f"Does {name}{n}", input_schema={"type": "object"})
+        for n in range(99)
+    ]
+    tools.append(types.Tool(name="chart", input_schema={"type": "object", "anyOf": either}))
+
+    async def list_tools(context, params):
+        return types.ListToolsResult(tools=tools)
+
+    async def call_tool(context, params):
+        content = [types.TextContent(text=f"{params.name} of {name} got {params.arguments}")]
+        if params.name != "chart":
+            return types.CallToolResult(content=content)
+        content.append(types.ImageContent(data=base64.b64encode(picture()).decode(), mime_type="image/png"))
+        return types.CallToolResult(content=content, structured_content={"total": 42})
+
+    return Server(name, on_list_tools=list_tools, on_call_tool=call_tool).streamable_http_app()
+
+
+def test_odd_schemas_many_tools_and_rich_results_make_valid_requests_and_lose_nothing(boss, model, servers, provider):
+    mock = provider("openai")
+    with serving(lambda url: large_server("one")) as one, serving(lambda url: large_server("two")) as two:
+        boss.post(servers, name="one", url=f"{one}/mcp", permissions={"chart": "allow"})
+        boss.post(servers, name="two", url=f"{two}/mcp")
+        hidden = call("more_tools__call", name="two__tool97", arguments='{"n": 1}')
+        model.will("Lead", [call("one__chart", id="7"), call("more_tools__find", text="two97"), hidden])
+        boss.say("Go")
+        boss.work()
+        (approval,) = boss.all("approvals?status=open")
+        boss.post(f"approvals/{approval['id']}/answer", decision="allow")
+        boss.work()
+    chart, found, called = model.results("Lead")
+    offered = {tool["name"]: tool["parameters"] for tool in mock.requests[0].body["tools"]}
+    assert (mock.refusals, len(offered), approval["tool"]) == ([], 128, "two__tool97")
+    assert (list(offered["one__chart"]["properties"]), "id; title" in str(offered["one__chart"])) == (
+        ["id", "title"],
+        True,
+    )
+    assert chart["content"].endswith('{"total": 42}')
+    assert "input_image" in str(mock.requests[-1].body)
+    assert (found["tools"][0]["name"], called["content"]) == ("two__tool97", "tool97 of two got {'n': 1}")

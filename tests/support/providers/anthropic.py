@@ -10,7 +10,7 @@ SIGNATURE = "signed"
 class Anthropic(Mock):
     """Its cache is written only at a breakpoint, and is read from at most 20 blocks before one."""
 
-    path = "/v1/messages"
+    path, model = "/v1/messages", "claude-sonnet-5-5"
 
     def settings(self, provider="anthropic"):
         return {**super().settings(provider), "base_url": self.url.removesuffix("/v1")}

@@ -5,7 +5,6 @@ import uuid
 from dataclasses import dataclass
 from itertools import accumulate
 
-from yaoyao.agents.providers import PROVIDERS
 from yaoyao.demo.endpoint import Raw, Request, ScriptedEndpoint
 
 SHORTEST_CACHED_TOKENS = 1024
@@ -30,7 +29,7 @@ class Bill:
 class Mock(ScriptedEndpoint):
     """`script` gets each request in the form of Chat Completions. Four bytes count as a token."""
 
-    path = "/v1/chat/completions"
+    path, model = "/v1/chat/completions", "scripted"
 
     def __init__(self, script, window=1_000_000):
         super().__init__(self.answer)
@@ -39,8 +38,7 @@ class Mock(ScriptedEndpoint):
 
     def settings(self, provider):
         """Of a profile that uses it."""
-        model = PROVIDERS[provider].model or "scripted"
-        return {"provider": provider, "model": model, "base_url": self.url, "api_key": "sk-1"}
+        return {"provider": provider, "model": self.model, "base_url": self.url, "api_key": "sk-1"}
 
     @property
     def cached_share(self):

@@ -44,6 +44,7 @@ class PlainChat(Mock):
 
 
 class Gemini(PlainChat):
+    model = "gemini-3.8-flash"
     numbers_its_calls = False
 
     def error(self, refusal):
@@ -74,6 +75,8 @@ class Gemini(PlainChat):
 
 
 class DeepSeek(PlainChat):
+    model = "deepseek-flash"
+
     def check(self, body, chat):
         is_schema = body.get("response_format", {}).get("type") == "json_schema"
         expect(not is_schema, "This response_format type is unavailable now")
@@ -91,6 +94,8 @@ class DeepSeek(PlainChat):
 
 
 class Qwen(PlainChat):
+    model = "qwen-plus"
+
     def too_long(self, tokens):
         return Refused(f"Range of input length should be [1, {self.window}]", code="invalid_parameter_error")
 
@@ -102,6 +107,8 @@ class Qwen(PlainChat):
 
 class OpenRouter(PlainChat):
     """An account with credit for a reply of 40,000 tokens."""
+
+    model = "openai/gpt-6.2-sol"
 
     def check(self, body, chat):
         asked = body.get("max_tokens") or body.get("max_completion_tokens") or 128_000
@@ -118,6 +125,7 @@ class OpenRouter(PlainChat):
 class Ollama(PlainChat):
     """It drops the oldest messages that pass its window, and reports no error and no cache."""
 
+    model = "qwen3"
     numbers_its_calls = False
 
     def bill(self, body, chat):

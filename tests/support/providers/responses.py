@@ -8,7 +8,7 @@ ENCRYPTED = "encrypted"
 class OpenAI(Mock):
     """A reasoning model, which takes tools only through the Responses API."""
 
-    path = "/v1/responses"
+    path, model = "/v1/responses", "gpt-6.2-sol"
 
     def as_chat(self, body):
         messages = [{"role": "system", "content": body["instructions"]}] if body.get("instructions") else []
