@@ -40,8 +40,10 @@ class Search:
         if self.is_regex:
             starts, last = [0, *(found.end() for found in re.finditer("\n", text))], -1
             for found in re.finditer(self.text, text, re.MULTILINE):
-                if (index := bisect_right(starts, found.start()) - 1) != last:
-                    yield (last := index), found.start() - starts[index]
+                # “^\s*” begins to match in the blank lines above.
+                start = found.end() - len(found[0].lstrip()) if found[0].strip() else found.start()
+                if (index := bisect_right(starts, start) - 1) != last:
+                    yield (last := index), start - starts[index]
         elif (wanted := fold(self.text)) in (folded := fold(text)):
             places = ((index, line.find(wanted)) for index, line in enumerate(folded.split("\n")))
             yield from ((index, column) for index, column in places if column >= 0)

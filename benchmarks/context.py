@@ -41,7 +41,7 @@ WORDS = [
 REQUEST, CRITERION = "Write notes.md on each part of the survey", "It names no customer"
 RULE = "Always give prices in euros"
 BEFORE_USD = 4.15
-"""Release 0.1.0 spent this on the large file, at the same list prices, and did not finish."""
+"""Release 0.1.0 spent this on the large file, and did not finish."""
 
 
 def prose(size: int, seed: int) -> str:

@@ -36,11 +36,16 @@ class InstallFailed(Invalid):
 
 
 def merged(installed: Sequence[str], wanted: Sequence[str]) -> list[str]:
-    """One requirement for each package. A new one takes the place of the old."""
-    by_name = {canonicalize_name(one.name): str(one) for one in map(_parsed, [*installed, *wanted])}
-    if len(by_name) > MAX_REQUIREMENTS:
+    """A package that is wanted anew loses its old versions, and keeps its extras."""
+    old, new = list(map(_parsed, installed)), list(map(_parsed, wanted))
+    for one in new:
+        same = [other for other in old if canonicalize_name(other.name) == canonicalize_name(one.name)]
+        one.extras = one.extras.union(*(other.extras for other in same))
+    names = {canonicalize_name(one.name) for one in new}
+    kept = {str(one) for one in old if canonicalize_name(one.name) not in names} | set(map(str, new))
+    if len(kept) > MAX_REQUIREMENTS:
         raise InstallFailed(_("A topic can ask for at most {n} packages.").format(n=MAX_REQUIREMENTS))
-    return [by_name[name] for name in sorted(by_name)]
+    return sorted(kept, key=str.lower)
 
 
 def environment(folders: Sequence[str], requirements: Sequence[str]) -> sandbox.Environment:

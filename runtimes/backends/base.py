@@ -128,6 +128,8 @@ class Compaction(BaseModel):
     """Long results before this are replaced by a note."""
     summarised_until: int = 0
     summary: str = ""
+    answers: list[str] = []
+    """The latest that people gave in the summarised steps, word for word."""
     cut_until: int = 0
     cut_to_bytes: int = 0
     """Results before `cut_until` that are still shown may have this size."""

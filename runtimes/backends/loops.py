@@ -7,7 +7,7 @@ from yaoyao.core.limits import limits
 MIN_REPEATS = 3
 TIMES_LONGER_FOR_A_TABLE = 8
 """A blank form, or a list of zeros, repeats its rows on purpose."""
-_MARKS_A_TABLE = re.compile(rb"[|<\t]|,\s*,|__|^[^A-Za-z\x80-\xff]*\d[^A-Za-z\x80-\xff]*$")
+_MARKS_A_TABLE = re.compile(rb"[|<\t]|,\w*\s*,\w*\s*,|__|^[^A-Za-z\x80-\xff]*\d[^A-Za-z\x80-\xff]*$")
 
 
 class LoopWatch:
@@ -22,9 +22,15 @@ class LoopWatch:
         ending = self.tail[-self.stretch // 2 :]
         before = self.tail.rfind(ending, 0, -1) if len(self.tail) >= self.stretch else -1
         period = len(self.tail) - len(ending) - before
-        is_a_table = before >= 0 and _MARKS_A_TABLE.search(self.tail[-period:])
+        is_a_table = before >= 0 and _is_a_row(bytes(self.tail[-period:]))
         span = max(self.stretch * (TIMES_LONGER_FOR_A_TABLE if is_a_table else 1), MIN_REPEATS * period) + len(new)
         self.tail += new
         last = self.tail[-span:]
         del self.tail[: -(TIMES_LONGER_FOR_A_TABLE + 1) * self.stretch]
         return before >= 0 and len(last) == span and last[period:] == last[:-period]
+
+
+def _is_a_row(repeated: bytes) -> bool:
+    """It may begin anywhere in the row. In a tool's arguments, tabs and line ends are escaped."""
+    twice = (repeated * 2).replace(rb"\t", b"\t").replace(rb"\n", b"\n")
+    return bool(_MARKS_A_TABLE.search(twice[1:-1]))

@@ -7,13 +7,14 @@ from collections.abc import Collection
 _CODE = r"```.*?(?:```|\Z)|`[^`\n]*`"
 _THINKING = re.compile(rf"{_CODE}|<think>(?P<thought>.*?)(?:</think>|\Z)", re.DOTALL)
 _TAG = re.compile(rf"{_CODE}|(?P<tag></?think>)", re.DOTALL)
-_JSON_CALL = re.compile(
-    r'(?:\A```(?:json)?\s*|^[ \t]*)\[?\s*(?=\{\s*"name"\s*:\s*"(?P<name>[\w.-]+)"\s*,\s*"(?:arguments|parameters)")',
-    re.MULTILINE,
+_FENCED = re.compile(r"```(?:json)?\s*(?P<inside>(?:(?!```).)*?)\s*(?:```)?", re.DOTALL)
+_KEYS = "name|type|arguments|parameters"
+_OPENING = re.compile(rf'{_CODE}|^(?P<call>(?:\[\s*)?)(?=\{{\s*"(?:{_KEYS})")', re.DOTALL | re.MULTILINE)
+_MAY_BE_AN_OPENING = re.compile(
+    rf'(?P<call>\A`{{1,3}}\w*\s*\Z|(?:\A```(?:json)?\s*|^)(?:\[\s*)?\{{\s*(?:"(?:{_KEYS})"|"\w*\Z|\Z))|{_CODE}',
+    re.DOTALL | re.MULTILINE,
 )
-_MAY_BEGIN_A_CALL = re.compile(
-    r'(?:\A`{1,3}\w*\s*\Z)|(?:\A```(?:json)?\s*|^[ \t]*)\[?\s*\{\s*(?:"name"|"\w*\Z|\Z)', re.MULTILINE
-)
+_NAME = re.compile(r'\{\s*"name"\s*:\s*"([\w.-]+)"\s*,\s*"(?:arguments|parameters)"')
 _LEAKED_CALL = re.compile(rf"{_CODE}|(?P<call><tool_call>\s*[{{<]|<function=|\[TOOL_CALLS\]|<｜tool▁call)", re.DOTALL)
 
 
@@ -39,31 +40,43 @@ def visible_so_far(text: str) -> str:
     if start >= 0 and any(tag.startswith(text[start:]) and tag != text[start:] for tag in ("<think>", "</think>")):
         text = text[:start]
     words = split_reasoning(text)[0]
-    if opening := _MAY_BEGIN_A_CALL.search(words):
+    if opening := _first_call(_MAY_BE_AN_OPENING, words):
         return words[: opening.start()].strip()
     return words
 
 
 def split_spelt_out_calls(text: str, tools: Collection[str]) -> tuple[str, list[tuple[str, str]]]:
-    """The words before any calls that the text spells out as bare JSON, and the name and arguments of each call.
+    """The words before the calls that end the text as bare JSON, and the name and arguments of each call.
 
-    A call in a code block among other words is an explanation, and stays text.
+    JSON that is indented, has words after it, or stands in a code block among words is being quoted, and stays text.
     """
-    first = _JSON_CALL.search(text)
-    is_a_tool = first and {first["name"], f"workspace_{first['name']}"} & {*tools}
-    if not (first and is_a_tool) or "```" in text[: first.start()] or holds_tool_call(text):
+    bare = fenced["inside"] if (fenced := _FENCED.fullmatch(text)) else text
+    opening = _first_call(_OPENING, bare)
+    if opening is None or holds_tool_call(text):
         return text, []
-    calls, rest = list[tuple[str, str]](), text[first.end() :]
-    while rest.startswith("{"):
+    calls = _calls_in(bare[opening.end() :])
+    is_ours = calls and {calls[0][0], f"workspace_{calls[0][0]}"} & {*tools}
+    return (bare[: opening.start()].strip(), calls) if is_ours else (text, [])
+
+
+def _first_call(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
+    return next((found for found in pattern.finditer(text) if found["call"] is not None), None)
+
+
+def _calls_in(text: str) -> list[tuple[str, str]]:
+    """None at all, unless the text holds nothing else."""
+    calls = list[tuple[str, str]]()
+    while text.startswith("{"):
         try:
-            call, end = json.JSONDecoder().raw_decode(rest)
+            call, end = json.JSONDecoder().raw_decode(text)
         except (ValueError, RecursionError):
             # The model is told that its arguments are no JSON.
-            return text[: first.start()].strip(), [*calls, (first["name"], rest)]
-        arguments = call.get("arguments", call.get("parameters", {}))
+            return [*calls, (name[1], text)] if (name := _NAME.match(text)) else []
+        if (arguments := call.get("arguments", call.get("parameters"))) is None:
+            return []
         calls.append((str(call.get("name")), arguments if isinstance(arguments, str) else json.dumps(arguments)))
-        rest = rest[end:].lstrip(" \n,]`}")
-    return text[: first.start()].strip(), calls
+        text = text[end:].lstrip(" \n,]}")
+    return [] if text else calls
 
 
 def holds_tool_call(text: str) -> bool:

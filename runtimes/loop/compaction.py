@@ -10,11 +10,14 @@ from dataclasses import dataclass
 from runtimes.backends.base import Compaction, Prompt, Reply, Step, ToolResult, Words
 from runtimes.loop import context
 from runtimes.loop.rendering import render
+from runtimes.tools.files import AskUser
 from yaoyao.agents.windows import BYTES_PER_TOKEN, Window
-from yaoyao.core.text import clipped, size_of
+from yaoyao.core.text import clipped, one_line, size_of
 
 MAX_PICTURES = 20
 """Anthropic takes only small pictures in a request that has more."""
+SHORTEST_CUT = 100
+MAX_ANSWERS_KEPT = 3
 REPLIES_BETWEEN_TRIES = 5
 """After a summary has failed."""
 
@@ -48,7 +51,8 @@ class Compactor:
             self._summarise(new, kept_from)
         if (excess := self._excess(new)) > 0 or context.count_pictures(self.steps[kept_from:]) > MAX_PICTURES:
             self._cut_latest_results(new, kept_from, excess)
-        if self._excess(new) > 0 and not new.reply:
+        is_latest_long = context.size_of_steps(self.steps[kept_from:]) > self.window.read_bytes
+        if self._excess(new) > 0 and is_latest_long and not new.reply:
             self._summarise(new, len(self.steps))
         return new if new != last.model_copy(update={"reply": None}) else None
 
@@ -88,12 +92,15 @@ class Compactor:
         if results:
             # Being JSON within JSON, a beginning takes more room than its size.
             share = (context.size_of_steps(results) - max(excess, 0)) // len(results) * 2 // 3
-            compaction.cut_until, compaction.cut_to_bytes = len(self.steps), max(0, share - context.SMALL_RESULT_BYTES)
+            compaction.cut_until, compaction.cut_to_bytes = (
+                len(self.steps),
+                max(share - context.SMALL_RESULT_BYTES, SHORTEST_CUT),
+            )
 
     def _summarise(self, compaction: Compaction, until: int) -> None:
         """If it fails, the steps stay."""
         older = [step for index, step in context.exchanges(self.steps, compaction.summarised_until) if index < until]
-        if not older or self._has_just_failed():
+        if context.size_of_steps(older) <= self.window.summary_bytes or self._has_just_failed():
             return
         room = int(self.window.input_tokens * bytes_per_token(self.steps)) - 3 * self.window.summary_bytes
         task = next(step.task for step in reversed(self.steps) if isinstance(step, Prompt))
@@ -107,6 +114,8 @@ class Compactor:
         compaction.reply = reply = self.summarise(prompt) or Reply(model_calls=0)
         if text := usable_summary(reply):
             compaction.summary, compaction.summarised_until = clipped(text, self.window.summary_bytes), until
+            answers = [clipped(one, self.window.summary_bytes) for one in _answers(older)]
+            compaction.answers = [*compaction.answers, *answers][-MAX_ANSWERS_KEPT:]
 
     def _has_just_failed(self) -> bool:
         replies = 0
@@ -119,6 +128,12 @@ class Compactor:
 
 def usable_summary(reply: Reply | None) -> str:
     return reply.text if reply and not (reply.cut_off or reply.refusal) else ""
+
+
+def _answers(steps: Sequence[Step]) -> Iterator[str]:
+    for step in steps:
+        if isinstance(step, ToolResult) and step.call.name == AskUser.tool_name and "answer" in step.result:
+            yield f"To {one_line(step.call.arguments, 200)}, {step.result.get('from')} said: {step.result['answer']}"
 
 
 def _as_lines(step: Step) -> Iterator[str]:

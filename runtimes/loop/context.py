@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from runtimes.backends.base import Compaction, Prompt, Reply, Step, ToolResult, Words
 from runtimes.loop.rendering import render
 from runtimes.tools.base import Definition
+from runtimes.tools.dispatch import changes_data
 from runtimes.tools.files import AskUser
 from yaoyao.agents.windows import BYTES_PER_TOKEN
 from yaoyao.core.text import clipped, size_of
@@ -29,6 +30,9 @@ def visible(steps: Sequence[Step], compaction: Compaction | None = None) -> list
                 step = _cleared(step)
             elif index < compaction.cut_until:
                 step = _cut(step, compaction.cut_to_bytes)
+        elif isinstance(step, Prompt):
+            # Of work that was sent back, only the new task is sent.
+            step = step.model_copy(update={"instructions": "", "earlier": "", "history": []})
         shown.append(step)
     return shown
 
@@ -108,6 +112,6 @@ def _cut(step: ToolResult, size: int) -> ToolResult:
 def _way_back(step: ToolResult) -> str:
     if name := step.result.get("savedAs"):
         return f"To see it again, read_file {name}."
-    if step.call.name.startswith("workspace_"):
+    if "goal" in step.result or "team_task" in step.call.name:
         return "For the goal as it stands, call workspace_get_team_task."
-    return "To see it again, make the same call."
+    return "The call has been made." if changes_data(step.call.name) else "To see it again, make the same call."

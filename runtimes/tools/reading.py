@@ -98,7 +98,7 @@ class ReadFile(Tool):
 
 
 class SearchFiles(Tool):
-    """Find the lines that hold a text, in any case. With `regex`, the text is a Python regular expression."""
+    """Find the lines that hold a text, in any case. With `regex`, it is a case-sensitive Python regex."""
 
     tool_name = "search_files"
     changes_data = False

@@ -1,6 +1,7 @@
 """JSON Schemas kept short: a small model spends a minute on every thousand tokens of them."""
 
 from collections import defaultdict
+from contextlib import suppress
 from typing import Any
 
 from pydantic import BaseModel
@@ -40,10 +41,14 @@ def as_one_object(schema: dict[str, Any]) -> dict[str, Any]:
     def resolved(node: Any) -> dict[str, Any]:
         if not isinstance(node, dict):
             return {}
-        *_start, section, name = f"//{node.get('$ref', '')}".split("/")
-        return {**schema.get(section, {}).get(name, {}), **{key: node[key] for key in node if key != "$ref"}}
+        # Some servers write null for what they have none of.
+        return {
+            key: value
+            for key, value in {**_target(node, schema), **node}.items()
+            if value is not None and key != "$ref"
+        }
 
-    top = resolved(schema)
+    top = resolved(_without_references_to_alternatives(schema, schema))
     parts = [resolved(part) for part in top.get("allOf", [])]
     options = [resolved(option) for key in ("anyOf", "oneOf") for option in top.get(key, [])]
     versions: defaultdict[str, list[Any]] = defaultdict(list)
@@ -60,3 +65,24 @@ def as_one_object(schema: dict[str, Any]) -> dict[str, Any]:
     if groups := [" and ".join(option["required"]) for option in options if option.get("required")]:
         merged["description"] = f"{top.get('description', '')} Give one of these: {'; '.join(groups)}.".strip()
     return merged
+
+
+def _target(node: dict[str, Any], schema: dict[str, Any]) -> dict[str, Any]:
+    """What the node's `$ref` points to."""
+    found: Any = schema if "$ref" in node else {}
+    with suppress(LookupError, TypeError, ValueError):
+        for key in str(node.get("$ref")).split("/")[1:]:
+            found = found[int(key) if isinstance(found, list) else key]
+        return found if isinstance(found, dict) else {}
+    return {}
+
+
+def _without_references_to_alternatives(node: Any, schema: dict[str, Any], is_inlined: bool = False) -> Any:
+    """They would point to nothing once the alternatives are merged. One within another then takes any value."""
+    if isinstance(node, list):
+        return [_without_references_to_alternatives(one, schema, is_inlined) for one in node]
+    if not isinstance(node, dict):
+        return node
+    if str(node.get("$ref")).startswith(("#/anyOf/", "#/oneOf/", "#/allOf/")):
+        return {} if is_inlined else _without_references_to_alternatives(_target(node, schema), schema, True)
+    return {key: _without_references_to_alternatives(value, schema, is_inlined) for key, value in node.items()}

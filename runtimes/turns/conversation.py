@@ -1,5 +1,6 @@
 """A running turn's side of its model: opening the conversation, keeping it within the window, and asking."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, cast
 
 from django.db import transaction
@@ -20,7 +21,6 @@ from runtimes.tools.base import Definition
 from runtimes.turns import prompts, reviewing, succession
 from runtimes.turns.hosting import TurnHost
 from yaoyao.agents.actions.profiles import learn_window
-from yaoyao.agents.windows import Window
 from yaoyao.core import pulse
 
 if TYPE_CHECKING:
@@ -102,9 +102,10 @@ class Conversation:
     def _narrow_window(self, overflow: Overflow, sent_tokens: int) -> None:
         """The window is smaller than was thought, or the request had more tokens. Later turns learn only the first."""
         guess = overflow.stated_window or max(sent_tokens * 2 // 3, SMALLEST_GUESSED_WINDOW)
-        if guess < self.window.tokens:
+        # A short request that is refused says nothing about the window.
+        if guess < self.window.tokens and (overflow.stated_window or sent_tokens > SMALLEST_GUESSED_WINDOW):
             learn_window(self.runner.turn.profile.id, guess)
-        self.window = Window(min(guess, self.window.tokens, sent_tokens))
+        self.window = replace(self.window, tokens=min(guess, self.window.tokens, sent_tokens))
         if not any(context.exchanges(self.transcript.steps, 1)):
             # Nothing has been said yet, so the prompt can be made anew for this window.
             self.transcript.discard(self.runner.turn)

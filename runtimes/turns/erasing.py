@@ -6,6 +6,7 @@ from collections.abc import Collection
 from django.db import transaction
 
 from runtimes.backends.base import Compaction, Deed, Prompt, Reply, Sent, Step, ToolCall, ToolResult, Words
+from runtimes.tools.outputs import PREFIX as OUTPUT_PREFIX
 from runtimes.tools.shell import RunCommand
 from runtimes.turns.transcript import steps_of
 from teams.actions import blobs
@@ -37,6 +38,8 @@ def _may_hold(step: Step, names: Collection[str]) -> bool:
     if isinstance(step, Sent) or (isinstance(step, ToolResult) and step.call.name == RunCommand.tool_name):
         return True
     text = step.model_dump_json()
+    if isinstance(step, ToolResult) and OUTPUT_PREFIX in step.call.arguments:
+        return True
     if ERASED in text:
         return True  # An earlier deletion may have been interrupted before it got to this turn's other copies.
     # A model's arguments are JSON within JSON, and may spell a name with escapes.

@@ -212,6 +212,8 @@ class Runner:
 
     def _before_model_call(self) -> None:
         self._before_step()
+        if (aborted := self.backend.take_aborted()) != Usage():
+            TurnHost(self).charge(aborted)
         if self.has_had_a_go and self.turn.goal_id and scheduler.give_way(self.actor, self.seconds_run):
             raise Interrupted(None)
         self.has_had_a_go = True

@@ -22,6 +22,8 @@ from yaoyao.core.shapes import without_nuls
 from yaoyao.events.receipts import Result
 
 WARN_AT_REPEAT = 3
+CALLS_BETWEEN_REREADS = 8
+"""A result that was cleared this many calls later may be needed again."""
 
 _STEP: TypeAdapter[Step] = TypeAdapter(Step)
 
@@ -156,13 +158,16 @@ class Transcript:
 
     def _repeats(self, result: ToolResult) -> int:
         """Since anything last changed. Running the same test after each edit is no repetition."""
-        wanted, seen, repeats = _essence(result), set(), 0
+        wanted, seen, repeats, calls_since = _essence(result), set(), 0, 0
         for step in self.current:
-            if isinstance(step, Compaction):
+            if isinstance(step, Compaction) and calls_since >= CALLS_BETWEEN_REREADS:
                 repeats = 0
-            elif isinstance(step, ToolResult | Deed) and _essence(step) == wanted:
-                repeats += 1
-            elif isinstance(step, ToolResult | Deed) and (change := _change_by(step)) and change not in seen:
+            if not isinstance(step, ToolResult | Deed):
+                continue
+            calls_since += 1
+            if _essence(step) == wanted:
+                repeats, calls_since = repeats + 1, 0
+            elif (change := _change_by(step)) and change not in seen:
                 seen.add(change)
                 repeats = 0
         return repeats

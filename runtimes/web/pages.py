@@ -67,7 +67,11 @@ def _from_html(url: str, charset: str | None, content: bytes) -> Content:
     start_clock()
     with opening("The page", "HTML"):
         label = charset or EncodingDetector.find_declared_encoding(content, is_html=True) or encoding_of(content)
-        page = BeautifulSoup(content, "html.parser", from_encoding=_as_browsers_read(label))
+        try:
+            markup = content.decode(_as_browsers_read(label), errors="replace")
+        except LookupError:
+            markup = content.decode(encoding_of(content), errors="replace")
+        page = BeautifulSoup(markup.removeprefix("\ufeff"), "html.parser")
         title = page.title.get_text() if page.title else ""
         refresh = page.select_one("meta[http-equiv=refresh i][content]")
         target = refresh and _REFRESH.match(str(refresh["content"]))

@@ -147,3 +147,12 @@ def test_bytes_that_are_stored_while_they_are_being_removed_stay(office, secret,
     office.delete(f"artifacts/{file['id']}")
     storing.join()
     assert file["sha256"] in blobs()
+
+
+def test_it_leaves_a_later_turn_that_read_a_commands_output(office, model, configure, bubblewrap, secret):
+    configure(tools={"run_command": "allow"})
+    file = office.upload("pay.txt", secret + " pad" * 100)
+    (ran,) = office.has_lead_call(model, call("run_command", command="cat *"))
+    assert secret in office.has_lead_call(model, call("read_file", path=ran["savedAs"]))[0]["content"]
+    office.delete(f"artifacts/{file['id']}")
+    assert tables_holding(secret) == set()

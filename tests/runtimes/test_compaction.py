@@ -219,3 +219,45 @@ def test_a_turn_ends_with_its_last_call_unless_one_has_failed(office, model):
     assert office.outcome()["status"] == "completed"
     assert [len(model.asked(name)) for name in ("Lead", "Writer", "Researcher")] == [2, 1, 3]
     assert (office.assignment("A")["summary"], office.replies()[0]["text"]) == ("Wrote a.md", "Both have work")
+
+
+def test_making_room_does_not_hide_that_a_call_is_repeated(office, model, provider):
+    provider("local", window=32_000, context_window=32_000)
+    office.upload("big.txt", "word " * 20_000)
+    model.will("Lead", *[read()] * 12)
+    says(office, "Read it")
+    assert (len(model.asked("Lead")), office.replies()[0]["status"]) == (5, "failed")
+
+
+def test_a_cleared_result_may_be_read_again_and_again_in_a_long_turn(office, model, configure):
+    configure(context_window=8000)
+    office.upload("big.txt", "word " * 20_000)
+    model.always(SUMMARISER, "Notes")
+    model.will("Lead", *(read(offset=n if n % 11 else 0) for n in range(45)))
+    says(office, "Read it")
+    assert office.replies()[0]["status"] == "complete"
+
+
+def test_after_a_long_request_a_short_result_is_still_seen(office, model, provider):
+    mock = provider("local", window=8000, context_window=8000)
+    office.upload("a.txt", "The answer is WALRUS.")
+    model.will("Lead", read("a.txt"), read("a.txt", offset=1))
+    says(office, "Use a.txt on this: " + "word " * 3700)
+    assert (["WALRUS" in whole(one) for one in model.requests], mock.refusals) == ([False, True, True], [])
+
+
+def test_a_persons_answer_outlasts_the_summary_word_for_word(office, model, configure):
+    configure(context_window=8000)
+    model.always(SUMMARISER, "Notes")
+    drafts = (write("a.md", f"Draft {n} " + "la " * 900) for n in range(14))
+    model.will("Lead", call("ask_user", question="Where?"), *drafts)
+    says(office, "Write")
+    says(office, "On staging. " * 50 + "Never touch production.")
+    assert "Never touch production." in model.asked("Lead")[-1].task
+
+
+def test_a_short_request_that_is_refused_teaches_no_window(office, model, configure):
+    configure(context_window=200_000)
+    model.always("Lead", http_error(400, "Too long", code="context_length_exceeded"))
+    says(office, "Hi")
+    assert (office.replies()[0]["status"], Profile.objects.get().learnt_window) == ("failed", None)

@@ -257,9 +257,46 @@ def test_a_call_that_is_spelt_out_is_run_or_refused_but_never_shown(office, mode
     assert not any("{" in visible_so_far(text[:end]) for end in range(len(text) + 1))
 
 
-@pytest.mark.parametrize("text", [f"A call looks like this:\n```json\n{CALL}\n```", CALL.replace("write_file", "Ada")])
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"A call looks like this:\n```json\n{CALL}\n```",
+        CALL.replace("write_file", "Ada"),
+        f"The log has:\n\n    {CALL}",
+        f"The log has:\n{CALL}\nI would never run that.",
+        f"```json\n{CALL}\n```\nThat is a call.",
+    ],
+)
 def test_json_that_is_no_call_of_ours_stays_text(text):
     assert split_spelt_out_calls(text, ["write_file"]) == (text, [])
+
+
+@pytest.mark.parametrize(
+    "text", ['{"type": "function", "name": "f", "parameters": {}}', '```\nx\n```\n{"arguments": {}, "name": "f"}']
+)
+def test_a_spelt_out_call_may_have_its_keys_in_any_order(text):
+    assert split_spelt_out_calls(text, ["f"])[1] == [("f", "{}")]
+
+
+def test_json_in_a_code_block_streams_on():
+    text = 'Here:\n```json\n{\n  "name": "app"\n}\n```\nAnd'
+    assert visible_so_far(text) == text
+
+
+def test_json_in_the_text_of_a_providers_own_endpoint_is_never_run(office, model, provider):
+    provider("anthropic")
+    model.will("Lead", f"The log has:\n{CALL}")
+    office.say("What is in the log?")
+    office.work()
+    assert (model.results("Lead"), CALL in office.replies()[0]["text"]) == ([], True)
+
+
+@pytest.mark.parametrize(
+    "row", ["0," * 30 + "0\\n", "\\t" * 40 + "\\n", "TBD," * 20 + "\\n", "  [" + "0, " * 20 + "0],\\n"]
+)
+def test_a_blank_table_in_a_tools_arguments_is_no_loop(row):
+    watch = LoopWatch()
+    assert not any(watch.goes_on_looping(character) for character in row * 60)
 
 
 @pytest.mark.parametrize("row", ["| Item |" + " " * 60 + "|  |\n", "<tr><td></td><td></td><td></td><td></td></tr>" * 2])

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from artifacts.sandbox import packages
+from artifacts.sandbox.packages import merged
 from runtimes.turns.housekeeping import tidy
 from teams.goals.reach import adopt_packages
 from teams.models import Topic
@@ -104,3 +105,11 @@ def test_an_environment_that_was_pruned_or_is_on_another_machine_is_made_again(o
     tidy()
     assert not folder.exists()
     assert office.has_lead_call(model, call("run_command", command="greeter"))[0]["output"] == "Hello"
+
+
+def test_requirements_for_one_package_add_up_and_later_ones_replace_only_its_versions():
+    assert merged(["uvicorn[standard]<1", "numpy==1"], ["uvicorn", "numpy>=1.24", "numpy<2"]) == [
+        "numpy<2",
+        "numpy>=1.24",
+        "uvicorn[standard]",
+    ]

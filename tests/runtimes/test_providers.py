@@ -5,10 +5,12 @@ import socket
 import time
 
 import pytest
+from pydantic_ai.exceptions import ModelHTTPError
 
 from runtimes.backends.exchange import FIRST_PROMPT, PING
-from runtimes.backends.model import ModelBackend
+from runtimes.backends.model import ModelBackend, failures
 from runtimes.backends.probe import ProfileUnusable, probe
+from runtimes.tools.schema import as_one_object
 from tests.support.forms import OpenForm
 from tests.support.model import call, checked, finish, http_error, recording, write
 from tests.support.providers import MOCKS
@@ -273,3 +275,20 @@ def test_the_environment_defines_a_model(environ, provider, name, key):
 def test_a_half_defined_model_is_explained(environ, cause):
     with pytest.raises(Invalid, match=cause):
         settings_from_environment(environ)
+
+
+def test_a_tool_servers_schema_may_have_nulls_and_references_among_its_alternatives():
+    assert as_one_object({"properties": None, "required": None}) == {"type": "object", "properties": {}}
+    first, second = {"a": {"type": "string"}}, {"b": {"$ref": "#/anyOf/0/properties/a"}}
+    merged = as_one_object({"anyOf": [{"properties": first}, {"properties": second}]})
+    assert merged["properties"] == {"a": {"type": "string"}, "b": {"type": "string"}}
+
+
+def test_only_a_server_that_anyone_set_up_is_suspected_of_dropping_text():
+    assert failures.truncation(5400, 4060, Profile(provider="openai")) is None
+    assert failures.truncation(24_000, 16_300, Profile(provider="ollama"))
+
+
+def test_an_error_that_mentions_a_region_is_not_blamed_on_the_country():
+    error = ModelHTTPError(400, "m", {"error": {"message": "Invalid schema: the property 'region' has no items"}})
+    assert "country" not in failures.explain(error, Profile(provider="openai")).reason

@@ -2,6 +2,7 @@
 
 import pytest
 
+from artifacts.matching import Search
 from tests.support.documents import zipped
 from tests.support.model import call, finish, write
 from tests.support.stored import blobs
@@ -122,3 +123,8 @@ def test_the_lead_hears_of_the_folders_and_a_missing_runner_and_the_reviewer_is_
     assert office.outcome()["status"] == "completed"
     shown = model.requests[-1].task
     assert ("+last = 2999" in shown, "value_1 =" in shown, "around them): src/long.py" in shown) == (True, False, True)
+
+
+def test_a_match_that_begins_in_blank_lines_names_the_line_with_the_text():
+    search = Search(r"^\s*def ", is_regex=True, context=0)
+    assert search.matches([("m.py", "import os\n\n\ndef alpha():")], 5) == ["m.py:4 def alpha():"]

@@ -193,7 +193,7 @@ def test_a_pages_main_text_is_read_whatever_comes_in_its_way(office, model, site
     text = "<h1>Pumps</h1><p>They cost less.</p>"
     sjis = "価格は①万円です".encode("cp932")
     pages = [
-        site.serve("/sjis", b'<meta charset="Shift_JIS"><p>' + sjis),
+        site.serve("/sjis", b'<meta charset="Shift_JIS"><p>' + sjis + b"\x82 </p>"),
         site.serve("/sjis.txt", sjis, "text/plain; charset=Shift_JIS"),
         site.serve("/download", pdf("In a PDF"), "application/octet-stream"),
         site.serve("/marked", f"<body><nav><ul>{links}</ul></nav><main>{text}</main></body>"),

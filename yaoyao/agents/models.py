@@ -251,6 +251,11 @@ class Profile(Record):
         return self.provider == "ollama" or ":11434" in self.base_url
 
     @property
+    def is_any_server(self) -> bool:
+        """Whether its endpoint is run by someone other than a known provider, and so may be set up in any way."""
+        return self.is_local_server or providers.PROVIDERS[self.provider].is_generic
+
+    @property
     def is_local_server(self) -> bool:
         return self.is_ollama or providers.PROVIDERS[self.provider].is_local
 

@@ -12,6 +12,8 @@ BYTES_PER_TOKEN = 3
 @dataclass(frozen=True)
 class Window:
     tokens: int = ASSUMED_TOKENS
+    longest_reply: int = 0
+    """If the profile sets one. Some endpoints refuse a request that leaves no room for it."""
 
     @property
     def is_large(self) -> bool:
@@ -21,7 +23,7 @@ class Window:
     @property
     def output_tokens(self) -> int:
         """What is kept free for the reply."""
-        return min(self.tokens // 4, 32_000)
+        return max(min(self.tokens // 4, 32_000), min(self.longest_reply, self.tokens // 2))
 
     @property
     def input_tokens(self) -> int:

@@ -22,7 +22,6 @@ from runtimes.backends.reasoning import holds_tool_call
 from runtimes.tools.base import Definition
 from teams.models.usage import Usage
 from yaoyao.agents.models import Profile
-from yaoyao.agents.providers import PROVIDERS
 from yaoyao.core import pulse
 from yaoyao.core.sealing import Unreadable
 
@@ -45,8 +44,10 @@ class ModelBackend:
 
     def reply(self, steps: Sequence[Step], tools: Sequence[Definition], watch: Watch) -> Reply:
         parameters = ModelRequestParameters(function_tools=as_offered(tools))
+        # A provider's own endpoint parses calls, so JSON in the text that it sends is only text.
+        may_spell_out = [tool.name for tool in tools] if self.profile.is_any_server else []
         try:
-            reply = self._ask(steps, parameters, watch, self.settings, [tool.name for tool in tools])
+            reply = self._ask(steps, parameters, watch, self.settings, may_spell_out)
         except errors.AgentRunError as error:
             raise failures.explain(error, self.profile) from None
         if not reply.calls and holds_tool_call(reply.text):
@@ -62,7 +63,7 @@ class ModelBackend:
         shape = OutputObjectDefinition(json_schema=schema, name="decision")
         usual = steady = self._without_caching()
         # Some hosted models take no temperature.
-        if self.profile.is_local_server or PROVIDERS[self.profile.provider].is_generic:
+        if self.profile.is_any_server:
             steady = {**usual, "temperature": STEADY_TEMPERATURE}
         try:
             if self.model.profile.get("supports_json_schema_output"):

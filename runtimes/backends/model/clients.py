@@ -68,7 +68,7 @@ def connect(provider: str, model: str, base_url: str, api_key: str) -> Model:
 def window_of(model: Model, profile: Profile) -> tuple[Window, bool]:
     """The smallest of the figures that there are for it, and whether there is any."""
     known = list(filter(None, [_listed_window(model, profile), profile.context_window, profile.learnt_window]))
-    return Window(min(known, default=ASSUMED_TOKENS)), bool(known)
+    return Window(min(known, default=ASSUMED_TOKENS), profile.max_output_tokens or 0), bool(known)
 
 
 def _listed_window(model: Model, profile: Profile) -> int | None:

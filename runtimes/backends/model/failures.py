@@ -10,24 +10,27 @@ from yaoyao.agents.models import Profile
 from yaoyao.core.text import one_line, storable
 
 # llama.cpp, LM Studio, DashScope and Gemini word an overflow in ways that pydantic-ai does not know.
-_OVERFLOW = re.compile(r"context[ _](size|length|window)|range of input length|maximum number of tokens", re.IGNORECASE)
+_OVERFLOW = re.compile(r"context[ _](size|length|window)|range of input length|input token count", re.IGNORECASE)
 _STATED_WINDOW = re.compile(
     r"(?:n_ctx\W+|context (?:size|length|window)(?: is| of)?(?: only)? \(?"
     r"|should be \[1, ?|tokens allowed \(|tokens > )"
     r"(\d[\d,]{3,9})",
     re.IGNORECASE,
 )
-_REGION = re.compile(r"unsupported_country|region|location is not supported|request not allowed", re.IGNORECASE)
+_REGION = re.compile(
+    r"unsupported_country|country, region|your region|location is not supported|request not allowed", re.IGNORECASE
+)
 _OVERLOADED = re.compile(r"HTTP 5\d\d: .*(overloaded|high demand)", re.IGNORECASE)
 _IN_ARREARS = re.compile(r"Arrearage|FreeTierOnly|Free allocated quota")
-OLLAMA_WINDOWS = (2048, 4096)
-"""Its defaults, old and new."""
+OLLAMA_WINDOWS = (2048, 4096, 8192, 16_384, 32_768)
+"""Its defaults, and the sizes that people choose."""
 
 
 def truncation(sent: int, read: int, profile: Profile) -> Misconfigured | None:
     """Ollama drops the messages that pass its window, and reports no error. `sent` is an estimate."""
-    filled_a_default = any(size - 64 <= read <= size < sent / 1.3 for size in OLLAMA_WINDOWS)
-    if not (filled_a_default or (profile.is_ollama and sent > OLLAMA_WINDOWS[-1] and read < 0.6 * sent)):
+    filled_a_window = any(size * 31 // 32 <= read <= size < sent / 1.3 for size in OLLAMA_WINDOWS)
+    lost_much = profile.is_ollama and sent > 4096 and read < 0.6 * sent
+    if not (lost_much or (filled_a_window and profile.is_any_server)):
         return None
     message = _(
         "The server of profile “{profile}” read only {read:,} of about {sent:,} tokens, and dropped the rest. "
