@@ -7,21 +7,24 @@ from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import action
-from rest_framework.mixins import RetrieveModelMixin
+from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
+from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from artifacts import templates
 from artifacts.documents import Document
-from artifacts.models import Artifact
-from artifacts.serializers import ArtifactSerializer
+from artifacts.models import Artifact, OfficeTemplate
+from artifacts.serializers import ArtifactSerializer, OfficeTemplateSerializer
 from artifacts.storage import open_blob
 from runtimes.turns.erasing import erase_steps
 from teams.actions.uploads import discard_draft
 from teams.goals.actions.erasing import delete_file
+from yaoyao.core.db import represent
 from yaoyao.core.errors import NotFound
 from yaoyao.core.limits import limits
 from yaoyao.web.downloads import streamed
-from yaoyao.web.rest import Endpoint
+from yaoyao.web.rest import Body, Endpoint
 
 
 class TextSerializer(serializers.Serializer):
@@ -40,12 +43,16 @@ class Artifacts(RetrieveModelMixin, Endpoint):
         # Under its own type, an agent's script or style sheet could be loaded as if it were ours.
         return streamed(request._request, _open_stored(artifact), artifact.name, "application/octet-stream")
 
-    @extend_schema(responses=TextSerializer)
+    @extend_schema(
+        responses=TextSerializer, parameters=[OpenApiParameter("encoding", str, description="Of a plain text.")]
+    )
     @action(detail=True)
     def text(self, request: Request, id: UUID) -> Response:
         """The opening of the file as agents read it: Markdown for docx, the pages' text for a PDF, and so on."""
         text, most = (
-            Document(self._with_content()).isolated_opening_text(limits.max_requirements_bytes + 1),
+            Document(self._with_content(), request.query_params.get("encoding", "")).read(
+                limits.max_requirements_bytes + 1
+            ),
             limits.max_requirements_bytes,
         )
         return Response({"text": text[:most], "is_cut": len(text) > most})
@@ -64,6 +71,28 @@ class Artifacts(RetrieveModelMixin, Endpoint):
         if artifact.deleted:
             raise NotFound(_("This version records a deletion, so it has no content."))
         return artifact
+
+
+class TemplateBody(Body):
+    file = serializers.FileField()
+
+
+class Templates(ListModelMixin, Endpoint):
+    """The look of the Word documents and slides that this workspace's agents write."""
+
+    queryset = OfficeTemplate.objects.all()
+    serializer_class = OfficeTemplateSerializer
+    parser_classes = [MultiPartParser]
+
+    @extend_schema(request=TemplateBody)
+    def create(self, request: Request) -> Response:
+        """Upload a docx, dotx, pptx or potx, as the workspace's owner. It replaces the one of its kind."""
+        template = templates.save(self.actor, self.body(TemplateBody)["file"])
+        return Response(represent(OfficeTemplateSerializer, template), status=201)
+
+    def destroy(self, request: Request, id: UUID) -> Response:
+        templates.remove(self.actor, id)
+        return Response(status=204)
 
 
 def _open_stored(artifact: Artifact) -> File:

@@ -20,14 +20,20 @@ from artifacts import paths
 from artifacts.formats import opening
 from artifacts.formats.zips import expect_safe_to_read
 from artifacts.ignores import ALREADY_FILTERED, hidden_among, is_ignore_file, tracked_in
+from yaoyao.core.encodings import decode, encoding_of
 from yaoyao.core.errors import Invalid
 from yaoyao.core.isolation import isolated
 from yaoyao.core.limits import limits
-from yaoyao.core.text import decode, one_line
+from yaoyao.core.text import one_line
 
 # A larger zip can hold thousands of entries, and checking them here would slow every other request.
 MAX_BYTES_CHECKED_IN_PROCESS = 64_000
 _NAME_IS_UTF8 = 0x800
+_WINDOWS_NAMES = ["gb18030", "big5hkscs", "cp932", "cp949", "cp866", "cp850"]
+# File names hardly ever have these, but a short Chinese name in GBK often spells them in UTF-8.
+_RARE_LETTERS = re.compile(
+    "[\u0180-\u019f\u01a2-\u01ae\u0220-\u02b0\u0340-\u0385\u03d0-\u03ff\u0460-\u048f\u0500-\u052f]"
+)
 _GIT_INDEX = ".git/index"
 # `git archive`, and so every download from a code host, puts the commit's id into the zip's comment.
 _HOLDS_ONLY_TRACKED_FILES = re.compile(rb"[0-9a-f]{40}|[0-9a-f]{64}|" + ALREADY_FILTERED)
@@ -124,6 +130,12 @@ def _named(archive: ZipFile) -> list[tuple[ZipInfo, str]]:
     """Windows and macOS write names in their own encoding and do not say so. zipfile then assumes cp437."""
     entries = archive.infolist()
     unmarked = [entry for entry in entries if not entry.flag_bits & _NAME_IS_UTF8]
-    names = (decode("\n".join(entry.filename for entry in unmarked).encode("cp437")) or "").split("\n")
+    listing = "\n".join(entry.filename for entry in unmarked).encode("cp437")
+    candidates = _WINDOWS_NAMES if _is_utf8_by_chance(listing) else ["utf-8", *_WINDOWS_NAMES]
+    names = decode(listing, encoding_of(listing, candidates)).split("\n")
     mended = dict(zip(unmarked, names, strict=True)) if len(names) == len(unmarked) else {}
     return [(entry, mended.get(entry, entry.filename).replace("\\", "/")) for entry in entries]
+
+
+def _is_utf8_by_chance(listing: bytes) -> bool:
+    return bool(_RARE_LETTERS.search(listing.decode(errors="ignore"))) and "\ufffd" not in decode(listing, "gb2312")

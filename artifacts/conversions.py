@@ -2,18 +2,22 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
-from datetime import date
+from importlib import import_module
+from typing import Any
 
 from django.utils.translation import gettext as _
 
-from artifacts.formats.text import BINARY_SUFFIXES, NotText, suffix_of, tidy
-from artifacts.tables.reading import separator_of, split_rows
-from artifacts.tables.values import MAX_DIGITS, PLAIN_NUMBER, with_point
+from artifacts.formats import blocks
+from artifacts.formats.text import BINARY_SUFFIXES, READERS, NotText, suffix_of, tidy
+from artifacts.formats.workbooks import plans
+from artifacts.tables.reading import as_csv, separator_of, split_rows
+from yaoyao.core.isolation import isolated, start_clock
 from yaoyao.core.text import storable
 
-_DATE = re.compile(r"(?:19|2\d)\d\d-\d\d-\d\d")
-_GROUPED = re.compile(r"-?[1-9]\d{0,2}(?:,\d{3}){1,3}(?:\.\d{1,3})?")
+FROM_MARKDOWN = frozenset({".docx", ".pdf", ".pptx"})
+
+_FENCED = re.compile(r"\s*```\w*\n(.*?)\n?```\s*", re.DOTALL)
+_RULED = re.compile(r"\|.*\n\s*\|[-:| ]+\n")
 # Which separator a spreadsheet goes by depends on its reader's country, so any of these may end a cell.
 _CELL_ENDS = r",;\t\r\n"
 # A sign begins a formula too, unless only a number, a range or a short unit follows it.
@@ -21,21 +25,49 @@ _FORMULA = re.compile(r"\s*(?:[=@]|[+-](?![-\d\s.,:%$€£¥()]*(?:(?<=\d)[eE][+
 _STARTS_A_FORMULA = ("=", "+", "-", "@", "\t", "\r")
 
 
-def from_text(path: str, text: str, picture_at: Callable[[str], bytes]) -> bytes:
+def from_text(path: str, text: str, picture_at: Callable[[str], bytes], template: bytes | None = None) -> bytes:
     match suffix_of(path):
-        case ".docx":
-            from artifacts.formats import word_writer
-
-            return word_writer.write(text, picture_at)
+        case suffix if suffix in FROM_MARKDOWN:
+            arguments = [blocks.parse(text, picture_at), *([] if suffix == ".pdf" else [template])]
+            return bytes(in_a_child(f"{READERS[suffix]}.writing", "write", *arguments))
         case ".xlsx":
-            text = tidy(text)
-            return from_rows(path, (list(map(_typed, row)) for row in split_rows(path, text, separator_of(text))))
+            return workbook([plans.Sheet("Sheet1", plans.rows_of_text(rows_in(path, text)))])
         case ".csv" | ".tsv":
-            text = without_formulas(path, text)
+            text = without_formulas(path, _unfenced(text))
         case suffix if suffix in BINARY_SUFFIXES:
-            message = _("Text would not open as {suffix}. Write Markdown to .docx or .md, and CSV to .xlsx or .csv.")
+            message = _(
+                "Text would not open as {suffix}. Write Markdown to .docx, .pdf or .pptx, and CSV to .xlsx or .csv."
+            )
             raise NotText(message.format(suffix=suffix))
     return storable(text).encode()
+
+
+def workbook(sheets: Sequence[plans.Sheet]) -> bytes:
+    content: bytes = in_a_child("workbooks.writing", "write", sheets)
+    return content
+
+
+def in_a_child(module: str, function: str, *arguments: Any, **options: Any) -> Any:
+    """Call a function of `artifacts.formats`. The server itself then never loads its library."""
+    return isolated(_call, f"artifacts.formats.{module}", function, arguments, options)
+
+
+def _call(module: str, function: str, arguments: Sequence[Any], options: dict[str, Any]) -> Any:
+    start_clock(times=12)
+    return getattr(import_module(module), function)(*arguments, **options)
+
+
+def rows_in(path: str, text: str) -> Iterable[Sequence[str]]:
+    """Of CSV, or of a table in Markdown."""
+    text = _unfenced(tidy(text))
+    if not _RULED.match(text.strip()):
+        return split_rows(path, text, separator_of(text))
+    found = blocks.parse(text, lambda _path: b"").blocks
+    return [list(map(blocks.plain, row)) for block in found for row in block.rows or [[block.spans]]]
+
+
+def _unfenced(text: str) -> str:
+    return f"{fenced[1]}\n" if (fenced := _FENCED.fullmatch(text)) else text
 
 
 def without_formulas(path: str, text: str, before: str = "") -> str:
@@ -56,27 +88,14 @@ def without_formulas(path: str, text: str, before: str = "") -> str:
 
 
 def takes_text(path: str) -> bool:
-    return suffix_of(path) not in BINARY_SUFFIXES - {".docx", ".xlsx"}
+    return suffix_of(path) not in BINARY_SUFFIXES - {*FROM_MARKDOWN, ".xlsx"}
 
 
-def from_rows(path: str, rows: Iterable[Sequence[object]]) -> bytes:
-    from artifacts.formats import excel
-
+def from_rows(path: str, names: Sequence[str], rows: Sequence[Sequence[Any]]) -> bytes:
     if suffix_of(path) == ".xlsx":
-        return excel.write([_dated(value) for value in row] for row in rows)
+        return workbook([plans.Sheet("Sheet1", plans.rows_of_an_answer(names, rows))])
     # A CSV has no types, so an apostrophe keeps text from being a formula. The first mark tells Excel that it is UTF-8.
-    return excel.as_csv([_inert(value) for value in row] for row in rows).encode("utf-8-sig")
-
-
-def _dated(value: object) -> object:
-    with suppress(ValueError):
-        return date.fromisoformat(value) if isinstance(value, str) and _DATE.fullmatch(value) else value
-    return value
-
-
-def _typed(cell: str) -> object:
-    is_number = (PLAIN_NUMBER.fullmatch(cell) and len(cell.strip("-0.")) <= MAX_DIGITS + 1) or _GROUPED.fullmatch(cell)
-    return with_point(cell) if is_number else cell or None
+    return as_csv([_inert(value) for value in row] for row in [names, *rows]).encode("utf-8-sig")
 
 
 def _inert(value: object) -> object:

@@ -2,23 +2,26 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import IO
-from xml.etree.ElementTree import ParseError
 
 from django.utils.translation import gettext as _
 
-from artifacts.formats import NoTextLayer, Unreadable, opening, openings, patches, zips
+from artifacts import parsed, parsing, pictures
+from artifacts.formats import NoTextLayer, Unfit, Unreadable, opening, patches, zips
 from artifacts.formats import text as formats
-from artifacts.formats.text import IMAGE_SUFFIXES, NotText
+from artifacts.formats.content import listed
+from artifacts.formats.text import IMAGE_SUFFIXES, WORKBOOK_SUFFIXES, NotText
 from artifacts.models import Artifact
+from artifacts.parsing import Outline
 from artifacts.placeholders import holds_only_placeholders
 from artifacts.storage import open_blob
 from artifacts.tables import reading
-from artifacts.tables.layout import Table
-from yaoyao.core.joining import unstopped
+from artifacts.tables.loading import LoadedTable
+from artifacts.tables.queries import Source
+from yaoyao.core.joining import headed, unstopped
 from yaoyao.core.limits import LimitExceeded
 from yaoyao.core.text import count_words
 
@@ -39,6 +42,8 @@ class Document:
     """An artifact, opened."""
 
     artifact: Artifact
+    encoding: str = ""
+    """One that its reader has named, for a plain text."""
 
     @property
     def path(self) -> str:
@@ -56,13 +61,14 @@ class Document:
     def text(self) -> str | None:
         """None for a file that holds no text."""
         try:
-            return "".join(self.pieces())
+            return self.read()
         except CANNOT_READ:
             return None
 
     @cached_property
     def word_count(self) -> int:
-        return count_words(self.text or "")
+        counted = self.outline.words if self.text and self.artifact.suffix in formats.READERS else None
+        return count_words(self.text or "") if counted is None else counted
 
     @cached_property
     def problem(self) -> str:
@@ -90,23 +96,66 @@ class Document:
         with self.open() as file:
             return file.read()
 
-    def pieces(self) -> Iterator[str]:
+    def read(self, length: int | None = None) -> str:
+        """Its text, or at most so many characters. Raises one of CANNOT_READ."""
+        if self.artifact.suffix in formats.READERS:
+            with self._parsed() as found:
+                return found.text(length)
         with self.open() as file:
-            yield from formats.read(self.path, file)
+            if length is None:
+                return formats.read(self.path, file, self.encoding).text
+            return formats.read_opening(self.path, file, length, self.encoding).text
 
-    def opening_text(self, length: int) -> str:
-        """At least this much, if there is so much."""
+    @cached_property
+    def outline(self) -> Outline:
+        """Raises one of CANNOT_READ."""
+        if parsing.needs_parsing(self.path):
+            with self._parsed() as found:
+                return found.outline()
         with self.open() as file:
-            return formats.read_opening(self.path, file, length)
+            return Outline(formats.read(self.path, file, self.encoding).notes)
 
-    def isolated_opening_text(self, length: int) -> str:
-        """At most this much. A large file is read in a child process, which costs a moment but holds up no one."""
-        with self.open() as file:
-            return openings.opening_text(self.path, file, self.artifact.size_bytes, length)
+    @cached_property
+    def notes(self) -> list[str]:
+        """What a reader of its text should know: what is hidden, guessed or not in it."""
+        try:
+            return [str(note) for note in self.outline.notes]
+        except CANNOT_READ:
+            return []
 
-    def tables(self) -> Iterator[Table]:
-        with self.open() as file:
-            yield from reading.tables_in(self.path, file)
+    def how_it_was_read(self) -> list[str]:
+        """For a person: what is hidden in it, and what was left out or guessed."""
+        try:
+            tables = self.outline.tables
+        except CANNOT_READ:
+            return []
+        of_tables = (
+            headed(one.sheet, note) if len(tables) > 1 else str(note) for one in tables for note in one.all_notes
+        )
+        return [*self.notes, *of_tables]
+
+    def tables(self) -> list[LoadedTable]:
+        if not self.is_table:
+            raise Unreadable(_("{path} is not a CSV, a TSV or a workbook").format(path=self.path))
+        return self.outline.tables
+
+    @contextmanager
+    def as_source(self) -> Iterator[Source]:
+        """For a query."""
+        tables = self.tables()
+        with self._parsed() as found:
+            yield Source(self.path, found.location, tables, self.outline.notes)
+
+    def page_picture(self, number: int) -> bytes:
+        """A PDF's page, an SVG, or one of the pictures and charts in an Office file."""
+        inside = self.outline.pictures if self.artifact.suffix in formats.READERS else []
+        with self.open() as file, parsed.on_disk(file) as location:
+            return pictures.rendered(self.path, location, number, inside)
+
+    @contextmanager
+    def _parsed(self) -> Iterator[parsed.Parsed]:
+        with self.open() as file, parsed.of_blob(self.path, self.artifact.sha256, file, self.encoding) as found:
+            yield found
 
     def picture(self) -> tuple[bytes, str]:
         from artifacts.formats import images
@@ -121,20 +170,20 @@ class Document:
         if self.is_image:
             self.picture()
         elif suffix in {".csv", ".tsv"}:
-            sum(1 for table in self.tables() for _row in table.rows())
+            self.tables()
+        elif suffix in WORKBOOK_SUFFIXES and (errors := self._own_formula_errors()):
+            raise Unreadable(_("{path} has formula errors: {errors}").format(path=self.path, errors=listed(errors)))
         elif suffix in patches.SUFFIXES:
             patches.verify(self.path, self.content().decode("latin-1"))
-        elif suffix in {".pptx", ".zip"}:
+        elif suffix == ".zip":
             with self.open() as file, opening(self.path, suffix):
-                archive = zips.open_zip(self.path, file)
-                if suffix == ".pptx":
-                    archive.read("ppt/presentation.xml")
+                zips.open_zip(self.path, file)
         elif suffix == ".svg":
             from defusedxml import ElementTree
 
             with opening(self.path, "SVG"):
                 if not ElementTree.fromstring(self.text).tag.endswith("svg"):
-                    raise ParseError(_("its root is not <svg>"))
+                    raise Unfit(_("its root is not <svg>"))
         elif suffix == ".json":
             try:
                 json.loads(self.text or "", parse_constant=int)
@@ -142,9 +191,18 @@ class Document:
                 message = _("{path} is not valid JSON ({error})")
                 raise Unreadable(message.format(path=self.path, error=error)) from None
 
+    def _own_formula_errors(self) -> list[str]:
+        """Those that the person's own workbooks had are not the work's fault."""
+        errors = dict.fromkeys(self.outline.formula_errors)
+        for upload in Artifact.objects.filter(tree=self.artifact.tree_id).uploads().newest() if errors else []:
+            with suppress(*CANNOT_READ):
+                for error in Document(upload).outline.formula_errors if upload.suffix in WORKBOOK_SUFFIXES else []:
+                    errors.pop(error, None)
+        return list(errors)
+
     def _expect_a_reason_for_no_text(self) -> None:
         try:
-            list(self.pieces())
+            self.read()
         except (NotText, NoTextLayer):
             if self.artifact.suffix in _MUST_BE_TEXT:
                 raise

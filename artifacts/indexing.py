@@ -54,7 +54,7 @@ def _text_of(artifact: Artifact) -> str:
     if not (artifact.deleted or artifact.is_unpacked or artifact.tree.workspace.owner_id is None):
         try:
             with suppress(*CANNOT_READ, Crashed):
-                return storable(Document(artifact).isolated_opening_text(limits.max_searched_chars))
+                return storable(Document(artifact).read(limits.max_searched_chars))
         except OSError as error:
             if is_outage(error):
                 raise

@@ -106,3 +106,29 @@ class SearchText(models.Model):
 
     artifact = models.OneToOneField(Artifact, models.CASCADE, primary_key=True, related_name="search_text")
     text = models.TextField()
+
+
+class OfficeTemplateQuerySet(models.QuerySet["OfficeTemplate"]):
+    def visible_to(self, actor: Actor) -> Self:
+        return self.filter(workspace=actor.workspace_id)
+
+
+class OfficeTemplate(Record):
+    """The look that a workspace gives to the Word documents or the slides that its agents write."""
+
+    class Kind(models.TextChoices):
+        DOCX = "docx", _("Word documents")
+        PPTX = "pptx", _("Slides")
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+")
+    kind = models.CharField(max_length=4, choices=Kind)
+    name = models.CharField(max_length=255)
+    sha256 = models.CharField(max_length=64)
+
+    objects = OfficeTemplateQuerySet.as_manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["workspace", "kind"], name="one_template_of_a_kind")]
+
+    def __str__(self) -> str:
+        return self.name

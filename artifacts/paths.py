@@ -56,3 +56,8 @@ def matches(path: str, glob: str) -> bool:
         if not reached:
             return False
     return len(parts) in reached
+
+
+def beside(document: str, reference: str) -> str:
+    """The path that a document means by a relative one. It may lead out of the tree, and then names no file."""
+    return posixpath.normpath(posixpath.join(posixpath.dirname(document), reference))

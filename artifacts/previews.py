@@ -1,16 +1,25 @@
 """The ways in which a file can be shown in the page."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from typing import Any
 
+from django.urls import reverse
 from django.utils.safestring import SafeString
 
+from artifacts import paths
 from artifacts.documents import SOURCE_SUFFIXES, Document
-from artifacts.formats import diffs, openings, patches
+from artifacts.formats import diffs, patches
+from artifacts.formats.content import SHOWN_COLUMNS
+from artifacts.formats.text import IMAGE_SUFFIXES, WORKBOOK_SUFFIXES, suffix_of
 from artifacts.models import Artifact
-from artifacts.tables.preview import first_rows
+from artifacts.tables.loading import LoadedTable
+from artifacts.tables.values import with_point
+from yaoyao.core import markdown
 
 MAX_CHARS = 100_000
+MAX_SHEETS = 8
+MAX_PICTURES = 40
 LONGEST_COLOURED_LINE = 500
 """Some lexers take quadratic time on one long line."""
 
@@ -22,8 +31,8 @@ _FIRST_VIEWS = {
     **dict.fromkeys([".htm", ".html"], ("page", "text")),
     **dict.fromkeys([".csv", ".tsv"], ("table", "text")),
     **dict.fromkeys(patches.SUFFIXES, ("patch",)),
-    ".docx": ("document",),
-    ".xlsx": ("table",),
+    **dict.fromkeys([".docx", ".pptx"], ("document",)),
+    **dict.fromkeys(WORKBOOK_SUFFIXES, ("table",)),
     ".pdf": ("pdf", "text"),
     ".svg": ("image", "text"),
 }
@@ -42,8 +51,8 @@ def show(document: Document, view: str) -> Shown:
 
 
 def _opening(document: Document) -> Shown:
-    text = document.isolated_opening_text(MAX_CHARS + 1)
-    return {"text": text[:MAX_CHARS], "is_cut": len(text) > MAX_CHARS}
+    text = document.read(MAX_CHARS + 1)
+    return {"notes": document.notes, "text": text[:MAX_CHARS], "is_cut": len(text) > MAX_CHARS}
 
 
 def _text(document: Document) -> Shown:
@@ -61,9 +70,52 @@ def _coloured(suffix: str, code: str) -> SafeString:
     return SafeString(highlight(code, lexer(stripnl=False), formatters.HtmlFormatter(nowrap=True)))
 
 
+def _document(document: Document) -> Shown:
+    shown, file = _opening(document), document.artifact
+    newest = Artifact.objects.filter(tree=file.tree_id).newest()
+
+    @lru_cache(maxsize=MAX_PICTURES)
+    def address_of(reference: str) -> str | None:
+        if (number := reference.removeprefix("#picture-")).isdecimal():
+            return _picture_address(file, int(number))
+        if suffix_of(reference) not in {*IMAGE_SUFFIXES, ".svg"} or address_of.cache_info().misses > MAX_PICTURES:
+            return None
+        found = newest.filter(path=paths.beside(file.path, reference)).first() or newest.filter(path=reference).first()
+        return found and reverse("embedded", args=[found.id])
+
+    return {**shown, "html": markdown.render_document(shown["text"], address_of)}
+
+
+def _picture_address(file: Artifact, number: int) -> str:
+    return f"{reverse('embedded', args=[file.id])}?picture={number}"
+
+
 def _tables(document: Document) -> Shown:
-    with document.open() as file:
-        return openings.parsed(first_rows, document.path, file, document.artifact.size_bytes)
+    tables, pictures = document.tables(), document.outline.pictures[:MAX_PICTURES]
+    return {
+        "notes": document.notes,
+        "sheets": [_sheet(table) for table in tables[:MAX_SHEETS]],
+        "pictures": [(_picture_address(document.artifact, at), one.title) for at, one in enumerate(pictures, 1)],
+        "is_cut": len(tables) > MAX_SHEETS or any(len(table.columns) > SHOWN_COLUMNS for table in tables),
+    }
+
+
+def _sheet(table: LoadedTable) -> Shown:
+    """As it is in the file, with its titles and totals. The notes say what a query makes of it."""
+    width = max(map(len, table.shown), default=0)
+    header = next((row for row in table.shown if any(table.header) and row[: len(table.header)] == table.header), None)
+    rows = [
+        {
+            "is_header": row is header,
+            "cells": row and [(cell, _is_a_number(cell)) for cell in row + [""] * (width - len(row))],
+        }
+        for row in table.shown
+    ]
+    return {"table": table, "rows": rows, "width": width, "notes": list(map(str, table.all_notes))}
+
+
+def _is_a_number(cell: str) -> bool:
+    return with_point(cell) is not None
 
 
 def _image(document: Document) -> Shown:
@@ -107,7 +159,7 @@ def _before(document: Document) -> Artifact | None:
 
 _VIEWS: dict[str, Callable[[Document], Shown]] = {
     "text": _text,
-    "document": _opening,
+    "document": _document,
     "page": lambda document: {},
     "pdf": lambda document: {},
     "image": _image,

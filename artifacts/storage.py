@@ -11,7 +11,9 @@ from collections.abc import Container, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from io import BufferedReader
 from pathlib import Path
+from typing import IO
 
 from django.core.cache import cache
 from django.core.files import File
@@ -36,6 +38,7 @@ LOCK_SECONDS = 30
 OWNERS = "owners"
 """The folder in which each database that uses this storage leaves its mark: a list of orphans, and since when."""
 
+DERIVED = "derived"
 _MISSING = gettext_lazy("The server's files folder is missing. An admin must mount it, or correct YAOYAO_FILES.")
 _NOT_WRITABLE = gettext_lazy("The server may not write to its files folder. An admin must give it that permission.")
 _NOT_READABLE = gettext_lazy("The server may not read its files folder. An admin must give it that permission.")
@@ -88,6 +91,7 @@ def remove(last_named: Mapping[str, datetime], still_named: Container[str], owne
                 cache.delete(_reuse_key(sha256))
                 if sha256 not in still_named:
                     default_storage.delete(name_of(sha256))
+                    _remove_derived(sha256)
 
 
 @contextmanager
@@ -113,6 +117,37 @@ def open_blob(sha256: str) -> File:
     return file
 
 
+def location_of(file: IO[bytes]) -> str | None:
+    """Of an open file of the storage, if that is a folder on this machine."""
+    is_stored = (
+        isinstance(file, File) and isinstance(file.file, BufferedReader) and isinstance(default_storage, DurableStorage)
+    )
+    return str(file.name) if is_stored and Path(file.name).is_relative_to(default_storage.path("")) else None
+
+
+def open_derived(sha256: str, name: str) -> File | None:
+    """What `keep_derived` has kept."""
+    try:
+        return default_storage.open(f"{DERIVED}/{sha256}/{name}")
+    except FileNotFoundError:
+        return None
+
+
+def keep_derived(sha256: str, name: str, location: str) -> None:
+    """Keep a file that was made from a blob and can be made again. So a backup skips it, and failing is no fault."""
+    with ridden_out("Keeping a parsed file"), Path(location).open("rb") as file:
+        default_storage.save(f"{DERIVED}/{sha256}/{name}", File(file))
+        if not default_storage.exists(name_of(sha256)):
+            _remove_derived(sha256)
+
+
+def _remove_derived(sha256: str) -> None:
+    with suppress(OSError):
+        for name in default_storage.listdir(folder := f"{DERIVED}/{sha256}")[1]:
+            default_storage.delete(f"{folder}/{name}")
+        default_storage.delete(folder)
+
+
 def remove_orphans(named: Container[str], owner: str) -> None:
     """To a second database, as after a wrong DATABASE_URL, all the files of the first would look like orphans."""
     mark, now = f"{OWNERS}/{owner}", time.time()
@@ -129,6 +164,7 @@ def remove_orphans(named: Container[str], owner: str) -> None:
         with suppress(FileNotFoundError):  # Another worker was quicker.
             if now - since > GRACE.total_seconds() and _age(path) > GRACE:
                 default_storage.delete(path)
+                _remove_derived(path.partition("/")[2])
 
 
 def _all_stored() -> Iterator[str]:
@@ -200,7 +236,7 @@ class DurableStorage(FileSystemStorage):
         target = Path(self.path(name))
         try:
             if not target.parent.exists():
-                target.parent.mkdir(exist_ok=True)
+                target.parent.mkdir(parents=True, exist_ok=True)
                 datadir.sync_folder(target.parent.parent)
             datadir.write_whole(target, content.chunks())
         except OSError as error:

@@ -1,19 +1,23 @@
 from uuid import UUID
 
+from django import forms
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
-from django.shortcuts import render
+from django.shortcuts import redirect, render
+from django.utils.translation import gettext_lazy
 
-from artifacts import previews
+from artifacts import previews, templates
 from artifacts.documents import CANNOT_READ, Document
-from artifacts.models import Artifact
+from artifacts.formats.text import BINARY_SUFFIXES
+from artifacts.models import Artifact, OfficeTemplate
 from artifacts.paths import PATCH_PATH
 from artifacts.storage import open_blob
 from teams.goals.actions.erasing import may_delete
+from yaoyao.core import encodings
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import find
 from yaoyao.core.errors import NotFound
 from yaoyao.web.downloads import streamed
-from yaoyao.web.pages import page
+from yaoyao.web.pages import page, posted, refusals_on
 
 MAX_VERSIONS_LISTED = 30
 
@@ -24,6 +28,7 @@ _INERT = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:;
 @page
 def preview(request: HttpRequest, actor: Actor, artifact_id: UUID) -> HttpResponse:
     document = _open(actor, artifact_id)
+    document.encoding = request.GET["encoding"] if request.GET.get("encoding") in encodings.CHOICES else ""
     file, views = document.artifact, previews.views_of(document)
     view = request.GET["view"] if request.GET.get("view") in views else views[0]
     versions = Artifact.objects.filter(tree=file.tree_id, path=file.path, deleted=False).order_by("-version")
@@ -32,6 +37,8 @@ def preview(request: HttpRequest, actor: Actor, artifact_id: UUID) -> HttpRespon
     except CANNOT_READ as refusal:
         shown = {"problem": refusal}
     context = {"file": file, "views": views, "view": view, "versions": versions[:MAX_VERSIONS_LISTED], **shown}
+    if file.suffix not in BINARY_SUFFIXES and (document.encoding or shown.get("notes")):
+        context |= {"encodings": encodings.CHOICES, "encoding": document.encoding}
     others = Artifact.objects.filter(tree=file.tree_id).exclude(path=file.path)
     deleting = {"may_delete": may_delete(actor, file), "has_zips": others.filter(is_unpacked=True).exists()}
     deleting["has_patch"] = others.filter(path=PATCH_PATH).exists()
@@ -46,6 +53,9 @@ def embedded(request: HttpRequest, actor: Actor, artifact_id: UUID) -> HttpRespo
     response: HttpResponseBase
     if document.is_image:
         response = HttpResponse(*document.picture())
+    elif (number := request.GET.get("picture", "")).isdecimal():
+        picture = document.page_picture(int(number[:6]))
+        response = HttpResponse(picture, "image/png" if picture.startswith(b"\x89PNG") else "image/jpeg")
     elif file.suffix == ".pdf":
         response = streamed(request, open_blob(file.sha256), file.name, "application/pdf", inline=True)
         # Browsers show a PDF in a viewer with an origin of its own, which they refuse to start in a sandbox.
@@ -59,6 +69,25 @@ def embedded(request: HttpRequest, actor: Actor, artifact_id: UUID) -> HttpRespo
     response["X-Frame-Options"] = "SAMEORIGIN"
     response["X-DNS-Prefetch-Control"] = "off"
     return response
+
+
+class TemplateForm(forms.Form):
+    file = forms.FileField(
+        label=gettext_lazy("A .docx, .dotx, .pptx or .potx file"),
+        widget=forms.FileInput({"accept": ".docx,.dotx,.pptx,.potx"}),
+    )
+
+
+@page
+def office_templates(request: HttpRequest, actor: Actor) -> HttpResponse:
+    form = TemplateForm(posted(request), request.FILES or None)
+    if form.is_valid():
+        with refusals_on(form):
+            templates.save(actor, form.cleaned_data["file"])
+            return redirect("templates")
+    own = {template.kind: template for template in OfficeTemplate.objects.visible_to(actor)}
+    kinds = [(label, own.get(kind)) for kind, label in OfficeTemplate.Kind.choices]
+    return render(request, "files/templates.html", {"form": form, "kinds": kinds})
 
 
 def _open(actor: Actor, artifact_id: UUID) -> Document:

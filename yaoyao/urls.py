@@ -49,6 +49,7 @@ api.register("goals/<uuid:goal_id>/verdicts", goals_api.Verdicts)
 api.register("goals/<uuid:goal_id>/reviews", reviews_api.Reviews)
 api.register("assignments", goals_api.Assignments)
 api.register("artifacts", artifacts_api.Artifacts)
+api.register("templates", artifacts_api.Templates)
 api.register("compositions", staffing_api.Compositions, basename="composition")
 api.register("classifications", staffing_api.Classifications)
 api.register("patterns", staffing_api.Patterns)
@@ -105,6 +106,7 @@ urlpatterns = [
     path("turns/<uuid:turn_id>", chat.steps, name="steps"),
     path("goals/<uuid:goal_id>/criteria", goals.edit_criteria, name="criteria"),
     path("criteria", goals.draft_criteria, name="draft-criteria"),
+    path("templates", artifacts.office_templates, name="templates"),
     path("files/<uuid:artifact_id>", artifacts.preview, name="preview"),
     path("files/<uuid:artifact_id>/embedded", artifacts.embedded, name="embedded"),
     # Django's own form would end no token, and write nothing to the audit trail.

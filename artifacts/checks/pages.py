@@ -1,4 +1,4 @@
-"""How many pages a file has. Only a PDF knows; for other text the count is a range that any usual layout falls in."""
+"""How many pages a file has. Only a PDF and slides know; for other text the count is a range that any usual layout falls in."""
 
 import math
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from unicodedata import east_asian_width
 
 from artifacts.documents import Document
 
-SUFFIXES = frozenset({".docx", ".markdown", ".md", ".pdf", ".txt"})
+SUFFIXES = frozenset({".docx", ".markdown", ".md", ".pdf", ".pptx", ".txt"})
 
 # An A4 page in 11-point type, with the usual margins.
 COLUMNS, LINES = 90, 46
@@ -27,21 +27,13 @@ class PageCount:
 def count(document: Document) -> PageCount | None:
     """None for a file that has no pages."""
     suffix = document.artifact.suffix
-    if suffix == ".pdf":
-        from artifacts.formats import pdf
-
-        with document.open() as file:
-            exact = pdf.count_pages(document.path, file)
+    if suffix in {".pdf", ".pptx"}:
+        exact = len(document.outline.page_starts)
         return PageCount(exact, exact, exact, is_estimate=False)
     if suffix not in SUFFIXES or document.text is None:
         return None
 
-    breaks, pictures = 0, document.text.count("![")
-    if suffix == ".docx":
-        from artifacts.formats import word
-
-        with document.open() as file:
-            breaks, pictures = word.count_breaks_and_pictures(document.path, file)
+    breaks, pictures = document.outline.page_breaks, document.text.count("![")
     lines = sum(_lines_taken(line) for line in document.text.splitlines() if line.strip())
     pages = (lines + pictures * PICTURE_LINES) / LINES
     return PageCount(

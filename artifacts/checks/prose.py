@@ -10,7 +10,7 @@ from yaoyao.core.text import CJK, fold
 
 MAX_TITLE_CHARS = 500
 
-_MARKED_UP = {".docx", ".htm", ".html", ".markdown", ".md", ".txt"}
+_MARKED_UP = {".docx", ".htm", ".html", ".markdown", ".md", ".pptx", ".txt"}
 _MARKS = re.compile(
     r"[*`\[]|~~|(?<![^\W_])_+|(?<!_)_+(?![^\W_])|\]\([^()\s]*\)|\\(?=\W)|^[ \t]*>[ >]*"
     r"|</?(?:a|b|code|em|i|mark|span|strong|u)\b[^<>]{0,500}>",
@@ -24,7 +24,7 @@ _NUMBER = rf"(?:\d+(?:\.\d+)*|[ivxl]+|[a-z]|{_CHINESE_NUMBER})"
 _NUMBERING = re.compile(
     rf"""^(?:
         第\s*(?:\d+|{_CHINESE_NUMBER})\s*(?:部分|[章节篇条步])
-        | (?:chapter|section|part|step|appendix)\s+{_NUMBER}\b
+        | (?:chapter|section|slide|part|step|appendix)\s+{_NUMBER}\b
         | \d+(?:\.\d+)+
         | \(?{_NUMBER}[.)、]
         | (?:\d{{1,2}}|[ivx]{{2,4}}|{_CHINESE_NUMBER})(?=[\s:])
@@ -38,13 +38,13 @@ def phrases_in(text: str, suffix: str, phrases: Iterable[str]) -> set[str]:
     """Those of the phrases that the text holds, as written or as shown."""
     forms = [_spaced(text)]
     if suffix in _MARKED_UP:
-        forms.append(_spaced(html.unescape(_MARKS.sub("", text))))
+        forms.append(_spaced(html.unescape(_MARKS.sub("", text.replace("<br>", " ")))))
     return {phrase for phrase in phrases if any(_spaced(phrase) in form for form in forms)}
 
 
 def with_headings_marked(text: str, suffix: str, headings: Iterable[str]) -> str:
     """Plain text and PDF have no headings, and in Word people often use bold. There a line of just the title is one."""
-    if suffix not in {".docx", ".pdf", ".txt"}:
+    if suffix not in {".docx", ".pdf", ".pptx", ".txt"}:
         return text
     wanted = set(map(title, headings))
 

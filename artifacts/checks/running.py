@@ -138,7 +138,7 @@ def _page_failures(check: Check, document: Document) -> Iterator[str]:
 def _table_failures(check: Check, document: Document) -> list[str]:
     """In a workbook one sheet must do. The failures are those of the nearest."""
     try:
-        sheets = [(table.columns, sum(1 for _row in table.rows())) for table in document.tables()]
+        sheets = [(table.column_names, table.row_count) for table in document.tables() if not table.is_hidden]
     except CANNOT_READ as refusal:
         return [str(refusal)]
 

@@ -1,24 +1,28 @@
-"""The text in a file, by its type."""
+"""Which reader a file gets, and the reading of plain text."""
 
-from collections.abc import Iterator
 from importlib import import_module
+from io import BytesIO
 from pathlib import PurePosixPath
 from typing import IO
 
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from artifacts.formats import Unreadable
-from yaoyao.core import pulse
-from yaoyao.core.text import decode, storable
+from artifacts.formats.content import Content, note
+from yaoyao.core import encodings
+from yaoyao.core.errors import Invalid
+from yaoyao.core.limits import MB
+from yaoyao.core.text import one_line, storable
 
-READERS = {".docx": "word", ".pdf": "pdf", ".xlsx": "excel"}
+WORKBOOK_SUFFIXES = frozenset({".ods", ".xls", ".xlsb", ".xlsm", ".xlsx"})
+EDITABLE_WORKBOOKS = frozenset({".xlsm", ".xlsx"})
+READERS = {".docx": "word", ".pdf": "pdf", ".pptx": "slides", **dict.fromkeys(WORKBOOK_SUFFIXES, "workbooks")}
 IMAGE_SUFFIXES = frozenset({".gif", ".jpeg", ".jpg", ".png", ".webp"})
-# fmt: off
-BINARY_SUFFIXES = frozenset({
-    ".7z", ".doc", ".docx", ".gif", ".gz", ".jpeg", ".jpg", ".mp3", ".mp4", ".pdf", ".png", ".ppt", ".pptx",
-    ".tar", ".wav", ".webp", ".xls", ".xlsx", ".zip",
-})
-# fmt: on
+BINARY_SUFFIXES = frozenset(
+    {*READERS, *IMAGE_SUFFIXES, ".7z", ".doc", ".gz", ".mp3", ".mp4", ".odp", ".odt", ".ppt", ".tar", ".wav", ".zip"}
+)
+_READ_INSTEAD = {".doc": ".docx", ".odt": ".docx", ".ppt": ".pptx", ".odp": ".pptx"}
 
 
 class NotText(Unreadable):
@@ -29,27 +33,47 @@ def suffix_of(path: str) -> str:
     return PurePosixPath(path).suffix.lower()
 
 
-def read(path: str, file: IO[bytes]) -> Iterator[str]:
-    """In pieces, so that a reader who has had enough of a long document can stop."""
-    if reader := READERS.get(suffix_of(path)):
-        for piece in import_module(f"artifacts.formats.{reader}").read(path, file):
-            pulse.beat()
-            yield tidy(piece)
-        return
-    text = None if suffix_of(path) in BINARY_SUFFIXES else decode(file.read())
-    if text is None or "\0" in text:
+def read(path: str, file: IO[bytes], encoding: str = "") -> Content:
+    """Call it isolated for one of READERS: their libraries can crash, and are not safe in threads."""
+    suffix = suffix_of(path)
+    if reader := READERS.get(suffix):
+        content: Content = import_module(f"artifacts.formats.{reader}.reading").read(path, file)
+        content.text = storable(content.text).replace("\r", "\n")
+        return content
+    if suffix in _READ_INSTEAD:
+        raise NotText(
+            _("{path} cannot be read here. Save it as {other}").format(path=path, other=_READ_INSTEAD[suffix])
+        )
+    data = b"\0" if suffix in BINARY_SUFFIXES else file.read()
+    used = encoding or encodings.encoding_of(data)
+    text = decoded(data, used)
+    if "\0" in text or suffix in BINARY_SUFFIXES:
         raise NotText(_("{path} holds no text that can be read here").format(path=path))
-    yield tidy(text)
+    content = Content(tidy(text))
+    if used != encodings.UTF_8 and not encoding:
+        message = gettext_noop(
+            "It is not UTF-8, and was read as {encoding}. If it looks garbled, name another encoding."
+        )
+        content.notes.append(note(message, encoding=encodings.NAMES.get(used, used)))
+    if (damage := content.text.find("\ufffd")) >= 0:
+        message = gettext_noop("Damaged characters read as �: {count}, the first in line {line}.")
+        content.notes.append(note(message, count=text.count("\ufffd"), line=content.text.count("\n", 0, damage) + 1))
+    return content
 
 
-def read_opening(path: str, file: IO[bytes], length: int) -> str:
-    """At least this much, if there is so much. A long PDF is read no further."""
-    pieces = []
-    for piece in read(path, file):
-        pieces.append(piece)
-        if (length := length - len(piece)) <= 0:
-            break
-    return "".join(pieces)
+def read_opening(path: str, file: IO[bytes], length: int, encoding: str = "") -> Content:
+    """At most so many characters of a plain text, of which no more is read than it takes to tell its encoding."""
+    content = read(path, BytesIO(file.read(4 * length + MB)), encoding)
+    content.text = content.text[:length]
+    return content
+
+
+def decoded(data: bytes, encoding: str) -> str:
+    try:
+        return encodings.decode(data, encoding)
+    except (LookupError, ValueError):
+        message = _("There is no encoding “{name}”. Give one such as utf-8, gbk, big5, shift_jis or cp1250.")
+        raise Invalid(message.format(name=one_line(encoding, 40))) from None
 
 
 def tidy(text: str) -> str:

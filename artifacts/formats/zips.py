@@ -8,6 +8,7 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
 from django.utils.translation import gettext as _
 
+from artifacts.formats import Unfit
 from yaoyao.core.limits import limits
 
 _CHUNK_BYTES = 1024 * 1024
@@ -32,14 +33,14 @@ def expect_safe_to_read(path: str, archive: ZipFile, entries: Collection[ZipInfo
 def _expect_its_declared_size(archive: ZipFile, entry: ZipInfo) -> None:
     """zipfile unpacks first, and only then cuts to the declared size. For other methods it cannot even go in steps."""
     if entry.flag_bits & _IS_ENCRYPTED:
-        raise ValueError(_("it is locked with a password"))
+        raise Unfit(_("it is locked with a password"))
     if entry.compress_type not in {ZIP_STORED, ZIP_DEFLATED}:
-        raise ValueError(_("it uses an unusual compression; make an ordinary zip"))
+        raise Unfit(_("it uses an unusual compression; make an ordinary zip"))
     longer = copy(entry)
     longer.file_size += 1
     with archive.open(longer) as content:
         if sum(map(len, iter(partial(content.read, _CHUNK_BYTES), b""))) != entry.file_size:
-            raise ValueError(_("an entry is not of the size that it declares"))
+            raise Unfit(_("an entry is not of the size that it declares"))
 
 
 def timeless(saved: IO[bytes]) -> bytes:

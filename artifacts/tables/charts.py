@@ -1,14 +1,15 @@
 """A query's result as a picture. Call `draw` isolated: matplotlib is large, and not safe in threads."""
 
+from collections.abc import Sequence
 from io import BytesIO
 from typing import Any, Literal
 
 from django.utils.translation import gettext as _
 
+from artifacts.formats import design, fonts
 from artifacts.formats.text import suffix_of
 from artifacts.tables import queries
-from artifacts.tables.queries import Answer, BadQuery
-from yaoyao.core.errors import Conflict
+from artifacts.tables.queries import Answer, BadQuery, Source
 from yaoyao.core.isolation import start_clock
 from yaoyao.core.text import one_line
 
@@ -17,25 +18,30 @@ Kind = Literal["bar", "line", "pie", "scatter"]
 SUFFIXES = (".png", ".svg")
 MAX_POINTS = {"bar": 60, "pie": 12, "line": 5000, "scatter": 5000}
 MAX_TICKS = 24
-COLOURS = ["#0d7264", "#d98a1f", "#3b6fc4", "#b4463e", "#7a5bb5", "#6b8e23", "#8c6d52", "#c45a9a", "#5aa9b8", "#777777"]
+COLOURS = [f"#{colour}" for colour in design.SERIES]
 
 
-class NoFont(Conflict):
-    code = "no_font"
+def draw(path: str, sources: Sequence[Source], sql: str, kind: Kind, title: str) -> tuple[bytes, Answer]:
+    answer = queries.run(sources, sql, MAX_POINTS[kind])
+    start_clock(times=3)
+    _expect_drawable(answer, kind)
+    return drawn(suffix_of(path), answer.columns, answer.rows, kind, title), answer
 
 
-def draw(path: str, source: str, data: bytes, sql: str, kind: Kind, title: str) -> tuple[bytes, Answer]:
+def drawn(suffix: str, names: Sequence[str], rows: Sequence[Sequence[Any]], kind: str, title: str) -> bytes:
     import matplotlib
     from matplotlib.figure import Figure
 
-    answer = queries.run(source, data, sql, MAX_POINTS[kind])
-    start_clock(times=3)
-    _expect_drawable(answer, kind)
-    is_svg = suffix_of(path) == ".svg"
-    words = "".join([title, *answer.columns, *(str(row[0]) for row in answer.rows)])
+    is_svg = suffix == ".svg"
+    # An SVG can do without a font: its viewer draws the text.
+    families = fonts.families_for("".join([title, *names, *(str(row[0]) for row in rows)]), is_needed=not is_svg)
     matplotlib.rcParams.update(
         {
-            "font.family": [*_fonts_for(words, is_svg=is_svg), "sans-serif"],
+            "font.family": ["DejaVu Sans", *families, "sans-serif"],
+            "font.size": 10.5,
+            "axes.titlelocation": "left",
+            "axes.titlesize": 13,
+            "axes.titlepad": 12,
             "svg.fonttype": "none",
             "svg.hashsalt": "the same bytes for the same chart",
             "text.parse_math": False,
@@ -45,11 +51,11 @@ def draw(path: str, source: str, data: bytes, sql: str, kind: Kind, title: str) 
             "axes.axisbelow": True,
         }
     )
-    figure = Figure(figsize=(9, 5), dpi=144, layout="constrained")
-    _plot(figure.subplots(), answer, kind, title)
+    figure = Figure(figsize=(8, 4.2), dpi=180, layout="constrained")
+    _plot(figure.subplots(), names, rows, kind, title)
     picture = BytesIO()
     figure.savefig(picture, format="svg" if is_svg else "png", metadata={"Date": None} if is_svg else None)
-    return picture.getvalue(), answer
+    return picture.getvalue()
 
 
 def _expect_drawable(answer: Answer, kind: Kind) -> None:
@@ -67,17 +73,23 @@ def _expect_drawable(answer: Answer, kind: Kind) -> None:
         raise BadQuery(_("A pie chart takes one column of numbers, all above 0."))
 
 
-def _plot(axes: Any, answer: Answer, kind: Kind, title: str) -> None:
-    first, *columns = zip(*answer.rows, strict=True)
+def _plot(axes: Any, names: Sequence[str], rows: Sequence[Sequence[Any]], kind: str, title: str) -> None:
+    first, *columns = zip(*rows, strict=True)
     labels = [one_line("" if label is None else str(label), 24) for label in first]
     series = [[float("nan") if value is None else value for value in column] for column in columns]
     axes.set_title(title)
     if kind == "pie":
-        axes.pie(series[0], labels=labels, autopct="%.1f%%", pctdistance=0.45, wedgeprops={"width": 0.35})
+        axes.pie(
+            [value if value > 0 else 0 for value in series[0]],
+            labels=labels,
+            autopct="%.1f%%",
+            pctdistance=0.45,
+            wedgeprops={"width": 0.35},
+        )
         return
     is_scale = kind == "scatter" or (kind == "line" and not any(isinstance(x, str | None) for x in first))
     places = list(first) if is_scale else list(range(len(first)))
-    for index, (name, values) in enumerate(zip(answer.columns[1:], series, strict=True)):
+    for index, (name, values) in enumerate(zip(names[1:], series, strict=True)):
         if kind == "bar":
             width = 0.8 / len(series)
             axes.bar([x - 0.4 + width * (index + 0.5) for x in places], values, width, label=name)
@@ -85,35 +97,13 @@ def _plot(axes: Any, answer: Answer, kind: Kind, title: str) -> None:
             axes.plot(places, values, "o" if kind == "scatter" else "-", label=name, markersize=4)
     if not is_scale:
         step = 1 if kind == "bar" else -(-len(labels) // MAX_TICKS)
-        slant = {"rotation": 40, "ha": "right"} if len("".join(labels[::step]).encode()) > 90 else {}
+        slant = {"rotation": 40, "ha": "right"} if len("".join(labels[::step]).encode()) > 72 else {}
         axes.set_xticks(places[::step], labels[::step], **slant)
-    axes.set_xlabel(answer.columns[0])
+    else:
+        axes.set_xlabel(names[0])
     axes.yaxis.set_major_formatter("{x:,.15g}")
     axes.grid(axis="y", color="#e3e3df")
     if len(series) > 1:
         axes.legend(frameon=False)
     else:
-        axes.set_ylabel(answer.columns[1])
-
-
-def _fonts_for(words: str, *, is_svg: bool) -> list[str]:
-    """A font for the letters that matplotlib's own lacks. An SVG can do without: its viewer draws the text."""
-    from matplotlib import font_manager
-    from matplotlib.ft2font import FT2Font
-
-    own = FT2Font(font_manager.findfont("DejaVu Sans"))
-    lacking = {ord(char) for char in words if char.isalpha() and not own.get_char_index(ord(char))}
-    if not lacking:
-        return []
-    for file in sorted(font_manager.findSystemFonts(), key=lambda file: ("Bold" in file, "Serif" in file, file)):
-        try:
-            font = FT2Font(file)
-            if all(map(font.get_char_index, lacking)):
-                font_manager.fontManager.addfont(file)
-                return [font.family_name]
-        except (OSError, RuntimeError):
-            continue
-    if is_svg:
-        return []
-    message = _("This server has no font for “{letters}”. Write the chart as .svg, or ask an admin to install one.")
-    raise NoFont(message.format(letters="".join(map(chr, sorted(lacking)[:10]))))
+        axes.set_ylabel(names[1])

@@ -1,37 +1,46 @@
-"""Which rows of a sheet are its header and its data, and which are titles, units and totals."""
+"""Which rows of a sheet are its header and its data, and which are titles, units and remarks."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import islice, pairwise, zip_longest
 
 from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
 from artifacts.formats import Unreadable
-from artifacts.tables.values import is_figure
+from artifacts.formats.content import Note, note
+from artifacts.tables.values import is_figure, with_point
 from yaoyao.core import pulse
 from yaoyao.core.text import fold, one_line
 
 SAMPLE_ROWS = 60
-STRETCH_ROWS = 1000
+BATCH_ROWS = 5000
+LAST_ROWS = 8
+"""Remarks below a table are looked for among these."""
+MAX_NOTES_OF_A_KIND = 4
 
-Row = list[str]
+Row = Sequence[str]
+Batch = tuple[Sequence[int], list[Sequence[str]]]
+"""Some rows' numbers, and their cells column by column."""
 
-_SUM_WORD = re.compile(r"[Tt](?:otal|OTAL)\b|[小合总]\s*计")
-_SUM_ROW = re.compile(r"(?:sub-? ?total|grand total|[小合总]\s*计)\s*(?:[(（].{1,10}[)）])?[:：]?", re.IGNORECASE)
-# Anywhere but at the end, "Total" may be a name.
-_LAST_SUM_ROW = re.compile(r"(?:totals?|sum|summe|gesamt|总和|汇总|共计)\s*[:：]?", re.IGNORECASE)
 _NOT_A_ROW = re.compile(r"```\w*|sep=.?")
+_ABOVE = gettext_noop("Row {row} stands above the header, left out: {cells}")
+_BELOW = gettext_noop("Row {row} stands below the table, left out: {cells}")
+_BESIDE = gettext_noop("Row {row} has cells beside the table, left out: {cells}")
+_UNITS = gettext_noop("Row {row} gives units, left out: {cells}")
+_REPEATED = gettext_noop("Row {row} repeats the header, left out: {cells}")
+_HEADLESS = gettext_noop("Row {row} looks like data, so the table is taken to have no header: {cells}")
+_HEADING = gettext_noop("Row {row} has only one cell and may be a heading, but counts as data: {cells}")
+_MORE = gettext_noop("There are more rows like row {row}.")
 
 
 @dataclass(slots=True)
 class Line:
     number: int
-    cells: Row
+    cells: list[str]
     """Stripped, and without empty cells at the end."""
-    earlier: Sequence[Row] = ()
-    """Rows just before it that are plainly data, as it then is itself."""
 
     @property
     def filled(self) -> int:
@@ -39,92 +48,94 @@ class Line:
 
 
 class Table:
-    def __init__(self, path: str, sheet: str, rows: Iterable[Row], separator: str | None = None) -> None:
-        self.path, self.sheet, self.separator = path, sheet, separator
-        self.notes: list[str] = []
+    def __init__(self, path: str, rows: Iterable[Row], separator: str | None = None) -> None:
+        self.path, self.separator = path, separator
+        self.notes: list[Note] = []
         """What was left out or assumed. It is complete once the rows have been read."""
-        numbered = enumerate(rows, 1)
-        sample = list(islice(_lines(numbered), SAMPLE_ROWS))
+        self._noted = Counter[str]()
+        self._rest = ((number, row) for number, row in enumerate(rows, 1) if any(row))
+        sample = list(islice(_lines(self._rest), SAMPLE_ROWS))
         start = _header_place(sample) if sample else 0
-        header, data = sample[start : start + 1], sample[start + 1 :]
+        above, header, data = sample[:start], sample[start : start + 1], sample[start + 1 :]
         width = max(len(line.cells) for line in [*header, *([] if separator else data)]) if header else 0
         if separator and data:
             width = max(width, _usual_width(data))
-        self.columns = _names(header[0].cells, width) if header else []
-        for line in sample[:start]:
-            self._leave_out(line, _("stands above the header"))
+        names = self.header = header[0].cells if header else []
+        if data and _is_data(header[0], data[0]):
+            self.note(_HEADLESS, header[0].number, names)
+            names, self.header, data = [], [], [*header, *data]
+        elif above and _groups_columns(above[-1], header[0]):
+            names = _under_groups(above.pop().cells, names)
+        elif len(data) > 1 and _groups_columns(header[0], data[0]) and _has_figure(data[1]):
+            names = _under_groups(names, data.pop(0).cells)
+        self.columns = _names(names, width)
+        for line in above:
+            self.note(_ABOVE, line.number, line.cells)
         if _holds_units(data):
-            self._leave_out(data.pop(0), _("gives units"))
-        self._lines = chain(data, _in_stretches(numbered, width))
+            self.note(_UNITS, data[0].number, data.pop(0).cells)
+        self._first: list[tuple[int, Row]] = [(line.number, line.cells) for line in data]
 
-    def rows(self) -> Iterator[Row]:
-        width = len(self.columns)
-        for line in self._data():
-            yield from line.earlier
+    def batches(self) -> Iterator[Batch]:
+        """The rows of data, with the totals among them. They can be read once."""
+        waiting = self._first
+        while following := list(islice(self._rest, BATCH_ROWS)):
+            pulse.beat()
+            waiting += following
+            if ready := waiting[:-LAST_ROWS]:
+                yield self._at_once(ready) or self._row_by_row(_lines(ready))
+            waiting = waiting[-LAST_ROWS:]
+        yield self._row_by_row(self._without_remarks(list(_lines(waiting))))
+
+    def note(self, template: str, row: int, cells: Row) -> None:
+        self._noted[template] += 1
+        if self._noted[template] <= MAX_NOTES_OF_A_KIND:
+            self.notes.append(note(template, row=row, cells=one_line(", ".join(filter(None, cells)), 60)))
+        elif self._noted[template] == MAX_NOTES_OF_A_KIND + 1:
+            last = next(one for one in reversed(self.notes) if one.template == template)
+            self.notes.append(note(_MORE, row=last.values["row"]))
+
+    def _at_once(self, numbered: list[tuple[int, Row]]) -> Batch | None:
+        """Most of a large table needs no look at its single rows."""
+        numbers, rows = zip(*numbered, strict=True)
+        if len(self.columns) < 2 or set(map(len, rows)) != {len(self.columns)}:
+            return None
+        columns: list[Row] = [list(map(str.strip, column)) for column in zip(*rows, strict=True)]
+        is_plain = all(columns[0]) and any(map(all, columns[1:])) and "".join(self.header[:1]) not in columns[0]
+        return (numbers, columns) if is_plain else None
+
+    def _row_by_row(self, lines: Iterable[Line]) -> Batch:
+        width, numbers, rows = len(self.columns), [], []
+        for line in lines:
             if len(line.cells) > width and self.separator:
                 message = _("{path} has {n} cells in row {row}, but {width} columns. Quote cells that hold “{mark}”")
                 raise Unreadable(
                     message.format(path=self.path, n=len(line.cells), row=line.number, width=width, mark=self.separator)
                 )
             if len(line.cells) > width:
-                self._leave_out(Line(line.number, line.cells[width:]), _("has cells beside the table"))
-            yield line.cells[:width] + [""] * (width - len(line.cells))
+                self.note(_BESIDE, line.number, line.cells[width:])
+            if width > 1 and line.cells == self.header:
+                self.note(_REPEATED, line.number, line.cells)
+            elif any(line.cells[:width]):
+                if width > 2 and line.filled == 1 and not _has_figure(line):
+                    self.note(_HEADING, line.number, line.cells)
+                numbers.append(line.number)
+                rows.append(line.cells[:width] + [""] * (width - len(line.cells)))
+        return numbers, list(zip(*rows, strict=True))
 
-    def _data(self) -> Iterator[Line]:
-        before, held = None, next(self._lines, None)
-        for line in self._lines:
-            assert held
-            if not _SUM_WORD.search(" ".join(held.cells[:2]) if held.cells[0] else _label(held)) or self._counts(held):
-                yield held
-            before, held = held, line
-        if before and held and (_SUM_ROW.fullmatch(_label(held)) or _LAST_SUM_ROW.fullmatch(_label(held))):
-            self._leave_out(held, _("is a total"))
-        elif before and held and held.number > before.number + 1 and held.filled == 1 < len(self.columns):
-            self._leave_out(held, _("stands below the table"))
-        elif held and not (before and _SUM_WORD.search(" ".join(held.cells[:2])) and not self._counts(held)):
-            yield held
-
-    def _counts(self, line: Line) -> bool:
-        """Whether a row that speaks of a total is data. "Total assets" may well be."""
-        if _SUM_ROW.fullmatch(_label(line)):
-            self._leave_out(line, _("is a total"))
-            return False
-        self._note(line, _("may be a total, but counts as data"))
-        return True
-
-    def _leave_out(self, line: Line, why: str) -> None:
-        self._note(line, _("{why}, left out").format(why=why))
-
-    def _note(self, line: Line, why: str) -> None:
-        if len(self.notes) < 8:
-            cells = one_line(", ".join(filter(None, line.cells)), 60)
-            self.notes.append(_("Row {row} {why}: {cells}").format(row=line.number, why=why, cells=cells))
-
-
-def _in_stretches(numbered: Iterator[tuple[int, Row]], width: int) -> Iterator[Line]:
-    """Most of a large table needs no look at its single rows."""
-    while stretch := list(islice(numbered, STRETCH_ROWS)):
-        pulse.beat()
-        rows = [row for _number, row in stretch]
-        if _are_plainly_data(rows, width):
-            yield Line(*stretch[-1], rows[:-1])
-        else:
-            yield from _lines(stretch)
-
-
-def _are_plainly_data(rows: list[Row], width: int) -> bool:
-    if width < 2 or set(map(len, rows)) != {width}:
-        return False
-    columns = list(zip(*rows, strict=True))
-    may_be_a_total = _SUM_WORD.search(" ".join({*columns[0], *columns[1]})) or _LAST_SUM_ROW.fullmatch(rows[-1][0])
-    is_stripped = all(tuple(map(str.strip, column)) == column for column in columns)
-    return is_stripped and all(columns[0]) and all(rows[-1]) and not may_be_a_total
+    def _without_remarks(self, lines: list[Line]) -> list[Line]:
+        """Such as “Source: ERP”, below an empty row."""
+        first = len(lines)
+        for at in range(len(lines) - 1, max(0, len(lines) - LAST_ROWS), -1):
+            if lines[at].filled > 1 or len(self.columns) < 2 or _has_figure(lines[at]):
+                break
+            first = at if lines[at].number > lines[at - 1].number + 1 or len(self.columns) > 3 else first
+        for line in lines[first:]:
+            self.note(_BELOW, line.number, line.cells)
+        return lines[:first]
 
 
 def _lines(numbered: Iterable[tuple[int, Row]]) -> Iterator[Line]:
     for number, row in numbered:
-        if not number % STRETCH_ROWS:
-            pulse.beat()
         cells = list(map(str.strip, row))
         while cells and not cells[-1]:
             cells.pop()
@@ -132,8 +143,37 @@ def _lines(numbered: Iterable[tuple[int, Row]]) -> Iterator[Line]:
             yield Line(number, cells)
 
 
-def _label(line: Line) -> str:
-    return line.cells[0] or next(filter(None, line.cells))
+def _is_data(first: Line, second: Line) -> bool:
+    """Whether the row has figures just where the next one has, and they are not years or steps that name columns."""
+
+    def kinds(line: Line) -> list[tuple[bool, bool]]:
+        return [(is_figure(cell), with_point(cell) is None) for cell in line.cells]
+
+    numbers = [value for value in map(with_point, first.cells) if isinstance(value, int | float)]
+    are_years = all(isinstance(value, int) and 1900 <= value <= 2100 for value in numbers)
+    are_steps = (
+        len(numbers) > 1 and len({b - a for a, b in pairwise(numbers)}) == 1 and len(numbers) > 2 - (numbers[0] == 1)
+    )
+    return first.number == 1 and kinds(first) == kinds(second) and not (are_years or are_steps)
+
+
+def _groups_columns(upper: Line, lower: Line) -> bool:
+    """Whether the two are one header, in which a cell of the upper row stands over several of the lower."""
+    if upper.number + 1 != lower.number or _has_figure(lower) or not any(upper.cells[1:]):
+        return False
+    pairs = list(zip_longest(upper.cells, lower.cells, fillvalue=""))
+    spans_columns = any(below and not above for above, below in pairs[1:])
+    spans_rows = pairs[0][0] and pairs[0][1] in {"", pairs[0][0]}
+    return spans_columns and bool(spans_rows or len(set(lower.cells) - {""}) < lower.filled)
+
+
+def _under_groups(upper: list[str], lower: list[str]) -> list[str]:
+    names, group = [], ""
+    for above, below in zip_longest(upper, lower, fillvalue=""):
+        is_its_own = above and below in {"", above}
+        group = "" if is_its_own else above or group
+        names.append(above if is_its_own else f"{group} {below}".strip())
+    return names
 
 
 def _usual_width(lines: list[Line]) -> int:
@@ -174,7 +214,7 @@ def _holds_units(data: list[Line]) -> bool:
     return all(is_figure(cell) for line in data[1:] for place in over for cell in line.cells[place : place + 1] if cell)
 
 
-def _names(cells: Row, width: int) -> list[str]:
+def _names(cells: list[str], width: int) -> list[str]:
     names, seen = [], Counter[str]()
     for place, cell in enumerate(cells + [""] * (width - len(cells)), 1):
         name = " ".join(cell.split()) or f"column {place}"

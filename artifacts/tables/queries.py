@@ -1,38 +1,50 @@
-"""Read-only SQL over one file's tables, in a database that holds nothing else. Call `run` isolated."""
+"""Read-only SQL over parsed files, in a connection that has nothing else. Call `run` isolated."""
 
 import math
 import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import partial
-from io import BytesIO
 from itertools import islice
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from django.utils.translation import gettext as _
 
 from artifacts.formats import Unreadable
-from artifacts.tables.layout import Table
-from artifacts.tables.reading import tables_in
-from artifacts.tables.values import MAX_DIGITS, Column, Value
+from artifacts.formats.content import Note, listed
+from artifacts.tables.loading import LoadedTable, quoted
+from artifacts.tables.values import MAX_DIGITS, Value, quantity
 from yaoyao.core.errors import Invalid
 from yaoyao.core.isolation import start_clock
 from yaoyao.core.limits import limits
 from yaoyao.core.text import one_line
 
 FIRST_TABLE = "t"
-BATCH_ROWS = 5000
+MAX_SOURCES = 8
 
-_TAKES_EVERY_COLUMN = re.compile(r"(?:select|distinct|all|[,./])\s*\*|--|natural|\"\"|``", re.IGNORECASE)
-_VALUE = "nullif(?, '')"
 _READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
+_COMPARES = re.compile(
+    r"[<>]|\b(?:order\s+by|between|min|max|cast|abs|round)\b|\w\"?\s*[-+/]|[\w\"]\s*\*\s*(?!from)[\w\"(]", re.IGNORECASE
+)
 
 
 class BadQuery(Invalid):
     code = "bad_query"
+
+
+@dataclass(frozen=True)
+class Source:
+    """A parsed file."""
+
+    path: str
+    database: str
+    """Where its database is on this machine."""
+    tables: list[LoadedTable]
+    notes: list[Note]
 
 
 @dataclass(frozen=True)
@@ -41,78 +53,125 @@ class Answer:
     rows: list[tuple[Value, ...]]
     is_cut: bool
     notes: list[str]
+    guesses: list[str] = field(default_factory=list)
+    """Those of the notes that a person should see too."""
 
 
-def run(path: str, data: bytes, sql: str, most: int) -> Answer:
-    # With no name, SQLite keeps the database in a temporary file, and only a small cache in memory.
-    with closing(sqlite3.connect("")) as database:
-        complaints: list[str] = []
-        notes: list[str] = []
-        schema: list[str] = []
+@dataclass
+class _View:
+    source: Source
+    table: LoadedTable
+    names: list[str]
+    columns_read: set[str] = field(default_factory=set)
+    is_read: bool = False
+
+
+def run(sources: Sequence[Source], sql: str, most: int) -> Answer:
+    with closing(sqlite3.connect("", uri=True)) as database:
+        views, complaints = _attach(database, sources), list[str]()
+        schema = [f"{quoted(view.names[0])}({', '.join(map(quoted, view.table.column_names))})" for view in views]
+        _restrict(database, views, complaints)
         try:
-            for place, table in enumerate(tables_in(path, BytesIO(data))):
-                name = table.sheet if place and table.sheet.lower() != FIRST_TABLE else FIRST_TABLE + "_" * place
-                columns = _load(database, name, table, _columns_for(sql, table))
-                schema.append(f"{_quoted(name)}({', '.join(map(_quoted, table.columns))})")
-                notes += [*table.notes, *(note for column in columns for note in column.notes())]
-            if not schema:
-                raise Unreadable(_("{path} holds no table").format(path=path))
-            _restrict(database, complaints)
             start_clock()
             cursor = database.execute(sql)
             rows = [tuple(map(_shown, row)) for row in islice(cursor, most + 1)]
         except sqlite3.Error as error:
             message = _("The query failed: {why}. Give one SELECT over {tables}.")
-            why = next(_unknown_names(sql, schema), complaints[0]).rstrip(".") if complaints else error
+            why = next(_unknown_names(sql, views), complaints[0]).rstrip(".") if complaints else error
             failure = message.format(why=why, tables=one_line("; ".join(schema), 1500))
-            raise BadQuery(" ".join([failure, *(notes if complaints else [])])) from None
-        if cursor.description is None:
-            raise BadQuery(_("Give one SELECT, such as: SELECT count(*) FROM t"))
-        if "/" in re.sub(r"'[^']*'|\"[^\"]*\"", "", sql) and not re.search(r"\d\.0\b|as real", sql, re.IGNORECASE):
-            notes.append(_("Dividing one whole number by another drops the remainder. Multiply by 1.0 first."))
-        names = [column[0] for column in cursor.description]
-        return Answer(names, rows[:most], len(rows) > most, [*notes, *_unknown_names(sql, schema)])
+            notes = [*_guesses(views), *_advice(views, "max")] if complaints else []
+            raise BadQuery(" ".join([failure, *notes])) from None
+    if cursor.description is None:
+        raise BadQuery(_("Give one SELECT, such as: SELECT count(*) FROM t"))
+    guesses = list(dict.fromkeys(_guesses(views)))
+    notes = [*guesses, *_advice(views, sql), *_unknown_names(sql, views)]
+    return Answer([column[0] for column in cursor.description], rows[:most], len(rows) > most, notes, guesses)
 
 
-def _columns_for(sql: str, table: Table) -> list[int]:
-    """Reading cells is most of the work, so columns that the query cannot mean are left out."""
-    is_all, words = _TAKES_EVERY_COLUMN.search(sql), sql.lower()
-    return [place for place, name in enumerate(table.columns) if is_all or name.lower() in words] or [0]
+def main_table(tables: Sequence[LoadedTable]) -> LoadedTable:
+    """The first that a person sees, unless that is only a cover."""
+    return min(tables, key=lambda table: (table.is_hidden, len(table.columns) < 2 or not table.row_count))
 
 
-def _load(database: sqlite3.Connection, name: str, table: Table, places: list[int]) -> list[Column]:
-    """In two passes, since a column's last cell can change what its first one means."""
-    columns = [Column(table.columns[place], table.separator) for place in places]
-    rows, held = table.rows(), []
-    while batch := list(islice(rows, BATCH_ROWS)):
-        cells = [[row[place] for row in batch] for place in places]
-        for column, its_cells in zip(columns, cells, strict=True):
-            column.see(its_cells)
-        # As one string, cells take a tenth of the memory. No file that is read as text holds a NUL.
-        held.append(["\0".join(its_cells) for its_cells in cells])
-
-    typed = (f"{_quoted(one.name)} {_affinity(one)}" for one in columns)
-    database.execute(f"CREATE TABLE {_quoted(name)} ({', '.join(typed)})")
-    insert = f"INSERT INTO {_quoted(name)} VALUES ({', '.join([_VALUE] * len(columns))})"
-    for joined in held:
-        values = (column.read(text.split("\0")) for column, text in zip(columns, joined, strict=True))
-        database.executemany(insert, zip(*values, strict=True))
-    return columns
-
-
-def _affinity(column: Column) -> str:
-    """As REAL, 100.00 / 8 is not 12."""
-    if column.kind != "number":
-        return "TEXT"
-    return "REAL" if column.has_fractions else "INTEGER"
+def _attach(database: sqlite3.Connection, sources: Sequence[Source]) -> list[_View]:
+    views, taken = [], set[str]()
+    for place, source in enumerate(sources):
+        if not source.tables:
+            raise Unreadable(_("{path} holds no table").format(path=source.path))
+        database.execute(f"ATTACH ? AS file{place}", [f"{Path(source.database).as_uri()}?immutable=1"])
+        stem, main = re.sub(r"\W+", "_", PurePosixPath(source.path).stem), main_table(source.tables)
+        for table in sorted(source.tables, key=lambda table: table is not main):
+            names = [FIRST_TABLE] * (table is main and not place)
+            names += [stem] * (table is main and len(sources) > 1)
+            names += [f"{stem}_{table.sheet}" if place else table.sheet] * bool(table.sheet)
+            views.append(view := _View(source, table, []))
+            for name in names:
+                while name.lower() in taken or name.lower().startswith("sqlite_"):
+                    name = f"_{name}"
+                view.names.append(name)
+                for end in {"", "_totals"} - {"_totals" if f"{name}_totals".lower() in taken else None}:
+                    taken.add(f"{name}{end}".lower())
+                    database.execute(
+                        f"CREATE TEMP VIEW {quoted(name + end)} AS SELECT * FROM file{place}.{table.name}{end}"
+                    )
+    return views
 
 
-def _restrict(database: sqlite3.Connection, complaints: list[str]) -> None:
+def _guesses(views: list[_View]) -> Iterator[str]:
+    """Of what the query has read."""
+    for view in (view for view in views if view.is_read):
+        table, source = view.table, view.source
+        place = " ".join(
+            [*[source.path] * (views[0].source is not views[-1].source), *[table.sheet] * (len(source.tables) > 1)]
+        )
+        columns = (column for column in table.columns if column.name in view.columns_read)
+        for note in [*source.notes, *table.notes, *(guess for column in columns for guess in column.guesses)]:
+            yield f"{place}: {note}" if place else str(note)
+        if table.is_hidden:
+            yield _("The sheet {sheet} is hidden.").format(sheet=table.sheet)
+
+
+def _advice(views: list[_View], sql: str) -> Iterator[str]:
+    bare = re.sub(r"'[^']*'", "", sql)
+    if views[0].is_read and len(sheets := views[0].source.tables) > 1:
+        others = [quoted(view.names[0]) + " (hidden)" * view.table.is_hidden for view in views[1 : len(sheets)]]
+        yield _("t is the sheet {sheet}. The others are {others}.").format(
+            sheet=views[0].table.sheet, others=listed(others)
+        )
+    for view in (view for view in views if view.is_read):
+        if view.table.total_count:
+            yield _("The rows that were left out as totals are in {table}.").format(
+                table=quoted(f"{view.names[0]}_totals")
+            )
+        for column in (column for column in view.table.columns if column.name in view.columns_read):
+            if column.unit:
+                yield _("{column} is in {unit}.").format(column=column.name, unit=column.unit)
+            if column.quantity and _COMPARES.search(bare):
+                message = _(
+                    "{column} is text, such as “{cell}”, and is ordered and compared as text. "
+                    "number({column}) gives each cell's number, without its unit."
+                )
+                yield message.format(column=column.name, cell=column.quantity)
+    if "/" in re.sub(r'"[^"]*"', "", bare) and not re.search(r"\d\.0\b|as real", sql, re.IGNORECASE):
+        yield _("Dividing one whole number by another drops the remainder. Multiply by 1.0 first.")
+
+
+def _restrict(database: sqlite3.Connection, views: list[_View], complaints: list[str]) -> None:
+    by_name = {name: view for view in views for name in view.names}
+
+    def authorise(action: int, table: str | None, column: str | None, _file: str | None, within: str | None) -> int:
+        if view := by_name.get(within or ""):
+            view.is_read = True
+        if action == sqlite3.SQLITE_READ and column and (view := by_name.get(table or "")):
+            view.columns_read.add(column)
+        return sqlite3.SQLITE_OK if action in _READING else sqlite3.SQLITE_DENY
+
     database.commit()
     database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, limits.max_body_bytes)
+    database.create_function("number", 1, quantity, deterministic=True)
     for name, kind in {"sum": _Sum, "total": _Sum, "avg": _Average}.items():
         database.create_window_function(name, 1, partial(kind, complaints))
-    database.set_authorizer(lambda action, *_what: sqlite3.SQLITE_OK if action in _READING else sqlite3.SQLITE_DENY)
+    database.set_authorizer(authorise)
 
 
 class _Sum:
@@ -159,12 +218,12 @@ class _Average(_Sum):
         return None if total is None else total / self.count
 
 
-def _unknown_names(sql: str, schema: list[str]) -> Iterator[str]:
+def _unknown_names(sql: str, views: list[_View]) -> Iterator[str]:
     """SQLite takes a misspelt name in double quotes for a string."""
-    known = " ".join(schema).lower()
-    for name in dict.fromkeys(sql.split('"')[1::2]):
+    known = {name.lower() for view in views for name in [*view.names, *view.table.column_names]}
+    for name in dict.fromkeys(name.replace('""', '"') for name in re.findall(r'"((?:[^"]|"")*)"', sql)):
         is_alias = f'as "{name.lower()}"' in sql.lower()
-        if _quoted(name).lower() not in known and not is_alias:
+        if name.lower().removesuffix("_totals") not in known and name.lower() not in known and not is_alias:
             yield _("There is no column “{name}”, so it was taken as a string.").format(name=one_line(name, 60))
 
 
@@ -174,7 +233,3 @@ def _shown(value: Any) -> Value:
             return str(value)
         return int(value) if value.is_integer() and abs(value) < 10**MAX_DIGITS else float(f"{value:.15g}")
     return value.hex() if isinstance(value, bytes) else value
-
-
-def _quoted(name: str) -> str:
-    return '"{}"'.format(name.replace('"', '""'))

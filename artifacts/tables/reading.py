@@ -1,45 +1,47 @@
-"""The tables in a CSV, TSV or xlsx file."""
+"""The rows in the text of a CSV or TSV file."""
 
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from io import StringIO
 from itertools import islice
-from typing import IO
 
 from django.utils.translation import gettext as _
 
 from artifacts.formats import Unreadable
-from artifacts.formats import text as formats
-from artifacts.tables.layout import SAMPLE_ROWS, Row, Table
+from artifacts.formats.content import Sheet, ends_of
+from artifacts.formats.text import WORKBOOK_SUFFIXES
+from artifacts.tables.layout import BATCH_ROWS, SAMPLE_ROWS
 
-SUFFIXES = frozenset({".csv", ".tsv", ".xlsx"})
+SUFFIXES = frozenset({".csv", ".tsv", *WORKBOOK_SUFFIXES})
 SEPARATORS = "\t;,|"
 
 csv.field_size_limit(2**30)
 
 
-def tables_in(path: str, file: IO[bytes]) -> Iterator[Table]:
-    """Each can be read once, and before the next is taken."""
-    if formats.suffix_of(path) not in SUFFIXES:
-        raise Unreadable(_("{path} is not a CSV, TSV or xlsx table").format(path=path))
-    if formats.suffix_of(path) == ".xlsx":
-        from artifacts.formats import excel
+def sheet_in(path: str, text: str) -> Sheet:
+    """What it shows is known once its rows have been read."""
+    sheet = Sheet("", (), [], separator_of(text))
 
-        tables = (Table(path, name, rows) for name, rows in excel.sheets(path, file))
-        yield from (table for table in tables if table.columns)
-    elif (table := table_in_text(path, "".join(formats.read(path, file)))).columns:
-        yield table
+    def rows() -> Iterator[Sequence[str]]:
+        split = split_rows(path, text, sheet.separator or "")
+        while batch := list(islice(split, BATCH_ROWS)):
+            sheet.shown = ends_of([*sheet.shown, *filter(any, batch)])
+            yield from batch
 
-
-def table_in_text(path: str, text: str) -> Table:
-    separator = separator_of(text)
-    return Table(path, "", split_rows(path, text, separator), separator)
+    sheet.rows = rows()
+    return sheet
 
 
-def split_rows(path: str, text: str, separator: str) -> Iterator[Row]:
+def as_csv(rows: Iterable[Sequence[object]]) -> str:
+    text = StringIO()
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return text.getvalue()
+
+
+def split_rows(path: str, text: str, separator: str) -> Iterator[list[str]]:
     reader = csv.reader(StringIO(text), delimiter=separator or "\0", skipinitialspace=True, strict=True)
     try:
         yield from reader

@@ -3,13 +3,14 @@
 import calendar
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date, timedelta
 from functools import partial
 from itertools import filterfalse
 
-from django.utils.translation import gettext as _
+from django.utils.translation import gettext_noop
 
+from artifacts.formats.content import Note, note
 from yaoyao.core.text import fold, one_line
 
 Value = str | int | float | None
@@ -21,7 +22,21 @@ MAX_DIGITS = 15
 PLAIN_NUMBER = re.compile(rf"-?(?:0|[1-9][0-9]{{0,{MAX_DIGITS - 1}}})(\.[0-9]+)?")
 
 _MISSING = re.compile(r"[-–—/]*|n/?a|nan|null|none|#n/a|#[\w/]+[!?]", re.IGNORECASE)
-_UNIT = re.compile(r"[$€£¥元%]")
+_UNITS = "$€£¥￥₹₩元%"
+_UNIT = re.compile(f"[{_UNITS}]")
+# These match all of a batch at once, with a line for each cell.
+_PLAIN_NUMBERS = re.compile(rf"(?:[$€£¥₹₩元]?+-?+(?:0|[1-9][0-9]{{0,{MAX_DIGITS - 1}}}+)(?:\.[0-9]++)?+%?+\n)*+")
+_PLAIN_DATES = re.compile(r"(?:\d{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12]\d|3[01])(?: \d\d:\d\d(?::\d\d)?+)?+\n)*+")
+# Folding would turn 10⁶ into 106, and 1½ into 11⁄2.
+_NOT_A_NUMBER = re.compile(r"[²³¹⁰-₟¼-¾⅐-⅞①-⓿]|^\+\d{10,}$")
+_DURATION = re.compile(r"(\d{1,6}):([0-5]\d)(?::([0-5]\d))?")
+_QUANTITY = re.compile(
+    r"[$€£¥￥~≈<>约]?\s*(-?\d[\d,]*(?:\.\d+)?)[\d./: -]*(万亿|[万亿千]|(?:[kKM]|bn)\b)?[^\d]{0,8}\d?"
+)
+_SCALES = {"千": 1e3, "k": 1e3, "K": 1e3, "万": 1e4, "M": 1e6, "亿": 1e8, "bn": 1e9, "万亿": 1e12}
+_CODE_COLUMN = re.compile(
+    r"\b(?:version|ver|release|section|clause|code|sku|no)\b\.?$|版本号?$|[编代][号码]$|条款$", re.IGNORECASE
+)
 _TIME = r"(?:[ t](?P<hour>\d\d?)(?P<rest>:\d\d(?::\d\d(?:\.\d+)?)?(?:z|[+-]\d\d:\d\d)?))?"
 _MONTHS = {
     name.lower(): number for names in (calendar.month_name, calendar.month_abbr) for number, name in enumerate(names)
@@ -35,6 +50,8 @@ def _figure(point: str, group: str) -> re.Pattern[str]:
 
 
 def _number(shape: re.Pattern[str], cell: str) -> Value:
+    if _NOT_A_NUMBER.search(cell):
+        return None
     text = _UNIT.sub("", fold(cell)).replace("−", "-").strip()
     signed = re.fullmatch(r"- *(.+)|\((.+)\)|(.+)-", text)
     figure = shape.fullmatch(signed[signed.lastindex or 0] if signed else text.removeprefix("+"))
@@ -62,10 +79,15 @@ def with_comma(cell: str) -> Value:
 def _date(shape: str, cell: str) -> Value:
     found = re.fullmatch(shape + _TIME, fold(cell))
     try:
-        day = found and date(int(found["y"]), _MONTHS.get(found["m"]) or int(found["m"]), int(found["d"]))
+        day = found and date(_year(found["y"]), _MONTHS.get(found["m"]) or int(found["m"]), int(found["d"]))
     except ValueError:
         return None
     return found and (f"{day} {found['hour']:0>2}{found['rest'].upper()}" if found["hour"] else str(day))
+
+
+def _year(digits: str) -> int:
+    """As Excel reads one of two digits."""
+    return int(digits) + (0 if len(digits) == 4 else 2000 if int(digits) < 30 else 1900)
 
 
 def _serial_date(cell: str) -> Value:
@@ -76,13 +98,40 @@ def _truth(cell: str) -> Value:
     return cell.lower() if cell.lower() in {"true", "false"} else None
 
 
-year_first = partial(_date, r"(?P<y>\d{4})[-/.年](?P<m>\d\d?)[-/.月](?P<d>\d\d?)日?")
-day_first = partial(_date, r"(?P<d>\d\d?)[-/. ](?P<m>\d\d?|[a-z]+)[-/. ](?P<y>\d{4})")
-month_first = partial(_date, r"(?P<m>\d\d?|[a-z]+)[-/ ](?P<d>\d\d?)(?:[-/ ]|, )(?P<y>\d{4})")
+# With dots, two digits at the end would make a date of a version such as 1.2.10.
+_YEAR = r"(?P<y>\d{4}|(?<![.])\d\d)"
+year_first = partial(_date, r"(?P<y>\d{4}|\d\d(?=[-/]\d\d[-/]\d\d\b))[-/.年](?P<m>\d\d?)[-/.月](?P<d>\d\d?)日?")
+day_first = partial(_date, rf"(?P<d>\d\d?)[-/. ](?P<m>\d\d?|[a-z]+)[-/. ]{_YEAR}")
+month_first = partial(_date, rf"(?P<m>\d\d?|[a-z]+)[-/ ](?P<d>\d\d?)(?:[-/ ]|, ){_YEAR}")
+_DATES = [year_first, day_first, month_first]
+
+
+def quantity(cell: Value) -> Value:
+    """The number in text such as “9 kg” or 120万, and the hours in 37:30."""
+    if not isinstance(cell, str):
+        return cell
+    if duration := _DURATION.fullmatch(cell):
+        return sum(int(part or 0) / 60**place for place, part in enumerate(duration.groups()))
+    found = _QUANTITY.fullmatch(cell)
+    number = found and with_point(found[1])
+    return number * _SCALES.get(found[2], 1) if found and isinstance(number, int | float) else None
+
+
+def as_floats(cells: Sequence[str], reading: Reading) -> list[float]:
+    """With 0 for a cell that is no number."""
+    if reading is with_point and _PLAIN_NUMBERS.fullmatch(_as_lines(filter(None, cells))):
+        return [float(cell.strip(_UNITS) or 0) for cell in cells]
+    values = {cell: float(reading(cell) or 0) for cell in set(cells)}
+    return [values[cell] for cell in cells]
+
+
+def _as_lines(cells: Iterable[str]) -> str:
+    """A cell with a line break in it is made to match nothing."""
+    return "\0".join([*cells, ""]).replace("\n", " ").replace("\0", "\n")
 
 
 def is_figure(cell: str) -> bool:
-    return any(read(cell) is not None for read in (with_point, with_comma, year_first, day_first, month_first))
+    return any(read(cell) is not None for read in (with_point, with_comma, *_DATES))
 
 
 class Column:
@@ -93,7 +142,7 @@ class Column:
         self.is_separated_by_commas = separator in {",", None}
         numbers = [with_comma, with_point] if separator == ";" else [with_point, with_comma]
         serial = [_serial_date] if _DATE_COLUMN.search(name) else []
-        self.readings: list[Reading] = [*serial, *numbers, year_first, day_first, month_first, _truth]
+        self.readings: list[Reading] = [*serial, *numbers, *_DATES, _truth]
         self.units: set[str] = set()
         self.missing: set[str] = set()
         self.doubtful = ""
@@ -101,31 +150,51 @@ class Column:
         self.odd_cell = ""
         self.has_values = self.has_fractions = False
         self.is_plain = True
-        """Its cells are numbers as SQL writes them."""
+        """Its cells are numbers or dates as SQL writes them, but for their unit."""
+        self.quantity = ""
+        """A cell of a column of text that looks like quantities."""
+        self.hour_digits: int | None = 0
+        """The most that a cell has, while all are durations."""
 
     def see(self, cells: Iterable[str]) -> None:
+        if not (self.readings or self.hour_digits):
+            return
+        distinct = set(cells) - {""}
+        lines = _as_lines(distinct)
+        if self.hour_digits is not None:
+            are_durations = all(map(_DURATION.fullmatch, distinct))
+            self.hour_digits = max([self.hour_digits, *(one.index(":") for one in distinct)]) if are_durations else None
         if not self.readings:
             return
-        distinct = set(cells)
-        self.has_fractions = self.has_fractions or bool(re.search("[.,e]", "".join(distinct)))
-        if self.readings == [with_point] and all(map(PLAIN_NUMBER.fullmatch, distinct - {""})):
+        self.has_fractions = self.has_fractions or any(mark in lines for mark in ".,e")
+        if self.readings == [year_first] and _PLAIN_DATES.fullmatch(lines):
+            return
+        self.units.update(fold(unit) for unit in _UNITS if unit in lines)
+        is_settled = self.readings == [with_point] or (self.readings == [with_point, with_comma] and "." not in lines)
+        if is_settled and len(self.units) < 2 and _PLAIN_NUMBERS.fullmatch(lines):
             return
         values = list(filterfalse(_MISSING.fullmatch, distinct))
-        self.missing |= distinct.difference(values, [""])
-        self.is_plain &= not self.missing and all(map(PLAIN_NUMBER.fullmatch, values))
-        self.units.update(_UNIT.findall(fold("".join(values))))
-        fit = [read for read in self.readings if len(self.units) < 2 and None not in map(read, values)]
+        self.missing |= distinct.difference(values)
+        self.is_plain &= bool(_PLAIN_NUMBERS.fullmatch(lines) or _PLAIN_DATES.fullmatch(lines))
+        is_a_code = "." in lines and _CODE_COLUMN.search(self.name)
+        fit = [
+            read for read in self.readings if len(self.units) < 2 and not is_a_code and None not in map(read, values)
+        ]
         if len(fit) > 1 and _serial_date not in fit:
             self.doubtful = self.doubtful or min((cell for cell in values if fit[0](cell) != fit[1](cell)), default="")
         if not fit:
-            self._note_an_odd_cell(values)
+            self._note_what_the_text_is_like(sorted(values))
         self.readings, self.has_values = fit, self.has_values or bool(values)
 
-    def _note_an_odd_cell(self, values: list[str]) -> None:
-        """If the column is figures but for a few cells."""
-        odd = sorted(filterfalse(is_figure, values))
-        if self.has_values or len(odd) * 2 <= len(values):
-            self.odd_cell = one_line((odd or sorted(values))[0], 40)
+    def _note_what_the_text_is_like(self, values: list[str]) -> None:
+        sample = values[:: len(values) // 200 + 1]
+        quantities = [cell for cell in sample if _QUANTITY.fullmatch(cell) and not cell.isdecimal()]
+        if _CODE_COLUMN.search(self.name) or all(cell.lstrip("+").isdecimal() for cell in sample):
+            self.quantity = "".join(quantities[:1])
+        elif self.has_values or sum(map(is_figure, sample)) * 2 >= len(sample):
+            self.odd_cell = one_line(next(filterfalse(is_figure, values), values[0]), 40)
+        elif len(quantities) * 2 >= len(sample):
+            self.quantity = quantities[0]
 
     @property
     def kind(self) -> str:
@@ -135,32 +204,46 @@ class Column:
 
     def read(self, cells: list[str]) -> Iterable[Value]:
         """Once all have been seen. Plain numbers are left for the database to convert, which is much quicker."""
+        if self.hour_digits:
+            # With as many digits for each one's hours, they sort as they should.
+            return (cell and "0" * (self.hour_digits - cell.index(":")) + cell for cell in cells)
         if not (self.has_values and self.readings) or self._has_doubtful_dates:
             # What looks the same must fall into the same group.
-            return (unicodedata.normalize("NFC", cell).replace("\xa0", " ") for cell in cells)
-        if self.is_plain and self.readings[0] is with_point:
-            return cells
+            joined = unicodedata.normalize("NFC", "\0".join(cells)).replace("\xa0", " ")
+            return joined.split("\0") if cells else []
+        if self.is_plain and self.readings[0] in {with_point, year_first}:
+            return [cell.strip(_UNITS) for cell in cells] if self.units else cells
         return map({cell: self.readings[0](cell) for cell in set(cells)}.get, cells)
 
-    def notes(self) -> Iterable[str]:
+    def guesses(self) -> Iterator[Note]:
+        """What a person should know of how it was read."""
         names = {"column": self.name, "cell": self.doubtful}
-        if self.odd_cell:
-            message = _(
+        if self.odd_cell and len(self.units) > 1:
+            message = gettext_noop("{column} is text, because it mixes the units {units}.")
+            yield note(message, **names, units=" ".join(sorted(self.units)))
+        elif self.odd_cell:
+            message = gettext_noop(
                 "{column} is text, because of cells such as “{odd}”. Sorting or calculating with it goes wrong."
             )
-            yield message.format(**names, odd=self.odd_cell)
+            yield note(message, **names, odd=self.odd_cell)
         if self.has_values and self.readings[:1] == [_serial_date]:
-            yield _("{column}: its numbers are read as a spreadsheet's dates.").format(**names)
+            yield note(gettext_noop("{column}: its numbers are read as a spreadsheet's dates."), **names)
         if self._has_doubtful_dates:
-            yield _("{column} stays text: “{cell}” may have the day or the month first. Ask which.").format(**names)
+            message = gettext_noop("{column} stays text: “{cell}” may have the day or the month first. Ask which.")
+            yield note(message, **names)
         if self.kind == "number" and len(self.readings) > 1 and self.doubtful and not self.is_separated_by_commas:
-            message = _("{column}: “{cell}” is read as {value}, but its mark may mean something else. Ask if unsure.")
-            yield message.format(**names, value=self.readings[0](self.doubtful))
-        if self.kind == "number" and self.units:
-            yield _("{column} is in {unit}.").format(**names, unit=min(self.units))
+            message = gettext_noop(
+                "{column}: “{cell}” is read as {value}, but its mark may mean something else. Ask if unsure."
+            )
+            yield note(message, **names, value=self.readings[0](self.doubtful))
         if self.kind != "text" and self.missing:
-            yield _("{column}: {cells} read as NULL.").format(**names, cells=", ".join(sorted(self.missing)[:5]))
+            message = gettext_noop("{column}: {cells} count as empty.")
+            yield note(message, **names, cells=", ".join(sorted(self.missing)[:5]))
+
+    @property
+    def unit(self) -> str:
+        return min(self.units) if self.kind == "number" and self.units else ""
 
     @property
     def _has_doubtful_dates(self) -> bool:
-        return bool(self.doubtful) and self.readings == [day_first, month_first]
+        return bool(self.doubtful) and len(self.readings) > 1 and self.readings[0] in _DATES

@@ -96,7 +96,7 @@ def _suggestion(goal: Goal) -> Suggestion:
     texts = list(dict.fromkeys([goal.request, *(one.text for one in goal.criteria if one.needs_reading)]))
     for file in [one for one in chosen if one.suffix in _PROSE][:MAX_DOCUMENTS_CLASSIFIED]:
         with suppress(*CANNOT_READ):
-            texts.append(Document(file).opening_text(limits.max_requirements_bytes))
+            texts.append(Document(file).read(limits.max_requirements_bytes))
     text = "\n\n".join(texts).encode()[: limits.max_requirements_bytes].decode(errors="ignore")
     kind = "software" if goal.expects == Goal.Expects.CODE else None
     return propose(Actor.server(goal.workspace_id), text, kind=kind).suggestion

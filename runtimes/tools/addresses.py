@@ -100,6 +100,6 @@ def _uploads(turn: Turn) -> Iterator[str]:
     for file in turn.topic.tree.artifacts.uploads().order_by("-created_at")[:MAX_UPLOADS_READ]:
         pulse.beat()
         try:
-            yield Document(file).isolated_opening_text(limits.max_searched_chars)
+            yield Document(file).read(limits.max_searched_chars)
         except CANNOT_READ:
             continue

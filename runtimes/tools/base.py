@@ -9,7 +9,7 @@ from uuid import UUID
 
 from django.db import models, transaction
 from django.utils.translation import gettext as _
-from pydantic import ConfigDict, StringConstraints
+from pydantic import ConfigDict, Field, StringConstraints
 from pydantic.alias_generators import to_camel
 
 from artifacts import paths
@@ -33,6 +33,7 @@ from yaoyao.events.receipts import Request, Result
 M = TypeVar("M", bound=models.Model)
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=32_000)]
+Encoding = Annotated[str, Field(max_length=30, description="Only if the text came out garbled")]
 Title = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=120)]
 
 
@@ -124,12 +125,12 @@ class Call:
             return list(reviews.readable(self.turn.review).values())
         return list(self.turn.topic.tree.artifacts.newest())
 
-    def open(self, path: str) -> Document:
+    def open(self, path: str, encoding: str = "") -> Document:
         path = paths.normalise(path)
         if not self.turn.is_review:
-            return Document(current_version(self.turn.topic.tree, path))
+            return Document(current_version(self.turn.topic.tree, path), encoding)
         if file := reviews.readable(self.turn.review).get(path):
-            return Document(file)
+            return Document(file, encoding)
         raise NoSuchFile(path=path)
 
     @property

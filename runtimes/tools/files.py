@@ -2,24 +2,26 @@
 
 import codecs
 import re
+from functools import partial
 from itertools import islice
 from typing import Annotated, Self
 
 from django.core.files.base import ContentFile
 from pydantic import Field, model_validator
 
-from artifacts import conversions, paths
-from artifacts.documents import SOURCE_SUFFIXES
-from artifacts.formats.text import BINARY_SUFFIXES, NotText
+from artifacts import conversions, paths, templates
+from artifacts.documents import SOURCE_SUFFIXES, Document
+from artifacts.formats.text import BINARY_SUFFIXES, EDITABLE_WORKBOOKS, NotText, suffix_of
 from artifacts.models import Artifact
 from artifacts.storage import Blob, store
-from runtimes.tools.base import AwaitingPerson, Call, Text, Title, Tool
+from runtimes.tools.base import AwaitingPerson, Call, Encoding, Text, Title, Tool
 from teams.actions import files, questions
 from teams.goals.models import Assignment
 from teams.models import Approval
+from yaoyao.core.encodings import encoding_of
 from yaoyao.core.errors import Conflict, Invalid
 from yaoyao.core.shapes import ListOf, Shape
-from yaoyao.core.text import count_words, encoding_of, storable
+from yaoyao.core.text import count_words, storable
 from yaoyao.events.receipts import Result
 
 MAX_PLACES_NAMED = 10
@@ -34,7 +36,7 @@ class CancelledVersion(Conflict):
 
 
 class WriteFile(Tool):
-    """Create or replace a file. Give Markdown for .docx, CSV for .xlsx. Text in the chat is not a file."""
+    """Create or replace a file. Give Markdown for .docx, .pdf and .pptx, CSV for .xlsx. Text in the chat is not a file."""
 
     tool_name = "write_file"
     may_end_turn = True
@@ -44,8 +46,10 @@ class WriteFile(Tool):
 
     def run(self, call: Call) -> Result:
         path = paths.normalise(self.path)
-        blob = store(ContentFile(conversions.from_text(path, self.content, lambda at: call.open(at).picture()[0])))
-        return call.commit(lambda turn: _written(files.write_file(turn, path, blob), self.content))
+        template = templates.content_for(call.turn.workspace_id, suffix_of(path))
+        blob = store(ContentFile(conversions.from_text(path, self.content, partial(_picture, call, path), template)))
+        pages = _pages_of(path, blob)
+        return call.commit(lambda turn: {**_written(files.write_file(turn, path, blob), self.content), **pages})
 
 
 class Edit(Shape):
@@ -64,6 +68,7 @@ class EditFile(Tool):
     old: str = ""
     new: str | None = None
     edits: Annotated[ListOf[Edit], Field(max_length=200)] = []
+    encoding: Encoding = ""
 
     @model_validator(mode="after")
     def _has_an_edit(self) -> Self:
@@ -72,12 +77,13 @@ class EditFile(Tool):
         return self
 
     def run(self, call: Call) -> Result:
-        document = call.open(self.path)
+        document = call.open(self.path, self.encoding)
         artifact = document.artifact
         if artifact.suffix in BINARY_SUFFIXES:
-            raise NotText(f"{artifact.path} cannot be edited in place. Read it, and write it again whole.")
-        _expect_it_counts(artifact)
-        edited = text = "".join(document.pieces())
+            way = "Use edit_workbook" if artifact.suffix in EDITABLE_WORKBOOKS else "Read it, and write it again whole"
+            raise NotText(f"{artifact.path} cannot be edited as text. {way}.")
+        expect_it_counts(artifact)
+        edited = text = document.read()
         edits = [*([Edit(old=self.old, new=self.new or "")] if self.old else []), *self.edits]
         for number, edit in enumerate(edits, 1):
             count = edited.count(edit.old)
@@ -86,7 +92,7 @@ class EditFile(Tool):
                 raise EditMismatch(f"{which}`old` occurs {count} times in {artifact.path}. {_advice(edited, edit.old)}")
             edited = edited.replace(edit.old, edit.new)
         edited = conversions.without_formulas(artifact.path, edited, before=text)
-        blob = _saved_like(document.content(), edited)
+        blob = _saved_like(document.content(), edited, self.encoding)
         # The edit was made on this version, so it keeps all of it, but it must not land on a newer one.
         seen = [str(artifact.id)]
         return call.commit(lambda turn: _written(files.write_file(turn, artifact.path, blob, seen=seen), edited))
@@ -120,6 +126,22 @@ class AskUser(Tool):
         return {"answer": approval.answer, "from": approval.answered_by}
 
 
+def _picture(call: Call, document: str, reference: str) -> bytes:
+    """A picture's path is from the topic's root, or from the document's folder. #picture-2 is one in an Office file."""
+    if "://" in reference:
+        raise Invalid(f"{reference[:80]} is not among the topic's files, and only those can be pictures.")
+    path, _mark, number = reference.partition("#picture-")
+    beside = paths.beside(document, path) if path else document
+    source = call.open(beside if any(one.path == beside for one in call.files()) else path or document)
+    return source.picture()[0] if source.is_image else source.page_picture(int(number) if number.isdecimal() else 1)
+
+
+def _pages_of(path: str, blob: Blob) -> Result:
+    """Text that does not fit goes on to a further page or slide, which its author should know."""
+    name = {".pdf": "pages", ".pptx": "slides"}.get(suffix_of(path))
+    return {name: len(Document(Artifact(path=path, sha256=blob.sha256)).outline.page_starts)} if name else {}
+
+
 def _advice(text: str, old: str) -> str:
     """Where the passage is, or nearly is."""
     if old in text:
@@ -135,7 +157,7 @@ def _advice(text: str, old: str) -> str:
     return "Read it, and copy a unique passage exactly, without line numbers."
 
 
-def _expect_it_counts(artifact: Artifact) -> None:
+def expect_it_counts(artifact: Artifact) -> None:
     """An edit keeps the rest of the file, and would make the text of cancelled work count without anyone meaning to."""
     cancelled = Assignment.objects.filter(turns__artifacts=artifact, status=Assignment.Status.CANCELLED)
     if work := cancelled.first():
@@ -145,11 +167,15 @@ def _expect_it_counts(artifact: Artifact) -> None:
         )
 
 
-def _saved_like(original: bytes, text: str) -> Blob:
+def _saved_like(original: bytes, text: str, named: str) -> Blob:
     """With the original's encoding and line ends, so that a patch shows only the edit."""
     if original.replace(b"\0", b"").count(b"\r\n") * 2 > original.count(b"\n"):
         text = text.replace("\r\n", "\n").replace("\n", "\r\n")
-    encoding = "utf-8-sig" if original.startswith(codecs.BOM_UTF8) else encoding_of(original)
+    encoding = "utf-8-sig" if original.startswith(codecs.BOM_UTF8) else named or encoding_of(original)
+    if "\ufffd" in text and "\ufffd" not in original.decode(encoding, errors="ignore"):
+        raise Invalid(
+            f"The file has bytes that are not {encoding}, which an edit would destroy. Name its `encoding`, or write it again whole."
+        )
     try:
         return store(ContentFile(storable(text).encode(encoding)))
     except UnicodeEncodeError as error:

@@ -1,6 +1,7 @@
 """Which tools a turn is offered. They are chosen when it begins, and then stay the same."""
 
 import re
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from functools import cached_property
 from uuid import UUID
@@ -9,10 +10,10 @@ from django.db.models import QuerySet
 
 from artifacts import sandbox
 from artifacts.documents import SOURCE_SUFFIXES
-from artifacts.formats.text import suffix_of
+from artifacts.formats.text import EDITABLE_WORKBOOKS, suffix_of
 from artifacts.models import Artifact
 from artifacts.tables.reading import SUFFIXES
-from runtimes.tools import files, goals, opinions, reading, reviews, shell, tables, teams, web
+from runtimes.tools import files, goals, opinions, reading, reviews, shell, tables, teams, web, workbooks
 from runtimes.tools.base import Definition, Tool
 from runtimes.tools.servers import Toolbox
 from runtimes.tools.workspace import goals_led_by
@@ -34,6 +35,7 @@ COMMON: list[type[Tool]] = [
     files.AskUser,
 ]
 WITH_TABLES: list[type[Tool]] = [tables.QueryTable, tables.WriteTable, tables.WriteChart]
+WITH_WORKBOOKS: list[type[Tool]] = [workbooks.WriteWorkbook, workbooks.ReadCells, workbooks.EditWorkbook]
 OUTSIDE: list[type[Tool]] = [web.WebSearch, web.FetchUrl, shell.RunCommand, shell.InstallPackages]
 IN_A_GOAL: list[type[Tool]] = [goals.UpdateTeamGoal, goals.GetTeamTask, goals.AssignTask, goals.FinishTeamTask]
 WITH_ASSIGNMENTS: list[type[Tool]] = [goals.ReviewAssignment, goals.UpdateAssignment, goals.CancelAssignment]
@@ -47,18 +49,27 @@ FORMING: list[type[Tool]] = [
 WITH_TEAMS: list[type[Tool]] = [teams.ListTeams, teams.UpdateTeam]
 WITH_CREATIONS: list[type[Tool]] = [teams.UpdateCreatedAgent, teams.ArchiveCreatedAgent]
 STARTING: list[type[Tool]] = [teams.StartTeamTask, goals.ResumeTeamTask]
-WHEN_NEEDED: list[type[Tool]] = [reading.SearchFiles, reading.ShowDiff, reading.SearchMessages, tables.Calculate]
+WHEN_NEEDED: list[type[Tool]] = [
+    reading.SearchFiles,
+    reading.ShowDiff,
+    reading.SearchMessages,
+    reading.ViewFile,
+    tables.Calculate,
+]
 _MANAGING = [*IN_A_GOAL, *WITH_ASSIGNMENTS, *FORMING, *WITH_TEAMS, *WITH_CREATIONS, *STARTING]
 JUDGING: list[type[Tool]] = [opinions.GiveOpinion]
 REVIEWING: list[type[Tool]] = [reviews.SubmitReview, reviews.ReadMessages, tables.Calculate]
 TOOLS = {
-    tool.tool_name: tool for tool in [*COMMON, *WHEN_NEEDED, *WITH_TABLES, *OUTSIDE, *JUDGING, *REVIEWING, *_MANAGING]
+    tool.tool_name: tool
+    for tool in [*COMMON, *WHEN_NEEDED, *WITH_TABLES, *WITH_WORKBOOKS, *OUTSIDE, *JUDGING, *REVIEWING, *_MANAGING]
 }
 READING: list[type[Tool]] = [
     reading.ReadFile,
     reading.ListFiles,
     reading.SearchFiles,
+    reading.ViewFile,
     tables.QueryTable,
+    workbooks.ReadCells,
     shell.TryCommand,
 ]
 """What a turn that judges work may do with files."""
@@ -69,6 +80,8 @@ MAX_TOOLS = 128
 END_TURN = "endTurn"
 _END_TURN_SCHEMA = {"type": "string", "description": "Only in your last call: your closing words. Ends your turn"}
 _ASKS_FOR_TABLES = re.compile(r"chart|graph\b|plot|spreadsheet|workbook|csv|xlsx|\.png|\.svg|图|表格", re.IGNORECASE)
+_ASKS_FOR_A_WORKBOOK = re.compile(r"formula|sheets|workbook|公式|工作[表簿]", re.IGNORECASE)
+_VIEWABLE = {".docx", ".pdf", ".pptx", ".svg", *EDITABLE_WORKBOOKS}
 _ASKS_FOR_PYTHON = re.compile(r"python|pytest|\.py\b", re.IGNORECASE)
 
 
@@ -85,17 +98,20 @@ class Needs:
     def files(self) -> list[tuple[str, int]]:
         return _files(self.turn.topic.tree_id)
 
+    def has(self, suffixes: Container[str]) -> bool:
+        return any(suffix_of(path) in suffixes for path, _size in self.files)
+
     @property
     def has_much_to_read(self) -> bool:
         return len(self.files) >= SEARCHED_FROM_FILES or any(size > LARGE_FILE_BYTES for _path, size in self.files)
 
     @property
     def has_tables(self) -> bool:
-        return any(suffix_of(path) in SUFFIXES for path, _size in self.files)
+        return self.has(SUFFIXES)
 
     @property
     def has_code(self) -> bool:
-        return any(suffix_of(path) in SOURCE_SUFFIXES for path, _size in self.files)
+        return self.has(SOURCE_SUFFIXES)
 
     @property
     def has_python(self) -> bool:
@@ -110,22 +126,27 @@ def offered(needs: Needs) -> list[type[Tool]]:
             reading.ListFiles: not needs.has_much_to_read,
             reading.SearchFiles: not needs.has_much_to_read,
             tables.QueryTable: not needs.has_tables,
+            workbooks.ReadCells: not needs.has(EDITABLE_WORKBOOKS),
+            reading.ViewFile: not (turn.profile.takes_images and needs.has(_VIEWABLE)),
             shell.TryCommand: not needs.has_code,
             reviews.ReadMessages: len(said_by_people(turn.review)) <= SHOWN_MESSAGE_CHARS,
         }
         return [tool for tool in for_the_reviewer(turn) if not useless.get(tool)]
     # A program reads the list only once.
     if needs.window.is_large or turn.profile.is_program:
-        return _allowed(turn, [*_for_all_of_its_role(turn), *WHEN_NEEDED, *WITH_TABLES, *OUTSIDE])
+        return _allowed(turn, [*_for_all_of_its_role(turn), *WHEN_NEEDED, *WITH_TABLES, *WITH_WORKBOOKS, *OUTSIDE])
     useless = {
         reading.SearchFiles: not needs.has_much_to_read,
         reading.ShowDiff: not needs.has_code,
         reading.SearchMessages: not needs.has_earlier_messages,
         tables.Calculate: not needs.has_tables,
+        reading.ViewFile: not needs.has(_VIEWABLE),
+        workbooks.WriteWorkbook: not _ASKS_FOR_A_WORKBOOK.search(needs.asked),
+        **dict.fromkeys([workbooks.ReadCells, workbooks.EditWorkbook], not needs.has(EDITABLE_WORKBOOKS)),
         shell.InstallPackages: not needs.has_python,
         **dict.fromkeys(WITH_TABLES, not (needs.has_tables or _ASKS_FOR_TABLES.search(needs.asked))),
     }
-    others = [tool for tool in [*WHEN_NEEDED, *WITH_TABLES, *OUTSIDE] if not useless.get(tool)]
+    others = [tool for tool in [*WHEN_NEEDED, *WITH_TABLES, *WITH_WORKBOOKS, *OUTSIDE] if not useless.get(tool)]
     return _allowed(turn, [*_for_its_role(turn), *others])
 
 
@@ -173,6 +194,7 @@ def _files(tree_id: UUID) -> QuerySet[Artifact, tuple[str, int]]:
 def _allowed(turn: Turn, tools: list[type[Tool]]) -> list[type[Tool]]:
     profile = reread(Profile, turn.agent.profile_id)
     allowed = [tool for tool in tools if profile.offers(tool.tool_name)]
+    allowed = [tool for tool in allowed if profile.takes_images or tool is not reading.ViewFile]
     runs_commands = shell.RunCommand in allowed and not sandbox.problem()
     usable = [tool for tool in allowed if runs_commands or tool not in {shell.RunCommand, shell.InstallPackages}]
     return that_only_read(usable) if turn.only_reads else usable

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
 from typing import Annotated
 
 from django.db.models import Q
@@ -11,11 +10,12 @@ from pydantic import Field
 
 from artifacts import paths
 from artifacts.documents import CANNOT_READ, SOURCE_SUFFIXES, Document
+from artifacts.formats import NoTextLayer
 from artifacts.formats.text import NotText
 from artifacts.matching import Search
 from artifacts.models import Artifact
 from runtimes.tools import outputs
-from runtimes.tools.base import Call, Tool, page_of
+from runtimes.tools.base import Call, Encoding, Tool, page_of
 from runtimes.tools.tables import outline
 from teams.actions import files
 from teams.goals.actions import patch
@@ -32,6 +32,7 @@ MAX_FILES_LISTED = 200
 MAX_MATCHES = 100
 MAX_MESSAGES = 20
 MAX_SHEETS = 12
+MAX_SCANS_SHOWN = 4
 SEARCHED_AT_ONCE = 20 * MB
 
 Offset = Annotated[int, Field(ge=0)]
@@ -48,36 +49,48 @@ class ReadFile(Tool):
     offset: Offset = 0
     start_line: LineNumber | None = None
     end_line: LineNumber | None = None
+    encoding: Encoding = ""
 
     def run(self, call: Call) -> Result:
         if self.path.startswith(outputs.PREFIX):
             return {"path": self.path, **self._part_of(outputs.text_of(call, self.path), call.window)}
-        document = call.open(self.path)
+        document = call.open(self.path, self.encoding)
         # Even a file that cannot be read has now been looked at, and may be replaced.
         files.note_seen(call.turn.actor, document.artifact)
         return {"path": document.path, "version": document.artifact.version, **self._contents(call, document)}
 
     def _contents(self, call: Call, document: Document) -> Result:
         if document.is_image:
-            if not call.profile.takes_images:
-                raise NotText(
-                    f"{document.path} is an image, and your model is not set to take images. Tell the person."
-                )
+            _expect_it_takes_images(call, document)
             document.picture()
             return {"image": document.artifact.sha256}
+        try:
+            found = self._text(call, document)
+        except NoTextLayer:
+            if not call.profile.takes_images:
+                raise
+            found = {}
+        if self.offset or self.start_line:
+            return found
+        return {**found, **({"notes": document.notes} if document.notes else {}), **_scans(call, document)}
+
+    def _text(self, call: Call, document: Document) -> Result:
         if self.start_line or self.end_line:
-            return self._part_of("".join(document.pieces()), call.window)
-        text = document.opening_text(self.offset + call.window.read_bytes + 1)
-        if document.is_table and not self.offset and size_of(text) > call.window.command_output_bytes:
+            return self._part_of(document.read(), call.window)
+        is_source = document.artifact.suffix in SOURCE_SUFFIXES
+        text = document.read(None if is_source else self.offset + call.window.read_bytes + 1)
+        if document.is_table and not self.offset:
             try:
-                tables = [outline(table) for table in islice(document.tables(), MAX_SHEETS)]
+                tables = document.tables()[:MAX_SHEETS]
             except CANNOT_READ as refusal:
                 return {**self._part_of(text, call.window), "problem": str(refusal)}
-            advice = "It is large. Use query_table, which sees every row. To read it all the same, give startLine."
-            return {"tables": tables, "next": advice}
+            if size_of(text) > call.window.command_output_bytes:
+                advice = "It is large. Use query_table, which sees every row. To read it all the same, give startLine."
+                return {"tables": list(map(outline, tables)), "next": advice}
+            if hidden := [str(note) for table in tables for note in table.notes if not note.values.get("row")]:
+                return {**self._part_of(text, call.window), "sheetNotes": hidden}
         page = self._part_of(text, call.window)
-        is_cut_source = "cut" in page and document.artifact.suffix in SOURCE_SUFFIXES
-        return {**page, "totalLines": len(_lines_of(text))} if is_cut_source else page
+        return {**page, "totalLines": len(_lines_of(text))} if is_source and "cut" in page else page
 
     def _part_of(self, text: str, window: Window) -> Result:
         if not (self.start_line or self.end_line):
@@ -95,6 +108,23 @@ class ReadFile(Tool):
         following = first + shown.count("\n")
         cut = f"Read on with startLine {following}."
         return {"content": shown.rpartition("\n")[0], "totalLines": len(lines), "cut": cut}
+
+
+class ViewFile(Tool):
+    """See a PDF's page or a chart as an image. In a docx, pptx or xlsx, `page` is the N of a #picture-N."""
+
+    tool_name = "view_file"
+    changes_data = False
+
+    path: str
+    page: Annotated[int, Field(ge=1, le=10**6)] = 1
+
+    def run(self, call: Call) -> Result:
+        document = call.open(self.path)
+        _expect_it_takes_images(call, document)
+        picture = document.picture()[0] if document.is_image else document.page_picture(self.page)
+        pages = {"pages": len(document.outline.page_starts)} if document.artifact.suffix == ".pdf" else {}
+        return {"path": document.path, "image": outputs.keep(call, picture), **pages}
 
 
 class SearchFiles(Tool):
@@ -218,6 +248,21 @@ class SearchMessages(Tool):
             raise Invalid("Give the text to find, or the number of a message.")
         shown = list(_as_many_as_fit(lines[:MAX_MESSAGES], call.window.read_bytes))
         return {"messages": shown, **({"cut": "There are more."} if len(shown) < len(lines) else {})}
+
+
+def _expect_it_takes_images(call: Call, document: Document) -> None:
+    if not call.profile.takes_images:
+        raise NotText(f"{document.path} is an image, and your model is not set to take images. Tell the person.")
+
+
+def _scans(call: Call, document: Document) -> Result:
+    """The first of a PDF's pages that have no text, as pictures."""
+    scanned = document.outline.scanned_pages if document.artifact.suffix == ".pdf" else []
+    if not (scanned and call.profile.takes_images):
+        return {}
+    shown = scanned[: MAX_SCANS_SHOWN if call.window.is_large else 1]
+    more = {"morePages": "Use view_file for the other pages that are pictures."} if shown != scanned else {}
+    return {"imagesOfPages": shown, "images": [outputs.keep(call, document.page_picture(one)) for one in shown], **more}
 
 
 def _hit(number: int, line: str, pattern: re.Pattern[str]) -> str:

@@ -1,34 +1,44 @@
 """Querying a table that is too large to read, and making files from the answer."""
 
 import json
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import Annotated
 
 from django.core.files.base import ContentFile
+from django.utils.translation import gettext as _
 from pydantic import Field
 
 from artifacts import arithmetic, conversions, paths
 from artifacts.formats.text import suffix_of
 from artifacts.storage import store
 from artifacts.tables import charts, queries
-from artifacts.tables.layout import Table
+from artifacts.tables.loading import LoadedTable
 from artifacts.tables.queries import Answer
-from runtimes.tools.base import Call, Text, Title, Tool
+from runtimes.tools.base import Call, Encoding, Text, Title, Tool
 from teams.actions import files
+from teams.models import Message
 from yaoyao.agents.windows import Window
 from yaoyao.core.errors import Invalid
 from yaoyao.core.isolation import isolated
+from yaoyao.core.joining import clauses, headed, unstopped
 from yaoyao.core.limits import limits
+from yaoyao.core.shapes import ListOf
 from yaoyao.core.text import one_line, size_of
 from yaoyao.events.receipts import Result
 
 MAX_ROWS_SHOWN = 200
-SAMPLE_ROWS = 5
-MAX_COLUMNS_SAMPLED = 40
+MAX_COLUMNS_NAMED = 200
+MAX_NOTES = 20
+
+
+Joined = Annotated[
+    ListOf[str], Field(max_length=queries.MAX_SOURCES - 1, description="More files, each a table named as its stem")
+]
 
 
 class QueryTable(Tool):
-    """Run a SQLite SELECT over all rows of a CSV or xlsx file. Its table is t; further sheets go by their names.
+    """Run a SQLite SELECT over all rows of a CSV file or workbook. Its table is t; sheets also go by their names.
     Dates are YYYY-MM-DD."""
 
     tool_name = "query_table"
@@ -36,9 +46,14 @@ class QueryTable(Tool):
 
     path: str
     sql: Text
+    join: Joined = []
+    encoding: Encoding = ""
 
     def run(self, call: Call) -> Result:
-        return _shown(isolated(queries.run, *_source(call, self.path), self.sql, MAX_ROWS_SHOWN), call.window)
+        with sources(call, [self.path, *self.join], self.encoding) as found:
+            answer = isolated(queries.run, found, self.sql, MAX_ROWS_SHOWN)
+        tell_of_guesses(call, self.path, answer)
+        return _shown(answer, call.window)
 
 
 class Calculate(Tool):
@@ -59,6 +74,8 @@ class FromQuery(Tool):
     path: str
     source: Annotated[str, Field(description="The table's file")]
     sql: Text
+    join: Joined = []
+    encoding: Encoding = ""
 
     def target(self, *suffixes: str) -> str:
         path = paths.normalise(self.path)
@@ -68,6 +85,7 @@ class FromQuery(Tool):
 
     def save(self, call: Call, path: str, content: bytes, answer: Answer) -> Result:
         blob = store(ContentFile(content))
+        tell_of_guesses(call, self.source, answer)
         facts = {"path": path, "rows": len(answer.rows), **({"notes": answer.notes} if answer.notes else {})}
         return call.commit(lambda turn: {**facts, "version": files.write_file(turn, path, blob).version})
 
@@ -79,10 +97,8 @@ class WriteTable(FromQuery):
 
     def run(self, call: Call) -> Result:
         path = self.target(".xlsx", ".csv")
-        answer = isolated(queries.run, *_source(call, self.source), self.sql, limits.max_query_rows)
-        if answer.is_cut:
-            raise limits.exceeded("max_query_rows", "Too many rows in the result")
-        return self.save(call, path, conversions.from_rows(path, [answer.columns, *answer.rows]), answer)
+        answer = whole_answer(call, [self.source, *self.join], self.sql, self.encoding)
+        return self.save(call, path, conversions.from_rows(path, answer.columns, answer.rows), answer)
 
 
 class WriteChart(FromQuery):
@@ -95,25 +111,43 @@ class WriteChart(FromQuery):
 
     def run(self, call: Call) -> Result:
         path = self.target(*charts.SUFFIXES)
-        drawn = isolated(charts.draw, path, *_source(call, self.source), self.sql, self.kind, self.title or "")
+        with sources(call, [self.source, *self.join], self.encoding) as found:
+            drawn = isolated(charts.draw, path, found, self.sql, self.kind, self.title or "")
         return self.save(call, path, *drawn)
 
 
-def outline(table: Table) -> Result:
-    rows = table.rows()
-    sample = [[one_line(cell, 60) for cell in row[:MAX_COLUMNS_SAMPLED]] for row in islice(rows, SAMPLE_ROWS)]
+def outline(table: LoadedTable) -> Result:
     return {
-        **({"sheet": table.sheet} if table.sheet else {}),
-        "columns": [one_line(column, 100) for column in table.columns[: 5 * MAX_COLUMNS_SAMPLED]],
-        "rows": len(sample) + sum(1 for _row in rows),
-        "sample": sample,
-        **({"notes": table.notes} if table.notes else {}),
+        **({"sheet": table.sheet + " (hidden)" * table.is_hidden} if table.sheet else {}),
+        "columns": [one_line(column, 100) for column in table.column_names[:MAX_COLUMNS_NAMED]],
+        "rows": table.row_count,
+        "sample": table.sample,
+        **({"notes": list(map(str, table.all_notes[:MAX_NOTES]))} if table.all_notes else {}),
     }
 
 
-def _source(call: Call, path: str) -> tuple[str, bytes]:
-    document = call.open(path)
-    return document.path, document.content()
+@contextmanager
+def sources(call: Call, paths: Sequence[str], encoding: str = "") -> Iterator[list[queries.Source]]:
+    """The encoding is that of the first."""
+    documents = [call.open(path, "" if place else encoding) for place, path in enumerate(paths)]
+    with ExitStack() as stack:
+        yield [stack.enter_context(document.as_source()) for document in documents]
+
+
+def whole_answer(call: Call, paths: Sequence[str], sql: str, encoding: str = "") -> Answer:
+    with sources(call, paths, encoding) as found:
+        answer = isolated(queries.run, found, sql, limits.max_query_rows)
+    if answer.is_cut:
+        raise limits.exceeded("max_query_rows", "Too many rows in the result")
+    return answer
+
+
+def tell_of_guesses(call: Call, path: str, answer: Answer) -> None:
+    """Once in a chat, beside the reply that rests on them. A goal shows them with its result."""
+    if answer.guesses and not call.turn.goal_id:
+        notice = headed(_("How {path} was read").format(path=path), clauses(map(unstopped, answer.guesses[:MAX_NOTES])))
+        if not call.turn.topic.messages.filter(kind=Message.Kind.NOTICE, text=notice).exists():
+            call.notify(notice, outcome="")
 
 
 def _shown(answer: Answer, window: Window) -> Result:

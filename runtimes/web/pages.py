@@ -9,8 +9,9 @@ from urllib.parse import urljoin
 
 from artifacts.formats import Unreadable, opening
 from artifacts.formats import text as formats
+from yaoyao.core.encodings import encoding_of
 from yaoyao.core.isolation import isolated, start_clock
-from yaoyao.core.text import encoding_of, one_line
+from yaoyao.core.text import one_line
 
 if TYPE_CHECKING:
     from bs4 import BeautifulSoup, Tag
@@ -51,7 +52,7 @@ def read(url: str, media_type: str, charset: str | None, content: bytes) -> Cont
     if media_type.startswith("text/") or media_type.endswith(("json", "xml", "yaml")) or media_type in _ANY_BYTES:
         with suppress(LookupError, UnicodeError):
             content = content.decode(_as_browsers_read(charset)).encode() if charset else content
-        return Content("".join(formats.read("The page", BytesIO(content)))[:MAX_CHARS])
+        return Content(formats.read("The page", BytesIO(content)).text[:MAX_CHARS])
     raise Unreadable(f"The address gives {one_line(media_type, 80)}, which holds no text to read.")
 
 
@@ -109,8 +110,7 @@ def _is_mostly_links(block: "Tag") -> bool:
 
 def _from_file(name: str, content: bytes) -> str:
     start_clock(times=6)
-    text = ""
-    for piece in formats.read(name, BytesIO(content)):
-        if len(text := text + piece) > MAX_CHARS:
-            break
-    return text
+    found = formats.read(name, BytesIO(content))
+    if found.scanned_pages and not found.text.strip():
+        raise Unreadable("The page is a scan, with no text in it.")
+    return "\n".join([*(f"[{note}]" for note in found.notes), found.text])[:MAX_CHARS]

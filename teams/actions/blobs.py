@@ -7,13 +7,13 @@ from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Max, QuerySet
 
 from artifacts import storage
-from artifacts.models import Artifact, DraftFile
+from artifacts.models import Artifact, DraftFile, OfficeTemplate
 from teams.models import Fetch, ToolOutput
 from yaoyao.core.batches import in_batches
 from yaoyao.core.db import identity
 from yaoyao.core.outages import ridden_out
 
-_NAMING_BLOBS = (Artifact, DraftFile, Fetch, ToolOutput)
+_NAMING_BLOBS = (Artifact, DraftFile, OfficeTemplate, Fetch, ToolOutput)
 HASHES_AT_ONCE = 500
 
 

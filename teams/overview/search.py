@@ -9,11 +9,11 @@ from django.db.models import F, QuerySet, TextField, Value
 from django.db.models.functions import Replace
 
 from artifacts import indexing
-from artifacts.formats.openings import LARGE_BYTES
 from artifacts.models import Artifact
 from teams.models import Message, Topic
 from yaoyao.core import words
 from yaoyao.core.actors import Actor
+from yaoyao.core.limits import MB
 
 PAGE_SIZE = 30
 KINDS = ("message", "file")
@@ -57,7 +57,7 @@ def search(
         found += messages.order_by("-created_at")[: limit + 1]
     if kind != "message":
         # So that a new file is found the moment it is there. A large import is left to the task.
-        indexing.index(_unread_files(actor).filter(size_bytes__lte=LARGE_BYTES), READ_AT_ONCE)
+        indexing.index(_unread_files(actor).filter(size_bytes__lte=MB), READ_AT_ONCE)
         files = Artifact.objects.filter(tree__in=topics.values("tree"), search_text__isnull=False, **older)
         files = files.filter(words.holding(q, "path", "search_text__text")).select_related("search_text")
         found += files.order_by("-created_at")[: limit + 1]

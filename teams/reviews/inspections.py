@@ -9,6 +9,7 @@ from typing import Protocol
 from artifacts.checks import Check, Outcome, running
 from artifacts.documents import SOURCE_SUFFIXES, Document
 from artifacts.paths import PATCH_PATH
+from artifacts.scripts import build_scripts
 from teams.reviews.models import Criterion
 from yaoyao.core.shapes import Shape
 
@@ -21,6 +22,7 @@ class FileFact(Shape):
     sha256: str
     is_valid: bool
     is_source: bool
+    is_build_script: bool = False
 
 
 class Inspection(Shape):
@@ -42,6 +44,8 @@ class Inspection(Shape):
     def of(
         cls, criteria: Sequence[Criterion], documents: Sequence[Document], around: running.Surroundings
     ) -> "Inspection":
+        has_a_patch = any(document.path == PATCH_PATH for document in documents)
+        scripts = set() if has_a_patch else build_scripts(documents, (criterion.text for criterion in criteria))
         files = [
             FileFact(
                 id=str(document.artifact.id),
@@ -49,6 +53,7 @@ class Inspection(Shape):
                 sha256=document.artifact.sha256,
                 is_valid=not document.problem,
                 is_source=document.artifact.suffix in SOURCE_SUFFIXES,
+                is_build_script=document.path in scripts,
             )
             for document in documents
         ]
@@ -61,12 +66,12 @@ class Inspection(Shape):
         return self.checks == [criterion.rule for criterion in criteria] and self.file_ids == file_ids
 
     def deliverables(self, named: Collection[str]) -> list[FileFact]:
-        """The valid files that were named, and any that a check rests on. With none named, all of them.
+        """The valid files that were named, and any that a check rests on. With none named, all but build scripts.
 
         Files that are meant to be empty come along with them, but are no delivery by themselves.
         """
         wanted = {PATCH_PATH, *named, *(path for outcome in self.outcomes if outcome for path in outcome.paths)}
-        chosen = [file for file in self.valid_files if file.path in wanted or not named]
+        chosen = [file for file in self.valid_files if (file.path in wanted or not named) and not file.is_build_script]
         empty = (
             file for file in self.files if not file.is_valid and PurePosixPath(file.path).name in MEANT_TO_BE_EMPTY
         )

@@ -3,7 +3,7 @@
 from django.core.files import File
 from django.utils.translation import gettext as _
 
-from artifacts.formats import openings
+from artifacts import parsed
 from artifacts.formats import text as formats
 from yaoyao.core.limits import limits
 
@@ -19,7 +19,7 @@ def read(name: str, file: File) -> str:
     if formats.suffix_of(name) not in formats.BINARY_SUFFIXES:
         # No encoding takes more than twice the bytes of UTF-8, with its byte order mark.
         _enforce(file.size // 2 - 1)
-    return checked(openings.opening_text(name, file, file.size, limits.max_requirements_bytes + 1))
+    return checked(parsed.opening_text(name, file, limits.max_requirements_bytes + 1))
 
 
 def _enforce(size: int) -> None:

@@ -1,6 +1,11 @@
 """Files as other programs save them."""
 
+import re
+from contextlib import contextmanager
 from io import BytesIO
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import docx
@@ -10,9 +15,13 @@ from PIL import Image
 from pypdf import PdfWriter
 from pypdf.generic import ContentStream, DictionaryObject, NameObject
 
+from artifacts import parsing
 from artifacts.documents import Document
+from artifacts.formats import text as formats
 from artifacts.models import Artifact
+from artifacts.parsed import Parsed
 from artifacts.storage import store
+from artifacts.tables import queries
 
 
 def saved(save):
@@ -77,3 +86,34 @@ def zipped(files):
 def document(path, content):
     blob = store(ContentFile(content if isinstance(content, bytes) else content.encode()))
     return Document(Artifact(path=path, sha256=blob.sha256, size_bytes=blob.size_bytes))
+
+
+def rewritten(package, part, old, new):
+    """An Office file with some text replaced in one of its parts."""
+    with ZipFile(BytesIO(package)) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    assert re.search(old.encode(), parts[part])
+    return zipped({**parts, part: re.sub(old.encode(), new.encode(), parts[part])})
+
+
+def content_of(path, data):
+    """Read in this process, which is quicker than in a child."""
+    return formats.read(path, BytesIO(data if isinstance(data, bytes) else data.encode()))
+
+
+@contextmanager
+def table_sources(files):
+    with TemporaryDirectory() as folder:
+        sources = []
+        for path, data in files.items():
+            Path(folder, path).write_bytes(data if isinstance(data, bytes) else data.encode())
+            parsing.parse(path, f"{folder}/{path}", location := f"{folder}/{path}.parsed", "")
+            outline = Parsed(path, location).outline()
+            sources.append(queries.Source(path, location, outline.tables, outline.notes))
+        yield sources
+
+
+def ask(content, sql, path="a.csv", **joined):
+    """In the test's own process, which the query's alarm would end."""
+    with table_sources({path: content, **joined}) as sources, patch.object(queries, "start_clock"):
+        return queries.run(sources, sql, 10)

@@ -7,8 +7,8 @@ from typing import Any
 import click
 from pydantic_core import from_json
 
+from yaoyao.core.encodings import decode
 from yaoyao.core.errors import Invalid
-from yaoyao.core.text import decode
 
 MAX_BYTES = 1024 * 1024
 A_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -32,7 +32,7 @@ def _read_list(file: Path, what: str) -> list[Any]:
     if file.stat().st_size > MAX_BYTES:
         raise Invalid(f"{file} is over 1 MB, which is too large for a list of {what}.")
     text = decode(file.read_bytes())
-    if text is None:
+    if "\0" in text:
         raise Invalid(f"{file} is not a text file.")
     text = text.lstrip("\ufeff").strip()
     if file.suffix.lower() != ".json" and not _JSON_START.match(text):

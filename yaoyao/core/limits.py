@@ -78,6 +78,7 @@ class Limits:
 
     query_seconds: int = 10
     max_query_rows: int = 100_000
+    max_slides: int = 300
     fetch_seconds: int = 30
     max_fetch_bytes: int = 10 * MB
     command_seconds: int = 300

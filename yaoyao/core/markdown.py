@@ -1,11 +1,26 @@
 import re
+import secrets
+from collections.abc import Callable, Iterator, Sequence
 
 import nh3
+from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 from linkify_it import LinkifyIt
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock, reference
+from markdown_it.rules_inline import StateInline, emphasis
+from markdown_it.token import Token
+from mdit_py_plugins.footnote import footnote_plugin
+
+from yaoyao.core.text import CJK
 
 _CHINESE_PUNCTUATION = re.compile("[\u3000-\u303f\uff00-\uff20“”]")
+_CHINESE = re.compile(f"[{CJK}\u3000-\u303f\uff00-\uff65]")
+_BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
+_LABEL = re.compile(r"\[([^\[\]\n]{1,200})\]:")
+_USED_LABEL = re.compile(r"\[([^\[\]\n]{1,200})\](?![:(])")
+MAX_NESTING = 100
+"""The parser drops all that follows something deeper. A level of a list counts twice."""
 
 
 class Links(LinkifyIt):
@@ -20,9 +35,57 @@ class Links(LinkifyIt):
         return int(super().test_schema_at(text[: end.start()] if end else text, name, position))
 
 
-# With HTML off, tags stay text. With images off, one becomes a link that loads only on a click.
-parser = MarkdownIt("gfm-like", {"html": False, "breaks": True}).disable("image")
-parser.linkify = Links()
+def _emphasis(state: StateInline, silent: bool) -> bool:
+    """CommonMark wants a space on the far side of `**注意：**`, and Chinese has no spaces."""
+    start = state.pos
+    if not emphasis.tokenize(state, silent):
+        return False
+    before, after = state.src[start - 1 : start], state.src[state.pos : min(state.pos + 1, state.posMax)]
+    if state.src[start] == "*" and _CHINESE.search(before + after):
+        for delimiter in state.delimiters[start - state.pos :]:
+            delimiter.open, delimiter.close = bool(after.strip()), bool(before.strip())
+    return True
+
+
+def _line_break(state: StateInline, silent: bool) -> bool:
+    """A table's cell has no other way to break a line."""
+    if found := _BREAK.match(state.src, state.pos, state.posMax):
+        if not silent:
+            state.push("hardbreak", "br", 0)
+        state.pos = found.end()
+    return bool(found)
+
+
+def _reference(state: StateBlock, line: int, end: int, silent: bool) -> bool:
+    """A definition is not shown. So `[1]: address` in a list of sources, and one that no link uses, stay text."""
+    label = _LABEL.match(state.src, state.bMarks[line] + state.tShift[line])
+    if label and "used_labels" not in state.env:
+        state.env["used_labels"] = set(_USED_LABEL.findall(state.src.lower()))
+    is_used = label and not label[1].isdigit() and label[1].lower() in state.env["used_labels"]
+    return bool(is_used) and reference(state, line, end, silent)
+
+
+def _make_parser() -> MarkdownIt:
+    """With HTML off, tags stay text."""
+    made = MarkdownIt("gfm-like", {"html": False, "breaks": True, "maxNesting": MAX_NESTING})
+    made.linkify = Links()
+    made.use(footnote_plugin, inline=False, move_to_end=False, always_match_refs=True)
+    made.inline.ruler.at("emphasis", _emphasis)
+    made.inline.ruler.before("autolink", "line_break", _line_break)
+    made.block.ruler.at("reference", _reference)
+    made.add_render_rule("footnote_ref", lambda _, tokens, at, *__: _mark_of(tokens[at]))
+    made.add_render_rule("footnote_reference_open", lambda _, tokens, at, *__: f"<aside>{_mark_of(tokens[at])}")
+    made.add_render_rule("footnote_reference_close", lambda *_: "</aside>")
+    return made
+
+
+def _mark_of(footnote: Token) -> str:
+    return format_html("<sup>{}</sup>", footnote.meta["label"])
+
+
+# With images off, one becomes a link that loads only on a click.
+parser = _make_parser().disable("image")
+document_parser = _make_parser()
 
 _cleaner = nh3.Cleaner(
     url_schemes={"http", "https", "mailto"},
@@ -32,8 +95,43 @@ _cleaner = nh3.Cleaner(
 )
 
 
+def is_too_deep(tokens: Sequence[Token]) -> bool:
+    return any(token.level >= MAX_NESTING - 1 for token in tokens)
+
+
 def render(text: str) -> SafeString:
-    return mark_safe(_cleaner.clean(parser.render(text)))
+    tokens = parser.parse(text)
+    if is_too_deep(tokens):
+        return format_html("<pre>{}</pre>", text)
+    return mark_safe(_cleaner.clean(parser.renderer.render(tokens, parser.options, {})))
+
+
+def render_document(text: str, address_of: Callable[[str], str | None]) -> SafeString:
+    """With those pictures for which `address_of` has an address on this server. Any other is a link."""
+    tokens = document_parser.parse(text)
+    if is_too_deep(tokens):
+        return render(text)
+    # The cleaner takes no relative address, so each picture stands as a word until it has been through.
+    word, pictures = secrets.token_hex(), list[str]()
+    for inline in tokens:
+        inline.children = inline.children and [*_with_stand_ins(inline.children, address_of, word, pictures)]
+    html = _cleaner.clean(document_parser.renderer.render(tokens, document_parser.options, {}))
+    return mark_safe(re.sub(rf"{word}(\d+);", lambda found: pictures[int(found[1])], html))
+
+
+def _with_stand_ins(
+    tokens: Sequence[Token], address_of: Callable[[str], str | None], word: str, pictures: list[str]
+) -> Iterator[Token]:
+    for token in tokens:
+        if token.type != "image":
+            yield token
+        elif address := address_of(document_parser.normalizeLinkText(str(token.attrs["src"]))):
+            yield Token("text", "", 0, content=f"{word}{len(pictures)};")
+            pictures.append(format_html('<img src="{}" alt="{}" loading="lazy">', address, token.content))
+        else:
+            yield Token("link_open", "a", 1, attrs={"href": token.attrs["src"]})
+            yield Token("text", "", 0, content=token.content or str(token.attrs["src"]))
+            yield Token("link_close", "a", -1)
 
 
 def unmarked(text: str) -> str:

@@ -1,33 +1,14 @@
-import math
 import re
 import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal
 
-from charset_normalizer import CharsetMatch, from_bytes
-
 # Han, kana and hangul: scripts in which each character counts as a word.
 CJK = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003134f"
 _WORD = re.compile(rf"[{CJK}]|[^\W_{CJK}]+(?:['’.,-][^\W_{CJK}]+)*")
+NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _INVISIBLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b-\u200f\u2028-\u202e\u2060-\u2069\ufeff]")
-
-
-def decode(data: bytes) -> str | None:
-    """The text in a person's file, or None if it holds none."""
-    match = _best_match(data)
-    return None if match is None else str(match)
-
-
-def encoding_of(data: bytes) -> str:
-    match = _best_match(data)
-    return "utf_8" if match is None or "utf_8" in match.could_be_from_charset else match.encoding
-
-
-def _best_match(data: bytes) -> CharsetMatch | None:
-    # Without the list, short GBK text is taken for Korean. Unless UTF-8 goes first, its accents are taken for GBK.
-    matches = from_bytes(data, cp_isolation=["utf_8", "utf_16", "gb18030", "cp1252"], threshold=math.inf)
-    return min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
 
 
 def fold(text: str) -> str:

@@ -47,6 +47,8 @@ SENTENCES = {
     "runtime.saved": _("{actor} changed who may use the runtime {name}."),
     "team.created": _("{actor} created the team {name}."),
     "team.updated": _("{actor} changed the team {name}."),
+    "template.removed": _("{actor} removed the template {name}."),
+    "template.saved": _("{actor} chose the template {name}."),
     "tier.overridden": _("{actor} had requirements classified, with the tier forced by {name}."),
     "token.created": _("{actor} created the API token {name}."),
     "token.removed": _("{actor} revoked the API token {name}."),

@@ -14,6 +14,7 @@ from django.core.files.storage import default_storage
 from django.db import connection
 
 from artifacts import sandbox, storage
+from artifacts.formats import fonts
 from artifacts.models import Artifact
 from runtimes.backends.probe import probe
 from runtimes.protocol import pairing, wire
@@ -21,6 +22,7 @@ from runtimes.turns import worker
 from yaoyao.agents.actions.profiles import draft_profile, settings_from_environment
 from yaoyao.agents.models import DEFAULT_PROFILE, Profile
 from yaoyao.core.db import identity
+from yaoyao.core.isolation import isolated
 from yaoyao.core.limits import MB
 from yaoyao.core.logs import scrubbed
 from yaoyao.operations import databases, probes
@@ -56,6 +58,7 @@ def examine(*, calls_models: bool) -> Iterator[tuple[str, Finding]]:
         ("Address", _address, True),
         ("Runtimes", _runtimes, True),
         ("Sandbox", _sandbox, True),
+        ("Fonts", _fonts, True),
         ("Model", _models, has_tables and calls_models),
     ]
     for subject, check, applies in wanted:
@@ -153,6 +156,13 @@ def _address() -> Iterator[Finding]:
 def _runtimes() -> Iterator[Finding]:
     for kind, paired in pairing.outside_runtimes().items():
         yield Finding("ok", f"{kind} goes to {paired.create_url}. `yaoyao runtime check` tries it.")
+
+
+def _fonts() -> Iterator[Finding]:
+    try:
+        yield Finding("ok", f"Chinese in PDFs and charts is set in {isolated(fonts.families_for, '中文')[0]}")
+    except fonts.NoFont as refusal:
+        yield Finding("warning", f"PDFs and charts cannot have Chinese. {refusal}")
 
 
 def _sandbox() -> Iterator[Finding]:

@@ -8,7 +8,7 @@ from drf_spectacular.plumbing import ResolvedComponent
 from rest_framework import serializers
 from rest_framework.generics import GenericAPIView
 
-from artifacts.serializers import ArtifactSerializer
+from artifacts.serializers import ArtifactSerializer, OfficeTemplateSerializer
 from runtimes.manager.serializers import DeploymentEventSerializer
 from teams import serializers as chats
 from teams.goals.serializers import AssignmentSerializer, GoalEventSerializer, VerdictSerializer
@@ -107,6 +107,8 @@ def _data(inspector: AutoSchema) -> dict[str, Schema]:
         "runtime.saved": _object(
             {"was": WAS}, id=ID, name=TEXT, for_everyone=FLAG, workspaces={"type": "array", "items": ID}
         ),
+        "template.removed": named,
+        "template.saved": shown(OfficeTemplateSerializer),
         "team.created": shown(chats.TeamSerializer),
         "team.updated": updated(chats.TeamSerializer),
         "tier.overridden": _object(id=TEXT, name=TEXT, tier=TEXT, was=WAS),

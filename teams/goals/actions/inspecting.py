@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 from artifacts.checks import running
 from artifacts.documents import Document
 from artifacts.models import Artifact
+from artifacts.parsing import needs_parsing
 from artifacts.testruns import changes as test_changes
 from artifacts.testruns.harness import NAMED_LIKE_A_TEST
 from teams.goals import facts
@@ -17,10 +18,11 @@ from teams.models import Topic
 from teams.reviews.inspections import FileFact, Inspection
 from teams.reviews.models import Criterion
 from yaoyao.core.db import reread
-from yaoyao.core.joining import clauses, listed
+from yaoyao.core.joining import clauses, headed, listed, unstopped
 from yaoyao.core.text import one_line
 
 MAX_DIFF_CHARS = 6000
+MAX_READINGS_NOTED, MAX_NOTES_ON_A_READING = 10, 8
 SHORTEST_TELLING_LINE = 12
 
 
@@ -41,7 +43,13 @@ def inspect_goal(goal: Goal) -> tuple[list[Document], Inspection]:
     found = {
         "files": _without_untried_patches(goal, inspection, documents, built) if has_source else inspection.files,
         "regressions": regressions,
-        "notes": [*notes, *test_changes.notes_on(changes), *_cancelled_text(goal, documents), *_packages(goal)],
+        "notes": [
+            *notes,
+            *test_changes.notes_on(changes),
+            *_cancelled_text(goal, documents),
+            *_packages(goal),
+            *_readings(uploads),
+        ],
         "test_changes": sorted(to_approve),
         "test_diff": _diff(sorted(to_approve), patch.changes_between(uploads, reach.tree)) if to_approve else "",
     }
@@ -118,3 +126,12 @@ def _diff(paths: list[str], changes: dict[str, patch.Change]) -> str:
     shown = "\n".join(lines)
     mark = _("[The rest is in the patch.]")
     return shown if len(shown) <= MAX_DIFF_CHARS else f"{shown[:MAX_DIFF_CHARS]}\n{mark}"
+
+
+def _readings(uploads: list[Artifact]) -> Iterator[str]:
+    """The result rests on what was left out of the person's files, or guessed in them. A repository's are only data."""
+    parsed = [file for file in uploads if needs_parsing(file.path)]
+    for file in [] if len(uploads) > 5 * MAX_READINGS_NOTED else parsed[:MAX_READINGS_NOTED]:
+        if notes := [unstopped(note) for note in Document(file).how_it_was_read()]:
+            notes[MAX_NOTES_ON_A_READING:] = [_("its preview has more")] * (len(notes) > MAX_NOTES_ON_A_READING)
+            yield headed(_("How {path} was read").format(path=file.path), clauses(notes))

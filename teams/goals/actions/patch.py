@@ -12,6 +12,7 @@ from artifacts.documents import SOURCE_SUFFIXES, Document
 from artifacts.formats import patches
 from artifacts.models import Artifact
 from artifacts.paths import PATCH_PATH
+from artifacts.scripts import build_scripts
 from artifacts.storage import Blob, store
 from teams.goals.models import Goal
 from yaoyao.accounts.access import lock
@@ -40,7 +41,12 @@ def refresh(goal: Goal, changes: dict[str, Change]) -> tuple[str | None, list[st
     if unseen := _only_in_the_runtimes_patch(goal, changes):
         note = _("The patch is the runtime's own. No check has seen what it does to {paths}.")
         return None, [note.format(paths=one_line(", ".join(unseen), 400))]
-    if not any(_is_code(change, goal.expects == Goal.Expects.CODE) for change in changes.values()):
+    expects_code, new = (
+        goal.expects == Goal.Expects.CODE,
+        [Document(now) for old, now in changes.values() if now and not old],
+    )
+    scripts = set() if expects_code else build_scripts(new, (criterion.text for criterion in goal.criteria))
+    if not any(_is_code(change, expects_code) for path, change in changes.items() if path not in scripts):
         _publish(goal, None)
         return None, []
     try:

@@ -1,0 +1,96 @@
+"""Each file is parsed once. The result is stored beside its bytes, and goes when they go."""
+
+import codecs
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import IO
+
+from pydantic import TypeAdapter
+
+from artifacts import parsing, storage
+from artifacts.formats import Damaged, NoTextLayer
+from artifacts.formats import text as formats
+from artifacts.parsing import Outline
+from yaoyao.core import pulse
+from yaoyao.core.isolation import Crashed, isolated
+
+MAX_BYTES_PARSED_IN_PROCESS = 200_000
+"""Of a CSV. A larger one would hold up every thread."""
+_OUTLINE = TypeAdapter(Outline)
+
+
+@dataclass(frozen=True)
+class Parsed:
+    path: str
+    location: str
+    """Of its database, for as long as the context that gave it lasts."""
+
+    def outline(self) -> Outline:
+        with self._connect() as database:
+            return _OUTLINE.validate_json(database.execute("SELECT json FROM _outline").fetchone()[0])
+
+    def text(self, length: int | None = None) -> str:
+        """At most so many characters."""
+        pieces = -1 if length is None else length // parsing.PIECE_CHARS + 1
+        with self._connect() as database:
+            text = "".join(piece for (piece,) in database.execute("SELECT piece FROM _text LIMIT ?", [pieces]))
+        if text.isspace() and self.outline().scanned_pages:
+            raise NoTextLayer(path=self.path)
+        return text[:length]
+
+    def _connect(self) -> closing[sqlite3.Connection]:
+        return closing(sqlite3.connect(f"{Path(self.location).as_uri()}?immutable=1", uri=True))
+
+
+@contextmanager
+def of_blob(path: str, sha256: str, file: IO[bytes], encoding: str = "") -> Iterator[Parsed]:
+    formats.decoded(b"a", encoding)
+    name = f"{parsing.VERSION}{formats.suffix_of(path)}" + (encoding and f".{codecs.lookup(encoding).name}")
+    with ExitStack() as stack:
+        if kept := storage.open_derived(sha256, name):
+            yield Parsed(path, stack.enter_context(on_disk(stack.enter_context(kept))))
+            return
+        parsed = stack.enter_context(of_file(path, file, encoding))
+        storage.keep_derived(sha256, name, parsed.location)
+        yield parsed
+
+
+@contextmanager
+def of_file(path: str, file: IO[bytes], encoding: str = "") -> Iterator[Parsed]:
+    """For one that is not stored."""
+    with on_disk(file) as source, NamedTemporaryFile() as target:
+        is_small = Path(source).stat().st_size <= MAX_BYTES_PARSED_IN_PROCESS
+        if is_small and formats.suffix_of(path) not in formats.READERS:
+            parsing.parse(path, source, target.name, encoding)
+        else:
+            try:
+                isolated(parsing.parse_in_time, path, source, target.name, encoding)
+            except Crashed:
+                raise Damaged(path=path, kind=formats.suffix_of(path)) from None
+        pulse.beat()
+        yield Parsed(path, target.name)
+
+
+def opening_text(path: str, file: IO[bytes], length: int) -> str:
+    """At most so many characters of a file that is not stored."""
+    if formats.suffix_of(path) not in formats.READERS:
+        return formats.read_opening(path, file, length).text
+    with of_file(path, file) as parsed:
+        return parsed.text(length)
+
+
+@contextmanager
+def on_disk(file: IO[bytes]) -> Iterator[str]:
+    """The location of a stored file, or else of a copy."""
+    if location := storage.location_of(file):
+        yield location
+        return
+    with NamedTemporaryFile() as copy:
+        shutil.copyfileobj(file, copy)
+        copy.flush()
+        yield copy.name

@@ -1,0 +1,128 @@
+"""Putting a sheet's table into a database, with a record of what was left out or guessed."""
+
+import sqlite3
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from django.utils.translation import gettext_noop
+
+from artifacts.formats.content import SHOWN_COLUMNS, Note, Sheet
+from artifacts.tables import totals
+from artifacts.tables.cells import Cells
+from artifacts.tables.layout import Table
+from artifacts.tables.totals import Kind
+from artifacts.tables.values import Column
+from yaoyao.core.text import one_line
+
+SAMPLE_ROWS = 5
+MAX_COLUMNS = 2000
+"""SQLite's own limit."""
+_TOTALS = {
+    Kind.TOTAL: gettext_noop("Row {row} is a total, left out: {cells}"),
+    Kind.AVERAGE: gettext_noop("Row {row} is an average, left out: {cells}"),
+    Kind.WRONG_TOTAL: gettext_noop(
+        "Row {row} is labelled as a total and left out, but is not the sum of its rows: {cells}"
+    ),
+    Kind.DOUBTFUL: gettext_noop("Row {row} may be a total, but counts as data: {cells}"),
+}
+_VALUE = "nullif(?, '')"
+_TOO_WIDE = gettext_noop("Only its first {count} columns can be queried.")
+
+
+@dataclass
+class LoadedColumn:
+    name: str
+    guesses: list[Note]
+    unit: str
+    quantity: str
+    """If it is text that looks like quantities, one of its cells."""
+
+
+@dataclass
+class LoadedTable:
+    name: str
+    """In its database. The rows that were left out as totals are in a table with _totals after this name."""
+    sheet: str
+    is_hidden: bool
+    header: list[str]
+    shown: list[list[str]]
+    columns: list[LoadedColumn] = field(default_factory=list)
+    row_count: int = 0
+    total_count: int = 0
+    sample: list[list[str]] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+
+    @property
+    def column_names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @property
+    def all_notes(self) -> list[Note]:
+        return [*self.notes, *(guess for column in self.columns for guess in column.guesses)]
+
+
+def load(database: sqlite3.Connection, name: str, path: str, sheet: Sheet) -> LoadedTable | None:
+    """In several passes, since a column's last cell can change what its first one means. None for an empty sheet."""
+    table = Table(path, sheet.rows, sheet.separator)
+    if not table.columns:
+        return None
+    cells = Cells((numbers, columns[:MAX_COLUMNS]) for numbers, columns in table.batches())
+    sheet.rows = ()
+    found = totals.find(cells, sheet.separator)
+    for index, kind in sorted(found.items()):
+        table.note(_TOTALS[kind], cells.row_numbers[index], cells.row(index))
+    left_out = {index for index, kind in found.items() if kind is not Kind.DOUBTFUL}
+
+    columns = [Column(one, sheet.separator) for one in table.columns[:MAX_COLUMNS]]
+    for batch in cells.batches(without=left_out):
+        for column, its_cells in zip(columns, batch, strict=True):
+            column.see(its_cells)
+    insert = _create(database, name, columns)
+    for batch in cells.batches(without=left_out):
+        values = (column.read(its_cells) for column, its_cells in zip(columns, batch, strict=True))
+        database.executemany(insert, zip(*values, strict=True))
+    rows = ([*map(_of_a_total, columns, cells.row(index))] for index in sorted(left_out))
+    database.executemany(_create(database, f"{name}_totals", columns), rows)
+
+    first = [index for index in range(min(len(cells), 4 * SAMPLE_ROWS)) if index not in left_out][:SAMPLE_ROWS]
+    too_wide = [Note(_TOO_WIDE, {"count": MAX_COLUMNS})] * (len(table.columns) > MAX_COLUMNS)
+    return LoadedTable(
+        name,
+        sheet.name,
+        sheet.is_hidden,
+        _short(table.header, 200),
+        [_short(row, 200) for row in sheet.shown],
+        [LoadedColumn(one.name, [*one.guesses()], one.unit, one.quantity) for one in columns],
+        len(cells) - len(left_out),
+        len(left_out),
+        [_short(cells.row(index), 60) for index in first],
+        [*sheet.notes, *table.notes, *too_wide],
+    )
+
+
+def quoted(name: str) -> str:
+    return '"{}"'.format(name.replace('"', '""'))
+
+
+def _create(database: sqlite3.Connection, name: str, columns: list[Column]) -> str:
+    """Returns the statement that inserts a row."""
+    typed = (f"{quoted(one.name)} {_affinity(one)}" for one in columns)
+    database.execute(f"CREATE TABLE {name} ({', '.join(typed)})")
+    return f"INSERT INTO {name} VALUES ({', '.join([_VALUE] * len(columns))})"
+
+
+def _affinity(column: Column) -> str:
+    """As REAL, 100.00 / 8 is not 12."""
+    if column.kind != "number":
+        return "TEXT"
+    return "REAL" if column.has_fractions else "INTEGER"
+
+
+def _of_a_total(column: Column, cell: str) -> object:
+    """Its label may stand in a column of numbers."""
+    value = column.readings[0](cell) if column.kind != "text" else None
+    return cell if value is None else value
+
+
+def _short(row: Sequence[str], length: int) -> list[str]:
+    return [one_line(cell, length) for cell in row[:SHOWN_COLUMNS]]

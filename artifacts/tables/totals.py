@@ -1,0 +1,172 @@
+"""Finding the rows that add up other rows, by their arithmetic and their labels. A sum must not count them again."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum, auto
+from itertools import accumulate, chain, islice
+
+from artifacts.tables.cells import Cells
+from artifacts.tables.values import Reading, as_floats, is_figure, with_comma, with_point
+
+SMALL_TABLE_ROWS = 2000
+"""In a larger one, a row is looked at only if it has a label or a gap, or is far larger than the rest."""
+SAMPLE_ROWS = 50
+MAX_SUBTOTALS_ADDED = 60
+ROUNDING = 0.002
+"""By this share, a labelled total may differ from its rows, whose figures may have been rounded."""
+
+_HINTS = ("total", "sum", "gesamt", "average", "avg", "mean", "overall", "计", "計", "总", "平均", "均值")
+_TOTAL = r"\b(?:(?:sub-? ?)?totals?|sum|(?:zwischen|gesamt)?summe|(?:ins)?gesamt|overall)\b|[小合总總共累]\s*[计計]|总和|汇总"
+_AVERAGE = r"\b(?:average|avg|mean)\b|平均|均值"
+_END = r"\s*(?:[(（].{1,10}[)）])?\s*[:：]?"
+_SPEAKS_OF_A_TOTAL, _SPEAKS_OF_AN_AVERAGE = re.compile(_TOTAL, re.IGNORECASE), re.compile(_AVERAGE, re.IGNORECASE)
+_ALWAYS_A_TOTAL = re.compile(rf"(?:sub-? ?total|grand total|[小合总總]\s*[计計]){_END}", re.IGNORECASE)
+# Anywhere but at the end, "Total" may be a name.
+_ONLY_THE_WORD = re.compile(rf"(?:{_TOTAL}){_END}", re.IGNORECASE)
+_ENDS_WITH_THE_WORD = re.compile(rf".*(?:{_TOTAL}){_END}|(?:sub-? ?)?total (?:for |- ).*", re.IGNORECASE)
+
+
+class Kind(Enum):
+    TOTAL = auto()
+    AVERAGE = auto()
+    WRONG_TOTAL = auto()
+    """Its label makes it one, but its figures are not the sums of the rows."""
+    DOUBTFUL = auto()
+    """It stays, with a note."""
+
+
+@dataclass(frozen=True)
+class _Mark:
+    """The running sums where a group of rows begins or ends."""
+
+    rows: int
+    sums: list[float]
+
+
+def find(cells: Cells, separator: str | None) -> dict[int, Kind]:
+    """By each row's index."""
+    if len(cells) < 2:
+        return {}
+    search = _Search(cells, separator)
+    found = dict(search.run())
+    last = len(cells) - 1
+    if found.get(last, Kind.DOUBTFUL) is Kind.DOUBTFUL and found.keys() - {0, last, *search.labels, *search.gaps}:
+        # A table with subtotals ends with one. So here a row was the sum of others by chance.
+        return dict(search.run(only_marked=True))
+    return found
+
+
+class _Search:
+    def __init__(self, cells: Cells, separator: str | None) -> None:
+        self.cells, self.labels = cells, dict[int, str]()
+        for index, cell in cells.holding(_HINTS):
+            if len(cell) < 80 and (_SPEAKS_OF_A_TOTAL.search(cell) or _SPEAKS_OF_AN_AVERAGE.search(cell)):
+                self.labels.setdefault(index, cell)
+        self.sample = list(zip(*map(cells.row, range(min(len(cells), SAMPLE_ROWS))), strict=True))
+        readings = (_reading(column, separator) for column in self.sample)
+        self.amounts = {place: reading for place, reading in enumerate(readings) if reading}
+        names = [place for place, column in enumerate(self.sample) if place not in self.amounts and any(column)]
+        self.gaps = {index for place in {0, *names[:2]} for index in cells.with_gaps(place)}
+
+    def run(self, *, only_marked: bool = False) -> Iterator[tuple[int, Kind]]:
+        if not (suspects := self._suspects(only_marked=only_marked)):
+            return
+        self.values = [
+            [*chain.from_iterable(as_floats(some, reading) for some in self.cells.column(place))]
+            for place, reading in self.amounts.items()
+        ]
+        running = [[0.0, *accumulate(column)] for column in self.values]
+        removed, totals = [0.0] * len(running), 0
+        marks = [_Mark(0, removed)]
+        for index in suspects:
+            here = _Mark(index - totals, [sums[index] - less for sums, less in zip(running, removed, strict=True)])
+            is_marked = index in self.labels or index in self.gaps
+            kind = self._judge(index, here, [marks[0], *marks[-(MAX_SUBTOTALS_ADDED if is_marked else 1) :]])
+            if kind is None:
+                continue
+            if kind is not Kind.DOUBTFUL:
+                removed, totals = [a + b for a, b in zip(removed, self._figures(index), strict=True)], totals + 1
+                marks.append(here)
+            if index or kind is not Kind.DOUBTFUL:
+                yield index, kind
+        if 0 in suspects and not (totals and marks[1].rows == 0):
+            # Statistical tables put their total first.
+            rest = [sums[-1] - less - sums[1] for sums, less in zip(running, removed, strict=True)]
+            if kind := self._judge(0, _Mark(len(self.cells) - totals - 1, rest), marks[:1]):
+                yield 0, kind
+
+    def _suspects(self, *, only_marked: bool) -> list[int]:
+        if only_marked:
+            return sorted({0, *self.labels, *self.gaps, len(self.cells) - 1})
+        if len(self.cells) <= SMALL_TABLE_ROWS:
+            return list(range(len(self.cells)))
+        return sorted({*self.labels, *self.gaps, *filter(self._is_outsized, (0, len(self.cells) - 1))})
+
+    def _is_outsized(self, index: int) -> bool:
+        row = self.cells.row(index)
+        return any(
+            abs(as_floats([row[place]], reading)[0]) > 20 * max(map(abs, as_floats(self.sample[place][1:], reading)))
+            for place, reading in self.amounts.items()
+        )
+
+    def _is_named_like_others(self, index: int) -> bool:
+        """Orders of 1, 2 and 3 of one product add up in every column."""
+        cells = [(cell, self.sample[place]) for place, cell in enumerate(self.cells.row(index)) if not is_figure(cell)]
+        return bool(cells) and all(column.count(cell) > (index < SAMPLE_ROWS) for cell, column in cells)
+
+    def _figures(self, index: int) -> list[float]:
+        return [column[index] for column in self.values]
+
+    def _judge(self, index: int, here: _Mark, starts: list[_Mark]) -> Kind | None:
+        label, figures = self.labels.get(index, ""), self._figures(index)
+        groups = [
+            (here.rows - start.rows, [a - b for a, b in zip(here.sums, start.sums, strict=True)])
+            for start in starts
+            if here.rows > start.rows
+        ]
+        if _SPEAKS_OF_A_TOTAL.search(label):
+            return self._judge_labelled(index, label, groups)
+        if label and any(rows > 1 and _agree(figures, [one / rows for one in sums], 0.01) for rows, sums in groups):
+            return Kind.AVERAGE
+        is_at_an_end, doubt = index in {0, len(self.cells) - 1}, None
+        for rows, sums in groups:
+            if rows > 1 and (agreeing := _agree(figures, sums, 1e-9)):
+                if index not in self.gaps and self._is_named_like_others(index):
+                    return None
+                # The longer the figures, the less likely it is chance.
+                digits = sum(len(f"{abs(figure):.12g}".replace(".", "").strip("0")) for figure in agreeing)
+                if index in self.gaps or (rows > 2 and digits + is_at_an_end * min(rows - 2, 3) > 3) or digits > 4:
+                    return Kind.TOTAL
+                doubt = Kind.DOUBTFUL if is_at_an_end and rows > 2 else doubt
+        return doubt
+
+    def _judge_labelled(self, index: int, label: str, groups: list[tuple[int, list[float]]]) -> Kind | None:
+        figures, ends_with_it = self._figures(index), _ENDS_WITH_THE_WORD.fullmatch(label)
+        if any((rows > 1 or ends_with_it) and _agree(figures, sums, ROUNDING) for rows, sums in groups):
+            return Kind.TOTAL
+        row = self.cells.row(index)
+        is_first_cell = label in islice(filter(None, row), 1 + row[0].isdecimal())
+        is_last = index == len(self.cells) - 1 and _ONLY_THE_WORD.fullmatch(label) and is_first_cell
+        if is_last or _ALWAYS_A_TOTAL.fullmatch(label) or (ends_with_it and index in self.gaps and is_first_cell):
+            return Kind.WRONG_TOTAL if index and any(figures) else Kind.TOTAL
+        return Kind.DOUBTFUL if label in row[:2] or is_first_cell else None
+
+
+def _reading(sample: tuple[str, ...], separator: str | None) -> Reading | None:
+    """How a column's numbers are written, if it is mostly numbers."""
+    filled = list(filter(None, sample))
+    options = [with_comma, with_point] if separator == ";" else [with_point, with_comma]
+    counts = {read: sum(read(cell) is not None for cell in filled) for read in options}
+    return best if counts[best := max(options, key=counts.__getitem__)] * 2 > len(filled) else None
+
+
+def _agree(figures: list[float], sums: list[float], tolerance: float) -> list[float]:
+    """The figures that are these sums, if they are enough to make the row a total.
+
+    Prices and rates do not add up, so not all need to. But a rank of 3 below 1 and 2 proves nothing.
+    """
+    filled = [(figure, total) for figure, total in zip(figures, sums, strict=True) if figure]
+    agreeing = [figure for figure, total in filled if abs(figure - total) <= tolerance * abs(figure)]
+    is_enough = len(agreeing) == len(filled) or (len(agreeing) * 3 >= len(filled) and max(map(abs, agreeing)) >= 10)
+    return agreeing if is_enough else []
