@@ -65,7 +65,7 @@ bench: .venv/.dev hermes
 	$(BIN)/python -m benchmarks.scheduling
 	$(BIN)/python -m benchmarks.crowd
 	$(BIN)/python -m benchmarks.classifier
-	$(BIN)/python -m benchmarks.tables
+	$(BIN)/python -m benchmarks.files
 	$(BIN)/python -m benchmarks.callbacks
 	$(BIN)/python -m benchmarks.acp_turn
 	$(BIN)/python -m benchmarks.long_topic

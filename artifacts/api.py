@@ -73,7 +73,7 @@ class Artifacts(RetrieveModelMixin, Endpoint):
         return artifact
 
 
-class TemplateBody(Body):
+class OfficeTemplateBody(Body):
     file = serializers.FileField()
 
 
@@ -84,10 +84,10 @@ class Templates(ListModelMixin, Endpoint):
     serializer_class = OfficeTemplateSerializer
     parser_classes = [MultiPartParser]
 
-    @extend_schema(request=TemplateBody)
+    @extend_schema(request=OfficeTemplateBody)
     def create(self, request: Request) -> Response:
         """Upload a docx, dotx, pptx or potx, as the workspace's owner. It replaces the one of its kind."""
-        template = templates.save(self.actor, self.body(TemplateBody)["file"])
+        template = templates.save(self.actor, self.body(OfficeTemplateBody)["file"])
         return Response(represent(OfficeTemplateSerializer, template), status=201)
 
     def destroy(self, request: Request, id: UUID) -> Response:

@@ -40,7 +40,8 @@ def parse(path: str, source: str, target: str, encoding: str) -> None:
     with Path(source).open("rb") as file, closing(sqlite3.connect(target)) as database:
         content = formats.read(path, file, encoding)
         database.executescript(
-            "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; CREATE TABLE _outline (json); CREATE TABLE _text (piece)"
+            "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; "
+            "CREATE TABLE _outline (json); CREATE TABLE _text (piece)"
         )
         if formats.suffix_of(path) in formats.READERS:
             pieces = ([content.text[at : at + PIECE_CHARS]] for at in range(0, len(content.text), PIECE_CHARS))

@@ -81,7 +81,7 @@ def _document(document: Document) -> Shown:
         if suffix_of(reference) not in {*IMAGE_SUFFIXES, ".svg"} or address_of.cache_info().misses > MAX_PICTURES:
             return None
         found = newest.filter(path=paths.beside(file.path, reference)).first() or newest.filter(path=reference).first()
-        return found and reverse("embedded", args=[found.id])
+        return reverse("embedded", args=[found.id]) if found else None
 
     return {**shown, "html": markdown.render_document(shown["text"], address_of)}
 

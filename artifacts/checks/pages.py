@@ -1,4 +1,4 @@
-"""How many pages a file has. Only a PDF and slides know; for other text the count is a range that any usual layout falls in."""
+"""How many pages a file has. For all but PDFs and slides, it is a range that any usual layout falls in."""
 
 import math
 from dataclasses import dataclass

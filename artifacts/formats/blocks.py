@@ -62,8 +62,9 @@ class Manuscript:
     @property
     def title(self) -> Block | None:
         """A first heading that stands above all others."""
-        first, *others = [block for block in self.blocks if block.kind == "heading"] or [None]
-        return first if first and first is self.blocks[0] and all(one.number > first.number for one in others) else None
+        headings = [block for block in self.blocks if block.kind == "heading"]
+        is_above = all(one.number > headings[0].number for one in headings[1:])
+        return headings[0] if headings and headings[0] is self.blocks[0] and is_above else None
 
 
 def plain(spans: Iterable[Span]) -> str:

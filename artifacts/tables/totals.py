@@ -17,7 +17,8 @@ ROUNDING = 0.002
 """By this share, a labelled total may differ from its rows, whose figures may have been rounded."""
 
 _HINTS = ("total", "sum", "gesamt", "average", "avg", "mean", "overall", "计", "計", "总", "平均", "均值")
-_TOTAL = r"\b(?:(?:sub-? ?)?totals?|sum|(?:zwischen|gesamt)?summe|(?:ins)?gesamt|overall)\b|[小合总總共累]\s*[计計]|总和|汇总"
+_TOTAL = r"\b(?:(?:sub-? ?)?totals?|sum|(?:zwischen|gesamt)?summe|(?:ins)?gesamt|overall)\b"
+_TOTAL += r"|[小合总總共累]\s*[计計]|总和|汇总"
 _AVERAGE = r"\b(?:average|avg|mean)\b|平均|均值"
 _END = r"\s*(?:[(（].{1,10}[)）])?\s*[:：]?"
 _SPEAKS_OF_A_TOTAL, _SPEAKS_OF_AN_AVERAGE = re.compile(_TOTAL, re.IGNORECASE), re.compile(_AVERAGE, re.IGNORECASE)

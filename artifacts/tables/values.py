@@ -103,7 +103,7 @@ _YEAR = r"(?P<y>\d{4}|(?<![.])\d\d)"
 year_first = partial(_date, r"(?P<y>\d{4}|\d\d(?=[-/]\d\d[-/]\d\d\b))[-/.年](?P<m>\d\d?)[-/.月](?P<d>\d\d?)日?")
 day_first = partial(_date, rf"(?P<d>\d\d?)[-/. ](?P<m>\d\d?|[a-z]+)[-/. ]{_YEAR}")
 month_first = partial(_date, rf"(?P<m>\d\d?|[a-z]+)[-/ ](?P<d>\d\d?)(?:[-/ ]|, ){_YEAR}")
-_DATES = [year_first, day_first, month_first]
+_DATES: list[Reading] = [year_first, day_first, month_first]
 
 
 def quantity(cell: Value) -> Value:

@@ -74,7 +74,8 @@ class Exchange:
     def _window(self) -> Finding:
         tokens = self.backend.window.tokens
         if self.backend.knows_its_window:
-            return Finding("window", True, _("Its context window has {tokens:,} tokens.").format(tokens=tokens))
+            message = _("Its context window is taken to have {tokens:,} tokens. The test does not fill it.")
+            return Finding("window", None, message.format(tokens=tokens))
         message = _(
             "Its context window is not known, and is taken to have {tokens:,} tokens. Enter it, if it is larger."
         )

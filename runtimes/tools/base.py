@@ -21,7 +21,7 @@ from teams.actions import messages, questions, replies, turns
 from teams.goals.actions import reviews
 from teams.models import Approval, Turn
 from yaoyao.agents.models import Profile
-from yaoyao.agents.tools import GOVERNED, Permission
+from yaoyao.agents.tools import GOVERNED, GOVERNED_AS, Permission
 from yaoyao.agents.windows import Window
 from yaoyao.core.db import reread
 from yaoyao.core.errors import Conflict, Forbidden, Invalid, NotFound, Refusal
@@ -83,7 +83,7 @@ class Tool(Shape):
         if call.turn.is_review:
             # It is offered only what needs no one's permission.
             return Permission.ALLOW
-        return call.profile.permission(cls.tool_name) if cls.tool_name in GOVERNED else Permission.ALLOW
+        return call.profile.permission(cls.tool_name) if cls.tool_name in GOVERNED | GOVERNED_AS else Permission.ALLOW
 
     def run(self, call: "Call") -> Result:
         raise NotImplementedError

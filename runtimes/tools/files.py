@@ -36,7 +36,7 @@ class CancelledVersion(Conflict):
 
 
 class WriteFile(Tool):
-    """Create or replace a file. Give Markdown for .docx, .pdf and .pptx, CSV for .xlsx. Text in the chat is not a file."""
+    """Create or replace a file. Give Markdown for .docx, .pdf or .pptx, CSV for .xlsx. Chat text is not a file."""
 
     tool_name = "write_file"
     may_end_turn = True
@@ -174,7 +174,8 @@ def _saved_like(original: bytes, text: str, named: str) -> Blob:
     encoding = "utf-8-sig" if original.startswith(codecs.BOM_UTF8) else named or encoding_of(original)
     if "\ufffd" in text and "\ufffd" not in original.decode(encoding, errors="ignore"):
         raise Invalid(
-            f"The file has bytes that are not {encoding}, which an edit would destroy. Name its `encoding`, or write it again whole."
+            f"The file has bytes that are not {encoding}, which an edit would destroy. "
+            "Name its `encoding`, or write it again whole."
         )
     try:
         return store(ContentFile(storable(text).encode(encoding)))

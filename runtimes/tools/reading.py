@@ -232,8 +232,8 @@ class SearchMessages(Tool):
     def run(self, call: Call) -> Result:
         turn, speakers = call.turn, Speakers(call.turn.workspace_id)
         # What is written after a turn began belongs to the next one.
-        messages = turn.topic.messages.filter(number__lte=turn.window_end or turn.topic.last_number())
-        messages = with_all_for_a_line(messages)
+        last = turn.window_end or turn.topic.last_number()
+        messages = with_all_for_a_line(turn.topic.messages.filter(number__lte=last))
         if self.number is not None:
             found = list(messages.filter(number__gte=self.number).order_by("number")[:MAX_MESSAGES])
             lines = [f"[{one.number}] {speakers.line(one)}" for one in found]

@@ -14,7 +14,9 @@ from teams.models import Topic, Turn
 from yaoyao.agents.models import Profile
 from yaoyao.agents.tools import Permission
 from yaoyao.core.db import reread
+from yaoyao.core.joining import listed
 from yaoyao.core.shapes import ListOf
+from yaoyao.core.text import one_line
 from yaoyao.events.receipts import Result
 
 MAX_PATHS_LISTED = 30
@@ -108,10 +110,8 @@ class InstallPackages(Tool):
         before = reread(Topic, call.turn.topic_id).packages
         wanted = packages.merged(before, self.packages)
         if wanted != before and call.profile.permission(self.tool_name) == Permission.ASK:
-            question = _(
-                "May I install these Python packages, and those that they need? "
-                "They will run only in the sandbox, for this topic's commands and checks."
-            )
+            question = _("May I install {packages}, and what they need, in this topic's sandbox?")
+            question = question.format(packages=one_line(listed(self.packages), 200))
             call.expect_approval(self.tool_name, {"packages": packages.merged([], self.packages)}, question)
         installed = packages.environment(call.profile.sandbox_environment, wanted).packages
 

@@ -237,7 +237,10 @@ class Runner:
                 return Failed(_("The model sent an empty reply."))
         ending = finished(self.turn, self.transcript.last_words)
         if replies[-1].cut_off and not (replies[-1].calls or replies[-1].decision):
-            return replace(ending, caveat=_("This reply was cut off at the model's output limit."))
+            caveat = _(
+                "This reply was cut off at the model's output limit. Ask for the rest, or raise the limit under Models."
+            )
+            return replace(ending, caveat=caveat)
         return ending
 
     def _pulse(self) -> None:

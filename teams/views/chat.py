@@ -93,7 +93,15 @@ def activity(request: HttpRequest, actor: Actor, topic_id: UUID) -> HttpResponse
 @page
 def steps(request: HttpRequest, actor: Actor, turn_id: UUID) -> HttpResponse:
     turn = find(Turn.objects.visible_to(actor), turn_id)
-    return render(request, "chat/steps.html", {"turn": turn, "rounds": rounds_of(turn)})
+    return render(
+        request,
+        "chat/steps.html",
+        {
+            "turn": turn,
+            "rounds": rounds_of(turn),
+            "is_in_parts": turn.topic.messages.filter(turn=turn, kind=Message.Kind.TEXT).count() > 1,
+        },
+    )
 
 
 def _modes(actor: Actor) -> list[dict[str, Any]]:

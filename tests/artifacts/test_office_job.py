@@ -23,7 +23,7 @@ WORDS = {
 
 ## Summary
 
-Sales came to **${total}** from 5,000 orders.[^1] {best} was the largest region, but no region is far behind it, so the business does not depend on any one of them.
+Sales came to **${total}** from 5,000 orders.[^1] {best} was the largest region, but none is far behind.
 
 ## By region
 

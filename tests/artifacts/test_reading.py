@@ -40,7 +40,8 @@ def field(instruction, result):
 
 
 def box(words):
-    return f"<w:r><w:pict><v:shape><v:textbox><w:txbxContent><w:p>{text(words)}</w:p></w:txbxContent></v:textbox></v:shape></w:pict></w:r>"
+    inside = f"<w:txbxContent><w:p>{text(words)}</w:p></w:txbxContent>"
+    return f"<w:r><w:pict><v:shape><v:textbox>{inside}</v:textbox></v:shape></w:pict></w:r>"
 
 
 def set_by_typst(source, **pictures):
@@ -58,7 +59,8 @@ def set_by_typst(source, **pictures):
         (text("1,2") + text("00", "<w:b/>"), "1,200"),
         (text("Offer") + box("Until March"), "Offer\n\nUntil March"),
         (
-            '<w:r><w:sym w:font="Wingdings 2" w:char="F052"/><w:t>Yes</w:t><w:sym w:font="Wingdings 2" w:char="F0A3"/></w:r>',
+            '<w:r><w:sym w:font="Wingdings 2" w:char="F052"/><w:t>Yes</w:t>'
+            '<w:sym w:font="Wingdings 2" w:char="F0A3"/></w:r>',
             "☑Yes☐",
         ),
         (field('HYPERLINK "https://example.com/a"', "source"), "[source](https://example.com/a)"),

@@ -232,3 +232,14 @@ def test_an_edit_changes_its_cells_and_leaves_every_other_part_as_it_was(office,
 def test_an_edit_that_would_do_harm_is_refused(name, change, cause):
     with pytest.raises(Invalid, match=cause):
         editing.changed("a.xlsx", theirs(), name, [change], is_new=False, old_errors=[])
+
+
+def test_the_workbook_tools_are_denied_with_those_that_they_resemble(office, model, configure):
+    configure(tools={"write_table": "deny", "edit_file": "deny"})
+    office.upload("a.xlsx", theirs())
+    results = office.has_lead_call(
+        model,
+        call("write_workbook", path="b.xlsx", sheets=[{"name": "One", "csv": "a"}]),
+        call("edit_workbook", path="a.xlsx", sheet="Budget", cells=[{"at": "A2", "value": "1"}]),
+    )
+    assert [result["code"] for result in results] == ["denied"] * 2

@@ -17,7 +17,7 @@ from artifacts.formats.pdf import writing as pdf
 from artifacts.formats.slides import writing as slides
 from artifacts.formats.word import writing as word
 from tests.support.documents import content_of, picture, rewritten, saved
-from tests.support.model import call, write
+from tests.support.model import call, finish, write
 from yaoyao.core import markdown
 from yaoyao.core.errors import Invalid
 
@@ -139,7 +139,8 @@ def test_with_no_font_for_chinese_nothing_is_written_and_the_package_is_named(mo
 
 
 def test_slides_have_layouts_and_notes():
-    text = "# Review\nFor the board\n\n# Part one\n\n## Sales\n- Up\nNotes: Pause here\n\n## Chart\n![](a.png)\n\n备注：看图"
+    text = "# Review\nFor the board\n\n# Part one\n\n## Sales\n- Up\nNotes: Pause here"
+    text += "\n\n## Chart\n![](a.png)\n\n备注：看图"
     deck = pptx.Presentation(BytesIO(made("pptx", text)))
     assert [one.slide_layout.name for one in deck.slides] == [
         "Title Slide",
@@ -214,3 +215,14 @@ def test_a_preview_shows_pictures_totals_and_charts(office, model):
     assert [browser.get(f"/files/{ids[path]}/embedded?picture=1")["Content-Type"] for path in ("a.docx", "a.xlsx")] == [
         "image/png"
     ] * 2
+
+
+@pytest.mark.parametrize("request_", ["Make deck.pptx with at least 5 slides", "制作 deck.pptx，至少5页PPT"])
+def test_a_deck_with_fewer_slides_than_were_asked_for_is_not_complete(office, model, request_):
+    model.will("Lead", write("deck.pptx", "## Sales\n- Up\n## Costs\n- Down"), finish())
+    office.deliver(request_)
+    goal = office.outcome()
+    assert (
+        goal["status"] != "completed",
+        [one["check"]["min_pages"] for one in goal["criteria"] if "min_pages" in (one["check"] or {})],
+    ) == (True, [5])

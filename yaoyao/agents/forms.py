@@ -59,8 +59,7 @@ def _with_confinement_spelt_out(settings: dict[str, Any]) -> dict[str, Any]:
 
 
 _SAVED_UNTESTED = {
-    *("name", "tools", "private_hosts", "sandbox_environment", "takes_images", "input_price", "output_price"),
-    *("cached_input_price", "context_window"),
+    *("name", "tools", "private_hosts", "sandbox_environment", "input_price", "output_price", "cached_input_price"),
     *("max_running_turns", "first_token_seconds", "chunk_seconds", "turn_seconds"),
 }
 _KEPT_SAFE = _("Stored encrypted, and never shown again.")

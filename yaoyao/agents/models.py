@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 
 from yaoyao.accounts.models import NOT_HIDDEN, Workspace
 from yaoyao.agents import providers
-from yaoyao.agents.tools import Permission, Search, default_permission
+from yaoyao.agents.tools import GOVERNED_AS, Permission, Search, default_permission
 from yaoyao.core import sealing
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import Record
@@ -224,6 +224,7 @@ class Profile(Record):
             return Permission.DENY
         if tool == "web_search" and not self.search:
             return Permission.DENY
+        tool = GOVERNED_AS.get(tool, tool)
         return Permission(self.tools.get(tool) or default_permission(tool))
 
     def offers(self, tool: str) -> bool:

@@ -20,6 +20,8 @@ class Search(models.TextChoices):
 TAVILY_URL = "https://api.tavily.com"
 OWN_TOOL = "own_tool"
 
+GOVERNED_AS = {"write_workbook": "write_table", "edit_workbook": "edit_file"}
+"""Tools that have no setting of their own, since another tool can do the same harm."""
 GOVERNED = {
     "fetch_url": _("Read web pages"),
     "web_search": _("Search the web"),

@@ -68,7 +68,7 @@ def edit_profile(
     if form.is_valid():
         is_first = not Profile.objects.exists()
         with refusals_on(form):
-            if form.needs_a_test():
+            if is_tested := form.needs_a_test():
                 saved = _test_and_save(request, actor, form, profile, kind)
             else:
                 saved = change_profile(actor, profile_id, **form.settings())
@@ -77,7 +77,12 @@ def edit_profile(
                 messages.info(
                     request, _("Only your own workspace may use it. Grant it to others in Admin, under Profiles.")
                 )
-            return redirect("home") if is_first else redirect(reverse("profiles", query={"tested": saved.name}))
+            if not is_first:
+                return redirect(reverse("profiles", query={"tested": saved.name} if is_tested else None))
+            for finding in saved.last_test:
+                if finding["works"] is False:
+                    messages.warning(request, finding["text"])
+            return redirect("home")
     presets = {name: asdict(provider) for name, provider in PROVIDERS.items()}
     context = {"form": form, "profile": profile, "presets": presets, "takes_images": TAKES_IMAGES}
     return render(request, template, {**context, "sandbox_problem": sandbox.problem()})

@@ -69,7 +69,7 @@ def _compiled(source: bytes, files: dict[str, bytes], available: typst.Fonts, ki
     with TemporaryDirectory() as root:
         for name, content in {**files, "main.typ": source}.items():
             Path(root, name).write_bytes(content)
-        result = typst.compile(Path(root, "main.typ"), root=root, font_paths=available, format=kind)
+        result = typst.compile(Path(root, "main.typ"), root=Path(root), font_paths=available, format=kind)
     assert isinstance(result, bytes)
     return result
 

@@ -235,7 +235,7 @@ class _Writer:
             row.height = Pt(fitted.heights[index])
             for cell, spans, alignment in zip(row.cells, cells, fitted.alignments, strict=True):
                 paragraph = cell.text_frame.paragraphs[0]
-                paragraph.alignment, cell.vertical_anchor = PP_ALIGN[alignment.upper()], MSO_ANCHOR.MIDDLE
+                paragraph.alignment, cell.vertical_anchor = getattr(PP_ALIGN, alignment.upper()), MSO_ANCHOR.MIDDLE
                 shown = [replace(span, bold=span.bold or not index) for span in spans] or [Span(" ")]
                 self._spans(paragraph, shown, fitted.size, None if index else MSO_THEME_COLOR.BACKGROUND_1)
                 if index % 2 == 0:

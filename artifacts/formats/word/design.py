@@ -27,7 +27,8 @@ _STYLES = {
     "Caption": (9, design.MUTED, False, 2, 10),
     "footnote text": (9, None, None, 0, 2),
 }
-_TABLE = f"""<w:style {nsdecls("w")} w:type="table" w:customStyle="1" w:styleId="ReportTable"><w:name w:val="{TABLE_STYLE}"/>
+_TABLE = f"""<w:style {nsdecls("w")} w:type="table" w:customStyle="1" w:styleId="ReportTable">
+<w:name w:val="{TABLE_STYLE}"/>
 <w:tblPr><w:tblBorders><w:bottom w:val="single" w:sz="4" w:color="{design.RULE}"/>
 <w:insideH w:val="single" w:sz="4" w:color="{design.RULE}"/></w:tblBorders>
 <w:tblCellMar><w:top w:w="60" w:type="dxa"/><w:left w:w="100" w:type="dxa"/><w:bottom w:w="60" w:type="dxa"/>

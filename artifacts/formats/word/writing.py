@@ -124,7 +124,7 @@ class _Writer:
             for cell, spans, alignment in zip(row.tc_lst, cells, block.alignments, strict=True):
                 paragraph: Any = Paragraph(cell.p_lst[0], self.document)
                 paragraph._p.style = self.styles["Table Text"]
-                paragraph.alignment = WD_ALIGN_PARAGRAPH[alignment.upper()]
+                paragraph.alignment = getattr(WD_ALIGN_PARAGRAPH, alignment.upper())
                 if not index or index < len(block.rows) - 1 < MOST_ROWS_KEPT_TOGETHER:
                     paragraph.paragraph_format.keep_with_next = True
                 for run in self.spans(paragraph, spans):

@@ -59,7 +59,7 @@ def _built(sheets: Sequence[Sheet], grids: list[list[list[Cell]]]) -> bytes:
 
 
 def _style(book: Any, code: str, is_bold: bool, role: str) -> Any:
-    looks = {
+    looks: dict[str, dict[str, Any]] = {
         "header": {"bold": True, "font_color": "#FFFFFF", "bg_color": f"#{design.ACCENT}", "valign": "vcenter"},
         "total": {"top": 1, "top_color": f"#{design.ACCENT}", "bg_color": f"#{design.TINT}"},
         "long": {"text_wrap": True},
@@ -131,7 +131,7 @@ def _chart(book: Any, sheet: Sheet, rows: list[list[Cell]], wanted: Chart) -> An
     labels, *series = wanted.columns
     for place, colour in zip(series, cycle(design.SERIES)):
         paint = {"color": f"#{colour}"}
-        looks = {
+        looks: dict[str, dict[str, Any]] = {
             "bar": {"fill": paint, "gap": 60},
             "line": {"line": {**paint, "width": 2.25}},
             "scatter": {"marker": {"type": "circle", "fill": paint, "border": paint}},

@@ -27,7 +27,7 @@ MAX_OWN_DEEDS = 200
 MAX_SHOWN_CHARS = 2000
 ASK_AGAIN_SECONDS = 0.25
 HELD = {"ok": False, "code": "held", "message": "A person must answer first. End your turn; you will be told."}
-_PATHS = {"path", "source", "glob", "deliverables"}
+_PATHS = {"path", "source", "join", "glob", "deliverables"}
 _ON_FILES = {"edit", "delete", "move"}
 
 

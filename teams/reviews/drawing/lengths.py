@@ -1,4 +1,4 @@
-"""The numbers of words, pages and rows that a request asks for."""
+"""The numbers of words, pages, slides and rows that a request asks for."""
 
 import math
 import re
@@ -35,13 +35,19 @@ _LENGTH = re.compile(
     \s*(?:(?:{WORDS["roughly"]}|~|between)\s*)?
     (?<![a-z0-9.第前后])(?<!\d,)(?P<first>{_NUMBER})(?:\s*(?:to|and|[-–—~到至])\s*(?P<second>{_NUMBER}))?(?P<plus>\+)?[\s-]*
     (?:(?P<words>words?\b|个?字(?![段符母节体号典幕样]))
+      |(?P<slides>slides?\b|[页张]\s*的?\s*(?:PPT|幻灯片))
       |(?P<pages>page[rs]?\b|页(?![面码眉脚]))
       |(?P<rows>(?:data[ ])?rows?\b|行(?!业)|条(?=数据|记录)))
     (?:\s*(?:(?P<or_more>{WORDS["or_more"].replace(" ", "[ ]")})
       |(?P<or_less>{WORDS["or_less"].replace(" ", "[ ]")})(?!容)))?""",
     re.IGNORECASE | re.VERBOSE,
 )
-_SUFFIXES = {"words": pages.SUFFIXES, "pages": pages.SUFFIXES, "rows": TABLE_SUFFIXES}
+_SUFFIXES = {
+    "words": pages.SUFFIXES - {".pptx"},
+    "pages": pages.SUFFIXES - {".pptx"},
+    "slides": frozenset({".pptx"}),
+    "rows": TABLE_SUFFIXES,
+}
 _OF_THE_MATERIAL = re.compile(
     r"(?:\b(?:this|that|these|the|my|our|attached|from|first|last|top|is|was|has|had|wrote|its|another|extra|by|add|remove"
     r"|drop|delete)|\b(?:of|on|about|for|read|summari[sz]e|review|include|with|add) an?)\s*$"
@@ -68,7 +74,9 @@ def asked_for(sentences: Sequence[Sentence], targets: Sequence[Drawn]) -> Iterat
         target = target_of(targets, sentence, at, _SUFFIXES[unit])
         if not (target and _is_of_the_whole(sentence, length, at, earlier)) or (unit == "rows" and not targets):
             continue
-        if bounds := _bounds(length, unit):
+        if unit == "slides" and not (target.path or "").endswith(".pptx"):
+            continue
+        if bounds := _bounds(length, "pages" if unit == "slides" else unit):
             drawn = Drawn(target.model_copy(update=bounds), length[0].strip())
             found.setdefault((target.path or "", unit), []).append(drawn)
     for same in found.values():
