@@ -1,7 +1,7 @@
 """The bytes to store for text that an agent writes to a path."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from importlib import import_module
 from typing import Any
 
@@ -11,13 +11,14 @@ from artifacts.formats import blocks
 from artifacts.formats.text import BINARY_SUFFIXES, READERS, NotText, suffix_of, tidy
 from artifacts.formats.workbooks import plans
 from artifacts.tables.reading import as_csv, separator_of, split_rows
+from yaoyao.core.errors import Invalid
 from yaoyao.core.isolation import isolated, start_clock
 from yaoyao.core.text import storable
 
 FROM_MARKDOWN = frozenset({".docx", ".pdf", ".pptx"})
 
 _FENCED = re.compile(r"\s*```\w*\n(.*?)\n?```\s*", re.DOTALL)
-_RULED = re.compile(r"\|.*\n\s*\|[-:| ]+\n")
+_RULED = re.compile(r"^\|[-:| ]*-[-:| ]*$", re.MULTILINE)
 # Which separator a spreadsheet goes by depends on its reader's country, so any of these may end a cell.
 _CELL_ENDS = r",;\t\r\n"
 # A sign begins a formula too, unless only a number, a range or a short unit follows it.
@@ -60,10 +61,12 @@ def _call(module: str, function: str, arguments: Sequence[Any], options: dict[st
 def rows_in(path: str, text: str) -> Iterable[Sequence[str]]:
     """Of CSV, or of a table in Markdown."""
     text = _unfenced(tidy(text))
-    if not _RULED.match(text.strip()):
+    if not _RULED.search(text):
         return split_rows(path, text, separator_of(text))
     found = blocks.parse(text, lambda _path: b"").blocks
-    return [list(map(blocks.plain, row)) for block in found for row in block.rows or [[block.spans]]]
+    if [block.kind for block in found] != ["table"]:
+        raise Invalid(_("A sheet takes one table, with no text around it. Give only the table, or CSV."))
+    return [list(map(blocks.plain, row)) for row in found[0].rows]
 
 
 def _unfenced(text: str) -> str:
@@ -91,9 +94,9 @@ def takes_text(path: str) -> bool:
     return suffix_of(path) not in BINARY_SUFFIXES - {*FROM_MARKDOWN, ".xlsx"}
 
 
-def from_rows(path: str, names: Sequence[str], rows: Sequence[Sequence[Any]]) -> bytes:
+def from_rows(path: str, names: Sequence[str], rows: Sequence[Sequence[Any]], units: Mapping[str, str]) -> bytes:
     if suffix_of(path) == ".xlsx":
-        return workbook([plans.Sheet("Sheet1", plans.rows_of_an_answer(names, rows))])
+        return workbook([plans.Sheet("Sheet1", plans.rows_of_an_answer(names, rows, units))])
     # A CSV has no types, so an apostrophe keeps text from being a formula. The first mark tells Excel that it is UTF-8.
     return as_csv([_inert(value) for value in row] for row in [names, *rows]).encode("utf-8-sig")
 

@@ -129,9 +129,7 @@ class Document:
             tables = self.outline.tables
         except CANNOT_READ:
             return []
-        of_tables = (
-            headed(one.sheet, note) if len(tables) > 1 else str(note) for one in tables for note in one.all_notes
-        )
+        of_tables = (headed(one.sheet, note) if len(tables) > 1 else note for one in tables for note in one.in_short())
         return [*self.notes, *of_tables]
 
     def tables(self) -> list[LoadedTable]:

@@ -104,18 +104,19 @@ def _sheet(table: LoadedTable) -> Shown:
     """As it is in the file, with its titles and totals. The notes say what a query makes of it."""
     width = max(map(len, table.shown), default=0)
     header = next((row for row in table.shown if any(table.header) and row[: len(table.header)] == table.header), None)
-    rows = [
-        {
-            "is_header": row is header,
-            "cells": row and [(cell, _is_a_number(cell)) for cell in row + [""] * (width - len(row))],
-        }
-        for row in table.shown
-    ]
+    rows = [_row(row, width, is_header=row is header) for row in table.shown]
     return {"table": table, "rows": rows, "width": width, "notes": list(map(str, table.all_notes))}
 
 
-def _is_a_number(cell: str) -> bool:
-    return with_point(cell) is not None
+def _row(cells: list[str], width: int, *, is_header: bool) -> Shown:
+    """A title runs on into the empty cells beside it, as it does in a spreadsheet."""
+    is_a_title = cells and width > 2 and not (is_header or any(cells[1:]))
+    shown = cells[:1] if is_a_title else cells and cells + [""] * (width - len(cells))
+    return {
+        "is_header": is_header,
+        "is_a_title": is_a_title,
+        "cells": [(one, with_point(one) is not None) for one in shown],
+    }
 
 
 def _image(document: Document) -> Shown:

@@ -200,6 +200,9 @@ class _Builder:
                 address = str(node.attrs["href"])
                 is_web = address.lower().startswith(("http://", "https://", "mailto:"))
                 spans += self._spans(node, replace(like, link=address * is_web), is_in_a_note=is_in_a_note)
+                target = document_parser.normalizeLinkText(address)
+                if not (is_web or target.startswith("#") or plain(spans).endswith(target)):
+                    spans.append(replace(like, text=f" ({target})"))
             elif node.is_nested or node.children:
                 marks: dict[str, Any] = {_MARKS[node.type]: True} if node.type in _MARKS else {}
                 spans += self._spans(node, replace(like, **marks), is_in_a_note=is_in_a_note)

@@ -26,6 +26,11 @@ class Cells:
     def __len__(self) -> int:
         return len(self.row_numbers)
 
+    def drop_first_column_if_empty(self) -> bool:
+        if is_empty := not any(batch[0].strip(_BETWEEN) for batch in self._batches):
+            self._batches = [batch[1:] for batch in self._batches]
+        return is_empty
+
     def row(self, index: int) -> list[str]:
         """Quick for rows that are asked for in their order."""
         if (place := bisect_right(self._starts, index) - 1) != self._opened[0]:

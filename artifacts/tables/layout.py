@@ -26,14 +26,16 @@ Batch = tuple[Sequence[int], list[Sequence[str]]]
 """Some rows' numbers, and their cells column by column."""
 
 _NOT_A_ROW = re.compile(r"```\w*|sep=.?")
+_REMARK = re.compile(r"[:：]|^\*|[.。]$")
 _ABOVE = gettext_noop("Row {row} stands above the header, left out: {cells}")
 _BELOW = gettext_noop("Row {row} stands below the table, left out: {cells}")
 _BESIDE = gettext_noop("Row {row} has cells beside the table, left out: {cells}")
 _UNITS = gettext_noop("Row {row} gives units, left out: {cells}")
 _REPEATED = gettext_noop("Row {row} repeats the header, left out: {cells}")
 _HEADLESS = gettext_noop("Row {row} looks like data, so the table is taken to have no header: {cells}")
+_DOUBTFUL_HEADER = gettext_noop("Row {row} is taken as the header, though it has figures: {cells}")
 _HEADING = gettext_noop("Row {row} has only one cell and may be a heading, but counts as data: {cells}")
-_MORE = gettext_noop("There are more rows like row {row}.")
+MORE_ROWS = gettext_noop("There are more rows like row {row}.")
 
 
 @dataclass(slots=True)
@@ -61,7 +63,10 @@ class Table:
         if separator and data:
             width = max(width, _usual_width(data))
         names = self.header = header[0].cells if header else []
-        if data and _is_data(header[0], data[0]):
+        looks_like_data = data and _is_data(header[0], data[0]) and not _names_columns(header[0])
+        if looks_like_data and _rises(header[0]):
+            self.note(_DOUBTFUL_HEADER, header[0].number, names)
+        elif looks_like_data:
             self.note(_HEADLESS, header[0].number, names)
             names, self.header, data = [], [], [*header, *data]
         elif above and _groups_columns(above[-1], header[0]):
@@ -92,7 +97,7 @@ class Table:
             self.notes.append(note(template, row=row, cells=one_line(", ".join(filter(None, cells)), 60)))
         elif self._noted[template] == MAX_NOTES_OF_A_KIND + 1:
             last = next(one for one in reversed(self.notes) if one.template == template)
-            self.notes.append(note(_MORE, row=last.values["row"]))
+            self.notes.append(note(MORE_ROWS, row=last.values["row"]))
 
     def _at_once(self, numbered: list[tuple[int, Row]]) -> Batch | None:
         """Most of a large table needs no look at its single rows."""
@@ -128,7 +133,9 @@ class Table:
         for at in range(len(lines) - 1, max(0, len(lines) - LAST_ROWS), -1):
             if lines[at].filled > 1 or len(self.columns) < 2 or _has_figure(lines[at]):
                 break
-            first = at if lines[at].number > lines[at - 1].number + 1 or len(self.columns) > 3 else first
+            first = (
+                at if lines[at].number > lines[at - 1].number + 1 or _REMARK.search("".join(lines[at].cells)) else first
+            )
         for line in lines[first:]:
             self.note(_BELOW, line.number, line.cells)
         return lines[:first]
@@ -144,17 +151,27 @@ def _lines(numbered: Iterable[tuple[int, Row]]) -> Iterator[Line]:
 
 
 def _is_data(first: Line, second: Line) -> bool:
-    """Whether the row has figures just where the next one has, and they are not years or steps that name columns."""
+    """Whether the row has figures just where the next one has."""
 
     def kinds(line: Line) -> list[tuple[bool, bool]]:
         return [(is_figure(cell), with_point(cell) is None) for cell in line.cells]
 
-    numbers = [value for value in map(with_point, first.cells) if isinstance(value, int | float)]
-    are_years = all(isinstance(value, int) and 1900 <= value <= 2100 for value in numbers)
-    are_steps = (
-        len(numbers) > 1 and len({b - a for a, b in pairwise(numbers)}) == 1 and len(numbers) > 2 - (numbers[0] == 1)
-    )
-    return first.number == 1 and kinds(first) == kinds(second) and not (are_years or are_steps)
+    return first.number == 1 and kinds(first) == kinds(second) and _has_figure(first)
+
+
+def _numbers_in(line: Line) -> list[float]:
+    return [value for value in map(with_point, line.cells) if isinstance(value, int | float)]
+
+
+def _names_columns(line: Line) -> bool:
+    """Whether its figures are only years, months or dates."""
+    return all(re.fullmatch(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])?", str(number)) for number in _numbers_in(line))
+
+
+def _rises(line: Line) -> bool:
+    """As sizes or steps that name columns do."""
+    numbers = _numbers_in(line)
+    return len(numbers) > 2 - (numbers[:1] == [1]) and all(a < b for a, b in pairwise(numbers))
 
 
 def _groups_columns(upper: Line, lower: Line) -> bool:
@@ -191,8 +208,19 @@ def _header_place(sample: list[Line]) -> int:
     # "Exported,2024-01-31" is as wide as a table of two columns, but an empty row sets it apart from the header.
     for later in range(place + 1, min(len(sample) - 1, 10)):
         is_apart = sample[later].number > sample[later - 1].number + 1
-        if is_apart and width == 2 and _has_figure(sample[later + 1]) and not _has_figure(sample[later]):
+        is_a_table = (
+            later > place + 2 and not _has_figure(sample[place]) and all(map(_has_figure, sample[place + 1 : later]))
+        )
+        if (
+            is_apart
+            and not is_a_table
+            and width == 2
+            and _has_figure(sample[later + 1])
+            and not _has_figure(sample[later])
+        ):
             return later
+    if (above_its_rows := _header_above(sample, place)) is not None:
+        return above_its_rows
     if place and sample[place - 1].number + 1 == sample[place].number:
         above = sample[place - 1]
         lacks_only_the_first = not above.cells[0] and above.filled == width - 1
@@ -200,6 +228,18 @@ def _header_place(sample: list[Line]) -> int:
         if lacks_only_the_first or lacks_only_the_last or (_has_figure(sample[place]) and above.filled * 2 > width):
             return place - 1
     return place
+
+
+def _header_above(sample: list[Line], place: int) -> int | None:
+    """If the row at `place` is data, and only fuller than its header because a column has no name."""
+    if not _has_figure(sample[place]) or _names_columns(sample[place]):
+        return None
+    for at in reversed(range(place)):
+        if sample[at].number + 1 != sample[at + 1].number or sample[at].filled < 2:
+            break
+        if not _has_figure(sample[at]):
+            return at
+    return None
 
 
 def _has_figure(line: Line) -> bool:

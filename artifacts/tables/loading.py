@@ -1,17 +1,19 @@
 """Putting a sheet's table into a database, with a record of what was left out or guessed."""
 
+import re
 import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from django.utils.translation import gettext_noop
+from django.utils.translation import gettext, gettext_noop
 
 from artifacts.formats.content import SHOWN_COLUMNS, Note, Sheet
 from artifacts.tables import totals
 from artifacts.tables.cells import Cells
-from artifacts.tables.layout import Table
+from artifacts.tables.layout import MORE_ROWS, Table
 from artifacts.tables.totals import Kind
 from artifacts.tables.values import Column
+from yaoyao.core.joining import quoted as quoted_list
 from yaoyao.core.text import one_line
 
 SAMPLE_ROWS = 5
@@ -23,6 +25,7 @@ _TOTALS = {
     Kind.WRONG_TOTAL: gettext_noop(
         "Row {row} is labelled as a total and left out, but is not the sum of its rows: {cells}"
     ),
+    Kind.AFTER_THE_TOTAL: gettext_noop("Row {row} stands below the total, but counts as data: {cells}"),
     Kind.DOUBTFUL: gettext_noop("Row {row} may be a total, but counts as data: {cells}"),
 }
 _VALUE = "nullif(?, '')"
@@ -56,6 +59,21 @@ class LoadedTable:
     def column_names(self) -> list[str]:
         return [column.name for column in self.columns]
 
+    def in_short(self) -> list[str]:
+        """For a person: the rows that do not count by their labels alone, and then the other notes."""
+        left_out = [note for note in self.notes if "left out: " in note.template]
+        labels = [
+            one_line(note.values["cells"].split(", ")[0], 24)
+            for note in sorted(left_out, key=lambda one: one.values["row"])
+        ]
+        is_cut = any(note.template == MORE_ROWS for note in self.notes)
+        summary = gettext("Rows not counted as data: {rows}").format(
+            rows=quoted_list(dict.fromkeys(labels)) + "…" * is_cut
+        )
+        return [summary] * bool(labels) + [
+            str(one) for one in self.all_notes if one not in left_out and one.template != MORE_ROWS
+        ]
+
     @property
     def all_notes(self) -> list[Note]:
         return [*self.notes, *(guess for column in self.columns for guess in column.guesses)]
@@ -67,13 +85,16 @@ def load(database: sqlite3.Connection, name: str, path: str, sheet: Sheet) -> Lo
     if not table.columns:
         return None
     cells = Cells((numbers, columns[:MAX_COLUMNS]) for numbers, columns in table.batches())
-    sheet.rows = ()
+    sheet.rows, names = (), table.columns[:MAX_COLUMNS]
+    # A table often begins in the second column.
+    while len(names) > 1 and re.fullmatch(r"column \d+", names[0]) and cells.drop_first_column_if_empty():
+        names = names[1:]
     found = totals.find(cells, sheet.separator)
     for index, kind in sorted(found.items()):
         table.note(_TOTALS[kind], cells.row_numbers[index], cells.row(index))
-    left_out = {index for index, kind in found.items() if kind is not Kind.DOUBTFUL}
+    left_out = {index for index, kind in found.items() if kind.is_left_out}
 
-    columns = [Column(one, sheet.separator) for one in table.columns[:MAX_COLUMNS]]
+    columns = [Column(one, sheet.separator) for one in names]
     for batch in cells.batches(without=left_out):
         for column, its_cells in zip(columns, batch, strict=True):
             column.see(its_cells)

@@ -55,6 +55,8 @@ class Answer:
     notes: list[str]
     guesses: list[str] = field(default_factory=list)
     """Those of the notes that a person should see too."""
+    units: dict[str, str] = field(default_factory=dict)
+    """Of the columns that it read, by name."""
 
 
 @dataclass
@@ -85,7 +87,9 @@ def run(sources: Sequence[Source], sql: str, most: int) -> Answer:
         raise BadQuery(_("Give one SELECT, such as: SELECT count(*) FROM t"))
     guesses = list(dict.fromkeys(_guesses(views)))
     notes = [*guesses, *_advice(views, sql), *_unknown_names(sql, views)]
-    return Answer([column[0] for column in cursor.description], rows[:most], len(rows) > most, notes, guesses)
+    read = (column for view in views for column in view.table.columns if column.name in view.columns_read)
+    units = {column.name: column.unit for column in read if column.unit}
+    return Answer([column[0] for column in cursor.description], rows[:most], len(rows) > most, notes, guesses, units)
 
 
 def main_table(tables: Sequence[LoadedTable]) -> LoadedTable:

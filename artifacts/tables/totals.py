@@ -20,6 +20,7 @@ _HINTS = ("total", "sum", "gesamt", "average", "avg", "mean", "overall", "计", 
 _TOTAL = r"\b(?:(?:sub-? ?)?totals?|sum|(?:zwischen|gesamt)?summe|(?:ins)?gesamt|overall)\b"
 _TOTAL += r"|[小合总總共累]\s*[计計]|总和|汇总"
 _AVERAGE = r"\b(?:average|avg|mean)\b|平均|均值"
+_EVERYTHING = re.compile(r"(?:all|net|combined|whole)\b|全[国部省市年]|所有", re.IGNORECASE)
 _END = r"\s*(?:[(（].{1,10}[)）])?\s*[:：]?"
 _SPEAKS_OF_A_TOTAL, _SPEAKS_OF_AN_AVERAGE = re.compile(_TOTAL, re.IGNORECASE), re.compile(_AVERAGE, re.IGNORECASE)
 _ALWAYS_A_TOTAL = re.compile(rf"(?:sub-? ?total|grand total|[小合总總]\s*[计計]){_END}", re.IGNORECASE)
@@ -34,7 +35,11 @@ class Kind(Enum):
     WRONG_TOTAL = auto()
     """Its label makes it one, but its figures are not the sums of the rows."""
     DOUBTFUL = auto()
-    """It stays, with a note."""
+    AFTER_THE_TOTAL = auto()
+
+    @property
+    def is_left_out(self) -> bool:
+        return self not in {Kind.DOUBTFUL, Kind.AFTER_THE_TOTAL}
 
 
 @dataclass(frozen=True)
@@ -49,12 +54,15 @@ def find(cells: Cells, separator: str | None) -> dict[int, Kind]:
     """By each row's index."""
     if len(cells) < 2:
         return {}
-    search = _Search(cells, separator)
-    found = dict(search.run())
-    last = len(cells) - 1
-    if found.get(last, Kind.DOUBTFUL) is Kind.DOUBTFUL and found.keys() - {0, last, *search.labels, *search.gaps}:
-        # A table with subtotals ends with one. So here a row was the sum of others by chance.
-        return dict(search.run(only_marked=True))
+    search, last = _Search(cells, separator), len(cells) - 1
+    found = dict(search.run(trusts_figures=True))
+    if found.get(last, Kind.DOUBTFUL) is Kind.DOUBTFUL and search.found_by_figures - {0}:
+        # A table with subtotals ends with one. So here a row may be the sum of others by chance.
+        found = dict(search.run(trusts_figures=False))
+    if len(totals := [index for index, kind in found.items() if kind is Kind.TOTAL]) == 1 and totals[0] >= max(
+        last - 3, 3
+    ):
+        found = dict.fromkeys(range(totals[0] + 1, last + 1), Kind.AFTER_THE_TOTAL) | found
     return found
 
 
@@ -65,13 +73,15 @@ class _Search:
             if len(cell) < 80 and (_SPEAKS_OF_A_TOTAL.search(cell) or _SPEAKS_OF_AN_AVERAGE.search(cell)):
                 self.labels.setdefault(index, cell)
         self.sample = list(zip(*map(cells.row, range(min(len(cells), SAMPLE_ROWS))), strict=True))
-        readings = (_reading(column, separator) for column in self.sample)
+        filled = (filter(None, chain.from_iterable(cells.column(place))) for place in range(len(self.sample)))
+        readings = (_reading(list(islice(column, SAMPLE_ROWS)), separator) for column in filled)
         self.amounts = {place: reading for place, reading in enumerate(readings) if reading}
         names = [place for place, column in enumerate(self.sample) if place not in self.amounts and any(column)]
         self.gaps = {index for place in {0, *names[:2]} for index in cells.with_gaps(place)}
 
-    def run(self, *, only_marked: bool = False) -> Iterator[tuple[int, Kind]]:
-        if not (suspects := self._suspects(only_marked=only_marked)):
+    def run(self, *, trusts_figures: bool) -> Iterator[tuple[int, Kind]]:
+        self.trusts_figures, self.found_by_figures = trusts_figures, set[int]()
+        if not (suspects := self._suspects()):
             return
         self.values = [
             [*chain.from_iterable(as_floats(some, reading) for some in self.cells.column(place))]
@@ -97,9 +107,7 @@ class _Search:
             if kind := self._judge(0, _Mark(len(self.cells) - totals - 1, rest), marks[:1]):
                 yield 0, kind
 
-    def _suspects(self, *, only_marked: bool) -> list[int]:
-        if only_marked:
-            return sorted({0, *self.labels, *self.gaps, len(self.cells) - 1})
+    def _suspects(self) -> list[int]:
         if len(self.cells) <= SMALL_TABLE_ROWS:
             return list(range(len(self.cells)))
         return sorted({*self.labels, *self.gaps, *filter(self._is_outsized, (0, len(self.cells) - 1))})
@@ -110,11 +118,6 @@ class _Search:
             abs(as_floats([row[place]], reading)[0]) > 20 * max(map(abs, as_floats(self.sample[place][1:], reading)))
             for place, reading in self.amounts.items()
         )
-
-    def _is_named_like_others(self, index: int) -> bool:
-        """Orders of 1, 2 and 3 of one product add up in every column."""
-        cells = [(cell, self.sample[place]) for place, cell in enumerate(self.cells.row(index)) if not is_figure(cell)]
-        return bool(cells) and all(column.count(cell) > (index < SAMPLE_ROWS) for cell, column in cells)
 
     def _figures(self, index: int) -> list[float]:
         return [column[index] for column in self.values]
@@ -130,17 +133,29 @@ class _Search:
             return self._judge_labelled(index, label, groups)
         if label and any(rows > 1 and _agree(figures, [one / rows for one in sums], 0.01) for rows, sums in groups):
             return Kind.AVERAGE
-        is_at_an_end, doubt = index in {0, len(self.cells) - 1}, None
-        for rows, sums in groups:
-            if rows > 1 and (agreeing := _agree(figures, sums, 1e-9)):
-                if index not in self.gaps and self._is_named_like_others(index):
-                    return None
-                # The longer the figures, the less likely it is chance.
-                digits = sum(len(f"{abs(figure):.12g}".replace(".", "").strip("0")) for figure in agreeing)
-                if index in self.gaps or (rows > 2 and digits + is_at_an_end * min(rows - 2, 3) > 3) or digits > 4:
-                    return Kind.TOTAL
-                doubt = Kind.DOUBTFUL if is_at_an_end and rows > 2 else doubt
-        return doubt
+        matches = [(rows, agreeing) for rows, sums in groups if rows > 1 and (agreeing := _agree(figures, sums, 1e-9))]
+        return self._judge_unlabelled(index, *matches[0]) if matches else None
+
+    def _judge_unlabelled(self, index: int, rows: int, agreeing: list[float]) -> Kind | None:
+        """Of a row whose figures are the sums of so many rows."""
+        before, row = self.cells.row(max(index - 1, 0)), self.cells.row(index)
+        names = {place: cell for place, cell in enumerate(row) if cell and place not in self.amounts}
+        only_repeats_its_group = index and all(
+            before[place] == cell and not is_figure(cell) for place, cell in names.items()
+        )
+        if (index in self.gaps and (only_repeats_its_group or not names)) or any(
+            map(_EVERYTHING.match, names.values())
+        ):
+            return Kind.TOTAL
+        # Orders of 1, 2 and 3 of one product add up in every column.
+        if names and all(self.sample[place].count(cell) > (index < SAMPLE_ROWS) for place, cell in names.items()):
+            return None
+        # The longer the figures, the less likely it is chance.
+        digits = sum(len(f"{abs(figure):.12g}".replace(".", "").strip("0")) for figure in agreeing)
+        if self.trusts_figures and digits + (rows > 2) > 4:
+            self.found_by_figures.add(index)
+            return Kind.TOTAL
+        return Kind.DOUBTFUL if rows > 2 else None
 
     def _judge_labelled(self, index: int, label: str, groups: list[tuple[int, list[float]]]) -> Kind | None:
         figures, ends_with_it = self._figures(index), _ENDS_WITH_THE_WORD.fullmatch(label)
@@ -154,9 +169,8 @@ class _Search:
         return Kind.DOUBTFUL if label in row[:2] or is_first_cell else None
 
 
-def _reading(sample: tuple[str, ...], separator: str | None) -> Reading | None:
+def _reading(filled: list[str], separator: str | None) -> Reading | None:
     """How a column's numbers are written, if it is mostly numbers."""
-    filled = list(filter(None, sample))
     options = [with_comma, with_point] if separator == ";" else [with_point, with_comma]
     counts = {read: sum(read(cell) is not None for cell in filled) for read in options}
     return best if counts[best := max(options, key=counts.__getitem__)] * 2 > len(filled) else None

@@ -23,7 +23,12 @@ PLAIN_NUMBER = re.compile(rf"-?(?:0|[1-9][0-9]{{0,{MAX_DIGITS - 1}}})(\.[0-9]+)?
 
 _MISSING = re.compile(r"[-–—/]*|n/?a|nan|null|none|#n/a|#[\w/]+[!?]", re.IGNORECASE)
 _UNITS = "$€£¥￥₹₩元%"
+CURRENCY_CODE = re.compile(
+    r"(?<![A-Za-z])(?:AUD|CAD|CHF|CNY|DKK|EUR|GBP|HKD|INR|JPY|NOK|PLN|RMB|SEK|SGD|USD)(?![A-Za-z])"
+)
 _UNIT = re.compile(f"[{_UNITS}]")
+_BARE_NUMBER = re.compile(r"[1-9][0.,]*\n")
+_MONTH = re.compile(r"(?:jan|feb|mar|apr|may|ju[nl]|aug|sep|oct|nov|dec)[a-z]{0,6}(?:[-/ ]\d{2,4})?", re.IGNORECASE)
 # These match all of a batch at once, with a line for each cell.
 _PLAIN_NUMBERS = re.compile(rf"(?:[$€£¥₹₩元]?+-?+(?:0|[1-9][0-9]{{0,{MAX_DIGITS - 1}}}+)(?:\.[0-9]++)?+%?+\n)*+")
 _PLAIN_DATES = re.compile(r"(?:\d{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12]\d|3[01])(?: \d\d:\d\d(?::\d\d)?+)?+\n)*+")
@@ -52,7 +57,7 @@ def _figure(point: str, group: str) -> re.Pattern[str]:
 def _number(shape: re.Pattern[str], cell: str) -> Value:
     if _NOT_A_NUMBER.search(cell):
         return None
-    text = _UNIT.sub("", fold(cell)).replace("−", "-").strip()
+    text = _UNIT.sub("", fold(CURRENCY_CODE.sub("", cell))).replace("−", "-").strip()
     signed = re.fullmatch(r"- *(.+)|\((.+)\)|(.+)-", text)
     figure = shape.fullmatch(signed[signed.lastindex or 0] if signed else text.removeprefix("+"))
     if not (figure and figure[0]):
@@ -148,7 +153,7 @@ class Column:
         self.doubtful = ""
         """A cell whose meaning depends on the reading, which matters if both readings fit to the end."""
         self.odd_cell = ""
-        self.has_values = self.has_fractions = False
+        self.has_values = self.has_fractions = self.has_bare_numbers = False
         self.is_plain = True
         """Its cells are numbers or dates as SQL writes them, but for their unit."""
         self.quantity = ""
@@ -170,16 +175,16 @@ class Column:
         if self.readings == [year_first] and _PLAIN_DATES.fullmatch(lines):
             return
         self.units.update(fold(unit) for unit in _UNITS if unit in lines)
+        self.has_bare_numbers = self.has_bare_numbers or bool(_BARE_NUMBER.search(lines))
         is_settled = self.readings == [with_point] or (self.readings == [with_point, with_comma] and "." not in lines)
-        if is_settled and len(self.units) < 2 and _PLAIN_NUMBERS.fullmatch(lines):
+        if is_settled and not self._mixes_units and _PLAIN_NUMBERS.fullmatch(lines):
             return
         values = list(filterfalse(_MISSING.fullmatch, distinct))
         self.missing |= distinct.difference(values)
         self.is_plain &= bool(_PLAIN_NUMBERS.fullmatch(lines) or _PLAIN_DATES.fullmatch(lines))
+        self.units.update(CURRENCY_CODE.findall(lines))
         is_a_code = "." in lines and _CODE_COLUMN.search(self.name)
-        fit = [
-            read for read in self.readings if len(self.units) < 2 and not is_a_code and None not in map(read, values)
-        ]
+        fit = [read for read in self.readings if not (self._mixes_units or is_a_code) and None not in map(read, values)]
         if len(fit) > 1 and _serial_date not in fit:
             self.doubtful = self.doubtful or min((cell for cell in values if fit[0](cell) != fit[1](cell)), default="")
         if not fit:
@@ -188,11 +193,14 @@ class Column:
 
     def _note_what_the_text_is_like(self, values: list[str]) -> None:
         sample = values[:: len(values) // 200 + 1]
-        quantities = [cell for cell in sample if _QUANTITY.fullmatch(cell) and not cell.isdecimal()]
+        quantities = [
+            cell for cell in sample if (_QUANTITY.fullmatch(cell) or _MONTH.fullmatch(cell)) and not cell.isdecimal()
+        ]
         if _CODE_COLUMN.search(self.name) or all(cell.lstrip("+").isdecimal() for cell in sample):
             self.quantity = "".join(quantities[:1])
         elif self.has_values or sum(map(is_figure, sample)) * 2 >= len(sample):
-            self.odd_cell = one_line(next(filterfalse(is_figure, values), values[0]), 40)
+            odd = (cell for cell in values if not is_figure(cell) or "%" in cell)
+            self.odd_cell = one_line(next(odd, values[0]), 40)
         elif len(quantities) * 2 >= len(sample):
             self.quantity = quantities[0]
 
@@ -239,6 +247,11 @@ class Column:
         if self.kind != "text" and self.missing:
             message = gettext_noop("{column}: {cells} count as empty.")
             yield note(message, **names, cells=", ".join(sorted(self.missing)[:5]))
+
+    @property
+    def _mixes_units(self) -> bool:
+        """A list of amounts may have its currency only in its first row, but 5 is not 5%."""
+        return len(self.units) > 1 or ("%" in self.units and self.has_bare_numbers)
 
     @property
     def unit(self) -> str:

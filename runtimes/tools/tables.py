@@ -98,7 +98,7 @@ class WriteTable(FromQuery):
     def run(self, call: Call) -> Result:
         path = self.target(".xlsx", ".csv")
         answer = whole_answer(call, [self.source, *self.join], self.sql, self.encoding)
-        return self.save(call, path, conversions.from_rows(path, answer.columns, answer.rows), answer)
+        return self.save(call, path, conversions.from_rows(path, answer.columns, answer.rows, answer.units), answer)
 
 
 class WriteChart(FromQuery):

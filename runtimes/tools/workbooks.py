@@ -1,5 +1,6 @@
 """The tools that make a workbook with formulas and charts, and that change one."""
 
+from statistics import median
 from typing import Annotated, Self
 
 from django.core.files.base import ContentFile
@@ -25,6 +26,10 @@ from yaoyao.events.receipts import Result
 MAX_SHEETS = 30
 MAX_CELLS_SHOWN = 500
 LONGEST_FORMAT = 120
+_NOT_CALCULATED = (
+    "It has formulas that the server cannot calculate, so all keep their old values until a spreadsheet program "
+    "opens it. Tell the person."
+)
 
 Format = Annotated[str, Field(max_length=LONGEST_FORMAT, description="Excel's, such as #,##0.00 or 0.0%")]
 Typed = Annotated[str, BeforeValidator(lambda value: str(value) if type(value) in {int, float} else value)]
@@ -90,6 +95,8 @@ class Sheet(Shape):
                 names.append(fold(column.name))
                 rows[0].append(plans.Cell(column.name))
             place = place_of(column.name)
+            if "%" in column.format and not column.formula:
+                _expect_fractions(column.name, [cell for row in rows[1:] for cell in row[place : place + 1]])
             area = f"{letters_of(place)}2:{letters_of(place)}{last}"
             code = column.format or "".join(cell.format for cell in rows[1][place : place + 1]) * (not column.formula)
             changes.append(plans.Change(area, formula=column.formula, format=column.format))
@@ -123,7 +130,7 @@ class WriteWorkbook(Tool):
                 answer = tables.whole_answer(call, [sheet.source, *sheet.join], sheet.sql)
                 tables.tell_of_guesses(call, sheet.source, answer)
                 notes += answer.notes
-                planned.append(sheet.plan(plans.rows_of_an_answer(answer.columns, answer.rows)))
+                planned.append(sheet.plan(plans.rows_of_an_answer(answer.columns, answer.rows, answer.units)))
             else:
                 planned.append(sheet.plan(plans.rows_of_text(conversions.rows_in(path, sheet.csv))))
         notes += _formulas_given_as_text(planned)
@@ -157,7 +164,8 @@ class ReadCells(Tool):
 
 
 class EditWorkbook(Tool):
-    """Set cells of an existing xlsx workbook, and calculate it anew. All else in it stays, charts and macros too."""
+    """Set cells of an existing xlsx workbook, and calculate it anew. All else in it stays, charts and macros too.
+    It cannot add a chart or insert rows."""
 
     tool_name = "edit_workbook"
     may_end_turn = True
@@ -165,6 +173,7 @@ class EditWorkbook(Tool):
     path: str
     sheet: str
     add_sheet: bool = False
+    save_as: Annotated[str, Field(description="For a copy, and leaves `path` as it is")] = ""
     cells: Annotated[ListOf[Cells], Field(min_length=1, max_length=2000)]
 
     def run(self, call: Call) -> Result:
@@ -172,13 +181,14 @@ class EditWorkbook(Tool):
         expect_it_counts(document.artifact)
         path, changes = document.path, [one.change for one in self.cells]
         options = {"is_new": self.add_sheet, "old_errors": document.outline.formula_errors}
-        content = conversions.in_a_child(
+        content, is_calculated = conversions.in_a_child(
             "workbooks.editing", "changed", path, document.content(), self.sheet, changes, **options
         )
-        blob, seen = store(ContentFile(content)), [str(document.artifact.id)]
-        return call.commit(
-            lambda turn: {"path": path, "version": files.write_file(turn, path, blob, seen=seen).version}
-        )
+        blob, seen = store(ContentFile(content)), [*call.turn.seen_files, str(document.artifact.id)]
+        if suffix_of(path := paths.normalise(self.save_as or path)) != document.artifact.suffix:
+            raise Invalid(f"`saveAs` must end in {document.artifact.suffix}.")
+        facts = {"path": path, **({} if is_calculated else {"notes": [_NOT_CALCULATED]})}
+        return call.commit(lambda turn: {**facts, "version": files.write_file(turn, path, blob, seen=seen).version})
 
 
 def _workbook(call: Call, path: str) -> Document:
@@ -188,6 +198,15 @@ def _workbook(call: Call, path: str) -> Document:
     # This refuses one that is locked, damaged or too large.
     document.tables()
     return document
+
+
+def _expect_fractions(name: str, cells: list[plans.Cell]) -> None:
+    sizes = [abs(cell.value) for cell in cells if isinstance(cell.value, int | float) and "%" not in cell.format]
+    if sizes and median(sizes) > 2:
+        raise Invalid(
+            f"A percent format would show {median(sizes):g} in {name} as {median(sizes):.0%}. Divide by 100.0 first. "
+            "If you mean that, give the format under `cells`."
+        )
 
 
 def _formulas_given_as_text(sheets: list[plans.Sheet]) -> list[str]:

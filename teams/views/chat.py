@@ -93,15 +93,8 @@ def activity(request: HttpRequest, actor: Actor, topic_id: UUID) -> HttpResponse
 @page
 def steps(request: HttpRequest, actor: Actor, turn_id: UUID) -> HttpResponse:
     turn = find(Turn.objects.visible_to(actor), turn_id)
-    return render(
-        request,
-        "chat/steps.html",
-        {
-            "turn": turn,
-            "rounds": rounds_of(turn),
-            "is_in_parts": turn.topic.messages.filter(turn=turn, kind=Message.Kind.TEXT).count() > 1,
-        },
-    )
+    is_in_parts = turn.topic.messages.filter(turn=turn, kind=Message.Kind.TEXT).count() > 1
+    return render(request, "chat/steps.html", {"turn": turn, "rounds": rounds_of(turn), "is_in_parts": is_in_parts})
 
 
 def _modes(actor: Actor) -> list[dict[str, Any]]:

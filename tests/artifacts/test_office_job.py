@@ -124,7 +124,7 @@ Notes: Begin with the total.
 - {best}最高
 - 全年需求平稳
 
-备注：先讲总额。
+演讲者备注：先讲总额。
 
 ## 各地区差距不大
 {table}

@@ -120,7 +120,7 @@ def test_cell_text_never_becomes_a_formula():
         ("@SUM(A1)", "s"),
         ("007", "s"),
     ]
-    assert conversions.from_rows("a.csv", ["=1+1", -2], []).decode("utf-8-sig") == "'=1+1,-2\n"
+    assert conversions.from_rows("a.csv", ["=1+1", -2], [], {}).decode("utf-8-sig") == "'=1+1,-2\n"
 
 
 @pytest.mark.parametrize(
@@ -216,6 +216,11 @@ def test_reading_in_stretches_changes_nothing(tail):
         ("Firm,rank,n|Shell,1,300|BP,2,200|Total Energies,3,190|Eni,4,90", 780, 0),
         ("Item,units,n|a,2,39.98|b,3,59.97|c,5,99.95|d,1,19.99", 219.89, 0),
         ("Item,units,n|a,1,19.99|a,1,19.99|a,1,19.99|a,3,59.97", 119.94, 0),
+        ("Item,n|Rent,1500|Food,500|Car,400|Insurance,300|Savings,300", 3000, 0),
+        ("Dept,n|HR,25000|IT,50000|Ops,50000|Sales,125000", 250000, 0),
+        ("Area,Item,n|North,A,10|,B,20|South,A,30|,B,60|East,A,1", 121, 0),
+        ("Day,Kind,n|2024-01-01,Food,20|2024-01-02,Taxi,30|2024-01-03,,50|2024-01-04,Food,9|Total,,109", 109, 1),
+        ("Item,n|a,10|b,25|c,7|Net,42|VAT,8.4|Total,50.4", 50.4, 2),
         ("Day,n|Mon,1|Tue,2|Wed,3|Thu,6", 12, 0),
         ("Item,n|Rent,50|Food,50|Fuel,100", 200, 0),
         ("Product,n|Soap,4|Colgate Total,9|Brush,2", 15, 0),
@@ -246,6 +251,15 @@ def test_a_large_export_loses_its_subtotals_repeated_headers_and_footer():
         ("Region,2023,,2024,|,Units,Sales,Units,Sales|East,1,10,2,20|West,3,30,4,45", 'sum("2024 Sales")', [(65,)], ""),
         ("Day,n|1/5/24,10|12/25/23,20|2/14/24,5", "max(Day)", [("2024-02-14",)], ""),
         ("Day,n|01/05/24,10|02/06/24,20", "max(Day)", [("02/06/24",)], "day or the month first"),
+        ("Product,202311,202312,202401|a,5,6,2", "count(*)", [(1,)], ""),
+        ("Name,Dept,n,|a,x,10,|d,x,11,|b,y,25,late|c,y,17,paid|e,y,19,paid", "sum(n)", [(82,)], ""),
+        ("Name,Score|Ann,5|Bob,7||Cy,absent|Di,9|Ed,4", "count(Name)", [(5,)], ""),
+        ("Name,a,b,c|Cy,1,2,4|Di,,,|Ed,,,", "count(*)", [(3,)], ""),
+        (",Item,n|,a,1|,b,5", "*", [("a", 1), ("b", 5)], ""),
+        ("Item,n|a,USD900|b,1500 USD", "max(n)", [(1500,)], "n is in USD"),
+        ("Item,n|a,10|b,25|c,7|Total,42|Share,55%", "max(n)", [("7",)], "cells such as “55%”"),
+        ("Item,n|a,10|b,25|c,7|Total,42|Target,50", "sum(n)", [(92,)], "below the total"),
+        ("Month,n|Jan-24,1|Apr-24,5", "max(Month)", [("Jan-24",)], "compared as text"),
         ("Item,w|A,9 kg|B,120 kg", "max(w)", [("9 kg",)], "number(w)"),
         ("项目,金额|甲,9万|乙,120万", "max(number(金额))", [(1_200_000,)], "is text"),
         ("Version,n|3.1,5|3.10,7|3.9,2", "count(DISTINCT Version)", [(3,)], ""),

@@ -9,6 +9,7 @@ from zipfile import ZipFile
 import openpyxl
 import pytest
 import xlsxwriter
+from openpyxl.worksheet.table import Table
 
 from artifacts import conversions
 from artifacts.formats.workbooks import editing, formulas, plans, writing
@@ -155,6 +156,8 @@ def test_a_declared_formula_is_live_is_filled_down_and_opens_with_its_value():
         ("=cmd|' /c calc'!A0", "outside its workbook"),
         ("='C:\\x\\[b.xlsx]One'!A1", "outside its workbook"),
         ("=SUM([b.xlsx]One!A1)", "outside its workbook"),
+        ("=IFERROR(NOSUCH(A2),0)", "does not know NOSUCH"),
+        ("=MAX(A2:A3*2)", "use SUMPRODUCT"),
         ("=UNIQUE(A2:A3)", "cannot be written here"),
     ],
 )
@@ -164,6 +167,7 @@ def test_a_formula_that_fails_or_reaches_out_writes_nothing(formula, cause):
 
 
 def test_references_move_as_a_spreadsheet_moves_them():
+    assert formulas.moved("SUM(1:1)+SUM(Jan:Dec!B2)+SUM(A1:A9)", 1, 1) == "SUM(2:2)+SUM(Jan:Dec!C3)+SUM(B2:B10)"
     formula = "SUMIF('Q1 A1'!A:A,$A2,Tab1!$C:$C)*LOG10(B$1)&\"B2\""
     assert formulas.moved(formula, 1, 1) == "SUMIF('Q1 A1'!B:B,$A3,Tab1!$C:$C)*LOG10(C$1)&\"B2\""
 
@@ -243,3 +247,51 @@ def test_the_workbook_tools_are_denied_with_those_that_they_resemble(office, mod
         call("edit_workbook", path="a.xlsx", sheet="Budget", cells=[{"at": "A2", "value": "1"}]),
     )
     assert [result["code"] for result in results] == ["denied"] * 2
+
+
+def edited(data, *changes):
+    content, is_calculated = editing.changed("a.xlsx", data, "", changes, is_new=False, old_errors=[])
+    return content_of("a.xlsx", content).text, is_calculated
+
+
+def test_a_new_cell_looks_like_the_one_above_unless_that_would_change_its_meaning():
+    data = book([["a", "b", "c"], [0.5, 0.5, 3]], A2="0%", B2="0%", C2="0.00")
+    assert edited(data, Change("A3", "19.90"), Change("B3", "2024-03-01"), Change("C3", "4"))[0].endswith(
+        "19.90,2024-03-01,4.00\n"
+    )
+
+
+def test_an_edit_keeps_the_values_that_only_a_spreadsheet_program_can_calculate():
+    data = rewritten(
+        book([["a", "b"], [1, "=IFERROR(OURMACRO(A2),0)"]]), "xl/worksheets/sheet1.xml", "<v ?/>|<v></v>", "<v>7</v>"
+    )
+    assert edited(data, Change("A2", "2")) == ("## One\na,b\n2,7\n", False)
+
+
+def test_an_excel_table_takes_in_a_row_that_is_added_below_it():
+    rows = [["k", "V", None, "=SUM(Sales[V])"], ["a", 1], ["b", 2]]
+    data = book(rows, lambda sheet: sheet.add_table(Table(displayName="Sales", ref="A1:B3")))
+    assert "k,V,,13\n" in edited(data, Change("A4", "c"), Change("B4", "10"))[0]
+    with pytest.raises(Invalid, match="header of the Excel table"):
+        edited(data, Change("B1", "Value"))
+
+
+def test_a_percentage_from_a_query_is_never_shown_a_hundred_times_too_large(office, model):
+    office.upload("a.csv", "Item,Share,Fee\na,3.8%,€5\nb,28.6%,€7\n")
+
+    def written(sql):
+        sheets = [{"name": "One", "source": "a.csv", "sql": sql, "columns": [{"name": "Share", "format": "0.0%"}]}]
+        return call("write_workbook", path="b.xlsx", sheets=sheets)
+
+    copy = call("edit_workbook", path="b.xlsx", sheet="One", saveAs="c.xlsx", cells=[{"at": "A2", "value": "z"}])
+    refused, *_results, copied = office.has_lead_call(
+        model,
+        written("SELECT Fee * 1 AS Share FROM t"),
+        written("SELECT * FROM t"),
+        copy,
+        call("read_file", path="c.xlsx"),
+    )
+    assert ("Divide by 100.0" in refused["message"], copied["content"].split()[-2:]) == (
+        True,
+        ["z,3.8%,€5", "b,28.6%,€7"],
+    )

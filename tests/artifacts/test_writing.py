@@ -49,7 +49,7 @@ Prices fell[^a], and fell again[^a]. See [the list](https://example.com/list).
 
 ![A caption](chart.png)
 
-> Quoted
+> Quoted 2*3*4, and [the annex](annex.pdf)
 
 ```
 code()
@@ -64,7 +64,17 @@ code()
 [^unused]: Never cited
 """
     read = read_back(suffix, text)
-    parts = ["Statistics office", "Never cited", "A caption", "Quoted", "code()", "level11", "Afterwards", "two"]
+    parts = [
+        "Statistics office",
+        "Never cited",
+        "A caption",
+        "Quoted 2*3*4",
+        "annex.pdf",
+        "code()",
+        "level11",
+        "Afterwards",
+        "two",
+    ]
     parts += [f"https://example.com/{page}" for page in ("a", "b", "list")]
     assert [part for part in parts if part not in read] == []
     assert made(suffix, text) == made(suffix, text)
@@ -140,7 +150,7 @@ def test_with_no_font_for_chinese_nothing_is_written_and_the_package_is_named(mo
 
 def test_slides_have_layouts_and_notes():
     text = "# Review\nFor the board\n\n# Part one\n\n## Sales\n- Up\nNotes: Pause here"
-    text += "\n\n## Chart\n![](a.png)\n\n备注：看图"
+    text += "\n\n## Chart\n![](a.png)\n\n演讲者备注：看图"
     deck = pptx.Presentation(BytesIO(made("pptx", text)))
     assert [one.slide_layout.name for one in deck.slides] == [
         "Title Slide",

@@ -50,7 +50,11 @@ class Model:
         for request in self.asked(agent):
             for message in request.body["messages"]:
                 if message["role"] == "tool":
-                    seen.setdefault(message["tool_call_id"], json.loads(message["content"]))
+                    # A result with pictures may be a list, in which they follow it.
+                    result = json.loads(message["content"])
+                    seen.setdefault(
+                        message["tool_call_id"], json.loads(result[0]) if isinstance(result, list) else result
+                    )
         return list(seen.values())
 
     def refusals(self, agent):

@@ -41,7 +41,11 @@ def _emphasis(state: StateInline, silent: bool) -> bool:
     if not emphasis.tokenize(state, silent):
         return False
     before, after = state.src[start - 1 : start], state.src[state.pos : min(state.pos + 1, state.posMax)]
-    if state.src[start] == "*" and _CHINESE.search(before + after):
+    around = before + after
+    if len(around) == 2 and around.isascii() and (around.isdecimal() or (around.isalnum() and state.pos == start + 1)):
+        # 2*3*4 is a product, and not 234 with an italic 3.
+        del state.delimiters[start - state.pos :]
+    elif state.src[start] == "*" and _CHINESE.search(before + after):
         for delimiter in state.delimiters[start - state.pos :]:
             delimiter.open, delimiter.close = bool(after.strip()), bool(before.strip())
     return True

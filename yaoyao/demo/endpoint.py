@@ -38,9 +38,7 @@ class Request:
 
     @property
     def results(self) -> list[dict[str, Any]]:
-        # One with several pictures is a list, in which they follow it.
-        results = (json.loads(content) for content in self._contents("tool"))
-        return [json.loads(result[0]) if isinstance(result, list) else result for result in results]
+        return [json.loads(content) for content in self._contents("tool")]
 
     @property
     def step(self) -> int:

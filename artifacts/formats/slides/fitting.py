@@ -24,7 +24,8 @@ INDENT = 28
 MAX_LEVEL = 8
 INSETS = (15, 8)
 """What a box keeps free, across and down."""
-_NOTES = re.compile(r"\s*(?:(?:speaker )?notes|(?:演讲者)?备注|讲稿)\s*[:：]", re.IGNORECASE)
+_REMARK = re.compile(r"\s*(?:sources?|note|(?:数据)?来源|备?注)\s*[:：]", re.IGNORECASE)
+_NOTES = re.compile(r"\s*(?:(?:speaker )?notes|演讲者备注|讲稿)\s*[:：]", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,8 @@ class Section:
     text: list[Paragraph] = field(default_factory=list)
     exhibits: list[Block] = field(default_factory=list)
     """Its tables and pictures."""
+    remarks: list[Paragraph] = field(default_factory=list)
+    """Short lines that follow a table or a picture, such as its source."""
     notes: list[str] = field(default_factory=list)
 
 
@@ -76,7 +79,8 @@ def sections_of(manuscript: Manuscript) -> list[Section]:
             if is_in_notes or said is not None:
                 sections[-1].notes.append(_as_text(before if is_in_notes else said or [], manuscript))
             if not is_in_notes and (before or said is None):
-                sections[-1].text.append(replace(paragraph, spans=before))
+                is_a_remark = sections[-1].exhibits and block.kind == "paragraph" and bool(_REMARK.match(plain(before)))
+                (sections[-1].remarks if is_a_remark else sections[-1].text).append(replace(paragraph, spans=before))
             is_in_notes = is_in_notes or said is not None
     return sections
 

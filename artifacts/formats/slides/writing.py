@@ -120,9 +120,10 @@ class _Writer:
 
     def _footnotes(self, section: Section) -> list[Paragraph]:
         cells = (cell for exhibit in section.exhibits for row in exhibit.rows for cell in row)
-        marked = [section.title, *(one.spans for one in section.text), *cells]
+        marked = [section.title, *(one.spans for one in [*section.text, *section.remarks]), *cells]
         numbers = sorted({span.footnote for spans in marked for span in spans} - {0})
-        return [Paragraph([Span("", footnote=one), Span(" "), *self.manuscript.footnotes[one - 1]]) for one in numbers]
+        notes = ([Span("", footnote=one), Span(" "), *self.manuscript.footnotes[one - 1]] for one in numbers)
+        return [*section.remarks, *map(Paragraph, notes)]
 
     def _slide(
         self,

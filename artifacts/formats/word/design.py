@@ -50,7 +50,9 @@ def new_document(template: bytes | None, *, is_chinese: bool) -> Any:
         if name not in known or not template:
             _restyle(document.styles[name], *look)
     if TABLE_STYLE not in known:
-        document.styles.element.append(parse_xml(_TABLE))
+        # Grey goes with any template.
+        table = _TABLE.replace(design.ACCENT, design.MUTED).replace(design.TINT, "F2F2F2") if template else _TABLE
+        document.styles.element.append(parse_xml(table))
     if not template:
         _set_up_page(document, is_chinese=is_chinese)
     return document

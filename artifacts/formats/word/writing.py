@@ -51,6 +51,7 @@ class _Writer:
         self.numbering = self._part("numbering", CONTENT_TYPE.WML_NUMBERING, f"<w:numbering {_W}/>").element
         taken = self.numbering.xpath("*/@*[local-name() = 'numId' or local-name() = 'abstractNumId']")
         self.list_ids = count(max(map(int, taken), default=0) + 1)
+        self.link_ids = count(len(self.document.part.rels))
         self.cited: set[int] = set()
         self.follows_a_table = False
         if manuscript.footnotes:
@@ -156,9 +157,9 @@ class _Writer:
                 run.font.name = design.CODE_FONT
             if span.link:
                 run.font.color.rgb, run.underline = RGBColor.from_string(design.ACCENT), True
-                target = (part or self.document.part).relate_to(
-                    span.link, RELATIONSHIP_TYPE.HYPERLINK, is_external=True
-                )
+                # `relate_to` would look through all earlier links for each.
+                target = f"link{next(self.link_ids)}"
+                (part or self.document.part).rels.add_relationship(RELATIONSHIP_TYPE.HYPERLINK, span.link, target, True)
                 paragraph._p.append(link := OxmlElement("w:hyperlink", {qn("r:id"): target}))
                 link.append(run._r)
         return runs

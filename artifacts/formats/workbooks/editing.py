@@ -21,11 +21,11 @@ from artifacts.formats.content import listed
 from artifacts.formats.packages import Element, Package, parse_xml, relationships_of
 from artifacts.formats.workbooks import formulas, xlsx
 from artifacts.formats.workbooks.addresses import Range, address_of, range_at
-from artifacts.formats.workbooks.number_formats import general
+from artifacts.formats.workbooks.number_formats import BUILT_IN, general, number_format
 from artifacts.formats.workbooks.plans import Cell, Change, expect_a_free_name
 from yaoyao.core.errors import Invalid
 
-NEW_COLUMN_WIDTH = 18
+NEW_COLUMN_WIDTH = 24
 FIRST_OWN_FORMAT = 164
 _SHEET_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.worksheet+xml"
 _TYPES = "[Content_Types].xml"
@@ -52,17 +52,38 @@ def cells_in(path: str, data: bytes, sheet: str, area: Range, most: int) -> list
 
 def changed(
     path: str, data: bytes, sheet: str, changes: Sequence[Change], *, is_new: bool, old_errors: list[str]
-) -> bytes:
+) -> tuple[bytes, bool]:
+    """Also whether its formulas were calculated."""
     with opening(path, "Excel"):
         editor = _Editor(path, data)
-        target = _Sheet(editor.add_sheet(sheet) if is_new else editor.part(editor.sheets[editor.name_of(sheet)]))
+        part = editor.add_sheet(sheet) if is_new else editor.sheets[editor.name_of(sheet)]
+        target = _Sheet(editor.part(part))
         for change in changes:
             for row, column in change.area.cells():
                 editor.put(target, change, row, column)
-        saved = editor.saved()
-    result = formulas.calculated(saved)
-    result.expect_no_errors({error.rpartition(" ")[0] for error in old_errors})
+        editor.keep_up_tables(part, target)
+    known = {error.rpartition(" ")[0] for error in old_errors}
+    try:
+        return _calculated(editor.saved(), known), True
+    except formulas.FormulaError:
+        if _can_be_calculated(data, known):
+            raise
+    # It had formulas that only a spreadsheet program knows. They keep their values until one opens it.
+    editor.ask_for_calculation()
+    return editor.saved(), False
+
+
+def _calculated(data: bytes, known_errors: set[str]) -> bytes:
+    result = formulas.calculated(data)
+    result.expect_no_errors(known_errors)
     return result.data
+
+
+def _can_be_calculated(data: bytes, known_errors: set[str]) -> bool:
+    try:
+        return bool(_calculated(data, known_errors))
+    except formulas.FormulaError:
+        return False
 
 
 def _child(parent: Element, name: str, /, **attributes: str) -> Element:
@@ -86,6 +107,8 @@ class _Sheet:
                 cell.set("r", address_of(row, column))
         self._spell_out_shared_formulas()
         self.last_row = row
+        self.typed: set[tuple[int, int]] = set()
+        """The cells that have been given a value."""
         self.arrays = [range_at(one.get("ref", "")) for one in root.iter("{*}f") if one.get("t") == "array"]
         self.merges = [range_at(one.get("ref", "")) for one in root.iter("{*}mergeCell")]
 
@@ -133,6 +156,21 @@ class _Sheet:
                 formula.text = formulas.moved(text, row - top, column - left)
 
 
+def _kind(code: str) -> str:
+    if code.lower() in {"", "general"}:
+        return ""
+    return "percent" if "%" in code else "number" if number_format(code) else "date"
+
+
+def _format_needed(cell: Cell, kind: str, *, is_new: bool) -> str:
+    """A cell keeps its kind of number format, unless that would show the new value as something else."""
+    if cell.formula:
+        return "General" if is_new and kind == "date" else ""
+    written = _kind(cell.format)
+    is_in_keeping = written == kind or (written == "number" and (not is_new if kind else cell.format == "0"))
+    return "" if is_in_keeping else cell.format
+
+
 def _insert_before(parent: Element, later: Element | None, new: Element) -> None:
     if later is None:
         parent.append(new)
@@ -160,7 +198,7 @@ class _Editor:
             self.parts[name] = parse_xml(self.package.read(name))
         return self.parts[name]
 
-    def add_sheet(self, name: str) -> Element:
+    def add_sheet(self, name: str) -> str:
         expect_a_free_name(name, self.sheets)
         book, links = self.part(self.package.main), self.part(relationships_of(self.package.main))
         listing, folder = book.find("{*}sheets"), posixpath.dirname(self.package.main)
@@ -176,19 +214,48 @@ class _Editor:
         self.parts[part] = parse_xml(
             f'<worksheet xmlns="{etree.QName(book).namespace}">{columns}<sheetData/></worksheet>'.encode()
         )
-        return self.parts[part]
+        return part
+
+    def ask_for_calculation(self) -> None:
+        book = self.part(self.package.main)
+        if book.find("{*}calcPr") is None:
+            before = ("sheets", "functionGroups", "externalReferences", "definedNames")
+            [one for one in book if etree.QName(one).localname in before][-1].addnext(_child(book, "calcPr"))
+        book.find("{*}calcPr").set("fullCalcOnLoad", "1")
+
+    def keep_up_tables(self, part: str, sheet: _Sheet) -> None:
+        """As Excel does while one types: a table takes in the rows added right below it."""
+        for table in map(self.part, self.package.targets(part, "table")):
+            if not (area := range_at(table.get("ref"))):
+                continue
+            columns, bottom = range(area.left, area.right + 1), area.bottom
+            while table.get("totalsRowCount", "0") == "0" and any((bottom + 1, at) in sheet.typed for at in columns):
+                if any(
+                    "SUM" in (sheet.cells[bottom + 1, at].findtext("{*}f") or "")
+                    for at in columns
+                    if (bottom + 1, at) in sheet.cells
+                ):
+                    break
+                bottom += 1
+            for holder in [table, *table.findall("{*}autoFilter")] if bottom > area.bottom else []:
+                holder.set("ref", f"{address_of(area.top, area.left)}:{address_of(bottom, area.right)}")
+            if table.get("headerRowCount") != "0" and any((area.top, at) in sheet.typed for at in columns):
+                message = _(
+                    "The header of the Excel table {table} cannot be changed here, since formulas use its names."
+                )
+                raise Invalid(message.format(table=table.get("displayName")))
 
     def put(self, sheet: _Sheet, change: Change, row: int, column: int) -> None:
+        is_new = (row, column) not in sheet.cells
         element, cell = sheet.cell(row, column), change.applied(Cell(), row, column)
         style = element.get("s", "0")
-        # A cell keeps its number format, unless it has none or the change names one.
-        has_format = self._style_list("cellXfs")[int(style)].get("numFmtId", "0") != "0"
-        code = change.format or ("" if has_format or cell.format == "0" else cell.format)
+        code = change.format or _format_needed(cell, self._kind_of(style), is_new=is_new)
         if code or cell.is_bold:
             element.set("s", self._style(style, code, is_bold=cell.is_bold))
         if not change.formula and change.value is None:
             return
         sheet.expect_changeable(row, column)
+        sheet.typed |= {(row, column)} if change.value else set()
         element[:] = []
         for name in ("t", "cm", "vm"):
             element.attrib.pop(name, None)
@@ -219,6 +286,18 @@ class _Editor:
                 if name not in dropped:
                     target.writestr(ZipInfo(name), content, ZIP_DEFLATED)
         return packed.getvalue()
+
+    def _kind_of(self, style: str) -> str:
+        number = self._style_list("cellXfs")[int(style)].get("numFmtId", "0")
+        styles = self.part(self.package.targets(self.package.main, "styles")[0])
+        own = styles.find(f"{{*}}numFmts/*[@numFmtId='{int(number)}']")
+        # Of the built-in formats, all but those for numbers and for text are for dates.
+        code = (
+            BUILT_IN.get(int(number), "General" if number in {"0", "49"} else "d")
+            if own is None
+            else own.get("formatCode")
+        )
+        return _kind(code)
 
     def _style_list(self, name: str) -> Element:
         styles = self.part(self.package.targets(self.package.main, "styles")[0])

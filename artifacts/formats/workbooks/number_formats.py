@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from functools import lru_cache
 
+from artifacts.tables.values import CURRENCY_CODE
+
 # The formats that a file names only by their number, as far as they are not for dates. Their currency sign
 # depends on the reader's country.
 BUILT_IN = {
@@ -19,7 +21,7 @@ BUILT_IN = {
     **dict.fromkeys([39, 40, 43, 44], "#,##0.00;(#,##0.00)"),
 }
 _TOKEN = re.compile(r'"(?P<a>[^"]*)"|\\(?P<b>.)|\[\$(?P<c>[^\]-]*)[^\]]*\]|[_*].|\[[^\]]*\]|(?P<sign>[Ee][+-]0+|.)')
-_CURRENCY = re.compile(r"[$€£¥￥₹₩元]|\b[A-Z]{3}\b")
+_CURRENCY = re.compile(f"[$€£¥￥₹₩元]|{CURRENCY_CODE.pattern}")
 
 
 @dataclass(frozen=True)

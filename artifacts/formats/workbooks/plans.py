@@ -1,7 +1,7 @@
 """What a workbook is to hold, before it is written. Rows and columns count from 0."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
@@ -55,7 +55,9 @@ class Change:
 
     def applied(self, old: Cell, row: int, column: int) -> Cell:
         """A formula is given for the range's first cell, and filled into the others as a spreadsheet does."""
-        new = old
+        new, unquoted = old, re.sub(r'"[^"]*"|\\.|\[[^\[\]]*\]', "", self.format)
+        if re.search(r'["\[\]]', unquoted) or unquoted.count(";") > 3 or NOT_IN_XML.search(self.format):
+            raise Invalid(_("“{text}” is no number format, such as #,##0.00 or 0.0%.").format(text=self.format))
         if self.formula:
             new = replace(
                 old,
@@ -124,25 +126,28 @@ def rows_of_text(rows: Iterable[Sequence[str]]) -> list[list[Cell]]:
     return [[as_written(cell) if index else _text(cell) for cell in row] for index, row in enumerate(rows)]
 
 
-def rows_of_an_answer(names: Sequence[str], rows: Sequence[Sequence[str | float | None]]) -> list[list[Cell]]:
-    formats = [_usual_format(name, [row[place] for row in rows]) for place, name in enumerate(names)]
-    typed = (
-        [
-            _text_or_date(one) if isinstance(one, str) else Cell(one, code)
-            for one, code in zip(row, formats, strict=True)
-        ]
-        for row in rows
-    )
-    return [list(map(_text, names)), *typed]
+def rows_of_an_answer(
+    names: Sequence[str], rows: Sequence[Sequence[str | float | None]], units: Mapping[str, str]
+) -> list[list[Cell]]:
+    """A column that is named like one of the source's has its unit. A query gives 7.5 for 7.5%, and a sheet holds 0.075."""
+    columns = []
+    for place, name in enumerate(names):
+        values, unit = [row[place] for row in rows], units.get(name, "")
+        numbers = {one for one in values if isinstance(one, int | float)}
+        code = "0.0%" if unit == "%" else f'"{unit}"' * bool(unit) + _usual_format(name, numbers)
+        numbered = (one / 100 if unit == "%" and isinstance(one, int | float) else one for one in values)
+        columns.append(
+            [_text(name), *(_text_or_date(one) if isinstance(one, str) else Cell(one, code) for one in numbered)]
+        )
+    return list(map(list, zip(*columns, strict=True)))
 
 
-def _usual_format(name: str, values: list[str | float | None]) -> str:
-    numbers = {one for one in values if isinstance(one, int | float)}
+def _usual_format(name: str, numbers: set[int | float]) -> str:
     if all(isinstance(one, int) for one in numbers):
         return "0" if _NOT_AN_AMOUNT.search(name) or all(1900 <= one <= 2100 for one in numbers) else "#,##0"
     if all(round(one, 2) == one for one in numbers) or min(abs(one) for one in numbers if one) >= 1:
         return "#,##0.00"
-    return "#,##0.0000" if all(abs(one) >= 0.001 for one in numbers if one) else ""
+    return "#,##0.0000" if all(abs(one) >= 0.001 for one in numbers if one) else "General"
 
 
 def _text_or_date(text: str) -> Cell:
