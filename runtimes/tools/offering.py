@@ -157,19 +157,22 @@ def definitions(turn: Turn, names: list[str], toolbox: Toolbox | None, window: W
     if turn.leads_goal and turn.agent.can_manage_team and goals.FinishTeamTask not in tools:
         # A small model's chat turn has started or resumed a goal. This is the one change that a list can have.
         tools += [tool for tool in _for_its_role(turn) if tool not in tools]
-    ours = [_definition(tool, turn) for tool in (that_only_read(tools) if turn.only_reads else tools)]
+    ours = [_definition(tool, turn, window) for tool in (that_only_read(tools) if turn.only_reads else tools)]
     if toolbox is None or turn.is_review:
         return ours
     return [*ours, *toolbox.definitions(turn, MAX_TOOLS - len(ours), window)]
 
 
-def _definition(tool: type[Tool], turn: Turn) -> Definition:
+def _definition(tool: type[Tool], turn: Turn, window: Window) -> Definition:
     plain = tool.definition()
-    if not tool.may_end_turn or turn.profile.is_program:
+    if turn.profile.is_program or "properties" not in plain.schema:
         return plain
-    return replace(
-        plain, schema={**plain.schema, "properties": {**plain.schema["properties"], END_TURN: _END_TURN_SCHEMA}}
-    )
+    # A small model is not told of an argument that it would hardly ever need.
+    properties = {
+        name: one for name, one in plain.schema["properties"].items() if window.is_large or name != "encoding"
+    }
+    ending = {END_TURN: _END_TURN_SCHEMA} if tool.may_end_turn else {}
+    return replace(plain, schema={**plain.schema, "properties": properties | ending})
 
 
 def for_the_reviewer(turn: Turn) -> list[type[Tool]]:

@@ -6,7 +6,7 @@ from pydantic import ValidationError
 from artifacts import checks, citations, paths, quotes
 from artifacts.checks import running
 from artifacts.formats import patches
-from tests.support.documents import document, pdf, picture, word, workbook, zipped
+from tests.support.documents import document, pdf, picture, slides, word, workbook, zipped
 
 
 def run(files, **check):
@@ -157,7 +157,7 @@ def test_the_nearest_passage_is_the_one_that_was_misquoted():
         ("a.csv", "a,b\n1,2\n", 'a,b\n1,"2\n', "unclosed quote"),
         ("a.docx", word("Text"), b"PK\3\4 broken", "does not open as Word"),
         ("a.xlsx", workbook(One=[["a"], [1]]), b"a,b\n1,2\n", "does not open as Excel"),
-        ("a.pptx", zipped({"ppt/presentation.xml": "<p/>"}), zipped({"other": "x"}), "does not open"),
+        ("a.pptx", slides("Sales"), zipped({"other": "x"}), "does not open"),
         ("a.pdf", pdf("Text"), b"# A report", "does not open as PDF"),
         ("a.png", picture(), picture()[:60], "does not open as an image"),
         ("a.svg", "<svg/>", "<html/>", "does not open as SVG"),

@@ -19,7 +19,7 @@ def test_a_path_is_normalised_and_the_result_gives_the_real_one(office, model, g
     assert office.files() == [(real, 1)]
 
 
-@pytest.mark.parametrize(("path", "code"), [("../../x", "bad_path"), ("a/", "bad_path"), ("a.pdf", "not_text")])
+@pytest.mark.parametrize(("path", "code"), [("../../x", "bad_path"), ("a/", "bad_path"), ("a.xls", "not_text")])
 def test_a_bad_path_is_refused(office, path, code):
     office.say("write")
     assert use(office.claim(), write(path, "text"))["code"] == code

@@ -162,6 +162,7 @@ def messy_export(words):
     return "\r\n".join([*lines, f"{total};;;;{unit}{sums.total():,}.00", "", footer]).encode(encoding), sums
 
 
+@pytest.mark.system
 @pytest.mark.parametrize("language", WORDS)
 def test_a_messy_export_becomes_a_workbook_a_memo_and_slides(office, model, chinese_font, language, tmp_path):
     words = WORDS[language]

@@ -42,5 +42,5 @@ def test_two_versions_are_compared_by_their_text(office):
 
 def test_a_large_table_is_parsed_in_a_child_process(office, monkeypatch):
     file = office.upload("a.csv", "name;amount\n" + "Ada;1\n" * 200_000)
-    monkeypatch.setattr(reading, "table_in_text", None)
+    monkeypatch.setattr(reading, "sheet_in", None)
     assert "<th>amount</th>" in office.browser().get(f"/files/{file['id']}").text

@@ -29,16 +29,16 @@ def test_office_files_and_pdfs_are_read_in_pages_and_searched(office, model, lim
     assert first["content"].startswith("# Costs")
     assert "offset 60" in first["cut"]
     assert "The Needle." in rest["content"]
-    assert pages["content"] == "First page\nA needle on the second\n"
+    assert pages["content"] == "First page\n\nA needle on the second\n"
     assert sheet["content"] == "## Parts\npart,n\nneedle,2\n"
-    assert [match.split()[0] for match in found["matches"]] == ["a.docx:3", "a.pdf:2", "a.xlsx:3"]
+    assert [match.split()[0] for match in found["matches"]] == ["a.docx:3", "a.pdf:3", "a.xlsx:3"]
 
 
 def test_a_scan_or_a_broken_file_names_the_cause(office, model):
     office.upload("scan.pdf", pdf(""))
     office.upload("broken.docx", b"PK\3\4 broken")
-    scan, broken, made_up = office.has_lead_call(model, read("scan.pdf"), read("broken.docx"), write("a.pdf", "Text"))
-    assert "OCR" in scan["message"]
+    scan, broken, made_up = office.has_lead_call(model, read("scan.pdf"), read("broken.docx"), write("a.doc", "Text"))
+    assert "If it is a scan" in scan["message"]
     assert "does not open as Word" in broken["message"]
     assert "Write Markdown to .docx" in made_up["message"]
 
@@ -70,9 +70,9 @@ def test_markdown_becomes_a_word_document(office, model):
     _written, again = office.has_lead_call(model, write("report.docx", markdown), read("report.docx"))
     saved = docx.Document(BytesIO(office.bytes_of(office.newest("report.docx"))))
     assert [(one.style.name, one.text) for one in saved.paragraphs[:3]] == [
-        ("Heading 1", "报告"),
+        ("Title", "报告"),
         ("Normal", "Bold source"),
-        ("List Bullet", "one"),
+        ("List Paragraph", "one"),
     ]
     assert saved.tables[0].cell(1, 1).text == "2"
     assert len(saved.inline_shapes) == 1

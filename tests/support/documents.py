@@ -10,6 +10,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 import docx
 import openpyxl
+import pptx
 from django.core.files.base import ContentFile
 from PIL import Image
 from pypdf import PdfWriter
@@ -54,11 +55,17 @@ def pdf(*pages, password=None):
         page = writer.add_blank_page(400, 400)
         page[NameObject("/Resources")] = named(Font=named(F1=font))
         content = ContentStream(None, writer)
-        content.set_data(f"BT /F1 12 Tf 20 360 Td ({text}) Tj ET".encode())
+        content.set_data(f"BT /F1 12 Tf 20 360 Td ({text}) Tj ET".encode() if text else b"20 20 300 300 re f")
         page.replace_contents(content)
     if password:
         writer.encrypt(password)
     return saved(writer.write)
+
+
+def slides(title):
+    deck = pptx.Presentation()
+    deck.slides.add_slide(deck.slide_layouts[0]).shapes.title.text = title
+    return saved(deck.save)
 
 
 def workbook(**sheets):

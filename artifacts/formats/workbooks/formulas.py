@@ -54,13 +54,14 @@ class Calculated:
     unknown_functions: list[str]
 
     def expect_no_errors(self, known: Collection[str] = ()) -> None:
-        if (
-            errors := [f"{place} {error}" for place, error in self.errors.items() if place not in known]
-            or self.unknown_functions
-        ):
-            message = _("Nothing was written, because formulas give errors: {errors}.").format(errors=listed(errors))
-            unknown = _("The server does not know {functions}.").format(functions=listed(self.unknown_functions))
-            raise FormulaError(f"{message} {unknown}" if self.unknown_functions else message)
+        if self.unknown_functions:
+            raise FormulaError(
+                _("The server does not know {functions}.").format(functions=listed(self.unknown_functions))
+            )
+        if errors := [f"{place} {error}" for place, error in self.errors.items() if place not in known]:
+            raise FormulaError(
+                _("Nothing was written, because formulas give errors: {errors}.").format(errors=listed(errors))
+            )
 
 
 @lru_cache(maxsize=100)

@@ -129,7 +129,7 @@ def rows_of_text(rows: Iterable[Sequence[str]]) -> list[list[Cell]]:
 def rows_of_an_answer(
     names: Sequence[str], rows: Sequence[Sequence[str | float | None]], units: Mapping[str, str]
 ) -> list[list[Cell]]:
-    """A column that is named like one of the source's has its unit. A query gives 7.5 for 7.5%, and a sheet holds 0.075."""
+    """A column keeps the unit of the source's column of its name. A query gives 7.5 where a sheet holds 0.075."""
     columns = []
     for place, name in enumerate(names):
         values, unit = [row[place] for row in rows], units.get(name, "")
