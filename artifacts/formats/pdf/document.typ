@@ -22,8 +22,10 @@
 #show regex("[A-Za-z0-9_+=]{24,}"): it => it.text.clusters().map(box).join()
 
 // Some Chinese fonts have no bold, so their strokes are thickened.
+// A function that is made anew for each call must not refer to `data`, all of which would then be hashed each time.
+#let lacks-bold = data.lacks_bold
 #let bold(body) = text(weight: "bold", {
-  show regex("\p{Han}+"): it => context text(stroke: if data.lacks_bold { 0.025em + text.fill }, it)
+  show regex("\p{Han}+"): it => context text(stroke: if lacks-bold { 0.025em + text.fill }, it)
   body
 })
 
@@ -65,8 +67,8 @@
       inset: (x: 0.6em, y: 0.6em),
       stroke: (_, row) => (bottom: if row == 0 { 0.8pt + colours.accent } else { 0.5pt + colours.rule }),
       fill: (_, row) => if row == 0 { colours.tint },
-      table.header(..head.map(cell => bold([#spans(cell)]))),
-      ..rows.map(row => row.map(cell => [#spans(cell)])).flatten(),
+      table.header(..head.map(spans).map(cell => bold([#cell]))),
+      ..rows.join(default: ()).map(spans).map(cell => [#cell]),
     ))
   } else if one.kind == "picture" {
     align(center, block(breakable: false, {

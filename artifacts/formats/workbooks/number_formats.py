@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from artifacts.tables.values import CURRENCY_CODE
 
@@ -33,6 +33,11 @@ class _Section:
     scale: float
     optional_places: int
 
+    @cached_property
+    def is_a_mask(self) -> bool:
+        """As 000-0000 is."""
+        return bool(self.digits.strip("0#?,.E+-")) or "-" in self.digits.partition("E")[0]
+
     def show(self, number: float) -> str:
         if not self.digits:
             return self.before
@@ -40,7 +45,7 @@ class _Section:
         text = format(number * self.scale * (1 + 1e-15), self.specification)
         if self.optional_places:
             text = (text[: -self.optional_places] + text[-self.optional_places :].rstrip("0")).rstrip(".")
-        if self.digits.strip("0#?,.E+-") or "-" in self.digits.partition("E")[0]:
+        if self.is_a_mask:
             rest = iter(text.zfill(sum(map(self.digits.count, "0#?"))))
             text = "".join(next(rest) if mark in "0#?" else mark for mark in self.digits) + "".join(rest)
         return f"{self.before}{text}{self.after}"
@@ -59,6 +64,11 @@ class NumberFormat:
             return text if "-" in text or "(" in text else f"-{text}"
         section = self.sections[2 if number == 0 and len(self.sections) > 2 else 0]
         return ("-" if number < 0 else "") + section.show(abs(number)).strip()
+
+    @cached_property
+    def adds_meaning(self) -> bool:
+        """Whether `exact` gives more than the bare number."""
+        return bool(self.currency) or self.sections[0].scale == 100 or self.sections[0].digits.startswith("00")
 
     def exact(self, number: float) -> str:
         """Unrounded, as a spreadsheet calculates with it, but with the unit or the zeros that give it its meaning."""

@@ -112,16 +112,16 @@ class _Reader:
         """As they are shown, and exactly."""
         shown, exact = [], []
         for place, values in enumerate(zip_longest(*rows, fillvalue="")):
-            texts = [
-                one if type(one) is str else f"{one:.15g}" if type(one) is float else general(one) for one in values
-            ]
+            texts = _in_general(values)
             texts = [self.marked.get(text, text) for text in texts] if self.marked else texts
-            shown.append(texts)
-            exact.append(texts.copy())
-            formats = details.formats.get(place)
-            for at, value in enumerate(values) if formats else ():
-                if type(value) in {float, int} and formats and (its_format := formats.get(start + at)):
-                    shown[-1][at], exact[-1][at] = its_format.shown(float(value)), its_format.exact(float(value))
+            seen, formats = texts.copy(), details.formats.get(place, {})
+            for at, its_format in enumerate(map(formats.get, range(start, start + len(rows)))) if formats else ():
+                if its_format and type(value := values[at]) in {float, int}:
+                    seen[at] = its_format.shown(value)
+                    if its_format.adds_meaning:
+                        texts[at] = its_format.exact(float(value))
+            shown.append(seen)
+            exact.append(texts)
         return list(zip(*shown, strict=True)), list(zip(*exact, strict=True)) or [()] * len(rows)
 
     def _drawings(self, sheet: str) -> Iterator[str]:
@@ -138,6 +138,15 @@ class _Reader:
             return []
         rows = self.grids.get(name.strip("'").replace("''", "'"), [])[cells.top : cells.bottom + 1]
         return [cell for row in rows[: drawings.MAX_POINTS] for cell in row[cells.left : cells.right + 1]]
+
+
+def _in_general(values: Sequence[Any]) -> list[str]:
+    """Most columns hold one type, and many hold few values."""
+    if (types := set(map(type, values))) == {str}:
+        return list(values)
+    if len(types) == 1 and len(distinct := set(values)) * 2 < len(values):
+        return list(map({value: general(value) for value in distinct}.__getitem__, values))
+    return [one if type(one) is str else f"{one:.15g}" if type(one) is float else general(one) for one in values]
 
 
 def _fill_merged(rows: Grid, details: Details) -> Iterator[Note]:

@@ -36,7 +36,9 @@ def asks_to_be_calculated(package: Package) -> bool:
 def sheet_xml(package: Package, part: str) -> str:
     """Spelt as Excel spells it: with no prefixes, and with each cell's address first."""
     data = package.read(part)
-    if b"<sheetData" in data and not re.search(rb'<c(?:>| (?!r="))|>\s+<[vf]', data):
+    start = data.find(b"<sheetData")
+    is_indented = re.search(rb">\s+<", data[start : start + 2000])
+    if start >= 0 and not (is_indented or b"<c>" in data) and data.count(b"<c ") == data.count(b'<c r="'):
         return data.decode(errors="replace")
     root, row = without_namespaces(data), -1
     for line in root.iter("row"):
