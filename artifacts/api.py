@@ -1,3 +1,4 @@
+from io import BytesIO
 from uuid import UUID
 
 from django.core.files import File
@@ -17,6 +18,8 @@ from artifacts.documents import Document
 from artifacts.models import Artifact, OfficeTemplate
 from artifacts.serializers import ArtifactSerializer, OfficeTemplateSerializer
 from artifacts.storage import open_blob
+from artifacts.tracing import checking
+from artifacts.tracing.serializers import TraceSerializer
 from runtimes.turns.erasing import erase_steps
 from teams.actions.uploads import discard_draft
 from teams.goals.actions.erasing import delete_file
@@ -93,6 +96,29 @@ class Templates(ListModelMixin, Endpoint):
     def destroy(self, request: Request, id: UUID) -> Response:
         templates.remove(self.actor, id)
         return Response(status=204)
+
+
+class SourceBody(Body):
+    name = serializers.CharField(max_length=2000, help_text="Its suffix gives the format. It may be a page's address.")
+    text = serializers.CharField(allow_blank=True, trim_whitespace=False)
+
+
+class TraceBody(Body):
+    text = serializers.CharField(allow_blank=True, trim_whitespace=False, help_text="Markdown or plain text.")
+    sources = SourceBody(many=True)
+    calculations = serializers.ListField(child=serializers.CharField(), required=False, max_length=1000)
+
+
+class Traces(Endpoint):
+    serializer_class = TraceSerializer
+
+    @extend_schema(request=TraceBody)
+    def trace(self, request: Request) -> Response:
+        """Trace a text's figures and quotations to these sources. No model is asked, and nothing is stored."""
+        body = self.body(TraceBody)
+        sources = [(one["name"], BytesIO(one["text"].encode())) for one in body["sources"]]
+        found = checking.check_files(body["text"], sources, body.get("calculations", []))
+        return Response(represent(TraceSerializer, found))
 
 
 def _open_stored(artifact: Artifact) -> File:

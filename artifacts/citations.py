@@ -24,9 +24,11 @@ def canonical(url: str) -> str:
     return re.sub(r":(80|443)$", "", host.lower()) + unquote(path).rstrip("/") + unquote(query)
 
 
-def was_fetched(url: str, fetched: Container[str]) -> bool:
+def among(url: str, fetched: Container[str]) -> str | None:
+    """The canonical address of the fetched page that this one means, if any."""
     # Prose runs straight on from an address in Chinese, and so do the next cells in a CSV.
     run_on = re.match(r"([!-~]*?[A-Za-z0-9])(?:[^!-~]|/?[,;])", url)
     # After a slash, Chinese is a page's name, unless it begins as no name does.
     after_slash = re.match(r"([!-~]+/)[的和与及或等中上里]", url)
-    return any(canonical(one) in fetched for one in [url, *(found[1] for found in (run_on, after_slash) if found)])
+    meanings = map(canonical, [url, *(found[1] for found in (run_on, after_slash) if found)])
+    return next((one for one in meanings if one in fetched), None)

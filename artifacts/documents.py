@@ -9,11 +9,11 @@ from typing import IO
 
 from django.utils.translation import gettext as _
 
-from artifacts import parsed, parsing, pictures
-from artifacts.formats import NoTextLayer, Unfit, Unreadable, opening, patches, zips
+from artifacts import parse_cache, parsed, parsing, pictures
+from artifacts.formats import CANNOT_READ, NoTextLayer, Unfit, Unreadable, opening, patches, zips
 from artifacts.formats import text as formats
 from artifacts.formats.content import listed
-from artifacts.formats.text import IMAGE_SUFFIXES, WORKBOOK_SUFFIXES, NotText
+from artifacts.formats.text import IMAGE_SUFFIXES, SOURCE_SUFFIXES, WORKBOOK_SUFFIXES, NotText
 from artifacts.models import Artifact
 from artifacts.parsing import Outline
 from artifacts.placeholders import holds_only_placeholders
@@ -22,17 +22,7 @@ from artifacts.tables import reading
 from artifacts.tables.loading import LoadedTable
 from artifacts.tables.queries import Source
 from yaoyao.core.joining import headed, unstopped
-from yaoyao.core.limits import LimitExceeded
 from yaoyao.core.text import count_words
-
-# fmt: off
-SOURCE_SUFFIXES = frozenset({
-    ".c", ".cc", ".cpp", ".cs", ".css", ".dart", ".diff", ".ex", ".go", ".h", ".hpp", ".hs", ".html", ".java", ".js",
-    ".jsx", ".kt", ".lua", ".m", ".mjs", ".patch", ".php", ".pl", ".ps1", ".py", ".r", ".rb", ".rs", ".scala", ".sh",
-    ".sql", ".svelte", ".swift", ".tf", ".ts", ".tsx", ".vue", ".zig",
-})
-# fmt: on
-CANNOT_READ = (Unreadable, LimitExceeded)
 
 _MUST_BE_TEXT = {".csv", ".json", ".md", ".svg", ".tsv", ".txt", *SOURCE_SUFFIXES} - patches.SUFFIXES
 
@@ -147,12 +137,12 @@ class Document:
     def page_picture(self, number: int) -> bytes:
         """A PDF's page, an SVG, or one of the pictures and charts in an Office file."""
         inside = self.outline.pictures if self.artifact.suffix in formats.READERS else []
-        with self.open() as file, parsed.on_disk(file) as location:
+        with self.open() as file, parse_cache.on_disk(file) as location:
             return pictures.rendered(self.path, location, number, inside)
 
     @contextmanager
     def _parsed(self) -> Iterator[parsed.Parsed]:
-        with self.open() as file, parsed.of_blob(self.path, self.artifact.sha256, file, self.encoding) as found:
+        with self.open() as file, parse_cache.of_blob(self.path, self.artifact.sha256, file, self.encoding) as found:
             yield found
 
     def picture(self) -> tuple[bytes, str]:

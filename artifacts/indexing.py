@@ -7,7 +7,8 @@ from contextlib import suppress
 from django.db import transaction
 from django.db.models import QuerySet
 
-from artifacts.documents import CANNOT_READ, Document
+from artifacts.documents import Document
+from artifacts.formats import CANNOT_READ
 from artifacts.models import Artifact, SearchText
 from yaoyao.core.isolation import Crashed
 from yaoyao.core.limits import limits

@@ -1,10 +1,9 @@
-"""Each file is parsed once. The result is stored beside its bytes, and goes when they go."""
+"""A file that has been parsed into a small database, from which its text and its tables are read."""
 
-import codecs
 import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -12,7 +11,7 @@ from typing import IO
 
 from pydantic import TypeAdapter
 
-from artifacts import parsing, storage
+from artifacts import parsing
 from artifacts.formats import Damaged, NoTextLayer
 from artifacts.formats import text as formats
 from artifacts.parsing import Outline
@@ -48,22 +47,15 @@ class Parsed:
 
 
 @contextmanager
-def of_blob(path: str, sha256: str, file: IO[bytes], encoding: str = "") -> Iterator[Parsed]:
-    formats.decoded(b"a", encoding)
-    name = f"{parsing.VERSION}{formats.suffix_of(path)}" + (encoding and f".{codecs.lookup(encoding).name}")
-    with ExitStack() as stack:
-        if kept := storage.open_derived(sha256, name):
-            yield Parsed(path, stack.enter_context(on_disk(stack.enter_context(kept))))
-            return
-        parsed = stack.enter_context(of_file(path, file, encoding))
-        storage.keep_derived(sha256, name, parsed.location)
+def of_file(path: str, file: IO[bytes]) -> Iterator[Parsed]:
+    with copied(file) as location, of_location(path, location) as parsed:
         yield parsed
 
 
 @contextmanager
-def of_file(path: str, file: IO[bytes], encoding: str = "") -> Iterator[Parsed]:
-    """For one that is not stored."""
-    with on_disk(file) as source, NamedTemporaryFile() as target:
+def of_location(path: str, source: str, encoding: str = "") -> Iterator[Parsed]:
+    """`path` is its name, and `source` is where it lies on this machine."""
+    with NamedTemporaryFile() as target:
         is_small = Path(source).stat().st_size <= MAX_BYTES_PARSED_IN_PROCESS
         if is_small and formats.suffix_of(path) not in formats.READERS:
             parsing.parse(path, source, target.name, encoding)
@@ -85,11 +77,8 @@ def opening_text(path: str, file: IO[bytes], length: int) -> str:
 
 
 @contextmanager
-def on_disk(file: IO[bytes]) -> Iterator[str]:
-    """The location of a stored file, or else of a copy."""
-    if location := storage.location_of(file):
-        yield location
-        return
+def copied(file: IO[bytes]) -> Iterator[str]:
+    """The location of a copy on disk."""
     with NamedTemporaryFile() as copy:
         shutil.copyfileobj(file, copy)
         copy.flush()

@@ -8,13 +8,16 @@ from django.urls import reverse
 from django.utils.safestring import SafeString
 
 from artifacts import paths
-from artifacts.documents import SOURCE_SUFFIXES, Document
+from artifacts.documents import Document
 from artifacts.formats import diffs, patches
 from artifacts.formats.content import SHOWN_COLUMNS
-from artifacts.formats.text import IMAGE_SUFFIXES, WORKBOOK_SUFFIXES, suffix_of
+from artifacts.formats.text import IMAGE_SUFFIXES, SOURCE_SUFFIXES, WORKBOOK_SUFFIXES, suffix_of
 from artifacts.models import Artifact
 from artifacts.tables.loading import LoadedTable
 from artifacts.tables.values import with_point
+from artifacts.tracing import marking
+from artifacts.tracing.claims import Claim
+from artifacts.tracing.files import text_of
 from yaoyao.core import markdown
 
 MAX_CHARS = 100_000
@@ -71,7 +74,16 @@ def _coloured(suffix: str, code: str) -> SafeString:
 
 
 def _document(document: Document) -> Shown:
-    shown, file = _opening(document), document.artifact
+    shown = _opening(document)
+    return {**shown, "html": markdown.render_document(shown["text"], _picture_addresses(document.artifact))}
+
+
+def evidence(document: Document, claims: list[Claim]) -> Shown:
+    marked = marking.marked(document.path, text_of(document), claims, pictures=_picture_addresses(document.artifact))
+    return {"notes": document.notes, "marked": marked}
+
+
+def _picture_addresses(file: Artifact) -> Callable[[str], str | None]:
     newest = Artifact.objects.filter(tree=file.tree_id).newest()
 
     @lru_cache(maxsize=MAX_PICTURES)
@@ -83,7 +95,7 @@ def _document(document: Document) -> Shown:
         found = newest.filter(path=paths.beside(file.path, reference)).first() or newest.filter(path=reference).first()
         return reverse("embedded", args=[found.id]) if found else None
 
-    return {**shown, "html": markdown.render_document(shown["text"], address_of)}
+    return address_of
 
 
 def _picture_address(file: Artifact, number: int) -> str:

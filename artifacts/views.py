@@ -1,3 +1,4 @@
+from typing import Any
 from uuid import UUID
 
 from django import forms
@@ -6,11 +7,14 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy
 
 from artifacts import previews, templates
-from artifacts.documents import CANNOT_READ, Document
+from artifacts.documents import Document
+from artifacts.formats import CANNOT_READ
 from artifacts.formats.text import BINARY_SUFFIXES
 from artifacts.models import Artifact, OfficeTemplate
 from artifacts.paths import PATCH_PATH
 from artifacts.storage import open_blob
+from artifacts.tracing import checking, marking
+from teams.goals import deliveries
 from teams.goals.actions.erasing import may_delete
 from yaoyao.core import encodings
 from yaoyao.core.actors import Actor
@@ -30,13 +34,16 @@ def preview(request: HttpRequest, actor: Actor, artifact_id: UUID) -> HttpRespon
     document = _open(actor, artifact_id)
     document.encoding = request.GET["encoding"] if request.GET.get("encoding") in encodings.CHOICES else ""
     file, views = document.artifact, previews.views_of(document)
+    usual_view, claims = views[0], [] if document.encoding else deliveries.claims_in(file)
+    views = ["evidence"] * bool(claims) + views
     view = request.GET["view"] if request.GET.get("view") in views else views[0]
     versions = Artifact.objects.filter(tree=file.tree_id, path=file.path, deleted=False).order_by("-version")
     try:
-        shown = previews.show(document, view)
+        shown = previews.evidence(document, claims) if view == "evidence" else previews.show(document, view)
     except CANNOT_READ as refusal:
         shown = {"problem": refusal}
     context = {"file": file, "views": views, "view": view, "versions": versions[:MAX_VERSIONS_LISTED], **shown}
+    context["usual_view"] = usual_view
     if file.suffix not in BINARY_SUFFIXES and (document.encoding or shown.get("notes")):
         context |= {"encodings": encodings.CHOICES, "encoding": document.encoding}
     others = Artifact.objects.filter(tree=file.tree_id).exclude(path=file.path)
@@ -88,6 +95,40 @@ def office_templates(request: HttpRequest, actor: Actor) -> HttpResponse:
     own = {template.kind: template for template in OfficeTemplate.objects.visible_to(actor)}
     kinds = [(label, own.get(kind)) for kind, label in OfficeTemplate.Kind.choices]
     return render(request, "files/templates.html", {"form": form, "kinds": kinds})
+
+
+class SeveralFiles(forms.FileField):
+    class Input(forms.FileInput):
+        allow_multiple_selected = True
+
+    widget = Input
+
+    def clean(self, data: Any, initial: Any = None) -> Any:
+        return [forms.FileField.clean(self, file) for file in data or [None]]
+
+
+class CheckForm(forms.Form):
+    document = forms.FileField(
+        label=gettext_lazy("The document"),
+        help_text=gettext_lazy("Drop it here. Word, PDF, PowerPoint, Excel, Markdown or plain text."),
+    )
+    sources = SeveralFiles(
+        label=gettext_lazy("Its sources"),
+        help_text=gettext_lazy("Drop them here, all at once. Save a web page as a file first."),
+        allow_empty_file=True,
+    )
+
+
+@page
+def check(request: HttpRequest, actor: Actor) -> HttpResponse:
+    form = CheckForm(posted(request), request.FILES or None)
+    context: dict[str, Any] = {"form": form}
+    if form.is_valid():
+        with refusals_on(form):
+            document, sources = form.cleaned_data["document"], form.cleaned_data["sources"]
+            found = checking.check_files((document.name, document), [(file.name, file) for file in sources])
+            context = {"marked": marking.marked(found.path, found.text, found.claims), "notes": found.notes}
+    return render(request, "evidence/check.html", context)
 
 
 def _open(actor: Actor, artifact_id: UUID) -> Document:

@@ -114,6 +114,7 @@ INSTALLED_APPS = [
     "runtimes.bundled",
 ]
 
+CITED_PAGE_OPENER = "runtimes.tools.cited_pages.open_cited"
 CONDUCTORS = {
     "manager": "runtimes.manager.conductor.Manager",
     "sub_agile": "runtimes.bundled.agile.SubAgile",

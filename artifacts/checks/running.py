@@ -8,7 +8,8 @@ from django.utils.translation import gettext as _
 
 from artifacts import citations, paths
 from artifacts.checks import Check, Outcome, pages, prose, schemas
-from artifacts.documents import CANNOT_READ, Document
+from artifacts.documents import Document
+from artifacts.formats import CANNOT_READ
 from yaoyao.core.errors import Refusal
 from yaoyao.core.isolation import isolated
 from yaoyao.core.joining import clauses, quoted, unstopped
@@ -161,7 +162,7 @@ def _source_failures(document: Document, fetched: Container[str]) -> Iterator[st
     cited = citations.cited(document.text or "")
     if not cited:
         yield _("{path} cites no web address").format(path=document.path)
-    if unopened := [url for url in cited if not citations.was_fetched(url, fetched)]:
+    if unopened := [url for url in cited if not citations.among(url, fetched)]:
         message = _("{path} cites pages that no one fetched for this goal: {urls}")
         yield message.format(path=document.path, urls=one_line(" ".join(unopened), 600))
 

@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from yaoyao.core.errors import Invalid, Refusal
+from yaoyao.core.limits import LimitExceeded
 from yaoyao.core.outages import is_outage
 
 logger = logging.getLogger(__name__)
@@ -15,6 +16,9 @@ logger = logging.getLogger(__name__)
 
 class Unreadable(Invalid):
     code = "unreadable_file"
+
+
+CANNOT_READ = (Unreadable, LimitExceeded)
 
 
 class NoTextLayer(Unreadable):

@@ -22,6 +22,13 @@ IMAGE_SUFFIXES = frozenset({".gif", ".jpeg", ".jpg", ".png", ".webp"})
 BINARY_SUFFIXES = frozenset(
     {*READERS, *IMAGE_SUFFIXES, ".7z", ".doc", ".gz", ".mp3", ".mp4", ".odp", ".odt", ".ppt", ".tar", ".wav", ".zip"}
 )
+# fmt: off
+SOURCE_SUFFIXES = frozenset({
+    ".c", ".cc", ".cpp", ".cs", ".css", ".dart", ".diff", ".ex", ".go", ".h", ".hpp", ".hs", ".html", ".java", ".js",
+    ".jsx", ".kt", ".lua", ".m", ".mjs", ".patch", ".php", ".pl", ".ps1", ".py", ".r", ".rb", ".rs", ".scala", ".sh",
+    ".sql", ".svelte", ".swift", ".tf", ".ts", ".tsx", ".vue", ".zig",
+})
+# fmt: on
 _READ_INSTEAD = {".doc": ".docx", ".odt": ".docx", ".ppt": ".pptx", ".odp": ".pptx"}
 
 

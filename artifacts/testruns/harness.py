@@ -11,7 +11,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import PurePosixPath
 
-from artifacts.documents import SOURCE_SUFFIXES, Document
+from artifacts.documents import Document
+from artifacts.formats.text import SOURCE_SUFFIXES
 from artifacts.testruns.reports import TestRun
 
 Tree = Mapping[str, Document]

@@ -1,11 +1,12 @@
 """What a run hands to the Manager: the files of accepted work, and at the end the facts about them."""
 
+import json
 import mimetypes
 from collections.abc import Iterator
 
 from django.utils.translation import gettext as _
 
-from artifacts.documents import SOURCE_SUFFIXES
+from artifacts.formats.text import SOURCE_SUFFIXES
 from artifacts.models import Artifact
 from artifacts.paths import PATCH_PATH
 from runtimes.bundled.models import Job
@@ -14,9 +15,11 @@ from runtimes.protocol import events
 from teams.goals.actions.patch import changed_paths
 from teams.goals.judge import Halt
 from teams.goals.models import Goal
+from teams.goals.sources import derivations_of
 from teams.models import Fetch, Topic
 from yaoyao.core.db import reread
 
+MAX_BYTES_OF_DERIVATIONS = 400_000
 _CAUSES: dict[str, str] = {
     Halt.BUDGET: "budget",
     Halt.MONTH: "budget",
@@ -52,6 +55,7 @@ def ending(job: Job, goal: Goal, progress: Progress) -> events.StatusChanged:
         "result": goal.result,
         "packages": reread(Topic, goal.topic_id).packages,
         "fetched_urls": list(dict.fromkeys(url for urls in fetched for url in urls))[: events.MAX_URLS],
+        "derivations": _derivations(goal),
     }
     if goal.status == Goal.Status.FAILED:
         return events.StatusChanged(runtime_status="failed", reason=goal.reason, **facts)
@@ -73,6 +77,18 @@ def ending(job: Job, goal: Goal, progress: Progress) -> events.StatusChanged:
         artifact_ids=[str(file.id) for file in files if file.turn_id is None or file.turn_id != progress.earlier_turn],
     )
     return events.StatusChanged(runtime_status="completed", deliverable=deliverable, **facts)
+
+
+def _derivations(goal: Goal) -> list[events.Derivation]:
+    """The latest that fit into a callback, in the order in which they were made."""
+    found, room = {}, MAX_BYTES_OF_DERIVATIONS
+    for one in derivations_of(goal).reverse()[: events.MAX_DERIVATIONS]:
+        reported = events.Derivation(
+            kind=one.kind, method=one.method, paths=[path for path, _hash in one.files], encoding=one.encoding
+        )
+        if (room := room - len(key := json.dumps(reported.as_json()))) >= 0:
+            found[key] = reported
+    return list(found.values())[::-1]
 
 
 def _announcement(job: Job, goal: Goal, file: Artifact) -> events.ArtifactCreated:

@@ -6,8 +6,8 @@ from pathlib import PurePosixPath
 from django.core.files import File
 
 from artifacts import paths
-from artifacts.documents import SOURCE_SUFFIXES
 from artifacts.formats import patches
+from artifacts.formats.text import SOURCE_SUFFIXES
 from artifacts.storage import Blob, store
 from runtimes.protocol import wire
 from runtimes.protocol.client import Runtime

@@ -7,7 +7,8 @@ from django.conf import settings
 from django.core import signing
 from django.urls import reverse
 
-from artifacts.documents import CANNOT_READ, Document
+from artifacts.documents import Document
+from artifacts.formats import CANNOT_READ
 from artifacts.models import Artifact
 from artifacts.paths import PATCH_PATH
 from runtimes.manager import routing
@@ -18,7 +19,7 @@ from runtimes.tools.addresses import has_private_material
 from teams.budgets import Budget
 from teams.composition.roles import ROLES
 from teams.composition.suggestion import Suggestion
-from teams.goals.actions import reviews
+from teams.goals.actions import reviews, tracing
 from teams.goals.models import Goal
 from teams.models import MonthlyUsage
 from teams.staffing.actions import REQUIREMENTS_PATH
@@ -81,6 +82,8 @@ def _what_was_lacking(goal: Goal) -> str:
     if objections := reviews.objections_to(goal):
         return " ".join(headed(one.criterion.label, one.reason) for one in objections)
     last = goal.verdicts.last()
+    if goal.returned_claims:
+        return f"No source has these. {tracing.ADVICE} {goal.returned_claims}"
     return last.reason if last and last.status != Goal.Status.COMPLETED else ""
 
 

@@ -10,6 +10,7 @@ from runtimes.protocol.base import Id, Malformed, Message, RunId
 RuntimeStatus = Literal["running", "waiting", "completed", "failed", "stopped"]
 FINAL = ("completed", "failed", "stopped")
 MAX_URLS = 5000
+MAX_DERIVATIONS = 1000
 
 Count = Annotated[int, Field(ge=0, le=10**12)]
 Dollars = Annotated[float, Field(ge=0, le=100_000)]
@@ -32,10 +33,23 @@ class Usage(Message):
     aborted_cost_usd: Dollars = 0
 
 
+class Derivation(Message):
+    """How figures were worked out. It has no result: the Manager works that out again, from its own copies."""
+
+    kind: Literal["query", "calculation", "command"]
+    method: Annotated[str, Field(min_length=1, max_length=32_000)]
+    """A SQLite SELECT, an arithmetic expression, or a shell command."""
+    paths: Annotated[list[Annotated[str, Field(max_length=255)]], Field(max_length=20)] = []
+    """The files that a query reads, of which the first is the table `t`. Or those that a command writes."""
+    encoding: Annotated[str, Field(max_length=30)] = ""
+    """Of a query's first file, if it must be named."""
+
+
 class Payload(Message):
     usage: Usage | None = None
     fetched_urls: Annotated[list[str], Field(max_length=MAX_URLS)] = []
-    """Web pages that were opened, and gave text."""
+    """Web pages that were opened, and gave text. The Manager opens those that are cited itself."""
+    derivations: Annotated[list[Derivation], Field(max_length=MAX_DERIVATIONS)] = []
     packages: Annotated[list[str], Field(max_length=100)] = []
     """The Python requirements that the checks need. The Manager takes only those that it may install."""
 

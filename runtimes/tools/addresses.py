@@ -8,7 +8,8 @@ from uuid import UUID
 
 from django.db.models import Q
 
-from artifacts.documents import CANNOT_READ, Document
+from artifacts.documents import Document
+from artifacts.formats import CANNOT_READ
 from artifacts.models import Artifact
 from artifacts.storage import open_blob
 from runtimes.tools.servers import SEPARATOR
@@ -89,7 +90,7 @@ def _found_by_searches(turn: Turn) -> Iterator[str]:
 
 
 def _opened_pages(turn: Turn) -> Iterator[str]:
-    for fetch in Fetch.objects.filter(turn__topic=turn.topic_id).order_by("-created_at"):
+    for fetch in Fetch.objects.filter(turn__topic=turn.topic_id).exclude(sha256="").order_by("-created_at"):
         pulse.beat()
         yield fetch.urls[-1]
         with open_blob(fetch.sha256) as page:

@@ -19,8 +19,7 @@ from mcp import Client, MCPError, types
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
 
-from artifacts.documents import CANNOT_READ
-from artifacts.formats import images
+from artifacts.formats import CANNOT_READ, images
 from runtimes.programs import launch
 from runtimes.programs.process import Program, running
 from runtimes.programs.workcopy import disk_use

@@ -10,10 +10,11 @@ from django.core.files.base import ContentFile
 from pydantic import Field, model_validator
 
 from artifacts import conversions, paths, templates
-from artifacts.documents import SOURCE_SUFFIXES, Document
-from artifacts.formats.text import BINARY_SUFFIXES, EDITABLE_WORKBOOKS, NotText, suffix_of
+from artifacts.documents import Document
+from artifacts.formats.text import BINARY_SUFFIXES, EDITABLE_WORKBOOKS, SOURCE_SUFFIXES, NotText, suffix_of
 from artifacts.models import Artifact
 from artifacts.storage import Blob, store
+from runtimes.tools import untraced
 from runtimes.tools.base import AwaitingPerson, Call, Encoding, Text, Title, Tool
 from teams.actions import files, questions
 from teams.goals.models import Assignment
@@ -48,8 +49,8 @@ class WriteFile(Tool):
         path = paths.normalise(self.path)
         template = templates.content_for(call.turn.workspace_id, suffix_of(path))
         blob = store(ContentFile(conversions.from_text(path, self.content, partial(_picture, call, path), template)))
-        pages = _pages_of(path, blob)
-        return call.commit(lambda turn: {**_written(files.write_file(turn, path, blob), self.content), **pages})
+        found = {**_pages_of(path, blob), **untraced.in_file(call, path, blob)}
+        return call.commit(lambda turn: {**_written(files.write_file(turn, path, blob), self.content), **found})
 
 
 class Edit(Shape):
@@ -94,8 +95,10 @@ class EditFile(Tool):
         edited = conversions.without_formulas(artifact.path, edited, before=text)
         blob = _saved_like(document.content(), edited, self.encoding)
         # The edit was made on this version, so it keeps all of it, but it must not land on a newer one.
-        seen = [str(artifact.id)]
-        return call.commit(lambda turn: _written(files.write_file(turn, artifact.path, blob, seen=seen), edited))
+        seen, found = [str(artifact.id)], untraced.in_file(call, artifact.path, blob)
+        return call.commit(
+            lambda turn: _written(files.write_file(turn, artifact.path, blob, seen=seen), edited) | found
+        )
 
 
 class DeleteFile(Tool):

@@ -9,10 +9,10 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from artifacts import sandbox
-from artifacts.documents import SOURCE_SUFFIXES
-from artifacts.formats.text import EDITABLE_WORKBOOKS, suffix_of
+from artifacts.formats.text import EDITABLE_WORKBOOKS, SOURCE_SUFFIXES, suffix_of
 from artifacts.models import Artifact
 from artifacts.tables.reading import SUFFIXES
+from artifacts.tracing.sentences import states_figures
 from runtimes.tools import files, goals, opinions, reading, reviews, shell, tables, teams, web, workbooks
 from runtimes.tools.base import Definition, Tool
 from runtimes.tools.servers import Toolbox
@@ -58,7 +58,7 @@ WHEN_NEEDED: list[type[Tool]] = [
 ]
 _MANAGING = [*IN_A_GOAL, *WITH_ASSIGNMENTS, *FORMING, *WITH_TEAMS, *WITH_CREATIONS, *STARTING]
 JUDGING: list[type[Tool]] = [opinions.GiveOpinion]
-REVIEWING: list[type[Tool]] = [reviews.SubmitReview, reviews.ReadMessages, tables.Calculate]
+REVIEWING: list[type[Tool]] = [reviews.SubmitReview, reviews.ReadMessages, reviews.ReadClaims, tables.Calculate]
 TOOLS = {
     tool.tool_name: tool
     for tool in [*COMMON, *WHEN_NEEDED, *WITH_TABLES, *WITH_WORKBOOKS, *OUTSIDE, *JUDGING, *REVIEWING, *_MANAGING]
@@ -129,6 +129,7 @@ def offered(needs: Needs) -> list[type[Tool]]:
             workbooks.ReadCells: not needs.has(EDITABLE_WORKBOOKS),
             reading.ViewFile: not (turn.profile.takes_images and needs.has(_VIEWABLE)),
             shell.TryCommand: not needs.has_code,
+            reviews.ReadClaims: not turn.review.tracing_id,
             reviews.ReadMessages: len(said_by_people(turn.review)) <= SHOWN_MESSAGE_CHARS,
         }
         return [tool for tool in for_the_reviewer(turn) if not useless.get(tool)]
@@ -139,7 +140,7 @@ def offered(needs: Needs) -> list[type[Tool]]:
         reading.SearchFiles: not needs.has_much_to_read,
         reading.ShowDiff: not needs.has_code,
         reading.SearchMessages: not needs.has_earlier_messages,
-        tables.Calculate: not needs.has_tables,
+        tables.Calculate: not (needs.has_tables or (turn.goal_id and (needs.files or states_figures(needs.asked)))),
         reading.ViewFile: not needs.has(_VIEWABLE),
         workbooks.WriteWorkbook: not _ASKS_FOR_A_WORKBOOK.search(needs.asked),
         **dict.fromkeys([workbooks.ReadCells, workbooks.EditWorkbook], not needs.has(EDITABLE_WORKBOOKS)),
@@ -171,6 +172,8 @@ def _definition(tool: type[Tool], turn: Turn, window: Window) -> Definition:
     properties = {
         name: one for name, one in plain.schema["properties"].items() if window.is_large or name != "encoding"
     }
+    if tool is reviews.SubmitReview and not turn.review.tracing_id:
+        del properties["claims"]
     ending = {END_TURN: _END_TURN_SCHEMA} if tool.may_end_turn else {}
     return replace(plain, schema={**plain.schema, "properties": properties | ending})
 

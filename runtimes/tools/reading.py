@@ -9,9 +9,9 @@ from django.db.models import Q
 from pydantic import Field
 
 from artifacts import paths
-from artifacts.documents import CANNOT_READ, SOURCE_SUFFIXES, Document
-from artifacts.formats import NoTextLayer
-from artifacts.formats.text import NotText
+from artifacts.documents import Document
+from artifacts.formats import CANNOT_READ, NoTextLayer
+from artifacts.formats.text import SOURCE_SUFFIXES, NotText
 from artifacts.matching import Search
 from artifacts.models import Artifact
 from runtimes.tools import outputs

@@ -8,7 +8,7 @@ from artifacts.checks import Command
 from artifacts.sandbox import packages
 from runtimes.tools import outputs
 from runtimes.tools.base import Call, Text, Tool, refused
-from teams.actions import files
+from teams.actions import derivations, files
 from teams.goals.reach import sandbox_profile
 from teams.models import Topic, Turn
 from yaoyao.agents.models import Profile
@@ -48,6 +48,7 @@ class RunCommand(Tool):
             result = refused(refusal)
             return call.commit(lambda turn: result)
         printed = _printed(call, run)
+        derivations.keep_command(call.turn, self.command, given, run)
 
         def effect(turn: Turn) -> Result:
             unsaved = files.write_files(turn, run.changes, {str(file.id) for file in given})
@@ -85,6 +86,7 @@ class TryCommand(Tool):
         if self.on_upload:
             given = list(turn.topic.tree.artifacts.uploads().working_copy())
         run = sandbox.run(self.command, given, _environment(call, profile), keep_changes=False)
+        derivations.keep_command(turn, self.command, given, run)
         return {**_printed(call, run), **({"cutOff": run.cut_off} if run.cut_off else {})}
 
 

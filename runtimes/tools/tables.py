@@ -10,13 +10,14 @@ from django.utils.translation import gettext as _
 from pydantic import Field
 
 from artifacts import arithmetic, conversions, paths
+from artifacts.documents import Document
 from artifacts.formats.text import suffix_of
 from artifacts.storage import store
 from artifacts.tables import charts, queries
 from artifacts.tables.loading import LoadedTable
 from artifacts.tables.queries import Answer
 from runtimes.tools.base import Call, Encoding, Text, Title, Tool
-from teams.actions import files
+from teams.actions import derivations, files
 from teams.models import Message
 from yaoyao.agents.windows import Window
 from yaoyao.core.errors import Invalid
@@ -50,8 +51,7 @@ class QueryTable(Tool):
     encoding: Encoding = ""
 
     def run(self, call: Call) -> Result:
-        with sources(call, [self.path, *self.join], self.encoding) as found:
-            answer = isolated(queries.run, found, self.sql, MAX_ROWS_SHOWN)
+        answer = _answer(call, [self.path, *self.join], self.sql, self.encoding, MAX_ROWS_SHOWN)
         tell_of_guesses(call, self.path, answer)
         return _shown(answer, call.window)
 
@@ -65,7 +65,9 @@ class Calculate(Tool):
     expression: Text
 
     def run(self, call: Call) -> Result:
-        return {"value": str(arithmetic.evaluate(self.expression))}
+        value = arithmetic.evaluate(self.expression)
+        derivations.keep_calculation(call.turn, self.expression)
+        return {"value": str(value)}
 
 
 class FromQuery(Tool):
@@ -111,9 +113,11 @@ class WriteChart(FromQuery):
 
     def run(self, call: Call) -> Result:
         path = self.target(*charts.SUFFIXES)
-        with sources(call, [self.source, *self.join], self.encoding) as found:
-            drawn = isolated(charts.draw, path, found, self.sql, self.kind, self.title or "")
-        return self.save(call, path, *drawn)
+        read = _opened(call, [self.source, *self.join], self.encoding)
+        with _as_sources(read) as found:
+            picture, answer = isolated(charts.draw, path, found, self.sql, self.kind, self.title or "")
+        derivations.keep_query(call.turn, self.sql, read, answer)
+        return self.save(call, path, picture, answer)
 
 
 def outline(table: LoadedTable) -> Result:
@@ -126,17 +130,26 @@ def outline(table: LoadedTable) -> Result:
     }
 
 
-@contextmanager
-def sources(call: Call, paths: Sequence[str], encoding: str = "") -> Iterator[list[queries.Source]]:
+def _opened(call: Call, paths: Sequence[str], encoding: str) -> list[Document]:
     """The encoding is that of the first."""
-    documents = [call.open(path, "" if place else encoding) for place, path in enumerate(paths)]
+    return [call.open(path, "" if place else encoding) for place, path in enumerate(paths)]
+
+
+@contextmanager
+def _as_sources(documents: list[Document]) -> Iterator[list[queries.Source]]:
     with ExitStack() as stack:
         yield [stack.enter_context(document.as_source()) for document in documents]
 
 
+def _answer(call: Call, paths: Sequence[str], sql: str, encoding: str, most_rows: int) -> Answer:
+    with _as_sources(read := _opened(call, paths, encoding)) as found:
+        answer = isolated(queries.run, found, sql, most_rows)
+    derivations.keep_query(call.turn, sql, read, answer)
+    return answer
+
+
 def whole_answer(call: Call, paths: Sequence[str], sql: str, encoding: str = "") -> Answer:
-    with sources(call, paths, encoding) as found:
-        answer = isolated(queries.run, found, sql, limits.max_query_rows)
+    answer = _answer(call, paths, sql, encoding, limits.max_query_rows)
     if answer.is_cut:
         raise limits.exceeded("max_query_rows", "Too many rows in the result")
     return answer

@@ -14,7 +14,7 @@ from artifacts.formats.workbooks import plans
 from artifacts.formats.workbooks.addresses import letters_of, range_at
 from artifacts.storage import store
 from artifacts.tables import charts
-from runtimes.tools import tables
+from runtimes.tools import tables, untraced
 from runtimes.tools.base import Call, Title, Tool
 from runtimes.tools.files import expect_it_counts
 from teams.actions import files
@@ -137,6 +137,7 @@ class WriteWorkbook(Tool):
         blob = store(ContentFile(conversions.workbook(planned)))
         facts = {"path": path, "rows": {one.name: len(one.rows) - 1 for one in planned}}
         facts |= {"notes": list(dict.fromkeys(notes))} if notes else {}
+        facts |= untraced.in_file(call, path, blob)
         return call.commit(lambda turn: {**facts, "version": files.write_file(turn, path, blob).version})
 
 
@@ -187,7 +188,11 @@ class EditWorkbook(Tool):
         blob, seen = store(ContentFile(content)), [*call.turn.seen_files, str(document.artifact.id)]
         if suffix_of(path := paths.normalise(self.save_as or path)) != document.artifact.suffix:
             raise Invalid(f"`saveAs` must end in {document.artifact.suffix}.")
-        facts = {"path": path, **({} if is_calculated else {"notes": [_NOT_CALCULATED]})}
+        facts = {
+            "path": path,
+            **({} if is_calculated else {"notes": [_NOT_CALCULATED]}),
+            **untraced.in_file(call, path, blob),
+        }
         return call.commit(lambda turn: {**facts, "version": files.write_file(turn, path, blob, seen=seen).version})
 
 

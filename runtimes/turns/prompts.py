@@ -21,11 +21,12 @@ from runtimes.loop.rendering import render
 from runtimes.tools import offering
 from runtimes.tools.shell import RunCommand
 from teams.goals import facts
-from teams.goals.actions import reviews
+from teams.goals.actions import reviews, tracing
 from teams.goals.actions.inspecting import inspect_goal
 from teams.goals.models import Assignment, Goal
 from teams.goals.reach import Reach
 from teams.models import Turn
+from teams.reviews.claims import ruled_in, untraced
 from teams.reviews.inspections import Inspection
 from teams.reviews.models import Criterion
 from teams.staffing.proposals import Seat, unmet_needs
@@ -158,12 +159,17 @@ def goal_picture(goal: Goal, window: Window = USUAL_WINDOW) -> dict[str, Any]:
     handed_in = {one: facts.open_files(one) for one in to_decide}
     under_review = [document for one in to_decide if one.status == one.Status.REVIEW for document in handed_in[one]]
     in_progress = any(one.status in {one.Status.PENDING, one.Status.RUNNING} for one in rest)
+    open_claims = untraced(ruled_in(goal.id, inspection.tracing, inspection.deliverables(goal.named_deliverables)))
+    most_claims = 3 * MAX_LISTED if window.is_large else MAX_LISTED // 2
     newest_first = sorted(documents, key=lambda document: document.artifact.created_at, reverse=True)
     return {
         "goal": goal,
         "is_chinese": is_chinese(goal.request),
         "findings": goal.findings_in(inspection if documents else None),
         "objections": reviews.objections_to(goal),
+        "untraced": open_claims[:most_claims],
+        "more_untraced": max(0, len(open_claims) - most_claims),
+        "tracing_advice": tracing.ADVICE,
         "regressions": facts.regressions(goal, inspection),
         "baselines": [] if has_work else Reach(goal).baselines(),
         "inspection": inspection,

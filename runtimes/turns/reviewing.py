@@ -1,6 +1,7 @@
 """What the reviewer is told: the request, the files and the checks, and nothing that an agent said or was told."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,7 +18,7 @@ from runtimes.tools.reviews import SubmitReview
 from runtimes.turns import answers, prompts
 from runtimes.turns.answers import Calls, Decision
 from runtimes.turns.transcript import Transcript
-from teams.goals.actions import reviews
+from teams.goals.actions import reviews, rulings
 from teams.goals.reach import Reach
 from teams.models import Turn
 from teams.reviews.models import Criterion, Evidence, Review
@@ -61,6 +62,7 @@ def opening(turn: Turn, window: Window) -> Prompt:
     shown = {*(part.path for part in parts), *(picture.path for picture in pictures)}
     context = {
         **_context(turn.review),
+        **_claims(turn.review, window.excerpt_chars // 2),
         "parts": parts,
         "pictures": [picture.path for picture in pictures],
         "patched": _listed(patched),
@@ -94,6 +96,8 @@ def question_due(turn: Turn, transcript: Transcript) -> Decision | None:
         return None
     index, criterion = min(owed.items())
     given = {reply.decision: reply.text for reply in transcript.replies}
+    if about_claims := _question_on_claims(turn.review, given):
+        return about_claims
     pages, notes = list(_pages(turn.review)), ""
     for number, parts in enumerate(pages[: limits.max_review_calls], 1):
         question = _question(turn.review, index, criterion, parts, notes, number, len(pages))
@@ -104,6 +108,41 @@ def question_due(turn: Turn, transcript: Transcript) -> Decision | None:
             break
         notes = answer.reason
     return None
+
+
+def _question_on_claims(review: Review, asked: Collection[str]) -> Decision | None:
+    """These come first, since the last finding ends the review. It is asked about one sentence at a time."""
+    by_sentence: defaultdict[str, list[int]] = defaultdict(list)
+    for number, one in (claims := rulings.open_claims(review)).items():
+        by_sentence[one.claim.sentence] += [number] * (not one.claim.contradicts)
+    names = {f"claim-{numbers[0]}": numbers for numbers in by_sentence.values() if numbers}
+    name = next((one for one in names if one not in asked), None)
+    if name is None or sum(one.startswith("claim-") for one in asked if one) >= limits.max_review_calls:
+        return None
+
+    def act(answer: Any) -> Calls:
+        if answer.kind == "own":
+            yield (
+                SubmitReview,
+                {"findings": [], "claims": [{"ids": names[name], "status": "own", "reason": answer.reason}]},
+            )
+
+    context = {**_context(review), "claims": [claims[number].claim for number in names[name]], "criterion": True}
+    prompt = Prompt(instructions=render("reviewer", context), task=render("claim", context))
+    return Decision(
+        name, prompt, answers.shape("Claim", reason=answers.text(200), kind=answers.one_of(["fact", "own"])), act
+    )
+
+
+def _claims(review: Review, room: int) -> dict[str, Any]:
+    lines = "\n".join(rulings.listing(review)) if review.tracing_id else ""
+    shown = lines if len(lines) <= room else lines[:room].rpartition("\n")[0]
+    return {
+        "claims": shown,
+        "claims_end": len(shown) if shown != lines else None,
+        "has_claims": bool(lines),
+        "has_untraced": lines.startswith("["),
+    }
 
 
 def _question(

@@ -194,4 +194,4 @@ def _change_by(step: ToolResult | Deed) -> str:
 
 
 def _went_well(result: Result) -> bool:
-    return bool(result["ok"]) and not any(result.get(name) for name in ("exitCode", "cutOff", "notSaved"))
+    return bool(result["ok"]) and not any(result.get(name) for name in ("exitCode", "cutOff", "notSaved", "untraced"))

@@ -11,9 +11,15 @@ document.addEventListener("htmx:afterSwap", ({ target }) => {
     field.dispatchEvent(new Event("change", { bubbles: true }));
     drafted.remove();
   }
-  if (!target.childElementCount) target.close();
-  else if (!target.open) target.showModal();
+  const isBeside = Boolean(target.querySelector("[data-beside]"));
+  if (!target.childElementCount || target.classList.contains("beside") !== isBeside) target.close();
+  target.classList.toggle("beside", isBeside);
+  if (target.childElementCount && !target.open) target[isBeside ? "show" : "showModal"]();
   target.querySelector("[role=alert]")?.scrollIntoView({ block: "nearest" });
+});
+// Only a modal dialog closes on Escape by itself. A source that is open closes first.
+document.addEventListener("keydown", ({ key, target }) => {
+  if (key === "Escape" && !document.querySelector(":popover-open")) target.closest("dialog.beside")?.close();
 });
 for (const type of ["htmx:sendError", "htmx:responseError"]) {
   document.addEventListener(type, () => toast(document.body.dataset.offline));

@@ -8,12 +8,12 @@ from django.db.models import Max, QuerySet
 
 from artifacts import storage
 from artifacts.models import Artifact, DraftFile, OfficeTemplate
-from teams.models import Fetch, ToolOutput
+from teams.models import Derivation, Fetch, ToolOutput
 from yaoyao.core.batches import in_batches
 from yaoyao.core.db import identity
 from yaoyao.core.outages import ridden_out
 
-_NAMING_BLOBS = (Artifact, DraftFile, OfficeTemplate, Fetch, ToolOutput)
+_NAMING_BLOBS = (Artifact, DraftFile, OfficeTemplate, Derivation, Fetch, ToolOutput)
 HASHES_AT_ONCE = 500
 
 

@@ -10,6 +10,7 @@ from django.core.serializers.json import DjangoJSONEncoder
 from django.utils.translation import gettext_lazy as _
 
 from artifacts.documents import Document
+from teams.goals.deliveries import evidence_page
 from teams.goals.follow_ups import FOLLOW_UP_PATH, follow_up_patch
 from teams.goals.models import Goal
 from teams.goals.serializers import VerdictSerializer
@@ -28,9 +29,10 @@ def pack(goal: Goal) -> IO[bytes]:
     if verdict is None:
         raise NothingDelivered
     manifest = {"request": goal.request, **represent(VerdictSerializer, verdict)}
-    name, taken = "manifest.json", {file.path.partition("/")[0].lower() for file in files}
-    while name in taken:
-        name = f"_{name}"
+    taken = {file.path.partition("/")[0].lower() for file in files}
+
+    def free(name: str) -> str:
+        return free(f"_{name}") if name in taken else name
 
     packed = TemporaryFile()  # noqa: SIM115
     with ZipFile(packed, "w", ZIP_DEFLATED) as archive:
@@ -41,6 +43,10 @@ def pack(goal: Goal) -> IO[bytes]:
                 shutil.copyfileobj(source, target)
         if FOLLOW_UP_PATH not in taken and (patch := follow_up_patch(goal)):
             archive.writestr(FOLLOW_UP_PATH, patch)
-        archive.writestr(name, json.dumps(manifest, cls=DjangoJSONEncoder, ensure_ascii=False, indent=2))
+        if page := evidence_page(verdict):
+            archive.writestr(free("evidence.html"), page)
+        archive.writestr(
+            free("manifest.json"), json.dumps(manifest, cls=DjangoJSONEncoder, ensure_ascii=False, indent=2)
+        )
     packed.seek(0)
     return packed

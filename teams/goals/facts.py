@@ -8,6 +8,7 @@ from artifacts.paths import matches
 from teams.goals.judge import Delivery
 from teams.goals.models import Assignment, Goal
 from teams.goals.reach import Reach
+from teams.reviews.claims import ruled_in
 from teams.reviews.inspections import FileFact, Inspection, digest_of
 from yaoyao.core.text import fold
 
@@ -64,6 +65,8 @@ def delivery(goal: Goal, inspection: Inspection) -> Delivery:
         repeats_last_delivery=repeats_last_delivery(goal, files),
         test_changes=inspection.test_changes,
         test_diff=inspection.test_diff,
+        claims=ruled_in(goal.id, inspection.tracing, files),
+        may_return_claims=goal.is_executing and not (goal.returned_claims or goal.is_only_judged),
         is_reviewed=goal.review,
         review_problem=_("The Manager reviews it.") if goal.is_hosted else goal.review_problem,
     )

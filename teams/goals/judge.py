@@ -4,10 +4,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from itertools import groupby
 
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from artifacts.tracing.claims import Tally
+from teams.reviews.claims import FileClaim, untraced
 from teams.reviews.findings import Finding
 from teams.reviews.inspections import FileFact
 from teams.reviews.models import Criterion, Evidence
@@ -71,6 +74,10 @@ class Delivery:
     test_changes: Sequence[str] = ()
     """The person's tests and runner files that were changed in a way that only a person may allow."""
     test_diff: str = ""
+    claims: Sequence[FileClaim] = ()
+    """The figures and quotations in the files."""
+    may_return_claims: bool = False
+    """The authors have not had their round to mend those that are untraced."""
     is_reviewed: bool = True
     """False if the person chose to rely on their checks alone."""
     review_problem: str = ""
@@ -84,7 +91,16 @@ class Delivery:
     @property
     def has_unapproved_test_changes(self) -> bool:
         """Confirming one criterion does not allow them. Approving the whole delivery does."""
-        return bool(self.test_changes) and not all(finding.approval for finding in self.findings)
+        return bool(self.test_changes) and not self.is_approved
+
+    @property
+    def is_approved(self) -> bool:
+        return all(finding.approval for finding in self.findings)
+
+    @property
+    def open_claims(self) -> list[FileClaim]:
+        """Those that are untraced, unless a person has approved the whole delivery with them."""
+        return [] if self.is_approved else untraced(self.claims)
 
 
 @dataclass(frozen=True)
@@ -107,8 +123,9 @@ class Ruling:
 
 
 INSPECT_FIRST = Ruling(Status.REVIEWING, "inspecting")
+RETURN_FIRST = Ruling(Status.RUNNING, "returned")
 REVIEW_FIRST = Ruling(Status.REVIEWING, "review")
-FOR_A_PERSON = frozenset({"unchanged", "unverified", "not_met", "cannot_tell", "tests_changed", "sign_off"})
+FOR_A_PERSON = frozenset({"unchanged", "unverified", "not_met", "cannot_tell", "tests_changed", "untraced", "sign_off"})
 """The codes of the rulings that a person's approval settles."""
 
 
@@ -133,7 +150,28 @@ def judge(facts: Facts) -> Ruling:
         ruling = Ruling(Status.WAITING, facts.halt, facts.halt_reason)
     else:
         ruling = by_the_checks(facts.delivery) or _by_reading(facts.delivery) or _completed(facts.delivery)
-    return _with_test_changes(ruling, facts.delivery)
+    return _with_test_changes(_with_open_claims(ruling, facts.delivery), facts.delivery)
+
+
+def _with_open_claims(ruling: Ruling, delivery: Delivery) -> Ruling:
+    """Approve also accepts these, so a person sees them whatever else the goal waits for."""
+    if ruling.status != Status.WAITING or not (claims := delivery.open_claims):
+        return ruling
+    heading = ngettext(
+        "{n} figure or quotation is not traced to a source.",
+        "{n} figures or quotations are not traced to a source.",
+        len(claims),
+    )
+    return replace(ruling, reason=f"{ruling.reason} {heading.format(n=len(claims))} {described(claims)}".strip())
+
+
+def described(claims: Sequence[FileClaim], most: int = 3) -> str:
+    by_file = groupby(claims[:most], key=lambda one: one.path)
+    lines = [
+        _("{path} has {claims}").format(path=path, claims=" ".join(one.claim.describe() for one in own))
+        for path, own in by_file
+    ]
+    return " ".join([*lines, *[_("And {n} more.").format(n=len(claims) - most)] * (len(claims) > most)])
 
 
 def _with_test_changes(ruling: Ruling, delivery: Delivery) -> Ruling:
@@ -193,6 +231,8 @@ def _by_reading(delivery: Delivery) -> Ruling | None:
     if delivery.repeats_last_delivery and not delivery.is_confirmed:
         return Ruling(Status.WAITING, "unchanged", _("No file has changed since the last delivery."))
 
+    if delivery.open_claims and delivery.may_return_claims:
+        return RETURN_FIRST
     unread = [finding for finding in delivery.findings if finding.is_unread]
     if not delivery.is_reviewed or (delivery.review_problem and delivery.is_confirmed):
         # A check then stands for its sentence.
@@ -217,6 +257,8 @@ def _by_reading(delivery: Delivery) -> Ruling | None:
     if labels := clauses(dict.fromkeys(finding.criterion.label for finding in [*unread, *unverified])):
         reason = _("Nothing has verified {criteria}.").format(criteria=labels)
         return Ruling(Status.WAITING, "unverified", f"{delivery.review_problem} {reason}".strip())
+    if delivery.open_claims:
+        return Ruling(Status.WAITING, "untraced")
     if not all(finding.passed for finding in delivery.findings):
         return Ruling(Status.WAITING, "sign_off", _("Everything else is met. It needs a person's sign-off."))
     return None
@@ -247,6 +289,10 @@ def _completed(delivery: Delivery) -> Ruling:
 
 def _caveats(delivery: Delivery) -> Iterator[str]:
     names = listed(dict.fromkeys(one.approval.name for one in delivery.findings if one.approval))
+    if tally := str(Tally.of(one.claim for one in delivery.claims)):
+        yield _("{tally}.").format(tally=tally)
+    if untraced(delivery.claims):
+        yield _("{name} approved it with what is untraced.").format(name=names)
     verdicts = Counter(finding.objection.verdict for finding in delivery.findings if finding.objection)
     if unmet := verdicts[Evidence.Verdict.NOT_MET]:
         yield _("{name} approved it although the reviewer found {n} not met.").format(name=names, n=unmet)

@@ -46,8 +46,13 @@ class Reach:
 
     @cached_property
     def fetched(self) -> set[str]:
-        chains = Fetch.objects.filter(turn__goal=self.goal).values_list("urls", flat=True)
-        return {citations.canonical(url) for urls in chains for url in urls}
+        """The pages that the team read. One that a runtime lists counts once the server has opened it too."""
+        by_the_team, with_text = set[str](), set[str]()
+        for fetch in Fetch.objects.filter(turn__goal=self.goal):
+            addresses = set(map(citations.canonical, fetch.urls))
+            by_the_team |= set() if fetch.is_for_tracing else addresses
+            with_text |= addresses if fetch.sha256 else set()
+        return by_the_team & with_text
 
     @cached_property
     def tree(self) -> list[Artifact]:

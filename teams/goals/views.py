@@ -9,12 +9,15 @@ from django.shortcuts import render
 from django.views.decorators.http import require_POST
 
 from artifacts.formats import patches
+from artifacts.models import Artifact
 from artifacts.paths import PATCH_PATH
+from artifacts.tracing.claims import Tally
 from runtimes.manager.panel import deployment_context
 from teams.goals import follow_ups, graph
 from teams.goals.actions.approve import awaits_a_person, obstacle_to_approval
 from teams.goals.actions.revise import revise_criteria
 from teams.goals.actions.state import StaleRevision
+from teams.goals.deliveries import claims_of
 from teams.goals.forms import CriteriaFormSet, CriterionForm
 from teams.goals.models import Assignment, Goal
 from teams.models import Fetch, Topic
@@ -52,9 +55,8 @@ def panel_context(topic: Topic) -> dict[str, Any]:
     return {
         **context,
         "findings": findings,
-        "sources": {
-            fetch.urls[-1]: fetch.title for fetch in Fetch.objects.filter(turn__goal=goal).order_by("created_at")
-        },
+        "sources": _pages(goal),
+        "tallies": _tallies(goal),
         "met": sum(bool(finding.passed) for finding in findings),
         "assignments": assignments,
         "planned": len(planned),
@@ -71,6 +73,19 @@ def panel_context(topic: Topic) -> dict[str, Any]:
         "apply_command": patches.apply_command(PATCH_PATH),
         "follow_up_command": patches.apply_command(follow_ups.FOLLOW_UP_PATH),
     }
+
+
+def _pages(goal: Goal) -> list[Fetch]:
+    """A page that the server has the text of takes the place of a runtime's word for it."""
+    fetches = list(Fetch.objects.filter(turn__goal=goal).order_by("created_at"))
+    opened = {url for fetch in fetches if fetch.sha256 for url in fetch.urls}
+    return list({one.urls[-1]: one for one in fetches if one.sha256 or one.urls[-1] not in opened}.values())
+
+
+def _tallies(goal: Goal) -> list[tuple[Artifact, Tally]]:
+    claims = claims_of(goal.verdict)
+    own = ((file, [one.claim for one in claims if one.path == file.path]) for file in goal.deliverables if claims)
+    return [(file, Tally.of(found)) for file, found in own if found]
 
 
 def _as_task(work: Assignment) -> graph.Task:

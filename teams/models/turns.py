@@ -201,7 +201,7 @@ class Approval(Record):
 
 
 class Fetch(Record):
-    """A web page that a turn opened, and that gave text."""
+    """A web page that a turn opened, or that its work cites."""
 
     PATH_TO_TEAM = "turn__topic__team__"
 
@@ -210,7 +210,11 @@ class Fetch(Record):
     """The address that was asked for, then each that it redirected to."""
     title = models.CharField(_("title"), max_length=200, blank=True)
     sha256 = models.CharField("SHA-256", max_length=64)
-    """Of its text, which is stored."""
+    """Of its text, which is stored. Blank if a runtime only listed the page, or if it would not open."""
+    is_for_tracing = models.BooleanField(_("opened to trace figures"), default=False)
+    """The server went to it because a document cites it."""
+    problem = models.TextField(_("problem"), blank=True)
+    """Why it was not opened then."""
 
     objects = InChatQuerySet.as_manager()
 
@@ -227,3 +231,28 @@ class ToolOutput(Record):
 
     turn = models.ForeignKey(Turn, models.CASCADE, related_name="outputs")
     sha256 = models.CharField(max_length=64)
+
+
+class Derivation(Record):
+    """A query, a calculation or a command, kept because a figure may come from its result."""
+
+    class Kind(models.TextChoices):
+        QUERY = "query"
+        CALCULATION = "calculation"
+        COMMAND = "command"
+
+    turn = models.ForeignKey(Turn, models.CASCADE, related_name="derivations")
+    kind = models.CharField(max_length=12, choices=Kind)
+    method = models.TextField()
+    """The SQL, the expression or the command."""
+    files = models.JSONField(default=list)
+    """The path and the hash of each file that a query read or a command wrote. A runtime gives no hashes."""
+    encoding = models.CharField(max_length=30, blank=True)
+    sha256 = models.CharField(max_length=64, blank=True)
+    """Of its stored result. Blank for a calculation, and until the server has repeated what a runtime reported."""
+
+    class Meta:
+        ordering = ["created_at"]
+
+    def __str__(self) -> str:
+        return self.method[:80]

@@ -1,4 +1,5 @@
 from typing import Any
+from uuid import UUID
 
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -6,11 +7,13 @@ from rest_framework.mixins import ListModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from teams.goals.deliveries import claims_of
 from teams.goals.models import Goal
 from teams.reviews import reviewers
 from teams.reviews.models import Review
-from teams.reviews.serializers import ReviewerSerializer, ReviewSerializer
+from teams.reviews.serializers import FileClaimSerializer, ReviewerSerializer, ReviewSerializer
 from yaoyao.core.db import find
+from yaoyao.web.pagination import Offset
 from yaoyao.web.rest import Body, Endpoint
 
 
@@ -26,6 +29,17 @@ class Reviews(ListModelMixin, Endpoint):
 
     def restrict(self, everything: Any) -> Any:
         return everything.filter(goal=find(Goal.objects.visible_to(self.actor), self.kwargs["goal_id"]))
+
+
+class Claims(Endpoint):
+    serializer_class = FileClaimSerializer
+    pagination_class = Offset
+    filter_backends = ()
+
+    def list(self, request: Request, goal_id: UUID) -> Response:
+        """The figures and quotations in the latest delivery, each with its source."""
+        claims: Any = claims_of(find(Goal.objects.visible_to(self.actor), goal_id).verdict)
+        return self.get_paginated_response(self.get_serializer(self.paginate_queryset(claims), many=True).data)
 
 
 class Reviewer(Endpoint):

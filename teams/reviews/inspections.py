@@ -7,7 +7,8 @@ from pathlib import PurePosixPath
 from typing import Protocol
 
 from artifacts.checks import Check, Outcome, running
-from artifacts.documents import SOURCE_SUFFIXES, Document
+from artifacts.documents import Document
+from artifacts.formats.text import SOURCE_SUFFIXES
 from artifacts.paths import PATCH_PATH
 from artifacts.scripts import build_scripts
 from teams.reviews.models import Criterion
@@ -39,6 +40,9 @@ class Inspection(Shape):
     test_changes: list[str] = []
     """The person's tests and runner files whose changes need a person's approval."""
     test_diff: str = ""
+    has_claims: bool = False
+    tracing: str | None = None
+    """The id of what the tracer found. None if the files have no claims, or the goal has no sources."""
 
     @classmethod
     def of(

@@ -88,6 +88,23 @@ class Criterion(Record):
         return Criterion(**{**fields, **changes})
 
 
+class Tracing(Record):
+    """What the tracer found in a goal's files, with the sources that there were."""
+
+    goal = models.ForeignKey("goals.Goal", models.CASCADE, related_name="tracings", db_index=False)
+    key = models.CharField(max_length=64)
+    """A digest of those files and sources, so that the same are traced once."""
+    documents = models.JSONField(default=dict)
+    """By path, the hash of the file and its claims."""
+    notes = models.JSONField(default=list)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["goal", "key"], name="one_tracing_per_state")]
+
+    def __str__(self) -> str:
+        return self.key
+
+
 class Review(Record):
     """One reading of a delivery, by a model that wrote none of it."""
 
@@ -99,6 +116,7 @@ class Review(Record):
     files = models.ManyToManyField(Artifact, related_name="+", verbose_name=_("files"))
     digest = models.CharField(max_length=64)
     """Of the paths and contents of those files."""
+    tracing = models.ForeignKey(Tracing, models.SET_NULL, null=True, blank=True, related_name="+")
     criterion_ids = models.JSONField()
     """The goal's criteria when it began, in the order to which the reviewer's indexes refer."""
 
@@ -148,6 +166,21 @@ class Evidence(Record):
 
     def __str__(self) -> str:
         return f"{self.get_verdict_display()} ({self.name})"
+
+
+class ClaimRuling(Record):
+    """The reviewer's word on claims that the tracer left untraced. It holds for the file version that it saw."""
+
+    review = models.ForeignKey(Review, models.CASCADE, related_name="rulings")
+    sha256 = models.CharField(max_length=64)
+    spans = models.JSONField()
+    """The start and end of each claim."""
+    reason = models.TextField()
+    excerpt = models.JSONField(null=True, blank=True)
+    """Where a source has them. With none, they are the author's own."""
+
+    def __str__(self) -> str:
+        return one_line(self.reason, 80)
 
 
 class ReviewerChoice(Record):

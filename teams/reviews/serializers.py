@@ -5,6 +5,7 @@ from rest_framework import serializers
 
 from artifacts.checks import Check
 from artifacts.serializers import ArtifactSerializer
+from artifacts.tracing.serializers import ClaimSerializer
 from teams.reviews.findings import Finding
 from teams.reviews.models import Criterion, Evidence, Review
 
@@ -48,3 +49,10 @@ class ReviewSerializer(serializers.ModelSerializer[Review]):
 class ReviewerSerializer(serializers.Serializer):
     profile = serializers.UUIDField(allow_null=True, help_text="With null, each goal is reviewed on its lead's model.")
     suggested = serializers.UUIDField(allow_null=True, help_text="A model that no lead here runs on.")
+
+
+class FileClaimSerializer(ClaimSerializer):
+    path = serializers.CharField(help_text="The delivered file. Offsets are into its text.")
+
+    def to_representation(self, instance: Any) -> dict[str, Any]:
+        return {**ClaimSerializer(instance.claim).data, "path": instance.path}

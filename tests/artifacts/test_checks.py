@@ -204,11 +204,11 @@ def test_a_schema_that_never_ends_is_cut_off(limit):
 def test_a_citation_is_matched_whatever_its_spelling_but_only_to_its_own_page(text, is_fetched):
     fetched = {citations.canonical(url) for url in ["https://example.com/pricing", "example.com/wiki/价格_(2026)"]}
     (url,) = citations.cited(text)
-    assert citations.was_fetched(url, fetched) is is_fetched
+    assert bool(citations.among(url, fetched)) is is_fetched
 
 
 @pytest.mark.parametrize("text", ["见{}和{}。", "Milvus,{},{}", "{};{}", "{}、{}"])
 @pytest.mark.parametrize("second", ["https://example.com/b", "www.example.org/b"])
 def test_a_fetched_page_does_not_vouch_for_an_address_that_runs_on_from_it(text, second):
     cited = citations.cited(text.format("https://example.com/a", second))
-    assert [url for url in cited if not citations.was_fetched(url, {"example.com/a"})] == [second]
+    assert [url for url in cited if not citations.among(url, {"example.com/a"})] == [second]

@@ -26,7 +26,7 @@ def test_two_people_share_a_room_and_its_inbox_until_one_is_removed(page, new_pa
     send(bo, "Hello from the train")
     expect(page.locator(".message").first).to_contain_text("Hello from the train")
     expect(page).to_have_title(re.compile(r"^\(1\) General"))
-    assert model.requests[-1].task == "bo: Hello from the train"
+    assert model.requests[-1].task.endswith("bo: Hello from the train")
 
     page.get_by_role("link", name="Needs you").click()
     page.wait_for_url("**/inbox")

@@ -68,14 +68,15 @@ def test_from_the_set_up_link_to_a_verified_file(page, new_server, model):
     assert (download.value.suggested_filename, download.value.path().read_text()) == ("report.md", REPORT)
 
 
-def test_the_demo_has_a_check_and_the_reviewer_send_work_back_and_then_delivers(new_page, new_server):
+def test_the_demo_has_a_check_and_the_tracer_send_work_back_and_then_delivers(new_page, new_server):
     server, page = new_server, new_page(locale="zh-CN")
     server.variables = {}
     page.goto(server.start("demo").link("demo"))
     expect(page.locator(".banner").first).to_contain_text("脚本")
     expect(page.locator(".is-sent_back").first).to_contain_text("notes.md is missing")
-    expect(page.locator(".is-sent_back").last).to_contain_text("recommends nothing")
+    expect(page.locator(".is-sent_back").last).to_contain_text("The nearest is 4,434,496.65")
     expect(page.locator("#goal-status")).to_have_text("已完成")
-    expect(page.locator("#deliverables")).to_contain_text("brief.md")
+    expect(page.locator("#deliverables")).to_contain_text("memo.docx")
+    expect(page.locator(".standing")).to_contain_text("7 figures traced, 1 is the author's estimate")
     assert server.kill(signal.SIGINT) == 0
     assert not server.folder.exists()

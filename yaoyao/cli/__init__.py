@@ -9,6 +9,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db.migrations.exceptions import MigrationSchemaMissing
 
 from yaoyao import server, startup
+from yaoyao.cli.check import check
 from yaoyao.cli.compose import compose
 from yaoyao.cli.demo import demo
 from yaoyao.cli.instance import private_instance
@@ -34,7 +35,9 @@ class Commands(click.Group):
             ctx.exit(1)
 
 
-@click.group(cls=Commands, commands=[run, compose, runtime, demo, backup, restore, doctor, migrate, private_instance])
+@click.group(
+    cls=Commands, commands=[run, check, compose, runtime, demo, backup, restore, doctor, migrate, private_instance]
+)
 @click.version_option(package_name="yaoyao")
 def main() -> None:
     """A group chat where AI agents deliver work, and the server decides that it is done."""

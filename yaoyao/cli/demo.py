@@ -23,6 +23,6 @@ def demo(port: int) -> None:
 
             def ready(url: str, stop: Callable[[], None]) -> None:
                 click.echo("This is a demo: the model is a script, and the data is thrown away when you stop it.")
-                click.echo(f"Open this link to watch a team deliver a report:\n{url}{path}")
+                click.echo(f"Open this link to watch a team deliver a memo:\n{url}{path}")
 
             server.serve("127.0.0.1", port, ready)

@@ -79,6 +79,10 @@ class Limits:
     query_seconds: int = 10
     max_query_rows: int = 100_000
     max_slides: int = 300
+    max_traced_chars: int = 5_000_000
+    max_claims: int = 10_000
+    max_traced_sources: int = 500
+    max_cited_pages: int = 40
     fetch_seconds: int = 30
     max_fetch_bytes: int = 10 * MB
     command_seconds: int = 300

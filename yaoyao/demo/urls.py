@@ -4,12 +4,15 @@ import secrets
 
 from django.conf import settings
 from django.contrib.auth import login
+from django.core.files.base import ContentFile
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import path
 from django.utils import translation
 
+from artifacts.storage import store
 from teams.actions.teams import create_starter_team
+from teams.actions.uploads import upload_file
 from teams.goals.actions.start import deliver
 from teams.goals.models import Goal
 from yaoyao import urls
@@ -17,7 +20,7 @@ from yaoyao.accounts.access import person
 from yaoyao.accounts.actions.users import create_user
 from yaoyao.accounts.models import User
 from yaoyao.agents.actions.profiles import save_default_profile
-from yaoyao.demo.script import REQUEST
+from yaoyao.demo.script import REQUEST, sales
 
 ENTRANCE = f"demo/{secrets.token_urlsafe(16)}"
 GUEST = "guest"
@@ -37,7 +40,8 @@ def enter(request: HttpRequest) -> HttpResponse:
     with translation.override("en"):
         team = create_starter_team(person(guest))
         if team.default_topic_id and not Goal.objects.exists():
-            deliver(person(guest), team.default_topic_id, request=REQUEST)
+            table = upload_file(person(guest), team.default_topic_id, "sales.csv", store(ContentFile(sales())))
+            deliver(person(guest), team.default_topic_id, request=REQUEST, attachments=[table.id])
     return redirect("team", team.id)
 
 

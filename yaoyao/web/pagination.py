@@ -3,7 +3,7 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
-from rest_framework.pagination import CursorPagination
+from rest_framework.pagination import CursorPagination, LimitOffsetPagination
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -32,3 +32,14 @@ class Cursor(CursorPagination):
     def get_paginated_response_schema(self, schema: dict[str, Any]) -> dict[str, Any]:
         link = {"type": "string", "format": "uri", "nullable": True}
         return {"type": "object", "required": ["results", "next"], "properties": {"results": schema, "next": link}}
+
+
+class Offset(LimitOffsetPagination):
+    """For a list that is no table of the database, and that does not change."""
+
+    default_limit = max_limit = Cursor.max_page_size
+    get_paginated_response_schema = Cursor.get_paginated_response_schema
+
+    def get_paginated_response(self, data: Any) -> Response:
+        link = self.get_next_link()
+        return Response({"results": data, "next": link and public(link)})

@@ -4,6 +4,7 @@ Libraries that load a workbook and save it anew drop its charts, pictures and pi
 """
 
 import posixpath
+import re
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from datetime import date, datetime
@@ -14,7 +15,7 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from django.utils.translation import gettext as _
 from lxml import etree
-from python_calamine import CalamineWorkbook
+from python_calamine import CalamineWorkbook, SheetTypeEnum
 
 from artifacts.formats import opening
 from artifacts.formats.content import listed
@@ -48,6 +49,19 @@ def cells_in(path: str, data: bytes, sheet: str, area: Range, most: int) -> list
                         yield f"{address_of(row, column)}: " + (f"={formula} → {value}" if formula else value)
 
         return list(islice(described(), most))
+
+
+def contents(path: str, data: bytes) -> dict[str, tuple[list[tuple[int, list[str]]], dict[tuple[int, int], str]]]:
+    """By sheet: each row that is not empty, with its index and its exact values, and the formulas by place."""
+    with opening(path, "Excel"):
+        editor, book, found = _Editor(path, data), CalamineWorkbook.from_filelike(BytesIO(data)), {}
+        for name in (about.name for about in book.sheets_metadata if about.typ == SheetTypeEnum.WorkSheet):
+            rows = ([*map(general, row)] for row in book.get_sheet_by_name(name).to_python(skip_empty_area=False))
+            part = editor.sheets[name]
+            has_formulas = re.search(rb"</(?:\w+:)?f>", editor.package.read(part))
+            written = _Sheet(editor.part(part)).formulas() if has_formulas else {}
+            found[name] = ([(index, row) for index, row in enumerate(rows) if any(row)], written)
+        return found
 
 
 def changed(

@@ -97,6 +97,7 @@ def takes_files(run: Run) -> bool:
 
 def _take(held: Held, report: Report, payload: events.Payload) -> None:
     _note_fetches(held, payload.fetched_urls)
+    _note_derivations(held, payload.derivations)
     if payload.packages:
         adopt_packages(held.goal.topic, payload.packages)
     text = held.board.take(report.type, payload, report.at)
@@ -144,6 +145,13 @@ def _note_fetches(held: Held, urls: list[str]) -> None:
         known = {url for chain in turn.fetches.values_list("urls", flat=True) for url in chain}
         new = [url for url in dict.fromkeys(urls) if url not in known][: events.MAX_URLS - len(known)]
         Fetch.objects.bulk_create(Fetch(turn=turn, urls=[url]) for url in new)
+
+
+def _note_derivations(held: Held, reported: list[events.Derivation]) -> None:
+    turn = held.run.turn
+    for one in reported[: events.MAX_DERIVATIONS - turn.derivations.count()] if reported else []:
+        files = [(path, "") for path in one.paths]
+        turn.derivations.create(kind=one.kind, method=one.method, files=files, encoding=one.encoding)
 
 
 def _archive(held: Held, artifact: events.ArtifactCreated, copy: Copy, at: datetime) -> None:

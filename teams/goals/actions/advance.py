@@ -14,9 +14,9 @@ from django.utils.translation import gettext as _
 from artifacts.models import Artifact
 from teams.actions import messages, turns
 from teams.goals import facts
-from teams.goals.actions import reviews, state
+from teams.goals.actions import reviews, state, tracing
 from teams.goals.conductors import conductor_of
-from teams.goals.judge import INSPECT_FIRST, REVIEW_FIRST, Delivery, Facts, Halt, Ruling, judge
+from teams.goals.judge import INSPECT_FIRST, RETURN_FIRST, REVIEW_FIRST, Delivery, Facts, Halt, Ruling, judge
 from teams.goals.models import Assignment, Goal, VerdictCount
 from teams.goals.serializers import VerdictSerializer
 from teams.models import Approval, Message, Turn
@@ -127,6 +127,11 @@ def _rule(goal: Goal) -> None:
         )
     )
 
+    if delivery and ruling == RETURN_FIRST:
+        tracing.send_back(goal, delivery.open_claims)
+        state.announce(Actor.server(goal.workspace_id), goal)
+        _advance(goal)
+        return
     if delivery and ruling == REVIEW_FIRST:
         reviews.queue(goal, delivery.files)
         _rule(goal)
@@ -186,6 +191,7 @@ def _pass_verdict(goal: Goal, ruling: Ruling, delivery: Delivery) -> list[Artifa
         reason=ruling.reason,
         result=goal.result,
         notes=goal.notes,
+        tracing_id=(goal.stored_inspection or {}).get("tracing"),
         criteria=[represent(FindingSerializer, finding) for finding in delivery.findings],
     )
     verdict.artifacts.add(*files)

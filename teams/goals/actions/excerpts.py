@@ -5,8 +5,11 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
+from teams.actions import blobs
 from teams.goals.actions.chat import goal_of
-from teams.models import Approval, Topic, Turn
+from teams.goals.models import Goal
+from teams.models import Approval, Derivation, Topic, Turn
+from teams.reviews.models import ClaimRuling
 from yaoyao.events.models import Event, Receipt
 
 Json = dict[str, Any]
@@ -28,6 +31,7 @@ def erase(topic: Topic, paths: Collection[str], readers: Sequence[Turn]) -> None
         return {"arguments": {}} if "arguments" in part and part.get("id") in approval_ids else {}
 
     goal = goal_of(topic)
+    _erase_derivations(topic, readers)
     ids, workspace = [*thought_ids, *approval_ids, *([str(goal.id)] if goal else [])], topic.team.workspace_id
     if not ids:
         return
@@ -42,6 +46,30 @@ def erase(topic: Topic, paths: Collection[str], readers: Sequence[Turn]) -> None
         _rewrite(goal.verdicts.all(), "criteria", blanks)
         goal.evidence_set.filter(path__in=paths).update(quote="")
         goal.command_results.all().delete()
+        _erase_passages(goal, paths)
+
+
+def _erase_derivations(topic: Topic, readers: Sequence[Turn]) -> None:
+    """A runtime has no steps that would show what it read."""
+    doomed = Derivation.objects.filter(Q(turn__in=readers) | Q(turn__kind=Turn.Kind.DEPLOYMENT), turn__topic=topic)
+    results = blobs.last_named(doomed)
+    doomed.delete()
+    blobs.release(results)
+
+
+def _erase_passages(goal: Goal, paths: Collection[str]) -> None:
+    """A claim stays traced, and says that its source was deleted."""
+
+    def blanks(part: Json) -> Json:
+        if set(part.get("origins", [])).isdisjoint(paths):
+            return {}
+        blank = {"text": "", "before": "", "after": "", "method": "", "cells": [], "inputs": [], "is_deleted": True}
+        return {**blank, "source": ", ".join(part["origins"])}
+
+    for tracing in goal.tracings.all():
+        tracing.change(documents={path: found for path, found in tracing.documents.items() if path not in paths})
+    _rewrite(goal.tracings.all(), "documents", blanks)
+    _rewrite(ClaimRuling.objects.filter(review__goal=goal), "excerpt", blanks)
 
 
 def _rewrite(rows: QuerySet, field: str, blanks: Callable[[Json], Json]) -> None:

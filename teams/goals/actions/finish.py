@@ -15,16 +15,19 @@ from teams.goals import facts
 from teams.goals.actions import reviews, state
 from teams.goals.actions.advance import advance
 from teams.goals.actions.inspecting import inspect_goal
-from teams.goals.judge import FOR_A_PERSON, REVIEW_FIRST, Facts, Halt, Status, judge
+from teams.goals.judge import FOR_A_PERSON, RETURN_FIRST, REVIEW_FIRST, Facts, Halt, Status, judge
 from teams.goals.models import Goal
 from teams.models import Turn
 from teams.reviews.inspections import Inspection
-from teams.reviews.models import Evidence
+from teams.reviews.models import ClaimRuling, Evidence
 from yaoyao.core.actors import Actor
 from yaoyao.core.errors import Conflict
 from yaoyao.core.joining import headed
 
-_OUT_OF_THE_LEADS_HANDS = {REVIEW_FIRST.code, Halt.NO_CHECK, *FOR_A_PERSON} - {"unchanged", "not_met"}
+_OUT_OF_THE_LEADS_HANDS = {RETURN_FIRST.code, REVIEW_FIRST.code, Halt.NO_CHECK, *FOR_A_PERSON} - {
+    "unchanged",
+    "not_met",
+}
 
 
 class NotComplete(Conflict):
@@ -94,8 +97,9 @@ def finish_unfinished(
     return goal
 
 
-def submit_review(turn: Turn, evidence: Sequence[Evidence]) -> list[int]:
+def submit_review(turn: Turn, evidence: Sequence[Evidence], rulings: Sequence[ClaimRuling]) -> list[int]:
     """The caller holds the turn. Returns the indexes that are still owed; with none, the review has ended."""
+    ClaimRuling.objects.bulk_create(rulings)
     owed, goal = reviews.record(turn, evidence), state.load_goal(turn.goal_id)
     if not owed:
         turn.change(concluded=True)

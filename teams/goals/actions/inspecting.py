@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from django.utils.translation import gettext as _
 
+from artifacts import citations
 from artifacts.checks import running
 from artifacts.documents import Document
 from artifacts.models import Artifact
@@ -11,7 +12,7 @@ from artifacts.parsing import needs_parsing
 from artifacts.testruns import changes as test_changes
 from artifacts.testruns.harness import NAMED_LIKE_A_TEST
 from teams.goals import facts
-from teams.goals.actions import patch
+from teams.goals.actions import patch, tracing
 from teams.goals.models import Assignment, Goal
 from teams.goals.reach import Reach
 from teams.models import Topic
@@ -34,6 +35,9 @@ def inspect_goal(goal: Goal) -> tuple[list[Document], Inspection]:
     changes = patch.changes_between(uploads, reach.tree) if wants_patch else {}
     built, notes = patch.refresh(goal, changes) if wants_patch else (None, [])
     documents = facts.open_files(goal)
+    if goal.is_deployed and any(one.rule and one.rule.sources_fetched for one in goal.criteria):
+        tracing.open_pages(goal, [url for document in documents for url in citations.cited(document.text or "")])
+    traces = tracing.trace_goal(goal, documents, is_code=bool(built) or has_source)
     regressions = dict(_regressions(goal, documents, reach))
     inspection = facts.inspect(goal, documents, reach)
 
@@ -49,7 +53,10 @@ def inspect_goal(goal: Goal) -> tuple[list[Document], Inspection]:
             *_cancelled_text(goal, documents),
             *_packages(goal),
             *_readings(uploads),
+            *traces.notes,
         ],
+        "has_claims": traces.has_claims,
+        "tracing": traces.tracing,
         "test_changes": sorted(to_approve),
         "test_diff": _diff(sorted(to_approve), patch.changes_between(uploads, reach.tree)) if to_approve else "",
     }

@@ -8,8 +8,9 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from artifacts.actions import FileAndFolder, add_version, last_version
-from artifacts.documents import SOURCE_SUFFIXES, Document
+from artifacts.documents import Document
 from artifacts.formats import patches
+from artifacts.formats.text import SOURCE_SUFFIXES
 from artifacts.models import Artifact
 from artifacts.paths import PATCH_PATH
 from artifacts.scripts import build_scripts

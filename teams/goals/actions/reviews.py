@@ -51,7 +51,8 @@ def queue(goal: Goal, files: Sequence[FileFact]) -> None:
     goal.change(execution_ended_at=None, is_only_judged=goal.is_only_judged or goal.execution_ended_at is not None)
     turn = turns.queue(goal.topic, goal.topic.team.lead, Turn.Kind.REVIEW, goal=goal, reviewer_model=profile)
     ids = [str(criterion.id) for criterion in goal.criteria]
-    review = goal.reviews.create(turn=turn, model=profile.model, digest=digest_of(files), criterion_ids=ids)
+    seen = {"digest": digest_of(files), "tracing_id": (goal.stored_inspection or {}).get("tracing")}
+    review = goal.reviews.create(turn=turn, model=profile.model, criterion_ids=ids, **seen)
     review.files.add(*(file.id for file in files))  # type: ignore[arg-type]
 
 
@@ -146,12 +147,7 @@ def send_back(goal: Goal, review: Review) -> bool:
     notice = notice.format(n=goal.review_returns + 1, most=limits.max_review_returns)
     messages.notify(goal.topic, f"{notice} {judge.objections(unmet)}", outcome="sent_back")
     goal.review_returns += 1
-    goal.has_news, goal.is_only_judged = True, False
-    if goal.is_deployed:
-        # A runtime takes changes only as a new run. Its budget goes on, since no person has asked for more.
-        goal.generation += 1
-        goal.forget_last_run()
-    goal.save()
+    goal.return_to_its_authors()
     return True
 
 

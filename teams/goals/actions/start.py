@@ -177,7 +177,7 @@ def new_generation(actor: Actor, goal: Goal, *instructions: Message | None) -> N
     goal.generation_began_at = timezone.now()
     goal.status, goal.reason, goal.reason_code, goal.review_problem = Goal.Status.RUNNING, "", "", ""
     goal.idle_wakes, goal.has_news, goal.inspection_due, goal.is_only_judged = 0, True, False, False
-    goal.review_returns, goal.execution_ended_at = 0, None
+    goal.review_returns, goal.returned_claims, goal.execution_ended_at = 0, "", None
     goal.save()
     state.announce(actor, goal, "goal.resumed")
 

@@ -14,7 +14,7 @@ from teams.actions import blobs, messages, teams
 from teams.goals import conductors
 from teams.goals.actions.authority import Busy
 from teams.goals.actions.chat import goal_of, stop_topic
-from teams.models import Fetch, Message, ToolOutput, Topic
+from teams.models import Derivation, Fetch, Message, ToolOutput, Topic
 from yaoyao.accounts.actions.colleagues import expect_owner
 from yaoyao.core.actors import Actor
 from yaoyao.core.batches import delete_in_batches
@@ -89,7 +89,7 @@ def purge(topic: Topic) -> None:
 
     files, drafts = (model.objects.filter(tree=topic.tree_id) for model in (Artifact, DraftFile))
     stored = blobs.last_named(
-        files, drafts, *(model.objects.filter(turn__topic=topic) for model in (Fetch, ToolOutput))
+        files, drafts, *(model.objects.filter(turn__topic=topic) for model in (Derivation, Fetch, ToolOutput))
     )
     # Files name their turns, so they go first.
     for rows in (files, topic.messages.all(), topic.turns.all()):

@@ -101,6 +101,8 @@ class Goal(Judged, Metered):
     """Its work had ended, and the same files are being judged again. No work starts."""
     review_returns = models.PositiveSmallIntegerField(default=0)
     """How often the reviewer has sent the work back since a person last set it going."""
+    returned_claims = models.TextField(blank=True)
+    """What was untraced when the work went back for that. It goes back once each time a person sets it going."""
     review_problem = models.TextField(blank=True)
     """Why the review could not be done."""
     idle_wakes = models.PositiveSmallIntegerField(default=0)
@@ -160,8 +162,10 @@ class Goal(Judged, Metered):
     @property
     def notes(self) -> list[str]:
         """What a person should know before relying on the result."""
-        found = (self.stored_inspection or {}).get("notes", [])
-        return [*self.run_notes, *found, *([] if self.reaches_the_web else [str(FROM_MEMORY)])]
+        inspection = self.stored_inspection or {}
+        # Where a document has figures, the tracer says more exactly where they are from.
+        is_from_memory = not (self.reaches_the_web or inspection.get("has_claims"))
+        return [*self.run_notes, *inspection.get("notes", []), *[str(FROM_MEMORY)] * is_from_memory]
 
     @property
     def deliverables(self) -> list[Artifact]:
@@ -176,6 +180,14 @@ class Goal(Judged, Metered):
         """Clear what its lead or runtime said of the last result. The caller saves."""
         self.inspection, self.result, self.code_was_promised = None, "", False
         self.named_deliverables, self.refused_files, self.unfinished_tasks, self.run_notes = [], [], [], []
+
+    def return_to_its_authors(self) -> None:
+        """Saves it. A runtime takes changes only as a new run, whose budget goes on: no person has asked for more."""
+        self.has_news, self.is_only_judged = True, False
+        if self.is_deployed:
+            self.generation += 1
+            self.forget_last_run()
+        self.save()
 
     def spending(self) -> Spending:
         return Spending(self.usage, self.budget, usage_by_agent(self.turns.all()))

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from pydantic import ValidationError
 
 from artifacts.checks import EVERY_FILE, Check
-from artifacts.documents import SOURCE_SUFFIXES
+from artifacts.formats.text import SOURCE_SUFFIXES
 from teams.reviews.drawing.text import FORMATS, MAX_MENTIONS, WORDS, Drawn, Sentence, has, last
 from yaoyao.core.text import fold
 

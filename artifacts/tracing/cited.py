@@ -1,0 +1,103 @@
+"""Which sources a sentence cites: by an address, a footnote, a number in a list of references, or a file's name."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from artifacts import citations
+from artifacts.tracing.passages import Span
+from artifacts.tracing.sources import Source
+from artifacts.tracing.vocabulary import any_of
+
+_MARK = re.compile(r"\[\^([\w-]+)\]|[\[【]([\w,， –-]{1,40})[\]】](?!\()|(?<![\d)])\^(\d{1,3})\b")
+_DEFINITION = re.compile(
+    r"^[ \t>*-]*(?:\\?[\[【]\^?([\w-]{1,40})\\?[\]】]|(\d{1,3})[.)、] )(.*(?:\n {2,}\S.*)*)", re.MULTILINE
+)
+_REFERENCES = re.compile(
+    rf"^[#* \d.、一二三四五六七八九十]*{any_of('references')}[*:： ]*$((?:\n(?!#).*)*)", re.MULTILINE
+)
+_FILE_NAME = re.compile(r"\.[A-Za-z]{2,4}(?![A-Za-z])")
+
+
+@dataclass(frozen=True)
+class Cited:
+    sources: frozenset[Source] = frozenset()
+    unread: tuple[str, ...] = ()
+    """Addresses and files of which the tracer has no text."""
+
+    def __bool__(self) -> bool:
+        return bool(self.sources or self.unread)
+
+    @property
+    def names(self) -> str:
+        return ", ".join([*sorted(source.name for source in self.sources), *self.unread])
+
+
+class Catalogue:
+    """The sources, by each name under which they can be cited."""
+
+    def __init__(self, sources: Sequence[Source]) -> None:
+        self.sources = sources
+        self.pages: defaultdict[str, list[Source]] = defaultdict(list)
+        self.files: defaultdict[str, list[Source]] = defaultdict(list)
+        for source in sources:
+            for address in source.addresses:
+                self.pages[citations.canonical(address)].append(source)
+            if source.kind == "file":
+                self.files[PurePosixPath(source.name).name.lower()].append(source)
+        self.name_lengths = sorted(set(map(len, self.files)), reverse=True)
+
+    def named_in(self, text: str) -> Iterator[Source | str]:
+        for url in citations.cited(text):
+            text = text.replace(url, " ")
+            if page := citations.among(url, self.pages):
+                yield from self.pages[page]
+            else:
+                # An address that one of the person's own files gives is a fact from that file.
+                giving = [one for one in self.sources if one.kind == "file" and url in one.text]
+                yield from giving or (url,)
+        for suffix in _FILE_NAME.finditer(text := text.lower()):
+            names = (text[max(0, suffix.end() - length) : suffix.end()] for length in self.name_lengths)
+            yield from self.files.get(next((name for name in names if name in self.files), ""), [])
+
+
+class Citations:
+    """Of one document."""
+
+    def __init__(self, text: str, catalogue: Catalogue) -> None:
+        self.text, self.catalogue = text, catalogue
+        self.lists = [found.span(1) for found in _REFERENCES.finditer(text)]
+        self.notes = {
+            (found[1] or found[2]).lower(): found[3]
+            for found in _DEFINITION.finditer(text)
+            if found[1] or self._is_listed(found.start()) or citations.cited(found[3])
+        }
+
+    def of(self, start: int, end: int) -> Cited:
+        sentence = self.text[start:end]
+        notes = [self.notes.get(label, "") for label in _labels(sentence)]
+        named = [one for text in [sentence, *notes] for one in self.catalogue.named_in(text)]
+        unread = (one if isinstance(one, str) else one.name for one in named if isinstance(one, str) or one.problem)
+        readable = frozenset(one for one in named if isinstance(one, Source) and not one.problem)
+        return Cited(readable, tuple(dict.fromkeys(unread)))
+
+    def entries(self) -> Iterator[Span]:
+        """The lines in a list of references, whose volumes, pages and titles are no claims."""
+        for start, end in self.lists:
+            for line in re.compile(r"^(?!\[\^).*(?:https?://|www\.|\b(?:19|20)\d\d\b).*", re.MULTILINE).finditer(
+                self.text, start, end
+            ):
+                if _DEFINITION.match(line[0]) or line[0].startswith(("-", "*")):
+                    yield line.span()
+
+    def _is_listed(self, at: int) -> bool:
+        return any(start <= at < end for start, end in self.lists)
+
+
+def _labels(sentence: str) -> Iterator[str]:
+    for mark in _MARK.finditer(sentence):
+        for label in re.split("[,，] ?", (mark[1] or mark[2] or mark[3]).lower()):
+            span = re.fullmatch(r"(\d{1,3})[–-](\d{1,3})", label)
+            yield from map(str, range(int(span[1]), int(span[2]) + 1)) if span else [label]

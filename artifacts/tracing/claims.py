@@ -1,0 +1,149 @@
+"""What the tracer finds: a claim, and the place in a source that supports it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Literal
+
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from yaoyao.core.joining import listed
+from yaoyao.core.shapes import Shape
+from yaoyao.core.text import one_line
+
+Status = Literal["traced", "untraced", "own"]
+SourceKind = Literal["file", "message", "page", "query", "calculation", "formula", "command"]
+Problem = Literal["", "absent", "not_in_cited", "cited_unread", "other_row", "typed_constant", "not_checked"]
+
+
+class Excerpt(Shape):
+    """As much of a source as it takes to see that it has a figure or a quotation."""
+
+    kind: SourceKind
+    source: str
+    """A file's path, a page's address, or who wrote a message."""
+    text: str
+    """The figure or the words, as the source has them."""
+    before: str = ""
+    after: str = ""
+    page: int = 0
+    sheet: str = ""
+    cells: list[tuple[str, str]] = []
+    """For a cell, the headings and cells that say what it is. It is the last."""
+    method: str = ""
+    """The query, the expression, the formula or the command."""
+    inputs: list["Excerpt"] = []
+    """Where a calculation's numbers are from."""
+    origins: list[str] = []
+    """The names of the sources that it rests on, by which it is erased with them."""
+    is_deleted: bool = False
+
+    @property
+    def link(self) -> str:
+        return self.source if self.source.lower().startswith(("http://", "https://")) else ""
+
+    @property
+    def has_headings(self) -> bool:
+        return any(heading for heading, _cell in self.cells)
+
+    @property
+    def where(self) -> str:
+        places = {
+            "query": _("from a query of {source}"),
+            "calculation": _("from the calculation {source}"),
+            "formula": _("from the formula in {source}"),
+            "command": _("from the command `{source}`"),
+            "message": _("in a message from {source}"),
+        }
+        return places.get(self.kind, _("in {source}")).format(source=self.source)
+
+    def describe(self) -> str:
+        if self.cells:
+            shown = "; ".join(f"{heading}: {cell}" if heading else cell for heading, cell in self.cells)
+        else:
+            shown = f"{self.before}{self.text}{self.after}"
+        if self.kind == "calculation":
+            return f"{self.method} = {self.text}"
+        place = _("{source}, page {n}").format(source=self.source, n=self.page) if self.page else self.source
+        return f"{place} (`{one_line(self.method, 300)}`): {shown}" if self.method else f"{place}: {shown}"
+
+
+class Claim(Shape):
+    kind: Literal["figure", "quotation"]
+    text: str
+    start: int
+    end: int
+    status: Status
+    sentence: str
+    evidence: Excerpt | None = None
+    nearest: Excerpt | None = None
+    """For an untraced one, what comes closest in a source."""
+    problem: Problem = ""
+    about: str = ""
+    """The cited source or the constant that the problem is about."""
+    contradicts: bool = False
+    """A source says otherwise, so no one can call it the author's own."""
+    ruling: str = ""
+    """The reviewer's reason, if it was the reviewer who traced it or called it the author's own."""
+
+    @property
+    def source(self) -> str | None:
+        return self.evidence.source if self.evidence else None
+
+    @property
+    def reason(self) -> str:
+        return self.ruling or self.why_untraced
+
+    @property
+    def why_untraced(self) -> str:
+        return {
+            "": "",
+            "absent": _("No source has it."),
+            "not_in_cited": _("The source that it cites, {about}, does not have it."),
+            "cited_unread": _("The source that it cites, {about}, was not read."),
+            "other_row": _("A source has this number, but not for what the sentence names."),
+            "typed_constant": _("It was worked out from {about}, which no source has."),
+            "not_checked": "{about}",
+        }[self.problem].format(about=self.about)
+
+    def describe(self) -> str:
+        """An untraced one, with the nearest value but without the source's words around it."""
+        if self.nearest is None or self.kind == "quotation":
+            return f"“{one_line(self.text, 120)}”: {self.why_untraced}"
+        # Written like the claim, so that the difference shows.
+        is_ungrouped = "," in self.text and re.fullmatch(r"\d+(?:\.\d+)?", self.nearest.text)
+        value = f"{Decimal(self.nearest.text):,}" if is_ungrouped else self.nearest.text
+        nearest = _("The nearest is {text}, {where}.").format(text=value, where=self.nearest.where)
+        return f"“{self.text}”: {self.why_untraced} {nearest}"
+
+    def describe_in_full(self) -> str:
+        """For its author or the reviewer."""
+        if found := self.evidence:
+            return f"“{one_line(self.text, 120)}” in “{self.sentence}” ← {found.describe()}"
+        return f"In “{self.sentence}”, {self.describe()}" + (f" ({self.nearest.describe()})" if self.nearest else "")
+
+
+@dataclass(frozen=True)
+class Tally:
+    figures: int = 0
+    """Those that are traced."""
+    quotations: int = 0
+    own: int = 0
+    untraced: int = 0
+
+    @classmethod
+    def of(cls, claims: Iterable[Claim]) -> "Tally":
+        counts = Counter(claim.kind if claim.status == "traced" else claim.status for claim in claims)
+        return cls(counts["figure"], counts["quotation"], counts["own"], counts["untraced"])
+
+    def __str__(self) -> str:
+        parts = [
+            (self.figures, ngettext("{n} figure traced", "{n} figures traced", self.figures)),
+            (self.quotations, ngettext("{n} quotation traced", "{n} quotations traced", self.quotations)),
+            (self.own, ngettext("{n} is the author's estimate", "{n} are the author's estimates", self.own)),
+            (self.untraced, ngettext("{n} is untraced", "{n} are untraced", self.untraced)),
+        ]
+        return listed(part.format(n=count) for count, part in parts if count)

@@ -1,0 +1,156 @@
+"""All that can support a claim: the sources, and what the server has worked out from them."""
+
+import math
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+from artifacts import arithmetic
+from artifacts.tables.reading import as_csv
+from artifacts.tracing import constants, numbers
+from artifacts.tracing.claims import SourceKind
+from artifacts.tracing.constants import Term
+from artifacts.tracing.figures import Figure
+from artifacts.tracing.labels import Rows
+from artifacts.tracing.sources import Source, Value
+from artifacts.tracing.values import Values
+from yaoyao.core import pulse
+from yaoyao.core.text import one_line
+
+MAX_ROWS_THAT_COUNT = 200
+"""A query's result with more is a large table itself."""
+MAX_METHOD_CHARS = 6000
+Row = Sequence[Any]
+
+
+class Evidence:
+    def __init__(self, sources: Sequence[Source]) -> None:
+        self.sources = [source for source in sources if not source.problem]
+        self._values = {source: self._read(source) for source in self.sources}
+        everything = [value for values in self._values.values() for value in values]
+        self.stated = Values(value for value in everything if not value.needs_its_row)
+        self.rows = Rows(value for value in everything if not value.needs_its_row)
+        self.rows_of_large_tables = Rows(value for value in everything if value.needs_its_row)
+        self.scales = frozenset[float]().union(*(source.scales for source in self.sources))
+        self.worked_out = Values()
+        self.refused = Values()
+        """Results that rest on a constant which no source has. Each is named for that constant."""
+        for source in self.sources:
+            for count in source.row_counts:
+                self._add_result("query", "SELECT count(*) FROM t", [source], f"rows\n{count}\n", ",")
+        self.stated_in = cache(lambda source: Values(one for one in self._values[source] if not one.needs_its_row))
+
+    def add_calculation(self, expression: str) -> bool:
+        """Whether it counts. Raises BadExpression."""
+        result, term = f"{abs(arithmetic.evaluate(expression)):.15g}", constants.of_expression(expression)
+        if constant := self.untraced_in(term):
+            self._refuse(constant, result)
+            return False
+        found = [value for value in map(self._having, dict.fromkeys(term.literals())) if value]
+        operands = [one for one in found if not constants.is_free(one.number.digits)] or found
+        if operands:
+            origins = frozenset[Source]().union(*(value.source.origins for value in operands))
+            inputs = [value.excerpt().model_copy(update={"inputs": []}) for value in operands[:12]]
+            scales = [{one.number.scale} - {1} or one.stated_scales for one in operands if not one.number.is_percent]
+            unit = frozenset[float]().union(*scales)
+            self._add(
+                Source(expression, result, "calculation", method=expression, inputs=inputs, rests_on=origins, unit=unit)
+            )
+        return bool(operands)
+
+    def add_query(self, sql: str, read: Collection[Source], columns: Sequence[str], rows: Sequence[Row]) -> list[Row]:
+        """Returns its rows with only the cells that count."""
+        if not (found := constants.of_query(sql)):
+            return []
+        faults = self._faults_of_columns(found, columns)
+        limits = {one for one in found.limits if not constants.is_free(one)}
+
+        def counts(place: int, cell: Any) -> bool:
+            return not (faults[place] and re.search(r"\d", str(cell))) and cell not in limits
+
+        kept: list[Row] = (
+            [[cell if counts(at, cell) else None for at, cell in enumerate(row)] for row in rows]
+            if limits or any(faults)
+            else list(rows)
+        )
+        for place, constant in enumerate(faults):
+            for row in rows[:MAX_ROWS_THAT_COUNT] if constant else []:
+                self._refuse(constant, str(row[place]))
+        if len(rows) <= MAX_ROWS_THAT_COUNT:
+            self._add_result("query", sql, read, as_csv([columns, *kept]), separator=",")
+        return kept
+
+    def add_formula(self, formula: str, place: str, labelled: Sequence[Row]) -> None:
+        """`labelled` has the headings, and then the row's label with the formula's value."""
+        origins = frozenset(self.sources)
+        self._add(
+            Source(place, as_csv(labelled), "formula", ",", method=f"={formula}", rests_on=origins, is_returned=True)
+        )
+
+    def add_command(self, script: str, typed: Collection[float], read: Collection[Source], printed: str) -> bool:
+        """Whether it counts. One that names no source can only have worked from the constants in its script."""
+        own = {repr(number.value) for number in numbers.find(numbers.narrow(script)) if not number.is_spelled}
+        if not read and (constant := self.untraced_in(Term(parts=[Term(one) for one in sorted(own)]))):
+            self._refuse(constant, printed)
+            return False
+        name, origins = one_line(script.partition("\n")[0], 80), frozenset(read or self.sources)
+        source = Source(name, printed, "command", method=script[:MAX_METHOD_CHARS], rests_on=origins, is_returned=True)
+        copied = Values(Source("", "\n\n".join(map(repr, typed)), "command").values())
+        self.worked_out.add(
+            one for one in self._read(source) if not any(copied.supporting(Figure(one.number, [one.number])))
+        )
+        return True
+
+    def untraced_in(self, term: Term) -> str:
+        """The first of its constants that needs a source and has none, or ""."""
+        return next((written for written in term.to_trace() if not self._having(written)), "")
+
+    def _having(self, written: str) -> Value | None:
+        """A constant has no unit, so it may be 7 or 0.07 or 1.07 for 7%, and 5.2 for 5.2 million."""
+        number, *_others = numbers.find(written.removesuffix(".0")) or [numbers.Number(0, 0, math.inf)]
+        rates = [(number.digits, number.step), (number.digits * 100, number.step * 100)]
+        rates += [(round(abs(number.digits - 1) * 100, 10), number.step * 100)] * (0 < number.digits < 2)
+        percentages = [replace(number, digits=digits, step=min(step, 1), is_percent=True) for digits, step in rates]
+        for figure in (Figure(number, [number], may_lack_its_unit=True), Figure(number, percentages)):
+            matches = [match for values in (self.worked_out, self.stated) for match in values.supporting(figure)]
+            # Rounding may hide a difference only beyond the third digit.
+            close = [one for one in matches if one.is_exact or number.digits >= 100 * number.step]
+            if close:
+                return max(close, key=lambda match: match.is_exact).value
+        return None
+
+    def _faults_of_columns(self, found: constants.QueryConstants, names: Sequence[str]) -> list[str]:
+        """For each column of the result, a constant that feeds it and that no source has, or ""."""
+        faults = [self.untraced_in(term) for _name, term in found.columns]
+        for _step in range(len(faults) if any(faults) else 0):
+            by_name = {name: fault for (name, _term), fault in zip(found.columns, faults, strict=True) if fault}
+            inherited = (
+                next((by_name[name] for name in sorted(reads) if name in by_name), "") for reads in found.reads
+            )
+            if faults == (faults := [own or other for own, other in zip(faults, inherited, strict=True)]):
+                break
+        if found.result is not None and len(found.result) == len(names):
+            return [faults[place] for place in found.result]
+        by_name = {name: fault for (name, _term), fault in zip(found.columns, faults, strict=True) if fault}
+        return [by_name.get(name.lower()) or by_name.get("*", "") for name in names]
+
+    def _add_result(self, kind: SourceKind, method: str, read: Collection[Source], text: str, separator: str) -> None:
+        origins = frozenset[Source]().union(*(source.origins for source in read))
+        name = ", ".join(sorted(source.name for source in origins))
+        self._add(
+            Source(name, text, kind, separator, method=method[:MAX_METHOD_CHARS], rests_on=origins, is_returned=True)
+        )
+
+    def _add(self, result: Source) -> None:
+        self.worked_out.add(values := self._read(result))
+        self.rows.add(values)
+
+    def _refuse(self, constant: str, text: str) -> None:
+        self.refused.add(Source(constant.removesuffix(".0"), text, "calculation").values())
+
+    @staticmethod
+    def _read(source: Source) -> list[Value]:
+        pulse.beat()
+        return list(source.values())

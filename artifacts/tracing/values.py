@@ -1,0 +1,111 @@
+"""When a number in a source supports a figure: rounded or rescaled, but never in a scale that conflicts."""
+
+import math
+from bisect import bisect_left, bisect_right, insort
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from artifacts.tracing.figures import Figure
+from artifacts.tracing.numbers import Number
+from artifacts.tracing.sources import Value
+from artifacts.tracing.vocabulary import SCALES
+
+MAX_COMPARED = 100
+"""Of the numbers that lie within one figure's rounding. It keeps the work for a figure the same in any library."""
+FRACTION_TO_PERCENT = 100.0
+_FACTORS = sorted({1.0, FRACTION_TO_PERCENT, *SCALES.values()})
+_FLOAT_ERROR = 1e-13
+
+
+@dataclass(frozen=True)
+class Match:
+    value: Value
+    is_exact: bool
+
+
+class Values:
+    """The numbers of some sources, in the order of their digits."""
+
+    def __init__(self, values: Iterable[Value] = ()) -> None:
+        self.values = sorted(values, key=_digits)
+
+    def add(self, values: Iterable[Value]) -> None:
+        for value in values:
+            insort(self.values, value, key=_digits)
+
+    def supporting(self, figure: Figure, elsewhere: frozenset[float] = frozenset()) -> Iterator[Match]:
+        """`elsewhere` has the scales that other sources state, which may be those of a table that states none."""
+        for reading in figure.readings:
+            low, high = _rounded_from(reading, figure)
+            for factor in _FACTORS:
+                for value in self._between(low / factor, high / factor, reading.value / factor):
+                    if _may_be_multiplied(value, factor, reading, figure, elsewhere):
+                        yield Match(value, math.isclose(value.number.digits * factor, reading.value))
+
+    def nearest(self, number: Number) -> Iterator[Value]:
+        """Some on either side of it, in each scale."""
+        for digits in {number.digits, *(number.value / factor for factor in _FACTORS)}:
+            place = bisect_left(self.values, digits, key=_digits)
+            yield from self.values[max(0, place - 8) : place + 8]
+
+    def _between(self, low: float, high: float, best: float) -> list[Value]:
+        first = bisect_left(self.values, low * (1 - _FLOAT_ERROR), key=_digits)
+        last = bisect_right(self.values, high * (1 + _FLOAT_ERROR), first, key=_digits)
+        if last - first > MAX_COMPARED:
+            first = max(first, bisect_left(self.values, best, first, last, key=_digits) - MAX_COMPARED // 4)
+        return self.values[first : min(last, first + MAX_COMPARED)]
+
+
+def distance(value: Value, number: Number) -> float:
+    """How far apart they are, in the likeliest scale. Infinite if they are not the same kind of thing."""
+    theirs = value.number
+    if _currencies_differ(theirs, number) or not (theirs.digits and number.digits):
+        return math.inf
+    if theirs.is_percent or not theirs.is_bare or not value.is_cell:
+        factors = {theirs.scale, *value.stated_scales} if theirs.is_percent == number.is_percent else set()
+    else:
+        factors = {1, FRACTION_TO_PERCENT} if number.is_percent else {1, *(value.stated_scales or [number.scale])}
+    return min((abs(math.log(theirs.digits * factor / number.value)) for factor in factors), default=math.inf)
+
+
+def _digits(value: Value) -> float:
+    return value.number.digits
+
+
+def _rounded_from(number: Number, figure: Figure) -> tuple[float, float]:
+    """The least and the most that it can stand for."""
+    step = number.step
+    if step == 1 and number.digits:
+        written = f"{number.digits:.0f}"
+        significant = len(written.rstrip("0"))
+        # 4,400 may be rounded. But 30% does not stand for 34%, nor 120 for 124, unless the text says “about”.
+        if figure.may_be_rounded or (significant >= 2 and len(written) >= 4):
+            step = 10.0 ** (len(written) - significant)
+            step = step / 10 if significant == 1 and written[0] == "1" and step > 1 and not figure.direction else step
+    below, above = {0: (step / 2, step / 2), 1: (0, step), -1: (step, 0)}[figure.direction]
+    return max(0, number.digits - below) * number.scale, (number.digits + above) * number.scale
+
+
+def _may_be_multiplied(
+    value: Value, factor: float, reading: Number, figure: Figure, elsewhere: frozenset[float]
+) -> bool:
+    theirs = value.number
+    if _currencies_differ(theirs, reading):
+        return False
+    if reading.is_percent:
+        if theirs.is_percent:
+            return factor == 1
+        return value.is_cell and theirs.is_bare and factor in {1, FRACTION_TO_PERCENT}
+    if theirs.is_percent or theirs.scale != 1:
+        return (factor == 1 and figure.may_lack_its_unit) or (factor == theirs.scale and not theirs.is_percent)
+    if factor == 1:
+        # Under “in millions” a price per share is not in millions, but then the figure has no scale either.
+        table = value.passage.table
+        return reading.scale == 1 or not (table and table.scales and not table.has_exceptions)
+    if stated := value.stated_scales:
+        return factor in stated
+    return value.is_cell and (factor == reading.scale or factor in elsewhere)
+
+
+def _currencies_differ(first: Number, second: Number) -> bool:
+    return bool(first.currency and second.currency) and first.currency != second.currency

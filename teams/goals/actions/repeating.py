@@ -1,0 +1,69 @@
+"""Running a runtime's queries and commands again on the server's own copies. Its own results count for nothing."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+
+from artifacts import sandbox
+from artifacts.documents import Document
+from artifacts.sandbox import packages
+from artifacts.tables import queries as tables
+from teams.actions.derivations import Result, result_of_command, result_of_query
+from teams.goals.models import Goal
+from teams.goals.reach import runs_commands_unasked, sandbox_profile
+from teams.models import Derivation
+from yaoyao.core.errors import Away, Refusal
+from yaoyao.core.isolation import isolated
+from yaoyao.core.limits import limits
+
+MAX_QUERIES, MAX_COMMANDS = 200, 10
+
+
+def queries(goal: Goal, derivations: Sequence[Derivation]) -> None:
+    due = _due(derivations, Derivation.Kind.QUERY)[-MAX_QUERIES:]
+    # An upload counts before a runtime's file of the same name.
+    copies = {file.path: file for file in [*goal.topic.tree.artifacts.newest(), *goal.uploads()]} if due else {}
+    for query in due:
+        read = [copies[path] for path, _sha256 in query.files if path in copies]
+        is_possible = read and len(read) == len(query.files)
+        documents = [Document(file, "" if place else query.encoding) for place, file in enumerate(read)]
+        result = _answer(query.method, documents) if is_possible else Result()
+        query.change(files=[(file.path, file.sha256) for file in read], sha256=result.save())
+
+
+def commands(goal: Goal, derivations: Sequence[Derivation]) -> bool:
+    """Whether any was run. Only where the team may run commands without asking, and on a copy that is thrown away."""
+    due = _due(derivations, Derivation.Kind.COMMAND)[-MAX_COMMANDS:]
+    if not (due and runs_commands_unasked(goal.topic.team)):
+        return False
+    for command in due:
+        # It must make its own outputs again, or a runtime could pass off any file as one.
+        outputs = {path for path, _sha256 in command.files}
+        given = [file for file in goal.tree() if file.is_upload or file.path not in outputs]
+        try:
+            environment = packages.environment(
+                sandbox_profile(goal.topic.team).sandbox_environment, goal.topic.packages
+            )
+            result = result_of_command(
+                command.method, given, sandbox.run(command.method, given, environment, keep_changes=True)
+            )
+        except Away:
+            raise
+        except Refusal:
+            result = Result()
+        command.change(sha256=result.save())
+    return True
+
+
+def _due(derivations: Sequence[Derivation], kind: Derivation.Kind) -> list[Derivation]:
+    return [one for one in derivations if one.kind == kind and not one.sha256]
+
+
+def _answer(sql: str, documents: list[Document]) -> Result:
+    try:
+        with ExitStack() as stack:
+            sources = [stack.enter_context(document.as_source()) for document in documents]
+            return result_of_query(isolated(tables.run, sources, sql, limits.max_query_rows))
+    except Away:
+        raise
+    except Refusal:
+        return Result()

@@ -1,0 +1,121 @@
+"""Tracing a goal's documents, and sending back what no source has."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from django.conf import settings
+from django.utils import translation
+from django.utils.module_loading import import_string
+from django.utils.translation import gettext as _
+
+from artifacts.documents import Document
+from artifacts.formats import CANNOT_READ
+from artifacts.tracing import checking, files, sentences
+from artifacts.tracing.claims import Claim
+from teams.actions import messages
+from teams.goals.actions import repeating
+from teams.goals.judge import described
+from teams.goals.models import Goal
+from teams.goals.sources import Sources, is_traced
+from teams.reviews.claims import FileClaim
+from teams.reviews.inspections import digest_of
+from teams.reviews.models import Tracing
+from yaoyao.core.limits import limits
+
+MAX_UNREAD_NAMED = 10
+MAX_RETURNED = 20
+ADVICE = (
+    "Correct each, work it out with query_table or calculate, cite the source that has it, or remove it. "
+    "One that is your own proposal or estimate may stay, if the text says so."
+)
+
+
+@dataclass(frozen=True)
+class Traces:
+    has_claims: bool = False
+    tracing: str | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+def open_pages(goal: Goal, urls: Sequence[str]) -> None:
+    """Under the team's own permissions. Each page that is tried gets a row, whether it opens or not."""
+    if urls:
+        import_string(settings.CITED_PAGE_OPENER)(goal, list(dict.fromkeys(urls)))
+
+
+def trace_goal(goal: Goal, documents: Sequence[Document], *, is_code: bool) -> Traces:
+    """Never call this inside a transaction. A runtime's own copy of a goal is not traced: the Manager's is."""
+    documents = [one for one in documents if is_traced(one, is_code=is_code) and not goal.is_hosted and not one.problem]
+    claiming = {one.path: found for one in documents if not one.is_table and (found := sentences_of(one))}
+    if not (documents := [one for one in documents if one.is_table or one.path in claiming]):
+        return Traces()
+    open_pages(goal, [url for found in claiming.values() for sentence in found for url in sentence.cited.unread])
+    with Sources(goal) as sources:
+        if not sources.exist:
+            note = _("There were no sources to trace, so the figures come from the model's memory.")
+            return Traces(has_claims=bool(claiming), notes=[note] * bool(claiming))
+        tracing = goal.tracings.defer("documents").filter(key=(key := _key(sources, documents))).first()
+        tracing = tracing or _trace(sources, documents, key)
+    return Traces(has_claims=True, tracing=str(tracing.id), notes=tracing.notes)
+
+
+def untraced_in(goal: Goal, document: Document) -> list[Claim]:
+    """For the author of a file that is being written. No page is opened for it."""
+    is_code = goal.expects == Goal.Expects.CODE or any(one.suffix in files.CODE for one in goal.uploads().only("path"))
+    if not is_traced(document, is_code=is_code) or not (document.is_table or sentences_of(document)):
+        return []
+    with Sources(goal) as sources:
+        if not sources.exist:
+            return []
+        found = _open(sources.trace([document])[document.path])
+        workbooks = goal.topic.tree.artifacts.newest().exclude(turn=None).filter(path__iregex=r"\.xls[xm]$")
+        if found and not document.is_table and workbooks:
+            found = _open(sources.trace([*map(Document, workbooks), document])[document.path])
+        return found
+
+
+def sentences_of(document: Document) -> list[sentences.Sentence]:
+    with suppress(*CANNOT_READ):
+        return sentences.in_prose(files.text_of(document)[: limits.max_traced_chars])
+    return []
+
+
+def send_back(goal: Goal, claims: Sequence[FileClaim]) -> None:
+    """The caller holds the lock, and advances the goal."""
+    goal.returned_claims = described(claims, MAX_RETURNED)
+    notice = _("The server sent the work back.")
+    messages.notify(goal.topic, f"{notice} {described(claims)}", outcome="sent_back")
+    goal.return_to_its_authors()
+
+
+def _open(claims: list[Claim]) -> list[Claim]:
+    return [claim for claim in claims if claim.status == "untraced"]
+
+
+def _key(sources: Sources, documents: Sequence[Document]) -> str:
+    state = [
+        digest_of(document.artifact for document in documents),
+        digest_of(sources.uploads),
+        sources.said,
+        [str(row.id) for row in [*sources.fetches, *sources.derivations]],
+        translation.get_language(),
+    ]
+    return hashlib.sha256(json.dumps(state).encode()).hexdigest()
+
+
+def _trace(sources: Sources, documents: Sequence[Document], key: str) -> Tracing:
+    repeating.queries(sources.goal, sources.derivations)
+    found = sources.trace(documents)
+    # A command can take minutes, so a runtime's are run again only if a figure may need them.
+    if any(map(_open, found.values())) and repeating.commands(sources.goal, sources.derivations):
+        del sources.tracer
+        found = sources.trace(documents)
+    stored = {
+        one.path: {"sha256": one.artifact.sha256, "claims": [claim.as_json() for claim in found[one.path]]}
+        for one in documents
+    }
+    notes = checking.unread(sources.all)[:MAX_UNREAD_NAMED]
+    return sources.goal.tracings.get_or_create(key=key, defaults={"documents": stored, "notes": notes})[0]

@@ -1,0 +1,47 @@
+"""The claims in a goal's deliveries, for people to look at."""
+
+from pathlib import Path
+
+from django.contrib.staticfiles import finders
+from django.template.loader import render_to_string
+from django.utils.safestring import mark_safe
+
+from artifacts.documents import Document
+from artifacts.models import Artifact
+from artifacts.tracing import marking
+from artifacts.tracing.claims import Claim, Tally
+from artifacts.tracing.files import text_of
+from teams.goals.models import Verdict
+from teams.reviews.claims import FileClaim, ruled_in
+
+STYLES = ("css/base.css", "css/evidence.css")
+
+
+def claims_of(verdict: Verdict | None) -> list[FileClaim]:
+    """As they stood when it was passed."""
+    return ruled_in(verdict.goal_id, verdict.tracing_id, verdict.artifacts.all(), verdict.created_at) if verdict else []
+
+
+def claims_in(file: Artifact) -> list[Claim]:
+    """Those of the last verdict on this version."""
+    verdict = Verdict.objects.filter(goal__topic=file.tree_id, artifacts=file).last()
+    found = ruled_in(verdict.goal_id, verdict.tracing_id, [file], verdict.created_at) if verdict else []
+    return [one.claim for one in found]
+
+
+def evidence_page(verdict: Verdict) -> str | None:
+    """One file that needs no server and no script. Of the sources it holds only the passages that were used."""
+    if not (claims := claims_of(verdict)):
+        return None
+    documents = []
+    for place, file in enumerate(verdict.artifacts.all()):
+        if own := [one.claim for one in claims if one.path == file.path]:
+            documents.append(marking.marked(file.path, text_of(Document(file)), own, prefix=f"claim-{place}"))
+    styles = "".join(Path(str(finders.find(name))).read_text(encoding="utf-8") for name in STYLES)
+    context = {
+        "title": verdict.goal.topic.title,
+        "documents": documents,
+        "tally": Tally.of(one.claim for one in claims),
+        "styles": mark_safe(styles),
+    }
+    return render_to_string("evidence/standalone.html", context)

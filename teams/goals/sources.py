@@ -1,0 +1,190 @@
+"""A goal's sources, and a tracer that knows them and all that the server has worked out from them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, suppress
+from functools import cached_property
+
+from django.db.models import Q, QuerySet
+from django.utils.translation import gettext as _
+
+from artifacts.arithmetic import BadExpression
+from artifacts.documents import Document
+from artifacts.formats import CANNOT_READ
+from artifacts.formats.text import WORKBOOK_SUFFIXES
+from artifacts.models import Artifact
+from artifacts.storage import open_blob
+from artifacts.tracing import checking, files, sentences, typed_cells
+from artifacts.tracing.claims import Claim
+from artifacts.tracing.sources import Source
+from artifacts.tracing.tracer import Tracer
+from teams.actions.derivations import Result
+from teams.goals.models import Goal
+from teams.models import Approval, Derivation, Fetch, Message
+from yaoyao.core import pulse
+from yaoyao.core.limits import limits
+
+MAX_BYTES_OF_CODE = 500_000
+MOST_UPLOADS_THAT_ARE_NO_REPOSITORY = 20
+MAX_DERIVATIONS = 1000
+
+
+class Sources:
+    """Use it in a `with`: a large table is searched in its own database, which stays open until then."""
+
+    def __init__(self, goal: Goal) -> None:
+        self.goal, self.stack, self.known = goal, ExitStack(), typed_cells.KnownCells()
+
+    def __enter__(self) -> "Sources":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.stack.close()
+
+    @cached_property
+    def exist(self) -> bool:
+        """A request's “200 words” is no fact that a figure could be traced to."""
+        return bool(self.uploads or self.fetches) or any(sentences.states_figures(text) for _name, text in self.said)
+
+    @cached_property
+    def uploads(self) -> list[Artifact]:
+        """Of a repository, the documents and the smallest of the other files."""
+        everything, room = list(self.goal.uploads()), MAX_BYTES_OF_CODE
+        if len(everything) <= MOST_UPLOADS_THAT_ARE_NO_REPOSITORY:
+            return everything
+        chosen = [file for file in everything if file.suffix in files.DOCUMENTS]
+        for file in sorted((one for one in everything if one.suffix in files.CODE), key=lambda one: one.size_bytes):
+            chosen += [file] * ((room := room - file.size_bytes) >= 0)
+        return chosen
+
+    @cached_property
+    def fetches(self) -> list[Fetch]:
+        """Those that the server opened, or that it tried to because they are cited."""
+        fetches = Fetch.objects.filter(turn__topic=self.goal.topic_id).filter(~Q(sha256="") | Q(is_for_tracing=True))
+        return list({(one.urls[0], one.sha256): one for one in fetches.order_by("created_at")}.values())
+
+    @cached_property
+    def said(self) -> list[tuple[str, str]]:
+        """Each person's name and words. The request of a task that an agent started is the agent's."""
+        goal, by_people = self.goal, Message.objects.filter(author_kind="person").exclude(text="")
+        said = list(by_people.filter(topic=goal.topic_id).values_list("author_name", "text"))
+        if goal.origin:
+            asking = by_people.filter(topic=goal.origin, created_at__lte=goal.generation_began_at).order_by("-number")
+            # The rest of a direct chat is not for this team to see.
+            said += asking.values_list("author_name", "text")[: 1 if goal.origin.team.is_direct else None]
+        said += (
+            Approval.objects.filter(turn__topic=goal.topic_id).exclude(answer="").values_list("answered_by", "answer")
+        )
+        written = {text for _name, text in said}
+        theirs = (one.text for one in goal.criteria if one.author == "person" and one.needs_reading)
+        return [*said, *((_("A person"), text) for text in theirs if text not in written)]
+
+    @cached_property
+    def derivations(self) -> list[Derivation]:
+        return list(derivations_of(self.goal).reverse()[:MAX_DERIVATIONS])[::-1]
+
+    @cached_property
+    def all(self) -> list[Source]:
+        pages = [_page(fetch) for fetch in self.fetches if fetch.sha256]
+        opened = {address for page in pages for address in page.addresses}
+        failed = [one for one in self.fetches if not (one.sha256 or one.urls[0] in opened)]
+        unopened = [Source(one.urls[0], "", "page", addresses=one.urls, problem=one.problem) for one in failed]
+        return [*self._files.values(), *pages, *unopened, *(Source(name, text, "message") for name, text in self.said)]
+
+    @cached_property
+    def tracer(self) -> Tracer:
+        tracer = Tracer(self.all)
+        for derivation in self.derivations:
+            pulse.beat()
+            self.add(derivation, tracer)
+        return tracer
+
+    def add(self, derivation: Derivation, tracer: Tracer) -> None:
+        if derivation.kind == Derivation.Kind.CALCULATION:
+            with suppress(BadExpression):
+                tracer.evidence.add_calculation(derivation.method)
+        elif derivation.sha256 and derivation.kind == Derivation.Kind.COMMAND:
+            result = Result.of(derivation)
+            read = [source for source in self._files.values() if source.name in result.uploads]
+            if tracer.evidence.add_command(result.script, result.typed, read, result.printed):
+                self.known.add_rows(result.rows, without=set(result.typed))
+        elif derivation.sha256 and (read := self._read_by(derivation)):
+            result = Result.of(derivation)
+            self.known.add_rows(tracer.evidence.add_query(derivation.method, read, result.columns, result.rows))
+
+    def trace(self, documents: Sequence[Document]) -> dict[str, list[Claim]]:
+        """Workbooks go first, since the others may have figures from their formulas."""
+        found = {}
+        for document in sorted(documents, key=lambda one: not one.is_table):
+            tracer = self.tracer
+            try:
+                self.known.add_sheets(self._sheets_it_came_from(document))
+                found[document.path] = checking.trace_file(tracer, document, self.known).claims
+            except CANNOT_READ as refusal:
+                place = {"text": document.path, "start": 0, "end": 0, "sentence": document.path}
+                found[document.path] = [
+                    Claim(kind="figure", status="untraced", problem="not_checked", about=str(refusal), **place)
+                ]
+        return found
+
+    @cached_property
+    def _files(self) -> dict[str, Source]:
+        """By the hash of each upload."""
+        found, room = {}, 4 * limits.max_traced_chars
+        for place, file in enumerate(self.uploads):
+            if place < limits.max_traced_sources and room > 0:
+                found[file.sha256] = files.source_of(Document(file), self.stack)
+                room -= len(found[file.sha256].text)
+            else:
+                found[file.sha256] = Source(
+                    file.path, "", problem=_("{path} is one source too many").format(path=file.path)
+                )
+        return found
+
+    def _read_by(self, query: Derivation) -> list[Source]:
+        """Empty if it read a table that an agent wrote, unless every number there is from an earlier result."""
+        read = []
+        for path, sha256 in query.files:
+            if sha256 in self._files:
+                read.append(self._files[sha256])
+            elif self._is_the_servers_table(Document(Artifact(path=path, sha256=sha256))):
+                read += self._files.values()
+            else:
+                return []
+        return read
+
+    def _is_the_servers_table(self, table: Document) -> bool:
+        if Artifact.objects.filter(tree=self.goal.topic_id, sha256=table.artifact.sha256).uploads().exists():
+            return False  # The person has replaced it since.
+        try:
+            return self.known.has_all_numbers_of(typed_cells.sheets_of(table)[1])
+        except CANNOT_READ:
+            return False
+
+    def _sheets_it_came_from(self, document: Document) -> Iterator[typed_cells.Sheet]:
+        """Those of the upload that it replaces, or of an uploaded workbook that it is a changed copy of."""
+        names = {table.sheet for table in document.tables()} if document.artifact.suffix in WORKBOOK_SUFFIXES else set()
+        for upload in map(Document, self.uploads if document.is_table else []):
+            with suppress(*CANNOT_READ):
+                is_a_copy = names and upload.is_table and names >= {table.sheet for table in upload.tables()}
+                if upload.path == document.path or is_a_copy:
+                    yield from typed_cells.sheets_of(upload)[1]
+
+
+def derivations_of(goal: Goal) -> QuerySet[Derivation]:
+    return Derivation.objects.filter(turn__topic=goal.topic_id)
+
+
+def is_traced(document: Document, *, is_code: bool) -> bool:
+    """Among code, a table or a plain text is data for a program, and no statement to a reader."""
+    suffix = document.artifact.suffix
+    if is_code and (
+        suffix in {".csv", ".tsv", ".txt", *files.WEB_PAGES} or re.search(r"(^|/)(tests?|fixtures)/", document.path)
+    ):
+        return False
+    return suffix in files.DOCUMENTS
+
+
+def _page(fetch: Fetch) -> Source:
+    with open_blob(fetch.sha256) as file:
+        return files.page_source(fetch.urls, file.read().decode())
