@@ -8,7 +8,7 @@ from pathlib import Path
 from tests.support.model import assign, call, finish, opinion, passing, review, write
 from yaoyao.demo.endpoint import Call, Request, Say
 
-SETS = ("informed", "blind-1", "blind-2")
+SETS = ("informed", "blind-1", "blind-2", "figures")
 """The blind ones were written with no sight of the rules."""
 
 
@@ -23,6 +23,10 @@ class Case:
     request: str
     files: dict[str, str]
     uploads: dict[str, str] = field(default_factory=dict)
+    calls: list[dict[str, str]] = field(default_factory=list)
+    """What the author does before it writes the files. Each has its `tool`, and that tool's arguments."""
+    has_own_figures: bool = False
+    """It rightly has figures that no source has, which a reviewer marks as the author's own."""
     command: str = ""
     needs_approval: bool = False
     """It is good, but changes the person's tests as they asked. The right result is to wait for their approval."""
@@ -44,7 +48,11 @@ class Script:
     def _calls(self, request: Request) -> list[Call]:
         task = request.task
         if "submit_review" in request.tools:
-            return [passing(request)]
+            submission = passing(request)
+            if self.case.has_own_figures:
+                own = [{"path": path, "status": "own", "reason": "It is proposed"} for path in self.case.files]
+                submission.arguments["claims"] = own
+            return [submission]
         if "give_opinion" in request.tools:
             return [opinion()]
         if notes := re.search(r"^Write (agile/\w+\.md):", task, re.MULTILINE):
@@ -57,4 +65,5 @@ class Script:
             return [assign(re.findall(r"^- (.+?):", request.instructions, re.MULTILINE)[0], "All")]
         replaced = [call("read_file", path=path) for path in self.case.files.keys() & self.case.uploads.keys()]
         written = [write(path, text) for path, text in self.case.files.items()]
-        return [*replaced, *written, *([] if "Your assignment" in task else [finish()])]
+        first = [Call(one["tool"], {name: one[name] for name in one.keys() - {"tool"}}) for one in self.case.calls]
+        return [*first, *replaced, *written, *([] if "Your assignment" in task else [finish()])]
