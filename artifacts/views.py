@@ -114,8 +114,18 @@ class CheckForm(forms.Form):
     )
     sources = SeveralFiles(
         label=gettext_lazy("Its sources"),
-        help_text=gettext_lazy("Drop them here, all at once. Save a web page as a file first."),
+        help_text=gettext_lazy(
+            "Drop them here, all at once. Save a cited web page under the name at the end of its address."
+        ),
         allow_empty_file=True,
+    )
+    calculations = forms.CharField(
+        label=gettext_lazy("Calculations"),
+        help_text=gettext_lazy(
+            "Optional, one a line. A figure that was worked out needs its arithmetic: (120 - 95) / 95"
+        ),
+        widget=forms.Textarea({"rows": 2}),
+        required=False,
     )
 
 
@@ -126,7 +136,10 @@ def check(request: HttpRequest, actor: Actor) -> HttpResponse:
     if form.is_valid():
         with refusals_on(form):
             document, sources = form.cleaned_data["document"], form.cleaned_data["sources"]
-            found = checking.check_files((document.name, document), [(file.name, file) for file in sources])
+            calculations = list(filter(str.strip, form.cleaned_data["calculations"].splitlines()))
+            found = checking.check_files(
+                (document.name, document), [(file.name, file) for file in sources], calculations
+            )
             context = {"marked": marking.marked(found.path, found.text, found.claims), "notes": found.notes}
     return render(request, "evidence/check.html", context)
 

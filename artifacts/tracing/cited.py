@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import PurePosixPath
 
 from artifacts import citations
@@ -57,10 +58,15 @@ class Catalogue:
             else:
                 # An address that one of the person's own files gives is a fact from that file.
                 giving = [one for one in self.sources if one.kind == "file" and url in one.text]
-                yield from giving or (url,)
+                yield from giving or self._saved_copies(url) or (url,)
         for suffix in _FILE_NAME.finditer(text := text.lower()):
             names = (text[max(0, suffix.end() - length) : suffix.end()] for length in self.name_lengths)
             yield from self.files.get(next((name for name in names if name in self.files), ""), [])
+
+    def _saved_copies(self, url: str) -> list[Source]:
+        """A page that was saved under the name at the end of its address."""
+        name = citations.canonical(url).partition("?")[0].partition("/")[2].rpartition("/")[2].lower()
+        return [one for suffix in ("", ".html") for one in self.files.get(name + suffix, []) if name]
 
 
 class Citations:
@@ -68,6 +74,7 @@ class Citations:
 
     def __init__(self, text: str, catalogue: Catalogue) -> None:
         self.text, self.catalogue = text, catalogue
+        self.of = cache(self._of)  # Each cell of a row asks.
         self.lists = [found.span(1) for found in _REFERENCES.finditer(text)]
         self.notes = {
             (found[1] or found[2]).lower(): found[3]
@@ -75,7 +82,7 @@ class Citations:
             if found[1] or self._is_listed(found.start()) or citations.cited(found[3])
         }
 
-    def of(self, start: int, end: int) -> Cited:
+    def _of(self, start: int, end: int) -> Cited:
         sentence = self.text[start:end]
         notes = [self.notes.get(label, "") for label in _labels(sentence)]
         named = [one for text in [sentence, *notes] for one in self.catalogue.named_in(text)]

@@ -58,7 +58,9 @@ class Excerpt(Shape):
             "command": _("from the command `{source}`"),
             "message": _("in a message from {source}"),
         }
-        return places.get(self.kind, _("in {source}")).format(source=self.source)
+        labels = [*(cell for _heading, cell in self.cells[:-1]), *(heading for heading, _cell in self.cells[-1:])]
+        place = places.get(self.kind, _("in {source}")).format(source=self.source)
+        return f"{place} ({listed(filter(None, labels))})" if any(labels) and not self.method else place
 
     def describe(self) -> str:
         if self.cells:
@@ -144,6 +146,6 @@ class Tally:
             (self.figures, ngettext("{n} figure traced", "{n} figures traced", self.figures)),
             (self.quotations, ngettext("{n} quotation traced", "{n} quotations traced", self.quotations)),
             (self.own, ngettext("{n} is the author's estimate", "{n} are the author's estimates", self.own)),
-            (self.untraced, ngettext("{n} is untraced", "{n} are untraced", self.untraced)),
+            (self.untraced, _("{n} untraced")),
         ]
         return listed(part.format(n=count) for count, part in parts if count)

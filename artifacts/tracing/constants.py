@@ -7,7 +7,7 @@ the calendar's constants are free, but they cannot be put together into an amoun
 import ast
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -22,6 +22,9 @@ CALENDAR = frozenset({12, 24, 28, 29, 30, 31, 52, 60, 90, 168, 360, 365, 365.25,
 REFERENCE = re.compile(
     r"(?:('(?:[^']|'')+'|[\w.]+)!)?(\$?[A-Z]{1,3}\$?\d+(?::\$?[A-Z]{1,3}\$?\d+)?(?![\w(])|\$?[A-Z]{1,3}:\$?[A-Z]{1,3}\b)"
 )
+_ONLY_CHOOSES = re.compile(r"\w+IFS?|[HV]LOOKUP|X?MATCH|E?DATE|PERCENTILE|QUARTILE|LARGE|SMALL")
+"""A constant in one of these says which cells to take, and feeds no result."""
+_PLACEHOLDER = re.compile(r"%[-+,\d.]*[A-Za-z]")
 _TEXT = re.compile(r'"(?:[^"]|"")*"')
 
 
@@ -50,14 +53,17 @@ class Term:
     def literals(self) -> Iterator[str]:
         yield from [self.written] if self.written else (one for part in self.parts for one in part.literals())
 
-    def to_trace(self, *, is_an_amount: bool = True) -> Iterator[str]:
-        """Its constants that a source must have."""
+    def to_trace(self, is_traced: Callable[[str], bool], *, is_an_amount: bool = True) -> Iterator[str]:
+        """Its constants that need a source, and have none."""
         if self.written and not is_free(float(self.written)):
-            yield self.written
+            yield from [] if is_traced(self.written) else [self.written]
         elif is_an_amount and self.is_made_of_free_constants and abs(self.value or 0) > LARGEST_FREE_AMOUNT:
-            yield from [] if self.value in CALENDAR else [f"{abs(self.value or 0):.15g}"]
+            amount = f"{abs(self.value or 0):.15g}"
+            large = [one for one in self.literals() if float(one) >= LARGEST_FREE_AMOUNT and float(one) not in CALENDAR]
+            if not (self.value in CALENDAR or is_traced(amount) or (large and all(map(is_traced, large)))):
+                yield amount
         else:
-            yield from (one for part in self.parts for one in part.to_trace(is_an_amount=self.is_sum))
+            yield from (one for part in self.parts for one in part.to_trace(is_traced, is_an_amount=self.is_sum))
 
 
 def is_free(constant: float) -> bool:
@@ -83,11 +89,8 @@ def of_formula(formula: str) -> Term:
 
 def _number_in(text: str) -> str:
     """A spreadsheet adds "500" as 500. Other text, such as the condition ">500", feeds nothing."""
-    return (
-        text.strip('"')
-        if re.fullmatch(r'"[1-9]\d*(?:\.\d+)?"', text) and not re.fullmatch(r'"20\d\d"', text)
-        else "cell"
-    )
+    is_a_number = re.fullmatch(r'"[$€£¥]?[1-9][\d,]*(?:\.\d+)?"', text) and not re.fullmatch(r'"20\d\d"', text)
+    return re.sub(r"[^\d.]", "", text) if is_a_number else "cell"
 
 
 def _of_python(node: ast.AST) -> Term:
@@ -96,8 +99,10 @@ def _of_python(node: ast.AST) -> Term:
             return _constant(repr(number + 0))
         case ast.Name() | ast.Compare():
             return Term(is_data=True)
-        case ast.Call(func=ast.Name(id=name)) if re.search("IFS?$|LOOKUP|MATCH|DATE|INDEX", name) and name != "IF":
+        case ast.Call(func=ast.Name(id=name)) if _ONLY_CHOOSES.fullmatch(name):
             return Term(is_data=True)
+        case ast.Call(func=ast.Name(id="INDEX" | "XLOOKUP" as name), args=arguments):
+            return Term(parts=list(map(_of_python, arguments[:1] if name == "INDEX" else arguments[2:4])), is_sum=True)
         case ast.Call(args=arguments):
             return Term(parts=list(map(_of_python, arguments)), is_sum=True)
     parts = [_of_python(child) for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr)]
@@ -129,7 +134,7 @@ class QueryConstants:
 
 
 def of_query(sql: str) -> QueryConstants | None:
-    """None if it cannot be parsed, or makes rows of its own."""
+    """None if it cannot be parsed."""
     from sqlglot import exp, parse_one
     from sqlglot.errors import SqlglotError
 
@@ -151,6 +156,8 @@ def of_query(sql: str) -> QueryConstants | None:
     has_names = not isinstance(query, exp.Select) or any(one.is_star for one in query.expressions)
     choosing = [*query.find_all(exp.Limit), *(one for one in query.find_all(exp.With) if one.args.get("recursive"))]
     limits = {float(one.name) for node in choosing for one in node.find_all(exp.Literal) if one.is_number}
+    # SQLite takes a name in double quotes for a string, if no column has it.
+    limits |= {number.value for one in query.find_all(exp.Column) for number in numbers.find(one.name)}
     return QueryConstants(columns, reads + [set()] * (len(columns) - len(reads)), None if has_names else result, limits)
 
 
@@ -181,9 +188,15 @@ def _of_sql(node: "exp.Expression") -> Term:
         case exp.HexString():
             return _constant(str(int(node.name, 16)))
         case exp.Literal():
-            return Term(parts=[_constant(repr(one.value)) for one in numbers.find(node.name) if "%" not in node.name])
+            return Term(parts=[_constant(repr(one.value)) for one in numbers.find(_PLACEHOLDER.sub(" ", node.name))])
         case exp.Column() | exp.Star() | exp.Count() | exp.Predicate():
             return Term(is_data=True)
+        case exp.If() if isinstance(node.parent, exp.Case) and node.parent.this:
+            return _of_sql(node.args["true"])
+        case exp.Func() if re.search(
+            "date|time|julian", node.name.lower() if isinstance(node, exp.Anonymous) else node.key
+        ):
+            return Term(is_data=any(node.find_all(exp.Column)))
         case exp.Select():
             return Term(parts=list(map(_of_sql, node.expressions)), is_sum=True)
         case exp.Filter() | exp.Window() | exp.Substring() | exp.Round() | exp.Cast() | exp.Alias() | exp.Paren():

@@ -10,7 +10,6 @@ from typing import Any
 from artifacts import arithmetic
 from artifacts.tables.reading import as_csv
 from artifacts.tracing import constants, numbers
-from artifacts.tracing.claims import SourceKind
 from artifacts.tracing.constants import Term
 from artifacts.tracing.figures import Figure
 from artifacts.tracing.labels import Rows
@@ -39,22 +38,31 @@ class Evidence:
         """Results that rest on a constant which no source has. Each is named for that constant."""
         for source in self.sources:
             for count in source.row_counts:
-                self._add_result("query", "SELECT count(*) FROM t", [source], f"rows\n{count}\n", ",")
+                counted = Source(source.name, f"rows\n{count}\n", "query", ",", method="SELECT count(*) FROM t")
+                self._add(replace(counted, rests_on=source.origins, unit=frozenset([1.0]), is_a_count=True))
         self.stated_in = cache(lambda source: Values(one for one in self._values[source] if not one.needs_its_row))
 
     def add_calculation(self, expression: str) -> bool:
         """Whether it counts. Raises BadExpression."""
-        result, term = f"{abs(arithmetic.evaluate(expression)):.15g}", constants.of_expression(expression)
+        result, term = f"{float(abs(arithmetic.evaluate(expression))):.15g}", constants.of_expression(expression)
         if constant := self.untraced_in(term):
             self._refuse(constant, result)
             return False
-        found = [value for value in map(self._having, dict.fromkeys(term.literals())) if value]
-        operands = [one for one in found if not constants.is_free(one.number.digits)] or found
-        if operands:
-            origins = frozenset[Source]().union(*(value.source.origins for value in operands))
+        found = [values for values in map(self._having, dict.fromkeys(term.literals())) if values]
+        found = [values for values in found if not constants.is_free(values[0].number.digits)] or found
+        if operands := [values[0] for values in found]:
+            origins = frozenset[Source]().union(*(value.source.origins for values in found for value in values))
             inputs = [value.excerpt().model_copy(update={"inputs": []}) for value in operands[:12]]
-            scales = [{one.number.scale} - {1} or one.stated_scales for one in operands if not one.number.is_percent]
-            unit = frozenset[float]().union(*scales)
+            scales = [
+                {one.number.scale} - {1} or one.stated_scales
+                for values in found
+                for one in values
+                if not one.number.is_percent
+            ]
+            is_a_ratio = any(
+                not constants.is_free(float(one)) for one in re.findall(r"/\s*(\d+(?:\.\d+)?)", expression)
+            )
+            unit = frozenset[float]().union(*scales) or frozenset([1.0] * is_a_ratio)
             self._add(
                 Source(expression, result, "calculation", method=expression, inputs=inputs, rests_on=origins, unit=unit)
             )
@@ -79,7 +87,9 @@ class Evidence:
             for row in rows[:MAX_ROWS_THAT_COUNT] if constant else []:
                 self._refuse(constant, str(row[place]))
         if len(rows) <= MAX_ROWS_THAT_COUNT:
-            self._add_result("query", sql, read, as_csv([columns, *kept]), separator=",")
+            origins = frozenset[Source]().union(*(source.origins for source in read))
+            result = Source(", ".join(sorted(one.name for one in origins)), as_csv([columns, *kept]), "query", ",")
+            self._add(replace(result, method=sql[:MAX_METHOD_CHARS], rests_on=origins, is_returned=True))
         return kept
 
     def add_formula(self, formula: str, place: str, labelled: Sequence[Row]) -> None:
@@ -105,9 +115,20 @@ class Evidence:
 
     def untraced_in(self, term: Term) -> str:
         """The first of its constants that needs a source and has none, or ""."""
-        return next((written for written in term.to_trace() if not self._having(written)), "")
+        return next(term.to_trace(lambda written: bool(self._having(written))), "")
 
-    def _having(self, written: str) -> Value | None:
+    def _typed_in(self, column: Term) -> str:
+        """A column that reads nothing gives back what its author typed, however that is put together."""
+        literals = list(column.literals())
+        if (
+            len(literals) > 1
+            and not column.has_data
+            and not all(self._having(one) and not constants.is_free(float(one)) for one in literals)
+        ):
+            return " ".join(one.removesuffix(".0") for one in literals)
+        return self.untraced_in(column)
+
+    def _having(self, written: str) -> list[Value]:
         """A constant has no unit, so it may be 7 or 0.07 or 1.07 for 7%, and 5.2 for 5.2 million."""
         number, *_others = numbers.find(written.removesuffix(".0")) or [numbers.Number(0, 0, math.inf)]
         rates = [(number.digits, number.step), (number.digits * 100, number.step * 100)]
@@ -118,12 +139,12 @@ class Evidence:
             # Rounding may hide a difference only beyond the third digit.
             close = [one for one in matches if one.is_exact or number.digits >= 100 * number.step]
             if close:
-                return max(close, key=lambda match: match.is_exact).value
-        return None
+                return [match.value for match in sorted(close, key=lambda match: not match.is_exact)]
+        return []
 
     def _faults_of_columns(self, found: constants.QueryConstants, names: Sequence[str]) -> list[str]:
         """For each column of the result, a constant that feeds it and that no source has, or ""."""
-        faults = [self.untraced_in(term) for _name, term in found.columns]
+        faults = [self._typed_in(term) for _name, term in found.columns]
         for _step in range(len(faults) if any(faults) else 0):
             by_name = {name: fault for (name, _term), fault in zip(found.columns, faults, strict=True) if fault}
             inherited = (
@@ -135,13 +156,6 @@ class Evidence:
             return [faults[place] for place in found.result]
         by_name = {name: fault for (name, _term), fault in zip(found.columns, faults, strict=True) if fault}
         return [by_name.get(name.lower()) or by_name.get("*", "") for name in names]
-
-    def _add_result(self, kind: SourceKind, method: str, read: Collection[Source], text: str, separator: str) -> None:
-        origins = frozenset[Source]().union(*(source.origins for source in read))
-        name = ", ".join(sorted(source.name for source in origins))
-        self._add(
-            Source(name, text, kind, separator, method=method[:MAX_METHOD_CHARS], rests_on=origins, is_returned=True)
-        )
 
     def _add(self, result: Source) -> None:
         self.worked_out.add(values := self._read(result))

@@ -45,7 +45,9 @@ def text_of(file: File) -> str:
         return file.read()
     from markdownify import markdownify
 
-    return markdownify(file.read(), heading_style="atx", escape_asterisks=False, escape_underscores=False).strip()
+    return markdownify(
+        file.read(), bs4_options="lxml", heading_style="atx", escape_asterisks=False, escape_underscores=False
+    ).strip()
 
 
 def separator_in(path: str, text: str) -> str | None:

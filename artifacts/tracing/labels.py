@@ -5,11 +5,10 @@ from collections.abc import Iterable, Iterator
 
 from artifacts.tracing.large_tables import MAX_ROWS_NAMED
 from artifacts.tracing.passages import Table
-from artifacts.tracing.sources import Value
+from artifacts.tracing.sources import Value, Words
 from artifacts.tracing.vocabulary import words_of
 
 MAX_ROWS_COMPARED = 200
-Words = frozenset[str]
 RowKey = tuple[Table, int]
 
 
@@ -56,6 +55,20 @@ class Rows:
     def _sharing_a_word(self, words: Words) -> list[RowKey]:
         rare = (rows for word in sorted(words) if len(rows := self.by_word.get(word, [])) <= MAX_ROWS_COMPARED)
         return list(dict.fromkeys(key for rows in rare for key in rows))
+
+    def has_a_better_column(self, value: Value, clause: Words, sentence: Words) -> bool:
+        """Whether the clause names another column of the cell's row, and the sentence has nothing of the cell's own."""
+        table = value.passage.table
+        assert table
+        own = table.column_words[value.passage.column]
+        others = {table.column_words[one.passage.column] for one in self.cells[table, value.passage.row]} - {own}
+        return any(
+            (own - other)
+            and (other - own) & clause
+            and not (own - other) & sentence
+            and len(other & clause) * 2 >= len(other)
+            for other in others
+        )
 
     def values_in(self, rows: Iterable[RowKey], words: Words) -> Iterator[Value]:
         """Of these rows, the cells in the columns that the words fit best."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from artifacts.tracing import spelled
-from artifacts.tracing.vocabulary import CURRENCIES, SCALE_LETTERS, SCALES, longest_first
+from artifacts.tracing.vocabulary import CURRENCIES, SCALE_LETTERS, SCALES, UNITS, longest_first
 
 MAX_DIGITS = 30
 _NARROW = str.maketrans("０１２３４５６７８９．％￥＄萬億\u00a0\u202f\u2009", "0123456789.%¥$万亿   ")
@@ -15,7 +15,12 @@ _RUN = re.compile(r"[0-9]+(?:[.,'’][0-9]+)*(?:[eE][-+]?[0-9]{1,2}(?!\w))?|(?<!
 _MORE_GROUPS = re.compile(r"(?: [0-9]{3}(?![0-9]))+(?:[.,][0-9]{1,2}(?![0-9]))?")
 _WITH_POINT = re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[,'’ ]\d{2,3})*[,'’ ]\d{3})(?:\.\d+)?(?:[eE][-+]?\d+)?")
 _WITH_COMMA = re.compile(r"[1-9]\d{0,2}(?:[. ]\d{3})+(?:,\d+)?|\d+,\d{1,2}|0,\d+")
-_BEFORE = re.compile(r"(?:(?P<sign>(?:US|[ACHNS][A-Z]?)?[$€£¥₹]|\b(?:USD|EUR|GBP|RMB|CNY|JPY|INR)) ?[-−(]?|百分之)$")
+_SIGN = r"(?:US|HK|[ACS])?\$|[€£¥₹]|\b(?:USD|EUR|GBP|RMB|CNY|JPY|INR|CHF|CAD|AUD|HKD|Rs)"
+_BEFORE = re.compile(rf"(?:(?P<sign>{_SIGN}) ?[-−(]?|百分之)$")
+_CURRENCY_IN_A_LABEL = re.compile(rf"{_SIGN}|[美欧港日]?元(?![月旦素器])")
+_IN_ONES = re.compile(rf"[(（](?:{_SIGN}|[美欧港日]?元)[)）]|单位[:：] ?[美欧港日]?元")
+_UNITS = [(kind, unit) for kind, units in UNITS.items() for unit in units]
+_UNIT = re.compile(rf"[ -]?(?:{'|'.join(f'({unit})' for _kind, unit in _UNITS)})(?![a-z])", re.IGNORECASE)
 _AFTER = re.compile(
     rf"""(?:\ ?[×x]\ ?10\^\(?(?P<power>[-−]?\d{{1,2}})\)?)?
     (?:(?P<more>[多余])?{_GAP}(?P<scale>{longest_first(SCALES)})s?(?![a-z克米瓦卡焦伏])
@@ -53,6 +58,8 @@ class Number:
     is_percent: bool = False
     currency: str = ""
     is_spelled: bool = False
+    unit: tuple[str, str] | None = None
+    """Its kind, such as time, and the unit."""
     otherwise: "Number | None" = None
     """Another way to read it: 5m as five metres, or the 5 of “5 to 8 million” as five million."""
 
@@ -87,10 +94,15 @@ def find(text: str, start: int = 0, end: int | None = None, *, decimal_comma: bo
 
 def stated_scales(label: str) -> frozenset[float]:
     """Those that a heading such as “Revenue ($m)” gives to the numbers under it."""
-    return frozenset(
+    return frozenset([1.0] if _IN_ONES.search(label) else []) | frozenset(
         SCALES.get((one["scale"] or "").lower()) or SCALE_LETTERS.get((one["letter"] or "").lower(), 1e3)
         for one in _STATED.finditer(label)
     )
+
+
+def stated_currency(label: str) -> str:
+    signs = set(_CURRENCY_IN_A_LABEL.findall(label))
+    return next(CURRENCIES.get(sign.lower(), sign) for sign in signs) if len(signs) == 1 else ""
 
 
 def stated_in_prose(text: str) -> frozenset[float]:
@@ -106,7 +118,11 @@ def _in_digits(part: str, offset: int, decimal_comma: bool) -> Iterator[Number]:
             continue
         # After “Appliances,” with no space, the commas part the cells of a pasted row.
         is_a_row = re.fullmatch(r'[^\W\d],|",', part[max(0, start - 2) : start]) and part[start - 2].isascii()
-        spaced = _MORE_GROUPS.match(part, end) if end - start <= 3 and run[0].isdecimal() else None
+        spaced = (
+            _MORE_GROUPS.match(part, end)
+            if end - start <= 3 and run[0].isdecimal() and not part[start - 1 : start].isalpha()
+            else None
+        )
         if spaced and len(spaced[0]) < MAX_DIGITS and (whole := _parsed(run[0] + spaced[0])):
             joined = _with_units(part, offset, start, spaced.end(), *whole)
             if " 0" in spaced[0] or len(run[0]) == 1 or not joined.is_bare:
@@ -154,15 +170,16 @@ def _with_units(
     before, after = _BEFORE.search(part, max(0, start - 6), start), _AFTER.match(part, end)
     assert after
     sign = before and before["sign"]
-    currency = CURRENCIES.get(sign.lower(), sign[-1]) if sign else CURRENCIES.get((after["currency"] or "").lower(), "")
+    currency = CURRENCIES.get(sign.lower(), sign) if sign else CURRENCIES.get((after["currency"] or "").lower(), "")
     if after["power"]:
         power = 10.0 ** int(after["power"].replace("−", "-"))
         digits, step = digits * power, step * power
     share = 0.01 if after["basis"] else 0.1 if after["permille"] else 10 if after["tenths"] else 1
     is_percent = bool(after["percent"] or share != 1 or (before and not sign))
     scale *= SCALES.get((after["scale"] or "").lower()) or SCALE_LETTERS.get((after["letter"] or "").lower(), 1)
+    unit = _UNITS[(named.lastindex or 0) - 1] if (named := _UNIT.match(part, after.end())) else None
     first, last = offset + (before.start() if before else start), offset + after.end()
-    number = Number(first, last, digits * share, step * share, scale, is_percent, currency, is_spelled)
+    number = Number(first, last, digits * share, step * share, scale, is_percent, currency, is_spelled, unit)
     if after["letter"] and not currency:
         unscaled = replace(number, scale=1)
         is_a_unit = after["letter"] in {"m", "mm", "t", "b"}

@@ -2,19 +2,21 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import takewhile
 
 from artifacts.tracing import numbers
 from artifacts.tracing.vocabulary import words_of
 
 MAX_HEADER_ROWS = 4
-MAX_SENTENCE_CHARS = 1500
-CAPTION_CHARS = 300
+MAX_PASSAGE_CHARS = 1500
+CAPTION_CHARS = MAX_LABEL_CHARS = 300
 Span = tuple[int, int]
 
 _PIPE_TABLE = re.compile(
-    r"^(?:[ \t]*\|.*\|[ \t]*(?:\n|\Z))+|^.*\|.*\n[ :|-]*-[ :]*\|[ :|-]*(?:\n.*\|.*)+", re.MULTILINE
+    r"^(?:[ \t]{0,8}\|.*\|[ \t]{0,8}(?:\n|\Z))+|^[^|\n]*\|.*\n(?=[^|\n]*\|)(?=[^-\n]*-)[ :|-]+(?:\n[^|\n]*\|.*)+",
+    re.MULTILINE,
 )
 _PIPE_CELL = re.compile(r"(?:\\.|[^|\n])+")
 _RULE = re.compile(r"[\s|:]*-[\s|:-]*")
@@ -26,7 +28,7 @@ _ENDING = re.compile(
     rf"""(?P<skip>\]\([^\s)]*\)|https?://[!-~]*[\w/]|\[[^\[\]\n]{{1,200}}(?=\]\())
     |(?P<quote>(?:“[^“”\n]{{1,800}}”|「[^「」\n]{{1,800}}」|(?<![\w"])"[^"\n]{{1,800}}")
       (?P<closes>(?<=[.!?。！？].)(?:\ ?{_MARKS})*(?=\ [A-Z]))?)
-    |(?:[。！？]|(?<!\b[A-Z])(?<!\b(?:Mr|Ms|Dr|St|No|vs|al|pp))(?<!\b(?:Mrs|Inc|Ltd|Fig|e\.g|i\.e))
+    |(?:[。！？]|(?<!\b[A-Z])(?<!\b(?:Mr|Ms|Dr|St|No|vs|al|pp))(?<!\b(?:Mrs|Inc|Ltd|Fig|[Ee]xt|[Rr]ef|[Tt]el|[Vv]ol|e\.g|i\.e))
       [.!?](?=[\s\[*^]|\Z))[*_]{{0,2}}(?:\ ?{_MARKS})*(?!\ [a-z])
     |(?P<line>\n)""",
     re.VERBOSE,
@@ -41,7 +43,11 @@ class Table:
     caption: str = ""
     """The text before it, where its unit often stands."""
     sheet: str = ""
-    _labels: dict[int, frozenset[str]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        # Each cell of a row asks for these.
+        self.row_label = cache(self._row_label)
+        self.row_words = cache(lambda row: words_of(self.row_label(row)))
 
     def cell(self, row: int, column: int) -> str:
         spans = self.rows[row]
@@ -59,19 +65,32 @@ class Table:
     @cached_property
     def column_labels(self) -> list[str]:
         width = max(map(len, self.rows), default=0)
-        return [" ".join(filter(None, (self.cell(row, at) for row in range(self.header_rows)))) for at in range(width)]
+        rows = [row for row in range(self.header_rows) if row not in self._title_rows]
+        return [" ".join(filter(None, (self.cell(row, at) for row in rows)))[:MAX_LABEL_CHARS] for at in range(width)]
+
+    @cached_property
+    def _title_rows(self) -> list[int]:
+        """Those above the headings that have only their first cell."""
+        return list(takewhile(lambda row: not any(self.cells(row)[1:]), range(self.header_rows - 1)))
+
+    @cached_property
+    def title(self) -> str:
+        return " ".join(self.cell(row, 0) for row in self._title_rows)
 
     @cached_property
     def column_words(self) -> list[frozenset[str]]:
         return list(map(words_of, self.column_labels))
 
-    def row_label(self, row: int) -> str:
-        return " ".join(cell for cell in self.cells(row) if cell and not is_amount(cell))
+    def _row_label(self, row: int) -> str:
+        return " ".join(cell for cell in self.cells(row) if cell and not is_amount(cell))[:MAX_LABEL_CHARS]
 
-    def row_words(self, row: int) -> frozenset[str]:
-        if row not in self._labels:
-            self._labels[row] = words_of(self.row_label(row))
-        return self._labels[row]
+    @cached_property
+    def column_currencies(self) -> list[str]:
+        return [numbers.stated_currency(label) or numbers.stated_currency(self.title) for label in self.column_labels]
+
+    @cached_property
+    def marks_its_percentages(self) -> bool:
+        return any("%" in label for label in self.column_labels)
 
     @cached_property
     def column_scales(self) -> list[frozenset[float]]:
@@ -81,11 +100,15 @@ class Table:
     def has_exceptions(self) -> bool:
         """Whether the scale that it states is only that of some of its numbers."""
         is_of_some_columns = any(self.column_scales) and not all(self.column_scales[1:]) and not self.column_scales[0]
-        return is_of_some_columns or bool(re.search("except|除", " ".join([self.caption, *self.column_labels])))
+        return is_of_some_columns or self.has_exceptions_in_words
+
+    @cached_property
+    def has_exceptions_in_words(self) -> bool:
+        return bool(re.search("except|除", " ".join([self.caption, self.title, *self.column_labels])))
 
     @cached_property
     def scales(self) -> frozenset[float]:
-        return numbers.stated_in_prose(self.caption).union(*self.column_scales)
+        return numbers.stated_in_prose(self.caption).union(numbers.stated_scales(self.title), *self.column_scales)
 
 
 @dataclass(frozen=True, slots=True)
@@ -174,9 +197,9 @@ def _runs_on(text: str, at: int) -> bool:
 
 
 def _pieces(text: str, start: int, end: int) -> Iterator[Passage]:
-    while end - start > MAX_SENTENCE_CHARS:
-        cuts = (text.rfind(gap, start + 1, start + MAX_SENTENCE_CHARS) for gap in ("\n", "，", ", ", " "))
-        cut = next((one for one in cuts if one > 0), start + MAX_SENTENCE_CHARS)
+    while end - start > MAX_PASSAGE_CHARS:
+        cuts = (text.rfind(gap, start + 1, start + MAX_PASSAGE_CHARS) for gap in ("\n", "，", ", ", " "))
+        cut = next((one for one in cuts if one > 0), start + MAX_PASSAGE_CHARS)
         yield Passage(*_stripped(text, start, cut))
         start = cut
     if text[start:end].strip():

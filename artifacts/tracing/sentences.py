@@ -10,9 +10,19 @@ from artifacts.tracing.figures import Figure
 from artifacts.tracing.passages import Passage, Span, split
 from artifacts.tracing.vocabulary import any_of, words_of
 
-FEWEST_TELLING_WORDS = 3
+_PARTING = re.compile(f"{any_of('parting')}|(?={any_of('comparing')})")
+_PRONOUN, _PAIRING = re.compile(rf"\W*{any_of('pronouns')}"), re.compile(any_of("pairing"))
 MAX_CONTEXT_CHARS = 600
 _LENGTH = re.compile(rf"(?: ?(?:[-–到至]|to|and) ?[\d,]+)?[ -]?{any_of('lengths')}")
+
+
+@dataclass(frozen=True)
+class Clause:
+    """The words around one figure."""
+
+    text: str
+    so_far: str
+    """With all that the sentence has before it."""
 
 
 @dataclass
@@ -21,8 +31,9 @@ class Sentence:
     text: str
     """For a cell, with its row's label and its column's heading."""
     subject: str
-    """Its text without its figures. A short one has the sentence before it too."""
+    """Its text without its figures, after the sentence that it refers back to, if any."""
     figures: list[Figure]
+    clauses: dict[Figure, Clause]
     quotations: list[Span]
     cited: Cited
 
@@ -49,12 +60,26 @@ def with_claims(text: str, passages: list[Passage], catalogue: Catalogue) -> Ite
             quoted = []
         if found or quoted:
             spans = [(one.number.start, one.number.end) for one in found]
-            subject = _labelled(passage, _blanked(prose[passage.start : passage.end], spans, passage.start))
-            if before and len(words_of(subject)) < FEWEST_TELLING_WORDS and not passage.table:
-                subject = f"{prose[before.start : before.end]} {subject}"
-            yield Sentence(
-                passage, _labelled(passage, text[passage.start : passage.end]), subject, found, quoted, cited
-            )
+            own = _blanked(prose[passage.start : passage.end], spans, passage.start)
+            earlier = prose[before.start : before.end] if before and not passage.table else ""
+            lead_in = earlier if _PRONOUN.match(own) or earlier.endswith(("?", "？")) else ""
+            subject = f"{lead_in} {_labelled(passage, own)}"
+            clauses = {one: _clause(one, passage, own, lead_in) for one in found}
+            shown = _labelled(passage, text[passage.start : passage.end])
+            yield Sentence(passage, shown, subject, found, clauses, quoted, cited)
+
+
+def _clause(figure: Figure, passage: Passage, own: str, lead_in: str) -> Clause:
+    if passage.table or _PAIRING.search(own):
+        return Clause(whole := f"{lead_in} {_labelled(passage, own)}", whole)
+    at = figure.number.start - passage.start
+    cuts = [found.start() for found in _PARTING.finditer(own)]
+    start, end = (
+        max((cut for cut in cuts if cut <= at), default=0),
+        min((cut for cut in cuts if cut > at), default=len(own)),
+    )
+    text = own[start:end]
+    return Clause(text if words_of(text) else f"{lead_in} {own[:end]}", f"{lead_in} {own[:end]}")
 
 
 def in_prose(text: str) -> list[Sentence]:

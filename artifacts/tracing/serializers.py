@@ -6,6 +6,8 @@ from rest_framework import serializers
 
 from artifacts.tracing.claims import Claim, Excerpt, SourceKind, Status
 
+KINDS, STATUSES, SOURCE_KINDS = ("figure", "quotation"), get_args(Status), get_args(SourceKind)
+
 
 class CellSerializer(serializers.Serializer[tuple[str, str]]):
     heading = serializers.CharField()
@@ -16,7 +18,7 @@ class CellSerializer(serializers.Serializer[tuple[str, str]]):
 
 
 class OperandSerializer(serializers.Serializer[Excerpt]):
-    kind = serializers.ChoiceField(get_args(SourceKind))
+    kind = serializers.ChoiceField(SOURCE_KINDS)
     source = serializers.CharField(help_text="A file's path, a page's address, or who wrote a message.")  # type: ignore[assignment]
     page = serializers.IntegerField(help_text="Or the slide. 0 if the source has none.")
     sheet = serializers.CharField()
@@ -32,11 +34,11 @@ class ExcerptSerializer(OperandSerializer):
 
 
 class ClaimSerializer(serializers.Serializer[Claim]):
-    kind = serializers.ChoiceField(["figure", "quotation"])
+    kind = serializers.ChoiceField(KINDS)
     text = serializers.CharField()
     start = serializers.IntegerField(help_text="In characters, from 0.")
     end = serializers.IntegerField()
-    status = serializers.ChoiceField(get_args(Status))
+    status = serializers.ChoiceField(STATUSES)
     source = serializers.CharField(allow_null=True, help_text="The name of what it is traced to.")  # type: ignore[assignment]
     sentence = serializers.CharField()
     reason = serializers.CharField(help_text="Why it is untraced, or what the reviewer said of it.")

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 MAX_CELLS_OF_A_SMALL_TABLE = 500
 CONTEXT_CHARS = 160
 MAX_LABELS_SHOWN = 3
+Words = frozenset[str]
 _ADDRESS = re.compile(r"https?://[^\s)|,\"<>\x80-\U0010ffff]+")
 _DECIMAL_COMMA = re.compile(r"\d\.\d{3},\d|(?<![\d,.])\d+,\d\d?(?![\d,.])")
 _LINK = re.compile(r"\]\([^\s)]*\)?|[\[\]]")
@@ -50,8 +51,13 @@ class Source:
     rests_on: frozenset["Source"] = frozenset()
     unit: frozenset[float] | None = None
     """The scales of a calculation's operands."""
+    is_a_count: bool = False
     is_returned: bool = False
     """A query returned these rows, so each cell counts however many there are."""
+
+    @property
+    def whole_text(self) -> str:
+        return self.read_whole() if self.read_whole else self.text
 
     @property
     def origins(self) -> frozenset["Source"]:
@@ -90,11 +96,11 @@ class Source:
             for number in found:
                 yield from (Value(self, passage, one, is_cell, needs_its_row) for one in number.readings())
 
-    def excerpt(self, start: int, end: int, passage: Passage | None = None) -> Excerpt:
+    def excerpt(self, start: int, end: int, passage: Passage | None = None, named: Words = frozenset()) -> Excerpt:
         around: dict[str, object]
         table = passage and passage.table
         if passage and table and passage.end - passage.start < CONTEXT_CHARS:
-            around = {"cells": _cell_with_its_labels(table, passage), "sheet": table.sheet}
+            around = {"cells": _cell_with_its_labels(table, passage, named), "sheet": table.sheet}
         else:
             first, last = (passage.start, passage.end) if passage else (start, end)
             before, after = (
@@ -102,7 +108,7 @@ class Source:
                 self.text[end : min(last, end + CONTEXT_CHARS)],
             )
             around = {
-                "before": "…" * (first < start - CONTEXT_CHARS) + _plain(before),
+                "before": "…" * (first < start - CONTEXT_CHARS) + _plain(before).lstrip("”"),
                 "after": _plain(after) + "…" * (last > end + CONTEXT_CHARS),
             }
         return Excerpt(
@@ -133,7 +139,7 @@ class Value:
         """From the nearest place that states any."""
         if not (table := self.passage.table):
             return self.source.scales
-        own = table.column_scales[self.passage.column] or numbers.stated_scales(table.row_label(self.passage.row)[:200])
+        own = table.column_scales[self.passage.column] or numbers.stated_scales(table.row_label(self.passage.row))
         return own or table.scales or self.source.scales
 
     @property
@@ -148,15 +154,31 @@ class Value:
         start, end = self.number.start - CONTEXT_CHARS, self.number.end + CONTEXT_CHARS
         return words_of(self.source.text[max(start, self.passage.start) : min(end, self.passage.end)])
 
-    def excerpt(self) -> Excerpt:
-        return self.source.excerpt(self.number.start, self.number.end, self.passage)
+    @property
+    def currency(self) -> str:
+        table = self.passage.table
+        return self.number.currency or (table.column_currencies[self.passage.column] if table and self.is_cell else "")
+
+    @property
+    def may_be_a_percentage(self) -> bool:
+        """For one without the sign. It is none where its table marks the percentages, and has not marked this one."""
+        if not (self.is_cell and self.number.is_bare) or self.source.is_a_count:
+            return False
+        if not (table := self.passage.table) or self.source.method:
+            return True
+        labels = table.column_labels[self.passage.column] + table.row_label(self.passage.row)
+        return "%" in labels or self.number.digits < 1 or not table.marks_its_percentages
+
+    def excerpt(self, named: Words = frozenset()) -> Excerpt:
+        return self.source.excerpt(self.number.start, self.number.end, self.passage, named)
 
 
-def _cell_with_its_labels(table: Table, cell: Passage) -> list[tuple[str, str]]:
-    """The row's other cells are left out: a colleague who is sent the evidence may not be meant to see them."""
+def _cell_with_its_labels(table: Table, cell: Passage, named: Words) -> list[tuple[str, str]]:
+    """The row's first cell, and those that the claim names. Whoever is sent the evidence must see no others."""
     row = table.cells(cell.row)
-    labels = [at for at, text in enumerate(row[: cell.column]) if text and (not at or not passages.is_amount(text))]
-    columns = [*labels[:MAX_LABELS_SHOWN], cell.column]
+    first, *others = [at for at, text in enumerate(row[: cell.column]) if text] or [cell.column]
+    labels = [first, *(at for at in others if (own := words_of(row[at])) and own <= named)]
+    columns = list(dict.fromkeys([*labels[:MAX_LABELS_SHOWN], cell.column]))
     headings = table.column_labels if cell.row >= table.header_rows else [""] * len(row)
     return [(one_line(_plain(headings[at]), 80), one_line(_plain(row[at]), CONTEXT_CHARS)) for at in columns]
 

@@ -44,7 +44,8 @@ class Spelled(NamedTuple):
 def find(text: str) -> Iterator[Spelled]:
     for found in _ENGLISH.finditer(text):
         words = [word for word in re.split("[- ]", found[0].lower()) if word != "and"]
-        yield _number(found, _whole(words), 1, _GROUPS.get(words[-1], 1))
+        share = 0.5 if text[max(0, found.start() - 5) : found.end()].lower().startswith("half a ") else 1
+        yield _number(found, share * _whole(words), 1 if share == 1 else 0.1, _GROUPS.get(words[-1], 1))
     for found in _CHINESE.finditer(text):
         # 二三十 is “twenty or thirty”, and 二〇二四 is a year.
         if not _TWO_DIGITS.search(found[0].partition("点")[0]):

@@ -15,20 +15,22 @@ from artifacts.tracing.claims import Claim
 from artifacts.tracing.evidence import Evidence
 from artifacts.tracing.figures import Figure
 from artifacts.tracing.large_tables import labels_in
+from artifacts.tracing.numbers import Number
 from artifacts.tracing.passages import Passage, Span
 from artifacts.tracing.sentences import Sentence
 from artifacts.tracing.sources import Source, Value
 from artifacts.tracing.values import Match, Values, distance
-from artifacts.tracing.vocabulary import any_of
+from artifacts.tracing.vocabulary import any_of, words_of
 from yaoyao.core import pulse
 from yaoyao.core.limits import limits
 from yaoyao.core.markdown import unmarked
 from yaoyao.core.text import one_line
 
-MAX_SENTENCE_CHARS = 500
+SHOWN_SENTENCE_CHARS = 500
 MAX_QUOTATIONS_COMPARED = 20
 """Finding the nearest passage reads a whole source."""
 SAME_ORDER_OF_MAGNITUDE = math.log(10)
+_COMPARING = re.compile(any_of("comparing"))
 _PROPOSING, _ESTIMATING = re.compile(any_of("proposing")), re.compile(any_of("estimating"))
 
 
@@ -85,7 +87,9 @@ class _Search:
         facts = {"kind": "figure", **_place(text, self.sentence, (figure.number.start, figure.number.end))}
         matches = self._matches[figure]
         if fitting := [match for match in matches if not self._is_about_something_else(figure, match)]:
-            return Claim(**facts, status="traced", evidence=max(fitting, key=self._fit).value.excerpt())
+            return Claim(
+                **facts, status="traced", evidence=max(fitting, key=self._fit).value.excerpt(self.sentence.words)
+            )
         problem = _problem(self.sentence)
         if matches:
             problem = {"problem": "other_row"}
@@ -94,7 +98,11 @@ class _Search:
         nearest = self._nearest(figure)
         contradicts = bool(nearest and self._contradicts(figure, nearest))
         return Claim(
-            **facts, status="untraced", nearest=nearest and nearest.excerpt(), contradicts=contradicts, **problem
+            **facts,
+            status="untraced",
+            nearest=nearest and nearest.excerpt(self.sentence.words),
+            contradicts=contradicts,
+            **problem,
         )
 
     @cached_property
@@ -141,56 +149,82 @@ class _Search:
         return found
 
     def _is_about_something_else(self, figure: Figure, match: Match) -> bool:
-        """The sentence names a row that has none of its figures, and has nothing in common with this number's place."""
-        value, words = match.value, self.sentence.words
-        if value.source.method or value.source.kind == "message" or _ESTIMATING.search(self.sentence.subject):
+        """Whether the words around the figure name a cell that has another number, and do not name this one."""
+        value, clause = match.value, self.sentence.clauses[figure]
+        if value.source.kind not in {"file", "page", "query"} or _is_no_fact(figure, self.sentence):
             return False
-        rivals = [one for one in self._unused_cells if one.number.is_percent == value.number.is_percent]
-        if not (rivals := [one for one in rivals if distance(one, figure.readings[0]) < SAME_ORDER_OF_MAGNITUDE]):
-            return False
-        if (row := labels.row_of(value)) and value.is_cell:
+        words, rows = words_of(clause.text), self.evidence.rows
+        named = [key for key in rows.named_by(words) if self._may_use(rows.cells[key][0])]
+        if not named:
+            words = words_of(clause.so_far)
+            named = [key for key in self._named_rows if key[0].row_words(key[1]) <= words]
+            named = named if self._used_rows.isdisjoint(named) else []
+        row = labels.row_of(value) if value.is_cell else None
+        if row in named:
+            is_a_comparison = _COMPARING.search(clause.text)
+            return not (is_a_comparison or value.source.method) and rows.has_a_better_column(
+                value, words_of(clause.text), self.sentence.words
+            )
+        alike = (one for key in named for one in rows.cells[key] if one.number.is_percent == value.number.is_percent)
+        rivals = [one for one in alike if distance(one, figure.readings[0]) < SAME_ORDER_OF_MAGNITUDE]
+        if row:
             own = row[0].row_words(row[1])
             return len(own & words) * 2 < len(own) and any(one.passage.table is row[0] for one in rivals)
-        return len(self.sentence.figures) == 1 and not any(word.isalpha() for word in value.words & words)
+        is_unrelated = not any(word.isalpha() for word in value.words & self.sentence.words)
+        return bool(rivals) and len(self.sentence.figures) == 1 and is_unrelated
 
     @cached_property
-    def _unused_cells(self) -> list[Value]:
-        used = {labels.row_of(match.value) for matches in self._matches.values() for match in matches}
-        return self._in_named_rows if used.isdisjoint(self._named_rows) else []
+    def _used_rows(self) -> set[labels.RowKey | None]:
+        return {labels.row_of(match.value) for matches in self._matches.values() for match in matches}
 
     def _fit(self, match: Match) -> tuple[bool, int, bool]:
         value = match.value
         is_only_in_the_request = value.source.kind == "message"
         return (
             not is_only_in_the_request,
-            len(value.words & self.sentence.words) + 2 * match.is_exact,
+            len(value.words & self.sentence.words)
+            + 2 * match.is_exact
+            + 2 * (value.number.is_percent or not value.number.is_bare),
             bool(value.source.method),
         )
 
     def _nearest(self, figure: Figure) -> Value | None:
-        """A slip of one digit is likeliest, and then the cell that the sentence names."""
-        number, words = figure.readings[0], self.sentence.words
+        """The same digits in another unit or a slip of one digit is likeliest, and then the cell that is named."""
+        number, words = figure.readings[0], words_of(self.sentence.clauses[figure].so_far)
         named = {*self.evidence.rows.values_in(self._named_rows, words), *self._in_large_tables}
-        near = dict.fromkeys(
-            [*(value for values in self._places for value in values.nearest(number)), *self._in_named_rows]
-        )
-        distances = {one: far for one in near if self._may_use(one) and (far := distance(one, number)) < math.inf}
-        distances = {one: far for one, far in distances.items() if not one.is_a_year}
-        closest = sorted(distances, key=distances.__getitem__)[:20]
+        around = (value for values in self._places for value in values.nearest(number))
+        wrongly_placed = {match.value for match in self._matches[figure]}
+        near = [
+            one
+            for one in dict.fromkeys([*around, *self._in_named_rows])
+            if self._may_use(one) and not (one.is_a_year or one.source.is_a_count or one in wrongly_placed)
+        ]
 
         def likelihood(value: Value) -> tuple[bool, float]:
             shared = min(len(value.words & words), 4)
-            return _is_a_slip(figure, value), (value in named) + shared / 4 + bool(value.source.method) / 4 - distances[
-                value
-            ]
+            hints = 2 * (value in named) + shared / 4 + bool(value.source.method) / 4
+            return _is_a_slip(figure, value) or _has_its_digits(number, value), hints - distance(value, number)
 
-        return max([*closest, *(one for one in distances if one in named)], key=likelihood, default=None)
+        best = max(near, key=likelihood, default=None)
+        farthest = math.inf if self.sentence.cited or best in named else math.log(2)
+        return best if best and (likelihood(best)[0] or distance(best, number) < farthest) else None
 
     def _contradicts(self, figure: Figure, nearest: Value) -> bool:
-        text = self.sentence.subject
-        if _PROPOSING.search(text):
+        if _PROPOSING.search(self.sentence.clauses[figure].so_far):
             return False
-        return bool(self.sentence.cited.sources) or (_is_a_slip(figure, nearest) and not _ESTIMATING.search(text))
+        return bool(self.sentence.cited.sources) or (
+            _is_a_slip(figure, nearest) and not _is_no_fact(figure, self.sentence)
+        )
+
+
+def _is_no_fact(figure: Figure, sentence: Sentence) -> bool:
+    so_far = sentence.clauses[figure].so_far
+    return bool(_PROPOSING.search(so_far) or _ESTIMATING.search(so_far))
+
+
+def _has_its_digits(number: Number, value: Value) -> bool:
+    ours, theirs = (f"{one.digits:.15g}".replace(".", "").strip("0") for one in (number, value.number))
+    return len(ours) >= 3 and ours == theirs and number.is_percent == value.number.is_percent
 
 
 def _is_a_slip(figure: Figure, value: Value) -> bool:
@@ -204,8 +238,8 @@ def _is_a_slip(figure: Figure, value: Value) -> bool:
 
 def _place(text: str, sentence: Sentence, span: Span) -> dict[str, Any]:
     start, end = span
-    lead_in = 0 if sentence.passage.table else max(0, start - sentence.passage.start - MAX_SENTENCE_CHARS // 2)
-    shown = "…" * bool(lead_in) + one_line(unmarked(sentence.text[lead_in:]), MAX_SENTENCE_CHARS)
+    lead_in = 0 if sentence.passage.table else max(0, start - sentence.passage.start - SHOWN_SENTENCE_CHARS // 2)
+    shown = "…" * bool(lead_in) + one_line(unmarked(sentence.text[lead_in:]), SHOWN_SENTENCE_CHARS)
     return {"text": text[start:end], "start": start, "end": end, "sentence": shown}
 
 

@@ -1,6 +1,7 @@
 """Tracing a table: the cells that its author typed, and the constants in its formulas."""
 
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -43,23 +44,24 @@ class KnownCells:
     """Cells that no agent typed: they are the person's own, or a query or a command saved them."""
 
     def __init__(self) -> None:
-        self.keys: set[Key] = set()
+        self.keys: Counter[Key] = Counter()
 
     def add_rows(self, rows: Iterable[Sequence[Any]], without: Container[object] = ()) -> None:
-        for row in rows:
-            cells = [_plain(cell) for cell in row if cell not in {None, ""}]
-            self.keys.update((cells[0], cell) for cell in cells if cell not in without)
+        filled = ([_plain(cell) for cell in row if cell not in {None, ""}] for row in rows)
+        self.keys |= Counter((cells[0], cell) for cells in filled for cell in cells if cell not in without)
 
     def add_sheets(self, sheets: Iterable[Sheet]) -> None:
-        self.keys.update(key for sheet in sheets for _shown, _place, key in sheet.cells())
+        self.keys |= Counter(key for sheet in sheets for _shown, _place, key in sheet.cells())
 
     def __contains__(self, key: Key) -> bool:
         # A query gives 7.5 for the cell 7.5%, and a workbook holds it as 0.075.
         return key in self.keys or (isinstance(key[1], float) and (key[0], _plain(key[1] * 100)) in self.keys)
 
     def has_all_numbers_of(self, sheets: Iterable[Sheet]) -> bool:
-        keys = [key for sheet in sheets for shown, _place, key in sheet.cells() if shown and isinstance(key[1], float)]
-        return bool(keys) and all(key in self for key in keys)
+        """And no row more often than a result had it."""
+        cells = (key for sheet in sheets for shown, _place, key in sheet.cells() if shown)
+        keys = Counter(key for key in cells if re.search(r"\d", str(key[1])))
+        return bool(keys) and all(key in self and count <= max(1, self.keys[key]) for key, count in keys.items())
 
 
 def sheets_of(file: files.File) -> tuple[str, list[Sheet]]:

@@ -6,13 +6,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from artifacts.tracing.figures import Figure
-from artifacts.tracing.numbers import Number
+from artifacts.tracing.numbers import Number, stated_scales
 from artifacts.tracing.sources import Value
 from artifacts.tracing.vocabulary import SCALES
 
 MAX_COMPARED = 100
 """Of the numbers that lie within one figure's rounding. It keeps the work for a figure the same in any library."""
 FRACTION_TO_PERCENT = 100.0
+LONGEST_IN_MILLIONS = 1e6
+"""A cell with more digits is not in millions, unless a source says so."""
 _FACTORS = sorted({1.0, FRACTION_TO_PERCENT, *SCALES.values()})
 _FLOAT_ERROR = 1e-13
 
@@ -44,7 +46,10 @@ class Values:
 
     def nearest(self, number: Number) -> Iterator[Value]:
         """Some on either side of it, in each scale."""
-        for digits in {number.digits, *(number.value / factor for factor in _FACTORS)}:
+        for digits in {
+            *(number.digits * shift for shift in (1, 1e3, 1e-3)),
+            *(number.value / factor for factor in _FACTORS),
+        }:
             place = bisect_left(self.values, digits, key=_digits)
             yield from self.values[max(0, place - 8) : place + 8]
 
@@ -59,7 +64,7 @@ class Values:
 def distance(value: Value, number: Number) -> float:
     """How far apart they are, in the likeliest scale. Infinite if they are not the same kind of thing."""
     theirs = value.number
-    if _currencies_differ(theirs, number) or not (theirs.digits and number.digits):
+    if _units_differ(value, number) or not (theirs.digits and number.digits):
         return math.inf
     if theirs.is_percent or not theirs.is_bare or not value.is_cell:
         factors = {theirs.scale, *value.stated_scales} if theirs.is_percent == number.is_percent else set()
@@ -90,22 +95,32 @@ def _may_be_multiplied(
     value: Value, factor: float, reading: Number, figure: Figure, elsewhere: frozenset[float]
 ) -> bool:
     theirs = value.number
-    if _currencies_differ(theirs, reading):
+    if _units_differ(value, reading):
         return False
     if reading.is_percent:
         if theirs.is_percent:
             return factor == 1
-        return value.is_cell and theirs.is_bare and factor in {1, FRACTION_TO_PERCENT}
+        return value.may_be_a_percentage and factor in {1, FRACTION_TO_PERCENT}
     if theirs.is_percent or theirs.scale != 1:
         return (factor == 1 and figure.may_lack_its_unit) or (factor == theirs.scale and not theirs.is_percent)
     if factor == 1:
         # Under “in millions” a price per share is not in millions, but then the figure has no scale either.
         table = value.passage.table
-        return reading.scale == 1 or not (table and table.scales and not table.has_exceptions)
+        if table and value.is_cell and reading.currency and not (figure.may_lack_its_unit or value.source.method):
+            own = table.column_scales[value.passage.column] or stated_scales(table.title)
+            if own and 1 not in own and not table.has_exceptions_in_words:
+                return False
+        return reading.scale == 1 or not (table and table.scales - {1} and not table.has_exceptions)
     if stated := value.stated_scales:
         return factor in stated
-    return value.is_cell and (factor == reading.scale or factor in elsewhere)
+    is_short = theirs.digits < LONGEST_IN_MILLIONS or factor == 1e3
+    return value.is_cell and ((factor == reading.scale and is_short) or factor in elsewhere)
 
 
-def _currencies_differ(first: Number, second: Number) -> bool:
-    return bool(first.currency and second.currency) and first.currency != second.currency
+def _units_differ(value: Value, number: Number) -> bool:
+    """A plain $ may be any dollar."""
+    ours, theirs = number.unit, value.number.unit
+    if ours and theirs and ours[0] == theirs[0] and ours != theirs:
+        return True
+    general, exact = sorted([value.currency, number.currency], key=len)
+    return bool(general) and general not in {exact, exact[-1]}

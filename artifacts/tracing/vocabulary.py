@@ -10,6 +10,7 @@ _LISTS = tomllib.loads(Path(__file__).with_name("words.toml").read_text(encoding
 SCALES: dict[str, float] = _LISTS["scales"]
 SCALE_LETTERS: dict[str, float] = _LISTS["scale_letters"]
 CURRENCIES: dict[str, str] = _LISTS["currencies"]
+UNITS: dict[str, list[str]] = _LISTS["units"]
 _COMMON = frozenset(_LISTS["common"])
 _WORD = re.compile(rf"[{CJK}]+|(?<![\d.,])(?:19|20)\d\d(?![.,]?\d)|[^\W\d_{CJK}]+(?:\d(?!\d))?")
 _IN_CHINESE = re.compile(f"[{CJK}]")
@@ -27,7 +28,7 @@ def longest_first(words: dict[str, float] | dict[str, str]) -> str:
 def words_of(text: str) -> frozenset[str]:
     """Its telling words and years. Chinese has no spaces, so each pair of characters counts as a word."""
     found: set[str] = set()
-    for word in _WORD.findall(fold(text)):
+    for word in _WORD.findall(fold(text).replace("in total", "")):
         if _IN_CHINESE.match(word):
             found.update(map(str.__add__, word, word[1:]) if len(word) > 1 else word)
         elif word not in _COMMON:

@@ -32,7 +32,7 @@ def open_cited(goal: Goal, urls: Sequence[str]) -> None:
     # A page that failed is tried again when a person sets the goal going again.
     tried = _addresses(fetches.filter(~Q(sha256="") | Q(is_for_tracing=True, created_at__gte=goal.generation_began_at)))
     turn = goal.turns.exclude(kind=Turn.Kind.REVIEW).order_by("created_at").last()
-    # With no leave to fetch, an address from a model's memory is no source. One that a runtime lists has to be named.
+    # If no member may fetch pages, a cited address gets a row only if a runtime says that it read the page.
     due = [url for url in urls if not citations.among(url, tried) and (profiles or citations.among(url, listed))]
     deadline = time.monotonic() + PATIENCE * limits.fetch_seconds
     for count, url in enumerate(due[: 2 * limits.max_cited_pages] if turn else [], 1):

@@ -110,4 +110,4 @@ def _download(url: str, private_hosts: Sequence[str], visited: list[str]) -> htt
             ) from None
         if "private/internal IP address" in str(error) or "cloud metadata" in str(error):
             raise PrivateAddress(url=url) from None
-        raise FetchFailed(one_line(storable(f"{url} could not be fetched: {error}"), 400)) from None
+        raise FetchFailed(one_line(storable(f"{url} could not be fetched: {error}".partition("\n")[0]), 400)) from None

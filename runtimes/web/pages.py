@@ -72,7 +72,7 @@ def _from_html(url: str, charset: str | None, content: bytes) -> Content:
             markup = content.decode(_as_browsers_read(label), errors="replace")
         except LookupError:
             markup = content.decode(encoding_of(content), errors="replace")
-        page = BeautifulSoup(markup.removeprefix("\ufeff"), "html.parser")
+        page = BeautifulSoup(markup.removeprefix("\ufeff"), "lxml")
         title = page.title.get_text() if page.title else ""
         refresh = page.select_one("meta[http-equiv=refresh i][content]")
         target = refresh and _REFRESH.match(str(refresh["content"]))

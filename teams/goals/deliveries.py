@@ -10,9 +10,10 @@ from artifacts.documents import Document
 from artifacts.models import Artifact
 from artifacts.tracing import marking
 from artifacts.tracing.claims import Claim, Tally
-from artifacts.tracing.files import text_of
+from artifacts.tracing.files import DOCUMENTS, text_of
 from teams.goals.models import Verdict
-from teams.reviews.claims import FileClaim, ruled_in
+from teams.reviews.claims import FileClaim, ruled_in, traced_in
+from teams.reviews.models import Tracing
 
 STYLES = ("css/base.css", "css/evidence.css")
 
@@ -23,10 +24,13 @@ def claims_of(verdict: Verdict | None) -> list[FileClaim]:
 
 
 def claims_in(file: Artifact) -> list[Claim]:
-    """Those of the last verdict on this version."""
-    verdict = Verdict.objects.filter(goal__topic=file.tree_id, artifacts=file).last()
-    found = ruled_in(verdict.goal_id, verdict.tracing_id, [file], verdict.created_at) if verdict else []
-    return [one.claim for one in found]
+    """Those of the last verdict on this version. For one that was sent back, what the tracer found in it."""
+    if file.turn_id is None or file.suffix not in DOCUMENTS:
+        return []
+    if verdict := Verdict.objects.filter(goal__topic=file.tree_id, artifacts=file).last():
+        return [one.claim for one in ruled_in(verdict.goal_id, verdict.tracing_id, [file], verdict.created_at)]
+    tracings = Tracing.objects.filter(goal__topic=file.tree_id, created_at__gt=file.created_at).order_by("created_at")
+    return [one.claim for one in traced_in(tracings.values_list("id", flat=True).first(), [file])]
 
 
 def evidence_page(verdict: Verdict) -> str | None:
@@ -40,6 +44,7 @@ def evidence_page(verdict: Verdict) -> str | None:
     styles = "".join(Path(str(finders.find(name))).read_text(encoding="utf-8") for name in STYLES)
     context = {
         "title": verdict.goal.topic.title,
+        "judged_at": verdict.created_at,
         "documents": documents,
         "tally": Tally.of(one.claim for one in claims),
         "styles": mark_safe(styles),

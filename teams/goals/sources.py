@@ -175,8 +175,9 @@ def derivations_of(goal: Goal) -> QuerySet[Derivation]:
     return Derivation.objects.filter(turn__topic=goal.topic_id)
 
 
-def is_traced(document: Document, *, is_code: bool) -> bool:
-    """Among code, a table or a plain text is data for a program, and no statement to a reader."""
+def is_traced(document: Document, goal: Goal, *, is_code: bool) -> bool:
+    """Among code, a table or a plain text is data for a program, unless the request names it."""
+    is_code = is_code and document.artifact.name not in goal.request
     suffix = document.artifact.suffix
     if is_code and (
         suffix in {".csv", ".tsv", ".txt", *files.WEB_PAGES} or re.search(r"(^|/)(tests?|fixtures)/", document.path)

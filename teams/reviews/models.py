@@ -116,7 +116,7 @@ class Review(Record):
     files = models.ManyToManyField(Artifact, related_name="+", verbose_name=_("files"))
     digest = models.CharField(max_length=64)
     """Of the paths and contents of those files."""
-    tracing = models.ForeignKey(Tracing, models.SET_NULL, null=True, blank=True, related_name="+")
+    tracing = models.ForeignKey(Tracing, models.SET_NULL, null=True, editable=False, related_name="+")
     criterion_ids = models.JSONField()
     """The goal's criteria when it began, in the order to which the reviewer's indexes refer."""
 

@@ -49,7 +49,6 @@ def test_a_draft_keeps_its_bytes_until_it_is_pruned(office, clock):
         clock.shift(days * 24 * 3600)
         tidy()
         assert (draft["sha256"] in blobs()) == is_kept
-    office.remember()
 
 
 def test_drafts_that_do_not_fit_together_import_nothing(office):

@@ -1,16 +1,18 @@
 """The tracer by itself: what counts as a claim, and what supports one."""
 
 import json
+from contextlib import ExitStack
 from io import BytesIO
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from artifacts.tracing import marking
-from artifacts.tracing.checking import check_files
+from artifacts.tracing import constants, marking
+from artifacts.tracing.checking import LooseFile, check_files
 from artifacts.tracing.sources import Source
 from artifacts.tracing.tracer import Tracer
+from artifacts.tracing.typed_cells import KnownCells, sheets_of
 from benchmarks.traces import CHINESE
 from yaoyao.core.errors import Refusal
 
@@ -41,6 +43,10 @@ def untraced(text, *calculations, **sources):
         "See https://example.org/2024/report-512?id=77 and sales_2500.csv, or mail a99@example.org.",
         "Set `retries=512`.\n\n```python\nlimit = 4096\n```",
         "2025年12月31日，第15章，图12，“十四五”期间，十分重要，千万不要，万一，一些。",
+        "Ref: FIN-2026-114, ext. 214. Fortune 500 companies use Microsoft 365 tools from 9.30-10.15. Sales ($000).",
+        "电话：021-58881234，双11和618大促，12楼1208会议室，7×24小时，一成不变。建议把活动名称改为“春季新品限时抢购节”。",
+        "**3.2 Results**\n\n1.1 市场规模\n\n| Firm | Founded |\n|---|---|\n| Acme | 1987 |",
+        'The chart called "Revenue by region and by month" (https://a.test) shows it.',
         "| Year | Order id |\n|---|---|\n| 2031 | 10432 |",
         "## References\n\n1. Smith, J. (2020). Heat pumps. Energy, 45(12), 233-250.",
         'The so-called "cost of living crisis of the decade" goes on. "I will not go there again", she said.',
@@ -62,6 +68,16 @@ def test_what_only_dates_or_labels_something_is_no_claim(text):
             ["890万", "百分之三十五", "1亿2000万", "三百二十"],
         ),
         ("| Item | Sales ($m) |\n|---|---|\n| Fans | 7 |", ["7"]),
+        ("总收入为493万元见sales.csv。", ["493万"]),
+        (
+            "| Region | Orders | Day |\n|---|---|---|\n| North | 1875 | $120 |\n\nTotal orders: 2050",
+            ["1875", "$120", "2050"],
+        ),
+        (
+            "It reached 49344966500, or CHF4,934, or `USD 12.65`: Q1 250.",
+            ["49344966500", "CHF4,934", "USD 12.65", "250"],
+        ),
+        ("Cost per day 450. Half a billion dollars, from a million customers.", ["450", "a billion", "a million"]),
         ("```\nTotal  4,934\n```", ["4,934"]),
         ("## Sources\n\nThe total was 4,934.", ["4,934"]),
         (
@@ -91,6 +107,13 @@ def test_a_number_that_states_something_is_a_figure(text, figures):
         ("It fell by 34.2%.", ["34%", "-34.2 percent", "about 30%"], ["30%", "34.2 million", "34.20001%"]),
         ("Es waren 1.234,56 € und 7.890 Stück.", ["€1,234.56", "7,890"], ["123,456"]),
         ("Sixty-six writers came, and two hundred and ten guests.", ["66", "210"], ["60", "200"]),
+        ("It used 740 MWh in 2.6 days, for US$50 million.", ["740 MWh", "$50m"], ["740 GWh", "2.6 weeks", "C$50m"]),
+        ("| | 金额（元） |\n|---|---|\n| 收入 | 1200 |", ["1200元"], ["1200万元", "1200港元"]),
+        (
+            "| | Sales ($000) | Staff | Churn (%) |\n|---|---|---|---|\n| All | 4587 | 96 | 2.4 |",
+            ["$4.6m", "2.4%"],
+            ["€4.6m", "$4,587", "96%"],
+        ),
         ("It grew from 5 to 8 million.", ["5 million", "8,000,000"], ["5 billion"]),
         (
             "(in thousands)\n\n| | 2025 |\n|---|---|\n| Cash | 22,446 |",
@@ -122,6 +145,69 @@ def test_a_number_from_another_row_than_the_one_named_is_untraced_with_the_right
     assert (claim.problem, claim.nearest.text) == ("other_row", "134")
     assert untraced("The South made 134, against 166 for the best region.", t_csv=TABLE) == []
     assert untraced("Revenue grew 12%.", t_csv="Item,2025\nRevenue,15\nGrowth,12%\n") == []
+
+
+@pytest.mark.parametrize(
+    ("text", "wrong"),
+    [
+        ("The margin in North was 39.5%. The margin in South was 39.5%.", ["39.5%"]),
+        ("North's margin was 39.5%. We took 555 orders.", []),
+        ("North revenue was 800,100.", ["800,100"]),
+        ("North revenue was 950,250 and South revenue was 1,200,500.", ["950,250", "1,200,500"]),
+        ("The North plant had revenue of 950,250.", ["950,250"]),
+        ("North and South had revenue of 1,200,500 and 950,250 respectively.", []),
+        ("In total, the best region placed 340 orders, well ahead of South.", []),
+        ("North led on revenue, with 340 purchases. Its cost was 800,100.", []),
+        ("| Region | Cost |\n|---|---|\n| South | 950,250 |\n| North | 800,100 |", ["950,250"]),
+    ],
+)
+def test_the_words_around_a_figure_choose_its_row_and_its_column(text, wrong):
+    rows = ["Region,Revenue,Cost,Orders,Margin", "North,1200500,800100,340,39.5%", "South,950250,700300,215,44.6%"]
+    assert untraced(text, t_csv="\n".join([*rows, "Total,2150750,1500400,555,41%"])) == wrong
+
+
+@pytest.mark.parametrize(
+    ("quotation", "is_traced"),
+    [
+        ("we had a good year ... and we thank our staff", True),
+        ("[W]e do not expect [the] delays to last", True),
+        ("we do ... expect any delays to last", False),
+        ("we do [really] expect any delays to last", False),
+        ("we had [not] a good year", False),
+        ("we [lost it all because the board lied]", False),
+        ("able to pay its debts", False),
+        ("I would like more flexible hours", True),
+    ],
+)
+def test_a_quotation_cannot_be_turned_round_and_its_evidence_has_nothing_that_it_left_out(quotation, is_traced):
+    speech = "We had a good year. Bob is secret. And we thank our staff. We do not expect any delays to last."
+    survey = "name,answer,health\nAnn,I would like more flexible hours,secret\n"
+    (claim,) = claims(f'In Kim\'s words, "{quotation}".', a_md=f"{speech} It is unable to pay its debts.", s_csv=survey)
+    assert (claim.status == "traced", "secret" in claim.model_dump_json()) == (is_traced, False)
+
+
+def test_a_table_is_the_servers_only_if_it_has_no_further_number_and_no_row_twice():
+    known = KnownCells()
+    known.add_rows([["North", 4434496.65]])
+    for more, is_the_servers in [("", True), ('Adj,"$500,000"', False), ("North,4434496.65", False)]:
+        with ExitStack() as stack:
+            file = LooseFile("a.csv", BytesIO(f"Region,Revenue\nNorth,4434496.65\n{more}".encode()), stack)
+            assert known.has_all_numbers_of(sheets_of(file)[1]) is is_the_servers
+
+
+@pytest.mark.parametrize(
+    ("formula", "constant"),
+    [
+        ('SUMIF(A:A,">517",B:B)/12+PERCENTILE(B2:B9,0.75)', ""),
+        ("IF(B2>517,ROUND(B2*(1+7%),2),0)", ""),
+        ("IFS(B2>0,4934496.65)", "4934496.65"),
+        ('XLOOKUP("x",A1:A2,B1:B2,517)', "517"),
+        ("B2+INDEX({500000},1)", "500000"),
+        ('B2+"500,000"', "500000"),
+    ],
+)
+def test_a_formulas_constants_must_be_traced(formula, constant):
+    assert Tracer([Source("a.md", "It is 7%.")]).evidence.untraced_in(constants.of_formula(formula)) == constant
 
 
 @pytest.mark.parametrize("rows", [104, 3000])
@@ -188,6 +274,7 @@ def test_a_quotation_must_be_in_a_source_word_for_word(quotation, status):
         ("23.9%", ["(166 - 134) / 134"], True),
         ("150", ["(166 + 134) / 2"], True),
         ("25", ["300 / 12", "166 + 134"], True),
+        ("1,200", ["100 * 12"], True),
         ("177.62", ["166 * 1.07"], True),
         ("2,340,300", ["1840300 + 500000"], False),
         ("2,340,300", ["1840300 + 5 * 100000"], False),
@@ -200,7 +287,9 @@ def test_a_quotation_must_be_in_a_source_word_for_word(quotation, status):
     ],
 )
 def test_a_calculation_counts_only_if_its_constants_do(figure, expressions, is_traced):
-    assert (not untraced(f"That makes {figure}.", *expressions, t_csv=TABLE, a_md="Prices rise by 7%.")) is is_traced
+    assert (
+        not untraced(f"That makes {figure}.", *expressions, t_csv=TABLE, a_md="Prices rise by 7%, to $100.")
+    ) is is_traced
 
 
 @pytest.mark.parametrize("expression", ["__import__('os')", "9**9**9**9", "1/0", "1+" * 2000 + "1", "[1]*9", "(" * 500])
@@ -221,6 +310,15 @@ def test_a_calculation_is_arithmetic_and_nothing_else(expression):
             True,
         ),
         ("SELECT sum(x) * 1.07 AS v FROM t WHERE strftime('%Y', d) = '2025'", True),
+        (
+            "SELECT sum(CASE strftime('%m', d) WHEN '11' THEN x END) "
+            "+ julianday('2024-12-31') - julianday(d) AS v FROM t",
+            True,
+        ),
+        ("SELECT printf('4934496%s', '') AS v FROM t", False),
+        ('SELECT "4934496" AS v FROM t', False),
+        ("SELECT 4 || 9 || 3 AS v FROM t", False),
+        ("SELECT 5 * 7 AS v FROM t", False),
         ("SELECT 4934496 AS v FROM t", False),
         ("SELECT '4,934,496' AS v FROM t", False),
         ("SELECT '4934' || '496' AS v FROM t", False),

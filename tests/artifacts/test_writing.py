@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from matplotlib import font_manager
 
 from artifacts.checks import prose
+from artifacts.conversions import from_text
 from artifacts.formats import blocks, fonts
 from artifacts.formats.pdf import writing as pdf
 from artifacts.formats.slides import writing as slides
@@ -236,3 +237,9 @@ def test_a_deck_with_fewer_slides_than_were_asked_for_is_not_complete(office, mo
         goal["status"] != "completed",
         [one["check"]["min_pages"] for one in goal["criteria"] if "min_pages" in (one["check"] or {})],
     ) == (True, [5])
+
+
+def test_a_table_of_few_but_tall_rows_goes_on_to_the_next_page():
+    rows = "".join(f"| {'Risk of delay. ' * 20} | {'Ask early. ' * 25} End{n} |\n" for n in range(12))
+    content = content_of("a.pdf", from_text("a.pdf", f"| Risk | Remedy |\n|---|---|\n{rows}", None))
+    assert (len(content.page_starts) > 1, content.text.index("End11") > content.page_starts[1]) == (True, True)

@@ -59,7 +59,6 @@ def test_a_click_by_someone_else_keeps_the_topics_language(office, eve):
     assert len(told) == 2
     assert not any("stopped" in text or "continued" in text for text in told)
     office.patch("me", language="")
-    office.remember()  # A criterion's note is worded for its reader, so the events above hold another language.
 
 
 def test_disabling_someone_stops_their_direct_chats_everywhere(office, eve, boss):

@@ -152,7 +152,6 @@ def test_bytes_that_nothing_names_go_after_a_grace(office, clock):
     office.upload("copy.txt", f"shared {other}", other)
     # As after a crash between storing the bytes and committing their rows.
     Artifact.objects.filter(tree=office.topic).delete()
-    office.remember()
     paths = [Path(default_storage.path(f"{one['sha256'][:2]}/{one['sha256']}")) for one in (gone, shared, back)]
     for path in paths:
         os.utime(path, (0, 0))

@@ -17,7 +17,7 @@ from teams.goals.actions.judging import break_off
 from teams.goals.models import Goal
 from teams.reviews import reviewers
 from teams.staffing.actions import remove_keyword, save_keyword
-from tests.support.model import assign, call, checked, finish, http_error, review, set_criteria, write
+from tests.support.model import REVIEWER, assign, call, checked, finish, http_error, review, ruling, set_criteria, write
 from tests.support.office import Office
 from tests.support.rest import PASSWORD
 from tests.support.schema import assert_described
@@ -220,3 +220,16 @@ def test_pruning_takes_only_the_servers_old_events_and_older_cursors_must_resync
     assert Event.objects.filter(seq__lte=cursor).count() == audited
     assert office.all("events") == office.all(f"events?after={cursor}") != []
     assert {office.refused("GET", f"events?after={after}")["code"] for after in (cursor - 1, 10**6)} == {"resync"}
+
+
+@pytest.mark.parametrize("mode", ["team", "swarm"])
+def test_they_add_up_when_the_tracer_and_the_reviewer_send_work_back(office, model, loopback, mode):
+    office.upload("facts.md", "It was 310.")
+    model.will(
+        "Lead" if mode == "team" else "Planner", *([write("a.md", f"It was {n}."), finish()] for n in (890, 310))
+    )
+    model.will(REVIEWER, ruling("not_met"))
+    office.deliver("Sum it up", mode=mode)
+    office.work()
+    assert len(office.messages(outcome="sent_back")) == 2
+    office.assert_events_add_up()

@@ -77,3 +77,5 @@ def _report(found: "Traced") -> None:
             click.echo(click.style("UNTRACED  ", fg="red", bold=True) + visible(claim.describe()))
             click.echo(visible(f"          in: {one_line(claim.sentence, 200)}"))
     click.echo(f"\n{Tally.of(found.claims)}." if found.claims else "It has no figure and no quotation to trace.")
+    if any(claim.problem == "absent" and claim.kind == "figure" for claim in found.claims):
+        click.echo("For a figure that was worked out, give its arithmetic with --calculation.", err=True)

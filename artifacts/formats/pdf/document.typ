@@ -61,7 +61,7 @@
   } else if one.kind == "table" {
     set text(one.size * 1pt)
     let (head, ..rows) = one.rows
-    block(breakable: rows.len() > 12, table(
+    let whole = table(
       columns: one.widths.map(width => width * 1fr),
       align: one.alignments.map(name => (left: left, center: center, right: right).at(name)),
       inset: (x: 0.6em, y: 0.6em),
@@ -69,7 +69,11 @@
       fill: (_, row) => if row == 0 { colours.tint },
       table.header(..head.map(spans).map(cell => bold([#cell]))),
       ..rows.join(default: ()).map(spans).map(cell => [#cell]),
-    ))
+    )
+    // A short table stays on one page. One that is taller than a page would be printed over itself.
+    if rows.len() > 12 { whole } else {
+      layout(page => block(breakable: measure(whole, width: page.width).height > page.height / 2, whole))
+    }
   } else if one.kind == "picture" {
     align(center, block(breakable: false, {
       image(str(one.number), width: one.width * 1pt)

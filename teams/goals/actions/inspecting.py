@@ -37,7 +37,7 @@ def inspect_goal(goal: Goal) -> tuple[list[Document], Inspection]:
     documents = facts.open_files(goal)
     if goal.is_deployed and any(one.rule and one.rule.sources_fetched for one in goal.criteria):
         tracing.open_pages(goal, [url for document in documents for url in citations.cited(document.text or "")])
-    traces = tracing.trace_goal(goal, documents, is_code=bool(built) or has_source)
+    traces = tracing.trace_goal(goal, documents, is_code=bool(built))
     regressions = dict(_regressions(goal, documents, reach))
     inspection = facts.inspect(goal, documents, reach)
 

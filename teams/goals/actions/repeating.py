@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from artifacts import sandbox
 from artifacts.documents import Document
 from artifacts.sandbox import packages
-from artifacts.tables import queries as tables
+from artifacts.tables import queries
 from teams.actions.derivations import Result, result_of_command, result_of_query
 from teams.goals.models import Goal
 from teams.goals.reach import runs_commands_unasked, sandbox_profile
@@ -18,7 +18,7 @@ from yaoyao.core.limits import limits
 MAX_QUERIES, MAX_COMMANDS = 200, 10
 
 
-def queries(goal: Goal, derivations: Sequence[Derivation]) -> None:
+def repeat_queries(goal: Goal, derivations: Sequence[Derivation]) -> None:
     due = _due(derivations, Derivation.Kind.QUERY)[-MAX_QUERIES:]
     # An upload counts before a runtime's file of the same name.
     copies = {file.path: file for file in [*goal.topic.tree.artifacts.newest(), *goal.uploads()]} if due else {}
@@ -30,7 +30,7 @@ def queries(goal: Goal, derivations: Sequence[Derivation]) -> None:
         query.change(files=[(file.path, file.sha256) for file in read], sha256=result.save())
 
 
-def commands(goal: Goal, derivations: Sequence[Derivation]) -> bool:
+def repeat_commands(goal: Goal, derivations: Sequence[Derivation]) -> bool:
     """Whether any was run. Only where the team may run commands without asking, and on a copy that is thrown away."""
     due = _due(derivations, Derivation.Kind.COMMAND)[-MAX_COMMANDS:]
     if not (due and runs_commands_unasked(goal.topic.team)):
@@ -62,7 +62,7 @@ def _answer(sql: str, documents: list[Document]) -> Result:
     try:
         with ExitStack() as stack:
             sources = [stack.enter_context(document.as_source()) for document in documents]
-            return result_of_query(isolated(tables.run, sources, sql, limits.max_query_rows))
+            return result_of_query(isolated(queries.run, sources, sql, limits.max_query_rows))
     except Away:
         raise
     except Refusal:

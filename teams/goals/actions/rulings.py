@@ -1,5 +1,6 @@
 """What the reviewer is shown of a delivery's claims, and what it may say of those that are untraced."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Literal
@@ -16,7 +17,12 @@ from teams.reviews.models import ClaimRuling, Review
 from yaoyao.core.shapes import ListOf, Shape
 from yaoyao.core.text import count_words, one_line
 
-FEWEST_WORDS_QUOTED = 3
+FEWEST_WORDS_QUOTED = MAX_CLAIMS_FOR_A_QUOTE = 3
+_AMOUNT = re.compile(
+    r"[\d一二两三四五六七八九十半倍]|\b(?:one|two|three|four|five|six|seven|eight|nine|ten|half|third|quarter|fifth|twice"
+    r"|doubl|tripl|dozen|twe|thir|for?ty|fif|hundred|thousand|[mb]illion|decade|century)",
+    re.IGNORECASE,
+)
 
 
 class Remark(Shape):
@@ -97,18 +103,25 @@ def _excerpts(
                 "Work it out with query_table or calculate if it is right. If it is wrong, find the request not met."
             )
         else:
-            found[number] = _quoted(sources, remark) if remark.status == "traced" else None
+            found[number] = _quoted(sources, remark, one) if remark.status == "traced" else None
     return found
 
 
-def _quoted(sources: Sources, remark: Remark) -> Excerpt:
+def _quoted(sources: Sources, remark: Remark, one: FileClaim) -> Excerpt:
     """A picture or a scan has no text in which to find a quotation."""
-    for upload in (Document(file) for file in sources.uploads if file.path == remark.source):
+    is_specific = 0 < len(remark.ids) <= MAX_CLAIMS_FOR_A_QUOTE and (
+        one.claim.kind == "quotation" or _AMOUNT.search(remark.quote)
+    )
+    for upload in (Document(file) for file in sources.uploads if file.path == remark.source and is_specific):
         if upload.is_image or (upload.artifact.suffix == ".pdf" and upload.outline.scanned_pages):
             return Excerpt(kind="file", source=upload.path, text=one_line(remark.quote, 300), origins=[upload.path])
-    if count_words(remark.quote) >= FEWEST_WORDS_QUOTED and (found := Finder().find(remark.quote, sources.all)):
+    if (
+        is_specific
+        and count_words(remark.quote) >= FEWEST_WORDS_QUOTED
+        and (found := Finder().find(remark.quote, sources.all))
+    ):
         return found
     raise BadEvidence(
-        "Nothing was recorded. To trace a claim, copy a few words exactly from a source into `quote`, "
+        "Nothing was recorded. To trace a claim, give its id and copy the words that state it into `quote`, "
         "or work the figure out with query_table or calculate first."
     )

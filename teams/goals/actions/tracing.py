@@ -48,7 +48,9 @@ def open_pages(goal: Goal, urls: Sequence[str]) -> None:
 
 def trace_goal(goal: Goal, documents: Sequence[Document], *, is_code: bool) -> Traces:
     """Never call this inside a transaction. A runtime's own copy of a goal is not traced: the Manager's is."""
-    documents = [one for one in documents if is_traced(one, is_code=is_code) and not goal.is_hosted and not one.problem]
+    documents = [
+        one for one in documents if is_traced(one, goal, is_code=is_code) and not goal.is_hosted and not one.problem
+    ]
     claiming = {one.path: found for one in documents if not one.is_table and (found := sentences_of(one))}
     if not (documents := [one for one in documents if one.is_table or one.path in claiming]):
         return Traces()
@@ -65,7 +67,7 @@ def trace_goal(goal: Goal, documents: Sequence[Document], *, is_code: bool) -> T
 def untraced_in(goal: Goal, document: Document) -> list[Claim]:
     """For the author of a file that is being written. No page is opened for it."""
     is_code = goal.expects == Goal.Expects.CODE or any(one.suffix in files.CODE for one in goal.uploads().only("path"))
-    if not is_traced(document, is_code=is_code) or not (document.is_table or sentences_of(document)):
+    if not is_traced(document, goal, is_code=is_code) or not (document.is_table or sentences_of(document)):
         return []
     with Sources(goal) as sources:
         if not sources.exist:
@@ -107,10 +109,10 @@ def _key(sources: Sources, documents: Sequence[Document]) -> str:
 
 
 def _trace(sources: Sources, documents: Sequence[Document], key: str) -> Tracing:
-    repeating.queries(sources.goal, sources.derivations)
+    repeating.repeat_queries(sources.goal, sources.derivations)
     found = sources.trace(documents)
     # A command can take minutes, so a runtime's are run again only if a figure may need them.
-    if any(map(_open, found.values())) and repeating.commands(sources.goal, sources.derivations):
+    if any(map(_open, found.values())) and repeating.repeat_commands(sources.goal, sources.derivations):
         del sources.tracer
         found = sources.trace(documents)
     stored = {

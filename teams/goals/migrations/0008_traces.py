@@ -16,7 +16,7 @@ class Migration(migrations.Migration):
             model_name="verdict",
             name="tracing",
             field=models.ForeignKey(
-                blank=True,
+                editable=False,
                 null=True,
                 on_delete=django.db.models.deletion.SET_NULL,
                 related_name="+",

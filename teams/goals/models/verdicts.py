@@ -18,7 +18,7 @@ class Verdict(Record):
     result = models.TextField(_("result"), blank=True)
     criteria = models.JSONField(_("criteria"))
     notes = models.JSONField(_("notes"), default=list, blank=True)
-    tracing = models.ForeignKey("reviews.Tracing", models.SET_NULL, null=True, blank=True, related_name="+")
+    tracing = models.ForeignKey("reviews.Tracing", models.SET_NULL, null=True, editable=False, related_name="+")
     artifacts = models.ManyToManyField(Artifact, related_name="+", verbose_name=_("files"))
 
     class Meta:

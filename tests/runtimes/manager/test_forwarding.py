@@ -202,7 +202,6 @@ def test_only_staff_see_runtime_ids_plans_and_raw_callbacks(office, start):
     office.user.is_staff = True
     office.user.save()
     assert office.archived()["report.md"]["metadata"]["runtime_deployment_id"] == run.id
-    office.remember()
 
 
 def test_an_admin_narrows_a_runtime_like_a_profile(office, runtime):

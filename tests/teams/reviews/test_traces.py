@@ -72,7 +72,7 @@ def test_the_tool_tells_the_author_at_once_and_does_not_end_its_turn(office, mod
     office.deliver("Write a memo on sales")
     assert (office.outcome()["status"], office.messages(outcome="sent_back")) == ("completed", [])
     _query, written, edited = model.results("Lead")
-    assert ("4434496.65" in written["untraced"][0], "untraced" in edited) == (True, False)
+    assert ("4,434,496.65" in written["untraced"][0], "untraced" in edited) == (True, False)
 
 
 def test_an_author_who_insists_and_a_reviewer_who_passes_everything_complete_nothing(office, model, sales):
@@ -85,7 +85,7 @@ def test_an_author_who_insists_and_a_reviewer_who_passes_everything_complete_not
     )
     assert "contradicts its source" in model.refusals(REVIEWER)[0]["message"]
     approved = office.post(f"{office.goal_path}/approve", expected_revision=goal["revision"])
-    assert (approved["status"], "1 is untraced. ada approved it with" in approved["reason"]) == ("completed", True)
+    assert (approved["status"], "1 untraced. ada approved it with" in approved["reason"]) == ("completed", True)
 
 
 @pytest.mark.parametrize(
