@@ -242,6 +242,12 @@ def test_a_sentence_that_cites_a_source_is_held_to_it(citing):
     assert check_files(citing.format(310), sources).claims[0].source == "https://a.test/x"
 
 
+def test_a_result_supports_a_citing_sentence_only_if_it_comes_from_the_cited_source():
+    text = "It grew by 25 (a.md). It grew by 25 (b.md). It grew by 25 (c.md)."
+    found = claims(text, "120 - 95", a_md="From 95 to 120.", b_md="From 95 up to 120.", c_md="It grew.")
+    assert [claim.status for claim in found] == ["traced", "traced", "untraced"]
+
+
 def test_a_file_is_cited_by_its_name_and_a_page_that_was_not_read_supports_nothing():
     text = "By a.md it was 310. By b.md it was 310. It was 310 (https://c.test)."
     assert [one.problem for one in claims(text, a_md="310 of them", b_md="890 of them")] == [
