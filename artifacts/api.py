@@ -20,9 +20,9 @@ from artifacts.serializers import ArtifactSerializer, OfficeTemplateSerializer
 from artifacts.storage import open_blob
 from artifacts.tracing import checking
 from artifacts.tracing.serializers import TraceSerializer
-from runtimes.turns.erasing import erase_steps
-from teams.actions.uploads import discard_draft
-from teams.goals.actions.erasing import delete_file
+from runtimes.loop.erasing import erase_steps
+from teams.chat.actions.uploads import discard_draft
+from teams.deletion.files import delete_file
 from yaoyao.core.db import represent
 from yaoyao.core.errors import NotFound
 from yaoyao.core.limits import limits

@@ -22,9 +22,9 @@ from artifacts.formats.zips import expect_safe_to_read
 from artifacts.ignores import ALREADY_FILTERED, hidden_among, is_ignore_file, tracked_in
 from yaoyao.core.encodings import decode, encoding_of
 from yaoyao.core.errors import Invalid
-from yaoyao.core.isolation import isolated
 from yaoyao.core.limits import limits
 from yaoyao.core.text import one_line
+from yaoyao.process.isolation import isolated
 
 # A larger zip can hold thousands of entries, and checking them here would slow every other request.
 MAX_BYTES_CHECKED_IN_PROCESS = 64_000

@@ -12,8 +12,8 @@ from artifacts.formats.text import BINARY_SUFFIXES, READERS, NotText, suffix_of,
 from artifacts.formats.workbooks import plans
 from artifacts.tables.reading import as_csv, separator_of, split_rows
 from yaoyao.core.errors import Invalid
-from yaoyao.core.isolation import isolated, start_clock
 from yaoyao.core.text import storable
+from yaoyao.process.isolation import isolated, start_clock
 
 FROM_MARKDOWN = frozenset({".docx", ".pdf", ".pptx"})
 

@@ -21,7 +21,7 @@ from artifacts.storage import open_blob
 from artifacts.tables import reading
 from artifacts.tables.loading import LoadedTable
 from artifacts.tables.queries import Source
-from yaoyao.core.joining import headed, unstopped
+from yaoyao.core.punctuation import headed, unstopped
 from yaoyao.core.text import count_words
 
 _MUST_BE_TEXT = {".csv", ".json", ".md", ".svg", ".tsv", ".txt", *SOURCE_SUFFIXES} - patches.SUFFIXES

@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 from pathspec import GitIgnoreSpec
 
-from yaoyao.core.isolation import isolated, start_clock
+from yaoyao.process.isolation import isolated, start_clock
 
 NAME = ".gitignore"
 ALREADY_FILTERED = b"ignored files left out"

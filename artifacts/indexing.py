@@ -10,10 +10,10 @@ from django.db.models import QuerySet
 from artifacts.documents import Document
 from artifacts.formats import CANNOT_READ
 from artifacts.models import Artifact, SearchText
-from yaoyao.core.isolation import Crashed
 from yaoyao.core.limits import limits
 from yaoyao.core.outages import is_outage
 from yaoyao.core.text import storable
+from yaoyao.process.isolation import Crashed
 
 logger = logging.getLogger(__name__)
 

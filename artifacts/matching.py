@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from itertools import accumulate, islice
 
 from yaoyao.core.errors import Invalid
-from yaoyao.core.isolation import isolated, start_clock
 from yaoyao.core.text import fold
+from yaoyao.process.isolation import isolated, start_clock
 
 LINE_CHARS = 200
 LEAD_IN_CHARS = 80

@@ -15,8 +15,8 @@ from artifacts import parsing
 from artifacts.formats import Damaged, NoTextLayer
 from artifacts.formats import text as formats
 from artifacts.parsing import Outline
-from yaoyao.core import pulse
-from yaoyao.core.isolation import Crashed, isolated
+from yaoyao.process import heartbeat
+from yaoyao.process.isolation import Crashed, isolated
 
 MAX_BYTES_PARSED_IN_PROCESS = 200_000
 """Of a CSV. A larger one would hold up every thread."""
@@ -64,7 +64,7 @@ def of_location(path: str, source: str, encoding: str = "") -> Iterator[Parsed]:
                 isolated(parsing.parse_in_time, path, source, target.name, encoding)
             except Crashed:
                 raise Damaged(path=path, kind=formats.suffix_of(path)) from None
-        pulse.beat()
+        heartbeat.beat()
         yield Parsed(path, target.name)
 
 

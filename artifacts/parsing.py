@@ -10,7 +10,7 @@ from artifacts.formats import text as formats
 from artifacts.formats.content import Note, Picture
 from artifacts.tables import loading, reading
 from artifacts.tables.loading import LoadedTable
-from yaoyao.core.isolation import start_clock
+from yaoyao.process.isolation import start_clock
 
 VERSION = 1
 """Raise it when a reader changes, so that stored files are parsed anew."""

@@ -10,7 +10,7 @@ from artifacts.formats import Damaged
 from artifacts.formats.content import Picture
 from artifacts.formats.text import suffix_of
 from yaoyao.core.errors import Invalid
-from yaoyao.core.isolation import Crashed, isolated, start_clock
+from yaoyao.process.isolation import Crashed, isolated, start_clock
 
 
 def rendered(path: str, location: str, number: int, inside: Sequence[Picture]) -> bytes:

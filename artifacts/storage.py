@@ -26,7 +26,7 @@ from django.utils.translation import gettext_lazy
 from artifacts.models import Artifact
 from yaoyao.core import datadir
 from yaoyao.core.limits import limits
-from yaoyao.core.outages import StorageUnavailable, ridden_out
+from yaoyao.core.outages import StorageUnavailable, ignore_outage
 
 logger = logging.getLogger(__name__)
 
@@ -73,7 +73,7 @@ def put(sha256: str, content: File) -> None:
 
 def stored(sha256: str) -> Blob | None:
     """The blob, if it is there. The caller is about to name it in a row, so `remove` leaves it alone."""
-    with ridden_out("The note of a reused file"), _locked(sha256):
+    with ignore_outage("The note of a reused file"), _locked(sha256):
         cache.set(_reuse_key(sha256), timezone.now(), REUSE_SECONDS)
     return Blob(sha256, default_storage.size(name_of(sha256))) if _is_safe_to_name(sha256) else None
 
@@ -135,7 +135,7 @@ def open_derived(sha256: str, name: str) -> File | None:
 
 def keep_derived(sha256: str, name: str, location: str) -> None:
     """Keep a file that was made from a blob and can be made again. So a backup skips it, and failing is no fault."""
-    with ridden_out("Keeping a parsed file"), Path(location).open("rb") as file:
+    with ignore_outage("Keeping a parsed file"), Path(location).open("rb") as file:
         default_storage.save(f"{DERIVED}/{sha256}/{name}", File(file))
         if not default_storage.exists(name_of(sha256)):
             _remove_derived(sha256)

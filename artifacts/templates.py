@@ -21,8 +21,8 @@ from yaoyao.accounts.actions.colleagues import expect_owner
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import find, represent
 from yaoyao.core.errors import Invalid
-from yaoyao.core.isolation import Crashed
 from yaoyao.events import log
+from yaoyao.process.isolation import Crashed
 
 _KINDS = {".docx": "docx", ".dotx": "docx", ".pptx": "pptx", ".potx": "pptx"}
 # A .dotx or .potx differs from a document only in this name, by which the libraries refuse it.

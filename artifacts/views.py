@@ -14,8 +14,8 @@ from artifacts.models import Artifact, OfficeTemplate
 from artifacts.paths import PATCH_PATH
 from artifacts.storage import open_blob
 from artifacts.tracing import checking, marking
+from teams.deletion.files import may_delete
 from teams.goals import deliveries
-from teams.goals.actions.erasing import may_delete
 from yaoyao.core import encodings
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import find

@@ -52,7 +52,7 @@ def queries(location: str) -> list[float]:
     from artifacts.models import Artifact
     from artifacts.storage import store
     from artifacts.tables.queries import run
-    from yaoyao.core.isolation import isolated
+    from yaoyao.process.isolation import isolated
 
     with Path(location).open("rb") as file:
         artifact = Artifact(path=Path(location).name, sha256=store(File(file)).sha256)

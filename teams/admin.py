@@ -4,7 +4,7 @@ from django.contrib import admin
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
-from teams.actions import teams
+from teams.chat.actions import teams
 from teams.goals.actions.authority import change_team
 from teams.models import Approval, Fetch, Message, MonthlyUsage, Team, Topic, Turn
 from teams.models.usage import COUNTERS

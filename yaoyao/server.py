@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 
 from yaoyao.core import datadir
 from yaoyao.core.errors import Conflict
-from yaoyao.core.postgres import company
+from yaoyao.core.postgres import peers
 from yaoyao.startup import SETTINGS, load_django, set_up_django
 
 EVERY_INTERFACE = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}
@@ -49,8 +49,8 @@ def serving(settings_module: str = SETTINGS, *, announce: bool = False) -> Itera
 @contextmanager
 def _alone() -> Iterator[None]:
     with folder_to_itself():
-        company.introduce_as_worker()
-        if company.has_other_workers():
+        peers.introduce_as_worker()
+        if peers.has_other_workers():
             raise Conflict("Another Yaoyao server or worker is using this database. Stop it, or give both REDIS_URL.")
         yield
 
@@ -69,7 +69,7 @@ class Stop:
 
 def work(ready: Callable[[], None]) -> None:
     """Run a worker until a signal comes."""
-    from runtimes.turns.worker import Worker
+    from yaoyao.worker import Worker
 
     worker, stop = Worker(), Stop()
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -88,10 +88,10 @@ def serve(host: str, port: int, ready: Callable[[str, Callable[[], None]], None]
     """Serve until a signal comes. `ready` gets the URL, and a function that stops the server from any thread."""
     from daphne.endpoints import build_endpoint_description_strings
 
-    from runtimes.turns import shift
-    from runtimes.turns.worker import Worker
     from yaoyao.asgi import application
+    from yaoyao.process import shutdown
     from yaoyao.web.daphne import Server
+    from yaoyao.worker import Worker
 
     # A request gives up the interpreter at each query. Beside a busy thread, it would wait 5 ms to get it back.
     sys.setswitchinterval(0.001)
@@ -115,7 +115,7 @@ def serve(host: str, port: int, ready: Callable[[str, Callable[[], None]], None]
 
     def end() -> None:
         stop.asked.wait()
-        shift.closing.set()
+        shutdown.closing.set()
         # Turns go first, since a bundled runtime's last steps still call this server.
         if worker:
             worker.stop(stop.hurry)

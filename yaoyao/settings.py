@@ -106,17 +106,17 @@ INSTALLED_APPS = [
     "yaoyao.agents",
     "artifacts",
     "teams",
+    "teams.turns",
     "teams.staffing",
     "teams.reviews",
     "teams.goals",
-    "runtimes.turns",
     "runtimes.manager",
     "runtimes.bundled",
 ]
 
 CITED_PAGE_OPENER = "runtimes.tools.cited_pages.open_cited"
-CONDUCTORS = {
-    "manager": "runtimes.manager.conductor.Manager",
+GOAL_STRATEGIES = {
+    "manager": "runtimes.manager.strategy.Manager",
     "sub_agile": "runtimes.bundled.agile.SubAgile",
     "swarm": "runtimes.bundled.swarm.Swarm",
 }
@@ -132,7 +132,7 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "yaoyao.web.visitors.PreferencesMiddleware",
+    "yaoyao.web.request_context.PreferencesMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
@@ -156,7 +156,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                "teams.views.sidebar.context",
+                "teams.chat.views.sidebar.context",
             ],
         },
     }
@@ -254,7 +254,7 @@ CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_IMPORTS = [
     "artifacts.tasks",
-    "runtimes.turns.tasks",
+    "runtimes.loop.tasks",
     "teams.goals.tasks",
     "runtimes.manager.tasks",
     "runtimes.bundled.tasks",

@@ -10,7 +10,9 @@ from artifacts import views as artifacts
 from runtimes.bundled.urls import routes
 from runtimes.protocol.base import KINDS
 from runtimes.protocol.pairing import CREATE_PATH
-from teams import api as teams_api
+from teams.chat import api as teams_api
+from teams.chat.views import chat, sidebar
+from teams.chat.views import teams as team_views
 from teams.goals import api as goals_api
 from teams.goals import views as goals
 from teams.overview import api as overview_api
@@ -18,8 +20,9 @@ from teams.overview import views as overview
 from teams.reviews import api as reviews_api
 from teams.staffing import api as staffing_api
 from teams.staffing import views as staffing
-from teams.views import chat, sidebar, usage
-from teams.views import teams as team_views
+from teams.turns import api as turns_api
+from teams.usage import api as usage_api
+from teams.usage import views as usage_views
 from yaoyao.accounts import api as accounts_api
 from yaoyao.accounts import views as accounts
 from yaoyao.agents import api as agents_api
@@ -39,11 +42,11 @@ api.register("teams/<uuid:team_id>/topics", teams_api.TeamTopics, basename="team
 api.register("topics", teams_api.Topics)
 api.register("topics/<uuid:topic_id>/messages", teams_api.TopicMessages, basename="topic-message")
 api.register("topics/<uuid:topic_id>/files", teams_api.TopicFiles, basename="topic-file")
-api.register("topics/<uuid:topic_id>/turns", teams_api.TopicTurns, basename="topic-turn")
+api.register("topics/<uuid:topic_id>/turns", turns_api.TopicTurns, basename="topic-turn")
 api.register("topics/<uuid:topic_id>/goal", goals_api.TopicGoal, basename="topic-goal")
-api.register("turns", teams_api.Turns)
+api.register("turns", turns_api.Turns)
 api.register("messages", teams_api.Messages)
-api.register("approvals", teams_api.Approvals)
+api.register("approvals", turns_api.Approvals)
 api.register("goals", goals_api.Goals)
 api.register("goals/<uuid:goal_id>/verdicts", goals_api.Verdicts)
 api.register("goals/<uuid:goal_id>/reviews", reviews_api.Reviews)
@@ -80,7 +83,7 @@ urlpatterns = [
     path("models/new/remote", agents.edit_profile, {"kind": "a2a"}, name="new-remote"),
     path("models/<uuid:profile_id>/tool-servers/new", agents.edit_tool_server, name="new-tool-server"),
     path("models/<uuid:profile_id>/tool-servers/<uuid:server_id>", agents.edit_tool_server, name="tool-server"),
-    path("usage", usage.this_month, name="usage"),
+    path("usage", usage_views.this_month, name="usage"),
     path("agents", agents.agents, name="agents"),
     path("agents/new", agents.edit_agent, name="new-agent"),
     path("agents/<uuid:agent_id>", agents.edit_agent, name="agent"),
@@ -122,8 +125,8 @@ urlpatterns = [
     path("api/v1/snapshot", overview_api.Overview.as_view({"get": "snapshot"})),
     path("api/v1/inbox", overview_api.Overview.as_view({"get": "inbox"})),
     path("api/v1/search", overview_api.Overview.as_view({"get": "search"})),
-    path("api/v1/usage", goals_api.MonthlySpending.as_view({"get": "retrieve"})),
-    path("api/v1/usage/budget", goals_api.MonthlySpending.as_view({"put": "update"})),
+    path("api/v1/usage", usage_api.MonthlySpending.as_view({"get": "retrieve"})),
+    path("api/v1/usage/budget", usage_api.MonthlySpending.as_view({"put": "update"})),
     path("api/v1/reviewer", reviews_api.Reviewer.as_view({"get": "retrieve", "put": "update"})),
     path("api/v1/traces", artifacts_api.Traces.as_view({"post": "trace"})),
     path("api/v1/goals/<uuid:goal_id>/claims", reviews_api.Claims.as_view({"get": "list"})),

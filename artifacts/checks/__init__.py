@@ -18,8 +18,8 @@ from pydantic import (
 from pydantic.alias_generators import to_camel
 
 from artifacts import paths
-from yaoyao.core.joining import clauses, headed, quoted
-from yaoyao.core.shapes import ListOf, Shape, decoded
+from yaoyao.core.punctuation import clauses, headed, quoted
+from yaoyao.core.strict_models import ListOf, StrictModel, decoded
 from yaoyao.core.text import one_line
 
 MAX_SCHEMA_CHARS = 20_000
@@ -39,7 +39,7 @@ Count = Annotated[int, Field(ge=1, le=10**9)]
 Command = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=20_000)]
 
 
-class Check(Shape):
+class Check(StrictModel):
     # Agents write their other arguments in camelCase, so a check takes that spelling too.
     model_config = ConfigDict(
         alias_generator=AliasGenerator(validation_alias=lambda name: AliasChoices(name, to_camel(name)))
@@ -113,7 +113,7 @@ class Check(Shape):
         return path.removeprefix("**/") if self.any_file else path
 
 
-class Outcome(Shape):
+class Outcome(StrictModel):
     passed: bool
     detail: str
     """Why it failed. After a pass, what the check did and did not establish."""

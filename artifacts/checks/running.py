@@ -11,9 +11,9 @@ from artifacts.checks import Check, Outcome, pages, prose, schemas
 from artifacts.documents import Document
 from artifacts.formats import CANNOT_READ
 from yaoyao.core.errors import Refusal
-from yaoyao.core.isolation import isolated
-from yaoyao.core.joining import clauses, quoted, unstopped
+from yaoyao.core.punctuation import clauses, quoted, unstopped
 from yaoyao.core.text import fold, one_line
+from yaoyao.process.isolation import isolated
 
 MAX_FAILURES_SHOWN = 8
 SCRAP_WORDS = 30

@@ -7,8 +7,8 @@ from typing import Any
 from django.utils.translation import gettext as _
 
 from yaoyao.core.errors import Invalid
-from yaoyao.core.isolation import start_clock
 from yaoyao.core.text import one_line
+from yaoyao.process.isolation import start_clock
 
 
 def expect_usable(schema: dict[str, Any]) -> None:

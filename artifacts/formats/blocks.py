@@ -11,10 +11,10 @@ from markdown_it.tree import SyntaxTreeNode
 
 from artifacts.formats import design
 from artifacts.formats.text import tidy
-from yaoyao.core import pulse
 from yaoyao.core.errors import Invalid
 from yaoyao.core.markdown import document_parser
 from yaoyao.core.text import NOT_IN_XML
+from yaoyao.process import heartbeat
 
 MAX_NESTING = 36
 """A level of a list counts twice."""
@@ -129,7 +129,7 @@ class _Builder:
 
     def _blocks(self, parent: SyntaxTreeNode) -> Iterator[Block]:
         for node in parent.children:
-            pulse.beat()
+            heartbeat.beat()
             yield from self._block(node)
             pictures, self.pictures = self.pictures, []
             yield from pictures

@@ -25,11 +25,11 @@ from artifacts import paths
 from artifacts.ignores import hidden_among, is_ignore_file
 from artifacts.models import Artifact
 from artifacts.storage import Blob, open_blob, store
-from yaoyao.core import pulse
 from yaoyao.core.errors import Conflict
 from yaoyao.core.limits import MB, LimitExceeded, limits
-from yaoyao.core.processes import supervise
 from yaoyao.core.text import one_line, storable
+from yaoyao.process import heartbeat
+from yaoyao.process.children import supervise
 
 NOBODY = 65534
 SHOWN_BYTES = 1000, 3000
@@ -164,7 +164,7 @@ def _run(
             return Run(None, _shown(log), str(excess), whole_output=_whole(log))
 
 
-def walls(shown: Sequence[str], scratch: Sequence[str], *, system: Sequence[str] = SYSTEM) -> list[str]:
+def bwrap_args(shown: Sequence[str], scratch: Sequence[str], *, system: Sequence[str] = SYSTEM) -> list[str]:
     """The start of a bubblewrap command that has no network, can read what is `shown`, and write only to `scratch`."""
     mounts = [("--ro-bind-try", path, path) for path in system] + [("--ro-bind", path, path) for path in shown]
     if any(own.is_relative_to(Path(path).resolve()) for path in (*system, *shown) for own in settings.PRIVATE_FOLDERS):
@@ -177,8 +177,8 @@ def walls(shown: Sequence[str], scratch: Sequence[str], *, system: Sequence[str]
     ]
 
 
-def ceilings() -> list[str]:
-    """What the kernel itself holds a command to. It goes between the walls and the command."""
+def rlimit_args() -> list[str]:
+    """Resource limits, applied inside bubblewrap just before the command starts."""
     return [
         "prlimit",
         f"--nproc={limits.max_command_processes}",
@@ -216,12 +216,12 @@ def _confinement(environment: Environment, recorder_mount: Sequence[str] = ()) -
         variables["PYTHONPATH"] = f"{_RECORDER_FOLDER}:{variables['PYTHONPATH']}"
     return [
         *start,
-        *walls(environment.folders, ("/work", "/tmp", "/dev/shm")),
+        *bwrap_args(environment.folders, ("/work", "/tmp", "/dev/shm")),
         *(["--ro-bind", str(packages), PACKAGES_FOLDER] if packages else []),
         *recorder_mount,
         *("--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/work"),
         *(word for variable in variables.items() for word in ("--setenv", *variable)),
-        *(*ceilings(), "nice"),
+        *(*rlimit_args(), "nice"),
     ]
 
 
@@ -238,7 +238,7 @@ def _packed(files: Sequence[Artifact]) -> Iterator[IO[bytes]]:
     with TemporaryFile() as packed:
         with tarfile.open(fileobj=packed, mode="w") as archive:
             for file in files:
-                pulse.beat()
+                heartbeat.beat()
                 entry = tarfile.TarInfo(file.path)
                 entry.size, entry.mtime = file.size_bytes, int(file.created_at.timestamp())
                 with open_blob(file.sha256) as content:
@@ -269,7 +269,7 @@ def _with_reports(ran: Run, taken: IO[bytes], log: IO[bytes]) -> Run:
     reports, room = {OUTPUT: os.pread(log.fileno(), limits.max_command_output_bytes, 0)}, MAX_REPORT_BYTES
     with suppress(tarfile.TarError), tarfile.open(fileobj=taken, mode="r:") as archive:
         for entry in archive:
-            pulse.beat()
+            heartbeat.beat()
             if entry.isfile() and (room := room - entry.size) >= 0:
                 reports[entry.name] = archive.extractfile(entry).read()  # type: ignore[union-attr]
     return replace(ran, reports={name: content.decode(errors="replace") for name, content in reports.items()})
@@ -287,7 +287,7 @@ def _with_changes(ran: Run, taken: IO[bytes], files: Sequence[Artifact]) -> Run:
             changes: dict[str, Blob | None] = dict.fromkeys(gone - hidden_among(gone, {}))
             limits.enforce("max_command_files", len(changes), _("It changed too many files"))
             for path, entry in after.items():
-                pulse.beat()
+                heartbeat.beat()
                 content = ContentFile(archive.extractfile(entry).read())  # type: ignore[union-attr]
                 if path not in before or Blob.of(content).sha256 != before[path].sha256:
                     limits.enforce("max_command_files", len(changes) + 1, _("It changed too many files"))
@@ -300,7 +300,7 @@ def _with_changes(ran: Run, taken: IO[bytes], files: Sequence[Artifact]) -> Run:
 def _kept(archive: tarfile.TarFile, before: dict[str, Artifact]) -> tuple[dict[str, tarfile.TarInfo], list[str]]:
     entries = {}
     for entry in archive:
-        pulse.beat()
+        heartbeat.beat()
         if not entry.isdir():
             entries[posixpath.normpath(entry.name)] = entry
     plain = {

@@ -20,11 +20,11 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from artifacts import sandbox
-from yaoyao.core import pulse
 from yaoyao.core.errors import Invalid, Refusal
 from yaoyao.core.limits import limits
-from yaoyao.core.processes import supervise
 from yaoyao.core.text import one_line
+from yaoyao.process import heartbeat
+from yaoyao.process.children import supervise
 
 MAX_REQUIREMENTS = 100
 _INHERITED = re.compile(r"(HTTPS?|ALL|NO)_PROXY|SSL_CERT_(FILE|DIR)", re.IGNORECASE)
@@ -57,7 +57,7 @@ def environment(folders: Sequence[str], requirements: Sequence[str]) -> sandbox.
     folder = _home() / hashlib.sha256(identity.encode()).hexdigest()[:24]
     if not folder.exists():
         _home().mkdir(parents=True, exist_ok=True)
-        with pulse.file_locked(folder.with_suffix(".lock")):
+        with heartbeat.file_locked(folder.with_suffix(".lock")):
             if not folder.exists():
                 _install(folder, python, requirements, folders)
     os.utime(folder)

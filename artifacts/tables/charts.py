@@ -10,8 +10,8 @@ from artifacts.formats import design, fonts
 from artifacts.formats.text import suffix_of
 from artifacts.tables import queries
 from artifacts.tables.queries import Answer, BadQuery, Source
-from yaoyao.core.isolation import start_clock
 from yaoyao.core.text import one_line
+from yaoyao.process.isolation import start_clock
 
 Kind = Literal["bar", "line", "pie", "scatter"]
 

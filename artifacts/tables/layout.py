@@ -12,8 +12,8 @@ from django.utils.translation import gettext_noop
 from artifacts.formats import Unreadable
 from artifacts.formats.content import Note, note
 from artifacts.tables.values import is_figure, with_point
-from yaoyao.core import pulse
 from yaoyao.core.text import fold, one_line
+from yaoyao.process import heartbeat
 
 SAMPLE_ROWS = 60
 BATCH_ROWS = 5000
@@ -84,7 +84,7 @@ class Table:
         """The rows of data, with the totals among them. They can be read once."""
         waiting = self._first
         while following := list(islice(self._rest, BATCH_ROWS)):
-            pulse.beat()
+            heartbeat.beat()
             waiting += following
             if ready := waiting[:-LAST_ROWS]:
                 yield self._at_once(ready) or self._row_by_row(_lines(ready))

@@ -13,7 +13,7 @@ from artifacts.tables.cells import Cells
 from artifacts.tables.layout import MORE_ROWS, Table
 from artifacts.tables.totals import Kind
 from artifacts.tables.values import Column
-from yaoyao.core.joining import quoted as quoted_list
+from yaoyao.core.punctuation import quoted as quoted_list
 from yaoyao.core.text import one_line
 
 SAMPLE_ROWS = 5

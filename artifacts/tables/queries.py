@@ -19,9 +19,9 @@ from artifacts.formats.content import Note, listed
 from artifacts.tables.loading import LoadedTable, quoted
 from artifacts.tables.values import MAX_DIGITS, Value, quantity
 from yaoyao.core.errors import Invalid
-from yaoyao.core.isolation import start_clock
 from yaoyao.core.limits import limits
 from yaoyao.core.text import one_line
+from yaoyao.process.isolation import start_clock
 
 FIRST_TABLE = "t"
 MAX_SOURCES = 8

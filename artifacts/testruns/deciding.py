@@ -11,7 +11,7 @@ from artifacts.models import Artifact
 from artifacts.testruns import harness
 from artifacts.testruns.recorder import EXAMPLE
 from artifacts.testruns.reports import UNNAMED, Tally, TestRun
-from yaoyao.core.joining import listed
+from yaoyao.core.punctuation import listed
 from yaoyao.core.text import one_line
 
 MAX_NAMES_SHOWN = 8

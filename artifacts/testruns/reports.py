@@ -12,7 +12,7 @@ from xml.etree.ElementTree import ParseError
 from artifacts import sandbox
 from artifacts.models import Artifact
 from artifacts.testruns import recorder
-from yaoyao.core.shapes import Shape, without_nuls
+from yaoyao.core.strict_models import StrictModel, without_nuls
 
 UNNAMED = ""
 """Stands for tests that are only counted, and for errors outside any test."""
@@ -24,7 +24,7 @@ _PYTEST_SUMMARY = re.compile(r"^=* ?((?:\d+ [a-z]+(?:, )?)+|no tests ran) in [\d
 _PARAMETERS = re.compile(r"\[.*\]$", re.DOTALL)
 
 
-class Tally(Shape):
+class Tally(StrictModel):
     """How often the tests of one name ended in each way."""
 
     passed: int = 0
@@ -36,7 +36,7 @@ class Tally(Shape):
         return self.passed + self.failed
 
 
-class TestRun(Shape):
+class TestRun(StrictModel):
     __test__ = False
 
     exit_code: int | None = None
@@ -97,7 +97,7 @@ def run_tests(command: str, files: Sequence[Artifact], environment: sandbox.Envi
     return TestRun(exit_code=run.exit_code, output=run.output, cut_off=run.cut_off, **without_nuls(facts))
 
 
-class _Entry(Shape):
+class _Entry(StrictModel):
     event: str
     runner: str = ""
     results: dict[str, str] = {}

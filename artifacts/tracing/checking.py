@@ -18,8 +18,8 @@ from artifacts.tracing import files, typed_cells
 from artifacts.tracing.claims import Claim
 from artifacts.tracing.sources import Source
 from artifacts.tracing.tracer import Tracer
-from yaoyao.core.isolation import isolated, start_clock
 from yaoyao.core.limits import limits
+from yaoyao.process.isolation import isolated, start_clock
 
 MAX_BYTES_IN_PROCESS = 100_000
 Named = tuple[str, IO[bytes]]

@@ -10,8 +10,8 @@ from typing import Literal
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from yaoyao.core.joining import listed
-from yaoyao.core.shapes import Shape
+from yaoyao.core.punctuation import listed
+from yaoyao.core.strict_models import StrictModel
 from yaoyao.core.text import one_line
 
 Status = Literal["traced", "untraced", "own"]
@@ -19,7 +19,7 @@ SourceKind = Literal["file", "message", "page", "query", "calculation", "formula
 Problem = Literal["", "absent", "not_in_cited", "cited_unread", "other_row", "typed_constant", "not_checked"]
 
 
-class Excerpt(Shape):
+class Excerpt(StrictModel):
     """As much of a source as it takes to see that it has a figure or a quotation."""
 
     kind: SourceKind
@@ -73,7 +73,7 @@ class Excerpt(Shape):
         return f"{place} (`{one_line(self.method, 300)}`): {shown}" if self.method else f"{place}: {shown}"
 
 
-class Claim(Shape):
+class Claim(StrictModel):
     kind: Literal["figure", "quotation"]
     text: str
     start: int

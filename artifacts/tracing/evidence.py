@@ -15,8 +15,8 @@ from artifacts.tracing.figures import Figure
 from artifacts.tracing.labels import Rows
 from artifacts.tracing.sources import Source, Value
 from artifacts.tracing.values import Values
-from yaoyao.core import pulse
 from yaoyao.core.text import one_line
+from yaoyao.process import heartbeat
 
 MAX_ROWS_THAT_COUNT = 200
 """A query's result with more is a large table itself."""
@@ -166,5 +166,5 @@ class Evidence:
 
     @staticmethod
     def _read(source: Source) -> list[Value]:
-        pulse.beat()
+        heartbeat.beat()
         return list(source.values())

@@ -16,8 +16,8 @@ from artifacts.tables.reading import SUFFIXES as TABLE_SUFFIXES
 from artifacts.tables.reading import as_csv, separator_of
 from artifacts.tracing.large_tables import LargeTable
 from artifacts.tracing.sources import Source
-from yaoyao.core.joining import unstopped
 from yaoyao.core.limits import limits
+from yaoyao.core.punctuation import unstopped
 
 WEB_PAGES = frozenset({".htm", ".html"})
 PROSE = frozenset({".adoc", ".docx", ".eml", ".markdown", ".md", ".pdf", ".pptx", ".rst", ".tex", ".txt", *WEB_PAGES})

@@ -13,8 +13,8 @@ from typing import Any
 from artifacts.tables.loading import LoadedTable, quoted
 from artifacts.tables.reading import as_csv
 from artifacts.tracing import numbers
-from yaoyao.core import pulse
 from yaoyao.core.text import CJK
+from yaoyao.process import heartbeat
 
 MAX_ROWS_NAMED = 3
 """Labels that leave more rows than this name a group, and not a row."""
@@ -54,7 +54,7 @@ class LargeTable:
             database.execute("CREATE TEMP TABLE wanted (label TEXT COLLATE NOCASE PRIMARY KEY) WITHOUT ROWID")
             database.executemany("INSERT OR IGNORE INTO wanted VALUES (?)", ([label] for label in labels))
             for place, column in self._label_columns(database):
-                pulse.beat()
+                heartbeat.beat()
                 chosen = f"FROM {self.table.name} WHERE CAST({column} AS TEXT) COLLATE NOCASE IN wanted"
                 rare = []
                 for count, label in database.execute(

@@ -21,10 +21,10 @@ from artifacts.tracing.sentences import Sentence
 from artifacts.tracing.sources import Source, Value
 from artifacts.tracing.values import Match, Values, distance
 from artifacts.tracing.vocabulary import any_of, words_of
-from yaoyao.core import pulse
 from yaoyao.core.limits import limits
 from yaoyao.core.markdown import unmarked
 from yaoyao.core.text import one_line
+from yaoyao.process import heartbeat
 
 SHOWN_SENTENCE_CHARS = 500
 MAX_QUOTATIONS_COMPARED = 20
@@ -52,7 +52,7 @@ class Tracer:
         self._look_up_rows(found)
         claims: list[Claim] = []
         for sentence in found:
-            pulse.beat()
+            heartbeat.beat()
             search = _Search(self.evidence, sentence)
             claims += (search.claim(text, figure) for figure in sentence.figures)
             claims += (self._quotation(text, sentence, span) for span in sentence.quotations)

@@ -103,7 +103,7 @@ class Sent(BaseModel):
     """The id by which a remote agent can be asked about it."""
 
 
-class Words(BaseModel):
+class ExternalText(BaseModel):
     """What such an agent said before its next deed, or what a model said with the call that ended its turn."""
 
     kind: Literal["words"] = "words"
@@ -112,7 +112,7 @@ class Words(BaseModel):
     ends_turn: bool = False
 
 
-class Deed(BaseModel):
+class ExternalToolCall(BaseModel):
     """A tool that such an agent used in mid-prompt, ours or its own."""
 
     kind: Literal["deed"] = "deed"
@@ -141,7 +141,9 @@ class Compaction(BaseModel):
     """The model call that wrote the summary, or tried to."""
 
 
-Step = Annotated[Prompt | Reply | ToolResult | Sent | Words | Deed | Compaction, Field(discriminator="kind")]
+Step = Annotated[
+    Prompt | Reply | ToolResult | Sent | ExternalText | ExternalToolCall | Compaction, Field(discriminator="kind")
+]
 
 Watch = Callable[[str], None]
 """Called often while a reply is awaited, with its text so far. It raises to abandon the request."""
@@ -186,7 +188,7 @@ class Host(Protocol):
     @property
     def steps(self) -> Sequence[Step]: ...
 
-    def record(self, step: Sent | Words | Deed) -> None: ...
+    def record(self, step: Sent | ExternalText | ExternalToolCall) -> None: ...
 
     def use(self, call: ToolCall) -> Result:
         """Raises AwaitingPerson until any approval is answered."""

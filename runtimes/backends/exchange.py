@@ -14,7 +14,7 @@ from artifacts.storage import store
 from runtimes.backends.base import BackendError, Line, Misconfigured, Prompt, Reply, Step, ToolResult, Unavailable
 from runtimes.tools.base import Definition
 from yaoyao.agents.models import Profile
-from yaoyao.core.shapes import decoded
+from yaoyao.core.strict_models import decoded
 
 SECONDS_FOR_A_REQUEST = 120
 PING = Definition(

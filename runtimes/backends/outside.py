@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from django.utils.translation import gettext as _
 
-from runtimes.backends.base import InDoubt, Line, Prompt, Reply, Sent, Step, Words
+from runtimes.backends.base import ExternalText, InDoubt, Line, Prompt, Reply, Sent, Step
 from yaoyao.core.limits import limits
 from yaoyao.core.text import storable
 
@@ -26,8 +26,8 @@ class Speech:
     def text(self) -> str:
         return "".join(self.said).strip()
 
-    def take(self) -> Words:
-        words = Words(text=self.text, reasoning="".join(self.thought).strip())
+    def take(self) -> ExternalText:
+        words = ExternalText(text=self.text, reasoning="".join(self.thought).strip())
         self.said, self.thought = [], []
         return words
 

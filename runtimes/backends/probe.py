@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from artifacts.models import Artifact
 from artifacts.storage import Blob
 from runtimes.backends import backend_for
-from runtimes.backends.base import Backend, BackendError, Deed, NoTools, Step, ToolCall
+from runtimes.backends.base import Backend, BackendError, ExternalToolCall, NoTools, Step, ToolCall
 from runtimes.backends.exchange import FIRST_PROMPT, PING, Exchange, Finding
 from runtimes.web import searching
 from teams.goals.actions.authority import change_profile
@@ -103,7 +103,7 @@ def _try_tools(profile: Profile, folder: Path) -> list[Finding]:
         trial = _Trial(folder)
         backend = backend_for(profile, trial)
         began, reply = time.monotonic(), backend.reply([FIRST_PROMPT], [PING], watch)
-        calls = [*reply.calls, *(one.call for one in trial.steps if isinstance(one, Deed))]
+        calls = [*reply.calls, *(one.call for one in trial.steps if isinstance(one, ExternalToolCall))]
         if PING.name in {call.name for call in calls}:
             is_slow = time.monotonic() - began > SLOW_SECONDS
             findings = list(Exchange(profile, backend).after(reply, is_slow)) if profile.kind == "model" else []

@@ -12,21 +12,21 @@ from django.utils.translation import gettext as _
 
 from artifacts.actions import add_uploads, add_version, expect_room
 from artifacts.storage import Blob
-from runtimes.bundled import crew
+from runtimes.bundled import temporary_agents
 from runtimes.bundled.models import Job
 from runtimes.bundled.progress import Progress, emit
+from runtimes.loop import prompts
 from runtimes.loop.rendering import render
 from runtimes.protocol.events import StatusChanged
 from runtimes.protocol.plans import Answer, Create
-from runtimes.turns import prompts
-from teams.actions import questions
-from teams.actions.uploads import FILES_IMPORTED_AT_ONCE
+from teams.chat.actions.uploads import FILES_IMPORTED_AT_ONCE
 from teams.goals.actions import chat, start, state
 from teams.goals.actions.advance import advance
 from teams.goals.models import Goal
 from teams.models import Approval, Team, Topic, Turn
 from teams.reviews import criteria as rules
 from teams.reviews.models import Criterion
+from teams.turns.actions import questions
 from yaoyao.accounts.access import lock
 from yaoyao.accounts.models import Workspace
 from yaoyao.core.actors import Actor
@@ -60,7 +60,7 @@ def set_up(job_id: UUID, attachments: Mapping[str, Blob], earlier: Mapping[str, 
         job, manager = _lock(job_id)
         if job.has_ended or job.goal_id:
             return
-        topic = (Team.objects.filter(workspace=job.workspace_id).first() or crew.form(job)).default_topic
+        topic = (Team.objects.filter(workspace=job.workspace_id).first() or temporary_agents.form(job)).default_topic
     assert topic
     expect_room(topic.tree, attachments)
     for batch in in_batches(attachments.items(), FILES_IMPORTED_AT_ONCE):

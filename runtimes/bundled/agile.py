@@ -4,9 +4,9 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from artifacts.checks import Check
-from runtimes.bundled import crew
-from runtimes.bundled.conductor import Hosted, tell
+from runtimes.bundled import temporary_agents
 from runtimes.bundled.models import Job
+from runtimes.bundled.strategy import Hosted, tell
 from runtimes.loop.rendering import render
 from teams.goals.actions import assignments, plan, state
 from teams.goals.actions.advance import start_ready_work
@@ -18,8 +18,8 @@ from teams.reviews.models import Criterion
 from teams.staffing.proposals import TIER_LABELS
 from yaoyao.agents.models import Agent
 from yaoyao.core.actors import Actor
-from yaoyao.core.joining import headed, listed
 from yaoyao.core.limits import limits
+from yaoyao.core.punctuation import headed, listed
 
 Phase, Status = Assignment.Phase, Assignment.Status
 
@@ -70,7 +70,7 @@ def _lay_out(goal: Goal) -> None:
 
 def _agent_for(job: Job, goal: Goal, phase: Assignment.Phase) -> Agent:
     team = goal.topic.team
-    return next((agent for type in ROLES[phase] for agent in crew.in_role(job, team, type)), team.lead)
+    return next((agent for type in ROLES[phase] for agent in temporary_agents.in_role(job, team, type)), team.lead)
 
 
 def _decide(goal: Goal, work: Assignment) -> None:

@@ -9,9 +9,9 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from runtimes.bundled import handover
-from runtimes.bundled.conductor import FOR_THE_TIMELINE
 from runtimes.bundled.models import Job
 from runtimes.bundled.progress import Claim, Progress, emit
+from runtimes.bundled.strategy import FOR_THE_TIMELINE
 from runtimes.protocol import events
 from teams.goals.actions import state
 from teams.goals.models import Assignment, Goal

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from runtimes.bundled.models import Job
 from runtimes.protocol.events import FINAL
-from teams.goals.actions.topics import purge
+from teams.deletion.topics import purge
 from teams.models import Topic
 from yaoyao.core.batches import delete_in_batches
 from yaoyao.core.limits import limits

@@ -4,9 +4,9 @@ from functools import partial
 
 from django.utils.translation import gettext as _
 
-from runtimes.bundled import crew
-from runtimes.bundled.conductor import Hosted
+from runtimes.bundled import temporary_agents
 from runtimes.bundled.models import Job
+from runtimes.bundled.strategy import Hosted
 from teams.goals.actions.advance import start_ready_work, wake_lead_if_due
 from teams.goals.models import Assignment, Goal
 from yaoyao.agents.models import Agent
@@ -30,10 +30,10 @@ def _claimant(goal: Goal, task: Assignment) -> Agent | None:
     if task.agent_id in tried and not hands_off:
         return None
 
-    peers = crew.in_role(job, team, job.roles[str(task.agent_id)])
+    peers = temporary_agents.in_role(job, team, job.roles[str(task.agent_id)])
     agent = next((peer for peer in peers if peer.id not in {*busy, task.agent_id}), None)
     if agent is None and len(peers) < limits.max_agents_per_role:
-        agent = crew.hire_peer(job, team, peers[0])
+        agent = temporary_agents.hire_peer(job, team, peers[0])
     if agent and hands_off:
         advice = _("You take this over from {name}, whose files no longer count. Read them, and write each again.")
         task.change(notes=f"{task.notes} {advice.format(name=task.agent.name)}".strip())

@@ -4,8 +4,8 @@ from uuid import UUID
 from django.utils import translation
 
 from runtimes.bundled import retention
-from runtimes.bundled.attending import attend
 from runtimes.bundled.models import Job
+from runtimes.bundled.sync import attend
 from yaoyao.celery import app
 from yaoyao.core import logs
 

@@ -7,7 +7,7 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from runtimes.backends.base import Compaction, Prompt, Reply, Step, ToolResult, Words
+from runtimes.backends.base import Compaction, ExternalText, Prompt, Reply, Step, ToolResult
 from runtimes.loop import context
 from runtimes.loop.rendering import render
 from runtimes.tools.files import AskUser
@@ -138,7 +138,7 @@ def _answers(steps: Sequence[Step]) -> Iterator[str]:
 
 def _as_lines(step: Step) -> Iterator[str]:
     match step:
-        case Reply() | Words() if step.text:
+        case Reply() | ExternalText() if step.text:
             yield f"You said: {step.text}"
         case ToolResult():
             yield f"You called {step.call.name} {step.call.arguments}"

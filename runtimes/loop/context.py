@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 
-from runtimes.backends.base import Compaction, Prompt, Reply, Step, ToolResult, Words
+from runtimes.backends.base import Compaction, ExternalText, Prompt, Reply, Step, ToolResult
 from runtimes.loop.rendering import render
 from runtimes.tools.base import Definition
 from runtimes.tools.dispatch import changes_data
@@ -71,7 +71,7 @@ def _texts(step: Step) -> list[str]:
             return [step.text, step.reasoning, *(call.name + call.id + call.arguments for call in step.calls)]
         case ToolResult():
             return [json.dumps(step.result, ensure_ascii=False)]
-        case Words():
+        case ExternalText():
             return [step.text]
     return []
 

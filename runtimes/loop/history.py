@@ -7,9 +7,9 @@ from django.db.models import QuerySet
 
 from runtimes.backends.base import Line, Prompt
 from runtimes.loop.rendering import render
+from teams.chat.transcripts import Speakers, with_all_for_a_line
 from teams.goals.models import Goal
 from teams.models import ChatSummary, Message, Turn
-from teams.transcripts import Speakers, with_all_for_a_line
 from yaoyao.agents.windows import BYTES_PER_TOKEN, Window
 from yaoyao.core.text import clipped, size_of
 

@@ -28,9 +28,10 @@ from runtimes.manager.serializers import (
     StaffArchiveSerializer,
 )
 from runtimes.protocol.base import KINDS
-from teams.api import AnswerBody
-from teams.goals.api import REVIEW_HELP, BudgetBody, CriteriaField, ModeField
+from teams.goals.api import REVIEW_HELP, CriteriaField, ModeField
 from teams.goals.models import Goal
+from teams.turns.api import AnswerBody
+from teams.usage.api import BudgetBody
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import as_id, find
 from yaoyao.core.errors import NotFound

@@ -12,8 +12,8 @@ from artifacts.storage import Blob, store
 from runtimes.protocol import wire
 from runtimes.protocol.client import Runtime
 from runtimes.protocol.events import ArtifactCreated
-from yaoyao.core.joining import unstopped
 from yaoyao.core.limits import LimitExceeded
+from yaoyao.core.punctuation import unstopped
 from yaoyao.core.text import one_line
 
 _PATCH_OPENINGS = (b"diff ", b"--- ", b"From ", b"Index: ")

@@ -16,7 +16,6 @@ from runtimes.manager.models import Run
 from runtimes.protocol import plans
 from runtimes.protocol.pairing import Pairing
 from runtimes.tools.addresses import has_private_material
-from teams.budgets import Budget
 from teams.composition.roles import ROLES
 from teams.composition.suggestion import Suggestion
 from teams.goals.actions import reviews, tracing
@@ -24,9 +23,10 @@ from teams.goals.models import Goal
 from teams.models import MonthlyUsage
 from teams.staffing.actions import REQUIREMENTS_PATH
 from teams.staffing.proposals import propose
+from teams.usage.budgets import Budget
 from yaoyao.core.actors import Actor
-from yaoyao.core.joining import headed
 from yaoyao.core.limits import limits
+from yaoyao.core.punctuation import headed
 
 INPUT_SALT = "yaoyao.manager.input"
 MAX_DOCUMENTS_CLASSIFIED = 5

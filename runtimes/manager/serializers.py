@@ -8,7 +8,8 @@ from runtimes.manager.models import Archive, Callback, Deployment, Run
 from runtimes.protocol import pairing
 from teams.goals.models import Goal
 from teams.reviews.serializers import FindingSerializer
-from teams.serializers import ApprovalSerializer, UsageSerializer
+from teams.turns.serializers import ApprovalSerializer
+from teams.usage.serializers import UsageSerializer
 from yaoyao.core.db import represent
 
 RENAMED = {Goal.Status.CANCELLING.value: "stopping", Goal.Status.CANCELLED.value: "stopped"}

@@ -4,8 +4,8 @@ from uuid import UUID
 from django.utils import translation
 
 from runtimes.manager.actions import intake
-from runtimes.manager.attending import attend
 from runtimes.manager.models import Deployment
+from runtimes.manager.sync import attend
 from teams.models import Topic
 from yaoyao.celery import app
 from yaoyao.core import logs

@@ -1,4 +1,4 @@
-"""How a command is started: with what environment, and behind which walls."""
+"""How a command is started: with what environment, and how it is confined."""
 
 import os
 import shlex
@@ -32,15 +32,19 @@ class Launch:
     command: list[str]
     variables: dict[str, str]
     folder: Path
-    walls: Sequence[str] = ()
+    wrapper: Sequence[str] = ()
 
 
 def unconfined(command: str, variables: Mapping[str, str], *, work: Path, home: Path, extra: Sequence[str]) -> Launch:
     """With the server's rights, short of root's, and none of its environment beyond the PATH and the home folder."""
     words = _found(command, variables)
-    walls = unprivileged.wrapper([*_installation(words), *map(Path, extra)], [work, home], work)
-    usual = {"PATH": os.environ.get("PATH", os.defpath), "HOME": str(home if walls else Path.home()), "LANG": "C.UTF-8"}
-    return Launch(words, {**usual, **variables}, work, walls)
+    wrapper = unprivileged.wrapper([*_installation(words), *map(Path, extra)], [work, home], work)
+    usual = {
+        "PATH": os.environ.get("PATH", os.defpath),
+        "HOME": str(home if wrapper else Path.home()),
+        "LANG": "C.UTF-8",
+    }
+    return Launch(words, {**usual, **variables}, work, wrapper)
 
 
 def confined(
@@ -54,16 +58,16 @@ def confined(
     folders = [str(path) for path in unseen if path.is_dir()]
     files = [path for path in unseen if not _is_within(path, folders)]
     shown = [*extra, *folders, *(str(path) for path in files if not path.is_symlink())]
-    walls = [
+    wrapper = [
         *unprivileged.wrapper([*map(Path, shown), Path(str(shutil.which("bwrap")))], [work, home], work),
-        *sandbox.walls(shown, ("/tmp", "/dev/shm"), system=_SYSTEM),
+        *sandbox.bwrap_args(shown, ("/tmp", "/dev/shm"), system=_SYSTEM),
         *(word for path in files if path.is_symlink() for word in ("--symlink", str(path.readlink()), str(path))),
         *(["--share-net"] if network else []),
         *("--bind", str(home), HOME, "--bind", str(work), WORK, "--chdir", WORK),
-        *("--remount-ro", "/dev", "--remount-ro", "/", *sandbox.ceilings()),
+        *("--remount-ro", "/dev", "--remount-ro", "/", *sandbox.rlimit_args()),
     ]
     search_path = ":".join([*(f"{folder}/bin" for folder in [*extra, *folders]), *sandbox.SYSTEM_PATH])
-    return Launch(words, {"PATH": search_path, "HOME": HOME, "LANG": "C.UTF-8", **variables}, Path("/"), walls)
+    return Launch(words, {"PATH": search_path, "HOME": HOME, "LANG": "C.UTF-8", **variables}, Path("/"), wrapper)
 
 
 def _installation(words: list[str]) -> list[Path]:

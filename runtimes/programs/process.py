@@ -17,11 +17,11 @@ from pydantic_core import from_json
 
 from runtimes.programs import launcher
 from runtimes.programs.launch import PYTHON, Launch
-from yaoyao.core.background import to_the_end
 from yaoyao.core.limits import LimitExceeded, limits
-from yaoyao.core.processes import enforce_size, family_of
-from yaoyao.core.shapes import without_nuls
+from yaoyao.core.strict_models import without_nuls
 from yaoyao.core.text import one_line, storable, without_secrets
+from yaoyao.process.children import enforce_size, family_of
+from yaoyao.process.event_loop import to_the_end
 
 WATCH_SECONDS = 1.0
 KILL_SECONDS = 5
@@ -167,7 +167,7 @@ async def running(
         with theirs:
             start = [PYTHON, "-I", "-S", "-c", inspect.getsource(launcher), str(theirs.fileno()), str(port)]
             child = await asyncio.create_subprocess_exec(
-                *(*launch.walls, *start, *launch.command),
+                *(*launch.wrapper, *start, *launch.command),
                 stdin=PIPE,
                 stdout=PIPE,
                 stderr=PIPE,

@@ -21,10 +21,10 @@ from django.utils.translation import gettext as _
 from artifacts import ignores, paths
 from artifacts.models import Artifact
 from artifacts.storage import Blob, open_blob, store
-from yaoyao.core import pulse
 from yaoyao.core.limits import MB, limits
 from yaoyao.core.outages import is_outage
 from yaoyao.core.text import storable
+from yaoyao.process import heartbeat
 
 MAX_DEPTH = 100
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
@@ -43,7 +43,7 @@ class WorkCopy:
         """Any that it has had before are passed over."""
         for artifact in versions:
             if artifact.id not in self._versions:
-                pulse.beat()
+                heartbeat.beat()
                 self._versions.add(artifact.id)
                 if self._hashes.get(artifact.path, "") != artifact.sha256:
                     try:
@@ -62,7 +62,7 @@ class WorkCopy:
         changes: dict[str, Blob | None] = dict.fromkeys(gone)
         refused = []
         for path in sorted(found.keys() - hidden):
-            pulse.beat()
+            heartbeat.beat()
             if _signature(found[path]) == self._untouched.get(path):
                 continue
             if why := _objection(path, found[path]):
@@ -85,7 +85,7 @@ class WorkCopy:
                 raise error
 
         for folder, subfolders, names, descriptor in _folders_in(self.root, fail):
-            pulse.beat()
+            heartbeat.beat()
             subfolders[:] = set(subfolders) - ignores.ALWAYS
             for name in [*names, *subfolders]:
                 with suppress(FileNotFoundError):

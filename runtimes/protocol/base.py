@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from pydantic_core import from_json
 
 from yaoyao.core.errors import Invalid, describe
-from yaoyao.core.shapes import within_depth, without_nuls
+from yaoyao.core.strict_models import within_depth, without_nuls
 
 Kind = Literal["sub_agile", "swarm"]
 KINDS: tuple[Kind, ...] = ("sub_agile", "swarm")

@@ -13,10 +13,10 @@ import httpx2
 from django.utils.translation import gettext as _
 
 from runtimes.protocol.base import parse
-from yaoyao.core import pulse
 from yaoyao.core.errors import Refusal
 from yaoyao.core.limits import MB, limits
 from yaoyao.core.text import one_line
+from yaoyao.process import heartbeat
 
 MAX_BODY_BYTES = 16 * MB
 """Of a plan, which may list thousands of inputs, or of a page of events."""
@@ -83,7 +83,7 @@ def _client() -> httpx2.Client:
 
 @contextmanager
 def _response(method: str, url: str, **options: Any) -> Iterator[httpx2.Response]:
-    pulse.beat()
+    heartbeat.beat()
     try:
         with _client().stream(method, url, timeout=limits.runtime_call_seconds, **options) as response:
             _expect_success(response)
@@ -121,7 +121,7 @@ def _chunks(response: httpx2.Response, most: int, seconds: int, too_slow: type[R
     if response.headers.get("Content-Encoding", "identity") != "identity":
         raise Rejected(_("it sent a compressed body, which was not asked for"))
     for chunk in response.iter_raw():
-        pulse.beat()
+        heartbeat.beat()
         if (received := received + len(chunk)) > most:
             raise Rejected(_("it sent more than {most:,} bytes").format(most=most))
         if time.monotonic() > deadline:

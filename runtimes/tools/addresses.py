@@ -16,8 +16,8 @@ from runtimes.tools.servers import SEPARATOR
 from runtimes.web.fetching import is_listed
 from teams.goals.models import Goal
 from teams.models import Approval, Fetch, Message, Topic, Turn
-from yaoyao.core import pulse
 from yaoyao.core.limits import limits
+from yaoyao.process import heartbeat
 
 MAX_UPLOADS_READ = 20
 _BEGINNING = r"(?:(?<![\w./@-])(https?://)?(?:www\.)?)"
@@ -91,7 +91,7 @@ def _found_by_searches(turn: Turn) -> Iterator[str]:
 
 def _opened_pages(turn: Turn) -> Iterator[str]:
     for fetch in Fetch.objects.filter(turn__topic=turn.topic_id).exclude(sha256="").order_by("-created_at"):
-        pulse.beat()
+        heartbeat.beat()
         yield fetch.urls[-1]
         with open_blob(fetch.sha256) as page:
             yield page.read().decode()
@@ -99,7 +99,7 @@ def _opened_pages(turn: Turn) -> Iterator[str]:
 
 def _uploads(turn: Turn) -> Iterator[str]:
     for file in turn.topic.tree.artifacts.uploads().order_by("-created_at")[:MAX_UPLOADS_READ]:
-        pulse.beat()
+        heartbeat.beat()
         try:
             yield Document(file).read(limits.max_searched_chars)
         except CANNOT_READ:

@@ -17,16 +17,17 @@ from artifacts.actions import NoSuchFile, current_version
 from artifacts.documents import Document
 from artifacts.models import Artifact
 from runtimes.tools.schema import compact_schema
-from teams.actions import messages, questions, replies, turns
+from teams.chat.actions import messages, replies
 from teams.goals.actions import reviews
 from teams.models import Approval, Turn
+from teams.turns.actions import questions, turns
 from yaoyao.agents.models import Profile
 from yaoyao.agents.tools import GOVERNED, GOVERNED_AS, Permission
 from yaoyao.agents.windows import Window
 from yaoyao.core.db import reread
 from yaoyao.core.errors import Conflict, Forbidden, Invalid, NotFound, Refusal
 from yaoyao.core.limits import limits
-from yaoyao.core.shapes import Shape
+from yaoyao.core.strict_models import StrictModel
 from yaoyao.core.text import clipped, fold, one_line
 from yaoyao.events.receipts import Request, Result
 
@@ -64,7 +65,7 @@ class Definition:
     schema: dict[str, Any]
 
 
-class Tool(Shape):
+class Tool(StrictModel):
     """A subclass's docstring is what the model reads, and its fields are the arguments."""
 
     model_config = ConfigDict(alias_generator=to_camel)

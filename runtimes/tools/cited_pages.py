@@ -16,8 +16,8 @@ from teams.models import Approval, Fetch, Turn
 from yaoyao.agents.models import Profile
 from yaoyao.agents.tools import Permission
 from yaoyao.core.errors import Away, Forbidden, Refusal
-from yaoyao.core.joining import unstopped
 from yaoyao.core.limits import limits
+from yaoyao.core.punctuation import unstopped
 
 PATIENCE = 6
 """All the pages together get this many times the seconds of one."""

@@ -23,15 +23,15 @@ from artifacts.formats import CANNOT_READ, images
 from runtimes.programs import launch
 from runtimes.programs.process import Program, running
 from runtimes.programs.workcopy import disk_use
-from runtimes.tools.servers import CallBroke, NotSent, ServerDown
+from runtimes.tools.server_errors import CallBroke, NotSent, ServerDown
 from runtimes.web.fenced import client_for
 from yaoyao.agents.models import ToolServer
-from yaoyao.core import pulse
-from yaoyao.core.background import Job
 from yaoyao.core.errors import Invalid, Refusal
 from yaoyao.core.limits import limits
-from yaoyao.core.shapes import decoded, without_nuls
+from yaoyao.core.strict_models import decoded, without_nuls
 from yaoyao.core.text import one_line, without_secrets
+from yaoyao.process import heartbeat
+from yaoyao.process.event_loop import BackgroundTask
 
 T = TypeVar("T")
 
@@ -70,9 +70,9 @@ class Connection:
         self.status = 200
         opened = asyncio.Event()
         self.client: Client
-        self.job = Job(self._hold(opened))
+        self.job = BackgroundTask(self._hold(opened))
         try:
-            pulse.wait_for(self._within(limits.connect_seconds, opened.wait()))
+            heartbeat.wait_for(self._within(limits.connect_seconds, opened.wait()))
         except BaseException as error:
             self.close()
             raise ServerDown(str(error)) if isinstance(error, CallBroke) else error from None
@@ -81,7 +81,7 @@ class Connection:
         found: list[types.Tool] = []
         cursor = None
         for _page in range(limits.max_server_tools):
-            page = pulse.wait_for(self._within(limits.connect_seconds, self.client.list_tools(cursor=cursor)))
+            page = heartbeat.wait_for(self._within(limits.connect_seconds, self.client.list_tools(cursor=cursor)))
             found += page.tools
             limits.enforce("max_server_tools", len(found), _("The server has too many tools"))
             if not (cursor := page.next_cursor):
@@ -98,7 +98,7 @@ class Connection:
         return dict(without_nuls(described))
 
     def call(self, name: str, arguments: dict[str, Any]) -> Answer:
-        answer = pulse.wait_for(self._within(limits.tool_call_seconds, self._call(name, arguments)))
+        answer = heartbeat.wait_for(self._within(limits.tool_call_seconds, self._call(name, arguments)))
         pictures = [_picture_in(block) for block in answer.content]
         texts = [_text_of(block) for block, picture in zip(answer.content, pictures, strict=True) if not picture]
         structured = answer.structured_content

@@ -14,13 +14,13 @@ from runtimes.tools.offering import END_TURN, TOOLS
 from runtimes.tools.own import OwnTool
 from runtimes.tools.servers import SEPARATOR, Toolbox
 from runtimes.tools.workspace import WorkspaceTool
-from teams.actions import turns
 from teams.models import Turn
+from teams.turns.actions import turns
 from yaoyao.agents.tools import OWN_TOOL, Permission
 from yaoyao.agents.windows import Window
 from yaoyao.core.errors import Invalid, Refusal, describe
 from yaoyao.core.limits import limits
-from yaoyao.core.shapes import decoded, without_nuls
+from yaoyao.core.strict_models import decoded, without_nuls
 from yaoyao.core.text import one_line, storable
 from yaoyao.events.receipts import Request, Result
 

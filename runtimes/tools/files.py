@@ -16,12 +16,12 @@ from artifacts.models import Artifact
 from artifacts.storage import Blob, store
 from runtimes.tools import untraced
 from runtimes.tools.base import AwaitingPerson, Call, Encoding, Text, Title, Tool
-from teams.actions import files, questions
 from teams.goals.models import Assignment
 from teams.models import Approval
+from teams.turns.actions import files, questions
 from yaoyao.core.encodings import encoding_of
 from yaoyao.core.errors import Conflict, Invalid
-from yaoyao.core.shapes import ListOf, Shape
+from yaoyao.core.strict_models import ListOf, StrictModel
 from yaoyao.core.text import count_words, storable
 from yaoyao.events.receipts import Result
 
@@ -53,7 +53,7 @@ class WriteFile(Tool):
         return call.commit(lambda turn: {**_written(files.write_file(turn, path, blob), self.content), **found})
 
 
-class Edit(Shape):
+class Edit(StrictModel):
     old: Annotated[str, Field(min_length=1)]
     new: str
     all: bool = False

@@ -10,13 +10,13 @@ from pydantic.json_schema import SkipJsonSchema
 
 from runtimes.tools.base import Call, Text, Title, pick
 from runtimes.tools.workspace import Implied, WorkspaceTool, assignment_in, assignment_led_by, goal_led_by
-from teams.actions import turns
 from teams.goals.actions import assignments, delegate, finish, plan, revise
 from teams.goals.actions.forwarding import forward_zip_contents
 from teams.goals.models import Assignment, Goal
 from teams.models import Approval, Turn
 from teams.reviews.criteria import Draft
-from yaoyao.core.shapes import ListOf
+from teams.turns.actions import turns
+from yaoyao.core.strict_models import ListOf
 from yaoyao.core.text import one_line
 from yaoyao.events.receipts import Result
 
@@ -97,7 +97,7 @@ class AssignTask(WorkspaceTool):
             assignment = plan.assign(
                 turn.actor,
                 goal.id,
-                agent=pick(goal.topic.team.at_hand(), self.agent_id, "member").id,
+                agent=pick(goal.topic.team.active_members(), self.agent_id, "member").id,
                 title=" ".join(self.title.split()),
                 brief=self.brief,
                 criteria=self.acceptance_criteria,

@@ -18,8 +18,8 @@ from runtimes.tools.base import Definition, Tool
 from runtimes.tools.servers import Toolbox
 from runtimes.tools.workspace import goals_led_by
 from teams.goals.actions.reviews import SHOWN_MESSAGE_CHARS, said_by_people
+from teams.goals.check_context import runs_commands_unasked
 from teams.goals.models import Assignment
-from teams.goals.reach import runs_commands_unasked
 from teams.models import Turn
 from yaoyao.agents.models import Profile
 from yaoyao.agents.windows import Window

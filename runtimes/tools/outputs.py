@@ -5,8 +5,8 @@ from django.db import transaction
 
 from artifacts.storage import open_blob, store
 from runtimes.tools.base import Call
-from teams.actions import turns
 from teams.models import ToolOutput
+from teams.turns.actions import turns
 from yaoyao.core.errors import NotFound
 from yaoyao.core.text import clipped, size_of
 from yaoyao.events.receipts import Result

@@ -17,16 +17,17 @@ from artifacts.models import Artifact
 from runtimes.tools import outputs
 from runtimes.tools.base import Call, Encoding, Tool, page_of
 from runtimes.tools.tables import outline
-from teams.actions import files
+from teams.chat.transcripts import Speakers, with_all_for_a_line
 from teams.goals.actions import patch
 from teams.models import Turn
-from teams.transcripts import Speakers, with_all_for_a_line
+from teams.turns.actions import files
 from yaoyao.agents.windows import Window
-from yaoyao.core import pulse, words
+from yaoyao.core import search_terms
 from yaoyao.core.errors import Forbidden, Invalid
 from yaoyao.core.limits import MB, LimitExceeded, limits
 from yaoyao.core.text import clipped, size_of
 from yaoyao.events.receipts import Result
+from yaoyao.process import heartbeat
 
 MAX_FILES_LISTED = 200
 MAX_MATCHES = 100
@@ -162,7 +163,7 @@ class SearchFiles(Tool):
             raise Invalid(f"No file matches the glob “{self.glob[:80]}”.")
         batch, size = [], 0
         for document in map(Document, chosen):
-            pulse.beat()
+            heartbeat.beat()
             if document.text is None:
                 unread += [] if document.is_image or document.artifact.is_unpacked else [document.path]
                 continue
@@ -237,11 +238,11 @@ class SearchMessages(Tool):
         if self.number is not None:
             found = list(messages.filter(number__gte=self.number).order_by("number")[:MAX_MESSAGES])
             lines = [f"[{one.number}] {speakers.line(one)}" for one in found]
-        elif words.terms_in(self.text):
-            holding = words.holding(self.text, "text", "detail") & ~Q(number__in=turn.triggers)
+        elif search_terms.terms_in(self.text):
+            holding = search_terms.holding(self.text, "text", "detail") & ~Q(number__in=turn.triggers)
             found, pattern = (
                 list(messages.filter(holding).order_by("-number")[: MAX_MESSAGES + 1]),
-                words.pattern_for(self.text),
+                search_terms.pattern_for(self.text),
             )
             lines = [_hit(one.number, speakers.line(one), pattern) for one in found]
         else:
@@ -267,7 +268,8 @@ def _scans(call: Call, document: Document) -> Result:
 
 def _hit(number: int, line: str, pattern: re.Pattern[str]) -> str:
     author, _colon, said = line.partition(": ")
-    return f"[{number}] {author}: {said if len(said) <= 2 * words.SNIPPET_CHARS else words.snippet(said, pattern)}"
+    is_short = len(said) <= 2 * search_terms.SNIPPET_CHARS
+    return f"[{number}] {author}: {said if is_short else search_terms.snippet(said, pattern)}"
 
 
 def _lines_of(text: str) -> list[str]:

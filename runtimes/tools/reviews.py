@@ -8,7 +8,7 @@ from runtimes.tools.base import Call, Tool, page_of
 from teams.goals.actions import finish, reviews, rulings
 from teams.models import Turn
 from yaoyao.core.errors import Forbidden
-from yaoyao.core.shapes import ListOf
+from yaoyao.core.strict_models import ListOf
 from yaoyao.events.receipts import Result
 
 

@@ -13,11 +13,11 @@ from pydantic import ConfigDict, model_validator
 from runtimes.tools import outputs
 from runtimes.tools.base import Call, Definition, Tool, Uncertain, refused
 from runtimes.tools.schema import as_one_object
+from runtimes.tools.server_errors import CallBroke, NotSent, ServerDown
 from teams.models import Turn
 from yaoyao.agents.models import ToolServer
 from yaoyao.agents.tools import Permission
 from yaoyao.agents.windows import Window
-from yaoyao.core.errors import Conflict
 from yaoyao.core.prepared import prepared
 from yaoyao.core.text import clipped, fold
 from yaoyao.events.receipts import Result
@@ -39,18 +39,6 @@ _CALL_ANY = Definition(
         "required": ["name", "arguments"],
     },
 )
-
-
-class ServerDown(Conflict):
-    code = "tool_server_down"
-
-
-class CallBroke(Exception):
-    """The call was sent, and no answer came."""
-
-
-class NotSent(CallBroke):
-    """No connection could be made for it."""
 
 
 class ServerTool(Tool):

@@ -8,14 +8,14 @@ from artifacts.checks import Command
 from artifacts.sandbox import packages
 from runtimes.tools import outputs
 from runtimes.tools.base import Call, Text, Tool, refused
-from teams.actions import derivations, files
-from teams.goals.reach import sandbox_profile
+from teams.goals.check_context import sandbox_profile
 from teams.models import Topic, Turn
+from teams.turns.actions import derivations, files
 from yaoyao.agents.models import Profile
 from yaoyao.agents.tools import Permission
 from yaoyao.core.db import reread
-from yaoyao.core.joining import listed
-from yaoyao.core.shapes import ListOf
+from yaoyao.core.punctuation import listed
+from yaoyao.core.strict_models import ListOf
 from yaoyao.core.text import one_line
 from yaoyao.events.receipts import Result
 

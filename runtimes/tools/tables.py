@@ -17,16 +17,16 @@ from artifacts.tables import charts, queries
 from artifacts.tables.loading import LoadedTable
 from artifacts.tables.queries import Answer
 from runtimes.tools.base import Call, Encoding, Text, Title, Tool
-from teams.actions import derivations, files
 from teams.models import Message
+from teams.turns.actions import derivations, files
 from yaoyao.agents.windows import Window
 from yaoyao.core.errors import Invalid
-from yaoyao.core.isolation import isolated
-from yaoyao.core.joining import clauses, headed, unstopped
 from yaoyao.core.limits import limits
-from yaoyao.core.shapes import ListOf
+from yaoyao.core.punctuation import clauses, headed, unstopped
+from yaoyao.core.strict_models import ListOf
 from yaoyao.core.text import one_line, size_of
 from yaoyao.events.receipts import Result
+from yaoyao.process.isolation import isolated
 
 MAX_ROWS_SHOWN = 200
 MAX_COLUMNS_NAMED = 200

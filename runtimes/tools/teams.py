@@ -13,7 +13,7 @@ from artifacts.storage import open_blob
 from runtimes.tools.base import Call, Text, Title, pick
 from runtimes.tools.goals import Criteria, criteria_of, standing
 from runtimes.tools.workspace import WorkspaceTool
-from teams.actions import messages, teams
+from teams.chat.actions import messages, teams
 from teams.goals.actions import authority, delegate
 from teams.goals.actions.forwarding import forward_zip_contents
 from teams.goals.facts import same_title
@@ -25,7 +25,7 @@ from teams.staffing.proposals import Seat, propose
 from yaoyao.agents.actions import agents
 from yaoyao.agents.models import Agent, Profile
 from yaoyao.core.errors import Conflict, NotFound
-from yaoyao.core.shapes import ListOf
+from yaoyao.core.strict_models import ListOf
 from yaoyao.core.text import one_line
 from yaoyao.events.receipts import Result
 

@@ -11,8 +11,9 @@ from artifacts.storage import open_blob, store
 from runtimes.tools import addresses
 from runtimes.tools.base import Call, Tool, page_of
 from runtimes.web import fetching, searching
-from teams.actions import replies, turns
+from teams.chat.actions import replies
 from teams.models import Fetch
+from teams.turns.actions import turns
 from yaoyao.agents.tools import Permission, Search
 from yaoyao.events.receipts import Result
 

@@ -17,9 +17,9 @@ from artifacts.tables import charts
 from runtimes.tools import tables, untraced
 from runtimes.tools.base import Call, Title, Tool
 from runtimes.tools.files import expect_it_counts
-from teams.actions import files
+from teams.turns.actions import files
 from yaoyao.core.errors import Invalid
-from yaoyao.core.shapes import ListOf, Shape
+from yaoyao.core.strict_models import ListOf, StrictModel
 from yaoyao.core.text import clipped, fold
 from yaoyao.events.receipts import Result
 
@@ -35,7 +35,7 @@ Format = Annotated[str, Field(max_length=LONGEST_FORMAT, description="Excel's, s
 Typed = Annotated[str, BeforeValidator(lambda value: str(value) if type(value) in {int, float} else value)]
 
 
-class Cells(Shape):
+class Cells(StrictModel):
     at: Annotated[str, Field(description="B2, or a range such as D2:D40")]
     value: Annotated[Typed | None, Field(description="As typed: text, 19.90, 7.5% or 2024-01-31. Never a formula")] = (
         None
@@ -49,14 +49,14 @@ class Cells(Shape):
         return plans.Change(self.at, self.value, self.formula, self.format, self.bold)
 
 
-class Column(Shape):
+class Column(StrictModel):
     name: str
     formula: Annotated[str, Field(description="For row 2, such as =B2*C2; it is filled down")] = ""
     format: Format = ""
     total: Annotated[bool, Field(description="Add its sum in a row below")] = False
 
 
-class Chart(Shape):
+class Chart(StrictModel):
     kind: charts.Kind = "bar"
     title: Title | None = None
     columns: Annotated[
@@ -64,7 +64,7 @@ class Chart(Shape):
     ]
 
 
-class Sheet(Shape):
+class Sheet(StrictModel):
     name: str
     source: Annotated[str, Field(description="A table's file, for `sql`")] = ""
     sql: str = ""

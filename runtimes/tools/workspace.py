@@ -54,16 +54,16 @@ def _led_from(agent_id: UUID, team_id: UUID, topic_id: UUID) -> QuerySet[Goal]:
 def goal_led_by(turn: Turn, reference: str | None) -> Goal:
     """By id or title. With neither, the goal of this topic or one started from here, preferring one under way."""
     if reference is None:
-        at_hand = sorted(
+        active_members = sorted(
             _led_from(turn.agent_id, turn.topic.team_id, turn.topic_id),
             key=lambda goal: goal.topic_id != turn.topic_id,
         )
-        under_way = [goal for goal in at_hand if goal.is_executing]
+        under_way = [goal for goal in active_members if goal.is_executing]
         if len(under_way) > 1 and under_way[0].topic_id != turn.topic_id:
             titles = ", ".join(f"“{goal.topic.title}”" for goal in under_way)
             raise Ambiguous(f"Several goals are under way. Add the argument goalId, with one of: {titles}.")
-        if at_hand:
-            return (under_way or at_hand)[0]
+        if active_members:
+            return (under_way or active_members)[0]
         raise NotFound("This topic has no goal that you lead. Give a goalId from workspace_list_teams.")
     led = goals_led_by(turn).order_by("-created_at")
     if (goal_id := as_id(reference)) and (goal := led.filter(id=goal_id).first()):

@@ -12,10 +12,10 @@ import httpx2
 from django.conf import settings
 
 from runtimes.web import pages
-from yaoyao.core import pulse
 from yaoyao.core.errors import Invalid
 from yaoyao.core.limits import limits
 from yaoyao.core.text import one_line, storable
+from yaoyao.process import heartbeat
 
 MAX_REFRESHES = 3
 FAKE_ADDRESSES: Any = ip_network("198.18.0.0/15")
@@ -99,7 +99,7 @@ def _download(url: str, private_hosts: Sequence[str], visited: list[str]) -> htt
             max_bytes=limits.max_fetch_bytes,
             per_request_headers=before_each_hop,
         )
-        return pulse.wait_for(asyncio.wait_for(download, limits.fetch_seconds))
+        return heartbeat.wait_for(asyncio.wait_for(download, limits.fetch_seconds))
     except (TimeoutError, httpx2.TimeoutException):
         raise limits.exceeded("fetch_seconds", f"{url} took too many seconds") from None
     except (ValueError, httpx2.InvalidURL, httpx2.HTTPError) as error:

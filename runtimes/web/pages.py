@@ -10,8 +10,8 @@ from urllib.parse import urljoin
 from artifacts.formats import Unreadable, opening
 from artifacts.formats import text as formats
 from yaoyao.core.encodings import encoding_of
-from yaoyao.core.isolation import isolated, start_clock
 from yaoyao.core.text import one_line
+from yaoyao.process.isolation import isolated, start_clock
 
 if TYPE_CHECKING:
     from bs4 import BeautifulSoup, Tag

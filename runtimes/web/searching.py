@@ -9,10 +9,10 @@ from pydantic import BaseModel, ValidationError
 
 from yaoyao.agents.models import Profile
 from yaoyao.agents.tools import TAVILY_URL, Search
-from yaoyao.core import pulse
 from yaoyao.core.errors import Invalid
 from yaoyao.core.limits import limits
 from yaoyao.core.text import one_line, storable
+from yaoyao.process import heartbeat
 
 MAX_RESULTS = 8
 
@@ -40,7 +40,7 @@ def search(profile: Profile, query: str) -> list[dict[str, str]]:
         headers = {"Authorization": f"Bearer {profile.search_key}"}
         request = {"method": "POST", "json": {"query": query, "max_results": MAX_RESULTS}, "headers": headers}
     try:
-        response = pulse.wait_for(asyncio.wait_for(_send(f"{base}/search", request), limits.fetch_seconds))
+        response = heartbeat.wait_for(asyncio.wait_for(_send(f"{base}/search", request), limits.fetch_seconds))
     except (httpx2.HTTPError, httpx2.InvalidURL, TimeoutError) as error:
         message = _("The search service cannot be reached ({why}).")
         raise SearchFailed(message.format(why=type(error).__name__), field="search_url") from None

@@ -1,5 +1,4 @@
 from collections.abc import Callable
-from decimal import Decimal
 from functools import partial
 from io import BytesIO
 from typing import Any
@@ -18,21 +17,21 @@ from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from runtimes.backends.pricing import expect_prices_for
 from runtimes.tools.schema import compact_schema
-from runtimes.turns.pricing import expect_prices_for, set_monthly_budget
-from teams.actions import uploads
-from teams.budgets import Spending
+from teams.chat.actions import uploads
 from teams.goals import bundle, follow_ups
 from teams.goals.actions import approve, assignments, chat, revise, start
 from teams.goals.models import Assignment, Goal, Verdict
 from teams.goals.serializers import AssignmentSerializer, GoalSerializer, VerdictSerializer
 from teams.models import Topic
 from teams.reviews import criteria as rules
-from teams.serializers import SpendingSerializer
+from teams.usage.api import BudgetBody
+from teams.usage.serializers import SpendingSerializer
 from yaoyao.core.db import find
 from yaoyao.core.errors import NotFound
-from yaoyao.core.shapes import without_nuls
-from yaoyao.core.words import holding
+from yaoyao.core.search_terms import holding
+from yaoyao.core.strict_models import without_nuls
 from yaoyao.web.downloads import file_name, streamed
 from yaoyao.web.rest import Body, Endpoint
 
@@ -46,11 +45,6 @@ REVIEW_HELP = "False skips the review. Every criterion that you give must then h
 class CriteriaField(serializers.Field):
     def to_internal_value(self, data: Any) -> list[rules.PersonsDraft]:
         return rules.parse(without_nuls(data))
-
-
-class BudgetBody(Body):
-    tokens = serializers.IntegerField(min_value=1, max_value=10**15, required=False, allow_null=True)
-    cost_usd = serializers.DecimalField(12, 4, min_value=Decimal("0.0001"), required=False, allow_null=True)
 
 
 class ModeField(serializers.ChoiceField):
@@ -211,20 +205,6 @@ class Goals(ListModelMixin, RetrieveModelMixin, GoalEndpoint):
     def usage(self, request: Request, id: UUID) -> Response:
         """In all generations, and by agent."""
         return self.respond(lambda: self.get_object().spending(), SpendingSerializer)
-
-
-class MonthlySpending(Endpoint):
-    serializer_class = SpendingSerializer
-
-    def retrieve(self, request: Request) -> Response:
-        """What the workspace has used in this calendar month (UTC)."""
-        return self.respond(lambda: Spending.this_month(self.actor.workspace_id))
-
-    @extend_schema(request=BudgetBody)
-    def update(self, request: Request) -> Response:
-        """Set the monthly budget, as an admin. A part that is left out or null has no limit."""
-        body = self.body(BudgetBody)
-        return self.respond(lambda: Spending.this_month(set_monthly_budget(self.actor, **body).id))
 
 
 class Verdicts(ListModelMixin, Endpoint):

@@ -5,9 +5,9 @@ from django.utils.translation import gettext as _
 from artifacts.documents import Document
 from artifacts.models import Artifact
 from artifacts.paths import matches
+from teams.goals.check_context import CheckContext
 from teams.goals.judge import Delivery
 from teams.goals.models import Assignment, Goal
-from teams.goals.reach import Reach
 from teams.reviews.claims import ruled_in
 from teams.reviews.inspections import FileFact, Inspection, digest_of
 from yaoyao.core.text import fold
@@ -17,14 +17,16 @@ def open_files(work: Goal | Assignment) -> list[Document]:
     return [Document(artifact) for artifact in (work.files() if isinstance(work, Goal) else work.own_files())]
 
 
-def inspect(work: Goal | Assignment, documents: list[Document] | None = None, reach: Reach | None = None) -> Inspection:
+def inspect(
+    work: Goal | Assignment, documents: list[Document] | None = None, context: CheckContext | None = None
+) -> Inspection:
     """Read the files and run the checks. Never call this inside a transaction."""
-    reach = reach or Reach(work)
+    context = context or CheckContext(work)
     if documents is None:
         documents = open_files(work)
         documents += _kept_by(work, documents) if isinstance(work, Assignment) else []
-    inspection = Inspection.of(work.criteria, documents, reach)
-    return inspection.model_copy(update={"tree": digest_of(reach.tree)}) if reach.used_tree else inspection
+    inspection = Inspection.of(work.criteria, documents, context)
+    return inspection.model_copy(update={"tree": digest_of(context.tree)}) if context.used_tree else inspection
 
 
 def _kept_by(assignment: Assignment, own: list[Document]) -> list[Document]:

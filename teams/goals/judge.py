@@ -14,7 +14,7 @@ from teams.reviews.claims import FileClaim, untraced
 from teams.reviews.findings import Finding
 from teams.reviews.inspections import FileFact
 from teams.reviews.models import Criterion, Evidence
-from yaoyao.core.joining import clauses, headed, listed, quoted
+from yaoyao.core.punctuation import clauses, headed, listed, quoted
 from yaoyao.core.text import one_line
 
 

@@ -3,7 +3,7 @@ from rest_framework import serializers
 from artifacts.serializers import ArtifactSerializer
 from teams.goals.models import Assignment, Goal, Verdict
 from teams.reviews.serializers import FindingSerializer
-from teams.serializers import BudgetSerializer, UsageSerializer
+from teams.usage.serializers import BudgetSerializer, UsageSerializer
 
 
 class HistorySerializer(serializers.Serializer):

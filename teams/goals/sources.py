@@ -18,11 +18,11 @@ from artifacts.tracing import checking, files, sentences, typed_cells
 from artifacts.tracing.claims import Claim
 from artifacts.tracing.sources import Source
 from artifacts.tracing.tracer import Tracer
-from teams.actions.derivations import Result
 from teams.goals.models import Goal
 from teams.models import Approval, Derivation, Fetch, Message
-from yaoyao.core import pulse
+from teams.turns.actions.derivations import Result
 from yaoyao.core.limits import limits
+from yaoyao.process import heartbeat
 
 MAX_BYTES_OF_CODE = 500_000
 MOST_UPLOADS_THAT_ARE_NO_REPOSITORY = 20
@@ -95,7 +95,7 @@ class Sources:
     def tracer(self) -> Tracer:
         tracer = Tracer(self.all)
         for derivation in self.derivations:
-            pulse.beat()
+            heartbeat.beat()
             self.add(derivation, tracer)
         return tracer
 

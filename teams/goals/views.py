@@ -26,7 +26,7 @@ from teams.reviews.criteria import PersonsDraft, as_draft
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import find
 from yaoyao.core.errors import Refusal
-from yaoyao.core.shapes import decoded
+from yaoyao.core.strict_models import decoded
 from yaoyao.web.pages import page
 
 MAX_FILES_LISTED = 100

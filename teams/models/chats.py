@@ -87,7 +87,7 @@ class Team(Record):
         """The members who can work."""
         return Agent.objects.filter(teams=self.id, archived=False)
 
-    def at_hand(self) -> list[Agent]:
+    def active_members(self) -> list[Agent]:
         """The roster, as a list."""
         return _roster(self.id)
 

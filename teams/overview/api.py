@@ -8,12 +8,13 @@ from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 
 from runtimes.manager.models import Grant
+from teams.chat.serializers import ReadingSerializer, TeamSerializer, TopicSerializer
 from teams.goals.api import GoalEndpoint
 from teams.goals.models import Goal
 from teams.goals.serializers import GoalSerializer
 from teams.models import Approval, Team, Topic, Turn
 from teams.overview import inbox, search
-from teams.serializers import ApprovalSerializer, ReadingSerializer, TeamSerializer, TopicSerializer, TurnSerializer
+from teams.turns.serializers import ApprovalSerializer, TurnSerializer
 from yaoyao.accounts.models import User, Workspace
 from yaoyao.accounts.serializers import PersonSerializer
 from yaoyao.agents.models import Agent, Profile

@@ -11,7 +11,7 @@ from django.db.models.functions import Replace
 from artifacts import indexing
 from artifacts.models import Artifact
 from teams.models import Message, Topic
-from yaoyao.core import words
+from yaoyao.core import search_terms
 from yaoyao.core.actors import Actor
 from yaoyao.core.limits import MB
 
@@ -43,7 +43,7 @@ def search(
     limit: int = PAGE_SIZE,
 ) -> tuple[list[Hit], datetime | None]:
     """Newest first, and the `before` of the next page if there is one."""
-    if not words.terms_in(q):
+    if not search_terms.terms_in(q):
         return [], None
     topics = Topic.objects.visible_to(actor).filter(**({"id": topic} if topic else {}))
     older = {"created_at__lt": before} if before else {}
@@ -53,24 +53,24 @@ def search(
         messages = Message.objects.alias(
             shown=F("text") if "*" in q else Replace("text", Value("**"), output_field=TextField())
         )
-        messages = messages.filter(words.holding(q, "shown", "detail"), topic__in=topics, **older)
+        messages = messages.filter(search_terms.holding(q, "shown", "detail"), topic__in=topics, **older)
         found += messages.order_by("-created_at")[: limit + 1]
     if kind != "message":
         # So that a new file is found the moment it is there. A large import is left to the task.
         indexing.index(_unread_files(actor).filter(size_bytes__lte=MB), READ_AT_ONCE)
         files = Artifact.objects.filter(tree__in=topics.values("tree"), search_text__isnull=False, **older)
-        files = files.filter(words.holding(q, "path", "search_text__text")).select_related("search_text")
+        files = files.filter(search_terms.holding(q, "path", "search_text__text")).select_related("search_text")
         found += files.order_by("-created_at")[: limit + 1]
     found.sort(key=lambda one: one.created_at, reverse=True)
 
-    places, pattern = topics.select_related("team").in_bulk(set(map(_topic_of, found))), words.pattern_for(q)
+    places, pattern = topics.select_related("team").in_bulk(set(map(_topic_of, found))), search_terms.pattern_for(q)
     hits = [_hit(one, places[_topic_of(one)], pattern) for one in found[:limit] if _topic_of(one) in places]
     return hits, found[limit - 1].created_at if len(found) > limit else None
 
 
 def topics_named(actor: Actor, q: str) -> list[Topic]:
-    found = Topic.objects.visible_to(actor).filter(words.holding(q, "title")).select_related("team")
-    return list(found.order_by("-created_at")[:TOPICS_SHOWN]) if words.terms_in(q) else []
+    found = Topic.objects.visible_to(actor).filter(search_terms.holding(q, "title")).select_related("team")
+    return list(found.order_by("-created_at")[:TOPICS_SHOWN]) if search_terms.terms_in(q) else []
 
 
 def is_partial(actor: Actor) -> bool:
@@ -91,7 +91,7 @@ def _hit(found: Message | Artifact, topic: Topic, pattern: re.Pattern[str]) -> H
         return Hit(
             "message",
             *facts,
-            words.snippet(found.detail if pattern.search(found.detail) else found.text, pattern),
+            search_terms.snippet(found.detail if pattern.search(found.detail) else found.text, pattern),
             number=found.number,
         )
-    return Hit("file", *facts, words.snippet(found.search_text.text, pattern), path=found.path)
+    return Hit("file", *facts, search_terms.snippet(found.search_text.text, pattern), path=found.path)

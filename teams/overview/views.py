@@ -9,7 +9,7 @@ from django.utils import timezone
 from teams.goals.api import GoalFilter
 from teams.goals.models import Goal
 from teams.overview import search as searching
-from yaoyao.core import words
+from yaoyao.core import search_terms
 from yaoyao.core.actors import Actor
 from yaoyao.core.errors import Invalid
 from yaoyao.core.throttling import count_request
@@ -47,7 +47,7 @@ def search(request: HttpRequest, actor: Actor) -> HttpResponse:
     context: dict[str, object]
     try:
         hits, more = searching.search(actor, query, kind=kind, before=before)
-        context = {"hits": hits, "more": more and more.isoformat(), "pattern": words.pattern_for(query)}
+        context = {"hits": hits, "more": more and more.isoformat(), "pattern": search_terms.pattern_for(query)}
         context["named"] = [] if kind or before else searching.topics_named(actor, query)
         context["is_partial"] = query and kind != "message" and searching.is_partial(actor)
     except Invalid as refusal:

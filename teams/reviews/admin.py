@@ -9,7 +9,7 @@ from teams.reviews import reviewers
 from teams.reviews.models import Review, ReviewerChoice
 from yaoyao.accounts.models import Workspace
 from yaoyao.agents.models import Profile
-from yaoyao.core.joining import headed
+from yaoyao.core.punctuation import headed
 from yaoyao.web.admin import ActionAdmin, ReadOnlyAdmin, acting
 
 

@@ -15,7 +15,7 @@ from teams.reviews.drawing.text import Drawn
 from teams.reviews.models import Criterion
 from yaoyao.core.errors import Invalid, describe
 from yaoyao.core.limits import limits
-from yaoyao.core.shapes import Shape, decoded
+from yaoyao.core.strict_models import StrictModel, decoded
 from yaoyao.core.text import fold
 
 Author = Criterion.Author
@@ -24,7 +24,7 @@ Kind = Criterion.Kind
 _SOUNDS_LIKE_A_SIGN_OFF = re.compile(r"sign|approv|confirm|签|批准|确认|审批", re.IGNORECASE)
 
 
-class Draft(Shape):
+class Draft(StrictModel):
     text: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
     check: Check | None = Field(None, description="What the server verifies")
 

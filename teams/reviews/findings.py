@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from artifacts.checks import Outcome
 from teams.reviews.inspections import Inspection
 from teams.reviews.models import Criterion, Evidence
-from yaoyao.core.joining import headed
+from yaoyao.core.punctuation import headed
 from yaoyao.core.text import one_line
 
 Verifier = Literal["check", "reviewer", "person", "lead", "runtime"]

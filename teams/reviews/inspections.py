@@ -12,12 +12,12 @@ from artifacts.formats.text import SOURCE_SUFFIXES
 from artifacts.paths import PATCH_PATH
 from artifacts.scripts import build_scripts
 from teams.reviews.models import Criterion
-from yaoyao.core.shapes import Shape
+from yaoyao.core.strict_models import StrictModel
 
 MEANT_TO_BE_EMPTY = {"__init__.py", "__init__.pyi", "py.typed", ".gitkeep", ".keep", ".nojekyll"}
 
 
-class FileFact(Shape):
+class FileFact(StrictModel):
     id: str
     path: str
     sha256: str
@@ -26,7 +26,7 @@ class FileFact(Shape):
     is_build_script: bool = False
 
 
-class Inspection(Shape):
+class Inspection(StrictModel):
     """These checks, run on these file versions. It is made outside any transaction."""
 
     files: list[FileFact]

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from artifacts.storage import Blob
-from teams.actions import messages, teams, uploads
+from teams.chat.actions import messages, teams, uploads
 from teams.composition import vocabulary
 from teams.composition.roles import ROLES, covered_by
 from teams.composition.suggestion import OTHER_TEAMS

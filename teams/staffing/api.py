@@ -11,15 +11,15 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from artifacts.storage import store
+from teams.chat.serializers import TeamSerializer
 from teams.composition.roles import ROLES
 from teams.composition.suggestion import KINDS
-from teams.serializers import TeamSerializer
 from teams.staffing import actions
 from teams.staffing.models import Classification, Pattern
 from teams.staffing.proposals import Proposal, propose
 from teams.staffing.serializers import ClassificationSerializer, PatternSerializer, ProposalSerializer
 from yaoyao.core.limits import limits
-from yaoyao.core.shapes import without_nuls
+from yaoyao.core.strict_models import without_nuls
 from yaoyao.web.rest import Body, Endpoint
 
 

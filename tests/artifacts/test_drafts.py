@@ -2,10 +2,10 @@
 
 import uuid
 
-from runtimes.turns.housekeeping import tidy
 from tests.support.documents import zipped
 from tests.support.model import call
 from tests.support.stored import blobs, tables_holding
+from yaoyao.operations.housekeeping import tidy
 
 
 def test_a_draft_that_is_removed_was_never_shared_and_leaves_nothing(office, outsider, model):

@@ -14,8 +14,8 @@ from artifacts.formats import Unreadable
 from artifacts.tables import layout, queries
 from artifacts.tables.queries import BadQuery
 from tests.support.documents import ask, document, saved, table_sources, workbook
-from yaoyao.core.isolation import isolated
 from yaoyao.core.limits import LimitExceeded
+from yaoyao.process.isolation import isolated
 
 CLEAN = "姓名,金额,Day\n张三,1200.5,2024-01-31\n李四,30,2024-02-01\n"
 SAVED = {

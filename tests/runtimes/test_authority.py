@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import pytest
 
+from runtimes.loop.runner import Runner
 from runtimes.tools import files
 from runtimes.tools.dispatch import TOOLS
-from runtimes.turns.runner import Runner
-from teams.actions import turns
 from teams.goals.actions.authority import change_profile
 from teams.models import Turn
+from teams.turns.actions import turns
 from tests.support.forms import OpenForm
 from tests.support.model import assign, call, checked, http_error, meanwhile, write
 from tests.support.office import use

@@ -4,10 +4,11 @@ from uuid import uuid4
 
 import pytest
 
-from runtimes.turns import scheduler, worker
-from runtimes.turns.ordering import Entry, Priority, startable
-from runtimes.turns.runner import Runner
+from runtimes.loop.runner import Runner
+from teams.turns.actions import scheduler
+from teams.turns.ordering import Entry, Priority, startable
 from tests.support.services import free_port
+from yaoyao import worker
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
 WORKSPACE = uuid4()

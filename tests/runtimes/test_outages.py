@@ -12,12 +12,12 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from artifacts import storage
 from artifacts.models import Artifact
 from runtimes.programs.workcopy import WorkCopy
-from runtimes.turns import endings
-from runtimes.turns.sweep import sweep
+from teams.turns.actions import endings
 from tests.support.model import assign, call, checked, finish, write
 from tests.support.services import free_port
 from yaoyao.core.limits import limits
 from yaoyao.core.outages import StorageUnavailable
+from yaoyao.sweep import sweep
 
 
 def test_a_deployment_waits_out_any_absence_of_its_own_web_servers(office, model, loopback, settings, clock):

@@ -8,12 +8,12 @@ import pytest
 
 from artifacts.sandbox import packages
 from artifacts.sandbox.packages import merged
-from runtimes.turns.housekeeping import tidy
-from teams.goals.reach import adopt_packages
+from teams.goals.check_context import adopt_packages
 from teams.models import Topic
 from tests.support.documents import zipped
 from tests.support.index import publish_source, publish_wheel
 from tests.support.model import call, finish, opinion
+from yaoyao.operations.housekeeping import tidy
 
 INSTALL = call("install_packages", packages=["greeter"])
 EDIT = call("edit_file", path="app.py", old="'Bye'", new="'Hello'")
@@ -83,7 +83,7 @@ def test_what_is_no_wheel_of_the_index_is_refused_with_the_reason(office, model,
         "ancient": "no usable wheels",
         "modern": "no usable wheels",
         "sneaky": "URL dependenc",
-        "unheard-of": "not found in the package registry",
+        "paused-of": "not found in the package registry",
         f"ancient @ {site.url}/files/ancient-1.0.zip": "no package of the index",
         "--index-url=x": "no package of the index",
         "./app": "no package of the index",

@@ -8,11 +8,11 @@ import pytest
 from django.db import connections
 
 from runtimes.tools.dispatch import TOOLS
-from runtimes.turns.sweep import sweep
 from tests.support.model import REVIEWER, assign, call, checked, finish, ruling, set_criteria, write
 from tests.support.office import use
 from yaoyao.agents.actions.profiles import save_profile
 from yaoyao.demo.endpoint import Call, Say
+from yaoyao.sweep import sweep
 
 CREATE = call("workspace_create_agent", name="分析师", instructions="分析数据")
 FORM = call("workspace_create_team", name="调研群", memberIds=["Researcher", "分析师"])

@@ -6,18 +6,19 @@ from contextlib import suppress
 import pytest
 from django.db import IntegrityError
 
+from runtimes.loop import streaming
+from runtimes.loop.runner import Runner
+from runtimes.loop.transcript import Transcript
 from runtimes.tools import dispatch
-from runtimes.turns import scheduler, voice
-from runtimes.turns.runner import Runner
-from runtimes.turns.sweep import sweep
-from runtimes.turns.transcript import Transcript
-from teams.actions.turns import TurnOver
 from teams.models import Turn
+from teams.turns.actions import scheduler
+from teams.turns.actions.turns import TurnOver
 from tests.support.model import REVIEWER, assign, call, checked, finish, meanwhile, write
 from tests.support.office import in_background, use
 from tests.support.rest import eventually
 from yaoyao.agents.actions.profiles import save_profile
 from yaoyao.demo.endpoint import Say
+from yaoyao.sweep import sweep
 
 
 class Crash(BaseException):
@@ -69,9 +70,9 @@ def test_a_worker_that_lost_its_lease_can_write_nothing(office, clock):
 
 
 def test_a_worker_that_lost_its_lease_saves_no_more_of_its_stream(office, clock, monkeypatch):
-    monkeypatch.setattr(voice, "SAVE_SECONDS", 0)
+    monkeypatch.setattr(streaming, "SAVE_SECONDS", 0)
     office.say("write")
-    stalled = voice.Voice(office.claim().actor)
+    stalled = streaming.ReplyStream(office.claim().actor)
     stalled.hear("In time")
     clock.shift(31)
     with pytest.raises(TurnOver):

@@ -17,7 +17,7 @@ def fence(event, arguments):
         case "socket.getaddrinfo", (host, *_):
             is_ours = host in {"127.0.0.1", b"127.0.0.1"}
         case "subprocess.Popen", (_, line, *_):
-            is_ours = line == [sys.executable, "-P", "-m", "yaoyao.core.isolation"]
+            is_ours = line == [sys.executable, "-P", "-m", "yaoyao.process.isolation"]
         case (("socket.connect" | "os.system" | "os.exec"), _):
             is_ours = False
         case _:

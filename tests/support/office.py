@@ -10,13 +10,14 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connections
 from django.test import Client
 
+from runtimes.loop import runner
 from runtimes.tools.dispatch import call_tool
-from runtimes.turns import runner, scheduler
-from runtimes.turns.sweep import sweep
+from teams.turns.actions import scheduler
 from tests.support.rest import PASSWORD, Rest
 from yaoyao.accounts.access import person
 from yaoyao.accounts.actions.users import create_user, issue_token
 from yaoyao.celery import app
+from yaoyao.sweep import sweep
 
 
 def drain_broker(run=True, limit=None, queues=("control", "turns")):

@@ -1,12 +1,12 @@
 import pytest
 
-from runtimes.turns.sweep import sweep
 from teams.models import Turn
 from tests.support.model import assign, call, meanwhile, write
 from tests.support.office import in_background, use
 from tests.support.rest import eventually
 from yaoyao.core import markdown
 from yaoyao.core.markdown import render
+from yaoyao.sweep import sweep
 
 
 def speakers(office):

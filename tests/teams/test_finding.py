@@ -5,9 +5,9 @@ from urllib.parse import quote
 import pytest
 
 from artifacts.models import SearchText
-from runtimes.turns.sweep import sweep
 from tests.support.documents import word, zipped
 from tests.support.model import call, checked, finish, write
+from yaoyao.sweep import sweep
 
 
 def found(office, query, more=""):

@@ -1,6 +1,6 @@
 import pytest
 
-from teams.mentions import mentioned
+from teams.chat.mentions import mentioned
 
 ROSTER = {name: name for name in ["后端", "QA", "QA Engineer", "Al"]}
 

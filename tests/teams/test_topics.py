@@ -14,8 +14,7 @@ from django.core.files.storage import default_storage
 from artifacts.models import Artifact
 from artifacts.storage import GRACE, name_of, store
 from runtimes.bundled.retention import prune_jobs
-from runtimes.turns.housekeeping import tidy
-from teams.goals.actions import topics
+from teams.deletion import topics
 from tests.support.model import assign, call, checked, finish, http_error, write
 from tests.support.stored import blobs
 from yaoyao.accounts.models import Workspace
@@ -23,6 +22,7 @@ from yaoyao.accounts.retention import prune_receipts
 from yaoyao.core import batches
 from yaoyao.core.markdown import render
 from yaoyao.events.models import Event
+from yaoyao.operations.housekeeping import tidy
 
 
 def everything_stored():

@@ -39,11 +39,11 @@ def test_each_change_to_an_account_has_a_sentence_of_its_own(boss, outsider):
 
 def test_changes_have_names_and_old_values_but_no_secret(boss, profile):
     before = len(trail(boss))
-    boss.patch(f"teams/{boss.team['id']}", lead=boss.agents["Writer"], name="Desk")
+    boss.patch(f"teams/{boss.team['id']}", lead=boss.agents["Writer"], name="ThreadBridge")
     boss.patch(f"profiles/{profile.id}", api_key="sk-new", tools={"run_command": "deny"})
     boss.delete(f"artifacts/{boss.upload('a.txt', 'A')['id']}")
     team, model, *files = trail(boss)[before:]
-    assert team.startswith("bea changed the team “Desk”. Changes: ")
+    assert team.startswith("bea changed the team “ThreadBridge”. Changes: ")
     assert "lead from “Lead” to “Writer”" in team
     assert (
         model

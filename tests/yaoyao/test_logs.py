@@ -5,7 +5,7 @@ import sys
 import pytest
 from django.db import OperationalError
 
-from yaoyao.core import logs, sealing
+from yaoyao.core import crypto, logs
 
 
 def line(formatter, message, error=None):
@@ -21,7 +21,7 @@ def line(formatter, message, error=None):
 @pytest.mark.parametrize("formatter", [logs.Text(), logs.Json()])
 def test_no_secret_reaches_a_line_or_its_traceback(formatter, settings, monkeypatch):
     monkeypatch.setenv("DEEPSEEK_API_KEY", "from-the-environment")
-    saved = sealing.unseal(sealing.seal("from-the-database"))
+    saved = crypto.unseal(crypto.seal("from-the-database"))
     texts = {
         saved: saved,
         settings.SECRET_KEY: settings.SECRET_KEY,

@@ -5,7 +5,7 @@ from django.utils.module_loading import import_string
 
 from tests.support.services import ROOT, Redis, needed
 from yaoyao.celery import app
-from yaoyao.core.background import send_task
+from yaoyao.process.event_loop import send_task
 
 
 def test_a_frame_for_a_socket_that_is_closing_is_dropped():

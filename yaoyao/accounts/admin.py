@@ -15,7 +15,7 @@ from django.utils.html import format_html
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
-from runtimes.turns.pricing import set_monthly_budget
+from runtimes.backends.pricing import set_monthly_budget
 from teams.goals.actions.authority import change_user, part_with
 from teams.models.usage import MonthlyUsage, this_month
 from yaoyao.accounts.actions import colleagues, users

@@ -20,13 +20,13 @@ from yaoyao.accounts.forms import InvitationForm, PasswordForm, PreferencesForm,
 from yaoyao.accounts.models import Invitation, User, Workspace
 from yaoyao.accounts.passwords import change_own_password
 from yaoyao.core.actors import Actor
+from yaoyao.core.crypto import seal, unseal
 from yaoyao.core.db import find
-from yaoyao.core.sealing import seal, unseal
 from yaoyao.core.throttling import TooOften, count_request
 from yaoyao.events import log
 from yaoyao.web.links import public_link
 from yaoyao.web.pages import page, posted, refusals_on
-from yaoyao.web.visitors import enter
+from yaoyao.web.request_context import enter
 
 
 def setup(request: HttpRequest, token: str) -> HttpResponse:

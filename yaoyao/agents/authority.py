@@ -9,10 +9,10 @@ from django.utils.translation import gettext_lazy as _
 
 from yaoyao.accounts.models import Workspace
 from yaoyao.agents.models import NO_PROFILE, Agent, Profile
+from yaoyao.core.crypto import unseal
 from yaoyao.core.db import reread
 from yaoyao.core.errors import Conflict
 from yaoyao.core.prepared import prepared
-from yaoyao.core.sealing import unseal
 
 
 class CannotCarryTools(Conflict):

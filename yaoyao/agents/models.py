@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy as _
 from yaoyao.accounts.models import NOT_HIDDEN, Workspace
 from yaoyao.agents import providers
 from yaoyao.agents.tools import GOVERNED_AS, Permission, Search, default_permission
-from yaoyao.core import sealing
+from yaoyao.core import crypto
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import Record
 from yaoyao.core.prepared import prepared
@@ -161,11 +161,11 @@ class Profile(Record):
 
     @property
     def api_key(self) -> str:
-        return sealing.unseal(self.sealed_api_key)
+        return crypto.unseal(self.sealed_api_key)
 
     @api_key.setter
     def api_key(self, key: str) -> None:
-        self.sealed_api_key = sealing.seal(key)
+        self.sealed_api_key = crypto.seal(key)
 
     @property
     def has_api_key(self) -> bool:
@@ -173,11 +173,11 @@ class Profile(Record):
 
     @property
     def search_key(self) -> str:
-        return sealing.unseal(self.sealed_search_key)
+        return crypto.unseal(self.sealed_search_key)
 
     @search_key.setter
     def search_key(self, key: str) -> None:
-        self.sealed_search_key = sealing.seal(key)
+        self.sealed_search_key = crypto.seal(key)
 
     @property
     def has_search_key(self) -> bool:
@@ -185,11 +185,11 @@ class Profile(Record):
 
     @property
     def environment(self) -> dict[str, str]:
-        return sealing.unseal_values(self.sealed_environment)
+        return crypto.unseal_values(self.sealed_environment)
 
     @environment.setter
     def environment(self, variables: Mapping[str, str | None]) -> None:
-        self.sealed_environment = sealing.seal_values(variables, self.sealed_environment)
+        self.sealed_environment = crypto.seal_values(variables, self.sealed_environment)
 
     @property
     def environment_names(self) -> list[str]:
@@ -328,11 +328,11 @@ class ToolServer(Record):
 
     @property
     def secrets(self) -> dict[str, str]:
-        return sealing.unseal_values(self.sealed_secrets)
+        return crypto.unseal_values(self.sealed_secrets)
 
     @secrets.setter
     def secrets(self, values: Mapping[str, str | None]) -> None:
-        self.sealed_secrets = sealing.seal_values(values, self.sealed_secrets)
+        self.sealed_secrets = crypto.seal_values(values, self.sealed_secrets)
 
     @property
     def secret_names(self) -> list[str]:

@@ -18,7 +18,7 @@ from yaoyao.cli.run import run
 from yaoyao.cli.runtime import runtime
 from yaoyao.core.errors import Refusal
 from yaoyao.core.outages import is_outage
-from yaoyao.core.postgres import company
+from yaoyao.core.postgres import peers
 
 
 class Commands(click.Group):
@@ -90,7 +90,7 @@ def worker() -> None:
 
     if not settings.SCALED_OUT:
         raise click.UsageError("Set REDIS_URL, as for the web servers. Without it, `yaoyao serve` is its own worker.")
-    company.introduce_as_worker()
+    peers.introduce_as_worker()
     startup.set_up_django(announce=True)
     outside_runtimes()
     warn_of_a_wrong_key()

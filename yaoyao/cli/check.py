@@ -13,7 +13,7 @@ from django.conf import settings
 
 from yaoyao.cli.inputs import A_FILE
 from yaoyao.core.errors import Refusal
-from yaoyao.core.joining import unstopped
+from yaoyao.core.punctuation import unstopped
 
 if TYPE_CHECKING:
     from artifacts.tracing.checking import Traced

@@ -9,10 +9,10 @@ from uuid import UUID
 from django.db import models, transaction
 from django.utils import timezone
 
-from yaoyao.core import pulse
-from yaoyao.core.background import send_task
 from yaoyao.core.db import Record, reread
 from yaoyao.core.limits import limits
+from yaoyao.process import heartbeat
+from yaoyao.process.event_loop import send_task
 
 SWEEP_SECONDS = 5
 MIN_PAUSE_SECONDS, MAX_PAUSE_SECONDS = 0.1, 0.6
@@ -69,7 +69,7 @@ class Errand(Record):
 
         # If this raises, the row stays due, and the sweep sends it again when the lease has lapsed.
         try:
-            with pulse.heard_by(renew):
+            with heartbeat.listening(renew):
                 due_at = work(reread(cls, pk))
         except LeaseLost:
             return

@@ -49,7 +49,7 @@ def is_outage(error: BaseException | None) -> bool:
 
 
 @contextmanager
-def ridden_out(what: str) -> Iterator[None]:
+def ignore_outage(what: str) -> Iterator[None]:
     """For work outside a transaction that will be done again, or that can be done without."""
     try:
         yield

@@ -11,8 +11,8 @@ from django.urls import path
 from django.utils import translation
 
 from artifacts.storage import store
-from teams.actions.teams import create_starter_team
-from teams.actions.uploads import upload_file
+from teams.chat.actions.teams import create_starter_team
+from teams.chat.actions.uploads import upload_file
 from teams.goals.actions.start import deliver
 from teams.goals.models import Goal
 from yaoyao import urls

@@ -8,7 +8,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from yaoyao.core.db import as_id
-from yaoyao.core.joining import clauses, listed
+from yaoyao.core.punctuation import clauses, listed
 from yaoyao.core.text import one_line
 from yaoyao.events import log
 from yaoyao.events.models import Event

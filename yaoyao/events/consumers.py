@@ -15,7 +15,7 @@ from channels.generic.websocket import AsyncWebsocketConsumer
 from yaoyao.accounts.retention import cursor_in
 from yaoyao.core.actors import Actor
 from yaoyao.events import log
-from yaoyao.events.switchboard import Inbox, switchboard
+from yaoyao.events.fanout import Inbox, fanout
 from yaoyao.web.authentication import socket_reader
 
 logger = logging.getLogger(__name__)
@@ -34,7 +34,7 @@ class Goodbye(Exception):
 
 
 class EventConsumer(AsyncWebsocketConsumer):
-    channel_layer_alias = "the switchboard stands in for it"
+    channel_layer_alias = "the fanout stands in for it"
 
     reader: Actor
     sent: int
@@ -116,7 +116,7 @@ class EventConsumer(AsyncWebsocketConsumer):
     async def _follow(self, after: int | None) -> None:
         inbox = Inbox()
         # Join before reading the log, so that no event falls between the two.
-        async with switchboard.plugged_in(inbox, self.reader):
+        async with fanout.subscribed(inbox, self.reader):
             self.sent = self.passed = await self._last_seq() if after is None else after
             await self._accept()
             await self._catch_up()

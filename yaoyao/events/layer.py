@@ -28,4 +28,4 @@ class ThreadSafeLayer(InMemoryChannelLayer):
                 self.channels.setdefault(channel, asyncio.Queue(self.capacity)).put_nowait((0, message))
 
     def _clean_expired(self) -> None:
-        """Skip the scan of all channels on each message. Nothing expires: the switchboard leaves its groups."""
+        """Skip the scan of all channels on each message. Nothing expires: the fanout leaves its groups."""

@@ -15,12 +15,12 @@ from django.db.models.functions import JSONObject
 from django.utils.translation import gettext_lazy as _
 
 from yaoyao.core.actors import Actor
-from yaoyao.core.background import spawn
 from yaoyao.core.batches import in_batches
 from yaoyao.core.errors import Refusal
 from yaoyao.core.prepared import first, insert, prepared
 from yaoyao.events.layer import ThreadSafeLayer
 from yaoyao.events.models import Event
+from yaoyao.process.event_loop import spawn
 
 WORKSPACE = "workspace"
 STAFF = "staff"

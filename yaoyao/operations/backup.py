@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from artifacts.models import Artifact
 from artifacts.storage import open_blob
-from teams.actions.blobs import named_blobs
+from teams.chat.actions.blobs import named_blobs
 from yaoyao.accounts.models import Workspace
 from yaoyao.core import datadir
 from yaoyao.core.errors import Conflict

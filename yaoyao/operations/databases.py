@@ -16,7 +16,7 @@ from django.db.models import Model
 
 from yaoyao import services
 from yaoyao.accounts.models import User
-from yaoyao.core import datadir, sealing
+from yaoyao.core import crypto, datadir
 from yaoyao.core.errors import Conflict
 
 STAGED = "staged"
@@ -39,8 +39,8 @@ def opens_saved_keys() -> bool:
     try:
         for model, names in sealed_fields():
             for value in chain.from_iterable(model._base_manager.values_list(*names)):
-                sealing.unseal_values(value if isinstance(value, dict) else {"": value})
-    except sealing.Unreadable:
+                crypto.unseal_values(value if isinstance(value, dict) else {"": value})
+    except crypto.Unreadable:
         return False
     return True
 

@@ -18,14 +18,14 @@ from artifacts.formats import fonts
 from artifacts.models import Artifact
 from runtimes.backends.probe import probe
 from runtimes.protocol import pairing, wire
-from runtimes.turns import worker
+from yaoyao import worker
 from yaoyao.agents.actions.profiles import draft_profile, settings_from_environment
 from yaoyao.agents.models import DEFAULT_PROFILE, Profile
 from yaoyao.core.db import identity
-from yaoyao.core.isolation import isolated
 from yaoyao.core.limits import MB
 from yaoyao.core.logs import scrubbed
 from yaoyao.operations import databases, probes
+from yaoyao.process.isolation import isolated
 from yaoyao.startup import pending_migrations
 
 LITTLE_SPACE = 500 * MB

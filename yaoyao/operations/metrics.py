@@ -8,12 +8,13 @@ from prometheus_client import CollectorRegistry, Metric, ProcessCollector, gener
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.registry import Collector
 
-from runtimes.turns import scheduler, worker
-from runtimes.turns.models import WAIT_BUCKETS, Scheduler
 from teams.goals.models import Goal, VerdictCount
 from teams.models import MonthlyUsage, Turn
+from teams.turns.actions import scheduler
+from teams.turns.models import WAIT_BUCKETS, Scheduler
+from yaoyao import worker
 from yaoyao.core.limits import limits
-from yaoyao.core.outages import ridden_out
+from yaoyao.core.outages import ignore_outage
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
@@ -30,7 +31,7 @@ class _Stored(Collector):
         yield from _turns()
         yield from _goals()
         yield from _usage()
-        with ridden_out("A metric"):
+        with ignore_outage("A metric"):
             swept_at = worker.last_sweep() or 0
             yield GaugeMetricFamily("yaoyao_last_sweep_timestamp_seconds", "When a worker last swept.", swept_at)
 

@@ -9,9 +9,9 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils.crypto import constant_time_compare
 
 from artifacts import storage
-from runtimes.turns import shift
 from yaoyao.accounts.access import token_user
-from yaoyao.core.outages import StorageUnavailable, ridden_out
+from yaoyao.core.outages import StorageUnavailable, ignore_outage
+from yaoyao.process import shutdown
 from yaoyao.web.authentication import bearer
 
 
@@ -35,13 +35,13 @@ def ready(request: HttpRequest) -> HttpResponse:
     services |= {"redis": ask_redis} if settings.SCALED_OUT else {}
     found = dict.fromkeys(services, "away")
     for name, ask in services.items():
-        with ridden_out("Readiness"):
+        with ignore_outage("Readiness"):
             try:
                 ask()
                 found[name] = "ok"
             except StorageUnavailable as error:
                 found["cause"] = str(error)
-    status = "stopping" if shift.closing.is_set() else "unavailable" if "away" in found.values() else "ok"
+    status = "stopping" if shutdown.closing.is_set() else "unavailable" if "away" in found.values() else "ok"
     return JsonResponse({"status": status, **found}, status=200 if status == "ok" else 503)
 
 

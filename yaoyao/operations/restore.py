@@ -13,10 +13,10 @@ from django.core.files import File
 from django.db import DEFAULT_DB_ALIAS, transaction
 
 from artifacts import storage
-from teams.actions.blobs import named_blobs
-from yaoyao.core import datadir, sealing
+from teams.chat.actions.blobs import named_blobs
+from yaoyao.core import crypto, datadir
 from yaoyao.core.errors import Conflict
-from yaoyao.core.postgres import company
+from yaoyao.core.postgres import peers
 from yaoyao.events.models import Receipt
 from yaoyao.operations import archive, databases
 from yaoyao.operations.archive import Damaged, Manifest
@@ -28,7 +28,7 @@ from yaoyao.startup import set_up_django
 def restore(file: IO[bytes], *, may_replace: bool) -> Manifest:
     """The caller holds the data folder."""
     with archive.verified(file) as (zipped, manifest), scratch_folder(settings.DATA_DIR) as folder:
-        if company.has_others():
+        if peers.has_others():
             raise Conflict("Other Yaoyao processes are using this database. Stop every web server and worker first.")
         if databases.holds_data() and not may_replace:
             raise Conflict("This server already has users. Add --replace to put the backup in place of all its data.")
@@ -68,8 +68,8 @@ def _change_key(old: str) -> None:
     def resealed(value: str | dict[str, str]) -> object:
         if isinstance(value, dict):
             return {name: resealed(one) for name, one in value.items()}
-        with suppress(sealing.Unreadable):
-            return sealing.seal(sealing.unseal(value, old))
+        with suppress(crypto.Unreadable):
+            return crypto.seal(crypto.unseal(value, old))
         return value
 
     for model, names in databases.sealed_fields():

@@ -15,7 +15,7 @@ from yaoyao.accounts import access
 from yaoyao.accounts.models import User
 from yaoyao.core.actors import Actor
 from yaoyao.core.errors import Refusal
-from yaoyao.core.joining import headed
+from yaoyao.core.punctuation import headed
 from yaoyao.web.forms import MergingForm
 from yaoyao.web.pages import add_refusal
 

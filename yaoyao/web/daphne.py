@@ -12,7 +12,7 @@ from daphne import server
 from daphne.http_protocol import WebRequest
 
 from yaoyao.core.limits import limits
-from yaoyao.events.switchboard import switchboard
+from yaoyao.events.fanout import fanout
 from yaoyao.web.http_channel import StreamingChannel, StreamingRequest
 
 
@@ -49,7 +49,7 @@ class Server(server.Server):
     async def _close(self, hurry: threading.Event) -> None:
         try:
             self.port.stopListening()
-            switchboard.tell_all({"type": "server.stopping"})
+            fanout.send_to_all({"type": "server.stopping"})
             deadline = time.monotonic() + limits.shutdown_seconds
             while self._is_answering() and time.monotonic() < deadline and not hurry.is_set():
                 await asyncio.sleep(0.02)

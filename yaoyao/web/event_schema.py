@@ -10,9 +10,11 @@ from rest_framework.generics import GenericAPIView
 
 from artifacts.serializers import ArtifactSerializer, OfficeTemplateSerializer
 from runtimes.manager.serializers import DeploymentEventSerializer
-from teams import serializers as chats
+from teams.chat import serializers as chats
 from teams.goals.serializers import AssignmentSerializer, GoalEventSerializer, VerdictSerializer
 from teams.staffing.serializers import ClassificationSerializer, KeywordSerializer, PatternSerializer
+from teams.turns.serializers import ApprovalSerializer, TurnSerializer
+from teams.usage.serializers import UsageSerializer
 from yaoyao.accounts.serializers import InvitationSerializer, PersonSerializer
 from yaoyao.agents import serializers as agents
 from yaoyao.web.schema import ErrorSerializer
@@ -78,8 +80,8 @@ def _data(inspector: AutoSchema) -> dict[str, Schema]:
     return {
         "agent.created": shown(agents.AgentSerializer),
         "agent.updated": updated(agents.AgentSerializer),
-        "approval.created": shown(chats.ApprovalSerializer),
-        "approval.updated": shown(chats.ApprovalSerializer),
+        "approval.created": shown(ApprovalSerializer),
+        "approval.updated": shown(ApprovalSerializer),
         "artifact.created": _object(**fields(ArtifactSerializer, topic=ID)),
         "artifact.removed": _object(id=ID, topic=ID, path=TEXT, version=NUMBER),
         "assignment.updated": _object(**fields(AssignmentSerializer, topic=ID)),
@@ -89,7 +91,7 @@ def _data(inspector: AutoSchema) -> dict[str, Schema]:
         "deployment.created": _object(**fields(DeploymentEventSerializer, id=ID, topic=ID)),
         "deployment.updated": _object(fields(DeploymentEventSerializer), id=ID, topic=ID),
         **{f"goal.{change}": shown(GoalEventSerializer) for change in goal_changes},
-        "goal.usage": _object(id=ID, topic=ID, usage=shown(chats.UsageSerializer)),
+        "goal.usage": _object(id=ID, topic=ID, usage=shown(UsageSerializer)),
         "invitation.created": shown(InvitationSerializer),
         "invitation.removed": _object({"note": TEXT, "was_used": FLAG}, id=ID),
         "keyword.removed": named,
@@ -119,7 +121,7 @@ def _data(inspector: AutoSchema) -> dict[str, Schema]:
         "topic.created": shown(chats.TopicSerializer),
         "topic.removed": _object(id=ID, team=ID, title=TEXT),
         "topic.updated": updated(chats.TopicSerializer),
-        "turn.updated": shown(chats.TurnSerializer),
+        "turn.updated": shown(TurnSerializer),
         "user.signed_in": _object(id=NUMBER, name=TEXT),
         "user.updated": _object(user, id=NUMBER, name=TEXT),
         "verdict.created": shown(VerdictSerializer),

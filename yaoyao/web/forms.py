@@ -8,7 +8,7 @@ from django import forms
 from django.forms.renderers import TemplatesSetting
 from django.utils.translation import gettext as _
 
-from yaoyao.core.shapes import decoded
+from yaoyao.core.strict_models import decoded
 from yaoyao.core.text import one_line
 
 

@@ -13,7 +13,7 @@ from yaoyao.accounts.models import User
 from yaoyao.core.actors import Actor
 from yaoyao.core.errors import NotFound, Refusal
 from yaoyao.core.throttling import TooOften
-from yaoyao.web.visitors import actor_of, enter
+from yaoyao.web.request_context import actor_of, enter
 
 ACTOR = "yaoyao.actor"
 """Where a page's context processors find its actor, in `request.META`."""

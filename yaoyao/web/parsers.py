@@ -2,7 +2,7 @@ from typing import IO, Any
 
 from rest_framework.parsers import JSONParser
 
-from yaoyao.core.shapes import too_deep, within_depth
+from yaoyao.core.strict_models import too_deep, within_depth
 
 
 class BoundedJSONParser(JSONParser):

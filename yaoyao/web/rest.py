@@ -21,7 +21,7 @@ from yaoyao.core.errors import Invalid, NotFound, Refusal
 from yaoyao.core.text import storable
 from yaoyao.core.throttling import count_request
 from yaoyao.events import receipts
-from yaoyao.web.visitors import actor_of, suit
+from yaoyao.web.request_context import actor_of, suit
 
 MAX_KEY_LENGTH = 200
 

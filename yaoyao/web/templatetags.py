@@ -11,7 +11,7 @@ from django.utils.safestring import SafeString
 from django.utils.translation import gettext as _
 
 from yaoyao.core import markdown, text
-from yaoyao.core.joining import headed
+from yaoyao.core.punctuation import headed
 
 HUES = 8
 _EYES = (

@@ -14,10 +14,11 @@ from django.utils.translation import gettext as _
 
 from artifacts.storage import Blob
 from runtimes.backends.a2a import parts, remote
-from runtimes.backends.a2a.commission import Commission
+from runtimes.backends.a2a.remote_task import RemoteTask
 from runtimes.backends.base import (
     BackendError,
-    Deed,
+    ExternalText,
+    ExternalToolCall,
     Host,
     InDoubt,
     Misconfigured,
@@ -29,20 +30,19 @@ from runtimes.backends.base import (
     ToolResult,
     Unavailable,
     Watch,
-    Words,
 )
 from runtimes.backends.outside import as_text, interrupted, unanswered
 from runtimes.tools.base import Definition
 from runtimes.tools.files import AskUser
-from teams.actions.turns import TurnOver
 from teams.models.usage import Usage
+from teams.turns.actions.turns import TurnOver
 from yaoyao.agents.models import Profile
 from yaoyao.agents.windows import Window
-from yaoyao.core import pulse
-from yaoyao.core.background import spawn
-from yaoyao.core.desk import Desk
 from yaoyao.core.limits import limits
 from yaoyao.core.text import one_line, storable
+from yaoyao.process import heartbeat
+from yaoyao.process.event_loop import spawn
+from yaoyao.process.thread_bridge import ThreadBridge
 
 CANCEL_SECONDS = 5
 NO_TASK = "yaoyao-connection-test"
@@ -55,25 +55,25 @@ class A2aBackend:
         self.profile, self.host = profile, host
 
     def reply(self, steps: Sequence[Step], tools: Sequence[Definition], watch: Watch) -> Reply:
-        opening, pending, desk = steps[0], unanswered(steps), Desk()
+        opening, pending, bridge = steps[0], unanswered(steps), ThreadBridge()
         assert isinstance(opening, Prompt)
         if pending and not pending.task:
             raise interrupted()
-        commission = Commission(self.host, desk, _task_id(steps))
-        last = next(step for step in reversed(steps) if not isinstance(step, Sent | Words | Deed))
+        remote_task = RemoteTask(self.host, bridge, _task_id(steps))
+        last = next(step for step in reversed(steps) if not isinstance(step, Sent | ExternalText | ExternalToolCall))
         question = last.call.id.partition(" ")[0] if isinstance(last, ToolResult) else None
         message = self._message(opening, last) if question or not pending else []
         patience = self.profile.first_token_seconds or limits.first_token_seconds
 
         def tick() -> None:
-            watch(commission.speech.text)
-            if time.monotonic() - commission.active_at > patience:
+            watch(remote_task.speech.text)
+            if time.monotonic() - remote_task.active_at > patience:
                 text = _("The agent of profile “{profile}” was silent for {seconds} seconds.")
-                failure = BackendError if commission.task.id or not commission.is_sent else InDoubt
+                failure = BackendError if remote_task.task.id or not remote_task.is_sent else InDoubt
                 raise failure(text.format(profile=self.profile.name, seconds=patience))
 
         try:
-            desk.serve(self._converse(commission, message, opening.outputs, question if pending else None), tick)
+            bridge.run(self._converse(remote_task, message, opening.outputs, question if pending else None), tick)
         except TurnOver:
             raise
         except TaskNotFoundError:
@@ -81,11 +81,11 @@ class A2aBackend:
             raise InDoubt(text.format(profile=self.profile.name)) from None
         except remote.FAULTS as error:
             failure = remote.explain(error, self.profile)
-            if isinstance(failure, Unavailable) and commission.is_sent and not commission.task.id:
+            if isinstance(failure, Unavailable) and remote_task.is_sent and not remote_task.task.id:
                 doubt = _("It is uncertain whether it got the task.")
                 failure = InDoubt(f"{failure.reason} {doubt}")
             raise failure from None
-        return self._reply(commission)
+        return self._reply(remote_task)
 
     def answer(self, prompt: Prompt, schema: dict[str, Any], watch: Watch) -> Reply:
         """It never leads, and is not pressed for a file: each further task would be more work elsewhere."""
@@ -123,7 +123,7 @@ class A2aBackend:
                 return agent.card
 
         try:
-            return pulse.wait_for(greet())
+            return heartbeat.wait_for(greet())
         except remote.FAULTS as error:
             raise remote.explain(error, self.profile) from None
 
@@ -133,42 +133,44 @@ class A2aBackend:
         return parts.to_parts(as_text(opening, opening.history), self.host.show(opening.inputs))
 
     async def _converse(
-        self, commission: Commission, message: list[types.Part], wanted: Sequence[str], answered: str | None
+        self, remote_task: RemoteTask, message: list[types.Part], wanted: Sequence[str], answered: str | None
     ) -> None:
         """`answered` marks a question whose answer may not have arrived. It has not if the task still asks it."""
         async with remote.connected(self.profile) as agent:
             if answered:
-                await commission.ask_after(agent)
-            if message and answered in {None, commission.status_mark}:
-                await commission.send(agent, message)
-            if commission.is_at_work and not commission.task.id:
+                await remote_task.ask_after(agent)
+            if message and answered in {None, remote_task.status_mark}:
+                await remote_task.send(agent, message)
+            if remote_task.is_at_work and not remote_task.task.id:
                 raise ValueError("it sent neither a task nor a message")
-            await commission.follow(agent)
-            if commission.task.status.state == TaskState.TASK_STATE_COMPLETED:
-                pieces = parts.pieces_of(commission.task.artifacts, commission.task.status.message.parts, wanted)
-                commission.active_at = time.monotonic() + limits.archive_seconds
-                files, refused = await parts.archive([one for one in pieces if one.name], agent.http, commission.desk)
-                await commission.desk.ask(
-                    self._deliver, commission, files, refused, [one for one in pieces if not one.name]
+            await remote_task.follow(agent)
+            if remote_task.task.status.state == TaskState.TASK_STATE_COMPLETED:
+                pieces = parts.pieces_of(remote_task.task.artifacts, remote_task.task.status.message.parts, wanted)
+                remote_task.active_at = time.monotonic() + limits.archive_seconds
+                files, refused = await parts.archive(
+                    [one for one in pieces if one.name], agent.http, remote_task.bridge
+                )
+                await remote_task.bridge.call(
+                    self._deliver, remote_task, files, refused, [one for one in pieces if not one.name]
                 )
 
     def _deliver(
-        self, commission: Commission, files: dict[str, Blob], refused: list[str], talk: list[parts.Piece]
+        self, remote_task: RemoteTask, files: dict[str, Blob], refused: list[str], talk: list[parts.Piece]
     ) -> None:
         last_words = [
             *(parts.words_in(one.parts) for one in talk),
-            parts.words_in(commission.task.status.message.parts),
+            parts.words_in(remote_task.task.status.message.parts),
         ]
         # An agent that streams its answer usually ends with all of it again.
-        if any(last_words) and commission.speech.text not in "".join(last_words):
-            self.host.record(commission.speech.take())
+        if any(last_words) and remote_task.speech.text not in "".join(last_words):
+            self.host.record(remote_task.speech.take())
         if any(last_words):
-            commission.speech.take()
-            commission.speech.add("\n\n".join(dict.fromkeys(filter(None, last_words))))
+            remote_task.speech.take()
+            remote_task.speech.add("\n\n".join(dict.fromkeys(filter(None, last_words))))
         self.host.keep(files, refused)
 
-    def _reply(self, commission: Commission) -> Reply:
-        status, reply = commission.task.status, commission.speech.as_reply()
+    def _reply(self, remote_task: RemoteTask) -> Reply:
+        status, reply = remote_task.task.status, remote_task.speech.as_reply()
         said = storable(parts.words_in(status.message.parts)).strip()
         names = {"profile": self.profile.name, "said": one_line(said, 300)}
         match status.state:
@@ -179,7 +181,7 @@ class A2aBackend:
                     "question": said[: limits.max_message_chars] or _("I need more to go on. What can you add?")
                 }
                 call = ToolCall(
-                    id=f"{commission.status_mark} {len(self.host.steps)}",
+                    id=f"{remote_task.status_mark} {len(self.host.steps)}",
                     name=AskUser.tool_name,
                     arguments=json.dumps(question),
                 )

@@ -18,10 +18,10 @@ from google.protobuf.json_format import MessageToDict
 from artifacts import paths
 from artifacts.models import Artifact
 from artifacts.storage import Blob, open_blob, store
-from yaoyao.core.desk import Desk
 from yaoyao.core.errors import Refusal
 from yaoyao.core.limits import limits
 from yaoyao.core.text import one_line, storable
+from yaoyao.process.thread_bridge import ThreadBridge
 
 _FILE_NAME = re.compile(r".+\.[A-Za-z][A-Za-z0-9]{0,7}")
 
@@ -67,7 +67,9 @@ def pieces_of(artifacts: Iterable[types.Artifact], loose: Iterable[types.Part], 
     return pieces
 
 
-async def archive(pieces: Sequence[Piece], http: httpx2.AsyncClient, desk: Desk) -> tuple[dict[str, Blob], list[str]]:
+async def archive(
+    pieces: Sequence[Piece], http: httpx2.AsyncClient, bridge: ThreadBridge
+) -> tuple[dict[str, Blob], list[str]]:
     """The files by path, and why each of the others is refused."""
     files, refused = {}, []
     limits.enforce("max_command_files", len(pieces), _("It sent too many files"))
@@ -79,7 +81,7 @@ async def archive(pieces: Sequence[Piece], http: httpx2.AsyncClient, desk: Desk)
                     for part in piece.parts:
                         await _copy(part, file, http)
                 file.flush()
-                files[path] = await desk.ask(store, File(file))
+                files[path] = await bridge.call(store, File(file))
         except (Refusal, httpx2.HTTPError, httpx2.InvalidURL, TimeoutError) as error:
             why = str(error).partition("\n")[0] or _("It could not be downloaded in time.")
             refused.append(storable(f"{one_line(piece.name, 80)}: {one_line(why, 240)}"))

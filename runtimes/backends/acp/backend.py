@@ -11,7 +11,17 @@ from django.utils.translation import gettext as _
 from runtimes.backends.acp import hermes
 from runtimes.backends.acp.home import Home
 from runtimes.backends.acp.run import Run, Wording
-from runtimes.backends.base import BackendError, Deed, Host, Prompt, Reply, Step, ToolResult, Watch, Words
+from runtimes.backends.base import (
+    BackendError,
+    ExternalText,
+    ExternalToolCall,
+    Host,
+    Prompt,
+    Reply,
+    Step,
+    ToolResult,
+    Watch,
+)
 from runtimes.backends.model import ModelBackend
 from runtimes.backends.outside import as_text, interrupted, unanswered
 from runtimes.programs.process import ProgramFailed
@@ -19,11 +29,11 @@ from runtimes.tools.base import Definition
 from teams.models.usage import Usage
 from yaoyao.agents.models import Profile
 from yaoyao.agents.windows import Window
-from yaoyao.core import pulse
 from yaoyao.core.errors import Refusal
 from yaoyao.core.limits import LimitExceeded
 from yaoyao.core.outages import is_outage
 from yaoyao.core.text import one_line
+from yaoyao.process import heartbeat
 
 MAX_DEEDS_RETOLD = 30
 
@@ -67,7 +77,7 @@ class AcpBackend:
                 except BaseException:
                     # Like a model's, its files outlast a failure or a spent budget. After a stop, the host refuses.
                     if run.client.is_prompted:
-                        with suppress(Refusal, OSError), pulse.unheard():
+                        with suppress(Refusal, OSError), heartbeat.paused():
                             run.client.collect()
                     raise
                 run.client.collect()
@@ -85,7 +95,7 @@ class AcpBackend:
             return reply.model_copy(update={"calls": [run.client.held]})
         if failure := self._failure(run, answer, reply.text):
             # What it streamed was its model's error, and no reply.
-            self.host.record(Words())
+            self.host.record(ExternalText())
             raise failure
         return reply.model_copy(update={"cut_off": answer.stop_reason == "max_tokens"})
 
@@ -127,10 +137,10 @@ def _wording(steps: Sequence[Step], told: int | None) -> str:
     news = f"Your call waited for a person, who has answered: {_told(last)}\nGo on with your work."
     if told is not None:
         return news
-    done = [_told(step) for step in steps[:-1] if isinstance(step, Deed | ToolResult)][-MAX_DEEDS_RETOLD:]
+    done = [_told(step) for step in steps[:-1] if isinstance(step, ExternalToolCall | ToolResult)][-MAX_DEEDS_RETOLD:]
     earlier = ["You have made these calls already:", *(one_line(line, 600) for line in done)] if done else []
     return "\n\n".join([as_text(opening, opening.history), *earlier, news])
 
 
-def _told(step: Deed | ToolResult) -> str:
+def _told(step: ExternalToolCall | ToolResult) -> str:
     return f"{step.call.name} {one_line(step.call.arguments, 300)} gave {json.dumps(step.result, ensure_ascii=False)}"

@@ -1,4 +1,4 @@
-"""Our side of a prompt: what the program says, which tools it calls, and what it asks leave for."""
+"""Our side of a prompt: what the program says, which tools it calls, and what it asks permission for."""
 
 import asyncio
 import json
@@ -11,17 +11,17 @@ from acp import schema
 from pydantic_core import to_jsonable_python
 
 from runtimes.backends.acp import listener
-from runtimes.backends.base import FILES, Deed, Host, Step, ToolCall, ToolResult
+from runtimes.backends.base import FILES, ExternalToolCall, Host, Step, ToolCall, ToolResult
 from runtimes.backends.outside import Speech
 from runtimes.programs.workcopy import WorkCopy
 from runtimes.tools.base import AwaitingPerson
 from runtimes.tools.dispatch import changes_data
 from runtimes.tools.offering import TOOLS
 from yaoyao.agents.tools import OWN_TOOL
-from yaoyao.core.desk import Desk
 from yaoyao.core.limits import limits
 from yaoyao.core.text import one_line
 from yaoyao.events.receipts import Result
+from yaoyao.process.thread_bridge import ThreadBridge
 
 MAX_OWN_DEEDS = 200
 MAX_SHOWN_CHARS = 2000
@@ -32,11 +32,11 @@ _ON_FILES = {"edit", "delete", "move"}
 
 
 class Client:
-    """The coroutines run on the shared loop, and all else at the desk."""
+    """The coroutines run on the shared loop, and all else in the turn's thread."""
 
-    def __init__(self, host: Host, desk: Desk, copy: WorkCopy, cwd: str, *, is_confined: bool) -> None:
+    def __init__(self, host: Host, bridge: ThreadBridge, copy: WorkCopy, cwd: str, *, is_confined: bool) -> None:
         self.cwd = cwd
-        self.host, self.desk, self.copy, self.is_confined = host, desk, copy, is_confined
+        self.host, self.bridge, self.copy, self.is_confined = host, bridge, copy, is_confined
         self.speech = Speech()
         self.is_prompted = False
         """Until then, what a program sends is its session's history."""
@@ -53,11 +53,11 @@ class Client:
             return
         match update:
             case schema.AgentMessageChunk(content=schema.TextContentBlock(text=text)):
-                self.desk.leave(self.speech.add, text)
+                self.bridge.submit(self.speech.add, text)
             case schema.AgentThoughtChunk(content=schema.TextContentBlock(text=text)):
-                self.desk.leave(self.speech.add, text, True)
+                self.bridge.submit(self.speech.add, text, True)
             case schema.ToolCallStart() | schema.ToolCallProgress():
-                self.desk.leave(self._note_own_tool, self._known(update))
+                self.bridge.submit(self._note_own_tool, self._known(update))
 
     async def request_permission(
         self, session_id: str, tool_call: schema.ToolCallUpdate, options: list[schema.PermissionOption], **extras: Any
@@ -80,8 +80,8 @@ class Client:
         async with self._one_call:
             if self.held or not self.is_prompted:
                 return HELD
-            call = await self.desk.ask(self._begin_call, name, arguments)
-            while (result := await self.desk.ask(self._try, call)) is None:
+            call = await self.bridge.call(self._begin_call, name, arguments)
+            while (result := await self.bridge.call(self._try, call)) is None:
                 if time.monotonic() >= deadline:
                     self.held = call
                     self.must_end.set()
@@ -102,7 +102,7 @@ class Client:
         try:
             with suppress(AwaitingPerson):
                 result = self.host.use(call)
-                self.host.record(Deed(call=call, result=result))
+                self.host.record(ExternalToolCall(call=call, result=result))
                 self.copy.lay_out(self.host.written())
                 return result
             return None
@@ -126,17 +126,26 @@ class Client:
             call = ToolCall(id=step["tool_call_id"], name=one_line(title, 100), arguments=_shown(step.get("raw_input")))
             texts = (part.get("content", {}).get("text", "") for part in step.get("content", []))
             output = _shown(step.get("raw_output") or "\n".join(texts))
-            self.host.record(Deed(call=call, result={"ok": status == "completed", "code": status, "output": output}))
+            self.host.record(
+                ExternalToolCall(call=call, result={"ok": status == "completed", "code": status, "output": output})
+            )
 
 
 def _times_made(name: str, arguments: str, steps: Sequence[Step]) -> int:
     """A held call counts only once something has changed. Until then, making it again gets its approval and result."""
     times = held = 0
     for step in steps:
-        if isinstance(step, Deed) and name != OWN_TOOL and (step.call.name == FILES or changes_data(step.call.name)):
+        if (
+            isinstance(step, ExternalToolCall)
+            and name != OWN_TOOL
+            and (step.call.name == FILES or changes_data(step.call.name))
+        ):
             times, held = times + held, 0
-        if isinstance(step, Deed | ToolResult) and (step.call.name, step.call.arguments) == (name, arguments):
-            times, held = (times + 1, held) if isinstance(step, Deed) else (times, 1)
+        if isinstance(step, ExternalToolCall | ToolResult) and (step.call.name, step.call.arguments) == (
+            name,
+            arguments,
+        ):
+            times, held = (times + 1, held) if isinstance(step, ExternalToolCall) else (times, 1)
     return times
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from runtimes.programs import workcopy
-from yaoyao.core import pulse
+from yaoyao.process import heartbeat
 
 USUAL_PORT = 28765
 
@@ -33,7 +33,7 @@ class Home:
     def opened(self) -> Iterator[None]:
         self.own.mkdir(mode=0o700, parents=True, exist_ok=True)
         # A worker that has lost its lease may still be clearing up here.
-        with pulse.file_locked(self.folder / "lock"):
+        with heartbeat.file_locked(self.folder / "lock"):
             try:
                 self._clear()
                 yield

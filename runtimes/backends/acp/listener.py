@@ -19,9 +19,9 @@ from starlette.types import Receive, Scope, Send
 from runtimes.tools.base import Definition
 from runtimes.tools.offering import TOOLS
 from runtimes.tools.workspace import WorkspaceTool
-from yaoyao.core.background import to_the_end
 from yaoyao.core.limits import limits
 from yaoyao.events.receipts import Result
+from yaoyao.process.event_loop import to_the_end
 
 NAME = "yaoyao"
 PATH = "/mcp"

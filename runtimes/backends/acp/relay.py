@@ -26,10 +26,10 @@ from runtimes.backends.model.prices import BYTES_PER_TOKEN, standing_for, with_e
 from runtimes.backends.model.streaming import WATCH_SECONDS
 from runtimes.backends.model.streaming import Request as ModelRequest
 from runtimes.web.fenced import client_for
-from yaoyao.core.desk import Desk
 from yaoyao.core.errors import Refusal
 from yaoyao.core.limits import limits
 from yaoyao.core.text import one_line, storable, without_secrets
+from yaoyao.process.thread_bridge import ThreadBridge
 
 PATH = "/v1"
 QUIET_SECONDS = 10
@@ -42,8 +42,8 @@ SHORTEST_KEY = 12
 class Relay:
     """Speaks OpenAI's Chat Completions. It passes them on as they are, or translates them for another API."""
 
-    def __init__(self, model: ModelBackend, host: Host, desk: Desk, on_life: Callable[[], None]) -> None:
-        self.model, self.profile, self.host, self.desk, self.on_life = model, model.profile, host, desk, on_life
+    def __init__(self, model: ModelBackend, host: Host, bridge: ThreadBridge, on_life: Callable[[], None]) -> None:
+        self.model, self.profile, self.host, self.bridge, self.on_life = model, model.profile, host, bridge, on_life
         self.key = self.profile.api_key
         self.url = self.profile.url.rstrip("/")
         self.translator = None if isinstance(model.model, OpenAIChatModel) else Translator(model)
@@ -77,7 +77,7 @@ class Relay:
         if body.get("stream"):
             body["stream_options"] = {"include_usage": True}
         self.was_called = True
-        await self.desk.ask(self.host.keep_to_budget)
+        await self.bridge.call(self.host.keep_to_budget)
         if self.translator:
             return await self._translated(body, self.translator)
         try:
@@ -116,14 +116,14 @@ class Relay:
             response = with_estimate(await request.run(), request.messages, request.parameters, is_whole=True)
         except (AgentRunError, UserError, BackendError, asyncio.CancelledError) as error:
             if request.response:
-                self.desk.leave(self.host.charge, self.model.aborted_usage(request))
+                self.bridge.submit(self.host.charge, self.model.aborted_usage(request))
             if isinstance(error, asyncio.CancelledError):
                 raise
             self.failure = error if isinstance(error, BackendError) else failures.explain(error, self.profile)
             return self.failure
         self.failure, reply = None, self.model.priced(response)
         translator.remember(response)
-        self.desk.leave(self.host.charge, reply.usage)
+        self.bridge.submit(self.host.charge, reply.usage)
         return reply
 
     async def _as_stream(self, request: ModelRequest, answer: asyncio.Task[Reply | BackendError]) -> AsyncIterator[str]:
@@ -167,7 +167,7 @@ class Relay:
             if errors or (pieces and not any(chunk.get("choices") for chunk in chunks)):
                 self._broke(errors[0] if errors else _("it sent no chat reply"))
             if any(chunk.get("choices") for chunk in chunks):
-                self.desk.leave(self._charge, usage_in(chunks, sent_bytes))
+                self.bridge.submit(self._charge, usage_in(chunks, sent_bytes))
             await answer.aclose()
 
     def _charge(self, usage: RequestUsage) -> None:

@@ -23,10 +23,10 @@ from runtimes.programs.process import Program, ProgramFailed, running
 from runtimes.programs.workcopy import WorkCopy, disk_use
 from runtimes.tools.base import Definition
 from yaoyao.agents.models import Profile
-from yaoyao.core.desk import Desk
 from yaoyao.core.errors import Refusal, describe
 from yaoyao.core.limits import limits
 from yaoyao.core.text import one_line, without_secrets
+from yaoyao.process.thread_bridge import ThreadBridge
 
 CANCEL_SECONDS = 5
 STOP_SECONDS = 1
@@ -40,10 +40,10 @@ class Run:
         self, profile: Profile, host: Host, home: Home, model: ModelBackend | None, tools: Sequence[Definition]
     ) -> None:
         self.profile, self.host, self.home = profile, host, home
-        self.desk = Desk()
+        self.bridge = ThreadBridge()
         self.cwd = str(home.work) if profile.is_trusted else launch.WORK
-        self.client = Client(host, self.desk, WorkCopy(home.work), self.cwd, is_confined=not profile.is_trusted)
-        self.relay = model and relay.Relay(model, host, self.desk, self._note_life)
+        self.client = Client(host, self.bridge, WorkCopy(home.work), self.cwd, is_confined=not profile.is_trusted)
+        self.relay = model and relay.Relay(model, host, self.bridge, self._note_life)
         self.listener = listener.Listener(host.grant, tools, self.client.call, self.relay.routes if self.relay else [])
         self.program: Program | None = None
         self.is_hermes = False
@@ -58,7 +58,7 @@ class Run:
             watch(self.client.speech.text)
             self._expect_life()
 
-        return self.desk.serve(self._run(how, self.home.take_session(), wording), tick)
+        return self.bridge.run(self._run(how, self.home.take_session(), wording), tick)
 
     def _launch(self) -> launch.Launch:
         profile, variables = self.profile, {}
@@ -148,7 +148,7 @@ class Run:
         return session
 
     async def _send(self, agent: ClientSideConnection, session: Session, text: str) -> schema.PromptResponse | None:
-        await self.desk.ask(self.host.record, Sent())
+        await self.bridge.call(self.host.record, Sent())
         self.client.is_prompted, self.meter.cost_before = True, session.cost_usd
         answer = asyncio.create_task(
             agent.prompt(session_id=session.id, prompt=[schema.TextContentBlock(type="text", text=text)])
@@ -171,7 +171,7 @@ class Run:
         # Hermes loads a session that it has lost, and then refuses the prompt.
         if is_sound and answer.result().stop_reason != "refusal" and not (self.relay and self.relay.failure):
             session.cost_usd = self.meter.session_cost or session.cost_usd
-            self.desk.leave(self.home.keep_session, session)
+            self.bridge.submit(self.home.keep_session, session)
         return answer.result() if is_sound or not self.client.held else None
 
     def without_tools(self) -> BackendError:

@@ -22,8 +22,8 @@ from runtimes.backends.reasoning import holds_tool_call
 from runtimes.tools.base import Definition
 from teams.models.usage import Usage
 from yaoyao.agents.models import Profile
-from yaoyao.core import pulse
-from yaoyao.core.sealing import Unreadable
+from yaoyao.core.crypto import Unreadable
+from yaoyao.process import heartbeat
 
 STEADY_TEMPERATURE = 0.2
 """At a local server's default, a small model's yes or no is partly a throw of the dice. At 0 it repeats itself."""
@@ -93,7 +93,9 @@ class ModelBackend:
         prompt = Prompt(instructions="Search the web, and say briefly what you found, with its sources.", task=query)
         parameters = ModelRequestParameters(native_tools=[WebSearchTool()])
         try:
-            response = self._send(to_messages([prompt]), parameters, lambda text: pulse.beat(), self._without_caching())
+            response = self._send(
+                to_messages([prompt]), parameters, lambda text: heartbeat.beat(), self._without_caching()
+            )
         except (errors.AgentRunError, errors.UserError) as error:
             raise failures.explain(error, self.profile) from None
         return self.priced(response), pages_named_in(response)

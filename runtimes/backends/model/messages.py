@@ -26,10 +26,10 @@ from pydantic_ai.messages import (
 )
 
 from artifacts.storage import open_blob
-from runtimes.backends.base import Prompt, Reply, Step, ToolCall, ToolResult, Words
+from runtimes.backends.base import ExternalText, Prompt, Reply, Step, ToolCall, ToolResult
 from runtimes.backends.reasoning import split_reasoning, split_spelt_out_calls
 from runtimes.web import searching
-from yaoyao.core.shapes import decoded, without_nuls
+from yaoyao.core.strict_models import decoded, without_nuls
 from yaoyao.core.text import one_line, storable
 
 _RESPONSE = TypeAdapter(ModelResponse)
@@ -65,7 +65,7 @@ def to_messages(
                 send(UserPromptPart(_with_pictures(task, step.images)))
             case Reply():
                 messages.append(_RESPONSE.validate_python(step.native))
-            case Words() if not quotes_own_lines:
+            case ExternalText() if not quotes_own_lines:
                 messages.append(ModelResponse([TextPart(step.text or "Done.")]))
             case ToolResult():
                 said = json.dumps(step.result, ensure_ascii=False)

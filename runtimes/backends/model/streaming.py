@@ -27,9 +27,9 @@ from runtimes.backends.model import clients
 from runtimes.backends.model.messages import ends_with_a_whole_call
 from runtimes.backends.reasoning import visible_so_far
 from yaoyao.agents.models import Profile
-from yaoyao.core.background import spawn
 from yaoyao.core.limits import limits
 from yaoyao.core.text import storable
+from yaoyao.process.event_loop import spawn
 
 WATCH_SECONDS = 0.1
 """What a model writes in this time goes to the sockets as one frame."""

@@ -17,16 +17,17 @@ from runtimes.manager.actions.runs import SPENT, Held, discreet, holding
 from runtimes.manager.archiving import Copy
 from runtimes.manager.models import Archive, Callback, Relay, Run
 from runtimes.protocol import events
-from teams.actions import messages, questions, turns
-from teams.budgets import ALERT_AT
-from teams.goals.actions import spending
+from teams.chat.actions import messages
+from teams.goals.check_context import adopt_packages
 from teams.goals.models import Goal
-from teams.goals.reach import adopt_packages
 from teams.models import Fetch
 from teams.models.usage import Usage, this_month
+from teams.turns.actions import questions, turns
+from teams.usage import spending
+from teams.usage.budgets import ALERT_AT
 from yaoyao.core.errors import Refusal
-from yaoyao.core.joining import unstopped
 from yaoyao.core.limits import limits
+from yaoyao.core.punctuation import unstopped
 from yaoyao.core.text import one_line
 from yaoyao.events import log
 

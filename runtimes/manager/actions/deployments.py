@@ -13,7 +13,7 @@ from django.utils.translation import gettext_lazy
 from runtimes.manager import routing
 from runtimes.manager.actions import runs
 from runtimes.manager.models import Deployment, Grant, Relay
-from teams.actions import teams
+from teams.chat.actions import teams
 from teams.goals.actions import chat, start, state
 from teams.goals.actions.advance import advance
 from teams.goals.judge import Halt

@@ -9,8 +9,8 @@ from runtimes.protocol.events import Deliverable, StatusChanged
 from teams.goals.judge import Halt
 from teams.goals.models import Goal
 from teams.models import Turn
-from yaoyao.core.joining import headed
 from yaoyao.core.limits import limits
+from yaoyao.core.punctuation import headed
 
 MAX_REFUSALS_SHOWN = 8
 _HALTS = {"budget": Halt.BUDGET, "quota": Halt.QUOTA, "needs_person": Halt.LEAD_WAITS, "blocked": Halt.BLOCKED}

@@ -16,12 +16,14 @@ from runtimes.manager.models import Deployment, Run
 from runtimes.manager.serializers import DeploymentEventSerializer
 from runtimes.protocol import pairing
 from runtimes.protocol.plans import Create
-from teams.actions import messages, turns
-from teams.goals.actions import spending, state
+from teams.chat.actions import messages
+from teams.goals.actions import state
 from teams.goals.actions.advance import advance
 from teams.goals.judge import Halt
 from teams.goals.models import Goal
 from teams.models import Turn
+from teams.turns.actions import turns
+from teams.usage import spending
 from yaoyao.accounts.access import lock
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import represent

@@ -12,25 +12,26 @@ from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
 from artifacts.models import Artifact
-from teams.actions import messages, turns
+from teams.chat.actions import messages
 from teams.goals import facts
 from teams.goals.actions import reviews, state, tracing
-from teams.goals.conductors import conductor_of
 from teams.goals.judge import INSPECT_FIRST, RETURN_FIRST, REVIEW_FIRST, Delivery, Facts, Halt, Ruling, judge
 from teams.goals.models import Assignment, Goal, VerdictCount
 from teams.goals.serializers import VerdictSerializer
+from teams.goals.strategies import strategy_of
 from teams.models import Approval, Message, Turn
 from teams.reviews.inspections import digest_of
 from teams.reviews.serializers import FindingSerializer
+from teams.turns.actions import turns
 from yaoyao.agents.models import Agent
 from yaoyao.core import logs
 from yaoyao.core.actors import Actor
-from yaoyao.core.background import send_task
 from yaoyao.core.db import represent
 from yaoyao.core.limits import limits
 from yaoyao.core.prepared import first, prepared
 from yaoyao.core.text import one_line
 from yaoyao.events import log
+from yaoyao.process.event_loop import send_task
 
 logger = logging.getLogger(__name__)
 
@@ -44,17 +45,17 @@ def advance(goal: Goal) -> None:
 
 
 def _advance(goal: Goal) -> None:
-    conductor = conductor_of(goal)
+    strategy = strategy_of(goal)
     if goal.is_executing and goal.halt in {"", Halt.WAKES} and not goal.is_only_judged:
-        if conductor:
-            conductor.steer(goal)
+        if strategy:
+            strategy.steer(goal)
         else:
             start_ready_work(goal)
             wake_lead_if_due(goal)
     if goal.is_open or goal.execution_ended_at is None:
         _rule(goal)
-    if conductor:
-        conductor.notice(goal)
+    if strategy:
+        strategy.notice(goal)
 
 
 def start_ready_work(goal: Goal, claimant: Callable[[Assignment], Agent | None] = attrgetter("agent")) -> None:

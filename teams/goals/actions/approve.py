@@ -8,7 +8,7 @@ from django.db import transaction
 from django.utils import translation
 from django.utils.translation import gettext as _
 
-from teams.actions import messages
+from teams.chat.actions import messages
 from teams.goals import facts
 from teams.goals.actions import state
 from teams.goals.actions.advance import advance
@@ -21,7 +21,7 @@ from teams.reviews.inspections import digest_of
 from teams.reviews.models import Criterion, Evidence
 from yaoyao.core.actors import Actor
 from yaoyao.core.errors import Conflict, Invalid
-from yaoyao.core.joining import listed, quoted
+from yaoyao.core.punctuation import listed, quoted
 
 Versions = Collection[UUID]
 """The newer file versions that a person has read and wants delivered. Empty for the team's own."""

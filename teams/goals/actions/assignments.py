@@ -6,7 +6,7 @@ from uuid import UUID
 from django.db import transaction
 from django.utils.translation import gettext as _
 
-from teams.actions import messages, turns
+from teams.chat.actions import messages
 from teams.goals.actions import state
 from teams.goals.actions.advance import advance
 from teams.goals.actions.plan import WrongState, expect_attempt_left, goal_id_of, restart
@@ -15,9 +15,10 @@ from teams.goals.actions.start import resume_goal
 from teams.goals.judge import Halt
 from teams.goals.models import Assignment
 from teams.reviews.inspections import Inspection
+from teams.turns.actions import turns
 from yaoyao.core.actors import Actor
-from yaoyao.core.joining import clauses
 from yaoyao.core.limits import limits
+from yaoyao.core.punctuation import clauses
 
 Status = Assignment.Status
 Decision = Literal["accept", "retry", "blocked"]

@@ -10,13 +10,14 @@ from django.db.models import QuerySet
 from django.utils import translation
 from django.utils.translation import gettext as _
 
-from teams.actions import messages, teams, turns
+from teams.chat.actions import messages, teams
 from teams.goals.actions import state
 from teams.goals.actions.advance import advance
 from teams.goals.actions.chat import stop_topic
 from teams.goals.judge import Halt
 from teams.goals.models import Assignment, Goal
 from teams.models import Team, Turn
+from teams.turns.actions import turns
 from yaoyao.accounts.access import admin, lock, lock_all, person
 from yaoyao.accounts.actions import colleagues
 from yaoyao.accounts.actions import users as accounts

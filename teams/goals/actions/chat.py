@@ -8,13 +8,14 @@ from django.db.models import QuerySet
 from django.utils import translation
 from django.utils.translation import gettext as _
 
-from teams.actions import messages, questions, routing, turns
-from teams.actions.teams import expect_open, lock_topic
+from teams.chat.actions import messages
+from teams.chat.actions.teams import expect_open, lock_topic
 from teams.goals.actions import state
 from teams.goals.actions.advance import advance
 from teams.goals.judge import Halt
 from teams.goals.models import Goal
 from teams.models import Approval, Message, Topic, Turn
+from teams.turns.actions import questions, routing, turns
 from yaoyao.accounts.access import lock
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import find

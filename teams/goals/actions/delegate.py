@@ -7,8 +7,8 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from teams.actions import teams, turns
-from teams.goals import conductors
+from teams.chat.actions import teams
+from teams.goals import strategies
 from teams.goals.actions import state
 from teams.goals.actions.advance import advance
 from teams.goals.actions.forwarding import forward_request
@@ -20,6 +20,7 @@ from teams.models import Team, Topic, Turn
 from teams.reviews import criteria as rules
 from teams.reviews.criteria import Draft
 from teams.reviews.models import Criterion
+from teams.turns.actions import turns
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import find
 from yaoyao.core.errors import Conflict
@@ -89,7 +90,7 @@ def resume_as_lead(actor: Actor, goal_id: UUID) -> Goal:
         raise state.PersonMustAsk(_("Authority has changed since this goal ran. Ask the person to press Continue."))
     teams.expect_open(goal.topic)
     if goal.is_deployed:
-        conductors.manager().expect_ready(goal.topic, goal.mode)
+        strategies.manager().expect_ready(goal.topic, goal.mode)
 
     asked = list(turn.topic.messages.filter(number__in=turn.triggers, author_kind="person").order_by("number"))
     new_generation(actor, goal, *asked)

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from artifacts import paths
-from teams.actions import replies, turns
+from teams.chat.actions import replies
 from teams.goals import facts
 from teams.goals.actions import reviews, state
 from teams.goals.actions.advance import advance
@@ -20,9 +20,10 @@ from teams.goals.models import Goal
 from teams.models import Turn
 from teams.reviews.inspections import Inspection
 from teams.reviews.models import ClaimRuling, Evidence
+from teams.turns.actions import turns
 from yaoyao.core.actors import Actor
 from yaoyao.core.errors import Conflict
-from yaoyao.core.joining import headed
+from yaoyao.core.punctuation import headed
 
 _OUT_OF_THE_LEADS_HANDS = {RETURN_FIRST.code, REVIEW_FIRST.code, Halt.NO_CHECK, *FOR_A_PERSON} - {
     "unchanged",

@@ -10,12 +10,13 @@ from django.utils.translation import gettext as _
 from artifacts.actions import add_uploads, add_version, expect_room
 from artifacts.models import Artifact, ArtifactQuerySet
 from artifacts.storage import Blob
-from teams.actions import messages, teams, turns
-from teams.actions.uploads import FILES_IMPORTED_AT_ONCE
+from teams.chat.actions import messages, teams
+from teams.chat.actions.uploads import FILES_IMPORTED_AT_ONCE
 from teams.goals.models import Goal
 from teams.models import Message, Team, Topic, Turn
+from teams.turns.actions import turns
 from yaoyao.core.batches import in_batches
-from yaoyao.core.joining import listed
+from yaoyao.core.punctuation import listed
 from yaoyao.core.text import one_line
 
 

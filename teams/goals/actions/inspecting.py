@@ -13,13 +13,13 @@ from artifacts.testruns import changes as test_changes
 from artifacts.testruns.harness import NAMED_LIKE_A_TEST
 from teams.goals import facts
 from teams.goals.actions import patch, tracing
+from teams.goals.check_context import CheckContext
 from teams.goals.models import Assignment, Goal
-from teams.goals.reach import Reach
 from teams.models import Topic
 from teams.reviews.inspections import FileFact, Inspection
 from teams.reviews.models import Criterion
 from yaoyao.core.db import reread
-from yaoyao.core.joining import clauses, headed, listed, unstopped
+from yaoyao.core.punctuation import clauses, headed, listed, unstopped
 from yaoyao.core.text import one_line
 
 MAX_DIFF_CHARS = 6000
@@ -29,17 +29,17 @@ SHORTEST_TELLING_LINE = 12
 
 def inspect_goal(goal: Goal) -> tuple[list[Document], Inspection]:
     """Bring the patch up to date, then read the files and run the checks. Never call this inside a transaction."""
-    reach, uploads = Reach(goal), list(goal.uploads())
+    context, uploads = CheckContext(goal), list(goal.uploads())
     has_source = any(file.suffix in patch.CODE_SUFFIXES for file in uploads)
     wants_patch = has_source or goal.expects == Goal.Expects.CODE or goal.is_hosted
-    changes = patch.changes_between(uploads, reach.tree) if wants_patch else {}
+    changes = patch.changes_between(uploads, context.tree) if wants_patch else {}
     built, notes = patch.refresh(goal, changes) if wants_patch else (None, [])
     documents = facts.open_files(goal)
     if goal.is_deployed and any(one.rule and one.rule.sources_fetched for one in goal.criteria):
         tracing.open_pages(goal, [url for document in documents for url in citations.cited(document.text or "")])
     traces = tracing.trace_goal(goal, documents, is_code=bool(built))
-    regressions = dict(_regressions(goal, documents, reach))
-    inspection = facts.inspect(goal, documents, reach)
+    regressions = dict(_regressions(goal, documents, context))
+    inspection = facts.inspect(goal, documents, context)
 
     to_approve = {path for outcome in inspection.outcomes if outcome for path in outcome.test_changes}
     if any(NAMED_LIKE_A_TEST.search(file.path) for file in uploads):
@@ -58,7 +58,7 @@ def inspect_goal(goal: Goal) -> tuple[list[Document], Inspection]:
         "has_claims": traces.has_claims,
         "tracing": traces.tracing,
         "test_changes": sorted(to_approve),
-        "test_diff": _diff(sorted(to_approve), patch.changes_between(uploads, reach.tree)) if to_approve else "",
+        "test_diff": _diff(sorted(to_approve), patch.changes_between(uploads, context.tree)) if to_approve else "",
     }
     return documents, inspection.model_copy(update=found)
 
@@ -75,7 +75,7 @@ def _without_untried_patches(
     return [file.model_copy(update={"is_source": False}) if file.path in untried else file for file in inspection.files]
 
 
-def _regressions(goal: Goal, documents: list[Document], reach: Reach) -> Iterator[tuple[str, str]]:
+def _regressions(goal: Goal, documents: list[Document], context: CheckContext) -> Iterator[tuple[str, str]]:
     """The checks that accepted assignments passed, run again on the final files."""
     final = {document.path: document for document in documents}
     for assignment in _still_binding(goal):
@@ -88,7 +88,7 @@ def _regressions(goal: Goal, documents: list[Document], reach: Reach) -> Iterato
         failures = []
         for check, outcome in zip(then.checks, then.outcomes, strict=True):
             if check and outcome and outcome.passed and (check.command or not is_untouched):
-                now = running.run(check, [final[path] for path in outcome.paths if path in final], reach)
+                now = running.run(check, [final[path] for path in outcome.paths if path in final], context)
                 failures += [now.detail] if now.could_start and not now.passed else []
         if failures:
             message = _("“{title}” was accepted, but now {failures}")

@@ -16,11 +16,11 @@ from teams.goals.actions.inspecting import inspect_goal
 from teams.goals.judge import Halt
 from teams.goals.models import Goal
 from teams.reviews.inspections import Inspection
-from yaoyao.core import pulse
 from yaoyao.core.actors import Actor
 from yaoyao.core.limits import limits
 from yaoyao.core.outages import is_outage
 from yaoyao.core.text import one_line
+from yaoyao.process import heartbeat
 
 logger = logging.getLogger(__name__)
 
@@ -51,7 +51,7 @@ def inspect_and_judge(goal_id: UUID) -> None:
             break_off(goal, _("The process ended each time."))
             return
         try:
-            with pulse.heard_by(renew):
+            with heartbeat.listening(renew):
                 _documents, inspection = inspect_goal(goal)
         except Exception as error:
             if is_outage(error):

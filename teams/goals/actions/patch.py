@@ -17,10 +17,10 @@ from artifacts.scripts import build_scripts
 from artifacts.storage import Blob, store
 from teams.goals.models import Goal
 from yaoyao.accounts.access import lock
-from yaoyao.core import pulse
 from yaoyao.core.actors import Actor
 from yaoyao.core.limits import LimitExceeded
 from yaoyao.core.text import one_line
+from yaoyao.process import heartbeat
 
 Change = tuple[Artifact | None, Artifact | None]
 
@@ -74,7 +74,7 @@ def _is_code(change: Change, expects_code: bool) -> bool:
 
 
 def diff_of(path: str, change: Change) -> bytes:
-    pulse.beat()
+    heartbeat.beat()
     old, new = (Document(file).content() if file else None for file in change)
     return patches.between(path, old, new)
 

@@ -9,17 +9,18 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from teams.actions import messages, turns
+from teams.chat.actions import messages
 from teams.goals.actions import state
 from teams.goals.actions.advance import advance
 from teams.goals.actions.revise import expect_allowed
 from teams.goals.actions.state import PersonMustAsk
+from teams.goals.check_context import expect_runnable
 from teams.goals.facts import same_title
 from teams.goals.models import Assignment, Goal
-from teams.goals.reach import expect_runnable
 from teams.reviews import criteria as rules
 from teams.reviews.criteria import Draft
 from teams.reviews.models import Criterion
+from teams.turns.actions import turns
 from yaoyao.agents.models import Agent
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import find, reread
@@ -156,7 +157,7 @@ def goal_id_of(actor: Actor, assignment_id: UUID) -> UUID:
 
 
 def _member(goal: Goal, agent_id: UUID) -> Agent:
-    for agent in goal.topic.team.at_hand():
+    for agent in goal.topic.team.active_members():
         if agent.id == agent_id:
             return agent
     raise Invalid(_("Work can go only to a member of this team."))

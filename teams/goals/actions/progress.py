@@ -5,23 +5,23 @@ from uuid import UUID
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from teams.actions import turns
-from teams.goals import conductors
+from teams.goals import strategies
 from teams.goals.actions import assignments, state
 from teams.goals.actions.advance import advance
 from teams.goals.judge import Halt
 from teams.goals.models import Assignment, Goal
 from teams.models import Turn
 from teams.reviews.inspections import Inspection
+from teams.turns.actions import turns
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import reread
-from yaoyao.core.joining import headed
 from yaoyao.core.prepared import prepared
+from yaoyao.core.punctuation import headed
 
 
 def turn_claimed(goal_id: UUID) -> None:
     for mode in _mode_if_hosted(goal_id):
-        conductors.named(mode).notice(state.load_goal(goal_id))
+        strategies.named(mode).notice(state.load_goal(goal_id))
 
 
 @prepared

@@ -7,13 +7,13 @@ from artifacts import sandbox
 from artifacts.documents import Document
 from artifacts.sandbox import packages
 from artifacts.tables import queries
-from teams.actions.derivations import Result, result_of_command, result_of_query
+from teams.goals.check_context import runs_commands_unasked, sandbox_profile
 from teams.goals.models import Goal
-from teams.goals.reach import runs_commands_unasked, sandbox_profile
 from teams.models import Derivation
+from teams.turns.actions.derivations import Result, result_of_command, result_of_query
 from yaoyao.core.errors import Away, Refusal
-from yaoyao.core.isolation import isolated
 from yaoyao.core.limits import limits
+from yaoyao.process.isolation import isolated
 
 MAX_QUERIES, MAX_COMMANDS = 200, 10
 

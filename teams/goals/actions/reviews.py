@@ -11,16 +11,17 @@ from pydantic import Field, StringConstraints
 from artifacts import paths, quotes
 from artifacts.documents import Document
 from artifacts.models import Artifact
-from teams.actions import messages, turns
+from teams.chat.actions import messages
 from teams.goals import facts, judge
 from teams.goals.models import Goal
 from teams.models import Approval, Message, Turn
 from teams.reviews import reviewers
 from teams.reviews.inspections import FileFact, digest_of
 from teams.reviews.models import Criterion, Evidence, Review
+from teams.turns.actions import turns
 from yaoyao.core.errors import Invalid
 from yaoyao.core.limits import limits
-from yaoyao.core.shapes import Shape
+from yaoyao.core.strict_models import StrictModel
 from yaoyao.core.text import one_line
 
 MAX_REASON_CHARS = 1000
@@ -32,7 +33,7 @@ class BadEvidence(Invalid):
     code = "bad_evidence"
 
 
-class Remark(Shape):
+class Remark(StrictModel):
     """The reviewer's finding on one criterion, as it gives it."""
 
     index: int

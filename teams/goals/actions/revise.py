@@ -10,9 +10,9 @@ from django.utils.translation import gettext as _
 from artifacts.models import Artifact
 from teams.goals.actions import state
 from teams.goals.actions.advance import advance
+from teams.goals.check_context import expect_runnable
 from teams.goals.judge import Halt
 from teams.goals.models import Goal
-from teams.goals.reach import expect_runnable
 from teams.models import Approval, Turn
 from teams.reviews import criteria as rules
 from teams.reviews.criteria import Draft, PersonsDraft

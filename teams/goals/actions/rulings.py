@@ -14,7 +14,7 @@ from teams.goals.actions.reviews import MAX_REASON_CHARS, BadEvidence
 from teams.goals.sources import Sources
 from teams.reviews.claims import FileClaim, ruled_in, traced_in, untraced
 from teams.reviews.models import ClaimRuling, Review
-from yaoyao.core.shapes import ListOf, Shape
+from yaoyao.core.strict_models import ListOf, StrictModel
 from yaoyao.core.text import count_words, one_line
 
 FEWEST_WORDS_QUOTED = MAX_CLAIMS_FOR_A_QUOTE = 3
@@ -25,7 +25,7 @@ _AMOUNT = re.compile(
 )
 
 
-class Remark(Shape):
+class Remark(StrictModel):
     """The reviewer's word on some untraced claims, as it gives it."""
 
     ids: Annotated[ListOf[int], Field(max_length=10_000)] = []

@@ -11,20 +11,22 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from artifacts.checks import Check
-from teams.actions import messages, turns
-from teams.actions.teams import expect_open, lock_topic
-from teams.goals import conductors
-from teams.goals.actions import spending, state
+from teams.chat.actions import messages
+from teams.chat.actions.teams import expect_open, lock_topic
+from teams.goals import strategies
+from teams.goals.actions import state
 from teams.goals.actions.advance import advance
 from teams.goals.actions.chat import answer_with, goal_of, questions_answered_by, route
 from teams.goals.actions.revise import replace_criteria
+from teams.goals.check_context import expect_runnable, runs_commands_unasked
 from teams.goals.models import Assignment, Goal
-from teams.goals.reach import expect_runnable, runs_commands_unasked
 from teams.models import Message, Topic, Turn
 from teams.reviews import criteria as rules
 from teams.reviews import drawing
 from teams.reviews.criteria import Draft
 from teams.reviews.models import Criterion
+from teams.turns.actions import turns
+from teams.usage import spending
 from yaoyao.agents.authority import expect_tools, stamp
 from yaoyao.core.actors import Actor
 from yaoyao.core.errors import Conflict, Forbidden, Invalid
@@ -268,7 +270,7 @@ def _expect_ready(topic: Topic, goal: Goal | None, mode: str) -> None:
         raise StillExecuting(status=goal.status)
     if mode != Goal.Mode.TEAM:
         expect_open(topic)
-        conductors.manager().expect_ready(topic, mode)
+        strategies.manager().expect_ready(topic, mode)
         return
     if not lead.can_manage_team:
         raise LeadMayNotManage(name=lead.name, agent=str(lead.id))

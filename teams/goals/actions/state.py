@@ -7,12 +7,13 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from teams.actions import messages, turns
+from teams.chat.actions import messages
 from teams.goals.judge import Halt
 from teams.goals.models import Assignment, Goal
 from teams.goals.serializers import AssignmentSerializer, GoalEventSerializer
 from teams.models import Message, Turn
 from teams.models.chats import find_visible
+from teams.turns.actions import turns
 from yaoyao.accounts.access import lock
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import represent, reread

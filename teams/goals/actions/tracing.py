@@ -15,7 +15,7 @@ from artifacts.documents import Document
 from artifacts.formats import CANNOT_READ
 from artifacts.tracing import checking, files, sentences
 from artifacts.tracing.claims import Claim
-from teams.actions import messages
+from teams.chat.actions import messages
 from teams.goals.actions import repeating
 from teams.goals.judge import described
 from teams.goals.models import Goal

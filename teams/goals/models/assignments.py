@@ -11,10 +11,10 @@ from teams.models.chats import InChatQuerySet
 from yaoyao.agents.models import Agent
 from yaoyao.core.db import Record
 from yaoyao.core.prepared import prepared
-from yaoyao.core.shapes import Shape
+from yaoyao.core.strict_models import StrictModel
 
 
-class Opinion(Shape):
+class Opinion(StrictModel):
     """What Sub Agile's tester or reviewer makes of the work."""
 
     passed: bool
@@ -49,7 +49,7 @@ class Assignment(Judged, Record):
     title = models.CharField(_("title"), max_length=120)
     brief = models.TextField(_("brief"))
     phase = models.CharField(_("phase"), max_length=12, choices=Phase, blank=True)
-    """A phase works on the goal's files as a whole, and its conductor decides on it instead of a lead."""
+    """A phase works on the goal's files as a whole, and its strategy decides on it instead of a lead."""
     depends_on = models.ManyToManyField(
         "self", symmetrical=False, related_name="dependants", blank=True, verbose_name=_("depends on")
     )

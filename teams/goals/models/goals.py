@@ -7,7 +7,6 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from artifacts.models import Artifact, ArtifactQuerySet
-from teams.budgets import Budget, Spending
 from teams.goals import judge
 from teams.goals.models.assignments import Assignment
 from teams.goals.models.judged import Judged
@@ -17,6 +16,7 @@ from teams.models.turns import TurnQuerySet
 from teams.models.usage import Metered, Usage, usage_by_agent
 from teams.reviews.findings import Finding, findings
 from teams.reviews.inspections import Inspection, digest_of
+from teams.usage.budgets import Budget, Spending
 from yaoyao.accounts.models import Workspace
 from yaoyao.core.limits import limits
 from yaoyao.core.prepared import prepared

@@ -2,9 +2,9 @@ from django.utils import timezone
 
 from runtimes.bundled.models import Job
 from runtimes.protocol.events import SWARM
-from runtimes.turns.sweep import sweep
 from tests.runtimes.bundled.conftest import reported, types_reported
 from tests.support.model import assign, call, checked, finish, http_error, write
+from yaoyao.sweep import sweep
 
 REQUEST = "Write an article on heat pumps"
 

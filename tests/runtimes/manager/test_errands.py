@@ -2,8 +2,8 @@ from datetime import timedelta
 
 from runtimes.manager.actions.intake import prune
 from runtimes.manager.models import Callback, Deployment
-from yaoyao.core import pulse
 from yaoyao.core.limits import limits
+from yaoyao.process import heartbeat
 
 
 def test_a_worker_that_wakes_up_past_its_lease_leaves_the_errand_to_its_successor(office, clock, monkeypatch):
@@ -14,7 +14,7 @@ def test_a_worker_that_wakes_up_past_its_lease_leaves_the_errand_to_its_successo
         clock.shift(limits.lease_seconds + 1)
         Deployment.attend(pk, lambda deployment: done.append("successor"))
         monkeypatch.setattr(limits, "lease_seconds", 0)
-        pulse.beat()
+        heartbeat.beat()
         done.append("stalled")
 
     Deployment.attend(pk, stalled)

@@ -8,12 +8,12 @@ import uuid
 import pytest
 from django.conf import settings
 
-from runtimes.turns.sweep import sweep
 from tests.support.documents import zipped
 from tests.support.model import call, checked, finish, http_error
 from tests.support.office import in_background
 from tests.support.outside import TINY, alive, hire
 from tests.support.rest import eventually
+from yaoyao.sweep import sweep
 
 
 @pytest.fixture

@@ -4,11 +4,11 @@ import pytest
 from a2a.types import Part
 from starlette.responses import RedirectResponse, Response, StreamingResponse
 
-from runtimes.turns.sweep import sweep
 from tests.support.model import assign, checked, finish, write
 from tests.support.office import in_background
 from tests.support.outside import ends, hire
 from tests.support.rest import eventually
+from yaoyao.sweep import sweep
 
 
 @pytest.fixture

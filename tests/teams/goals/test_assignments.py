@@ -3,10 +3,10 @@ import uuid
 
 import pytest
 
-from runtimes.turns.runner import Runner
-from runtimes.turns.sweep import sweep
+from runtimes.loop.runner import Runner
 from tests.support.model import assign, call, checked, finish, meanwhile, review, write
 from tests.support.office import use
+from yaoyao.sweep import sweep
 
 SECTIONS = checked("report.md", headings=["Costs", "Risks", "Advice"])
 REPORT = "# Costs\nLow\n# Risks\nFew\n# Advice\nBuy one"

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from runtimes.turns import runner
+from runtimes.loop import runner
 from tests.support.model import assign, call, checked, finish, write
 from tests.support.office import Office, in_background
 from yaoyao.demo.endpoint import Raw

@@ -6,9 +6,9 @@ import uuid
 import pytest
 from django.core.files.storage import default_storage
 
-from runtimes.turns.sweep import sweep
 from tests.support.model import REVIEWER, assign, call, checked, finish, http_error, meanwhile, write
 from tests.support.office import drain_broker, use
+from yaoyao.sweep import sweep
 
 RESUME = call("workspace_resume_team_task")
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from teams.presets import TEMPLATES
+from teams.chat.presets import TEMPLATES
 from tests.support.model import assign, call, checked, finish, write
 
 

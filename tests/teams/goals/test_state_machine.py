@@ -10,10 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 from runtimes.tools.base import AwaitingPerson
-from runtimes.turns import endings, scheduler
-from runtimes.turns.sweep import sweep
-from teams.actions.teams import create_topic
-from teams.actions.turns import TurnOver
+from teams.chat.actions.teams import create_topic
 from teams.goals import facts
 from teams.goals.actions import approve, assignments, chat, progress, reviews, revise, start
 from teams.goals.actions.judging import inspect_and_judge
@@ -21,10 +18,13 @@ from teams.goals.models import Assignment, Goal
 from teams.models import Approval, Turn
 from teams.models.usage import Usage
 from teams.reviews import criteria
+from teams.turns.actions import endings, scheduler
+from teams.turns.actions.turns import TurnOver
 from tests.support import model as say
 from tests.support.office import use
 from yaoyao.core.errors import Refusal
 from yaoyao.core.limits import limits
+from yaoyao.sweep import sweep
 
 MEMBERS = st.sampled_from(["Writer", "Researcher"])
 PLACES = st.integers(0, 3)

@@ -4,11 +4,11 @@ from contextlib import suppress
 
 import pytest
 
-from runtimes.turns.sweep import sweep
 from teams.goals.actions import judging
 from teams.goals.models import Goal
 from tests.support.documents import zipped
 from tests.support.model import assign, call, checked, finish, meanwhile, write
+from yaoyao.sweep import sweep
 
 SECTIONS = "# Costs\nLow\n\n# Risks\nFew"
 

@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from runtimes.turns.sweep import sweep
 from tests.support.documents import zipped
 from tests.support.model import (
     REVIEWER,
@@ -20,6 +19,7 @@ from tests.support.model import (
     write,
 )
 from tests.support.office import Office
+from yaoyao.sweep import sweep
 
 REPORT = "# Heat pumps\n\nThey move heat instead of making it."
 HAND_IN = [write("report.md", REPORT), finish()]

@@ -19,7 +19,7 @@ from yaoyao.agents.providers import COMPATIBLE, PROVIDERS, takes_images
 from yaoyao.agents.serializers import AgentSerializer, ProfileSerializer, ProfileSettingsSerializer
 from yaoyao.agents.tools import Search
 from yaoyao.agents.validation import validate
-from yaoyao.core import sealing
+from yaoyao.core import crypto
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import check_fields, find, represent
 from yaoyao.core.errors import Conflict, Forbidden, Invalid
@@ -262,7 +262,7 @@ def expect_admin(actor: Actor) -> None:
 def _is_new_secret(old: Profile, name: str, given: object) -> bool:
     try:
         return bool(given) and given != getattr(old, name)
-    except sealing.Unreadable:
+    except crypto.Unreadable:
         return True
 
 

@@ -1,0 +1,131 @@
+"""A turn's conversation with its model: opening the conversation, keeping it within the window, and asking."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, cast
+
+from django.db import transaction
+
+from runtimes.backends.base import (
+    BackendError,
+    Misconfigured,
+    Overflow,
+    Prompt,
+    QuotaSpent,
+    RateLimited,
+    Reply,
+    Watch,
+)
+from runtimes.loop import compaction, context, prompts, resume, reviewing
+from runtimes.loop.host import TurnHost
+from runtimes.tools import offering
+from runtimes.tools.base import Definition
+from yaoyao.agents.actions.profiles import learn_window
+from yaoyao.process import heartbeat
+
+if TYPE_CHECKING:
+    from runtimes.loop.runner import Runner
+
+MAX_OVERFLOWS = 3
+SMALLEST_GUESSED_WINDOW = 8000
+SMALLEST_WINDOW_FOR_OLD_STEPS = 16_000
+
+
+class Conversation:
+    def __init__(self, runner: "Runner") -> None:
+        self.runner, self.transcript, self.backend = runner, runner.transcript, runner.backend
+        self.window = self.backend.window
+        self.is_with_a_model = runner.turn.profile.kind == runner.turn.profile.Kind.MODEL
+        """A program or a remote agent keeps its own context."""
+
+    def open(self) -> None:
+        runner, turn = self.runner, self.runner.turn
+        if turn.is_review:
+            return runner.save(reviewing.opening(turn, self.window))
+        if self.is_with_a_model and (before := resume.that_ran_out(turn)):
+            runner.turn = resume.take_over(turn, before, self.transcript)
+            return None
+        prompt, seen = prompts.opening(turn, self.window, self._chat_summary if self.is_with_a_model else None)
+        may_go_on = self.is_with_a_model and self.window.tokens >= SMALLEST_WINDOW_FOR_OLD_STEPS
+        if not (before := resume.that_was_sent_back(turn) if may_go_on else None):
+            return runner.save(prompt, **seen)
+        with transaction.atomic():
+            runner.turn = resume.take_over(runner.turn, before, self.transcript)
+            prompt.tools = list(dict.fromkeys([*self._prompt.tools, *prompt.tools]))
+            runner.save(prompt, **{**seen, "seen_files": [*before.seen_files, *seen.get("seen_files", [])]})
+        return None
+
+    def reply(self, watch: Watch) -> Reply:
+        if not self.is_with_a_model:
+            return self.backend.reply(list(self.transcript.steps), self._tools(), watch)
+        overflows, refused_size = 0, 0
+        while True:
+            tools = self._tools()
+            self._make_room(tools)
+            shown = context.visible(self.transcript.steps)
+            size = context.size_of_steps(shown) + context.size_of_tools(tools)
+            try:
+                return self.backend.reply(shown, tools, watch).model_copy(update={"sent_bytes": size})
+            except Overflow as overflow:
+                if (overflows := overflows + 1) == MAX_OVERFLOWS or 0 < refused_size <= size:
+                    raise
+                refused_size = size
+                self._narrow_window(overflow, int(size / compaction.bytes_per_token(self.transcript.steps)))
+
+    def answer(self, prompt: Prompt, schema: dict[str, Any]) -> Reply:
+        prompt = prompt.model_copy(update={"task": prompts.dated(self.runner.turn, prompt.task)})
+        try:
+            return self.backend.answer(prompt, schema, _beat)
+        except Overflow:
+            if not prompt.history:
+                raise
+            return self.backend.answer(prompt.model_copy(update={"history": []}), schema, _beat)
+
+    @property
+    def _prompt(self) -> Prompt:
+        return cast(Prompt, self.transcript.current[0])
+
+    def _tools(self) -> list[Definition]:
+        return offering.definitions(self.runner.turn, self._prompt.tools, self.runner.toolbox, self.window)
+
+    def _make_room(self, tools: list[Definition]) -> None:
+        compactor = compaction.Compactor(
+            self.transcript.steps,
+            self.window,
+            context.size_of_tools(tools),
+            self._write,
+            lambda: prompts.goal_state(self.runner.turn),
+        )
+        if step := compactor.due():
+            self.runner.save(step)
+
+    def _narrow_window(self, overflow: Overflow, sent_tokens: int) -> None:
+        """The window is smaller than was thought, or the request had more tokens. Later turns learn only the first."""
+        guess = overflow.stated_window or max(sent_tokens * 2 // 3, SMALLEST_GUESSED_WINDOW)
+        # A short request that is refused says nothing about the window.
+        if guess < self.window.tokens and (overflow.stated_window or sent_tokens > SMALLEST_GUESSED_WINDOW):
+            learn_window(self.runner.turn.profile.id, guess)
+        self.window = replace(self.window, tokens=min(guess, self.window.tokens, sent_tokens))
+        if not any(context.exchanges(self.transcript.steps, 1)):
+            # Nothing has been said yet, so the prompt can be made anew for this window.
+            self.transcript.discard(self.runner.turn)
+            self.open()
+
+    def _chat_summary(self, prompt: Prompt) -> str:
+        if reply := self._write(prompt):
+            TurnHost(self.runner).charge(reply.usage)
+        return compaction.usable_summary(reply)
+
+    def _write(self, prompt: Prompt) -> Reply | None:
+        """None if it failed in a way that the turn's next request may not."""
+        self.runner.keep_to_budget()
+        try:
+            reply: Reply = cast(Any, self.backend).write(prompt, _beat)
+        except (Misconfigured, QuotaSpent, RateLimited):
+            raise
+        except BackendError:
+            return None
+        return reply.model_copy(update={"native": None})
+
+
+def _beat(text: str) -> None:
+    heartbeat.beat()

@@ -1,0 +1,277 @@
+"""Running a claimed turn: model reply, tool calls, and again, with every step saved before the next."""
+
+import logging
+import time
+from contextlib import closing, nullcontext, suppress
+from dataclasses import replace
+
+from django.db import connections
+from django.utils import translation
+from django.utils.translation import gettext as _
+
+from runtimes.backends import backend_for
+from runtimes.backends.base import (
+    Backend,
+    BackendError,
+    ExternalText,
+    InDoubt,
+    Misconfigured,
+    QuotaSpent,
+    RateLimited,
+    Reply,
+    Step,
+    ToolCall,
+    Unavailable,
+)
+from runtimes.loop import decisions, reviewing
+from runtimes.loop.answers import Decision
+from runtimes.loop.conversation import Conversation
+from runtimes.loop.host import TurnHost
+from runtimes.loop.streaming import ReplyStream
+from runtimes.loop.transcript import Transcript
+from runtimes.tools import dispatch
+from runtimes.tools.base import AwaitingPerson, Means, refused
+from runtimes.tools.servers import Toolbox
+from runtimes.web.searching import SearchFailed
+from teams.goals.judge import Halt
+from teams.models import Turn
+from teams.models.usage import Usage
+from teams.turns.actions import scheduler, turns
+from teams.turns.actions.endings import Asked, Ending, Failed, Finished, Paused, RanOut, end, finished
+from teams.usage import spending
+from yaoyao.agents.authority import ProfileNotGranted, expect_tools
+from yaoyao.core import logs
+from yaoyao.core.errors import Refusal
+from yaoyao.core.limits import limits
+from yaoyao.core.outages import ignore_outage, is_outage
+from yaoyao.core.text import clipped
+from yaoyao.events.receipts import Result
+from yaoyao.process import heartbeat, shutdown
+
+logger = logging.getLogger(__name__)
+
+STOP_CHECK_SECONDS = 0.25
+MAX_PAUSE_SECONDS = 3600
+OUTAGE_PAUSE_SECONDS = 5
+
+
+class Interrupted(Exception):
+    def __init__(self, ending: Ending | None) -> None:
+        self.ending = ending
+
+
+def run_next() -> bool:
+    """Run the next turn, if one may start."""
+    with shutdown.running_a_turn():
+        turn = None if shutdown.closing.is_set() else scheduler.claim_next()
+        if turn is None:
+            return False
+        with (
+            logs.about(workspace=turn.workspace_id, goal=turn.goal_id, turn=turn.id),
+            translation.override(turn.topic.language),
+            # A turn that was taken from this worker is someone else's to end.
+            suppress(turns.TurnOver),
+        ):
+            Runner(turn).run()
+    return True
+
+
+class Runner:
+    backend: Backend
+    conversation: Conversation
+
+    def __init__(self, turn: Turn) -> None:
+        self.turn = turn
+        self.actor = turn.actor
+        self.transcript = Transcript.load(self.turn)
+        self.checked_at = self.renewed_at = time.monotonic()
+        self.clock_start = self.checked_at - self.turn.seconds_run
+        self.has_had_a_go = False
+        self.stream, self.toolbox = ReplyStream(self.actor), Toolbox()
+
+    @property
+    def seconds_run(self) -> float:
+        return time.monotonic() - self.clock_start
+
+    def run(self) -> None:
+        ending: Ending | None
+        logger.info("A turn of the kind %s begins, under claim %d", self.turn.kind, self.turn.fence)
+        try:
+            with closing(self.toolbox), heartbeat.listening(self._heartbeat):
+                ending = self._work()
+        except Interrupted as interruption:
+            ending = interruption.ending
+        except AwaitingPerson:
+            ending = Asked()
+        except turns.TurnOver:
+            # If it was stopped, any ending confirms that. If its lease is gone, `end` refuses.
+            ending = Paused()
+        except BackendError as error:
+            # A program may still fail over its goodbye, after it has ended its goal.
+            ending = Finished(self.transcript.last_words) if self.turn.concluded else self._after(error)
+        except Exception as error:
+            logger.exception("The turn broke off")
+            ending = Failed(_("The server hit an internal error. Its log has the details."))
+            if is_outage(error):
+                connections.close_all()
+                ending = Paused(OUTAGE_PAUSE_SECONDS)
+        if ending:
+            aborted = self.backend.take_aborted() if hasattr(self, "backend") else Usage()
+            if hasattr(self, "backend") and self._is_given_up(ending):
+                self.backend.abandon(self.transcript.steps)
+            with nullcontext() if shutdown.closing.is_set() else turns.worker_goes_on():
+                end(self.turn, ending, self.seconds_run, aborted)
+        how, why = type(ending or Paused()).__name__.lower(), getattr(ending, "reason", "")
+        logger.info("The turn is %s, after %.1f s in all%s", how, self.seconds_run, why and f": {why}")
+
+    def save(self, step: Step, **turn_fields: object) -> None:
+        self.turn = self.transcript.save(self.turn, step, **turn_fields)
+        if isinstance(step, Reply | ExternalText):
+            self.stream = ReplyStream(self.actor)
+
+    def use(self, call: ToolCall) -> Result:
+        request_id = self.transcript.request_id(call)
+        means = Means(self.conversation.window, self._search)
+        return dispatch.call_tool(self.turn, call.name, call.arguments, request_id, means, self.toolbox)
+
+    def keep_to_budget(self) -> None:
+        if obstacle := spending.obstacle(self.turn, self.backend.has_price):
+            raise Interrupted(RanOut(*obstacle))
+
+    def _is_given_up(self, ending: Ending) -> bool:
+        if isinstance(ending, Paused):
+            return turns.held_by(self.actor, [Turn.State.CANCELLING]).exists()
+        return isinstance(ending, Failed | RanOut)
+
+    def _work(self) -> Ending:
+        turn, transcript = self.turn, self.transcript
+        profile = turn.profile
+        if turn.leads_goal:
+            try:
+                expect_tools(profile, turn.workspace_id)
+            except Refusal as refusal:
+                return Failed(str(refusal))
+        # A reviewer's model was picked from the grants, and may be one that is only lent to the lead's program.
+        if not (turn.is_review or profile.is_granted_to(turn.workspace_id)):
+            raise Misconfigured(str(ProfileNotGranted.of(profile)))
+        self.backend = backend_for(profile, TurnHost(self))
+        self.conversation = Conversation(self)
+        if not transcript.steps:
+            self.conversation.open()
+
+        while True:
+            self._run_calls()
+            if self.turn.concluded:
+                return finished(self.turn, transcript.last_words)
+            if (words := transcript.closing_words()) is not None:
+                self.save(ExternalText(text=words, ends_turn=True))
+            if transcript.replies and transcript.replies[-1].refusal:
+                return Failed(transcript.replies[-1].refusal, may_retry=False)
+            fault = transcript.fault(self.backend.window.model_calls)
+            fault = fault or (reviewing.fault(transcript) if turn.is_review else "")
+            if not (fault or transcript.is_answered):
+                self._ask_model()
+            elif (decision := self._decision_due()) and decision.name not in transcript.decisions:
+                self._ask_for(decision)
+            elif turn.is_review:
+                return Failed(fault or _("The model gave no findings that the server could use."))
+            elif fault and not any(reply.decision and reply.calls for reply in transcript.replies):
+                return Failed(fault)
+            else:
+                return self._last_word()
+
+    def _decision_due(self) -> Decision | None:
+        return (reviewing.question_due if self.turn.is_review else decisions.due)(self.turn, self.transcript)
+
+    def _run_calls(self) -> None:
+        while call := self.transcript.next_call():
+            self._before_step()
+            result = refused(dispatch.CutOff()) if call.cut_off else self.use(call)
+            self.save(self.transcript.result_step(call, result))
+
+    def _ask_model(self) -> None:
+        self._before_model_call()
+
+        def watch(text: str) -> None:
+            self._heartbeat()
+            if not self.turn.is_review:
+                self.stream.send(text)
+
+        self.save(self.conversation.reply(watch), retries=0)
+
+    def _ask_for(self, decision: Decision) -> None:
+        self._before_model_call()
+        reply = self.conversation.answer(decision.prompt, decision.schema)
+        reply.decision, reply.calls, reply.native = decision.name, decision.calls(reply.text), None
+        seen_files = [*self.turn.seen_files, *decision.seen_files]
+        self.save(reply, retries=0, seen_files=seen_files)
+
+    def _before_step(self) -> None:
+        if shutdown.closing.is_set():
+            raise Interrupted(Paused())
+        self._heartbeat()
+
+    def _before_model_call(self) -> None:
+        self._before_step()
+        if (aborted := self.backend.take_aborted()) != Usage():
+            TurnHost(self).charge(aborted)
+        if self.has_had_a_go and self.turn.goal_id and scheduler.give_way(self.actor, self.seconds_run):
+            raise Interrupted(None)
+        self.has_had_a_go = True
+        self.keep_to_budget()
+
+    def _search(self, query: str) -> Result:
+        self.keep_to_budget()
+        try:
+            reply, pages = self.backend.search(query)
+        except BackendError as error:
+            raise SearchFailed(error.reason) from None
+        TurnHost(self).charge(reply.usage)
+        return {"summary": clipped(reply.text, self.conversation.window.read_bytes), "results": pages}
+
+    def _last_word(self) -> Ending:
+        replies = self.transcript.replies
+        if not self.turn.leads_goal and not replies[-1].text:
+            if replies[-1].cut_off:
+                return Failed(_("The model reached its output limit before it wrote an answer."))
+            if len(replies) == 1 and not (self.transcript.has_acted or self.transcript.last_words):
+                return Failed(_("The model sent an empty reply."))
+        ending = finished(self.turn, self.transcript.last_words)
+        if replies[-1].cut_off and not (replies[-1].calls or replies[-1].decision):
+            caveat = _(
+                "This reply was cut off at the model's output limit. Ask for the rest, or raise the limit under Models."
+            )
+            return replace(ending, caveat=caveat)
+        return ending
+
+    def _heartbeat(self) -> None:
+        """Keep the lease, and notice a stop, a shutdown or the end of the turn's time."""
+        now = time.monotonic()
+        if shutdown.closed.is_set():
+            raise Interrupted(Paused())
+        allowed = self.turn.profile.turn_seconds or limits.turn_seconds
+        if self.seconds_run > allowed:
+            raise Interrupted(Failed(_("The turn ran for its limit of {seconds} seconds.").format(seconds=allowed)))
+        if now - self.checked_at < STOP_CHECK_SECONDS:
+            return
+        self.checked_at = now
+        # While the lease lasts, a restart of the database need not cost the step that is under way.
+        with ignore_outage("The lease") if now - self.renewed_at < limits.lease_seconds else nullcontext():
+            if now - self.renewed_at >= limits.lease_seconds / 3:
+                scheduler.renew(self.actor, self.seconds_run)
+                self.renewed_at = now
+            else:
+                turns.expect_held(self.actor)
+
+    def _after(self, error: BackendError) -> Ending:
+        retries = self.turn.retries
+        is_limited = isinstance(error, RateLimited)
+        if isinstance(error, Unavailable):
+            pause = error.retry_after or min(2**retries, 60)
+            allowed = limits.max_rate_limit_waits if is_limited else limits.max_model_retries
+            if retries < allowed and pause <= MAX_PAUSE_SECONDS:
+                return Paused(pause, is_retry=True)
+        if is_limited or isinstance(error, QuotaSpent):
+            return RanOut(Halt.QUOTA, error.reason)
+        is_uncertain = isinstance(error, InDoubt)
+        return Failed(error.reason, not (is_uncertain or isinstance(error, Misconfigured)), is_uncertain)

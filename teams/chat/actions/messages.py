@@ -1,0 +1,69 @@
+"""Writing messages. Callers hold the workspace's lock."""
+
+from collections.abc import Sequence
+from typing import Any
+from uuid import UUID
+
+from django.utils.translation import get_language
+from django.utils.translation import gettext as _
+
+from artifacts.models import Artifact
+from artifacts.serializers import ArtifactSerializer
+from teams.chat.actions import uploads
+from teams.chat.actions.reading import move_mark
+from teams.chat.actions.teams import expect_open
+from teams.chat.serializers import MessageSerializer, MessageTextSerializer
+from teams.models import Message, Topic
+from yaoyao.core.actors import Actor
+from yaoyao.core.db import represent
+from yaoyao.core.errors import Invalid
+from yaoyao.core.limits import limits
+from yaoyao.core.prepared import insert
+from yaoyao.events import log
+
+
+def append(actor: Actor, topic: Topic, *, attachments: Sequence[Artifact] = (), **fields: Any) -> Message:
+    message = Message(
+        topic=topic,
+        number=topic.last_number() + 1,
+        author_kind="person" if actor.is_human else actor.kind,
+        author_id=actor.id,
+        author_name=actor.name,
+        **{"turn_id": actor.turn_id, **fields},
+    )
+    insert(message)
+    for file in dict.fromkeys(attachments):
+        insert(Message.attachments.through(message_id=message.id, artifact_id=file.id))
+    data = {
+        **represent(MessageTextSerializer, message),
+        "attachments": [represent(ArtifactSerializer, file) for file in attachments],
+    }
+    log.record(actor, "message.created", data, topic.audience)
+    return message
+
+
+def announce(actor: Actor, message: Message, *, with_attachments: bool = False) -> None:
+    serializer = MessageSerializer if with_attachments else MessageTextSerializer
+    log.record(actor, "message.updated", represent(serializer, message), message.topic.audience)
+
+
+def notify(topic: Topic, text: str, *, kind: Message.Kind = Message.Kind.NOTICE, **fields: Any) -> Message:
+    """Speak as the server."""
+    return append(Actor.server(topic.team.workspace_id), topic, kind=kind, text=text, **fields)
+
+
+def post(actor: Actor, topic: Topic, text: str, attachments: Sequence[UUID] = (), quote: UUID | None = None) -> Message:
+    """Store a person's message, without deciding who answers it."""
+    expect_open(topic)
+    limits.enforce("max_message_chars", len(text), _("Too many characters in the message"))
+    if not text.strip() and not attachments:
+        raise Invalid(_("Write something, or attach a file."), field="text")
+    files = uploads.attach(actor, topic, attachments) if attachments else []
+    if quote and not topic.messages.filter(id=quote).exists():
+        raise Invalid(_("You can quote only a message of this topic."), field="quote")
+    if actor.is_human and (topic.language, topic.time_zone) != (get_language(), actor.time_zone):
+        topic.change(language=get_language(), time_zone=actor.time_zone)
+    message = append(actor, topic, text=text, attachments=files, quote_id=quote)
+    if actor.user_id:
+        move_mark(actor, topic, message.number)
+    return message

@@ -1,0 +1,178 @@
+"""The ways in which a turn gives up its slot, and what each means for its chat and its goal."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import assert_never
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone, translation
+from django.utils.translation import gettext as _
+
+from teams.chat.actions import messages, replies
+from teams.goals import facts
+from teams.goals.actions import progress, state
+from teams.goals.actions.advance import advance
+from teams.goals.judge import Halt
+from teams.goals.models import Assignment, Goal
+from teams.models import Approval, Turn
+from teams.models.usage import Usage
+from teams.reviews.inspections import Inspection
+from teams.turns.actions import routing, turns
+from teams.usage import spending
+from yaoyao.accounts.access import lock
+from yaoyao.core import logs
+from yaoyao.core.actors import Actor
+from yaoyao.core.db import reread
+from yaoyao.core.limits import limits
+from yaoyao.core.outages import is_outage
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Finished:
+    last_words: str
+    inspection: Inspection | None = None
+    """Of its assignment, if it has one."""
+    caveat: str = ""
+    """What a reader of its reply should know."""
+
+
+@dataclass(frozen=True)
+class Failed:
+    reason: str
+    may_retry: bool = True
+    is_uncertain: bool = False
+
+
+@dataclass(frozen=True)
+class RanOut:
+    of: Halt
+    reason: str
+
+
+@dataclass(frozen=True)
+class Asked:
+    pass
+
+
+@dataclass(frozen=True)
+class Paused:
+    """Back into the queue, to go on from the saved steps."""
+
+    seconds: float = 0
+    is_retry: bool = False
+
+
+Ending = Finished | Failed | RanOut | Asked | Paused
+
+
+def end(held: Turn, ending: Ending, seconds_run: float, aborted: Usage) -> None:
+    """Raises TurnOver if the turn is no longer this worker's to end."""
+    with transaction.atomic():
+        turn = turns.hold_again(held, Turn.IN_A_SLOT)
+        if aborted.model_calls:
+            spending.charge(turn, aborted)
+        if isinstance(ending, Finished) and (checked := ending.inspection):
+            # Only this turn writes the files, but the lead may have added a criterion meanwhile.
+            holds = checked.still_holds(reread(Assignment, turn.assignment_id).criteria, checked.file_ids)
+            ending = ending if holds else Paused()
+        if not isinstance(ending, Finished):
+            turn.change(seconds_run=seconds_run)
+        _settle(turn, ending)
+
+
+def finished(turn: Turn, last_words: str) -> Finished:
+    """Runs the checks of its assignment, which may take a while."""
+    work = reread(Assignment, turn.assignment_id) if turn.assignment_id else None
+    return Finished(last_words, facts.inspect(work) if work else None)
+
+
+def expire_leases(*, everything: bool = False) -> None:
+    """Take back the turns of workers that died or stalled. With `everything`, no other worker can be alive."""
+
+    def lapsed() -> QuerySet[Turn]:
+        held = Turn.objects.in_slots()
+        return held if everything else held.filter(lease_until__lte=timezone.now())
+
+    for turn_id, workspace_id in lapsed().values_list("id", "workspace_id"):
+        with _alone_if_it_fails(turn_id), transaction.atomic():
+            lock(Actor.server(workspace_id))
+            if turn := lapsed().filter(id=turn_id).first():
+                turn.change(lost_leases=turn.lost_leases + 1)
+                with translation.override(turn.topic.language):
+                    what = _("The server was interrupted too often during this turn")
+                    spent = Failed(str(limits.exceeded("max_lost_leases", what)))
+                    _settle(turn, spent if turn.lost_leases > limits.max_lost_leases else Paused())
+
+
+@contextmanager
+def _alone_if_it_fails(turn_id: UUID) -> Iterator[None]:
+    """One turn that cannot be taken back must not hold up the sweep, on which all work depends."""
+    try:
+        yield
+    except Exception as error:
+        if is_outage(error):
+            raise
+        with logs.about(turn=turn_id):
+            logger.exception("The turn could not be taken back")
+
+
+def _settle(turn: Turn, ending: Ending) -> None:
+    in_goal = turn.goal_id is not None
+    if turn.state == Turn.State.CANCELLING:
+        turns.close(turn, Turn.State.CANCELLED)
+        if in_goal:
+            progress.turn_cancelled(turn)
+        return
+
+    match ending:
+        case Finished(last_words, inspection, caveat):
+            if caveat:
+                replies.close_reply(turn, detail=caveat)
+            if turn.profile.is_program:
+                # It may have stopped waiting for an answer.
+                turns.withdraw_requests(turn.actor, turn)
+            turns.close(turn, Turn.State.DONE)
+            if in_goal:
+                progress.turn_finished(turn, last_words, inspection)
+            elif goal := Goal.objects.filter(topic=turn.topic_id, status__in=Goal.OPEN).first():
+                progress.chat_turn_finished(turn, goal)
+            else:
+                routing.hand_over(turn)
+        case Failed(reason, may_retry, is_uncertain):
+            turns.close(turn, Turn.State.FAILED, reason)
+            if is_uncertain:
+                notice = _("What {name} did in this turn is uncertain. Check before you ask again.")
+                messages.notify(turn.topic, notice.format(name=turn.agent.name), outcome="uncertain")
+            if in_goal:
+                progress.turn_failed(turn, may_retry=may_retry)
+        case RanOut(of, reason):
+            turn.change(ran_out=True)
+            turns.close(turn, Turn.State.FAILED, reason)
+            if in_goal:
+                progress.turn_ran_out(turn, of)
+        case Asked():
+            _park(turn)
+        case Paused(seconds, is_retry):
+            replies.drop_unsettled_words(turn)
+            ready_at = timezone.now() + timedelta(seconds=seconds) if seconds else turn.ready_at
+            turns.requeue(turn, ready_at=ready_at, retries=turn.retries + is_retry)
+        case _:
+            assert_never(ending)
+
+
+def _park(turn: Turn) -> None:
+    if not turn.approvals.filter(status=Approval.Status.OPEN).exists():
+        # The person answered before the turn could park.
+        turns.requeue(turn)
+        return
+    turn.change(state=Turn.State.PARKED, lease_until=None)
+    turns.announce(turn)
+    if turn.goal_id:
+        advance(state.load_goal(turn.goal_id))

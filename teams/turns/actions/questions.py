@@ -1,0 +1,75 @@
+"""An agent asks, its turn waits, and a person answers."""
+
+import json
+from typing import Any
+from uuid import UUID, uuid5
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from teams.chat.actions import messages, replies
+from teams.models import Approval, Message, Turn
+from teams.turns.actions import turns
+from teams.turns.serializers import ApprovalSerializer
+from yaoyao.agents.tools import OWN_TOOL
+from yaoyao.core.actors import Actor
+from yaoyao.core.db import represent
+from yaoyao.core.errors import Conflict, Invalid
+from yaoyao.core.limits import limits
+from yaoyao.events import log
+
+
+class AlreadyAnswered(Conflict):
+    code = "already_answered"
+
+
+@transaction.atomic
+def ask(actor: Actor, request_id: UUID, question: str, **fields: Any) -> Approval:
+    """Put the question once. Asking again returns it, with its answer if it has one."""
+    return put_to_person(actor, turns.hold(actor), request_id, question, **fields)
+
+
+def put_to_person(actor: Actor, turn: Turn, request_id: UUID, question: str, **fields: Any) -> Approval:
+    """The caller holds the workspace's lock."""
+    if approval := turn.approvals.filter(request_id=request_id).first():
+        return approval
+    replies.close_reply(turn)
+    kind = Message.Kind.APPROVAL if "tool" in fields else Message.Kind.QUESTION
+    card = messages.append(actor, turn.topic, kind=kind, text=question)
+    approval = turn.approvals.create(request_id=request_id, message=card, **fields)
+    log.record(actor, "approval.created", represent(ApprovalSerializer, approval), turn.topic.audience)
+    return approval
+
+
+def ask_permission(
+    actor: Actor, request_id: UUID, tool: str, arguments: dict[str, Any], question: str = ""
+) -> Approval:
+    # A model may choose its request ids, so a yes must be tied to the arguments that the person saw.
+    key = uuid5(request_id, json.dumps([tool, arguments], sort_keys=True))
+    usual = _("May I take this step?") if tool == OWN_TOOL else _("May I call {tool}?").format(tool=tool)
+    return ask(actor, key, question or usual, kind=Approval.Kind.TOOL, tool=tool, arguments=arguments)
+
+
+def record_answer(actor: Actor, approval: Approval, text: str, decision: str = "") -> None:
+    """The caller holds the workspace's lock."""
+    limits.enforce("max_message_chars", len(text), _("Too many characters in the answer"))
+    if approval.kind == Approval.Kind.TOOL and not decision:
+        raise Invalid(_("Give a decision: allow or deny."), field="decision")
+    if approval.kind == Approval.Kind.QUESTION and (decision or not text.strip()):
+        raise Invalid(_("Write an answer."), field="text")
+    if approval.status == Approval.Status.CANCELLED:
+        raise AlreadyAnswered(_("The turn that asked this has ended."))
+    if approval.status == Approval.Status.ANSWERED:
+        if approval.decision == decision if decision else approval.answer == text:
+            return
+        raise AlreadyAnswered(_("{name} has already answered this.").format(name=approval.answered_by))
+
+    approval.change(status=Approval.Status.ANSWERED, answer=text, decision=decision, answered_by=actor.name)
+    turn = approval.turn
+    if not decision:
+        # Approving a tool call is no new instruction, so it does not let the lead change assignments.
+        turn.change(asked_at=timezone.now())
+    log.record(actor, "approval.updated", represent(ApprovalSerializer, approval), turn.topic.audience)
+    if turn.state == Turn.State.PARKED:
+        turns.requeue(turn, ready_at=timezone.now())

@@ -1,0 +1,166 @@
+"""Queueing, holding and ending turns. Apart from `hold`, callers have the workspace's lock."""
+
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from teams.chat.actions import replies
+from teams.models import Approval, Message, Topic, Turn
+from teams.models.turns import TurnQuerySet
+from teams.turns.serializers import ApprovalSerializer, TurnSerializer
+from yaoyao.accounts.access import lock
+from yaoyao.agents.authority import stamp
+from yaoyao.agents.models import Agent
+from yaoyao.core.actors import Actor
+from yaoyao.core.db import represent
+from yaoyao.core.errors import Forbidden
+from yaoyao.core.prepared import first, insert, prepared
+from yaoyao.events import log
+from yaoyao.process.event_loop import send_task
+
+_worker_goes_on = ContextVar("worker_goes_on", default=False)
+
+
+class TurnOver(Forbidden):
+    code = "turn_over"
+    message = _("This turn was stopped or has ended, so it can do nothing more.")
+
+
+def held_by(actor: Actor, states: Collection[str] = (Turn.State.RUNNING,)) -> TurnQuerySet:
+    """The actor's turn, if its lease, fence and grant still hold."""
+    return _leased(*_lease_of(actor), tuple(states))
+
+
+def current(actor: Actor, states: Collection[str] = (Turn.State.RUNNING,)) -> Turn:
+    if turn := first(_leased_turn(*_lease_of(actor), tuple(states))):
+        return turn
+    raise TurnOver
+
+
+def expect_held(actor: Actor) -> None:
+    """As `current`, without the cost of reading the turn. A streaming turn asks several times a second."""
+    if not _leased_id(*_lease_of(actor)):
+        raise TurnOver
+
+
+def hold(actor: Actor, states: Collection[str] = (Turn.State.RUNNING,)) -> Turn:
+    """Lock the workspace for a write by a running turn."""
+    lock(actor)
+    return current(actor, states)
+
+
+def hold_again(turn: Turn, states: Collection[str] = (Turn.State.RUNNING,)) -> Turn:
+    """As `hold`, for a worker that has the turn already and need not read its surroundings again."""
+    lock(turn.actor)
+    fresh = current(turn.actor, states)
+    fresh.agent, fresh.topic, fresh.assignment = turn.agent, turn.topic, turn.assignment
+    fresh.reviewer_model = turn.reviewer_model
+    return fresh
+
+
+def expect_authority(turn: Turn) -> None:
+    """A change of authority stops old turns as it commits. This is the second line of defence, for every tool call."""
+    if turn.concluded or turn.pinned_authority != stamp(turn.agent_id):
+        raise TurnOver
+
+
+def queue(topic: Topic, agent: Agent, kind: Turn.Kind, **fields: Any) -> Turn:
+    turn = insert(Turn(topic=topic, workspace_id=agent.workspace_id, agent=agent, kind=kind, **fields))
+    announce(turn)
+    call_worker()
+    return turn
+
+
+def queue_answer(message: Message, agent: Agent, *, origin: Message, hop: int, **fields: Any) -> Turn:
+    """Have the agent answer a message, in a turn of its own or in one that has not begun yet."""
+    cause = {"kind": Turn.Kind.HOP if hop else Turn.Kind.PERSON, "origin": origin, "hop": hop, **fields}
+    cause["asked_at"] = None if hop else message.created_at
+    waiting = first(_not_begun(message.topic_id, agent.id))
+    if waiting is None:
+        return queue(message.topic, agent, triggers=[message.number], **cause)
+    waiting.change(triggers=[*waiting.triggers, message.number], **({} if hop else cause))
+    announce(waiting)
+    return waiting
+
+
+def requeue(turn: Turn, **fields: Any) -> None:
+    turn.change(state=Turn.State.QUEUED, lease_until=None, **fields)
+    announce(turn)
+    delay = (turn.ready_at - timezone.now()).total_seconds()
+    call_worker(delay if delay > 0 else None)
+
+
+def close(turn: Turn, state: Turn.State, error: str = "") -> None:
+    status = {Turn.State.FAILED: Message.Status.FAILED, Turn.State.CANCELLED: Message.Status.CANCELLED}
+    if not turn.is_review:
+        replies.close_reply(turn, status.get(state, Message.Status.COMPLETE), error)
+    if state != Turn.State.DONE:
+        withdraw_requests(turn.actor, turn)
+    turn.change(state=state, error=error, lease_until=None, ended_at=timezone.now())
+    announce(turn)
+
+
+def withdraw_requests(actor: Actor, turn: Turn, **which: Any) -> None:
+    for approval in turn.approvals.filter(status=Approval.Status.OPEN, **which):
+        approval.change(status=Approval.Status.CANCELLED)
+        log.record(actor, "approval.updated", represent(ApprovalSerializer, approval), turn.topic.audience)
+
+
+def cancel(actor: Actor, turns: Iterable[Turn]) -> None:
+    """A waiting turn ends now. A running one can write no more, and ends when its worker or its lease says so."""
+    for turn in turns:
+        if turn.state == Turn.State.RUNNING:
+            turn.change(state=Turn.State.CANCELLING)
+            announce(turn, actor)
+        elif turn.state in {Turn.State.QUEUED, Turn.State.PARKED}:
+            close(turn, Turn.State.CANCELLED)
+
+
+def announce(turn: Turn, actor: Actor | None = None) -> None:
+    author = actor or Actor.server(turn.workspace_id)
+    log.record(author, "turn.updated", represent(TurnSerializer, turn), turn.topic.audience)
+
+
+def call_worker(countdown: float | None = None) -> None:
+    if countdown or not _worker_goes_on.get():
+        send_task("turns.run_next", countdown=countdown)
+
+
+@contextmanager
+def worker_goes_on() -> Iterator[None]:
+    """This thread looks at the queue next, so what it queues meanwhile need call no other worker."""
+    token = _worker_goes_on.set(True)
+    try:
+        yield
+    finally:
+        _worker_goes_on.reset(token)
+
+
+def _lease_of(actor: Actor) -> tuple[UUID | None, int, str, datetime]:
+    return actor.turn_id, actor.fence, actor.grant, timezone.now()
+
+
+def _leased(turn_id: UUID | None, fence: int, grant: str, now: datetime, states: tuple[str, ...]) -> TurnQuerySet:
+    lease = {"pk": turn_id, "fence": fence, "grant": grant, "lease_until__gt": now}
+    return Turn.objects.filter(state__in=states, **lease)
+
+
+_leased_turn = prepared(_leased)
+
+
+@prepared
+def _leased_id(turn_id: UUID | None, fence: int, grant: str, now: datetime) -> QuerySet[Turn, UUID]:
+    return _leased(turn_id, fence, grant, now, (Turn.State.RUNNING,)).values_list("id", flat=True)
+
+
+@prepared
+def _not_begun(topic_id: UUID, agent_id: UUID) -> TurnQuerySet:
+    waiting = Turn.objects.filter(topic=topic_id, agent=agent_id, state=Turn.State.QUEUED, window_end=None)
+    return waiting.filter(assignment=None).exclude(kind=Turn.Kind.REVIEW)

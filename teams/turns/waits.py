@@ -1,0 +1,58 @@
+"""Why a queued turn has not started, in words that name no chat which the reader cannot see."""
+
+from dataclasses import dataclass
+
+from django.conf import settings
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from teams.models import Topic, Turn
+from yaoyao import worker
+from yaoyao.core.actors import Actor
+from yaoyao.core.limits import limits
+from yaoyao.core.outages import ignore_outage
+
+
+@dataclass(frozen=True)
+class Wait:
+    turn: Turn
+    reason: str
+    behind: Topic | None = None
+
+
+def waits_in(topic: Topic, reader: Actor) -> list[Wait]:
+    queued = list(topic.turns.filter(state=Turn.State.QUEUED).select_related("agent__profile").order_by("created_at"))
+    if not queued:
+        return []
+    running = list(Turn.objects.in_slots().select_related("agent"))
+    visible = Topic.objects.visible_to(reader).select_related("team").in_bulk({turn.topic_id for turn in running})
+    lacks_workers = settings.SCALED_OUT and not _hears_a_worker()
+
+    def explain(turn: Turn) -> Wait:
+        name, profile = turn.name, turn.profile
+        by_its_agent = (other for other in running if other.agent_id == turn.agent_id and not other.is_review)
+        own = None if turn.is_review else next(by_its_agent, None)
+        on_profile = sum((other.reviewer_model_id or other.agent.profile_id) == profile.id for other in running)
+        if lacks_workers:
+            return Wait(turn, _("{name} waits for a worker, and none seems to be running").format(name=name))
+        if turn.ready_at > timezone.now():
+            return Wait(turn, _("{name} will try the model again").format(name=name))
+        if own and own.topic_id == topic.id:
+            return Wait(turn, _("{name} is queued behind its current turn").format(name=name), topic)
+        if own and (other := visible.get(own.topic_id)):
+            message = _("{name} is queued behind “{topic}” in {team}")
+            return Wait(turn, message.format(name=name, topic=other.title, team=other.team.name), other)
+        if own:
+            return Wait(turn, _("{name} is queued behind another chat").format(name=name))
+        if len(running) >= limits.max_running_turns or on_profile >= (profile.max_running_turns or len(running) + 1):
+            return Wait(turn, _("{name} is queued behind other work, until a slot is free").format(name=name))
+        return Wait(turn, _("{name} is about to start").format(name=name))
+
+    return [explain(turn) for turn in queued]
+
+
+def _hears_a_worker() -> bool:
+    """Pages open while Redis is away."""
+    with ignore_outage("Asking after the workers"):
+        return worker.is_any_alive()
+    return False

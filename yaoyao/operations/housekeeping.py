@@ -1,0 +1,27 @@
+"""Removing what is no longer needed."""
+
+from datetime import timedelta
+
+from django.utils import timezone
+
+from artifacts.sandbox import packages
+from artifacts.storage import remove_orphans
+from teams.chat.actions.blobs import named_blobs
+from teams.chat.actions.uploads import prune_drafts
+from teams.deletion.topics import finish_deletions
+from teams.models import ToolOutput
+from yaoyao.accounts.retention import prune_events, prune_receipts
+from yaoyao.core.batches import delete_in_batches
+from yaoyao.core.db import identity
+from yaoyao.core.limits import limits
+
+
+def tidy() -> None:
+    prune_events()
+    prune_receipts()
+    prune_drafts()
+    expiry = timezone.now() - timedelta(days=limits.event_days)
+    delete_in_batches(ToolOutput.objects.filter(created_at__lt=expiry))
+    packages.remove_unused(since=expiry)
+    finish_deletions()
+    remove_orphans(named_blobs(), identity())

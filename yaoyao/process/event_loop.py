@@ -1,0 +1,73 @@
+"""The one event loop on which this process does its network and pipe I/O."""
+
+import asyncio
+import threading
+from collections.abc import Awaitable, Coroutine
+from concurrent.futures import Future
+from functools import partial
+from typing import Any, Generic, TypeVar
+
+from django.db import transaction
+
+from yaoyao.celery import app
+from yaoyao.core.outages import ignore_outage
+
+T = TypeVar("T")
+
+_loop = asyncio.new_event_loop()
+_thread = threading.Thread(target=_loop.run_forever, name="yaoyao-io", daemon=True)
+_starting = threading.Lock()
+
+
+def spawn(coroutine: Coroutine[Any, Any, T]) -> Future[T]:
+    """Run network I/O on the process's one long-lived loop, where clients keep their connections."""
+    with _starting:
+        if not _thread.is_alive():
+            _thread.start()
+    return asyncio.run_coroutine_threadsafe(coroutine, _loop)
+
+
+class BackgroundTask(Generic[T]):
+    """As `spawn`, for a coroutine that has something to clear up: `stop` returns only once it has."""
+
+    def __init__(self, coroutine: Coroutine[Any, Any, T]) -> None:
+        self.ended = threading.Event()
+
+        async def begin() -> asyncio.Task[T]:
+            task = asyncio.create_task(coroutine)
+            task.add_done_callback(self._end)
+            return task
+
+        self.task = spawn(begin()).result()
+
+    def stop(self) -> None:
+        _loop.call_soon_threadsafe(self.task.cancel)
+        self.ended.wait()
+
+    def _end(self, task: asyncio.Task[T]) -> None:
+        if not task.cancelled():
+            # Or asyncio logs it, though whoever stopped the task has a failure of their own to tell.
+            task.exception()
+        self.ended.set()
+
+
+async def to_the_end(work: Awaitable[object]) -> None:
+    """For clearing up. If the task is stopped meanwhile, that takes effect afterwards."""
+    task = asyncio.ensure_future(work)
+    try:
+        await asyncio.shield(task)
+    except asyncio.CancelledError:
+        await task
+        raise
+
+
+def send_task(name: str, *args: str, countdown: float | None = None) -> None:
+    """Send a Celery task after commit. Tasks are only hints: the sweep resends any that get lost."""
+    transaction.on_commit(partial(_send, name, args, countdown))
+
+
+def _send(name: str, args: tuple[str, ...], countdown: float | None) -> None:
+    # The change is committed by now, so its caller must not be told that it failed.
+    with ignore_outage(f"The task {name}"):
+        # A busy worker's task never ends, and would remember each one that it has sent.
+        app.send_task(name, args, countdown=countdown, ignore_result=True, add_to_parent=False)

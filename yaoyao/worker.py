@@ -1,0 +1,91 @@
+"""The worker: real Celery in threads, inside the embedded server or in a process of its own."""
+
+import logging
+import threading
+import time
+
+from django.conf import settings
+from django.core.cache import cache
+from django.db import connections
+
+from yaoyao import sweep
+from yaoyao.celery import app
+from yaoyao.core.errands import SWEEP_SECONDS
+from yaoyao.core.limits import limits
+from yaoyao.process import shutdown
+from yaoyao.process.event_loop import send_task
+
+logger = logging.getLogger(__name__)
+
+CONTROL_THREADS = 8
+HANDOVER_SECONDS = 3
+TIDY_SECONDS = 3600
+
+_SWEPT_AT = "swept-at"
+
+
+class Worker:
+    def __init__(self) -> None:
+        app.loader.import_default_modules()
+        # A turn keeps a thread only while it has a slot, so the other threads are always free for control tasks.
+        self.celery = app.WorkController(
+            pool_cls="threads",
+            concurrency=limits.max_running_turns + limits.max_spare_turns + CONTROL_THREADS,
+            queues=["turns", "control"],
+            prefetch_multiplier=0,
+            without_heartbeat=True,
+            without_mingle=True,
+            without_gossip=True,
+        )
+        self.thread = threading.Thread(target=self.celery.start, name="yaoyao-worker", daemon=True)
+
+    def start(self) -> None:
+        """An embedded one needs the data folder's lock, since it takes back every lease at once."""
+        _sweep(sole_worker_restarted=not settings.SCALED_OUT)
+        self.thread.start()
+        threading.Thread(target=_sweep_regularly, name="yaoyao-sweep", daemon=True).start()
+
+    def stop(self, hurry: threading.Event) -> None:
+        """Have running turns go back into the queue. Joining Celery's worker can hang, so it is left to die."""
+        shutdown.closing.set()
+        if settings.SCALED_OUT:
+            consumer = self.celery.consumer  # type: ignore[attr-defined]
+            consumer.call_soon(consumer.cancel_task_queue, "turns")
+        _wait_for_turns(limits.shutdown_seconds, hurry)
+        shutdown.closed.set()
+        _wait_for_turns(HANDOVER_SECONDS, threading.Event())
+        # It complains loudly of each task that it cannot start while Python exits. The next sweep resends them.
+        logging.getLogger("celery").setLevel(logging.CRITICAL + 1)
+
+
+def last_sweep() -> float | None:
+    """When any worker last showed that it is alive, as a Unix time."""
+    return cache.get(_SWEPT_AT)  # type: ignore[no-any-return]
+
+
+def is_any_alive() -> bool:
+    return time.time() - (last_sweep() or 0) <= 6 * SWEEP_SECONDS
+
+
+def _wait_for_turns(seconds: float, hurry: threading.Event) -> None:
+    deadline = time.monotonic() + seconds
+    while not shutdown.is_idle() and time.monotonic() < deadline and not hurry.wait(0.02):
+        pass
+
+
+def _sweep_regularly() -> None:
+    while not shutdown.closing.wait(SWEEP_SECONDS):
+        _sweep(may_tidy=True)
+
+
+def _sweep(*, sole_worker_restarted: bool = False, may_tidy: bool = False) -> None:
+    try:
+        sweep.sweep(sole_worker_restarted=sole_worker_restarted)
+        cache.set(_SWEPT_AT, time.time(), None)
+        if may_tidy and cache.add("tidied", True, TIDY_SECONDS):
+            for task in ("manager.tidy", "bundled.tidy", "turns.tidy"):
+                send_task(task)
+    except Exception:
+        logger.exception("The sweep failed, and will run again")
+    finally:
+        connections.close_all()
