@@ -5,7 +5,7 @@ from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
 from teams.chat.actions import teams
-from teams.goals.actions.authority import change_team
+from teams.chat.actions.teams import update_team
 from teams.models import Approval, Fetch, Message, MonthlyUsage, Team, Topic, Turn
 from teams.models.usage import COUNTERS
 from yaoyao.core.db import with_ids
@@ -29,7 +29,7 @@ class TeamAdmin(ActionAdmin):
     def save_model(self, request: HttpRequest, obj: Team, form: Any, change: bool) -> None:
         actor = acting(request, obj.workspace_id)
         if change:
-            change_team(actor, obj.id, **with_ids(form.changes))
+            update_team(actor, obj.id, **with_ids(form.changes))
         else:
             fields = with_ids(form.cleaned_data)
             del fields["workspace"]

@@ -17,8 +17,8 @@ from runtimes.backends import backend_for
 from runtimes.backends.base import Backend, BackendError, ExternalToolCall, NoTools, Step, ToolCall
 from runtimes.backends.exchange import FIRST_PROMPT, PING, Exchange, Finding
 from runtimes.web import searching
-from teams.goals.actions.authority import change_profile
 from teams.models.usage import Usage
+from yaoyao.agents.actions.profiles import save_profile
 from yaoyao.agents.actions.tool_servers import draft_tool_server, save_tool_server
 from yaoyao.agents.models import Profile, ToolServer
 from yaoyao.agents.tools import Search
@@ -77,9 +77,9 @@ def retest(actor: Actor, profile: Profile) -> Callable[[], Profile]:
     try:
         found = probe(profile).as_settings()
     except NoToolCall:
-        change_profile(actor, profile.id, calls_tools=False)
+        save_profile(actor, profile.id, calls_tools=False)
         raise
-    return lambda: change_profile(actor, profile.id, calls_tools=True, **found)
+    return lambda: save_profile(actor, profile.id, calls_tools=True, **found)
 
 
 def connect_tool_server(

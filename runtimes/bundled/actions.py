@@ -20,7 +20,7 @@ from runtimes.loop.rendering import render
 from runtimes.protocol.events import StatusChanged
 from runtimes.protocol.plans import Answer, Create
 from teams.chat.actions.uploads import FILES_IMPORTED_AT_ONCE
-from teams.goals.actions import chat, start, state
+from teams.goals.actions import start, state, stopping
 from teams.goals.actions.advance import advance
 from teams.goals.models import Goal
 from teams.models import Approval, Team, Topic, Turn
@@ -101,7 +101,7 @@ def _open_goal(job_id: UUID, topic: Topic, attachments: Mapping[str, Blob], earl
 def give_up(job_id: UUID, reason: str) -> None:
     job, manager = _lock(job_id)
     if job.goal and job.goal.is_executing:
-        chat.stop_goal(manager, job.goal.id)
+        stopping.stop_goal(manager, job.goal.id)
     if not job.has_ended:
         emit(job, "deployment.status_changed", StatusChanged(runtime_status="failed", reason=reason))
 
@@ -110,7 +110,7 @@ def give_up(job_id: UUID, reason: str) -> None:
 def stop_job(job_id: UUID) -> Job:
     job, manager = _lock(job_id)
     if job.goal and job.goal.is_executing:
-        chat.stop_goal(manager, job.goal.id)
+        stopping.stop_goal(manager, job.goal.id)
     elif not (job.goal or job.has_ended):
         emit(job, "deployment.status_changed", StatusChanged(runtime_status="stopped"))
         Job.nudge(pk=job.id)

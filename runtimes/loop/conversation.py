@@ -1,7 +1,7 @@
 """A turn's conversation with its model: opening the conversation, keeping it within the window, and asking."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 from django.db import transaction
 
@@ -16,14 +16,11 @@ from runtimes.backends.base import (
     Watch,
 )
 from runtimes.loop import compaction, context, prompts, resume, reviewing
-from runtimes.loop.host import TurnHost
+from runtimes.loop.host import RunningTurn, TurnHost
 from runtimes.tools import offering
 from runtimes.tools.base import Definition
 from yaoyao.agents.actions.profiles import learn_window
 from yaoyao.process import heartbeat
-
-if TYPE_CHECKING:
-    from runtimes.loop.runner import Runner
 
 MAX_OVERFLOWS = 3
 SMALLEST_GUESSED_WINDOW = 8000
@@ -31,7 +28,7 @@ SMALLEST_WINDOW_FOR_OLD_STEPS = 16_000
 
 
 class Conversation:
-    def __init__(self, runner: "Runner") -> None:
+    def __init__(self, runner: RunningTurn) -> None:
         self.runner, self.transcript, self.backend = runner, runner.transcript, runner.backend
         self.window = self.backend.window
         self.is_with_a_model = runner.turn.profile.kind == runner.turn.profile.Kind.MODEL

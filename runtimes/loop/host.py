@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from django.conf import settings
 from django.db import transaction
@@ -11,9 +11,11 @@ from django.utils.translation import gettext as _
 
 from artifacts.models import Artifact
 from artifacts.storage import Blob
-from runtimes.backends.base import FILES, BackendError, ExternalText, ExternalToolCall, Sent, Step, ToolCall
-from runtimes.loop.transcript import too_many_calls
+from runtimes.backends.base import FILES, Backend, BackendError, ExternalText, ExternalToolCall, Sent, Step, ToolCall
+from runtimes.loop.transcript import Transcript, too_many_calls
+from runtimes.tools.servers import Toolbox
 from teams.chat.actions import messages
+from teams.models import Turn
 from teams.models.usage import Usage
 from teams.turns.actions import files, turns
 from teams.usage import spending
@@ -21,15 +23,27 @@ from yaoyao.agents.tools import OWN_TOOL
 from yaoyao.core.limits import limits
 from yaoyao.events.receipts import Result
 
-if TYPE_CHECKING:
-    from runtimes.loop.runner import Runner
-
 MAX_LISTED = 30
 MAX_REFUSALS_TOLD = 5
 
 
+class RunningTurn(Protocol):
+    """What the runner gives to the parts that work for it."""
+
+    turn: Turn
+    transcript: Transcript
+    backend: Backend
+    toolbox: Toolbox
+
+    def save(self, step: Step, **turn_fields: object) -> None: ...
+
+    def use(self, call: ToolCall) -> Result: ...
+
+    def keep_to_budget(self) -> None: ...
+
+
 class TurnHost:
-    def __init__(self, runner: "Runner") -> None:
+    def __init__(self, runner: RunningTurn) -> None:
         self.runner = runner
         self.grant = runner.turn.grant
         self.needs_tools = runner.turn.leads_goal

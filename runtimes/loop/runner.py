@@ -33,12 +33,13 @@ from runtimes.tools import dispatch
 from runtimes.tools.base import AwaitingPerson, Means, refused
 from runtimes.tools.servers import Toolbox
 from runtimes.web.searching import SearchFailed
-from teams.goals.judge import Halt
+from teams.goals.actions.progress import finished
 from teams.models import Turn
 from teams.models.usage import Usage
 from teams.turns.actions import scheduler, turns
-from teams.turns.actions.endings import Asked, Ending, Failed, Finished, Paused, RanOut, end, finished
+from teams.turns.actions.endings import Asked, Ending, Failed, Finished, Paused, RanOut, end
 from teams.usage import spending
+from teams.usage.budgets import Allowance
 from yaoyao.agents.authority import ProfileNotGranted, expect_tools
 from yaoyao.core import logs
 from yaoyao.core.errors import Refusal
@@ -272,6 +273,6 @@ class Runner:
             if retries < allowed and pause <= MAX_PAUSE_SECONDS:
                 return Paused(pause, is_retry=True)
         if is_limited or isinstance(error, QuotaSpent):
-            return RanOut(Halt.QUOTA, error.reason)
+            return RanOut(Allowance.QUOTA, error.reason)
         is_uncertain = isinstance(error, InDoubt)
         return Failed(error.reason, not (is_uncertain or isinstance(error, Misconfigured)), is_uncertain)

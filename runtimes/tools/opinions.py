@@ -3,7 +3,7 @@ from typing import Any
 from pydantic.json_schema import SkipJsonSchema
 
 from runtimes.tools.base import Call, Text, Tool
-from teams.goals.actions import opinions
+from teams.goals.actions import assignments
 from teams.goals.models import Opinion
 from teams.models import Turn
 from yaoyao.core.errors import Forbidden
@@ -28,7 +28,7 @@ class GiveOpinion(Tool):
 
     def run(self, call: Call) -> Result:
         def effect(turn: Turn) -> Result:
-            opinions.record_opinion(turn, Opinion(passed=self.passed, findings=self.findings))
+            assignments.record_opinion(turn, Opinion(passed=self.passed, findings=self.findings))
             return {"next": "End your turn."}
 
         return call.commit(effect)

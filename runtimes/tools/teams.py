@@ -1,7 +1,7 @@
 """The tools with which an agent forms teams and starts their goals."""
 
 import re
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 from uuid import UUID, uuid5
 
 from django.utils.translation import gettext as _
@@ -14,6 +14,7 @@ from runtimes.tools.base import Call, Text, Title, pick
 from runtimes.tools.goals import Criteria, criteria_of, standing
 from runtimes.tools.workspace import WorkspaceTool
 from teams.chat.actions import messages, teams
+from teams.chat.actions.teams import update_team
 from teams.goals.actions import authority, delegate
 from teams.goals.actions.forwarding import forward_zip_contents
 from teams.goals.facts import same_title
@@ -23,6 +24,7 @@ from teams.staffing import actions as staffing
 from teams.staffing import requirements
 from teams.staffing.proposals import Seat, propose
 from yaoyao.agents.actions import agents
+from yaoyao.agents.actions.agents import update_agent
 from yaoyao.agents.models import Agent, Profile
 from yaoyao.core.errors import Conflict, NotFound
 from yaoyao.core.strict_models import ListOf
@@ -144,9 +146,10 @@ class UpdateCreatedAgent(WorkspaceTool):
     def run(self, call: Call) -> Result:
         def effect(turn: Turn) -> Result:
             agent = pick(_agents(turn), self.agent_id, "agent")
-            changes = {"name": self.name, "instructions": self.instructions}
+            changes: dict[str, Any] = {"name": self.name, "instructions": self.instructions}
             profile = _profile(turn, self.profile).id if self.profile else None
-            return _named(authority.change_agent(turn.actor, agent.id, profile=profile, **changes))
+            authority.expect_own_idle_creation(turn.actor, agent.id, archiving=False)
+            return _named(update_agent(turn.actor, agent.id, profile=profile, **changes))
 
         return call.commit(effect)
 
@@ -161,7 +164,8 @@ class ArchiveCreatedAgent(WorkspaceTool):
     def run(self, call: Call) -> Result:
         def effect(turn: Turn) -> Result:
             agent = pick(_agents(turn), self.agent_id, "agent")
-            return _named(authority.change_agent(turn.actor, agent.id, archived=True))
+            authority.expect_own_idle_creation(turn.actor, agent.id, archiving=True)
+            return _named(update_agent(turn.actor, agent.id, archived=True))
 
         return call.commit(effect)
 
@@ -207,8 +211,14 @@ class UpdateTeam(WorkspaceTool):
         def effect(turn: Turn) -> Result:
             team = _chosen_team(turn, self.team_id)
             members = None if self.member_ids is None else _members(turn, self.member_ids)
-            changes = {"name": self.name, "rules": self.rules, "members": members, "archived": self.archived}
-            return _team(authority.change_team(turn.actor, team.id, **changes))
+            changes: dict[str, Any] = {
+                "name": self.name,
+                "rules": self.rules,
+                "members": members,
+                "archived": self.archived,
+            }
+            authority.expect_own_idle_team(turn.actor, team.id)
+            return _team(update_team(turn.actor, team.id, **changes))
 
         return call.commit(effect)
 

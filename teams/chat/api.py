@@ -18,14 +18,15 @@ from artifacts.models import Artifact, DraftFile
 from artifacts.serializers import ArtifactSerializer
 from artifacts.storage import store
 from teams.chat import presets
-from teams.chat.actions import teams, uploads
+from teams.chat.actions import messages, teams, uploads
 from teams.chat.actions.reading import mark_read
+from teams.chat.actions.teams import update_team
 from teams.chat.export import export
 from teams.chat.serializers import MarkSerializer, MessageSerializer, TeamSerializer, TopicSerializer
 from teams.deletion import topics
-from teams.goals.actions import chat
-from teams.goals.actions.authority import change_team
+from teams.goals.actions import stopping
 from teams.models import Message, Team, Topic
+from teams.turns.actions import routing
 from teams.turns.serializers import TurnSerializer
 from teams.turns.waits import waits_in
 from yaoyao.core.actors import Actor
@@ -123,7 +124,7 @@ class Teams(ListModelMixin, RetrieveModelMixin, Endpoint):
     @extend_schema(request=TeamChanges)
     def partial_update(self, request: Request, id: UUID) -> Response:
         body = self.body(TeamChanges, partial=True)
-        return self.respond(lambda: change_team(self.actor, id, **body))
+        return self.respond(lambda: update_team(self.actor, id, **body))
 
     @extend_schema(request=None)
     @action(["POST"], detail=False)
@@ -167,7 +168,7 @@ class Topics(RetrieveModelMixin, Endpoint):
     def partial_update(self, request: Request, id: UUID) -> Response:
         """Archiving stops its work."""
         body = self.body(TopicChanges, partial=True)
-        return self.respond(lambda: topics.change_topic(self.actor, id, **body))
+        return self.respond(lambda: teams.update_topic(self.actor, id, **body))
 
     def destroy(self, request: Request, id: UUID) -> Response:
         """For good, with its messages, files and goal. In a team, only the workspace's owner can."""
@@ -192,7 +193,7 @@ class Topics(RetrieveModelMixin, Endpoint):
     @action(["POST"], detail=True)
     def stop(self, request: Request, id: UUID) -> Response:
         """Stop the topic's turns, and its goal."""
-        return self.respond(lambda: chat.stop_topic(self.actor, id))
+        return self.respond(lambda: stopping.stop_topic(self.actor, id))
 
     @extend_schema(responses=QueueSerializer)
     @action(detail=True)
@@ -219,7 +220,7 @@ class TopicMessages(InTopic):
     @extend_schema(request=MessageBody)
     def create(self, request: Request, topic_id: UUID) -> Response:
         body = self.body(MessageBody)
-        send = partial(chat.send_message, self.actor, topic_id, **body)
+        send = partial(messages.send_message, self.actor, topic_id, **body)
         uploads.import_drafted_zips(self.actor, topic_id, body.get("attachments", []), send)
         return self.respond(send, status=201)
 
@@ -272,4 +273,4 @@ class Messages(RetrieveModelMixin, Endpoint):
     @action(["POST"], detail=True)
     def retry(self, request: Request, id: UUID) -> Response:
         """Have the agent answer again, after a reply that failed or was stopped. A repeat returns the same turn."""
-        return self.respond(lambda: chat.retry_reply(self.actor, id), TurnSerializer)
+        return self.respond(lambda: routing.retry_reply(self.actor, id), TurnSerializer)

@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import Q, QuerySet
 
 from teams.chat.actions import blobs
-from teams.goals.actions.chat import goal_of
+from teams.goals.actions.state import goal_of
 from teams.goals.models import Goal
 from teams.models import Approval, Derivation, Topic, Turn
 from teams.reviews.models import ClaimRuling

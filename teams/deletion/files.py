@@ -22,7 +22,7 @@ from teams.deletion.topics import expect_idle, remove_program_folders
 from teams.goals import facts, strategies
 from teams.goals.actions import state
 from teams.goals.actions.advance import advance
-from teams.goals.actions.chat import goal_of
+from teams.goals.actions.state import goal_of
 from teams.goals.models import Goal
 from teams.goals.serializers import VerdictSerializer
 from teams.models import Message, Topic, Turn

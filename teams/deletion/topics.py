@@ -1,7 +1,6 @@
-"""Archiving and deleting a topic, with what that means for its work."""
+"""Deleting a topic for good."""
 
 import shutil
-from typing import Any
 from uuid import UUID
 
 from django.conf import settings
@@ -13,7 +12,7 @@ from artifacts.models import Artifact, DraftFile, Tree
 from teams.chat.actions import blobs, messages, teams
 from teams.goals import strategies
 from teams.goals.actions.authority import Busy
-from teams.goals.actions.chat import goal_of, stop_topic
+from teams.goals.actions.state import goal_of
 from teams.models import Derivation, Fetch, Message, ToolOutput, Topic
 from yaoyao.accounts.actions.colleagues import expect_owner
 from yaoyao.core.actors import Actor
@@ -21,14 +20,6 @@ from yaoyao.core.batches import delete_in_batches
 from yaoyao.core.db import empty_write_ahead_log
 from yaoyao.events import log
 from yaoyao.events.models import Receipt
-
-
-@transaction.atomic
-def change_topic(actor: Actor, topic_id: UUID, **changes: Any) -> Topic:
-    topic = teams.update_topic(actor, topic_id, **changes)
-    if changes.get("archived"):
-        stop_topic(actor, topic_id)
-    return topic
 
 
 def delete_topic(actor: Actor, topic_id: UUID) -> None:

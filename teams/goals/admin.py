@@ -3,7 +3,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
-from teams.goals.actions.chat import stop_goal
+from teams.goals.actions.stopping import stop_goal
 from teams.goals.models import Assignment, Goal, Verdict
 from teams.models.usage import COUNTERS
 from yaoyao.web.admin import BY_WORKSPACE, ReadOnlyAdmin, acting, asks_first

@@ -21,7 +21,7 @@ from runtimes.backends.pricing import expect_prices_for
 from runtimes.tools.schema import compact_schema
 from teams.chat.actions import uploads
 from teams.goals import bundle, follow_ups
-from teams.goals.actions import approve, assignments, chat, revise, start
+from teams.goals.actions import approve, assignments, revise, start, state, stopping
 from teams.goals.models import Assignment, Goal, Verdict
 from teams.goals.serializers import AssignmentSerializer, GoalSerializer, VerdictSerializer
 from teams.models import Topic
@@ -119,7 +119,7 @@ class GoalFilter(filters.FilterSet):
 def _expect_prices(topic: Topic, body: dict[str, Any], mode: str | None = None) -> None:
     """A runtime may have models of its own, and says itself if it knows no price."""
     if body.get("budget", {}).get("cost_usd"):
-        goal = chat.goal_of(topic)
+        goal = state.goal_of(topic)
         if (mode or (goal.mode if goal else Goal.Mode.TEAM)) == Goal.Mode.TEAM:
             expect_prices_for(topic.team)
 
@@ -156,7 +156,7 @@ class Goals(ListModelMixin, RetrieveModelMixin, GoalEndpoint):
     @extend_schema(request=None)
     @action(["POST"], detail=True)
     def stop(self, request: Request, id: UUID) -> Response:
-        return self.respond_with_goal(lambda: chat.stop_goal(self.actor, id))
+        return self.respond_with_goal(lambda: stopping.stop_goal(self.actor, id))
 
     @extend_schema(request=ResumeBody)
     @action(["POST"], detail=True)

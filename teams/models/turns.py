@@ -1,6 +1,7 @@
 from datetime import datetime
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
+from django.apps import apps
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext
@@ -11,7 +12,14 @@ from teams.models.usage import Metered
 from yaoyao.accounts.models import Workspace
 from yaoyao.agents.models import Agent, Profile
 from yaoyao.core.actors import Actor
-from yaoyao.core.db import Record
+from yaoyao.core.db import Record, reread
+
+if TYPE_CHECKING:
+    from teams.goals.models import Goal
+
+
+def no_profile() -> Profile:
+    return Profile.none()
 
 
 class TurnQuerySet(InChatQuerySet["Turn"]):
@@ -72,7 +80,7 @@ class Turn(Metered):
     # Its part in a goal
     goal = models.ForeignKey("goals.Goal", models.CASCADE, null=True, blank=True, related_name="turns")
     assignment = models.ForeignKey("goals.Assignment", models.CASCADE, null=True, blank=True, related_name="turns")
-    reviewer_model = models.ForeignKey(Profile, models.RESTRICT, null=True, blank=True, related_name="+")
+    reviewer_model = models.ForeignKey(Profile, models.SET(no_profile), null=True, blank=True, related_name="+")
     accepted_work = models.BooleanField(default=False)
     concluded = models.BooleanField(default=False)
     """It ended its goal, so it has nothing left to do."""
@@ -127,6 +135,10 @@ class Turn(Metered):
             fence=self.fence,
             grant=self.grant,
         )
+
+    def current_goal(self) -> "Goal | None":
+        """As it is stored now."""
+        return reread(apps.get_model("goals.Goal"), self.goal_id) if self.goal_id else None
 
     @property
     def is_review(self) -> bool:

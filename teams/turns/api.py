@@ -10,8 +10,8 @@ from rest_framework.response import Response
 
 from runtimes.loop.activity import rounds_of
 from teams.chat.api import InTopic
-from teams.goals.actions import chat
 from teams.models import Approval, Turn
+from teams.turns.actions import questions
 from teams.turns.serializers import ApprovalSerializer, TurnSerializer
 from teams.usage.serializers import UsageSerializer
 from yaoyao.web.rest import Body, Endpoint
@@ -71,4 +71,4 @@ class Approvals(ListModelMixin, RetrieveModelMixin, Endpoint):
     @action(["POST"], detail=True)
     def answer(self, request: Request, id: UUID) -> Response:
         body = self.body(AnswerBody)
-        return self.respond(lambda: chat.answer(self.actor, id, **body))
+        return self.respond(lambda: questions.answer(self.actor, id, **body))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime, time
 from decimal import Decimal
+from enum import StrEnum
 from functools import reduce
 from operator import sub
 from typing import Any
@@ -18,6 +19,15 @@ from yaoyao.core.punctuation import listed
 from yaoyao.core.text import dollars
 
 ALERT_AT = Decimal("0.8")
+
+
+class Allowance(StrEnum):
+    """What a turn can run out of."""
+
+    BUDGET = "budget_spent"
+    MONTH = "month_spent"
+    QUOTA = "quota_spent"
+    """The provider's own."""
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,15 @@
 """Charging model calls to their turn, goal and month, and keeping within the budgets."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from django.utils.translation import gettext as _
 
+from teams import hooks
 from teams.chat.actions import messages
-from teams.goals import strategies
-from teams.goals.judge import Halt
-from teams.goals.models import Goal
 from teams.models import MonthlyUsage, Turn
 from teams.models.usage import Usage
-from teams.usage.budgets import Budget
+from teams.usage.budgets import Allowance, Budget
 from teams.usage.serializers import UsageSerializer
 from yaoyao.accounts.models import Workspace
 from yaoyao.agents.authority import answerable_for
@@ -19,29 +18,32 @@ from yaoyao.core.db import represent, reread
 from yaoyao.core.limits import limits
 from yaoyao.events import log
 
+if TYPE_CHECKING:
+    from teams.goals.models import Goal
 
-def obstacle(turn: Turn, has_price: Callable[[], bool], model: str = "") -> tuple[Halt, str] | None:
+
+def obstacle(turn: Turn, has_price: Callable[[], bool], model: str = "") -> tuple[Allowance, str] | None:
     """Why the turn may not make another model call. Calls in flight are not counted yet."""
     payer = answerable_for(turn.workspace_id)
     monthly = Budget.monthly(payer)
-    goal = reread(Goal, turn.goal_id) if turn.goal_id else None
+    goal = turn.current_goal()
     if monthly and (spent := monthly.reached(MonthlyUsage.current(payer.id).usage)):
         message = _("This workspace has used {spent} for the month. An admin can raise that under Usage.")
-        return Halt.MONTH, message.format(spent=spent[0])
+        return Allowance.MONTH, message.format(spent=spent[0])
     if goal and goal.budget_tokens is None and goal.generation_usage.budget_tokens >= limits.max_goal_tokens:
         what = _("The goal has used its tokens; Continue gives it as many again")
-        return Halt.BUDGET, str(limits.exceeded("max_goal_tokens", what))
+        return Allowance.BUDGET, str(limits.exceeded("max_goal_tokens", what))
     if goal is None and turn.usage.budget_tokens >= limits.max_goal_tokens:
-        return Halt.BUDGET, str(limits.exceeded("max_goal_tokens", _("This reply has used too many tokens")))
+        return Allowance.BUDGET, str(limits.exceeded("max_goal_tokens", _("This reply has used too many tokens")))
     if goal and (spent := goal.budget.reached(goal.generation_usage)):
-        return Halt.BUDGET, _("The goal has used {spent}. Continue gives it a new budget.").format(spent=spent[0])
+        return Allowance.BUDGET, _("The goal has used {spent}. Continue gives it a new budget.").format(spent=spent[0])
     if (monthly.cost_usd is not None or (goal and goal.budget_cost_usd is not None)) and not has_price():
         message = _(
             "A budget in money applies, but the price of “{model}” is unknown. "
             "An admin can enter it under Models, or you can use a budget in tokens."
         )
-        halt = Halt.BUDGET if monthly.cost_usd is None else Halt.MONTH
-        return halt, message.format(model=model or turn.profile.summary)
+        allowance = Allowance.BUDGET if monthly.cost_usd is None else Allowance.MONTH
+        return allowance, message.format(model=model or turn.profile.summary)
     return None
 
 
@@ -55,19 +57,18 @@ def charge(turn: Turn, usage: Usage) -> None:
     month.charge(usage)
     if spent := Budget.monthly(reread(Workspace, turn.workspace_id)).alert(before, month.usage):
         _alert(turn, "month", _("This workspace has used {spent} for the month.").format(spent=spent))
-    if turn.goal_id:
-        charge_goal(turn, reread(Goal, turn.goal_id), usage)
+    if goal := turn.current_goal():
+        charge_goal(turn, goal, usage)
 
 
-def charge_goal(turn: Turn, goal: Goal, usage: Usage) -> None:
+def charge_goal(turn: Turn, goal: "Goal", usage: Usage) -> None:
     before = goal.generation_usage
     goal.charge(usage)
     if spent := goal.budget.alert(before, goal.generation_usage):
         _alert(turn, "goal", _("This goal has used {spent}.").format(spent=spent))
     data = {"id": goal.id, "topic": turn.topic_id, "usage": represent(UsageSerializer, goal.usage)}
     log.record(Actor.server(turn.workspace_id), "goal.usage", data, turn.topic.audience)
-    if goal.is_hosted:
-        strategies.named(goal.mode).notice(goal)
+    hooks.goal_changed(goal)
 
 
 def _alert(turn: Turn, of: str, text: str) -> None:

@@ -1,20 +1,22 @@
 """Every tool, called by every caller that must not."""
 
 from dataclasses import replace
+from unittest.mock import patch
 
 import pytest
 
 from runtimes.loop.runner import Runner
 from runtimes.tools import files
 from runtimes.tools.dispatch import TOOLS
-from teams.goals.actions.authority import change_profile
 from teams.models import Turn
 from teams.turns.actions import turns
 from tests.support.forms import OpenForm
 from tests.support.model import assign, call, checked, http_error, meanwhile, write
 from tests.support.office import use
+from yaoyao.accounts import hooks
 from yaoyao.accounts.actions.users import issue_token
 from yaoyao.agents.actions.agents import update_agent
+from yaoyao.agents.actions.profiles import save_profile
 from yaoyao.agents.models import Agent, Profile
 from yaoyao.events.models import Event, Receipt
 
@@ -68,6 +70,12 @@ def targets(office, model):
 def turn_of(office, name):
     office.say("Hello", topic=office.post(f"agents/{office.agents[name]}/chat")["default_topic"])
     return office.claim()
+
+
+def switch_permission_without_stopping_turns(office):
+    with patch.object(hooks.authority_changed, "receiver"):
+        for may in (False, True):
+            update_agent(office.actor, office.agents["Lead"], can_manage_team=may)
 
 
 def permit(office, name, may):
@@ -127,11 +135,10 @@ def test_no_tool_works_for_a_wrong_caller(office, outsider, boss, profile, targe
         permit(office, "Lead", False)
         permit(office, "Lead", True)
     elif caller == "the same, by a path that stops no turn":
-        for may in (False, True):
-            update_agent(office.actor, lead_id, can_manage_team=may)
+        switch_permission_without_stopping_turns(office)
     elif caller.startswith("profile revoked"):
-        change_profile(boss.actor, profile.id, for_everyone=False)
-        change_profile(boss.actor, profile.id, for_everyone=caller.endswith("again"))
+        save_profile(boss.actor, profile.id, for_everyone=False)
+        save_profile(boss.actor, profile.id, for_everyone=caller.endswith("again"))
 
     if caller in {"another team's lead", "another workspace"}:
         # Listing and creating act on the caller's own things, so these callers may.
@@ -148,8 +155,7 @@ def test_authority_is_checked_again_just_before_the_write(office, monkeypatch):
     store = files.store
 
     def slow_store(content):
-        for may in (False, True):
-            update_agent(office.actor, office.agents["Lead"], can_manage_team=may)
+        switch_permission_without_stopping_turns(office)
         return store(content)
 
     monkeypatch.setattr(files, "store", slow_store)
@@ -184,7 +190,7 @@ def test_a_change_of_authority_blocks_the_goal_until_a_person_continues(office, 
             if change == "permission":
                 office.patch(lead, can_manage_team=is_back)
             elif change == "profile":
-                change_profile(boss.actor, profile.id, for_everyone=is_back)
+                save_profile(boss.actor, profile.id, for_everyone=is_back)
             elif change == "archive":
                 office.patch(lead, archived=not is_back)
             elif change == "lead":

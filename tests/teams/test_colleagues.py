@@ -2,10 +2,10 @@
 
 import pytest
 
-from teams.goals.actions.authority import change_user
 from teams.models import Turn
 from tests.support.documents import zipped
 from tests.support.model import call
+from yaoyao.accounts.actions.users import update_user
 from yaoyao.accounts.models import Invitation
 
 
@@ -64,7 +64,7 @@ def test_a_click_by_someone_else_keeps_the_topics_language(office, eve):
 def test_disabling_someone_stops_their_direct_chats_everywhere(office, eve, boss):
     eve.say("Hello", topic=direct_chat(eve, office))
     office.say("Hello")
-    change_user(boss.user, eve.user, is_active=False, is_admin=False, granted=[])
+    update_user(boss.user, eve.user, is_active=False)
     assert [turn.state for turn in Turn.objects.order_by("created_at")] == ["cancelled", "queued"]
 
 

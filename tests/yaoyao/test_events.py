@@ -12,7 +12,6 @@ from django.db.transaction import Atomic
 from runtimes.bundled.actions import give_up
 from runtimes.bundled.models import Job
 from runtimes.manager.actions.deployments import grant_runtime
-from teams.goals.actions.authority import change_profile, change_user, give_missing_models, remove_profile
 from teams.goals.actions.judging import break_off
 from teams.goals.models import Goal
 from teams.reviews import reviewers
@@ -24,9 +23,11 @@ from tests.support.schema import assert_described
 from yaoyao.accounts.access import admin, person
 from yaoyao.accounts.actions import colleagues
 from yaoyao.accounts.actions import users as accounts
+from yaoyao.accounts.actions.users import update_user
 from yaoyao.accounts.models import User
 from yaoyao.accounts.retention import prune_events
-from yaoyao.agents.actions.profiles import save_profile
+from yaoyao.agents.actions.agents import give_missing_models
+from yaoyao.agents.actions.profiles import delete_profile, grant_profiles, save_profile, share_profiles
 from yaoyao.agents.actions.tool_servers import remove_tool_server, save_tool_server
 from yaoyao.events.models import Event
 
@@ -92,14 +93,16 @@ def test_after_every_action_the_events_add_up_to_what_rest_shows(profile, model,
     model.always("Writer", lambda request: "Done" if request.step else call("ask_user", question="May I?"))
     model.always("Researcher", lambda request: "Done" if request.step else write("notes.md", "Some notes"))
     steps = [
-        lambda: change_user(boss, User.objects.get(username="ada"), is_active=True, is_admin=False, granted=[]),
+        lambda: grant_profiles(boss, office.user, [profile]),
         lambda: accounts.note_new_password(office.user, by=boss, kept_tokens=office.user.tokens.all()),
-        lambda: remove_profile(
-            person(boss), change_profile(person(boss), None, name="spare", kind="acp", command="any").id
+        lambda: delete_profile(
+            person(boss), save_profile(person(boss), None, name="spare", kind="acp", command="any").id
         ),
         lambda: give_missing_models(office.actor, profile.id),
-        lambda: change_user(boss, office.user, gets_shared_profiles=False),
-        lambda: change_user(boss, office.user, gets_shared_profiles=True),
+        lambda: grant_profiles(boss, office.user, []),
+        lambda: update_user(boss, office.user, is_admin=False),
+        lambda: share_profiles(admin(boss, office.actor.workspace_id), office.user, False),
+        lambda: share_profiles(admin(boss, office.actor.workspace_id), office.user, True),
         lambda: office.post("teams/from-template", template="writing"),
         lambda: office.post("teams/from-requirements", text="Build an app with Redis"),
         lambda: office.post("patterns", name="Ours", pattern="Flutter"),
@@ -107,7 +110,7 @@ def test_after_every_action_the_events_add_up_to_what_rest_shows(profile, model,
         lambda: remove_keyword(person(boss), save_keyword(person(boss), None, group="regulation", name="dora").id),
         lambda: accounts.issue_token(office.user, "spare"),
         lambda: accounts.revoke_token(office.user, office.user.tokens.get(name="spare").id),
-        lambda: change_profile(person(boss), profile.id, model="newer"),
+        lambda: save_profile(person(boss), profile.id, model="newer"),
         lambda: remove_tool_server(
             person(boss), profile.id, save_tool_server(person(boss), profile.id, None, name="shop", command="shop").id
         ),

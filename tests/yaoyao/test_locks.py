@@ -8,10 +8,11 @@ import pytest
 from django.db import connections, transaction
 
 from runtimes.bundled.models import Job
-from teams.goals.actions.authority import change_profile, part_with
-from teams.goals.actions.chat import send_message
+from teams.chat.actions.messages import send_message
 from yaoyao.accounts.access import lock, person
+from yaoyao.accounts.actions.colleagues import remove_person
 from yaoyao.accounts.models import Workspace
+from yaoyao.agents.actions.profiles import save_profile
 from yaoyao.core.actors import Actor
 from yaoyao.core.errors import NotFound
 
@@ -38,7 +39,7 @@ def test_a_person_who_is_removed_while_they_wait_for_the_lock_changes_nothing(of
     outsider.join(office)
     eve = person(outsider.user, office.actor.workspace_id)
     with holding_up(eve.workspace_id, lambda: send_message(eve, office.topic, text="Still here")) as sending:
-        part_with(office.actor, eve.user_id)
+        remove_person(office.actor, eve.user_id)
     with pytest.raises(NotFound):
         sending.result()
     assert office.messages() == []
@@ -49,6 +50,6 @@ def test_a_change_of_profile_waits_for_a_run_that_no_workspace_here_asked_for(bo
     boss.control()
     hidden = Job.objects.get(goal__isnull=False).workspace_id
     Workspace.objects.filter(id=hidden).update(sponsor=None)
-    with holding_up(hidden, lambda: change_profile(boss.actor, profile.id, turn_seconds=60)) as changing:
+    with holding_up(hidden, lambda: save_profile(boss.actor, profile.id, turn_seconds=60)) as changing:
         pass
     assert changing.result().turn_seconds == 60

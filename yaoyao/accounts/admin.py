@@ -16,10 +16,13 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from runtimes.backends.pricing import set_monthly_budget
-from teams.goals.actions.authority import change_user, part_with
 from teams.models.usage import MonthlyUsage, this_month
+from yaoyao.accounts.access import person
 from yaoyao.accounts.actions import colleagues, users
+from yaoyao.accounts.actions.colleagues import remove_person
+from yaoyao.accounts.actions.users import update_user
 from yaoyao.accounts.models import Invitation, Token, User, Workspace
+from yaoyao.agents.actions import profiles
 from yaoyao.agents.models import Profile
 from yaoyao.core.text import dollars
 from yaoyao.web.admin import BY_WORKSPACE, ActionAdmin, ReadOnlyAdmin, acting, asks_first, labelled_filter
@@ -99,14 +102,14 @@ class UserAdmin(ActionAdmin, DjangoUserAdmin):
     @admin.action(description=_("Disable the selected users"))
     @asks_first(_("Disable these users? Their work stops, and their sessions and API tokens end for good."))
     def disable(self, request: HttpRequest, chosen: QuerySet[User]) -> None:
-        self.for_each(request, chosen, partial(change_user, cast(User, request.user), is_active=False), _("Disabled"))
+        self.for_each(request, chosen, partial(update_user, cast(User, request.user), is_active=False), _("Disabled"))
 
     @admin.action(description=_("Remove the selected users from other people's workspaces"))
     @asks_first(_("Remove these users from other people's workspaces? They need a new invitation to come back."))
     def remove(self, request: HttpRequest, chosen: QuerySet[User]) -> None:
         def remove_one(user: User) -> None:
             for workspace in user.workspaces.exclude(owner=user):
-                part_with(acting(request, workspace.id), user.pk)
+                remove_person(acting(request, workspace.id), user.pk)
 
         self.for_each(request, chosen, remove_one, _("Removed"))
 
@@ -132,8 +135,12 @@ class UserAdmin(ActionAdmin, DjangoUserAdmin):
     def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
         by = cast(User, request.user)
         if change:
-            names = {"is_staff": "is_admin", "profiles": "granted"}
-            change_user(by, obj, **{names.get(name, name): value for name, value in form.changes.items()})
+            changes = form.changes
+            if "profiles" in changes:
+                profiles.grant_profiles(by, obj, changes["profiles"])
+            if "gets_shared_profiles" in changes:
+                profiles.share_profiles(acting(request, person(obj).workspace_id), obj, changes["gets_shared_profiles"])
+            users.update_user(by, obj, is_active=changes.get("is_active"), is_admin=changes.get("is_staff"))
         else:
             obj.pk = users.create_user(obj.username, form.cleaned_data["password1"], is_admin=obj.is_staff, by=by).pk
 

@@ -13,9 +13,9 @@ from rest_framework.permissions import AllowAny
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from teams.goals.actions.authority import part_with
 from yaoyao.accounts import access
 from yaoyao.accounts.actions import colleagues, users
+from yaoyao.accounts.actions.colleagues import remove_person
 from yaoyao.accounts.models import Invitation, Token, User
 from yaoyao.accounts.passwords import change_own_password
 from yaoyao.accounts.serializers import (
@@ -161,7 +161,7 @@ class People(ListModelMixin, Endpoint):
 
     def destroy(self, request: Request, id: int) -> Response:
         """As the owner, remove someone. With your own id, leave."""
-        part_with(self.actor, id)
+        remove_person(self.actor, id)
         return Response(status=204)
 
 

@@ -9,10 +9,10 @@ from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
 from runtimes.backends.probe import retest
-from teams.goals.actions.authority import change_agent, change_profile
 from yaoyao.accounts.access import person
 from yaoyao.accounts.models import User
-from yaoyao.agents.actions.agents import create_agent
+from yaoyao.agents.actions.agents import create_agent, update_agent
+from yaoyao.agents.actions.profiles import save_profile
 from yaoyao.agents.actions.tool_servers import save_tool_server
 from yaoyao.agents.models import Agent, Profile, ToolServer
 from yaoyao.core.db import with_ids
@@ -51,7 +51,7 @@ class ProfileAdmin(ActionAdmin):
         return redirect("new-profile")
 
     def save_model(self, request: HttpRequest, obj: Profile, form: Any, change: bool) -> None:
-        change_profile(person(cast(User, request.user)), obj.id, **form.changes)
+        save_profile(person(cast(User, request.user)), obj.id, **form.changes)
 
 
 @admin.register(ToolServer)
@@ -94,7 +94,7 @@ class AgentAdmin(ActionAdmin):
     def save_model(self, request: HttpRequest, obj: Agent, form: Any, change: bool) -> None:
         actor = acting(request, obj.workspace_id)
         if change:
-            change_agent(actor, obj.id, **with_ids(form.changes))
+            update_agent(actor, obj.id, **with_ids(form.changes))
         else:
             fields = with_ids(form.cleaned_data)
             del fields["workspace"]

@@ -9,11 +9,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from runtimes.backends.probe import connect_tool_server, retest
-from teams.goals.actions.authority import change_agent, change_profile, remove_profile
 from yaoyao.accounts.models import Workspace
 from yaoyao.agents import providers
 from yaoyao.agents.actions import profiles, tool_servers
-from yaoyao.agents.actions.agents import create_agent
+from yaoyao.agents.actions.agents import create_agent, update_agent
+from yaoyao.agents.actions.profiles import delete_profile, save_profile
 from yaoyao.agents.models import Agent, Profile, ToolServer
 from yaoyao.agents.serializers import (
     AgentSerializer,
@@ -118,16 +118,16 @@ class Profiles(ListModelMixin, RetrieveModelMixin, Endpoint):
     @extend_schema(request=ProfileBody, responses={201: ProfileSettingsSerializer})
     def create(self, request: Request) -> Response:
         body = self.body(ProfileBody)
-        return self.respond(lambda: change_profile(self.actor, None, **body), status=201)
+        return self.respond(lambda: save_profile(self.actor, None, **body), status=201)
 
     @extend_schema(request=ProfileBody, responses=ProfileSettingsSerializer)
     def partial_update(self, request: Request, id: UUID) -> Response:
         body = self.body(ProfileBody, partial=True)
-        return self.respond(lambda: change_profile(self.actor, id, **body))
+        return self.respond(lambda: save_profile(self.actor, id, **body))
 
     def destroy(self, request: Request, id: UUID) -> Response:
         """With its keys and its tool servers. Its agents stop, and need another profile."""
-        remove_profile(self.actor, id)
+        delete_profile(self.actor, id)
         return Response(status=204)
 
     @extend_schema(request=None, responses=ProfileSettingsSerializer)
@@ -187,4 +187,4 @@ class Agents(ListModelMixin, RetrieveModelMixin, Endpoint):
     @extend_schema(request=AgentChanges)
     def partial_update(self, request: Request, id: UUID) -> Response:
         body = self.body(AgentChanges, partial=True)
-        return self.respond(lambda: change_agent(self.actor, id, **body))
+        return self.respond(lambda: update_agent(self.actor, id, **body))

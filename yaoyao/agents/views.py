@@ -12,10 +12,9 @@ from django.utils.translation import gettext as _
 
 from artifacts import sandbox
 from runtimes.backends.probe import Introduction, NoToolCall, connect_tool_server, probe
-from teams.goals.actions.authority import change_agent, change_profile, give_missing_models
 from teams.reviews import reviewers
-from yaoyao.agents.actions.agents import create_agent
-from yaoyao.agents.actions.profiles import draft_profile, expect_admin, free_name
+from yaoyao.agents.actions.agents import create_agent, give_missing_models, update_agent
+from yaoyao.agents.actions.profiles import draft_profile, expect_admin, free_name, save_profile
 from yaoyao.agents.actions.tool_servers import save_tool_server
 from yaoyao.agents.forms import (
     AgentForm,
@@ -71,7 +70,7 @@ def edit_profile(
             if is_tested := form.needs_a_test():
                 saved = _test_and_save(request, actor, form, profile, kind)
             else:
-                saved = change_profile(actor, profile_id, **form.settings())
+                saved = save_profile(actor, profile_id, **form.settings())
                 messages.success(request, _("{name} is saved.").format(name=saved.name))
             if (profile is None or profile.for_everyone) and not saved.for_everyone:
                 messages.info(
@@ -129,7 +128,7 @@ def edit_agent(request: HttpRequest, actor: Actor, agent_id: UUID | None = None)
     if form.is_valid():
         fields = with_ids(form.changes if agent else form.cleaned_data)
         with refusals_on(form):
-            saved = change_agent(actor, agent.id, **fields) if agent else create_agent(actor, **fields)
+            saved = update_agent(actor, agent.id, **fields) if agent else create_agent(actor, **fields)
             messages.success(request, _("{name} is saved.").format(name=saved.name))
             return redirect("agents")
     return render(request, "agents/agent.html", {"form": form, "agent": agent})
@@ -175,7 +174,7 @@ def _test_and_save(request: HttpRequest, actor: Actor, form: AnyProfileForm, old
     if not settings["name"]:
         settings["name"] = reread(Profile, old.id).name if old else free_name(draft, introduction.name)
     with transaction.atomic():
-        saved = change_profile(actor, profile_id, calls_tools=calls_tools, **{**settings, **introduction.as_settings()})
+        saved = save_profile(actor, profile_id, calls_tools=calls_tools, **{**settings, **introduction.as_settings()})
         if form.cleaned_data.get("also_an_agent") and not old and saved.is_granted_to(actor.workspace_id):
             create_agent(actor, name=saved.name, instructions=introduction.description, profile=saved.id)
     messages.success(request, news.format(name=saved.model or saved.name))

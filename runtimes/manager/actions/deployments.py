@@ -14,11 +14,12 @@ from runtimes.manager import routing
 from runtimes.manager.actions import runs
 from runtimes.manager.models import Deployment, Grant, Relay
 from teams.chat.actions import teams
-from teams.goals.actions import chat, start, state
+from teams.goals.actions import start, state, stopping
 from teams.goals.actions.advance import advance
 from teams.goals.judge import Halt
 from teams.goals.models import Goal
 from teams.models import Team
+from teams.turns.actions import questions
 from yaoyao.accounts.access import lock, lock_all
 from yaoyao.accounts.models import Workspace
 from yaoyao.agents.actions.agents import create_host
@@ -63,7 +64,7 @@ def deploy(
 
 @transaction.atomic
 def stop(actor: Actor, deployment_id: UUID) -> Deployment:
-    chat.stop_goal(actor, find(Deployment.objects.visible_to(actor), deployment_id).goal_id)
+    stopping.stop_goal(actor, find(Deployment.objects.visible_to(actor), deployment_id).goal_id)
     return Deployment.objects.get(id=deployment_id)
 
 
@@ -75,7 +76,7 @@ def answer(actor: Actor, deployment_id: UUID, approval_id: str, **answer: str) -
     relay = relays.filter(named).last() or next((one for one in relays if str(one.approval_id) == approval_id), None)
     if relay is None:
         raise NotFound
-    chat.answer(actor, relay.approval_id, **answer)
+    questions.answer(actor, relay.approval_id, **answer)
     return Deployment.objects.get(id=deployment_id)
 
 

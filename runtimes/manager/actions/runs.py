@@ -66,7 +66,7 @@ class Held:
     def keep_to_budget(self) -> None:
         turn = self.run.turn
         if obstacle := spending.obstacle(turn, lambda: not turn.unpriced_calls, self.label):
-            self.halt(*obstacle)
+            self.halt(Halt(obstacle[0]), obstacle[1])
 
     def close(self, how: Turn.State) -> None:
         self.board.close()

@@ -1,17 +1,19 @@
-"""Writing messages. Callers hold the workspace's lock."""
+"""Sending and writing messages. Apart from `send_message`, callers hold the workspace's lock."""
 
 from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
+from django.db import transaction
 from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
 from artifacts.models import Artifact
 from artifacts.serializers import ArtifactSerializer
+from teams import hooks
 from teams.chat.actions import uploads
 from teams.chat.actions.reading import move_mark
-from teams.chat.actions.teams import expect_open
+from teams.chat.actions.teams import expect_open, lock_topic
 from teams.chat.serializers import MessageSerializer, MessageTextSerializer
 from teams.models import Message, Topic
 from yaoyao.core.actors import Actor
@@ -66,4 +68,14 @@ def post(actor: Actor, topic: Topic, text: str, attachments: Sequence[UUID] = ()
     message = append(actor, topic, text=text, attachments=files, quote_id=quote)
     if actor.user_id:
         move_mark(actor, topic, message.number)
+    return message
+
+
+@transaction.atomic
+def send_message(
+    actor: Actor, topic_id: UUID, *, text: str = "", attachments: Sequence[UUID] = (), quote: UUID | None = None
+) -> Message:
+    topic = lock_topic(actor, topic_id)
+    message = post(actor, topic, text, attachments, quote)
+    hooks.message_posted(actor, message)
     return message

@@ -9,6 +9,7 @@ from django.utils.translation import get_language
 from django.utils.translation import gettext as _
 
 from artifacts.models import Tree
+from teams import hooks
 from teams.chat import presets
 from teams.chat.serializers import TeamSerializer, TopicSerializer
 from teams.models import Team, Topic
@@ -96,6 +97,7 @@ def update_team(
     team.lead_id, team.archived = lead, stays_archived
     team.save()
     log.record(actor, "team.updated", log.with_changes(before, represent(TeamSerializer, team)), team.audience)
+    hooks.team_changed(actor, team)
     return team
 
 
@@ -124,6 +126,8 @@ def update_topic(actor: Actor, topic_id: UUID, *, title: str | None = None, arch
         archived=topic.archived if archived is None else archived,
     )
     log.record(actor, "topic.updated", log.with_changes(before, represent(TopicSerializer, topic)), topic.audience)
+    if archived:
+        hooks.topic_archived(actor, topic)
     return topic
 
 

@@ -7,8 +7,8 @@ from django.views.decorators.http import require_POST
 
 from teams.chat import presets
 from teams.chat.actions import teams
+from teams.chat.actions.teams import update_team
 from teams.chat.forms import TeamForm, TopicForm
-from teams.goals.actions.authority import change_team
 from teams.models import Team, Topic
 from teams.models.chats import TopicQuerySet
 from yaoyao.agents.models import Agent, Profile
@@ -58,7 +58,7 @@ def edit_team(request: HttpRequest, actor: Actor, team_id: UUID | None = None) -
     if form.is_valid():
         fields = form.arguments()
         with refusals_on(form):
-            saved = change_team(actor, team.id, **fields) if team else teams.create_team(actor, **fields)
+            saved = update_team(actor, team.id, **fields) if team else teams.create_team(actor, **fields)
             return redirect("team", saved.id)
     context = {
         "form": form,

@@ -13,7 +13,8 @@ from teams.goals.actions.plan import WrongState, expect_attempt_left, goal_id_of
 from teams.goals.actions.revise import expect_allowed
 from teams.goals.actions.start import resume_goal
 from teams.goals.judge import Halt
-from teams.goals.models import Assignment
+from teams.goals.models import Assignment, Opinion
+from teams.models import Turn
 from teams.reviews.inspections import Inspection
 from teams.turns.actions import turns
 from yaoyao.core.actors import Actor
@@ -155,3 +156,8 @@ def _expect_dependencies_alive(assignment: Assignment) -> None:
     if gone := assignment.depends_on.filter(status=Status.CANCELLED, interrupted=False).first():
         message = _("“{title}” depends on “{gone}”, which was cancelled.")
         raise WrongState(message.format(title=assignment.title, gone=gone.title))
+
+
+def record_opinion(turn: Turn, opinion: Opinion) -> None:
+    """The caller holds the turn."""
+    Assignment.objects.filter(pk=str(turn.assignment_id)).update(stored_opinion=opinion.as_json())

@@ -1,30 +1,23 @@
-"""Changes to agents, teams and grants, with what they mean for work that is under way."""
+"""What a change to an agent, a team, a person or a grant means for the work that is under way."""
 
-from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
 from uuid import UUID
 
-from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import translation
 from django.utils.translation import gettext as _
 
-from teams.chat.actions import messages, teams
+from teams.chat.actions import messages
 from teams.goals.actions import state
 from teams.goals.actions.advance import advance
-from teams.goals.actions.chat import stop_topic
+from teams.goals.actions.stopping import stop_topic
 from teams.goals.judge import Halt
 from teams.goals.models import Assignment, Goal
 from teams.models import Team, Turn
 from teams.turns.actions import turns
-from yaoyao.accounts.access import admin, lock, lock_all, person
-from yaoyao.accounts.actions import colleagues
-from yaoyao.accounts.actions import users as accounts
-from yaoyao.accounts.models import User
-from yaoyao.agents.actions import agents, profiles
+from yaoyao.accounts.access import lock
 from yaoyao.agents.authority import stamp
-from yaoyao.agents.models import NO_PROFILE, Agent, Profile
+from yaoyao.agents.models import NO_PROFILE, Agent
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import find
 from yaoyao.core.errors import Conflict, Forbidden, Invalid
@@ -42,31 +35,12 @@ class NotYourCreation(Forbidden):
     code = "not_your_creation"
 
 
-@transaction.atomic
-def change_agent(actor: Actor, agent_id: UUID, **changes: Any) -> Agent:
-    if not actor.is_human:
-        _expect_own_idle_creation(actor, agent_id, archiving=bool(changes.get("archived")))
-    agent = agents.update_agent(actor, agent_id, **changes)
-    if agent.archived:
-        for team in agent.teams.exclude(lead=agent):
-            _release_former_members(actor, team)
-    void_outdated_work(actor.workspace_id)
-    return agent
+def release_agent(actor: Actor, agent_id: UUID) -> None:
+    for team in Team.objects.filter(members=agent_id).exclude(lead=agent_id):
+        _release_former_members(actor, team)
 
 
-@transaction.atomic
-def give_missing_models(actor: Actor, profile_id: UUID) -> None:
-    """To each agent whose own was removed."""
-    lock(actor)
-    for agent in Agent.objects.visible_to(actor).filter(profile=NO_PROFILE):
-        change_agent(actor, agent.id, profile=profile_id)
-
-
-@transaction.atomic
-def change_team(actor: Actor, team_id: UUID, **changes: Any) -> Team:
-    if not actor.is_human:
-        _expect_own_idle_team(actor, team_id)
-    team = teams.update_team(actor, team_id, **changes)
+def follow_team(actor: Actor, team: Team) -> None:
     if team.archived:
         busy = Turn.objects.live().filter(topic__team=team).exclude(id__in=filter(None, [actor.turn_id]))
         for topic_id in {
@@ -74,87 +48,42 @@ def change_team(actor: Actor, team_id: UUID, **changes: Any) -> Team:
             *_executing(topic__team=team).values_list("topic", flat=True),
         }:
             stop_topic(actor, topic_id)
-    void_outdated_work(actor.workspace_id)
+    _stop_outdated_work_in(actor.workspace_id)
     _release_former_members(actor, team)
-    return team
 
 
-@transaction.atomic
-def change_profile(actor: Actor, profile_id: UUID | None, **settings: Any) -> Profile:
-    profile = profiles.save_profile(actor, profile_id, **settings)
-    _void_outdated_work_everywhere()
-    return profile
-
-
-@transaction.atomic
-def remove_profile(actor: Actor, profile_id: UUID) -> None:
-    """With its keys and its tool servers. Its agents stop, and have no model until someone chooses one."""
-    lock_all()
-    Turn.objects.filter(reviewer_model=profile_id).update(reviewer_model=Profile.none())
-    profiles.delete_profile(actor, profile_id)
-    _void_outdated_work_everywhere()
-
-
-def _void_outdated_work_everywhere() -> None:
+def stop_outdated_work(workspace_id: UUID | None) -> None:
+    """End the turns and goals whose pinned authority is no longer current."""
+    if workspace_id:
+        _stop_outdated_work_in(workspace_id)
+        return
     at_work = {
         *Turn.objects.live().values_list("workspace", flat=True),
         *_executing().values_list("workspace", flat=True),
     }
-    for workspace_id in sorted(at_work):
-        # Those of the bundled runtimes are not held yet.
-        lock(Actor.server(workspace_id))
-        void_outdated_work(workspace_id)
+    for one in sorted(at_work):
+        # The caller holds the workspaces of people, but not those of the bundled runtimes.
+        lock(Actor.server(one))
+        _stop_outdated_work_in(one)
 
 
-@transaction.atomic
-def change_user(
-    by: User,
-    user: User,
-    *,
-    is_active: bool | None = None,
-    is_admin: bool | None = None,
-    gets_shared_profiles: bool | None = None,
-    granted: Iterable[Profile] | None = None,
-) -> None:
-    """`granted` lists the profiles that their workspace has by name. What is None stays as it is."""
-    workspace_id = person(user).workspace_id
-    had = set(Profile.objects.filter(workspaces=workspace_id))
-    for profile in had.symmetric_difference(had if granted is None else granted):
-        others = list(profile.workspaces.exclude(id=workspace_id))
-        profiles.save_profile(person(by), profile.id, workspaces=[*others, *([] if profile in had else [workspace_id])])
-    if gets_shared_profiles is not None:
-        profiles.share_profiles(admin(by, workspace_id), user, gets_shared_profiles)
-    accounts.update_user(by, user, is_active=is_active, is_admin=is_admin)
-    void_outdated_work(workspace_id, unbegun_too=is_active is False)
-    if is_active is False:
-        for visited in user.workspaces.exclude(id=workspace_id).values_list("id", flat=True):
-            lock(Actor.server(visited))
-            _stop_direct_chats(admin(by, visited), user.pk)
-
-
-@transaction.atomic
-def part_with(actor: Actor, user_id: int) -> None:
-    """Their direct chats stay private, and are there again if they come back. Work in them stops."""
-    colleagues.remove_person(actor, user_id)
-    _stop_direct_chats(replace(Actor.server(actor.workspace_id), name=actor.name), user_id)
-
-
-def _stop_direct_chats(actor: Actor, user_id: int) -> None:
+def stop_direct_chats(actor: Actor, user_id: int) -> None:
+    """The chats stay private, and are there again if the person comes back."""
     theirs = Turn.objects.live().filter(workspace=actor.workspace_id, topic__team__private_to=user_id)
     for topic_id in set(theirs.values_list("topic", flat=True)):
         stop_topic(actor, topic_id)
 
 
-def void_outdated_work(workspace_id: UUID, *, unbegun_too: bool = False) -> None:
-    """End the turns and goals whose pinned authority is no longer current. The caller holds the workspace's lock."""
+def _stop_outdated_work_in(workspace_id: UUID) -> None:
+    """The caller holds the workspace's lock."""
     server = Actor.server(workspace_id)
     begun = Turn.objects.live().filter(workspace=workspace_id, concluded=False).exclude(pinned_authority="")
     outdated = [
         turn for turn in begun.exclude(state=Turn.State.CANCELLING) if turn.pinned_authority != stamp(turn.agent_id)
     ]
-    # A turn that has not begun has pinned nothing, but must not begin for an archived agent.
+    # A turn that has not begun has pinned nothing, but must not begin for an archived agent or a disabled owner.
     unbegun = Turn.objects.live().filter(workspace=workspace_id, pinned_authority="")
-    outdated += unbegun if unbegun_too else unbegun.filter(agent__archived=True)
+    outdated += unbegun.filter(Q(agent__archived=True) | Q(workspace__owner__is_active=False))
     for goal in _executing(workspace=workspace_id):
         if goal.pinned_authority != stamp(goal.topic.team.lead_id) or any(turn.goal_id == goal.id for turn in outdated):
             with translation.override(goal.topic.language):
@@ -168,7 +97,7 @@ def void_outdated_work(workspace_id: UUID, *, unbegun_too: bool = False) -> None
             messages.notify(turn.topic, notice.format(name=turn.agent.name))
     for hidden in _executing(workspace__sponsor=workspace_id).values_list("workspace", flat=True):
         lock(Actor.server(hidden))
-        void_outdated_work(hidden)
+        _stop_outdated_work_in(hidden)
 
 
 def _what_changed(goal: Goal) -> str:
@@ -201,7 +130,7 @@ def _executing(**where: Any) -> QuerySet[Goal]:
     return Goal.objects.filter(status__in=Goal.OPEN, execution_ended_at=None, **where).select_related("topic__team")
 
 
-def _expect_own_idle_creation(actor: Actor, agent_id: UUID, *, archiving: bool) -> None:
+def expect_own_idle_creation(actor: Actor, agent_id: UUID, *, archiving: bool) -> None:
     agent = find(Agent.objects.visible_to(actor), agent_id)
     if agent.created_by_id != actor.agent_id:
         raise NotYourCreation(_("You did not create {name}, so only a person can change it.").format(name=agent.name))
@@ -213,7 +142,7 @@ def _expect_own_idle_creation(actor: Actor, agent_id: UUID, *, archiving: bool) 
         raise StillAMember(message.format(name=agent.name, team=team.name))
 
 
-def _expect_own_idle_team(actor: Actor, team_id: UUID) -> None:
+def expect_own_idle_team(actor: Actor, team_id: UUID) -> None:
     team = find(Team.objects.visible_to(actor), team_id)
     if team.is_direct:
         raise Invalid(_("This is a direct chat. Give the teamId of a team that you lead."))

@@ -1,11 +1,11 @@
-"""How a goal follows its turns. Callers hold the workspace's lock."""
+"""How a goal follows its turns. Apart from `finished`, callers hold the workspace's lock."""
 
+from dataclasses import dataclass
 from uuid import UUID
 
-from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from teams.goals import strategies
+from teams.goals import facts, strategies
 from teams.goals.actions import assignments, state
 from teams.goals.actions.advance import advance
 from teams.goals.judge import Halt
@@ -13,20 +13,50 @@ from teams.goals.models import Assignment, Goal
 from teams.models import Turn
 from teams.reviews.inspections import Inspection
 from teams.turns.actions import turns
+from teams.turns.actions.endings import Ending, Failed, Finished, RanOut
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import reread
-from yaoyao.core.prepared import prepared
 from yaoyao.core.punctuation import headed
 
 
-def turn_claimed(goal_id: UUID) -> None:
-    for mode in _mode_if_hosted(goal_id):
-        strategies.named(mode).notice(state.load_goal(goal_id))
+@dataclass(frozen=True)
+class CheckedAssignment:
+    assignment_id: UUID
+    inspection: Inspection
+
+    def is_current(self) -> bool:
+        """Only its own turn writes the files, but the lead may have added a criterion meanwhile."""
+        return self.inspection.still_holds(reread(Assignment, self.assignment_id).criteria, self.inspection.file_ids)
 
 
-@prepared
-def _mode_if_hosted(goal_id: UUID) -> QuerySet[Goal, str]:
-    return Goal.objects.filter(id=goal_id, is_hosted=True).values_list("mode", flat=True)
+def finished(turn: Turn, last_words: str) -> Finished:
+    """Runs the checks of its assignment, which may take a while."""
+    work = reread(Assignment, turn.assignment_id) if turn.assignment_id else None
+    return Finished(last_words, CheckedAssignment(work.id, facts.inspect(work)) if work else None)
+
+
+def goal_changed(goal: Goal) -> None:
+    if goal.is_hosted:
+        strategies.named(goal.mode).notice(goal)
+
+
+def question_changed(turn: Turn) -> None:
+    advance(state.load_goal(turn.goal_id))
+
+
+def turn_ended(turn: Turn, ending: Ending | None) -> bool:
+    if turn.goal_id is None:
+        return isinstance(ending, Finished) and _chat_turn_finished(turn)
+    match ending:
+        case Finished(last_words, checked):
+            _finished(turn, last_words, checked.inspection if isinstance(checked, CheckedAssignment) else None)
+        case Failed(may_retry=may_retry):
+            _failed(turn, may_retry=may_retry)
+        case RanOut(of):
+            _ran_out(turn, Halt(of))
+        case _:
+            _cancelled(turn)
+    return True
 
 
 def lead_begins(turn: Turn) -> None:
@@ -45,12 +75,14 @@ def lead_begins(turn: Turn) -> None:
         turn.change(triggers=[*turn.triggers, unread.number], asked_at=turn.asked_at or unread.created_at)
 
 
-def chat_turn_finished(turn: Turn, goal: Goal) -> None:
-    """The lead of a waiting goal has answered in plain chat, which counts as reading."""
-    if turn.agent_id == turn.topic.team.lead_id and goal.unread_message in turn.triggers:
+def _chat_turn_finished(turn: Turn) -> bool:
+    """If the lead of a waiting goal answers in plain chat, it has read the person's message."""
+    goal = Goal.objects.filter(topic=turn.topic_id, status__in=Goal.OPEN).first()
+    if goal and turn.agent_id == turn.topic.team.lead_id and goal.unread_message in turn.triggers:
         goal.change(unread_message=0)
         if goal.reason_code == "unread":
             advance(goal)
+    return goal is not None
 
 
 def lead_answered(turn: Turn) -> None:
@@ -58,14 +90,14 @@ def lead_answered(turn: Turn) -> None:
     Goal.objects.filter(pk=str(turn.goal_id), unread_message__range=(1, turn.window_end or 0)).update(unread_message=0)
 
 
-def turn_finished(turn: Turn, summary: str, inspection: Inspection | None) -> None:
+def _finished(turn: Turn, summary: str, inspection: Inspection | None) -> None:
     goal, assignment = _work_of(turn)
     if assignment and inspection:
         assignments.hand_in(assignment, summary, inspection)
     _go_on(goal, turn)
 
 
-def turn_failed(turn: Turn, *, may_retry: bool) -> None:
+def _failed(turn: Turn, *, may_retry: bool) -> None:
     goal, assignment = _work_of(turn)
     if assignment:
         assignments.send_back(assignment, turn.error, may_retry=may_retry)
@@ -79,7 +111,7 @@ def turn_failed(turn: Turn, *, may_retry: bool) -> None:
     _go_on(goal, turn)
 
 
-def turn_ran_out(turn: Turn, of: Halt) -> None:
+def _ran_out(turn: Turn, of: Halt) -> None:
     goal, assignment = _work_of(turn)
     if assignment:
         server = Actor.server(goal.workspace_id)
@@ -89,7 +121,7 @@ def turn_ran_out(turn: Turn, of: Halt) -> None:
     advance(goal)
 
 
-def turn_cancelled(turn: Turn) -> None:
+def _cancelled(turn: Turn) -> None:
     goal, assignment = _work_of(turn)
     if assignment and assignment.status == Assignment.Status.CANCELLING:
         kept = {"is_news": assignment.is_news, "interrupted": assignment.interrupted}

@@ -14,10 +14,10 @@ from artifacts.checks import Check
 from teams.chat.actions import messages
 from teams.chat.actions.teams import expect_open, lock_topic
 from teams.goals import strategies
-from teams.goals.actions import state
+from teams.goals.actions import incoming, state
 from teams.goals.actions.advance import advance
-from teams.goals.actions.chat import answer_with, goal_of, questions_answered_by, route
 from teams.goals.actions.revise import replace_criteria
+from teams.goals.actions.state import goal_of
 from teams.goals.check_context import expect_runnable, runs_commands_unasked
 from teams.goals.models import Assignment, Goal
 from teams.models import Message, Topic, Turn
@@ -26,6 +26,7 @@ from teams.reviews import drawing
 from teams.reviews.criteria import Draft
 from teams.reviews.models import Criterion
 from teams.turns.actions import turns
+from teams.turns.actions.questions import answer_with, questions_answered_by
 from teams.usage import spending
 from yaoyao.agents.authority import expect_tools, stamp
 from yaoyao.core.actors import Actor
@@ -247,7 +248,7 @@ def _set_going(actor: Actor, message: Message, goal: Goal) -> None:
     if goal.is_deployed:
         advance(goal)
     else:
-        route(actor, message, goal)
+        incoming.route_during(actor, message, goal)
 
 
 def _answers_a_question(actor: Actor, goal: Goal, message: Message) -> bool:

@@ -3,6 +3,7 @@
 from typing import Any
 from uuid import UUID
 
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
@@ -11,7 +12,7 @@ from teams.chat.actions import messages
 from teams.goals.judge import Halt
 from teams.goals.models import Assignment, Goal
 from teams.goals.serializers import AssignmentSerializer, GoalEventSerializer
-from teams.models import Message, Turn
+from teams.models import Message, Topic, Turn
 from teams.models.chats import find_visible
 from teams.turns.actions import turns
 from yaoyao.accounts.access import lock
@@ -19,6 +20,7 @@ from yaoyao.core.actors import Actor
 from yaoyao.core.db import represent, reread
 from yaoyao.core.errors import Conflict, Forbidden
 from yaoyao.core.limits import limits
+from yaoyao.core.prepared import first, prepared
 from yaoyao.events import log
 
 
@@ -135,3 +137,15 @@ def halt(actor: Actor, goal: Goal, why: Halt, reason: str) -> None:
             call_off(actor, assignment, reason, interrupted=True)
     turns.cancel(actor, goal.live_turns())
     announce(actor, goal)
+
+
+def goal_of(topic: Topic) -> Goal | None:
+    goal = first(_goals(topic.id))
+    if goal:
+        goal.topic = topic
+    return goal
+
+
+@prepared
+def _goals(topic_id: UUID) -> QuerySet[Goal]:
+    return Goal.objects.filter(topic=topic_id)

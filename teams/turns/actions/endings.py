@@ -1,11 +1,11 @@
-"""The ways in which a turn gives up its slot, and what each means for its chat and its goal."""
+"""The ways in which a turn gives up its slot, and what each means for its chat."""
 
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import assert_never
+from typing import Protocol, assert_never
 from uuid import UUID
 
 from django.db import transaction
@@ -13,32 +13,33 @@ from django.db.models import QuerySet
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
+from teams import hooks
 from teams.chat.actions import messages, replies
-from teams.goals import facts
-from teams.goals.actions import progress, state
-from teams.goals.actions.advance import advance
-from teams.goals.judge import Halt
-from teams.goals.models import Assignment, Goal
 from teams.models import Approval, Turn
 from teams.models.usage import Usage
-from teams.reviews.inspections import Inspection
 from teams.turns.actions import routing, turns
 from teams.usage import spending
+from teams.usage.budgets import Allowance
 from yaoyao.accounts.access import lock
 from yaoyao.core import logs
 from yaoyao.core.actors import Actor
-from yaoyao.core.db import reread
 from yaoyao.core.limits import limits
 from yaoyao.core.outages import is_outage
 
 logger = logging.getLogger(__name__)
 
 
+class Checked(Protocol):
+    """Work whose checks have run, outside the transaction."""
+
+    def is_current(self) -> bool: ...
+
+
 @dataclass(frozen=True)
 class Finished:
     last_words: str
-    inspection: Inspection | None = None
-    """Of its assignment, if it has one."""
+    checked: Checked | None = None
+    """Its assignment, if it has one."""
     caveat: str = ""
     """What a reader of its reply should know."""
 
@@ -52,7 +53,7 @@ class Failed:
 
 @dataclass(frozen=True)
 class RanOut:
-    of: Halt
+    of: Allowance
     reason: str
 
 
@@ -78,19 +79,11 @@ def end(held: Turn, ending: Ending, seconds_run: float, aborted: Usage) -> None:
         turn = turns.hold_again(held, Turn.IN_A_SLOT)
         if aborted.model_calls:
             spending.charge(turn, aborted)
-        if isinstance(ending, Finished) and (checked := ending.inspection):
-            # Only this turn writes the files, but the lead may have added a criterion meanwhile.
-            holds = checked.still_holds(reread(Assignment, turn.assignment_id).criteria, checked.file_ids)
-            ending = ending if holds else Paused()
+        if isinstance(ending, Finished) and ending.checked and not ending.checked.is_current():
+            ending = Paused()
         if not isinstance(ending, Finished):
             turn.change(seconds_run=seconds_run)
         _settle(turn, ending)
-
-
-def finished(turn: Turn, last_words: str) -> Finished:
-    """Runs the checks of its assignment, which may take a while."""
-    work = reread(Assignment, turn.assignment_id) if turn.assignment_id else None
-    return Finished(last_words, facts.inspect(work) if work else None)
 
 
 def expire_leases(*, everything: bool = False) -> None:
@@ -124,39 +117,31 @@ def _alone_if_it_fails(turn_id: UUID) -> Iterator[None]:
 
 
 def _settle(turn: Turn, ending: Ending) -> None:
-    in_goal = turn.goal_id is not None
     if turn.state == Turn.State.CANCELLING:
         turns.close(turn, Turn.State.CANCELLED)
-        if in_goal:
-            progress.turn_cancelled(turn)
+        hooks.turn_ended(turn, None)
         return
 
     match ending:
-        case Finished(last_words, inspection, caveat):
+        case Finished(caveat=caveat):
             if caveat:
                 replies.close_reply(turn, detail=caveat)
             if turn.profile.is_program:
                 # It may have stopped waiting for an answer.
                 turns.withdraw_requests(turn.actor, turn)
             turns.close(turn, Turn.State.DONE)
-            if in_goal:
-                progress.turn_finished(turn, last_words, inspection)
-            elif goal := Goal.objects.filter(topic=turn.topic_id, status__in=Goal.OPEN).first():
-                progress.chat_turn_finished(turn, goal)
-            else:
+            if not hooks.turn_ended(turn, ending):
                 routing.hand_over(turn)
-        case Failed(reason, may_retry, is_uncertain):
+        case Failed(reason, is_uncertain=is_uncertain):
             turns.close(turn, Turn.State.FAILED, reason)
             if is_uncertain:
                 notice = _("What {name} did in this turn is uncertain. Check before you ask again.")
                 messages.notify(turn.topic, notice.format(name=turn.agent.name), outcome="uncertain")
-            if in_goal:
-                progress.turn_failed(turn, may_retry=may_retry)
-        case RanOut(of, reason):
+            hooks.turn_ended(turn, ending)
+        case RanOut(reason=reason):
             turn.change(ran_out=True)
             turns.close(turn, Turn.State.FAILED, reason)
-            if in_goal:
-                progress.turn_ran_out(turn, of)
+            hooks.turn_ended(turn, ending)
         case Asked():
             _park(turn)
         case Paused(seconds, is_retry):
@@ -175,4 +160,4 @@ def _park(turn: Turn) -> None:
     turn.change(state=Turn.State.PARKED, lease_until=None)
     turns.announce(turn)
     if turn.goal_id:
-        advance(state.load_goal(turn.goal_id))
+        hooks.question_changed(turn)

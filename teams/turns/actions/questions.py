@@ -5,18 +5,22 @@ from typing import Any
 from uuid import UUID, uuid5
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from teams import hooks
 from teams.chat.actions import messages, replies
 from teams.models import Approval, Message, Turn
 from teams.turns.actions import turns
 from teams.turns.serializers import ApprovalSerializer
+from yaoyao.accounts.access import lock
 from yaoyao.agents.tools import OWN_TOOL
 from yaoyao.core.actors import Actor
-from yaoyao.core.db import represent
+from yaoyao.core.db import find, represent
 from yaoyao.core.errors import Conflict, Invalid
 from yaoyao.core.limits import limits
+from yaoyao.core.prepared import prepared
 from yaoyao.events import log
 
 
@@ -73,3 +77,40 @@ def record_answer(actor: Actor, approval: Approval, text: str, decision: str = "
     log.record(actor, "approval.updated", represent(ApprovalSerializer, approval), turn.topic.audience)
     if turn.state == Turn.State.PARKED:
         turns.requeue(turn, ready_at=timezone.now())
+
+
+def questions_answered_by(message: Message) -> list[Approval]:
+    """The open ones that were put to its author, or that it quotes. Anyone else answers on the card."""
+    topic = message.topic
+
+    def is_put_to_author(question: Approval) -> bool:
+        before = topic.messages.filter(author_kind="person", number__lt=question.message.number)
+        cause = question.turn.origin or before.order_by("-number").first()
+        return cause is None or cause.author_id == message.author_id
+
+    return [
+        question
+        for question in _open_questions(topic.id)
+        if question.message_id == message.quote_id or is_put_to_author(question)
+    ]
+
+
+def answer_with(actor: Actor, question: Approval, message: Message) -> None:
+    files = [_("[attached: {path}]").format(path=file.path) for file in message.attachments.all()]
+    record_answer(actor, question, " ".join([message.text, *files]).strip())
+
+
+@transaction.atomic
+def answer(actor: Actor, approval_id: UUID, *, text: str = "", decision: str = "") -> Approval:
+    lock(actor)
+    approval = find(Approval.objects.visible_to(actor), approval_id)
+    record_answer(actor, approval, text, decision)
+    if approval.turn.goal_id:
+        hooks.question_changed(approval.turn)
+    return approval
+
+
+@prepared
+def _open_questions(topic_id: UUID) -> QuerySet[Approval]:
+    asked = Approval.objects.filter(status=Approval.Status.OPEN, kind=Approval.Kind.QUESTION, turn__topic=topic_id)
+    return asked.filter(turn__state__in=Turn.LIVE).select_related("turn__origin", "message")

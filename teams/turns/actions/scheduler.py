@@ -10,8 +10,8 @@ from django.db.models import Case, QuerySet, When
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
+from teams import hooks
 from teams.chat.actions import replies
-from teams.goals.actions import progress
 from teams.models import Turn
 from teams.turns import ordering
 from teams.turns.actions import turns
@@ -93,10 +93,10 @@ def _claim(entry: Entry) -> Turn | None:
         window_end=turn.topic.last_number() if begins else turn.window_end,
     )
     if begins and turn.leads_goal:
-        progress.lead_begins(turn)
+        hooks.lead_begins(turn)
     turns.announce(turn)
-    if turn.goal_id:
-        progress.turn_claimed(turn.goal_id)
+    if goal := turn.current_goal():
+        hooks.goal_changed(goal)
     return turn
 
 

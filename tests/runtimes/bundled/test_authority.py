@@ -9,7 +9,6 @@ from django.test import Client
 from runtimes.bundled.models import Job
 from runtimes.manager.actions.deployments import grant_runtime
 from runtimes.protocol import pairing
-from teams.goals.actions.authority import change_profile
 from teams.models import Turn
 from tests.support.model import assign, call, checked, finish, write
 from tests.support.office import use
@@ -24,14 +23,14 @@ REQUEST = "Write an article on heat pumps"
 def test_a_deployment_uses_only_profiles_that_its_workspace_was_granted(office, boss, profile, model):
     mine = [boss.actor.workspace_id]
     theirs = save_profile(None, None, name="cheap", model="cheap", base_url=model.url)
-    change_profile(boss.actor, profile.id, for_everyone=False, workspaces=mine)
+    save_profile(boss.actor, profile.id, for_everyone=False, workspaces=mine)
     model.will("Planner", call("workspace_create_agent", name="Rich", instructions="Spend", profile="default"))
     office.deliver(REQUEST, mode="swarm")
     office.work()
     assert {request.body["model"] for request in model.requests} == {"cheap"}
     assert model.refusals("Planner")[0]["code"] == "not_found"
 
-    change_profile(boss.actor, theirs.id, for_everyone=False, workspaces=mine)
+    save_profile(boss.actor, theirs.id, for_everyone=False, workspaces=mine)
     assert office.refused("POST", DEPLOYMENTS, **deployment_body())["code"] == "no_profile"
     assert office.refused("POST", f"{office.goal_path}/resume")["code"] == "no_profile"
 
@@ -42,7 +41,7 @@ def test_a_revocation_stops_the_run(office, boss, profile, model, clock, revoked
     office.control()
     planner = office.claim()
     if revoked == "profile":
-        change_profile(boss.actor, profile.id, for_everyone=False)
+        save_profile(boss.actor, profile.id, for_everyone=False)
     else:
         grant_runtime(boss.actor, "swarm", for_everyone=False)
         office.control()

@@ -10,9 +10,10 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 from runtimes.tools.base import AwaitingPerson
+from teams.chat.actions import messages
 from teams.chat.actions.teams import create_topic
 from teams.goals import facts
-from teams.goals.actions import approve, assignments, chat, progress, reviews, revise, start
+from teams.goals.actions import approve, assignments, progress, reviews, revise, start, stopping
 from teams.goals.actions.judging import inspect_and_judge
 from teams.goals.models import Assignment, Goal
 from teams.models import Approval, Turn
@@ -45,7 +46,7 @@ def test_goals_keep_their_promises(office, limit, clock):
             self.workers_claim()
 
         def teardown(self):
-            chat.stop_topic(office.actor, self.topic.id)
+            stopping.stop_topic(office.actor, self.topic.id)
             sweep(sole_worker_restarted=True)
 
         @property
@@ -158,7 +159,7 @@ def test_goals_keep_their_promises(office, limit, clock):
         @rule(what=st.sampled_from(["message", "confirm", "approve", "accept", "retry", "cancel"]), place=PLACES)
         def person(self, what, place):
             if what == "message":
-                self.as_person(chat.send_message, self.topic.id, text="More")
+                self.as_person(messages.send_message, self.topic.id, text="More")
             elif what == "confirm":
                 self.as_person(approve.confirm, self.goal_id, 0, expected_revision=self.goal.revision)
             elif what == "approve":
@@ -169,7 +170,7 @@ def test_goals_keep_their_promises(office, limit, clock):
 
         @rule()
         def stop(self):
-            self.as_person(chat.stop_goal, self.goal_id)
+            self.as_person(stopping.stop_goal, self.goal_id)
 
         @rule()
         def resume(self):

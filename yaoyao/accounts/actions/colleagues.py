@@ -1,6 +1,7 @@
 """Who belongs to a workspace."""
 
 import secrets
+from dataclasses import replace
 from datetime import timedelta
 from uuid import UUID
 
@@ -8,7 +9,7 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from yaoyao.accounts import access
+from yaoyao.accounts import access, hooks
 from yaoyao.accounts.actions.users import draft_user, enrol
 from yaoyao.accounts.models import Invitation, User, Workspace
 from yaoyao.accounts.serializers import InvitationSerializer, PersonSerializer
@@ -89,6 +90,8 @@ def remove_person(actor: Actor, user_id: int) -> None:
     workspace.people.remove(user)
     log.record(actor, "person.removed", represent(PersonSerializer, user))
     log.recheck_access(user.pk)
+    # The person may be the actor, who has just lost the right to act here.
+    hooks.person_left(replace(Actor.server(actor.workspace_id), name=actor.name), user.pk)
 
 
 def expect_owner(actor: Actor, why: str) -> None:

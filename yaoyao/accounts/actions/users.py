@@ -15,7 +15,7 @@ from django.db.models import F
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from yaoyao.accounts import access
+from yaoyao.accounts import access, hooks
 from yaoyao.accounts.models import Invitation, Token, User, Workspace
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import find
@@ -90,6 +90,10 @@ def update_user(by: User, user: User, *, is_active: bool | None = None, is_admin
             invitation.delete()
     if not is_active:
         access.withdraw_authorisation(actor.workspace_id)
+        hooks.authority_changed(actor.workspace_id)
+        for visited in user.workspaces.exclude(id=actor.workspace_id).values_list("id", flat=True):
+            access.lock(Actor.server(visited))
+            hooks.person_left(access.admin(by, visited), user.pk)
     log.recheck_access(user.pk)
 
 

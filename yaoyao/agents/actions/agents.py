@@ -3,9 +3,10 @@ from uuid import UUID
 from django.db import transaction
 from django.utils.translation import gettext as _
 
+from yaoyao.accounts import hooks
 from yaoyao.accounts.access import lock
 from yaoyao.agents.authority import expect_tools
-from yaoyao.agents.models import Agent, Profile
+from yaoyao.agents.models import NO_PROFILE, Agent, Profile
 from yaoyao.agents.serializers import AgentSerializer
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import find, represent
@@ -83,7 +84,18 @@ def update_agent(
         agent.config_version += 1
     agent.save()
     log.record(actor, "agent.updated", log.with_changes(before, represent(AgentSerializer, agent)))
+    if agent.archived:
+        hooks.agent_archived(actor, agent.id)
+    hooks.authority_changed(actor.workspace_id)
     return agent
+
+
+@transaction.atomic
+def give_missing_models(actor: Actor, profile_id: UUID) -> None:
+    """To each agent whose own was removed."""
+    lock(actor)
+    for agent in Agent.objects.visible_to(actor).filter(profile=NO_PROFILE):
+        update_agent(actor, agent.id, profile=profile_id)
 
 
 def _expect_room(actor: Actor) -> None:

@@ -12,7 +12,8 @@ from django.db import transaction
 from django.db.models import F
 from django.utils.translation import gettext as _
 
-from yaoyao.accounts.access import lock, lock_all, withdraw_authorisation
+from yaoyao.accounts import hooks
+from yaoyao.accounts.access import lock, lock_all, person, withdraw_authorisation
 from yaoyao.accounts.models import User, Workspace
 from yaoyao.agents.models import DEFAULT_PROFILE, Profile
 from yaoyao.agents.providers import COMPATIBLE, PROVIDERS, takes_images
@@ -105,11 +106,13 @@ def save_profile(
     # The server saves the environment's model at each start, which is news only if it has changed.
     if (actor or data.get("was", True) or "new_secrets" in data) and (author := actor or _environment()):
         log.record(replace(author, kind="admin"), "profile.saved", data, log.STAFF)
+    hooks.authority_changed(None)
     return profile
 
 
 @transaction.atomic
 def delete_profile(actor: Actor, profile_id: UUID) -> None:
+    """With its keys and its tool servers. Its agents stop, and have no model until someone chooses one."""
     expect_admin(actor)
     everyone, actor = lock_all(), replace(actor, kind="admin")
     profile = find(Profile.objects.all(), profile_id)
@@ -129,6 +132,7 @@ def delete_profile(actor: Actor, profile_id: UUID) -> None:
         log.record(actor, "tool_server.removed", {"id": server.id, "name": server.name}, log.STAFF)
     log.record(actor, "profile.removed", removed, log.STAFF)
     profile.delete()
+    hooks.authority_changed(None)
 
 
 @transaction.atomic
@@ -149,6 +153,17 @@ def share_profiles(actor: Actor, owner: User, gets_them: bool) -> None:
         else:
             withdraw_authorisation(actor.workspace_id)
             log.record(actor, "profile.removed", {"id": profile.id, "name": profile.name})
+    hooks.authority_changed(actor.workspace_id)
+
+
+@transaction.atomic
+def grant_profiles(by: User, user: User, granted: Iterable[Profile]) -> None:
+    """Make these the profiles that the user's workspace has by name."""
+    workspace_id = person(user).workspace_id
+    had = set(Profile.objects.filter(workspaces=workspace_id))
+    for profile in had.symmetric_difference(granted):
+        others = list(profile.workspaces.exclude(id=workspace_id))
+        save_profile(person(by), profile.id, workspaces=[*others, *([] if profile in had else [workspace_id])])
 
 
 def learn_window(profile_id: UUID, tokens: int) -> None:

@@ -1,0 +1,50 @@
+"""What chats, usage and turns tell goals. `teams/goals/apps.py` connects the receivers."""
+
+from typing import TYPE_CHECKING
+
+from teams.models import Message, Team, Topic, Turn
+from yaoyao.core.actors import Actor
+from yaoyao.core.hooks import Hook
+
+if TYPE_CHECKING:
+    from teams.goals.models import Goal
+    from teams.turns.actions.endings import Ending
+
+
+@Hook
+def message_posted(actor: Actor, message: Message) -> None:
+    """A person's, which someone must now answer."""
+    raise NotImplementedError
+
+
+@Hook
+def team_changed(actor: Actor, team: Team) -> None:
+    raise NotImplementedError
+
+
+@Hook
+def topic_archived(actor: Actor, topic: Topic) -> None:
+    raise NotImplementedError
+
+
+@Hook
+def goal_changed(goal: "Goal") -> None:
+    """It was charged, or one of its turns was claimed."""
+    raise NotImplementedError
+
+
+@Hook
+def lead_begins(turn: Turn) -> None:
+    raise NotImplementedError
+
+
+@Hook
+def question_changed(turn: Turn) -> None:
+    """A goal's turn has begun to wait for a person, or has its answer."""
+    raise NotImplementedError
+
+
+@Hook
+def turn_ended(turn: Turn, ending: "Ending | None") -> bool:
+    """With no ending, it was cancelled. Says whether the topic has an open goal, which then decides who speaks next."""
+    raise NotImplementedError
