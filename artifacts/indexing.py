@@ -1,7 +1,6 @@
 """Keeping the files' text searchable. It follows the writes, so that none of them waits for a PDF to be read."""
 
 import logging
-import threading
 from contextlib import suppress
 
 from django.db import transaction
@@ -13,27 +12,24 @@ from artifacts.models import Artifact, SearchText
 from yaoyao.core.limits import limits
 from yaoyao.core.outages import is_outage
 from yaoyao.core.text import storable
+from yaoyao.jobs import jobs
+from yaoyao.jobs.models import Job
+from yaoyao.process import heartbeat
 from yaoyao.process.isolation import Crashed
 
 logger = logging.getLogger(__name__)
 
 BATCH = 50
 
-_at_work = threading.Lock()
-
 
 def awaiting_index() -> QuerySet[Artifact]:
     return Artifact.objects.filter(is_indexed=False).order_by("-created_at")
 
 
-def index_all() -> None:
-    # The sweep asks again while a large import is being read.
-    if _at_work.acquire(blocking=False):
-        try:
-            while index(awaiting_index()):
-                pass
-        finally:
-            _at_work.release()
+@jobs.handler("index")
+def index_all(job: Job | None = None) -> None:
+    while index(awaiting_index()):
+        heartbeat.beat()
 
 
 def index(waiting: QuerySet[Artifact], most: int = BATCH) -> int:

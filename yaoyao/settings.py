@@ -102,6 +102,7 @@ INSTALLED_APPS = [
     "drf_spectacular",
     "drf_spectacular_sidecar",
     "rest_framework",
+    "yaoyao.jobs",
     "yaoyao.events",
     "yaoyao.agents",
     "artifacts",
@@ -253,11 +254,15 @@ CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = False
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_IMPORTS = [
-    "artifacts.tasks",
     "runtimes.loop.tasks",
-    "teams.goals.tasks",
-    "runtimes.manager.tasks",
-    "runtimes.bundled.tasks",
+    "yaoyao.jobs.tasks",
+    # These register the handlers of jobs.
+    "artifacts.indexing",
+    "teams.goals.actions.judging",
+    "runtimes.manager.sync",
+    "runtimes.bundled.sync",
+    "runtimes.bundled.retention",
+    "yaoyao.operations.housekeeping",
 ]
 
 # REST

@@ -1,27 +1,25 @@
 """The worker: real Celery in threads, inside the embedded server or in a process of its own."""
 
+import itertools
 import logging
 import threading
 import time
 
 from django.conf import settings
-from django.core.cache import cache
 from django.db import connections
 
 from yaoyao import sweep
 from yaoyao.celery import app
-from yaoyao.core.errands import SWEEP_SECONDS
 from yaoyao.core.limits import limits
+from yaoyao.jobs import jobs, workers
+from yaoyao.jobs.jobs import SWEEP_SECONDS
 from yaoyao.process import shutdown
-from yaoyao.process.event_loop import send_task
 
 logger = logging.getLogger(__name__)
 
 CONTROL_THREADS = 8
 HANDOVER_SECONDS = 3
 TIDY_SECONDS = 3600
-
-_SWEPT_AT = "swept-at"
 
 
 class Worker:
@@ -58,15 +56,6 @@ class Worker:
         logging.getLogger("celery").setLevel(logging.CRITICAL + 1)
 
 
-def last_sweep() -> float | None:
-    """When any worker last showed that it is alive, as a Unix time."""
-    return cache.get(_SWEPT_AT)  # type: ignore[no-any-return]
-
-
-def is_any_alive() -> bool:
-    return time.time() - (last_sweep() or 0) <= 6 * SWEEP_SECONDS
-
-
 def _wait_for_turns(seconds: float, hurry: threading.Event) -> None:
     deadline = time.monotonic() + seconds
     while not shutdown.is_idle() and time.monotonic() < deadline and not hurry.wait(0.02):
@@ -74,17 +63,18 @@ def _wait_for_turns(seconds: float, hurry: threading.Event) -> None:
 
 
 def _sweep_regularly() -> None:
-    while not shutdown.closing.wait(SWEEP_SECONDS):
-        _sweep(may_tidy=True)
+    for count in itertools.count():
+        if shutdown.closing.wait(SWEEP_SECONDS):
+            return
+        _sweep(may_tidy=count % (TIDY_SECONDS // SWEEP_SECONDS) == 0)
 
 
 def _sweep(*, sole_worker_restarted: bool = False, may_tidy: bool = False) -> None:
     try:
         sweep.sweep(sole_worker_restarted=sole_worker_restarted)
-        cache.set(_SWEPT_AT, time.time(), None)
-        if may_tidy and cache.add("tidied", True, TIDY_SECONDS):
-            for task in ("manager.tidy", "bundled.tidy", "turns.tidy"):
-                send_task(task)
+        workers.note_sweep()
+        if may_tidy:
+            jobs.mark_due("tidy")
     except Exception:
         logger.exception("The sweep failed, and will run again")
     finally:

@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 from artifacts.actions import add_uploads, add_version, expect_room
 from artifacts.storage import Blob
 from runtimes.bundled import temporary_agents
-from runtimes.bundled.models import Job
+from runtimes.bundled.models import HostedRun
 from runtimes.bundled.progress import Progress, emit
 from runtimes.loop import prompts
 from runtimes.loop.rendering import render
@@ -34,48 +34,49 @@ from yaoyao.core.batches import in_batches
 from yaoyao.core.db import as_id, find
 from yaoyao.core.errors import Invalid
 from yaoyao.core.zones import zone_named
+from yaoyao.jobs import jobs
 
 
 @transaction.atomic
-def accept_plan(kind: str, request: Create) -> Job:
+def accept_plan(kind: str, request: Create) -> HostedRun:
     plan = request.orchestration_plan
     if plan.metadata.mode != kind:
         raise Invalid(_("This runtime serves {kind}, not {mode}.").format(kind=kind, mode=plan.metadata.mode))
-    run = {"manager_deployment_id": plan.metadata.manager_deployment_id, "generation": plan.metadata.generation}
-    if job := Job.objects.filter(kind=kind, **run).first():
-        return job
+    which = {"manager_deployment_id": plan.metadata.manager_deployment_id, "generation": plan.metadata.generation}
+    if run := HostedRun.objects.filter(kind=kind, **which).first():
+        return run
     sponsor = None if settings.SERVED_RUNTIME else find(Workspace.objects.all(), as_id(plan.user_context.workspace_id))
     workspace = Workspace.objects.create(name=f"{kind} run", sponsor=sponsor)
-    job = Job.objects.create(
-        kind=kind, **run, stored_plan=plan.as_json(), callback_url=request.callback.url, workspace=workspace
+    run = HostedRun.objects.create(
+        kind=kind, **which, stored_plan=plan.as_json(), callback_url=request.callback.url, workspace=workspace
     )
-    emit(job, "deployment.status_changed", StatusChanged(runtime_status="running"))
-    Job.nudge(pk=job.id)
-    return job
+    emit(run, "deployment.status_changed", StatusChanged(runtime_status="running"))
+    jobs.mark_due(HostedRun.JOB, run.id)
+    return run
 
 
-def set_up(job_id: UUID, attachments: Mapping[str, Blob], earlier: Mapping[str, Blob]) -> None:
+def set_up(run_id: UUID, attachments: Mapping[str, Blob], earlier: Mapping[str, Blob]) -> None:
     """A repository's files go in by batches. After a crash, this goes on where it was."""
     with transaction.atomic():
-        job, manager = _lock(job_id)
-        if job.has_ended or job.goal_id:
+        run, manager = _lock(run_id)
+        if run.has_ended or run.goal_id:
             return
-        topic = (Team.objects.filter(workspace=job.workspace_id).first() or temporary_agents.form(job)).default_topic
+        topic = (Team.objects.filter(workspace=run.workspace_id).first() or temporary_agents.form(run)).default_topic
     assert topic
     expect_room(topic.tree, attachments)
     for batch in in_batches(attachments.items(), FILES_IMPORTED_AT_ONCE):
         with transaction.atomic():
             lock(manager)
-            add_uploads(replace(manager, agent_id=job.id), topic.tree, dict(batch))
-    _open_goal(job_id, topic, attachments, earlier)
+            add_uploads(replace(manager, agent_id=run.id), topic.tree, dict(batch))
+    _open_goal(run_id, topic, attachments, earlier)
 
 
 @transaction.atomic
-def _open_goal(job_id: UUID, topic: Topic, attachments: Mapping[str, Blob], earlier: Mapping[str, Blob]) -> None:
-    job, manager = _lock(job_id)
-    if job.has_ended or job.goal_id:
+def _open_goal(run_id: UUID, topic: Topic, attachments: Mapping[str, Blob], earlier: Mapping[str, Blob]) -> None:
+    run, manager = _lock(run_id)
+    if run.has_ended or run.goal_id:
         return
-    plan = job.plan
+    plan = run.plan
     drafts = rules.parse([one.as_json() for one in plan.criteria] or [{"text": plan.objective}])
     budget = plan.billing_context.budget
     time_zone = str(zone_named(plan.user_context.time_zone) or "UTC")
@@ -85,53 +86,55 @@ def _open_goal(job_id: UUID, topic: Topic, attachments: Mapping[str, Blob], earl
         topic,
         render("objective", {"plan": plan, "earlier": list(earlier)[: prompts.MAX_LISTED]}),
         rules.written(drafts, Criterion.Author.PERSON),
-        mode=job.kind,
+        mode=run.kind,
         is_hosted=True,
         expects=plan.expects,
-        has_news=job.kind == Goal.Mode.SWARM,
+        has_news=run.kind == Goal.Mode.SWARM,
         budget_tokens=budget.tokens,
         budget_cost_usd=None if budget.cost_usd is None else round(Decimal(budget.cost_usd), 4),
     )
     progress = _carry_over(goal, {**dict.fromkeys(attachments.keys() & plan.removed_paths), **earlier})
-    job.change(goal=goal, stored_progress=progress.model_dump(mode="json"))
+    run.change(goal=goal, stored_progress=progress.model_dump(mode="json"))
     advance(goal)
 
 
 @transaction.atomic
-def give_up(job_id: UUID, reason: str) -> None:
-    job, manager = _lock(job_id)
-    if job.goal and job.goal.is_executing:
-        stopping.stop_goal(manager, job.goal.id)
-    if not job.has_ended:
-        emit(job, "deployment.status_changed", StatusChanged(runtime_status="failed", reason=reason))
+def give_up(run_id: UUID, reason: str) -> None:
+    run, manager = _lock(run_id)
+    if run.goal and run.goal.is_executing:
+        stopping.stop_goal(manager, run.goal.id)
+    if not run.has_ended:
+        emit(run, "deployment.status_changed", StatusChanged(runtime_status="failed", reason=reason))
 
 
 @transaction.atomic
-def stop_job(job_id: UUID) -> Job:
-    job, manager = _lock(job_id)
-    if job.goal and job.goal.is_executing:
-        stopping.stop_goal(manager, job.goal.id)
-    elif not (job.goal or job.has_ended):
-        emit(job, "deployment.status_changed", StatusChanged(runtime_status="stopped"))
-        Job.nudge(pk=job.id)
-    return job
+def stop_run(run_id: UUID) -> HostedRun:
+    run, manager = _lock(run_id)
+    if run.goal and run.goal.is_executing:
+        stopping.stop_goal(manager, run.goal.id)
+    elif not (run.goal or run.has_ended):
+        emit(run, "deployment.status_changed", StatusChanged(runtime_status="stopped"))
+        jobs.mark_due(HostedRun.JOB, run.id)
+    return run
 
 
 @transaction.atomic
-def answer_request(job_id: UUID, approval_id: UUID, answer: Answer, attachments: Mapping[str, Blob]) -> Job:
-    job, manager = _lock(job_id)
-    approval = find(Approval.objects.filter(turn__workspace=job.workspace_id), approval_id)
+def answer_request(run_id: UUID, approval_id: UUID, answer: Answer, attachments: Mapping[str, Blob]) -> HostedRun:
+    run, manager = _lock(run_id)
+    approval = find(Approval.objects.filter(turn__workspace=run.workspace_id), approval_id)
     expect_room(approval.turn.topic.tree, attachments)
-    add_uploads(replace(manager, agent_id=job.id), approval.turn.topic.tree, attachments)
+    add_uploads(replace(manager, agent_id=run.id), approval.turn.topic.tree, attachments)
     questions.record_answer(replace(manager, name=_("The person")), approval, answer.text, answer.decision or "")
-    advance(state.load_goal(job.goal_id))
-    return job
+    advance(state.load_goal(run.goal_id))
+    return run
 
 
-def _lock(job_id: UUID) -> tuple[Job, Actor]:
-    manager = replace(Actor.server(Job.objects.only("workspace").get(id=job_id).workspace_id), name=_("The Manager"))
+def _lock(run_id: UUID) -> tuple[HostedRun, Actor]:
+    manager = replace(
+        Actor.server(HostedRun.objects.only("workspace").get(id=run_id).workspace_id), name=_("The Manager")
+    )
     lock(manager)
-    return Job.objects.get(id=job_id), manager
+    return HostedRun.objects.get(id=run_id), manager
 
 
 def _carry_over(goal: Goal, changes: Mapping[str, Blob | None]) -> Progress:

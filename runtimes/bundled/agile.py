@@ -5,7 +5,7 @@ from django.utils.translation import gettext as _
 
 from artifacts.checks import Check
 from runtimes.bundled import temporary_agents
-from runtimes.bundled.models import Job
+from runtimes.bundled.models import HostedRun
 from runtimes.bundled.strategy import Hosted, tell
 from runtimes.loop.rendering import render
 from teams.goals.actions import assignments, plan, state
@@ -48,14 +48,14 @@ class SubAgile(Hosted):
 
 
 def _lay_out(goal: Goal) -> None:
-    job = Job.objects.get(goal=goal)
-    tier = job.plan.metadata.tier
+    run = HostedRun.objects.get(goal=goal)
+    tier = run.plan.metadata.tier
     skipped = SKIPPED.get(tier, set())
     for phase in (one for one in Phase if one not in skipped):
         path = NOTES.get(phase)
         brief = render("phase", {"phase": phase.value, "path": path, "goal": goal})
         work = Assignment(
-            goal=goal, agent=_agent_for(job, goal, phase), phase=phase, title=str(phase.label), brief=brief
+            goal=goal, agent=_agent_for(run, goal, phase), phase=phase, title=str(phase.label), brief=brief
         )
         own = [rules.only_a_check(Check(path=path), Criterion.Author.LEAD)] if path else None
         work.save()
@@ -68,9 +68,9 @@ def _lay_out(goal: Goal) -> None:
         tell(goal, notice.format(tier=TIER_LABELS.get(tier, tier), phases=names))
 
 
-def _agent_for(job: Job, goal: Goal, phase: Assignment.Phase) -> Agent:
+def _agent_for(run: HostedRun, goal: Goal, phase: Assignment.Phase) -> Agent:
     team = goal.topic.team
-    return next((agent for type in ROLES[phase] for agent in temporary_agents.in_role(job, team, type)), team.lead)
+    return next((agent for type in ROLES[phase] for agent in temporary_agents.in_role(run, team, type)), team.lead)
 
 
 def _decide(goal: Goal, work: Assignment) -> None:
@@ -103,16 +103,16 @@ def _accept(goal: Goal, work: Assignment) -> None:
 
 
 def _rework(goal: Goal, work: Assignment, findings: str) -> None:
-    job, server = Job.objects.get(goal=goal), Actor.server(goal.workspace_id)
+    run, server = HostedRun.objects.get(goal=goal), Actor.server(goal.workspace_id)
     why = _("{phase} found: {findings}").format(phase=work.title, findings=findings)
     state.move(server, work, Status.FAILED, findings)
-    if job.reworks >= limits.max_reworks:
+    if run.reworks >= limits.max_reworks:
         spent = limits.exceeded("max_reworks", _("The work went back to development too often"))
         _block_the_rest(goal, work)
         state.halt(server, goal, Halt.FAILED, f"{spent} {why}")
         return
-    job.change(reworks=job.reworks + 1)
-    tell(goal, _("Back to development, round {n} of {most}.").format(n=job.reworks, most=limits.max_reworks))
+    run.change(reworks=run.reworks + 1)
+    tell(goal, _("Back to development, round {n} of {most}.").format(n=run.reworks, most=limits.max_reworks))
     plan.restart(server, goal.assignments.get(phase=Phase.DEVELOPMENT), why)
     state.move(server, work, Status.PENDING, attempts=0, notes="", restarted_at=timezone.now())
     goal.assignments.update(stored_opinion=None)

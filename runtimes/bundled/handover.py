@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from artifacts.formats.text import SOURCE_SUFFIXES
 from artifacts.models import Artifact
 from artifacts.paths import PATCH_PATH
-from runtimes.bundled.models import Job
+from runtimes.bundled.models import HostedRun
 from runtimes.bundled.progress import Progress
 from runtimes.protocol import events
 from teams.goals.actions.patch import changed_paths
@@ -33,7 +33,7 @@ _CAUSES: dict[str, str] = {
 }
 
 
-def news(job: Job, goal: Goal, progress: Progress) -> Iterator[events.ArtifactCreated]:
+def news(run: HostedRun, goal: Goal, progress: Progress) -> Iterator[events.ArtifactCreated]:
     everything = Artifact.objects.filter(tree=goal.topic_id)
     counted = goal.counted_versions().filter(turn__goal=goal) | everything.filter(is_summary=True)
     latest = {file.path: file for file in counted.order_by("version").select_related("turn__assignment")}
@@ -46,10 +46,10 @@ def news(job: Job, goal: Goal, progress: Progress) -> Iterator[events.ArtifactCr
         version = file.version if file else 0
         if version > progress.files.get(path, 0) or (is_final and version != progress.files.get(path, 0)):
             progress.files[path] = version
-            yield _announcement(job, goal, file) if file and not file.deleted else _deletion(job, path)
+            yield _announcement(run, goal, file) if file and not file.deleted else _deletion(run, path)
 
 
-def ending(job: Job, goal: Goal, progress: Progress) -> events.StatusChanged:
+def ending(run: HostedRun, goal: Goal, progress: Progress) -> events.StatusChanged:
     fetched = Fetch.objects.filter(turn__goal=goal).values_list("urls", flat=True)
     facts = {
         "result": goal.result,
@@ -91,7 +91,7 @@ def _derivations(goal: Goal) -> list[events.Derivation]:
     return list(found.values())[::-1]
 
 
-def _announcement(job: Job, goal: Goal, file: Artifact) -> events.ArtifactCreated:
+def _announcement(run: HostedRun, goal: Goal, file: Artifact) -> events.ArtifactCreated:
     work = file.turn.assignment if file.turn else None
     if file.is_summary:
         type = "summary"
@@ -103,19 +103,19 @@ def _announcement(job: Job, goal: Goal, file: Artifact) -> events.ArtifactCreate
         title=file.name,
         path=file.path,
         summary=(work.summary if work else goal.result)[:300],
-        uri=f"runtime://{job.id}/artifacts/{file.id}",
+        uri=f"runtime://{run.id}/artifacts/{file.id}",
         mime_type=mimetypes.guess_type(file.name)[0] or "application/octet-stream",
         size_bytes=file.size_bytes,
         stage=(work.phase or "execution") if work else "delivery",
         checkpoint="artifact_ready",
         metadata=events.ArtifactMetadata(
-            runtime_deployment_id=str(job.id),
+            runtime_deployment_id=str(run.id),
             agent_role=file.author_name,
             content_hash=f"sha256:{file.sha256}",
-            download_path=f"{job.path}/artifacts/{file.id}/content",
+            download_path=f"{run.path}/artifacts/{file.id}/content",
         ),
     )
 
 
-def _deletion(job: Job, path: str) -> events.ArtifactCreated:
-    return events.ArtifactCreated(artifact_id=f"deletion-{job.emitted + 1}", path=path, deleted=True)
+def _deletion(run: HostedRun, path: str) -> events.ArtifactCreated:
+    return events.ArtifactCreated(artifact_id=f"deletion-{run.emitted + 1}", path=path, deleted=True)

@@ -6,17 +6,17 @@ from django.core.files import File
 
 from artifacts import paths
 from artifacts.storage import Blob, store, stored
-from runtimes.bundled.models import Job
+from runtimes.bundled.models import HostedRun
 from runtimes.protocol import wire
 from runtimes.protocol.plans import Input
 
 
-def fetch(job: Job, inputs: Iterable[Input], origin: str = "attachment") -> dict[str, Blob]:
-    return {paths.normalise(one.path): _blob(job, one) for one in inputs if one.origin == origin}
+def fetch(run: HostedRun, inputs: Iterable[Input], origin: str = "attachment") -> dict[str, Blob]:
+    return {paths.normalise(one.path): _blob(run, one) for one in inputs if one.origin == origin}
 
 
-def _blob(job: Job, wanted: Input) -> Blob:
+def _blob(run: HostedRun, wanted: Input) -> Blob:
     if blob := stored(wire.hex_digest(wanted.content_hash)):
         return blob
-    with wire.download(job.reachable(wanted.url), wanted.content_hash) as file:
+    with wire.download(run.reachable(wanted.url), wanted.content_hash) as file:
         return store(File(file, wanted.path))

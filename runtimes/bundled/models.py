@@ -10,17 +10,16 @@ from runtimes.protocol.plans import OrchestrationPlan
 from teams.goals.models import Goal
 from yaoyao.accounts.models import Workspace
 from yaoyao.core.db import Record
-from yaoyao.core.errands import Errand
 
 
 def pairing_of(kind: str) -> pairing.Pairing:
     return pairing.from_environment(kind) if settings.SERVED_RUNTIME else pairing.embedded(kind)
 
 
-class Job(Errand):
+class HostedRun(Record):
     """One run, as its runtime knows it. Its id is the runtime_deployment_id."""
 
-    TASK = "bundled.attend"
+    JOB = "sync_hosted_run"
 
     kind = models.CharField(max_length=12)
     manager_deployment_id = models.CharField(max_length=200)
@@ -28,7 +27,7 @@ class Job(Errand):
     stored_plan = models.JSONField()
     callback_url = models.TextField()
     workspace = models.OneToOneField(Workspace, models.CASCADE, related_name="+")
-    goal = models.OneToOneField(Goal, models.CASCADE, null=True, blank=True, related_name="job")
+    goal = models.OneToOneField(Goal, models.CASCADE, null=True, blank=True, related_name="hosted_run")
     """None until the inputs are in."""
     roles = models.JSONField(default=dict, blank=True)
     """Each agent's type, by its id."""
@@ -71,14 +70,14 @@ class Job(Errand):
 class Outgoing(Record):
     """The outbox. An event is stored with the change that it reports, and stays for the Manager to ask for."""
 
-    job = models.ForeignKey(Job, models.CASCADE, related_name="outbox", db_index=False)
+    run = models.ForeignKey(HostedRun, models.CASCADE, related_name="outbox", db_index=False)
     sequence = models.PositiveIntegerField()
     type = models.CharField(max_length=40)
     payload = models.JSONField()
 
     class Meta:
         ordering = ["sequence"]
-        constraints = [models.UniqueConstraint(fields=["job", "sequence"], name="one_outgoing_per_number")]
+        constraints = [models.UniqueConstraint(fields=["run", "sequence"], name="one_outgoing_per_number")]
 
     def __str__(self) -> str:
         return f"{self.sequence} {self.type}"
@@ -87,8 +86,8 @@ class Outgoing(Record):
         return Event(
             event_id=str(self.id),
             event_type=self.type,
-            deployment_id=self.job.manager_deployment_id,
-            runtime_deployment_id=str(self.job_id),
+            deployment_id=self.run.manager_deployment_id,
+            runtime_deployment_id=str(self.run_id),
             sequence=self.sequence,
             occurred_at=self.created_at,
             payload=self.payload,

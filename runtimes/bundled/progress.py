@@ -5,7 +5,7 @@ from uuid import UUID
 
 from pydantic import BaseModel
 
-from runtimes.bundled.models import Job
+from runtimes.bundled.models import HostedRun
 from runtimes.protocol.events import TYPES, Handoff, Payload, StatusChanged
 
 
@@ -32,9 +32,9 @@ class Progress(BaseModel):
     model_calls: int = 0
 
 
-def emit(job: Job, type: str, payload: Payload) -> None:
-    """The caller holds the lock of the job's workspace. A type that is not its mode's is left out."""
-    if type in TYPES[job.kind]:
-        status = payload.runtime_status if isinstance(payload, StatusChanged) else job.runtime_status
-        job.change(emitted=job.emitted + 1, runtime_status=status)
-        job.outbox.create(sequence=job.emitted, type=type, payload=payload.as_json())
+def emit(run: HostedRun, type: str, payload: Payload) -> None:
+    """The caller holds the lock of the run's workspace. A type that is not its mode's is left out."""
+    if type in TYPES[run.kind]:
+        status = payload.runtime_status if isinstance(payload, StatusChanged) else run.runtime_status
+        run.change(emitted=run.emitted + 1, runtime_status=status)
+        run.outbox.create(sequence=run.emitted, type=type, payload=payload.as_json())

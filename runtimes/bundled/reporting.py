@@ -9,7 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from runtimes.bundled import handover
-from runtimes.bundled.models import Job
+from runtimes.bundled.models import HostedRun
 from runtimes.bundled.progress import Claim, Progress, emit
 from runtimes.bundled.strategy import FOR_THE_TIMELINE
 from runtimes.protocol import events
@@ -30,25 +30,25 @@ SWARM_PHASES = ["planning", "execution", "review"]
 
 
 @transaction.atomic
-def report(job_id: UUID, workspace_id: UUID) -> None:
+def report(run_id: UUID, workspace_id: UUID) -> None:
     lock(Actor.server(workspace_id))
-    job = Job.objects.get(id=job_id)
-    if job.goal_id and not job.has_ended:
-        Reporter(job, state.load_goal(job.goal_id)).report()
+    run = HostedRun.objects.get(id=run_id)
+    if run.goal_id and not run.has_ended:
+        Reporter(run, state.load_goal(run.goal_id)).report()
 
 
 class Reporter:
-    def __init__(self, job: Job, goal: Goal) -> None:
-        self.job = job
+    def __init__(self, run: HostedRun, goal: Goal) -> None:
+        self.run = run
         self.goal = goal
-        self.progress = Progress.model_validate(job.stored_progress)
+        self.progress = Progress.model_validate(run.stored_progress)
         self.names = {
-            str(pk): name for pk, name in Agent.objects.filter(workspace=job.workspace_id).values_list("id", "name")
+            str(pk): name for pk, name in Agent.objects.filter(workspace=run.workspace_id).values_list("id", "name")
         }
         self.has_new_files = False
 
     def report(self) -> None:
-        job, goal, progress = self.job, self.goal, self.progress
+        run, goal, progress = self.run, self.goal, self.progress
         readers = {
             "assignment.updated": self._task_moved,
             "turn.updated": self._turn_moved,
@@ -57,25 +57,25 @@ class Reporter:
             "message.created": self._said,
             "budget.alert": lambda data: self._emit("budget.alert", events.Note(message=data["text"])),
         }
-        unread = Event.objects.filter(workspace=job.workspace_id, seq__gt=progress.read_to, type__in=readers)
+        unread = Event.objects.filter(workspace=run.workspace_id, seq__gt=progress.read_to, type__in=readers)
         for type, data in unread.order_by("seq").values_list("type", "data"):
             readers[type](data)
-        progress.read_to = log.last_seq(job.workspace_id)
+        progress.read_to = log.last_seq(run.workspace_id)
 
         has_ended = goal.execution_ended_at is not None
         if self.has_new_files or has_ended:
-            for artifact in handover.news(job, goal, progress):
+            for artifact in handover.news(run, goal, progress):
                 self._emit("artifact.created", artifact)
         if has_ended:
-            self._emit("deployment.status_changed", handover.ending(job, goal, progress))
+            self._emit("deployment.status_changed", handover.ending(run, goal, progress))
         else:
             self._still_going()
-        if (stored := progress.model_dump(mode="json")) != job.stored_progress:
-            job.change(stored_progress=stored)
+        if (stored := progress.model_dump(mode="json")) != run.stored_progress:
+            run.change(stored_progress=stored)
 
     def _emit(self, type: str, payload: events.Payload) -> None:
         usage = self.goal.usage
-        if type in events.TYPES[self.job.kind] and (
+        if type in events.TYPES[self.run.kind] and (
             usage.model_calls > self.progress.model_calls or events.is_final(payload)
         ):
             self.progress.model_calls = usage.model_calls
@@ -89,12 +89,12 @@ class Reporter:
                 aborted_tokens=usage.aborted_tokens,
                 aborted_cost_usd=float(usage.aborted_cost_usd),
             )
-        emit(self.job, type, payload)
+        emit(self.run, type, payload)
 
     def _still_going(self) -> None:
         goal, now = self.goal, timezone.now()
         waits = goal.status in {Goal.Status.WAITING, Goal.Status.WAITING_APPROVAL}
-        if waits != (self.job.runtime_status == "waiting"):
+        if waits != (self.run.runtime_status == "waiting"):
             status = events.StatusChanged(runtime_status="waiting" if waits else "running", reason=goal.reason)
             self._emit("deployment.status_changed", status)
         # Only a worker that is alive keeps its lease.
@@ -113,7 +113,7 @@ class Reporter:
         claim = self.progress.tasks.setdefault(task_id, Claim(title=task["title"]))
         claim.title = task["title"]
         if was is None or was == status == Status.PENDING:
-            role = self.job.roles.get(task["agent"], "")
+            role = self.run.roles.get(task["agent"], "")
             self._about(task_id, "created", role=role, agent=self.names[task["agent"]], depends_on=task["depends_on"])
         elif was == status:
             return
@@ -149,7 +149,7 @@ class Reporter:
             for source, giver in givers.items()
             if giver != agent
         ]
-        if self.job.kind == Goal.Mode.SWARM:
+        if self.run.kind == Goal.Mode.SWARM:
             self._enter("execution", SWARM_PHASES)
         else:
             phases = {str(pk): phase for pk, phase in self.goal.assignments.values_list("id", "phase")}
@@ -164,7 +164,7 @@ class Reporter:
         if now in Turn.LIVE:
             # A turn that has yet to begin is not remembered, so `was` tells whether it has ever run.
             self.progress.turns.update({turn["id"]: (now, turn["lost_leases"])} if was or now == "running" else {})
-        about = events.AboutAgent(agent=name, role=self.job.roles.get(turn["agent"], ""), task_id=task_id)
+        about = events.AboutAgent(agent=name, role=self.run.roles.get(turn["agent"], ""), task_id=task_id)
         if now == Turn.State.RUNNING and not was:
             if not (task_id or any(other != turn["id"] for other in self.progress.turns)):
                 self._enter("review" if self.progress.tasks else "planning", SWARM_PHASES, name)

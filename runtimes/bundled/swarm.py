@@ -5,7 +5,7 @@ from functools import partial
 from django.utils.translation import gettext as _
 
 from runtimes.bundled import temporary_agents
-from runtimes.bundled.models import Job
+from runtimes.bundled.models import HostedRun
 from runtimes.bundled.strategy import Hosted
 from teams.goals.actions.advance import start_ready_work, wake_lead_if_due
 from teams.goals.models import Assignment, Goal
@@ -21,7 +21,7 @@ class Swarm(Hosted):
 
 def _claimant(goal: Goal, task: Assignment) -> Agent | None:
     """The member whom the planner named stands for a role. A retry stays with its owner, but the last is handed off."""
-    job, team = Job.objects.get(goal=goal), goal.topic.team
+    run, team = HostedRun.objects.get(goal=goal), goal.topic.team
     busy = set(goal.turns.live().values_list("agent", flat=True))
     tried = set(task.turns.values_list("agent", flat=True))
     hands_off = tried == {task.agent_id} and task.attempts == limits.max_attempts - 1 and limits.max_agents_per_role > 1
@@ -30,10 +30,10 @@ def _claimant(goal: Goal, task: Assignment) -> Agent | None:
     if task.agent_id in tried and not hands_off:
         return None
 
-    peers = temporary_agents.in_role(job, team, job.roles[str(task.agent_id)])
+    peers = temporary_agents.in_role(run, team, run.roles[str(task.agent_id)])
     agent = next((peer for peer in peers if peer.id not in {*busy, task.agent_id}), None)
     if agent is None and len(peers) < limits.max_agents_per_role:
-        agent = temporary_agents.hire_peer(job, team, peers[0])
+        agent = temporary_agents.hire_peer(run, team, peers[0])
     if agent and hands_off:
         advice = _("You take this over from {name}, whose files no longer count. Read them, and write each again.")
         task.change(notes=f"{task.notes} {advice.format(name=task.agent.name)}".strip())

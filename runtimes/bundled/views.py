@@ -14,7 +14,7 @@ from django.views.decorators.http import require_http_methods
 from artifacts.models import Artifact
 from artifacts.storage import open_blob
 from runtimes.bundled import actions, inputs
-from runtimes.bundled.models import Job, pairing_of
+from runtimes.bundled.models import HostedRun, pairing_of
 from runtimes.protocol.base import parse
 from runtimes.protocol.plans import Answer, Create
 from runtimes.protocol.wire import MAX_BODY_BYTES
@@ -43,7 +43,7 @@ def for_the_manager(method: str) -> Callable[[View], View]:
         @wraps(view)
         def guarded(request: HttpRequest, kind: str, **ids: Any) -> HttpResponseBase:
             _expect_the_manager(request, kind)
-            subject = find(Job.objects.filter(kind=kind), ids.pop("job_id")) if ids else kind
+            subject = find(HostedRun.objects.filter(kind=kind), ids.pop("run_id")) if ids else kind
             return view(request, subject, **ids)
 
         vars(guarded).update(max_body_bytes=MAX_BODY_BYTES, authenticate=_expect_the_manager)
@@ -54,34 +54,34 @@ def for_the_manager(method: str) -> Callable[[View], View]:
 
 @for_the_manager("POST")
 def create(request: HttpRequest, kind: str) -> JsonResponse:
-    job = actions.accept_plan(kind, Create.read(_body(request)))
-    return JsonResponse({"runtime_deployment_id": job.id}, status=201)
+    run = actions.accept_plan(kind, Create.read(_body(request)))
+    return JsonResponse({"runtime_deployment_id": run.id}, status=201)
 
 
 @for_the_manager("GET")
-def standing(request: HttpRequest, job: Job) -> JsonResponse:
+def standing(request: HttpRequest, run: HostedRun) -> JsonResponse:
     after = request.GET.get("after", "0")
     if not (after.isdecimal() and len(after) < 10):
         raise Invalid(_("`after` must be a sequence number."))
-    later = job.outbox.filter(sequence__gt=int(after))[:EVENTS_PER_ANSWER]
-    return JsonResponse({"runtime_status": job.runtime_status, "events": [event.as_json() for event in later]})
+    later = run.outbox.filter(sequence__gt=int(after))[:EVENTS_PER_ANSWER]
+    return JsonResponse({"runtime_status": run.runtime_status, "events": [event.as_json() for event in later]})
 
 
 @for_the_manager("POST")
-def stop(request: HttpRequest, job: Job) -> JsonResponse:
-    return JsonResponse({"runtime_status": actions.stop_job(job.id).runtime_status})
+def stop(request: HttpRequest, run: HostedRun) -> JsonResponse:
+    return JsonResponse({"runtime_status": actions.stop_run(run.id).runtime_status})
 
 
 @for_the_manager("POST")
-def answer(request: HttpRequest, job: Job, approval_id: UUID) -> JsonResponse:
+def answer(request: HttpRequest, run: HostedRun, approval_id: UUID) -> JsonResponse:
     given = Answer.read(_body(request))
-    job = actions.answer_request(job.id, approval_id, given, inputs.fetch(job, given.inputs))
-    return JsonResponse({"runtime_status": job.runtime_status})
+    run = actions.answer_request(run.id, approval_id, given, inputs.fetch(run, given.inputs))
+    return JsonResponse({"runtime_status": run.runtime_status})
 
 
 @for_the_manager("GET")
-def content(request: HttpRequest, job: Job, artifact_id: UUID) -> HttpResponseBase:
-    file = find(Artifact.objects.filter(tree__workspace=job.workspace_id, deleted=False), artifact_id)
+def content(request: HttpRequest, run: HostedRun, artifact_id: UUID) -> HttpResponseBase:
+    file = find(Artifact.objects.filter(tree__workspace=run.workspace_id, deleted=False), artifact_id)
     return streamed(request, open_blob(file.sha256), file.name, "application/octet-stream")
 
 

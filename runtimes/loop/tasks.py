@@ -1,6 +1,5 @@
 from runtimes.loop import runner
 from yaoyao.celery import app
-from yaoyao.operations import housekeeping
 
 
 @app.task(name="turns.run_next")
@@ -9,8 +8,3 @@ def run_next() -> None:
     # The worker that frees a slot fills it, with no trip through the broker.
     while runner.run_next():
         pass
-
-
-@app.task(name="turns.tidy")
-def tidy() -> None:
-    housekeeping.tidy()

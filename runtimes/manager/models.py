@@ -12,7 +12,6 @@ from teams.models.chats import InChatQuerySet
 from yaoyao.accounts.models import NOT_HIDDEN, Workspace
 from yaoyao.agents.models import Profile
 from yaoyao.core.db import Record
-from yaoyao.core.errands import Errand
 
 RUNTIME_KINDS = [(mode.value, mode.label) for mode in (Goal.Mode.SUB_AGILE, Goal.Mode.SWARM)]
 
@@ -55,11 +54,11 @@ class DeploymentQuerySet(InChatQuerySet["Deployment"]):
         return self.filter(models.Q(**{chat: None}) | models.Q(**{chat: user_id}) | ~models.Q(task_id=""))
 
 
-class Deployment(Errand):
+class Deployment(Record):
     """A goal that a runtime works on."""
 
     PATH_TO_TEAM = "goal__topic__team__"
-    TASK = "manager.attend"
+    JOB = "sync_deployment"
 
     workspace = models.ForeignKey(
         Workspace, models.CASCADE, related_name="+", db_index=False, verbose_name=_("workspace")

@@ -4,7 +4,7 @@ from runtimes.manager.models import Deployment
 from teams.goals.models import Goal
 from teams.goals.strategies import Strategy
 from teams.models import Topic
-from yaoyao.process.event_loop import send_task
+from yaoyao.jobs import jobs
 
 
 class Manager(Strategy):
@@ -18,9 +18,10 @@ class Manager(Strategy):
 
     def notice(self, goal: Goal) -> None:
         runs.note_stop(goal)
-        Deployment.nudge(goal=goal)
+        for deployment_id in Deployment.objects.filter(goal=goal).values_list("id", flat=True):
+            jobs.mark_due(Deployment.JOB, deployment_id)
 
     def forget(self, goal: Goal) -> None:
         # The protocol has no such call, so only a runtime in this same database can be made to forget.
         for deployment_id in Deployment.objects.filter(goal=goal).values_list("id", flat=True):
-            send_task("bundled.forget", str(deployment_id))
+            jobs.mark_due("forget_deployment", deployment_id)

@@ -6,8 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import count, takewhile
+from uuid import UUID
 
-from django.utils import timezone
+from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
 from runtimes.manager import archiving, planning
@@ -19,12 +20,15 @@ from runtimes.protocol.base import Malformed
 from runtimes.protocol.client import Runtime
 from runtimes.protocol.plans import Answer
 from teams.goals.actions import state
-from teams.models import Turn
-from yaoyao.core.errands import after
+from teams.models import Topic, Turn
+from yaoyao.core import logs
 from yaoyao.core.errors import Refusal
 from yaoyao.core.limits import limits
 from yaoyao.core.outages import is_outage
 from yaoyao.core.punctuation import unstopped
+from yaoyao.jobs import jobs
+from yaoyao.jobs.jobs import after
+from yaoyao.jobs.models import Job
 from yaoyao.process import heartbeat
 
 logger = logging.getLogger(__name__)
@@ -43,10 +47,22 @@ class PutOff(Exception):
     seconds: float
 
 
-def attend(deployment: Deployment) -> datetime | None:
-    runtime = Runtime(pairing.in_use(deployment.runtime_kind))
-    all_runs = deployment.runs.select_related("turn")
-    return min(filter(None, [RunSync(run, runtime).attend() for run in all_runs]), default=None)
+def _give_up(job: Job) -> None:
+    for run in Run.objects.filter(deployment=UUID(job.key)).select_related("turn__topic"):
+        if run.is_live:
+            with translation.override(run.turn.topic.language):
+                runs.fail(run, _("The server hit an internal error. Its log has the details."))
+
+
+@jobs.handler(Deployment.JOB, give_up=_give_up)
+def sync(job: Job) -> datetime | None:
+    if not (deployment := Deployment.objects.filter(id=job.key).first()):
+        return None
+    language = Topic.objects.get(goal=deployment.goal_id).language
+    with translation.override(language), logs.about(goal=deployment.goal_id, deployment=deployment.id):
+        runtime = Runtime(pairing.in_use(deployment.runtime_kind))
+        all_runs = deployment.runs.select_related("turn")
+        return min(filter(None, [RunSync(run, runtime).sync() for run in all_runs]), default=None)
 
 
 class RunSync:
@@ -54,8 +70,8 @@ class RunSync:
         self.run = run
         self.runtime = runtime
 
-    def attend(self) -> datetime | None:
-        """Returns when the run next needs attention."""
+    def sync(self) -> datetime | None:
+        """Returns when the run must next be synced."""
         run = self.run
         try:
             self._work() if run.is_live else self._tidy_up()
@@ -70,7 +86,7 @@ class RunSync:
         except Exception as error:
             if is_outage(error):
                 raise
-            logger.exception("Attending to deployment %s broke", run.deployment_id)
+            logger.exception("Syncing the deployment %s failed", run.deployment_id)
             runs.note_failure(run, _("the server hit an internal error, and its log has the details"))
         if run.is_stopping and self._stop_deadline <= timezone.now():
             runs.end_stop(run, is_confirmed=False)

@@ -7,10 +7,10 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from teams.models import Topic, Turn
-from yaoyao import worker
 from yaoyao.core.actors import Actor
 from yaoyao.core.limits import limits
 from yaoyao.core.outages import ignore_outage
+from yaoyao.jobs import workers
 
 
 @dataclass(frozen=True)
@@ -54,5 +54,5 @@ def waits_in(topic: Topic, reader: Actor) -> list[Wait]:
 def _hears_a_worker() -> bool:
     """Pages open while Redis is away."""
     with ignore_outage("Asking after the workers"):
-        return worker.is_any_alive()
+        return workers.is_any_alive()
     return False

@@ -10,7 +10,7 @@ import pytest
 from django.db.transaction import Atomic
 
 from runtimes.bundled.actions import give_up
-from runtimes.bundled.models import Job
+from runtimes.bundled.models import HostedRun
 from runtimes.manager.actions.deployments import grant_runtime
 from teams.goals.actions.judging import break_off
 from teams.goals.models import Goal
@@ -175,7 +175,7 @@ def test_after_every_action_the_events_add_up_to_what_rest_shows(profile, model,
         office.control,
         lambda: office.post(office.deployment_path("/stop")),
         office.work,
-        lambda: give_up(Job.objects.get().id, "Too late"),
+        lambda: give_up(HostedRun.objects.get().id, "Too late"),
         lambda: grant_runtime(person(boss), "swarm", for_everyone=False),
         lambda: save_profile(None, profile.id, for_everyone=False),
     ]

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import pytest
 from django.db import connections, transaction
 
-from runtimes.bundled.models import Job
+from runtimes.bundled.models import HostedRun
 from teams.chat.actions.messages import send_message
 from yaoyao.accounts.access import lock, person
 from yaoyao.accounts.actions.colleagues import remove_person
@@ -48,7 +48,7 @@ def test_a_person_who_is_removed_while_they_wait_for_the_lock_changes_nothing(of
 def test_a_change_of_profile_waits_for_a_run_that_no_workspace_here_asked_for(boss, profile, loopback):
     boss.deliver("Write an article", mode="swarm")
     boss.control()
-    hidden = Job.objects.get(goal__isnull=False).workspace_id
+    hidden = HostedRun.objects.get(goal__isnull=False).workspace_id
     Workspace.objects.filter(id=hidden).update(sponsor=None)
     with holding_up(hidden, lambda: save_profile(boss.actor, profile.id, turn_seconds=60)) as changing:
         pass

@@ -5,7 +5,7 @@ from django.utils.module_loading import import_string
 
 from tests.support.services import ROOT, Redis, needed
 from yaoyao.celery import app
-from yaoyao.process.event_loop import send_task
+from yaoyao.jobs.broker import send_task
 
 
 def test_a_frame_for_a_socket_that_is_closing_is_dropped():
@@ -44,7 +44,7 @@ def test_servers_on_two_databases_of_one_redis_do_not_hear_each_other(monkeypatc
 def test_a_task_keeps_nothing_of_those_that_it_sends(profile):
     @app.task(bind=True)
     def sender(task):
-        send_task("artifacts.index")
+        send_task("turns.run_next")
         return task.request.children
 
     assert sender.apply().get() == []

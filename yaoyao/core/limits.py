@@ -44,6 +44,7 @@ class Limits:
     max_review_returns: int = 2
     max_review_calls: int = 20
     max_inspection_tries: int = 3
+    max_job_attempts: int = 8
     max_goal_tokens: int = 2_000_000
 
     max_reworks: int = 2

@@ -18,12 +18,12 @@ from artifacts.formats import fonts
 from artifacts.models import Artifact
 from runtimes.backends.probe import probe
 from runtimes.protocol import pairing, wire
-from yaoyao import worker
 from yaoyao.agents.actions.profiles import draft_profile, settings_from_environment
 from yaoyao.agents.models import DEFAULT_PROFILE, Profile
 from yaoyao.core.db import identity
 from yaoyao.core.limits import MB
 from yaoyao.core.logs import scrubbed
+from yaoyao.jobs import workers
 from yaoyao.operations import databases, probes
 from yaoyao.process.isolation import isolated
 from yaoyao.startup import pending_migrations
@@ -126,7 +126,7 @@ def _secret_key() -> Iterator[Finding]:
 def _redis() -> Iterator[Finding]:
     probes.ask_redis()
     yield Finding("ok", "It answers")
-    if not worker.is_any_alive():
+    if not workers.is_any_alive():
         yield Finding("fault", "No worker is using it. Start `yaoyao worker` with these same variables.")
 
 

@@ -6,6 +6,8 @@ from django.utils import timezone
 
 from artifacts.sandbox import packages
 from artifacts.storage import remove_orphans
+from runtimes.bundled import retention
+from runtimes.manager.actions import intake
 from teams.chat.actions.blobs import named_blobs
 from teams.chat.actions.uploads import prune_drafts
 from teams.deletion.topics import finish_deletions
@@ -14,9 +16,14 @@ from yaoyao.accounts.retention import prune_events, prune_receipts
 from yaoyao.core.batches import delete_in_batches
 from yaoyao.core.db import identity
 from yaoyao.core.limits import limits
+from yaoyao.jobs import jobs
+from yaoyao.jobs.models import Job
 
 
-def tidy() -> None:
+@jobs.handler("tidy")
+def tidy(job: Job | None = None) -> None:
+    intake.prune()
+    retention.prune_runs()
     prune_events()
     prune_receipts()
     prune_drafts()

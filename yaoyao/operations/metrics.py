@@ -12,9 +12,9 @@ from teams.goals.models import Goal, VerdictCount
 from teams.models import MonthlyUsage, Turn
 from teams.turns.actions import scheduler
 from teams.turns.models import WAIT_BUCKETS, Scheduler
-from yaoyao import worker
 from yaoyao.core.limits import limits
 from yaoyao.core.outages import ignore_outage
+from yaoyao.jobs import workers
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
@@ -32,7 +32,7 @@ class _Stored(Collector):
         yield from _goals()
         yield from _usage()
         with ignore_outage("A metric"):
-            swept_at = worker.last_sweep() or 0
+            swept_at = workers.last_sweep() or 0
             yield GaugeMetricFamily("yaoyao_last_sweep_timestamp_seconds", "When a worker last swept.", swept_at)
 
 

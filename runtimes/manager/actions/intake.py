@@ -5,24 +5,22 @@ from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
-from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from runtimes.manager.models import Callback, Deployment
 from runtimes.protocol.events import Event
 from yaoyao.core.batches import delete_in_batches
-from yaoyao.core.db import reread
 from yaoyao.core.limits import limits
+from yaoyao.jobs import jobs
 
 
 def receive(deployment_id: UUID, event: Event, body: dict[str, Any]) -> None:
     """It changes nothing that anyone sees, so it takes no lock."""
-    # Committed first, so a nudge that is still waiting covers it. After a crash here, the runtime sends it again.
+    # Committed first, so a mark that is still waiting covers it. After a crash here, the runtime sends it again.
     store(deployment_id, [(event, body)])
-    if not reread(Deployment, deployment_id).is_nudged:
-        with transaction.atomic():
-            Deployment.nudge(pk=deployment_id)
+    if not jobs.is_marked(Deployment.JOB, deployment_id):
+        jobs.mark_due(Deployment.JOB, deployment_id)
 
 
 def store(deployment_id: UUID, events: Sequence[tuple[Event, dict[str, Any]]]) -> None:

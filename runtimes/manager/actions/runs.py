@@ -27,9 +27,9 @@ from teams.usage import spending
 from yaoyao.accounts.access import lock
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import represent
-from yaoyao.core.errands import backoff
 from yaoyao.core.limits import limits
 from yaoyao.events import log
+from yaoyao.jobs.jobs import backoff
 
 logger = logging.getLogger(__name__)
 

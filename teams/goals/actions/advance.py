@@ -31,7 +31,7 @@ from yaoyao.core.limits import limits
 from yaoyao.core.prepared import first, prepared
 from yaoyao.core.text import one_line
 from yaoyao.events import log
-from yaoyao.process.event_loop import send_task
+from yaoyao.jobs import jobs
 
 logger = logging.getLogger(__name__)
 
@@ -139,7 +139,7 @@ def _rule(goal: Goal) -> None:
         return
     if ruling == INSPECT_FIRST:
         goal.change(inspection_due=True)
-        send_task("goals.judge", str(goal.id))
+        jobs.mark_due("inspect", goal.id)
         if not goal.is_executing:
             return
     ends_now = not live and ruling != INSPECT_FIRST and goal.execution_ended_at is None

@@ -1,12 +1,9 @@
-"""The task that inspects a goal's files once nothing is left to run, and has the goal judged on what it finds."""
+"""The job that inspects a goal's files once nothing is left to run, and has the goal judged on what it finds."""
 
 import logging
-from datetime import timedelta
-from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F, QuerySet
-from django.utils import timezone, translation
+from django.utils import translation
 from django.utils.translation import gettext as _
 
 from teams.goals import facts
@@ -16,56 +13,49 @@ from teams.goals.actions.inspecting import inspect_goal
 from teams.goals.judge import Halt
 from teams.goals.models import Goal
 from teams.reviews.inspections import Inspection
+from yaoyao.core import logs
 from yaoyao.core.actors import Actor
 from yaoyao.core.limits import limits
 from yaoyao.core.outages import is_outage
 from yaoyao.core.text import one_line
-from yaoyao.process import heartbeat
+from yaoyao.jobs import jobs
+from yaoyao.jobs.models import Job
 
 logger = logging.getLogger(__name__)
 
 
-def awaiting_inspection() -> QuerySet[Goal]:
-    return Goal.objects.filter(inspection_due=True).exclude(inspection_lease__gt=timezone.now())
-
-
-def inspect_and_judge(goal_id: UUID) -> None:
-    """Run the goal's checks, then rule, if the files and criteria are still the ones that were checked."""
-    lease = timedelta(seconds=limits.lease_seconds)
-    until = timezone.now() + lease
-    # The sweep sends this task again for as long as the inspection is due.
-    # A try is counted here, since a worker that it kills cannot count it later.
-    taken = {"inspection_lease": until, "inspection_tries": F("inspection_tries") + 1}
-    if not awaiting_inspection().filter(id=goal_id).update(**taken):
-        return
-
-    def renew() -> None:
-        nonlocal until
-        if until - timezone.now() < lease / 2:
-            until = timezone.now() + lease
-            Goal.objects.filter(id=goal_id).update(inspection_lease=until)
-
-    goal = state.load_goal(goal_id)
-    with translation.override(goal.topic.language):
-        if goal.inspection_tries > limits.max_inspection_tries + limits.max_lost_leases:
+def _give_up(job: Job) -> None:
+    if goal := _if_due(job):
+        with translation.override(goal.topic.language):
             break_off(goal, _("The process ended each time."))
-            return
+
+
+@jobs.handler("inspect", give_up=_give_up)
+def inspect_and_judge(job: Job) -> None:
+    """Run the goal's checks, then rule, if the files and criteria are still the ones that were checked."""
+    if not (goal := _if_due(job)):
+        return
+    with translation.override(goal.topic.language), logs.about(goal=goal.id):
         try:
-            with heartbeat.listening(renew):
-                _documents, inspection = inspect_goal(goal)
+            _documents, inspection = inspect_goal(goal)
         except Exception as error:
             if is_outage(error):
                 raise
             logger.exception("The inspection broke off")
+            if job.attempts < limits.max_inspection_tries:
+                raise jobs.TryAgain from error
             break_off(goal, one_line(f"{type(error).__name__}: {error}", 300))
         else:
             _judge(goal, inspection)
 
 
+def _if_due(job: Job) -> Goal | None:
+    return Goal.objects.filter(id=job.key, inspection_due=True).select_related("topic__team__lead").first()
+
+
 @transaction.atomic
 def _judge(goal: Goal, inspection: Inspection) -> None:
     goal = state.lock_goal(Actor.server(goal.workspace_id), goal.id)
-    goal.change(inspection_lease=None, inspection_tries=0)
     if goal.inspection_due:
         goal.inspection = inspection if facts.is_current(inspection, goal) else None
         goal.change(stored_inspection=goal.stored_inspection, inspection_due=False)
@@ -77,12 +67,10 @@ def _judge(goal: Goal, inspection: Inspection) -> None:
 
 @transaction.atomic
 def break_off(goal: Goal, cause: str) -> None:
-    """The sweep tries again, a few times."""
     server = Actor.server(goal.workspace_id)
     goal = state.lock_goal(server, goal.id)
-    goal.change(inspection_lease=None)
-    if goal.inspection_due and goal.inspection_tries >= limits.max_inspection_tries:
-        goal.change(inspection_due=False, inspection_tries=0, execution_ended_at=None)
+    if goal.inspection_due:
+        goal.change(inspection_due=False, execution_ended_at=None)
         reason = _("The server could not check the files in {n} tries: {cause}")
         state.halt(server, goal, Halt.FAILED, reason.format(n=limits.max_inspection_tries, cause=cause))
         advance(goal)

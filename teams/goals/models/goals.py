@@ -108,10 +108,8 @@ class Goal(Judged, Metered):
     idle_wakes = models.PositiveSmallIntegerField(default=0)
     generation_began_at = models.DateTimeField(default=timezone.now)
     execution_ended_at = models.DateTimeField(_("ended"), null=True, blank=True)
-    inspection_due = models.BooleanField(default=False, db_index=True)
-    inspection_tries = models.PositiveSmallIntegerField(default=0)
-    inspection_lease = models.DateTimeField(null=True, blank=True)
-    """Until then a worker is running its checks, which a command can make slow."""
+    inspection_due = models.BooleanField(default=False)
+    """Its files wait for the job that inspects them."""
 
     # The ruling
     status = models.CharField(_("status"), max_length=32, choices=Status, default=Status.RUNNING)

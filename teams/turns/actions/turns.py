@@ -23,7 +23,7 @@ from yaoyao.core.db import represent
 from yaoyao.core.errors import Forbidden
 from yaoyao.core.prepared import first, insert, prepared
 from yaoyao.events import log
-from yaoyao.process.event_loop import send_task
+from yaoyao.jobs.broker import send_task
 
 _worker_goes_on = ContextVar("worker_goes_on", default=False)
 

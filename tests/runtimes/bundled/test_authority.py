@@ -6,7 +6,7 @@ import pytest
 from django.contrib import admin
 from django.test import Client
 
-from runtimes.bundled.models import Job
+from runtimes.bundled.models import HostedRun
 from runtimes.manager.actions.deployments import grant_runtime
 from runtimes.protocol import pairing
 from teams.models import Turn
@@ -67,7 +67,7 @@ def test_the_month_is_charged_and_checked_before_every_call(office, boss, model)
     assert (month["usage"]["model_calls"], month["agents"][0]["name"]) == (1, "Runtimes")
 
     office.deploy(task_id="three")
-    assert (office.outcome()["reason_code"], Job.objects.count()) == ("month_spent", 2)
+    assert (office.outcome()["reason_code"], HostedRun.objects.count()) == ("month_spent", 2)
 
 
 def test_a_spent_budget_waits_and_continue_keeps_the_accepted_files(office, model):
@@ -104,14 +104,14 @@ def test_the_runtimes_answer_no_one_but_the_manager(office, model):
     model.will("Planner", write("a.md", "Text"), finish())
     office.deliver(REQUEST, checked("a.md"), mode="swarm")
     office.work()
-    job, other = Job.objects.get(), pairing.embedded("sub_agile").api_key
-    download = job.outbox.get(type="artifact.created").payload["metadata"]["download_path"]
-    routes = [("POST", "/runtimes/swarm/api/swarms"), ("GET", job.path), ("POST", f"{job.path}/stop")]
-    for method, path in [*routes, ("POST", f"{job.path}/approvals/{uuid.uuid4()}"), ("GET", download)]:
+    run, other = HostedRun.objects.get(), pairing.embedded("sub_agile").api_key
+    download = run.outbox.get(type="artifact.created").payload["metadata"]["download_path"]
+    routes = [("POST", "/runtimes/swarm/api/swarms"), ("GET", run.path), ("POST", f"{run.path}/stop")]
+    for method, path in [*routes, ("POST", f"{run.path}/approvals/{uuid.uuid4()}"), ("GET", download)]:
         for key in (office.token, other):
             assert Client().generic(method, path, headers={"Authorization": f"Bearer {key}"}).status_code == 401
     as_other = Client(headers={"Authorization": f"Bearer {other}"})
-    assert as_other.get(job.path.replace("/swarm/", "/sub_agile/")).status_code == 404
+    assert as_other.get(run.path.replace("/swarm/", "/sub_agile/")).status_code == 404
 
 
 def test_a_hidden_workspace_shows_nowhere_in_admin(office, boss, model):

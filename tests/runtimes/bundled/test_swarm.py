@@ -1,9 +1,10 @@
 from django.utils import timezone
 
-from runtimes.bundled.models import Job
+from runtimes.bundled.models import HostedRun
 from runtimes.protocol.events import SWARM
 from tests.runtimes.bundled.conftest import reported, types_reported
 from tests.support.model import assign, call, checked, finish, http_error, write
+from yaoyao.jobs.models import Job
 from yaoyao.sweep import sweep
 
 REQUEST = "Write an article on heat pumps"
@@ -106,8 +107,8 @@ def test_a_planner_that_only_talks_is_named_as_the_cause(office, model):
 def test_a_run_whose_own_records_are_broken_fails_instead_of_hanging(office, model, clock):
     office.deliver(REQUEST, mode="swarm")
     office.control()
-    Job.objects.update(stored_progress={"read_to": "nonsense"})
-    Job.objects.update(due_at=timezone.now())
+    HostedRun.objects.update(stored_progress={"read_to": "nonsense"})
+    Job.objects.filter(kind=HostedRun.JOB).update(due_at=timezone.now())
     office.wait(clock, 2)
     office.wait(clock, 6)
     goal = office.goal()
@@ -117,7 +118,7 @@ def test_a_run_whose_own_records_are_broken_fails_instead_of_hanging(office, mod
 def test_a_run_that_waits_for_a_slot_costs_nothing_until_its_turn_is_claimed(office, clock):
     office.deliver(REQUEST, mode="swarm")
     office.control()
-    assert (Job.objects.get().due_at - timezone.now()).total_seconds() > 60
+    assert (Job.objects.get(kind=HostedRun.JOB).due_at - timezone.now()).total_seconds() > 60
     office.claim()
     office.control()
     assert len(reported("agent.started")) == 1

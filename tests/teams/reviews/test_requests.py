@@ -5,9 +5,9 @@ from contextlib import suppress
 import pytest
 
 from teams.goals.actions import judging
-from teams.goals.models import Goal
 from tests.support.documents import zipped
 from tests.support.model import assign, call, checked, finish, meanwhile, write
+from yaoyao.jobs.models import Job
 from yaoyao.sweep import sweep
 
 SECTIONS = "# Costs\nLow\n\n# Risks\nFew"
@@ -199,7 +199,7 @@ def test_an_inspection_that_keeps_raising_fails_the_goal_with_the_cause(office, 
 
 def test_so_does_one_that_keeps_killing_its_worker(office, model, monkeypatch):
     def dying(goal):
-        Goal.objects.update(inspection_lease=None)  # As if its lease had run out since.
+        Job.objects.update(lease_until=None)  # As if its lease had run out since.
         raise SystemExit
 
     monkeypatch.setattr(judging, "inspect_goal", dying)

@@ -1,0 +1,1 @@
+"""Background work that is not a turn."""
