@@ -63,6 +63,7 @@ bench: .venv/.dev hermes
 	$(BIN)/python -m benchmarks.chain
 	$(BIN)/python -m benchmarks.delivery
 	$(BIN)/python -m benchmarks.scheduling
+	$(BIN)/python -m benchmarks.colleagues
 	$(BIN)/python -m benchmarks.crowd
 	$(BIN)/python -m benchmarks.classifier
 	$(BIN)/python -m benchmarks.files

@@ -54,6 +54,7 @@ class WaitSerializer(serializers.Serializer):
     turn = serializers.UUIDField(source="turn.id")
     reason = serializers.CharField()
     behind = serializers.UUIDField(source="behind.id", allow_null=True, help_text="A topic, if you may see it.")
+    place = serializers.IntegerField(allow_null=True, help_text="In the queue for its agent or for a slot, from 1.")
 
 
 class QueueSerializer(serializers.Serializer):

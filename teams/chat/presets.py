@@ -9,6 +9,9 @@ from django.utils.translation import gettext_lazy as _
 if TYPE_CHECKING:
     from django_stubs_ext import StrOrPromise
 
+PARALLEL_TOPICS = 4
+"""Colleagues share these agents."""
+
 
 @dataclass(frozen=True)
 class Preset:

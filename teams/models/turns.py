@@ -114,9 +114,9 @@ class Turn(Metered):
         verbose_name_plural = _("turns")
         constraints = [
             models.UniqueConstraint(
-                fields=["agent"],
+                fields=["agent", "topic"],
                 condition=models.Q(state__in=["running", "cancelling"]) & ~models.Q(kind__in=["deployment", "review"]),
-                name="one_running_turn_per_agent",
+                name="one_running_turn_per_agent_and_topic",
             )
         ]
 

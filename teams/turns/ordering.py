@@ -26,6 +26,8 @@ class Entry:
     priority: Priority
     ready_at: datetime
     sponsor_id: UUID | None = None
+    topic_id: UUID | None = None
+    topics_at_once: int = 1
 
     @property
     def share(self) -> UUID:
@@ -35,11 +37,13 @@ class Entry:
 
 def can_start(entry: Entry, running: Sequence[Entry], *, is_overdue: bool = False) -> bool:
     on_same_profile = sum(other.profile_id == entry.profile_id for other in running)
+    busy_in = [other.topic_id for other in running if other.agent_id == entry.agent_id]
     may_take_a_spare = (entry.priority == Priority.PERSON or is_overdue) and _is_shut_out(entry, running)
     return (
         len(running) < limits.max_running_turns + (limits.max_spare_turns if may_take_a_spare else 0)
         and (entry.profile_cap is None or on_same_profile < entry.profile_cap)
-        and all(other.agent_id != entry.agent_id for other in running)
+        and len(busy_in) < entry.topics_at_once
+        and entry.topic_id not in busy_in
     )
 
 
@@ -52,7 +56,16 @@ def _is_shut_out(entry: Entry, running: Sequence[Entry]) -> bool:
 def startable(
     queued: Sequence[Entry], running: Sequence[Entry], now: datetime, served: Sequence[str], last_served_a_person: bool
 ) -> list[Entry]:
-    """Best first: by priority, then by whose turn it is among the workspaces, then by age."""
+    """Best first."""
+    overdue = now - timedelta(seconds=limits.promotion_seconds)
+    able = [one for one in queued if can_start(one, running, is_overdue=one.ready_at <= overdue)]
+    return in_order(able, running, now, served, last_served_a_person)
+
+
+def in_order(
+    queued: Sequence[Entry], running: Sequence[Entry], now: datetime, served: Sequence[str], last_served_a_person: bool
+) -> list[Entry]:
+    """By priority, then by whose turn it is among the workspaces, then by age."""
     overdue = now - timedelta(seconds=limits.promotion_seconds)
     slots_held = Counter(entry.share for entry in running)
     recency = {workspace: place for place, workspace in enumerate(served)}
@@ -64,7 +77,7 @@ def startable(
             urgency = -0.5 if last_served_a_person else 0.5
         return urgency, slots_held[entry.share], recency.get(str(entry.share), -1), entry.ready_at
 
-    return sorted((one for one in queued if can_start(one, running, is_overdue=one.ready_at <= overdue)), key=rank)
+    return sorted(queued, key=rank)
 
 
 def holds_up_a_person(turn_id: UUID, queued: Sequence[Entry], running: Sequence[Entry]) -> bool:

@@ -176,6 +176,6 @@ def test_a_repository_goes_along_with_a_task_in_batches_and_not_with_one_that_is
     with CaptureQueriesContext(connection) as queries:
         office.one_turn()
     statements = (query["sql"] for query in queries)
-    assert max(sql.count(".txt'") for sql in statements if sql.startswith('INSERT INTO "artifacts_artifact"')) == 20
+    assert max(sql.count(".txt") for sql in statements if sql.startswith('INSERT INTO "artifacts_artifact"')) == 20
     (topic,) = Topic.objects.filter(title="Tidy")
     assert (len(model.refusals("Lead")), topic.goal.uploads().count()) == (1, 45)

@@ -348,7 +348,7 @@ def test_a_querys_result_counts_only_if_the_constants_that_feed_it_do(sql, count
 
 
 @pytest.mark.parametrize(
-    "case", map(json.loads, CHINESE.read_text().splitlines()), ids=lambda case: case["sources"][0]["name"]
+    "case", list(map(json.loads, CHINESE.read_text().splitlines())), ids=lambda case: case["sources"][0]["name"]
 )
 def test_the_chinese_sentences(case):
     sources = {one["name"]: one["text"] for one in case["sources"]}

@@ -33,8 +33,8 @@ def test_it_opens_whole_and_its_parked_goal_goes_on(release, database, new_serve
         shutil.rmtree(server.folder / "files")
         assert server.command("restore", tmp_path / "backup.zip").returncode == 0
 
-    assert server.manage("shell", "--verbosity=0", "-c", "print(Profile.objects.get().api_key)").strip() == API_KEY
     api = server.start().api
+    assert server.manage("shell", "--verbosity=0", "-c", "print(Profile.objects.get().api_key)").strip() == API_KEY
     assert as_far_as(seen, everything(api)) == seen
     login = {"username": "ada", "password": PASSWORD}
     assert httpx2.post(f"{server.url}/api/v1/auth/token", json=login, trust_env=False).is_success

@@ -45,6 +45,7 @@ def test_slots_rotate_among_workspaces(office, outsider, limit, slots):
 
 
 def test_queued_behind_names_only_a_chat_that_the_reader_can_see(office, outsider, limit):
+    office.patch(f"agents/{office.agents['Lead']}", parallel_topics=1)
     outsider.join(office)
     del outsider.client.defaults["HTTP_X_WORKSPACE"]
     chat = office.post(f"agents/{office.agents['Lead']}/chat")

@@ -25,13 +25,14 @@ class Crash(BaseException):
     """Like a kill, it passes every handler."""
 
 
-def test_one_agent_runs_one_turn_at_a_time_across_chats(office):
+def test_one_agent_runs_one_turn_at_a_time_across_chats_and_the_database_holds_it_to_one_in_a_topic(office):
+    office.patch(f"agents/{office.agents['Lead']}", parallel_topics=1)
     office.say("one")
     office.say("two", topic=office.new_topic())
     office.claim()
     assert scheduler.claim_next() is None
     with pytest.raises(IntegrityError):
-        Turn.objects.update(state="running")
+        Turn.objects.update(state="running", topic=office.topic)
 
 
 @pytest.mark.parametrize(("slots", "profile_cap", "expected"), [(2, None, 2), (4, 1, 1), (4, None, 3)])
@@ -73,10 +74,10 @@ def test_a_worker_that_lost_its_lease_saves_no_more_of_its_stream(office, clock,
     monkeypatch.setattr(streaming, "SAVE_SECONDS", 0)
     office.say("write")
     stalled = streaming.ReplyStream(office.claim().actor)
-    stalled.hear("In time")
+    stalled.send("In time")
     clock.shift(31)
     with pytest.raises(TurnOver):
-        stalled.hear("In time, and too late")
+        stalled.send("In time, and too late")
     assert [reply["text"] for reply in office.replies()] == ["In time"]
 
 
@@ -178,3 +179,31 @@ def test_a_saved_call_still_runs_when_a_new_message_overtakes_it_after_a_crash(o
     sweep(sole_worker_restarted=True)
     office.work()
     assert office.files() == [("a.md", 1)]
+
+
+def test_an_agent_works_in_as_many_topics_as_it_may_and_the_rest_see_their_place(office):
+    lead = office.agents["Lead"]
+    assert (office.get(f"agents/{lead}")["parallel_topics"], office.post("agents", name="New")["parallel_topics"]) == (
+        4,
+        1,
+    )
+    assert office.refused("PATCH", f"agents/{lead}", parallel_topics=0)["details"]["field"] == "parallel_topics"
+    office.patch(f"agents/{lead}", parallel_topics=2)
+    topics = [office.new_topic(str(n)) for n in range(4)]
+    office.say("First", topics[0])
+    first = office.claim()
+    for topic in topics:
+        office.say("Hello", topic)
+    # The first topic's second message is the oldest, but it is one turn at a time in a topic.
+    assert [str(turn.topic_id) for turn in (first, office.claim())] == topics[:2]
+    assert scheduler.claim_next() is None
+    assert [office.get(f"topics/{topic}/queue")["waits"][0]["place"] for topic in topics[2:]] == [2, 3]
+    assert "number 3 in line" in office.browser().get(f"/topics/{topics[3]}/activity").text
+
+
+def test_a_program_works_in_one_topic_at_a_time_whatever_its_setting(boss):
+    program = boss.post("profiles", name="Own", kind="acp", command="any")
+    boss.patch(f"agents/{boss.agents['Lead']}", profile=program["id"])
+    for topic in (boss.topic, boss.new_topic()):
+        boss.say("Hello", topic)
+    assert (bool(scheduler.claim_next()), scheduler.claim_next()) == (True, None)

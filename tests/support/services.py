@@ -1,6 +1,8 @@
 """Real PostgreSQL, Redis, S3 and nginx servers, each on a free loopback port and in a folder of its own."""
 
+import fcntl
 import os
+import random
 import re
 import shutil
 import signal
@@ -9,7 +11,7 @@ import ssl
 import subprocess
 import tempfile
 import uuid
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -19,11 +21,19 @@ import pytest
 from tests.support.rest import eventually
 
 ROOT = Path(__file__).parents[2]
+_PORT_LOCKS = ExitStack()
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """One that stays free. The kernel gives none in this range to a client, and a lock keeps other tests off it."""
+    for port in random.SystemRandom().sample(range(20_000, 32_000), 200):
+        with suppress(OSError), ExitStack() as stack:
+            lock = stack.enter_context(Path(tempfile.gettempdir(), f"yaoyao-port-{port}").open("w"))
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            socket.create_server(("127.0.0.1", port)).close()
+            _PORT_LOCKS.push(stack.pop_all())
+            return port
+    raise RuntimeError("No port is free")
 
 
 def listens(port):

@@ -175,5 +175,5 @@ def test_a_large_gbk_table_becomes_a_summary_and_a_chart(office, model, chinese_
     sheet = openpyxl.load_workbook(BytesIO(office.bytes_of(files["汇总.xlsx"]))).active
     assert list(sheet.values)[1:] == [(region, total / 100) for region, total in cents.most_common()]
     assert model.results("Lead")[-1]["rows"] == [[cents.total() / 100]]
-    assert Image.open(BytesIO(office.bytes_of(files["图表.png"]))).size == (1296, 720)
+    assert Image.open(BytesIO(office.bytes_of(files["图表.png"]))).size == (1440, 756)
     assert max(len(json.dumps(request.body)) for request in model.requests) < 30_000

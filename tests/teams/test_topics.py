@@ -13,7 +13,7 @@ from django.core.files.storage import default_storage
 
 from artifacts.models import Artifact
 from artifacts.storage import GRACE, name_of, store
-from runtimes.bundled.retention import prune_jobs
+from runtimes.bundled.retention import prune_runs
 from teams.deletion import topics
 from tests.support.model import assign, call, checked, finish, http_error, write
 from tests.support.stored import blobs
@@ -133,11 +133,11 @@ def test_a_runs_hidden_workspace_goes_with_its_topic_or_with_age(office, model, 
     model.will("Planner", write("b.md", "Turnip"), finish(result="Turnip"))
     office.deploy("swarm", criteria=[checked("b.md")])
     (file,) = office.outcome()["artifacts"]
-    prune_jobs()
+    prune_runs()
     assert Workspace.objects.filter(owner=None).count() == 1
     if by_age:
         clock.shift(timedelta(days=31))
-        prune_jobs()
+        prune_runs()
         assert office.read(file) == "Turnip"
     else:
         office.send("DELETE", f"topics/{office.topic}")

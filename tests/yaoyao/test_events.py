@@ -3,8 +3,8 @@
 import importlib
 import pkgutil
 import sys
-import threading
 from contextlib import contextmanager
+from unittest.mock import patch
 
 import pytest
 from django.db.transaction import Atomic
@@ -47,19 +47,20 @@ def every_action():
 
 @contextmanager
 def noting_calls(called):
-    for settrace in (sys.settrace, threading.settrace):
-        settrace(lambda frame, event, arg: called.add(frame.f_code))
-    try:
+    enter = Atomic.__enter__
+
+    def noting(atomic):
+        # As a decorator, it is entered by a wrapper that holds the action as `func`.
+        called.add(getattr(sys._getframe(1).f_locals.get("func"), "__code__", None))
+        return enter(atomic)
+
+    with patch.object(Atomic, "__enter__", noting):
         yield
-    finally:
-        sys.settrace(None)
-        threading.settrace(None)
 
 
 @pytest.mark.system
 @pytest.mark.postgres_is_enough
 def test_after_every_action_the_events_add_up_to_what_rest_shows(profile, model, loopback):
-    importlib.import_module("runtimes.backends.model")  # Its libraries load slowly while calls are noted.
     actions, called = every_action(), set()
     with noting_calls(called):
         boss = accounts.create_first_admin(accounts.setup_token(), "boss", PASSWORD)
@@ -108,6 +109,7 @@ def test_after_every_action_the_events_add_up_to_what_rest_shows(profile, model,
         lambda: office.post("patterns", name="Ours", pattern="Flutter"),
         lambda: office.send("DELETE", f"patterns/{office.all('patterns')[0]['id']}"),
         lambda: remove_keyword(person(boss), save_keyword(person(boss), None, group="regulation", name="dora").id),
+        lambda: accounts.note_sign_in(office.user),
         lambda: accounts.issue_token(office.user, "spare"),
         lambda: accounts.revoke_token(office.user, office.user.tokens.get(name="spare").id),
         lambda: save_profile(person(boss), profile.id, model="newer"),

@@ -107,10 +107,12 @@ def test_text_from_people_and_models_stays_text_on_every_page(boss, model):
 def test_admin_changes_go_through_the_actions(office, boss, profile):
     browser, writer = boss.browser(), office.agents["Writer"]
     path = f"/admin/agents/agent/{writer}/change/"
-    refused = browser.post(path, {"name": "all", "instructions": "Kept", "profile": profile.id}).text
+    refused = browser.post(
+        path, {"name": "all", "instructions": "Kept", "profile": profile.id, "parallel_topics": 4}
+    ).text
     assert "mentions everyone" in refused
     assert "Kept" in refused
-    assert browser.post(path, {"name": "Author", "profile": profile.id}).status_code == 302
+    assert browser.post(path, {"name": "Author", "profile": profile.id, "parallel_topics": 4}).status_code == 302
     assert Event.objects.filter(type="agent.updated").values_list("actor_kind", "actor_name").get() == ("admin", "bea")
 
     team = {"workspace": office.actor.workspace_id, "name": "By admin", "lead": writer}

@@ -183,7 +183,7 @@ def test_every_list_and_page_has_a_flat_query_count(profile, model, loopback):
     archives, callbacks, deployment_page = deploy("first", 1)
     lists += ["tokens", "people", "invitations", "inbox", "search?q=t", callbacks]
     lists += ["patterns", "classifications", DEPLOYMENTS, archives, f"profiles/{profile.id}/tool-servers"]
-    lists += [f"goals/{goal['id']}/reviews"]
+    lists += [f"goals/{goal['id']}/reviews", f"goals/{goal['id']}/claims", "templates"]
     lists += [f"goals/{goal['id']}/verdicts", *(f"topics/{topic}/{part}" for part in ("messages", "files", "turns"))]
     pages = [f"/topics/{topic}", "/agents", "/models", "/account", "/teams/new", "/patterns", deployment_page]
     pages += ["/inbox", "/goals", "/search?q=t", "/people", "/api/v1/snapshot"]

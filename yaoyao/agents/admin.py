@@ -86,7 +86,7 @@ class AgentAdmin(ActionAdmin):
     list_filter = ["can_manage_team", "archived", "profile", BY_WORKSPACE]
     search_fields = ["name", "workspace__name"]
     autocomplete_fields = ["workspace"]
-    fields = ["workspace", "name", "instructions", "profile", "can_manage_team", "archived"]
+    fields = ["workspace", "name", "instructions", "profile", "can_manage_team", "parallel_topics", "archived"]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Agent | None = None) -> list[str]:
         return ["workspace"] if obj else ["archived"]

@@ -8,7 +8,7 @@ from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 
 from yaoyao.agents import providers
-from yaoyao.agents.models import NO_PROFILE, Profile, ToolServer
+from yaoyao.agents.models import MAX_PARALLEL_TOPICS, NO_PROFILE, Profile, ToolServer
 from yaoyao.agents.tools import GOVERNED, OWN_TOOL, WRITING, Permission, Search, default_permission
 from yaoyao.core.actors import Actor
 from yaoyao.core.limits import limits
@@ -301,6 +301,14 @@ class AgentForm(MergingForm, forms.Form):
         widget=forms.Textarea({"rows": 6}),
     )
     profile = forms.ModelChoiceField(Profile.objects.none(), label=_("Model"), empty_label=None)
+    parallel_topics = forms.IntegerField(
+        label=_("Topics at once"),
+        help_text=_("With more than 1, colleagues need not wait for each other. A program always works in one."),
+        initial=1,
+        min_value=1,
+        max_value=MAX_PARALLEL_TOPICS,
+        required=False,
+    )
     can_manage_team = forms.BooleanField(
         label=_("May form teams and lead goals"),
         required=False,
@@ -319,6 +327,9 @@ class AgentForm(MergingForm, forms.Form):
         field.queryset = Profile._base_manager.filter(listed).order_by("name")
         field.label_from_instance = partial(_profile_label, set(granted))
         field.initial = granted.default()
+
+    def clean_parallel_topics(self) -> int:
+        return int(self.cleaned_data["parallel_topics"] or self.initial.get("parallel_topics", 1))
 
 
 def _profile_label(granted: set[Profile], profile: Profile) -> str:

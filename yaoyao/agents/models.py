@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import Any, Self
 from uuid import UUID
 
-from django.core.validators import MinValueValidator, RegexValidator
+from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
@@ -18,6 +18,7 @@ from yaoyao.core.db import Record
 from yaoyao.core.prepared import prepared
 
 DEFAULT_PROFILE = "default"
+MAX_PARALLEL_TOPICS = 64
 NO_PROFILE = UUID(int=0)
 _ABOVE_ZERO = [MinValueValidator(1)]
 
@@ -368,6 +369,9 @@ class Agent(Record):
     instructions = models.TextField(_("instructions"), blank=True)
     profile = models.ForeignKey(Profile, models.PROTECT, related_name="agents", verbose_name=_("model"))
     can_manage_team = models.BooleanField(_("may form teams and lead goals"), default=False)
+    parallel_topics = models.PositiveSmallIntegerField(
+        _("topics at once"), default=1, validators=[MinValueValidator(1), MaxValueValidator(MAX_PARALLEL_TOPICS)]
+    )
     archived = models.BooleanField(_("archived"), default=False)
     created_by = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="creations")
     config_version = models.PositiveIntegerField(default=1, editable=False)
@@ -382,3 +386,8 @@ class Agent(Record):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def topics_at_once(self) -> int:
+        """A program works in one at a time, whatever the setting."""
+        return 1 if self.profile.is_program else self.parallel_topics

@@ -95,4 +95,14 @@ class ToolServerSerializer(serializers.ModelSerializer[ToolServer]):
 class AgentSerializer(serializers.ModelSerializer[Agent]):
     class Meta:
         model = Agent
-        fields = ["id", "name", "instructions", "profile", "can_manage_team", "archived", "created_by", "created_at"]
+        fields = [
+            "id",
+            "name",
+            "instructions",
+            "profile",
+            "can_manage_team",
+            "parallel_topics",
+            "archived",
+            "created_by",
+            "created_at",
+        ]

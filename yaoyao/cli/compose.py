@@ -1,7 +1,6 @@
 """`yaoyao compose`: the team for a requirements document."""
 
 import json
-import logging
 import os
 import sys
 from pathlib import Path
@@ -26,9 +25,11 @@ def compose(file: Path, patterns: Path | None, as_json: bool) -> None:
     """Classify the requirements in FILE (.md, .txt, .docx or .pdf), and compose a team."""
     from teams.composition import CompositionError
     from teams.composition.suggestion import SOFTWARE, suggest
-    from teams.staffing import requirements
 
     classifier = _servers_classifier()
+    # Only now are there settings, which the readers of files need.
+    from teams.staffing import requirements
+
     with file.open("rb") as content:
         text = requirements.read(file.name, File(content))
     try:
@@ -49,7 +50,6 @@ def _servers_classifier() -> Any:
     """With the admins' keywords, where there is a server. Otherwise no data folder is made."""
     if not (os.environ.get("DATABASE_URL", "").strip() or (datadir.location() / datadir.DATABASE).exists()):
         settings.configure(USE_I18N=False)
-        logging.getLogger("pypdf").setLevel(logging.CRITICAL)
         return None
     startup.load_django()
     from teams.staffing.models import Keyword

@@ -163,7 +163,13 @@ def _create_from(actor: Actor, preset: presets.Preset, *, lead_may_manage: bool)
 def enlist(actor: Actor, agent: Agent | None, name: str, instructions: str, *, may_manage: bool) -> Agent:
     """The given agent, or else a new one."""
     if agent is None:
-        return create_agent(actor, name=name, instructions=instructions, can_manage_team=may_manage)
+        return create_agent(
+            actor,
+            name=name,
+            instructions=instructions,
+            can_manage_team=may_manage,
+            parallel_topics=presets.PARALLEL_TOPICS,
+        )
     return update_agent(actor, agent.id, can_manage_team=True) if may_manage > agent.can_manage_team else agent
 
 

@@ -19,6 +19,7 @@ from teams.turns.models import Scheduler
 from teams.turns.ordering import Entry, Priority
 from yaoyao.accounts.access import lock
 from yaoyao.agents.authority import stamp
+from yaoyao.agents.models import Profile
 from yaoyao.core.actors import Actor
 from yaoyao.core.limits import limits
 from yaoyao.core.prepared import first, prepared, update
@@ -69,6 +70,12 @@ def give_way(actor: Actor, seconds_run: float) -> bool:
         replies.close_reply(turn)
         turns.requeue(turn, gave_way=True, seconds_run=seconds_run)
     return True
+
+
+def waiting_in_order() -> list[Entry]:
+    """The turns that are due, in the order in which they would start now."""
+    scheduler = Scheduler.objects.first() or Scheduler()
+    return ordering.in_order(*_entries(), timezone.now(), scheduler.served, scheduler.last_served_a_person)
 
 
 def wake_workers() -> None:
@@ -140,6 +147,9 @@ def _due_or_running(now: datetime) -> QuerySet[Turn, Any]:
         "window_end",
         "goal_id",
         "workspace__sponsor_id",
+        "topic_id",
+        "agent__parallel_topics",
+        "agent__profile__kind",
     )
 
 
@@ -148,7 +158,8 @@ def _entries() -> tuple[list[Entry], list[Entry]]:
     rows = _due_or_running(timezone.now())
     queued: list[Entry] = []
     running: list[Entry] = []
-    for turn_id, workspace, agent, profile, cap, ready_at, state, kind, window_end, goal, sponsor in rows:
+    for turn_id, workspace, agent, profile, cap, ready_at, state, kind, window_end, goal, *more in rows:
+        sponsor, topic, parallel_topics, profile_kind = more
         if kind == Turn.Kind.DEPLOYMENT:
             continue
         if kind == Turn.Kind.ASSIGNMENT:
@@ -159,6 +170,7 @@ def _entries() -> tuple[list[Entry], list[Entry]]:
             priority = Priority.PERSON if answers_person else Priority.REVIEW
         # A review keeps no agent busy, so it stands for itself.
         worker = turn_id if kind == Turn.Kind.REVIEW else agent
-        entry = Entry(turn_id, workspace, worker, profile, cap, priority, ready_at, sponsor)
+        topics_at_once = 1 if profile_kind == Profile.Kind.ACP else parallel_topics
+        entry = Entry(turn_id, workspace, worker, profile, cap, priority, ready_at, sponsor, topic, topics_at_once)
         (queued if state == Turn.State.QUEUED else running).append(entry)
     return queued, running

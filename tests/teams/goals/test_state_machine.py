@@ -98,7 +98,7 @@ def test_goals_keep_their_promises(office, limit, clock):
             if running:
                 turn = running[place % len(running)]
                 gave_up = endings.Failed("No findings") if turn.is_review else None
-                self.end(turn, failure or gave_up or endings.finished(turn, "Done"))
+                self.end(turn, failure or gave_up or progress.finished(turn, "Done"))
 
         def end(self, turn, ending):
             with suppress(TurnOver):
@@ -121,7 +121,7 @@ def test_goals_keep_their_promises(office, limit, clock):
         def members_hand_in(self, text):
             for turn in [turn for turn in self.held if turn.assignment_id][-2:]:
                 use(turn, say.write(f"{next(counter)}.md", text))
-                self.end(turn, endings.finished(turn, "Done"))
+                self.end(turn, progress.finished(turn, "Done"))
 
         @rule(status=st.sampled_from(["complete"] * 3 + ["waiting", "blocked"]), writes=st.booleans())
         def finish(self, status, writes):

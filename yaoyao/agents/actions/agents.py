@@ -6,7 +6,7 @@ from django.utils.translation import gettext as _
 from yaoyao.accounts import hooks
 from yaoyao.accounts.access import lock
 from yaoyao.agents.authority import expect_tools
-from yaoyao.agents.models import NO_PROFILE, Agent, Profile
+from yaoyao.agents.models import MAX_PARALLEL_TOPICS, NO_PROFILE, Agent, Profile
 from yaoyao.agents.serializers import AgentSerializer
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import find, represent
@@ -24,7 +24,13 @@ class NoProfile(Conflict):
 
 @transaction.atomic
 def create_agent(
-    actor: Actor, *, name: str, instructions: str = "", profile: UUID | None = None, can_manage_team: bool = False
+    actor: Actor,
+    *,
+    name: str,
+    instructions: str = "",
+    profile: UUID | None = None,
+    can_manage_team: bool = False,
+    parallel_topics: int = 1,
 ) -> Agent:
     lock(actor)
     _expect_room(actor)
@@ -34,6 +40,7 @@ def create_agent(
         instructions=_checked_instructions(instructions),
         profile=_granted_profile(actor, profile),
         created_by_id=actor.agent_id,
+        parallel_topics=_checked_parallel_topics(parallel_topics),
     )
     _set_permission(actor, agent, can_manage_team)
     agent.save()
@@ -58,6 +65,7 @@ def update_agent(
     instructions: str | None = None,
     profile: UUID | None = None,
     can_manage_team: bool | None = None,
+    parallel_topics: int | None = None,
     archived: bool | None = None,
 ) -> Agent:
     lock(actor)
@@ -71,6 +79,8 @@ def update_agent(
             raise Invalid(_("A teammate has this name, so a mention could not tell them apart."), field="name")
     if instructions is not None:
         agent.instructions = _checked_instructions(instructions)
+    if parallel_topics is not None:
+        agent.parallel_topics = _checked_parallel_topics(parallel_topics)
     if profile is not None and profile != agent.profile_id:
         agent.profile = _granted_profile(actor, profile)
     may_manage = could_manage if can_manage_team is None else can_manage_team
@@ -132,3 +142,10 @@ def _checked_name(name: str) -> str:
 def _checked_instructions(instructions: str) -> str:
     limits.enforce("max_message_chars", len(instructions), _("Too many characters in the instructions"))
     return instructions.strip()
+
+
+def _checked_parallel_topics(count: int) -> int:
+    if not 1 <= count <= MAX_PARALLEL_TOPICS:
+        message = _("An agent can work in 1 to {most} topics at once.").format(most=MAX_PARALLEL_TOPICS)
+        raise Invalid(message, field="parallel_topics")
+    return count
