@@ -12,7 +12,9 @@ import time_machine
 from django.core.cache import cache
 from django.core.handlers.wsgi import WSGIHandler
 from django.core.servers.basehttp import ThreadedWSGIServer, WSGIRequestHandler
+from django.db import connection
 from django.db.backends.postgresql.operations import DatabaseOperations
+from django.db.migrations.recorder import MigrationRecorder
 from django.db.models.signals import post_migrate
 from django.utils import timezone, translation
 from filelock import FileLock
@@ -35,6 +37,7 @@ SAME_QUERIES = {"test_locale", "test_model_backend", "test_previews", "test_prog
 SAME_QUERIES |= {"test_sandbox", "test_tables", "test_file_tools", "test_requests"}
 SAME_QUERIES |= {"test_decisions", "test_finishing", "test_verdicts", "test_web", "test_schema"}
 SAME_QUERIES |= {"test_providers", "test_prompts", "test_compaction", "test_packages", "test_repository_tools"}
+SAME_QUERIES |= {"test_office_job", "test_writing", "test_workbooks", "test_reading", "test_encodings", "test_tracer"}
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -72,6 +75,13 @@ def pytest_runtest_makereport(item):
     if report.skipped and os.environ.get("CI") and not item.get_closest_marker("live"):
         report.outcome, report.longrepr = "failed", f"CI allows no skipped test: {report.longrepr}"
     return report
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(django_db_setup, django_db_blocker):
+    """A database is known by the time of its first migration."""
+    with django_db_blocker.unblock():
+        MigrationRecorder(connection).record_applied("tests", "0001_initial")
 
 
 @pytest.fixture(autouse=True)

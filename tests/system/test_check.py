@@ -2,10 +2,13 @@
 
 import json
 
+import pytest
+
 from artifacts.conversions import from_text
 from tests.support.server import Server
 
 
+@pytest.mark.system
 def test_it_exits_with_0_only_if_all_is_traced(tmp_path, site):
     server, url = Server(tmp_path / "data", may_fork=True), site.page("/facts", "Facts", "Exports fell by 4%.")
     (tmp_path / "sales.csv").write_text("Region,Sales\nNorth,1840300\n")
