@@ -24,7 +24,7 @@ from yaoyao.jobs.models import Job
 logger = logging.getLogger(__name__)
 
 IDLE_SECONDS = 300
-"""A claim nudges the run. If those that wait for a slot looked for themselves, they would crowd out the work."""
+"""Claiming a turn marks its run as due, so a run that waits for a slot need not poll, which would slow the others."""
 
 
 def _give_up(job: Job) -> None:

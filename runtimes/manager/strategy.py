@@ -8,7 +8,7 @@ from yaoyao.jobs import jobs
 
 
 class Manager(Strategy):
-    """It starts one run for each generation. All calls to the runtime come after the commit, in `attend`."""
+    """It starts one run for each generation. All calls to the runtime come after the commit, in `sync`."""
 
     def expect_ready(self, topic: Topic, mode: str) -> None:
         routing.expect_usable(topic.team, mode)
