@@ -3,8 +3,8 @@
 import statistics
 from collections import defaultdict
 
-from benchmarks.peers import contenders
-from benchmarks.plans import chain
+from benchmarks.peers import PEERS, contenders
+from benchmarks.plans import FIRST_RELEASE, chain
 
 RUNS = 7
 SHORT, LONG = 8, 32
@@ -23,10 +23,12 @@ def main() -> None:
     for name, median in medians.items():
         long, short = sent[name, LONG], sent[name, SHORT]
         print(
-            f"{name:10} {median:5.1f} ms of CPU a subtask; {long / 1000:.0f} kB of requests, {long / short:.2f} times"
+            f"{name:12} {median:5.1f} ms of CPU a subtask; {long / 1000:.0f} kB of requests, {long / short:.2f} times"
         )
-    if peers := [median for name, median in medians.items() if name != "Yaoyao"]:
-        print(f"CPU: {medians['Yaoyao'] / min(peers):.2f} times the best peer; target 1. Bytes: target 4.5 times")
+    if FIRST_RELEASE in medians:
+        ours, best_peer = medians["Yaoyao"], min(medians[name] for name in PEERS)
+        print(f"CPU: {ours / medians[FIRST_RELEASE]:.2f} times the first release's; target 0.6")
+        print(f"CPU: {ours / best_peer:.2f} times the best peer's. Bytes: target 4.5 times")
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from benchmarks.peers import contenders
 from benchmarks.plans import MEMBERS, Task, chain
 
 RUNS = 5
-TARGET = 1.10
+TARGET = 1.05
 CRITICAL_PATH = 5
 
 _FAN = [Task(f"part-{number}", member, 4) for number, member in enumerate(MEMBERS)]
@@ -27,7 +27,7 @@ def main() -> None:
                     ratios.append(one.run(plan).seconds / CRITICAL_PATH)
                 spread = f"{min(ratios):.3f} to {max(ratios):.3f}"
                 print(
-                    f"{name}  {one.name:10} {statistics.median(ratios):.3f} times the path ({spread}); target {TARGET}"
+                    f"{name}  {one.name:12} {statistics.median(ratios):.3f} times the path ({spread}); target {TARGET}"
                 )
 
 

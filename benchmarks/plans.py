@@ -16,9 +16,10 @@ from pathlib import Path
 import psutil
 
 from tests.support.model import assign, checked, finish, write
-from tests.support.server import Server
+from tests.support.server import YAOYAO, Server
 from yaoyao.demo.endpoint import Raw, Request, Say
 
+FIRST_RELEASE = "Yaoyao 0.1.0"
 MEMBERS = [f"Member {number}" for number in range(1, 8)]
 
 
@@ -86,10 +87,8 @@ def _whole(say: Say) -> Raw:
 
 
 class Yaoyao:
-    name = "Yaoyao"
-
-    def __init__(self, server: Server, script: Script) -> None:
-        self.server, self.script, self.api = server, script, server.api
+    def __init__(self, server: Server, script: Script, name: str = "Yaoyao") -> None:
+        self.server, self.script, self.api, self.name = server, script, server.api, name
         members = [self.api.post("agents", name=name, instructions="Do the work.")["id"] for name in MEMBERS]
         lead = self.api.agents["Lead"]
         self.api.team = self.api.post("teams", name="Eight", members=[lead, *members], lead=lead)
@@ -98,8 +97,9 @@ class Yaoyao:
         """The clock runs from the lead's plan leaving the model to the last acceptance. The CPU is the whole goal's."""
         self.api.topic = self.api.new_topic()
         before = self._cpu()
-        # The peers review nothing.
-        self.api.deliver("Run the plan", checked("*.md", min_count=len(plan)), review=False)
+        # The peers review nothing, and neither did the first release.
+        options = {} if self.name == FIRST_RELEASE else {"review": False}
+        self.api.deliver("Run the plan", checked("*.md", min_count=len(plan)), **options)
         # Polling the server meanwhile would be load of the benchmark's own making.
         while not self.script.is_finished:
             time.sleep(0.05)
@@ -115,8 +115,9 @@ class Yaoyao:
 
 
 @contextmanager
-def embedded(model_url: str, slots: int = 8) -> Iterator[Server]:
+def embedded(model_url: str, slots: int = 8, executable: str = YAOYAO) -> Iterator[Server]:
     variables = {"YAOYAO_MODEL": "scripted", "YAOYAO_MODEL_BASE_URL": model_url, "YAOYAO_MAX_RUNNING_TURNS": str(slots)}
     with tempfile.TemporaryDirectory() as folder, Server(Path(folder) / "data", **variables) as server:
+        server.executable = executable
         server.add_ada()
         yield server.start()

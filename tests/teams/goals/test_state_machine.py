@@ -14,7 +14,6 @@ from teams.chat.actions import messages
 from teams.chat.actions.teams import create_topic
 from teams.goals import facts
 from teams.goals.actions import approve, assignments, progress, reviews, revise, start, stopping
-from teams.goals.actions.judging import inspect_and_judge
 from teams.goals.models import Assignment, Goal
 from teams.models import Approval, Turn
 from teams.models.usage import Usage
@@ -25,6 +24,7 @@ from tests.support import model as say
 from tests.support.office import use
 from yaoyao.core.errors import Refusal
 from yaoyao.core.limits import limits
+from yaoyao.jobs import jobs
 from yaoyao.sweep import sweep
 
 MEMBERS = st.sampled_from(["Writer", "Researcher"])
@@ -103,7 +103,7 @@ def test_goals_keep_their_promises(office, limit, clock):
         def end(self, turn, ending):
             with suppress(TurnOver):
                 endings.end(turn, ending, 0, Usage())
-            inspect_and_judge(self.goal_id)
+            jobs.run("inspect", str(self.goal_id))
             self.workers_claim()
 
         @rule(place=PLACES, decision=st.sampled_from(["accept", "retry", "blocked", "cancel", "update"]))
@@ -154,7 +154,7 @@ def test_goals_keep_their_promises(office, limit, clock):
         def edit_criteria(self, wanted):
             revision = self.goal.revision
             self.as_person(revise.revise_criteria, self.goal_id, criteria.parse(wanted), expected_revision=revision)
-            inspect_and_judge(self.goal_id)
+            jobs.run("inspect", str(self.goal_id))
 
         @rule(what=st.sampled_from(["message", "confirm", "approve", "accept", "retry", "cancel"]), place=PLACES)
         def person(self, what, place):
@@ -181,7 +181,7 @@ def test_goals_keep_their_promises(office, limit, clock):
         def lose_leases(self):
             clock.shift(limits.lease_seconds + 1)
             sweep()
-            inspect_and_judge(self.goal_id)
+            jobs.run("inspect", str(self.goal_id))
             self.workers_claim()
 
         @invariant()
