@@ -89,7 +89,8 @@ def add_uploads(actor: Actor, tree: Tree, files: Mapping[str, Blob]) -> None:
         for path, blob in files.items()
         if not (path in last and last[path].is_upload and last[path].sha256 == blob.sha256)
     ]
-    log.record_many(actor, "artifact.created", map(_as_event, Artifact.objects.bulk_create(versions)), tree.audience)
+    for artifact in Artifact.objects.bulk_create(versions):
+        log.record(actor, "artifact.created", _as_event(artifact), tree.audience)
 
 
 def _expect_a_free_place(tree: Tree, path: str, known: list[str]) -> None:

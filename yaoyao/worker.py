@@ -8,12 +8,14 @@ import time
 from django.conf import settings
 from django.db import connections
 
+from teams.turns import leases
 from yaoyao import sweep
 from yaoyao.celery import app
 from yaoyao.core.limits import limits
 from yaoyao.jobs import jobs, workers
 from yaoyao.jobs.jobs import SWEEP_SECONDS
-from yaoyao.process import shutdown
+from yaoyao.process import shutdown, suspending
+from yaoyao.process.event_loop import spawn
 
 logger = logging.getLogger(__name__)
 
@@ -40,6 +42,8 @@ class Worker:
     def start(self) -> None:
         """An embedded one needs the data folder's lock, since it takes back every lease at once."""
         _sweep(sole_worker_restarted=not settings.SCALED_OUT)
+        if settings.SCALED_OUT:
+            spawn(leases.listen_for_stops())
         self.thread.start()
         threading.Thread(target=_sweep_regularly, name="yaoyao-sweep", daemon=True).start()
 
@@ -51,6 +55,7 @@ class Worker:
             consumer.call_soon(consumer.cancel_task_queue, "turns")
         _wait_for_turns(limits.shutdown_seconds, hurry)
         shutdown.closed.set()
+        suspending.wake_all()
         _wait_for_turns(HANDOVER_SECONDS, threading.Event())
         # It complains loudly of each task that it cannot start while Python exits. The next sweep resends them.
         logging.getLogger("celery").setLevel(logging.CRITICAL + 1)

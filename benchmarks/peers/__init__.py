@@ -1,4 +1,4 @@
-"""LangGraph, AutoGen and our own first release on the same plans, each in an environment that is thrown away afterwards."""
+"""LangGraph, AutoGen and our first release on the same plans, each in a temporary environment."""
 
 import json
 import os

@@ -21,6 +21,7 @@ from runtimes.tools import offering
 from runtimes.tools.base import Definition
 from yaoyao.agents.actions.profiles import learn_window
 from yaoyao.process import heartbeat
+from yaoyao.process.suspending import Suspendable
 
 MAX_OVERFLOWS = 3
 SMALLEST_GUESSED_WINDOW = 8000
@@ -51,7 +52,7 @@ class Conversation:
             runner.save(prompt, **{**seen, "seen_files": [*before.seen_files, *seen.get("seen_files", [])]})
         return None
 
-    def reply(self, watch: Watch) -> Reply:
+    def reply(self, watch: Watch) -> Suspendable[Reply]:
         if not self.is_with_a_model:
             return self.backend.reply(list(self.transcript.steps), self._tools(), watch)
         overflows, refused_size = 0, 0
@@ -61,7 +62,8 @@ class Conversation:
             shown = context.visible(self.transcript.steps)
             size = context.size_of_steps(shown) + context.size_of_tools(tools)
             try:
-                return self.backend.reply(shown, tools, watch).model_copy(update={"sent_bytes": size})
+                reply: Reply = yield from cast(Any, self.backend).stream_reply(shown, tools, watch)
+                return reply.model_copy(update={"sent_bytes": size})
             except Overflow as overflow:
                 if (overflows := overflows + 1) == MAX_OVERFLOWS or 0 < refused_size <= size:
                     raise

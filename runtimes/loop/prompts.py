@@ -204,7 +204,7 @@ def assignment_picture(assignment: Assignment, window: Window = USUAL_WINDOW) ->
         checked = work.inspection
         return [file.path for file in checked.files] if checked else [file.path for file in work.files()]
 
-    goal = reread(Goal, assignment.goal_id)
+    goal = assignment.goal
     under_review = assignment.files().order_by("-created_at") if assignment.gives_opinion else []
     said, room = reviews.said_about(goal), window.history_bytes // 6
     return {

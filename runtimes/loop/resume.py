@@ -26,7 +26,7 @@ def take_over(turn: Turn, before: Turn, transcript: Transcript) -> Turn:
 
 def that_ran_out(turn: Turn) -> Turn | None:
     """The turn that a budget or a quota ended, if what it was told still holds."""
-    if turn.goal_id is None or turn.triggers or (goal := reread(Goal, turn.goal_id)).generation == 1:
+    if (goal := turn.goal) is None or turn.triggers or goal.generation == 1:
         return None
     before = _last_before(turn)
     if not (before and before.ran_out):

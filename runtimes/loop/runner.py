@@ -2,10 +2,11 @@
 
 import logging
 import time
+from collections.abc import Callable
 from contextlib import closing, nullcontext, suppress
 from dataclasses import replace
 
-from django.db import connections
+from django.db import connection, connections
 from django.utils import translation
 from django.utils.translation import gettext as _
 
@@ -36,6 +37,7 @@ from runtimes.web.searching import SearchFailed
 from teams.goals.actions.progress import finished
 from teams.models import Turn
 from teams.models.usage import Usage
+from teams.turns import leases
 from teams.turns.actions import scheduler, turns
 from teams.turns.actions.endings import Asked, Ending, Failed, Finished, Paused, RanOut, end
 from teams.usage import spending
@@ -48,10 +50,12 @@ from yaoyao.core.outages import ignore_outage, is_outage
 from yaoyao.core.text import clipped
 from yaoyao.events.receipts import Result
 from yaoyao.process import heartbeat, shutdown
+from yaoyao.process.suspending import Suspendable
 
 logger = logging.getLogger(__name__)
 
-STOP_CHECK_SECONDS = 0.25
+MAX_UNSAVED_SECONDS = 0.25
+"""How long a reply may wait for its first tool call, to share a commit with it."""
 MAX_PAUSE_SECONDS = 3600
 OUTAGE_PAUSE_SECONDS = 5
 
@@ -61,7 +65,13 @@ class Interrupted(Exception):
         self.ending = ending
 
 
-def run_next() -> bool:
+def work_through_queue() -> Suspendable[None]:
+    """The worker that frees a slot fills it, with no trip through the broker."""
+    while (yield from run_next()):
+        pass
+
+
+def run_next() -> Suspendable[bool]:
     """Run the next turn, if one may start."""
     with shutdown.running_a_turn():
         turn = None if shutdown.closing.is_set() else scheduler.claim_next()
@@ -73,7 +83,7 @@ def run_next() -> bool:
             # A turn that was taken from this worker is someone else's to end.
             suppress(turns.TurnOver),
         ):
-            Runner(turn).run()
+            yield from Runner(turn).run()
     return True
 
 
@@ -85,21 +95,20 @@ class Runner:
         self.turn = turn
         self.actor = turn.actor
         self.transcript = Transcript.load(self.turn)
-        self.checked_at = self.renewed_at = time.monotonic()
-        self.clock_start = self.checked_at - self.turn.seconds_run
+        self.lease, self.replied_at = leases.Lease(turn), 0.0
         self.has_had_a_go = False
         self.stream, self.toolbox = ReplyStream(self.actor), Toolbox()
 
     @property
     def seconds_run(self) -> float:
-        return time.monotonic() - self.clock_start
+        return self.lease.seconds_run
 
-    def run(self) -> None:
+    def run(self) -> Suspendable[None]:
         ending: Ending | None
         logger.info("A turn of the kind %s begins, under claim %d", self.turn.kind, self.turn.fence)
         try:
-            with closing(self.toolbox), heartbeat.listening(self._heartbeat):
-                ending = self._work()
+            with closing(self.toolbox), heartbeat.listening(self._heartbeat), leases.renewing(self.lease):
+                ending = yield from self._work()
         except Interrupted as interruption:
             ending = interruption.ending
         except AwaitingPerson:
@@ -131,12 +140,17 @@ class Runner:
             self.stream = ReplyStream(self.actor)
 
     def use(self, call: ToolCall) -> Result:
-        request_id = self.transcript.request_id(call)
-        means = Means(self.conversation.window, self._search)
-        return dispatch.call_tool(self.turn, call.name, call.arguments, request_id, means, self.toolbox)
+        return self._use(call, Means(self.conversation.window, self._search))
 
     def keep_to_budget(self) -> None:
-        if obstacle := spending.obstacle(self.turn, self.backend.has_price):
+        self._expect_budget(turns.current(self.turn))
+
+    def _use(self, call: ToolCall, means: Means) -> Result:
+        request_id = self.transcript.request_id(call)
+        return dispatch.call_tool(self.turn, call.name, call.arguments, request_id, means, self.toolbox)
+
+    def _expect_budget(self, turn: Turn) -> None:
+        if obstacle := spending.obstacle(turn, self.backend.has_price):
             raise Interrupted(RanOut(*obstacle))
 
     def _is_given_up(self, ending: Ending) -> bool:
@@ -144,7 +158,7 @@ class Runner:
             return turns.held_by(self.actor, [Turn.State.CANCELLING]).exists()
         return isinstance(ending, Failed | RanOut)
 
-    def _work(self) -> Ending:
+    def _work(self) -> Suspendable[Ending]:
         turn, transcript = self.turn, self.transcript
         profile = turn.profile
         if turn.leads_goal:
@@ -171,7 +185,7 @@ class Runner:
             fault = transcript.fault(self.backend.window.model_calls)
             fault = fault or (reviewing.fault(transcript) if turn.is_review else "")
             if not (fault or transcript.is_answered):
-                self._ask_model()
+                yield from self._ask_model()
             elif (decision := self._decision_due()) and decision.name not in transcript.decisions:
                 self._ask_for(decision)
             elif turn.is_review:
@@ -186,11 +200,34 @@ class Runner:
 
     def _run_calls(self) -> None:
         while call := self.transcript.next_call():
-            self._before_step()
-            result = refused(dispatch.CutOff()) if call.cut_off else self.use(call)
+            try:
+                self._before_step()
+                self._run_call(call)
+            except Exception as error:
+                # The reply has been paid for. But after an outage it is unknown whether it was committed.
+                if not is_outage(error):
+                    self._save_reply()
+                raise
+
+    def _run_call(self, call: ToolCall) -> None:
+        def with_steps(turn: Turn, effect: Callable[[], Result]) -> Result:
+            self.transcript.apply_unsaved(turn)
+            result = effect()
+            self.transcript.store(self.transcript.result_step(call, {"ok": True, **result}))
+            self.turn = turn
+            return result
+
+        means = Means(self.conversation.window, self._search, with_steps, self._save_reply)
+        steps_before = len(self.transcript.steps)
+        result = refused(dispatch.CutOff()) if call.cut_off else self._use(call, means)
+        if len(self.transcript.steps) == steps_before:
             self.save(self.transcript.result_step(call, result))
 
-    def _ask_model(self) -> None:
+    def _save_reply(self) -> None:
+        if self.transcript.unsaved:
+            self.turn = self.transcript.save(self.turn, None)
+
+    def _ask_model(self) -> Suspendable[None]:
         self._before_model_call()
 
         def watch(text: str) -> None:
@@ -198,14 +235,19 @@ class Runner:
             if not self.turn.is_review:
                 self.stream.send(text)
 
-        self.save(self.conversation.reply(watch), retries=0)
+        reply = yield from self.conversation.reply(watch)
+        if reply.calls and dispatch.is_one_commit(reply.calls[0].name):
+            self.transcript.add_unsaved(reply)
+            self.stream, self.replied_at = ReplyStream(self.actor), time.monotonic()
+        else:
+            self.save(reply)
 
     def _ask_for(self, decision: Decision) -> None:
         self._before_model_call()
         reply = self.conversation.answer(decision.prompt, decision.schema)
         reply.decision, reply.calls, reply.native = decision.name, decision.calls(reply.text), None
         seen_files = [*self.turn.seen_files, *decision.seen_files]
-        self.save(reply, retries=0, seen_files=seen_files)
+        self.save(reply, seen_files=seen_files)
 
     def _before_step(self) -> None:
         if shutdown.closing.is_set():
@@ -219,7 +261,8 @@ class Runner:
         if self.has_had_a_go and self.turn.goal_id and scheduler.give_way(self.actor, self.seconds_run):
             raise Interrupted(None)
         self.has_had_a_go = True
-        self.keep_to_budget()
+        # The turn was read when it was claimed, or when its last step was saved, which was just now.
+        self._expect_budget(self.turn)
 
     def _search(self, query: str) -> Result:
         self.keep_to_budget()
@@ -246,22 +289,20 @@ class Runner:
         return ending
 
     def _heartbeat(self) -> None:
-        """Keep the lease, and notice a stop, a shutdown or the end of the turn's time."""
-        now = time.monotonic()
+        """Show that the turn is alive, and notice a stop, a shutdown or the end of its time."""
+        lease = self.lease
+        lease.alive_at = time.monotonic()
         if shutdown.closed.is_set():
             raise Interrupted(Paused())
-        allowed = self.turn.profile.turn_seconds or limits.turn_seconds
-        if self.seconds_run > allowed:
-            raise Interrupted(Failed(_("The turn ran for its limit of {seconds} seconds.").format(seconds=allowed)))
-        if now - self.checked_at < STOP_CHECK_SECONDS:
-            return
-        self.checked_at = now
-        # While the lease lasts, a restart of the database need not cost the step that is under way.
-        with ignore_outage("The lease") if now - self.renewed_at < limits.lease_seconds else nullcontext():
-            if now - self.renewed_at >= limits.lease_seconds / 3:
-                scheduler.renew(self.actor, self.seconds_run)
-                self.renewed_at = now
-            else:
+        if lease.is_out_of_time:
+            message = _("The turn ran for its limit of {seconds} seconds.")
+            raise Interrupted(Failed(message.format(seconds=lease.seconds_allowed)))
+        if lease.alive_at - self.replied_at > MAX_UNSAVED_SECONDS and not connection.in_atomic_block:
+            self._save_reply()
+        if lease.may_be_lost:
+            lease.may_be_lost = False
+            # While the lease lasts, a restart of the database need not cost the step that is under way.
+            with nullcontext() if lease.has_lapsed else ignore_outage("The lease"):
                 turns.expect_held(self.actor)
 
     def _after(self, error: BackendError) -> Ending:

@@ -6,6 +6,7 @@ from django.db import transaction
 
 from teams.chat.actions import replies
 from teams.models import Message
+from teams.turns import leases
 from teams.turns.actions import turns
 from yaoyao.accounts.access import lock
 from yaoyao.core.actors import Actor
@@ -13,6 +14,8 @@ from yaoyao.core.outages import ignore_outage
 from yaoyao.events import log
 
 SAVE_SECONDS = 0.5
+MAX_SAVES_PER_SECOND = 20
+"""For the whole process. With many streams, each is saved less often."""
 
 
 class ReplyStream:
@@ -42,7 +45,8 @@ class ReplyStream:
             delta = {"id": self.reply.id, "offset": len(self.sent.encode()), "text": whole[len(self.sent) :]}
             log.stream(self.actor.workspace_id, "message.delta", delta, self.reply.topic.audience)
             self.sent = whole
-        if self.sent != self.saved and time.monotonic() - self.saved_at >= SAVE_SECONDS:
+        interval = max(SAVE_SECONDS, leases.count() / MAX_SAVES_PER_SECOND)
+        if self.sent != self.saved and time.monotonic() - self.saved_at >= interval:
             with ignore_outage("Saving the text so far"), transaction.atomic():
                 lock(self.actor)
                 turns.expect_held(self.actor)

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from functools import partial
 from itertools import takewhile
 from typing import cast
 from uuid import UUID, uuid5
@@ -29,7 +30,7 @@ from teams.turns.actions import turns
 from teams.turns.models import SavedStep
 from teams.usage import spending
 from yaoyao.core.limits import LimitExceeded, limits, setting
-from yaoyao.core.prepared import insert
+from yaoyao.core.prepared import insert_all
 from yaoyao.core.strict_models import without_nuls
 from yaoyao.events.receipts import Result
 
@@ -48,29 +49,44 @@ def steps_of(turn: Turn) -> list[Step]:
 class Transcript:
     turn_id: UUID
     steps: list[Step]
+    unsaved: Reply | None = None
+    """The last of the steps, if it waits to be saved with its first tool call."""
 
     @classmethod
     def load(cls, turn: Turn) -> "Transcript":
         return cls(turn.id, steps_of(turn) if turn.fence > 1 else [])
 
-    def save(self, turn: Turn, step: Step, **turn_fields: object) -> Turn:
-        """Store the step, with its words and its cost, if the turn is still held."""
+    def add_unsaved(self, reply: Reply) -> None:
+        self.steps.append(reply)
+        self.unsaved = reply
+
+    def save(self, turn: Turn, step: Step | None, **turn_fields: object) -> Turn:
+        """Store the step, and any unsaved one before it, if the turn is still held."""
         with transaction.atomic():
             turn = turns.hold_again(turn)
-            insert(SavedStep(turn=turn, index=len(self.steps), data=without_nuls(step.model_dump(mode="json"))))
-            if changed := {name: value for name, value in turn_fields.items() if getattr(turn, name) != value}:
-                turn.change(**changed)
-            if isinstance(paid := step.reply if isinstance(step, Compaction) else step, Reply) and paid.model_calls:
-                spending.charge(turn, paid.usage)
-            if isinstance(step, Reply | ExternalText) and turn.leads_goal:
-                progress.lead_answered(turn)
-            # The reviewer speaks only through its findings.
-            if isinstance(step, ExternalText) or (
-                isinstance(step, Reply) and not (step.decision or turn.is_review) and (step.text or step.reasoning)
-            ):
-                replies.add_words(turn, step.text, step.reasoning)
-        self.steps.append(step)
+            self.apply_unsaved(turn)
+            if step:
+                _apply(turn, step, **turn_fields)
+            self.store(step)
         return turn
+
+    def apply_unsaved(self, turn: Turn) -> None:
+        """The caller holds the turn, and calls `store` before it commits."""
+        if self.unsaved:
+            _apply(turn, self.unsaved)
+
+    def store(self, step: Step | None) -> None:
+        new = [one for one in (self.unsaved, step) if one]
+        insert_all(
+            SavedStep(turn_id=self.turn_id, index=index, data=without_nuls(one.model_dump(mode="json")))
+            for index, one in enumerate(new, len(self.steps) - bool(self.unsaved))
+        )
+        transaction.on_commit(partial(self._note_saved, step))
+
+    def _note_saved(self, step: Step | None) -> None:
+        self.unsaved = None
+        if step:
+            self.steps.append(step)
 
     def discard(self, turn: Turn) -> None:
         with transaction.atomic():
@@ -189,6 +205,22 @@ class Transcript:
                 seen.add(change)
                 repeats = 0
         return repeats
+
+
+def _apply(turn: Turn, step: Step, **turn_fields: object) -> None:
+    """Charge the step's cost, and put its words into the chat."""
+    if isinstance(step, Reply):
+        turn_fields["retries"] = 0
+    turn.change(**{name: value for name, value in turn_fields.items() if getattr(turn, name) != value})
+    if isinstance(paid := step.reply if isinstance(step, Compaction) else step, Reply) and paid.model_calls:
+        spending.charge(turn, paid.usage)
+    if isinstance(step, Reply | ExternalText) and turn.leads_goal:
+        progress.lead_answered(turn)
+    # The reviewer speaks only through its findings.
+    if isinstance(step, ExternalText) or (
+        isinstance(step, Reply) and not (step.decision or turn.is_review) and (step.text or step.reasoning)
+    ):
+        replies.add_words(turn, step.text, step.reasoning)
 
 
 def since_last_prompt(steps: list[Step]) -> list[Step]:

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from inspect import cleandoc
-from typing import Annotated, Any, ClassVar, TypeVar
+from typing import Annotated, Any, ClassVar, Protocol, TypeVar
 from uuid import UUID
 
-from django.db import models, transaction
+from django.db import transaction
 from django.utils.translation import gettext as _
 from pydantic import ConfigDict, Field, StringConstraints
 from pydantic.alias_generators import to_camel
@@ -31,7 +31,13 @@ from yaoyao.core.strict_models import StrictModel
 from yaoyao.core.text import clipped, fold, one_line
 from yaoyao.events.receipts import Request, Result
 
-M = TypeVar("M", bound=models.Model)
+
+class Named(Protocol):
+    @property
+    def pk(self) -> Any: ...
+
+
+M = TypeVar("M", bound=Named)
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=32_000)]
 Encoding = Annotated[str, Field(max_length=30, description="Only if the text came out garbled")]
@@ -75,6 +81,13 @@ class Tool(StrictModel):
     may_end_turn: ClassVar[bool] = False
     """It also takes `endTurn`, which saves the model call that would only say that the work is done."""
 
+    is_one_commit: ClassVar[bool] = False
+    """Its only effect is one `Call.commit`, whose result it returns. The turn's steps can share that commit."""
+
+    @classmethod
+    def count_call(cls, turn: Turn) -> None:
+        """Count a call against the held turn's limit for such tools, if there is one."""
+
     @classmethod
     def authorise(cls, turn: Turn) -> None:
         """Raise if this turn may not call the tool."""
@@ -102,6 +115,10 @@ class Means:
     window: Window = field(default_factory=Window)
     ask_provider: Callable[[str], Result] | None = None
     """Searches through the model's provider, where the back end can."""
+    with_steps: Callable[[Turn, Callable[[], Result]], Result] = lambda turn, effect: effect()
+    """Runs the effect of a tool that `is_one_commit`, and saves the steps before and after it."""
+    save_reply: Callable[[], None] = lambda: None
+    """Saves the reply that made such a call, without waiting for its effect."""
 
 
 @dataclass(frozen=True)
@@ -152,7 +169,11 @@ class Call:
             turn = turns.hold_again(self.turn)
             turns.expect_authority(turn)
             self.tool.authorise(turn)
-            return self.request.once(lambda: effect(turn))
+            once = partial(self.request.once, partial(effect, turn))
+            if not self.tool.is_one_commit:
+                return once()
+            self.tool.count_call(turn)
+            return self.means.with_steps(turn, once)
 
     def begin(self) -> Result | None:
         """Before outside effects. Gives the first result if the call has one, and refuses if it began and has none."""
@@ -176,6 +197,7 @@ class Call:
 
     def expect_approval(self, tool: str, arguments: dict[str, Any], question: str = "") -> None:
         """Returns once a person has allowed exactly this. Until they answer, the turn parks."""
+        self.means.save_reply()
         approval = questions.ask_permission(self.turn.actor, self.request_id, tool, arguments, question)
         if approval.status != Approval.Status.ANSWERED:
             raise AwaitingPerson

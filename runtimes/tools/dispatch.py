@@ -19,7 +19,6 @@ from teams.turns.actions import turns
 from yaoyao.agents.tools import OWN_TOOL, Permission
 from yaoyao.agents.windows import Window
 from yaoyao.core.errors import Invalid, Refusal, describe
-from yaoyao.core.limits import limits
 from yaoyao.core.strict_models import decoded, without_nuls
 from yaoyao.core.text import one_line, storable
 from yaoyao.events.receipts import Request, Result
@@ -80,6 +79,10 @@ def changes_data(name: str) -> bool:
     return tool.changes_data if tool else SEPARATOR in name
 
 
+def is_one_commit(name: str) -> bool:
+    return bool((tool := _named(name)) and tool.is_one_commit)
+
+
 def _named(name: str) -> type[Tool] | None:
     """Small models drop the prefix."""
     return TOOLS.get(name) or TOOLS.get(f"workspace_{name}")
@@ -112,6 +115,9 @@ def _call(turn: Turn, tool: type[Tool], arguments: str, request_id: UUID, means:
     try:
         return _run(Call(tool, turn, request, means), given)
     except Refusal:
+        if issubclass(tool, WorkspaceTool) and tool.is_one_commit:
+            # Its count was rolled back with its effect.
+            _count_call(tool, turn)
         # A call that is made again may be refused only because it has already had its effect.
         if tool.changes_data and turns.held_by(turn.actor).exists() and (first := request.replay()) is not None:
             return first
@@ -121,15 +127,10 @@ def _call(turn: Turn, tool: type[Tool], arguments: str, request_id: UUID, means:
 def _run(call: Call, given: dict[str, Any]) -> Result:
     tool, turn = call.tool, call.turn
     if issubclass(tool, WorkspaceTool):
-        with transaction.atomic():
-            counted = turns.hold_again(turn)
-            turns.expect_authority(counted)
-            calls = counted.workspace_calls + 1
-            limits.enforce("max_workspace_calls_per_turn", calls, "Too many workspace calls in one turn")
-            counted.change(workspace_calls=calls)
+        if not tool.is_one_commit:
+            _count_call(tool, turn)
     elif not tool.changes_data:
-        turns.expect_authority(turns.current(turn.actor))
-
+        turns.expect_authority(turns.current(turn))
     try:
         validated = tool.model_validate(given)
     except ValidationError as error:
@@ -137,6 +138,13 @@ def _run(call: Call, given: dict[str, Any]) -> Result:
         raise MalformedCall(f"{describe(error)}. {tool.tool_name} takes: {takes}.") from None
     _expect_permission(call, given)
     return validated.run(call)
+
+
+@transaction.atomic
+def _count_call(tool: type[Tool], turn: Turn) -> None:
+    held = turns.hold_again(turn)
+    turns.expect_authority(held)
+    tool.count_call(held)
 
 
 def _expect_permission(call: Call, given: dict[str, Any]) -> None:

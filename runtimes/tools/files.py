@@ -40,6 +40,7 @@ class WriteFile(Tool):
     """Create or replace a file. Give Markdown for .docx, .pdf or .pptx, CSV for .xlsx. Chat text is not a file."""
 
     tool_name = "write_file"
+    is_one_commit = True
     may_end_turn = True
 
     path: str
@@ -63,6 +64,7 @@ class EditFile(Tool):
     """Replace the one occurrence of `old` in a file with `new`. Or make several `edits` in order: all, or none."""
 
     tool_name = "edit_file"
+    is_one_commit = True
     may_end_turn = True
 
     path: str
@@ -105,6 +107,7 @@ class DeleteFile(Tool):
     """Delete a file."""
 
     tool_name = "delete_file"
+    is_one_commit = True
 
     path: str
 

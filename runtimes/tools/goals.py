@@ -9,7 +9,7 @@ from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
 from runtimes.tools.base import Call, Text, Title, pick
-from runtimes.tools.workspace import Implied, WorkspaceTool, assignment_in, assignment_led_by, goal_led_by
+from runtimes.tools.workspace import Implied, WorkspaceTool, assignment_id_in, assignment_led_by, goal_led_by
 from teams.goals.actions import assignments, delegate, finish, plan, revise
 from teams.goals.actions.forwarding import forward_zip_contents
 from teams.goals.models import Assignment, Goal
@@ -82,6 +82,7 @@ class AssignTask(WorkspaceTool):
     """Give a member a piece of work. If every criterion has a check, passing work is accepted without you."""
 
     tool_name = "workspace_assign_task"
+    is_one_commit = True
     may_end_turn = True
 
     goal_id: Implied = None
@@ -101,7 +102,7 @@ class AssignTask(WorkspaceTool):
                 title=" ".join(self.title.split()),
                 brief=self.brief,
                 criteria=self.acceptance_criteria,
-                depends_on=[assignment_in(goal, other).id for other in self.depends_on],
+                depends_on=[assignment_id_in(goal, other) for other in self.depends_on],
             )
             return {**_assignment(assignment), "next": "When all work is assigned, end your turn. Results wake you."}
 
@@ -140,7 +141,7 @@ class UpdateAssignment(AssignmentTool):
                 title=self.title and " ".join(self.title.split()),
                 brief=self.brief,
                 criteria=self.acceptance_criteria,
-                depends_on=None if after is None else [assignment_in(goal, other).id for other in after],
+                depends_on=None if after is None else [assignment_id_in(goal, other) for other in after],
             )
             return _assignment(assignment)
 

@@ -21,9 +21,7 @@ from teams.goals.actions.reviews import SHOWN_MESSAGE_CHARS, said_by_people
 from teams.goals.check_context import runs_commands_unasked
 from teams.goals.models import Assignment
 from teams.models import Turn
-from yaoyao.agents.models import Profile
 from yaoyao.agents.windows import Window
-from yaoyao.core.db import reread
 from yaoyao.core.prepared import prepared
 
 COMMON: list[type[Tool]] = [
@@ -198,7 +196,7 @@ def _files(tree_id: UUID) -> QuerySet[Artifact, tuple[str, int]]:
 
 
 def _allowed(turn: Turn, tools: list[type[Tool]]) -> list[type[Tool]]:
-    profile = reread(Profile, turn.agent.profile_id)
+    profile = turn.agent.profile
     allowed = [tool for tool in tools if profile.offers(tool.tool_name)]
     allowed = [tool for tool in allowed if profile.takes_images or tool is not reading.ViewFile]
     runs_commands = shell.RunCommand in allowed and not sandbox.problem()

@@ -126,6 +126,7 @@ class Toolbox:
     def __init__(self) -> None:
         self.connections: dict[str, Connection] = {}
         self.down: dict[str, str] = {}
+        self.listed: list[Definition] | None = None
 
     def all_definitions(self, turn: Turn) -> list[Definition]:
         return [
@@ -137,7 +138,10 @@ class Toolbox:
 
     def definitions(self, turn: Turn, most: int, window: Window) -> list[Definition]:
         """As many as a request and the window have room for. The rest can be found and called through two more."""
-        tools = self.all_definitions(turn)
+        if self.listed is None:
+            # The list stays the same from one request to the next, for the sake of the provider's cache.
+            self.listed = self.all_definitions(turn)
+        tools = self.listed
         sizes = accumulate(len(json.dumps(vars(tool))) for tool in tools)
         fitting = min(most, sum(size <= window.history_bytes for size in sizes))
         if fitting == len(tools):

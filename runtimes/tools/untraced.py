@@ -16,7 +16,9 @@ def in_file(call: Call, path: str, blob: Blob) -> Result:
     file = Artifact(path=path, sha256=blob.sha256)
     if not call.turn.goal_id or file.suffix not in DOCUMENTS:
         return {}
-    claims = tracing.untraced_in(state.load_goal(call.turn.goal_id), Document(file))
+    if not ((document := Document(file)).is_table or tracing.overview_of(document).has_claims):
+        return {}
+    claims = tracing.untraced_in(state.load_goal(call.turn.goal_id), document)
     most = MAX_LISTED if call.window.is_large else MAX_LISTED // 4
     listed = [claim.describe_in_full() if call.window.is_large else claim.describe() for claim in claims[:most]]
     more = [f"And {len(claims) - most} more."] * (len(claims) > most)

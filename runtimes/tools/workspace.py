@@ -13,6 +13,7 @@ from yaoyao.agents.authority import expect_tools
 from yaoyao.agents.models import Agent
 from yaoyao.core.db import as_id, reread
 from yaoyao.core.errors import Forbidden, NotFound
+from yaoyao.core.limits import limits
 from yaoyao.core.prepared import prepared
 
 MAX_GOALS_SEARCHED = 200
@@ -35,6 +36,11 @@ class WorkspaceTool(Tool):
             raise MayNotManage("In an assignment you have only the file tools. Do the work, then say what you did.")
         expect_tools(agent.profile, turn.workspace_id)
 
+    @classmethod
+    def count_call(cls, turn: Turn) -> None:
+        limits.enforce("max_workspace_calls_per_turn", turn.workspace_calls + 1, "Too many workspace calls in one turn")
+        turn.change(workspace_calls=turn.workspace_calls + 1)
+
 
 def goals_led_by(turn: Turn) -> QuerySet[Goal]:
     return _led(turn.agent_id, turn.topic.team_id)
@@ -54,16 +60,16 @@ def _led_from(agent_id: UUID, team_id: UUID, topic_id: UUID) -> QuerySet[Goal]:
 def goal_led_by(turn: Turn, reference: str | None) -> Goal:
     """By id or title. With neither, the goal of this topic or one started from here, preferring one under way."""
     if reference is None:
-        active_members = sorted(
+        goals = sorted(
             _led_from(turn.agent_id, turn.topic.team_id, turn.topic_id),
             key=lambda goal: goal.topic_id != turn.topic_id,
         )
-        under_way = [goal for goal in active_members if goal.is_executing]
+        under_way = [goal for goal in goals if goal.is_executing]
         if len(under_way) > 1 and under_way[0].topic_id != turn.topic_id:
             titles = ", ".join(f"“{goal.topic.title}”" for goal in under_way)
             raise Ambiguous(f"Several goals are under way. Add the argument goalId, with one of: {titles}.")
-        if active_members:
-            return (under_way or active_members)[0]
+        if goals:
+            return (under_way or goals)[0]
         raise NotFound("This topic has no goal that you lead. Give a goalId from workspace_list_teams.")
     led = goals_led_by(turn).order_by("-created_at")
     if (goal_id := as_id(reference)) and (goal := led.filter(id=goal_id).first()):
@@ -77,14 +83,10 @@ def assignment_led_by(turn: Turn, reference: str) -> Assignment:
         if found := Assignment.objects.filter(id=assignment_id, goal__in=goals_led_by(turn)).first():
             return found
         raise NotFound(f"There is no assignment {reference} in a goal that you lead.")
-    return assignment_in(goal_led_by(turn, None), reference)
+    return reread(Assignment, assignment_id_in(goal_led_by(turn, None), reference))
 
 
-def assignment_in(goal: Goal, reference: str) -> Assignment:
-    everything = goal.outline()
+def assignment_id_in(goal: Goal, reference: str) -> UUID:
     # A cancelled assignment's title may have been used again.
-    return pick(
-        [one for one in everything if one.status != Assignment.Status.CANCELLED or str(one.id) == reference],
-        reference,
-        "assignment",
-    )
+    known = [one for one in goal.outline() if one.status != Assignment.Status.CANCELLED or str(one.pk) == reference]
+    return pick(known, reference, "assignment").pk

@@ -1,8 +1,8 @@
 from datetime import datetime
 from typing import TYPE_CHECKING, Self
 
-from django.apps import apps
 from django.db import models
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
@@ -10,12 +10,14 @@ from django.utils.translation import gettext_lazy as _
 from teams.models.chats import InChatQuerySet, Message, Topic
 from teams.models.usage import Metered
 from yaoyao.accounts.models import Workspace
+from yaoyao.agents.authority import stamp_of
 from yaoyao.agents.models import Agent, Profile
 from yaoyao.core.actors import Actor
-from yaoyao.core.db import Record, reread
+from yaoyao.core.db import Record
+from yaoyao.events.models import Event
 
 if TYPE_CHECKING:
-    from teams.goals.models import Goal
+    pass
 
 
 def no_profile() -> Profile:
@@ -27,7 +29,18 @@ class TurnQuerySet(InChatQuerySet["Turn"]):
         return self.filter(state__in=Turn.LIVE)
 
     def with_context(self) -> Self:
-        return self.select_related("agent__profile", "topic__team", "topic__tree", "assignment")
+        """With what stays the same while a turn runs."""
+        return self.select_related("agent__profile", "topic__team", "topic__tree")
+
+    def with_state(self) -> Self:
+        """With what others can change while a turn runs, so that a transaction needs one query to read it all."""
+        events = Event.objects.filter(workspace=models.OuterRef("workspace")).order_by("-seq")
+        messages = Message.objects.filter(topic=models.OuterRef("topic")).order_by("-number")
+        return self.select_related("goal", "assignment", "workspace__sponsor").annotate(
+            agent_version=models.F("agent__config_version"),
+            last_event=Coalesce(models.Subquery(events.values("seq")[:1]), 0),
+            last_message=Coalesce(models.Subquery(messages.values("number")[:1]), 0),
+        )
 
     def in_slots(self) -> Self:
         return self.filter(state__in=Turn.IN_A_SLOT).exclude(kind=Turn.Kind.DEPLOYMENT)
@@ -109,6 +122,11 @@ class Turn(Metered):
 
     objects = TurnQuerySet.as_manager()
 
+    # `with_state` sets these.
+    agent_version: int
+    last_event: int
+    last_message: int
+
     class Meta:
         verbose_name = _("turn")
         verbose_name_plural = _("turns")
@@ -136,9 +154,10 @@ class Turn(Metered):
             grant=self.grant,
         )
 
-    def current_goal(self) -> "Goal | None":
-        """As it is stored now."""
-        return reread(apps.get_model("goals.Goal"), self.goal_id) if self.goal_id else None
+    @property
+    def current_authority(self) -> str:
+        """For a turn that was read `with_state`."""
+        return stamp_of(self.agent_id, self.agent_version, self.workspace.answerable.authorisation_version)
 
     @property
     def is_review(self) -> bool:

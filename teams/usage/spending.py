@@ -11,10 +11,8 @@ from teams.models import MonthlyUsage, Turn
 from teams.models.usage import Usage
 from teams.usage.budgets import Allowance, Budget
 from teams.usage.serializers import UsageSerializer
-from yaoyao.accounts.models import Workspace
-from yaoyao.agents.authority import answerable_for
 from yaoyao.core.actors import Actor
-from yaoyao.core.db import represent, reread
+from yaoyao.core.db import represent
 from yaoyao.core.limits import limits
 from yaoyao.events import log
 
@@ -23,10 +21,12 @@ if TYPE_CHECKING:
 
 
 def obstacle(turn: Turn, has_price: Callable[[], bool], model: str = "") -> tuple[Allowance, str] | None:
-    """Why the turn may not make another model call. Calls in flight are not counted yet."""
-    payer = answerable_for(turn.workspace_id)
+    """Why the turn may not make another model call. Calls in flight are not counted yet.
+
+    The caller has just read the turn, with its goal and its workspace.
+    """
+    payer, goal = turn.workspace.answerable, turn.goal
     monthly = Budget.monthly(payer)
-    goal = turn.current_goal()
     if monthly and (spent := monthly.reached(MonthlyUsage.current(payer.id).usage)):
         message = _("This workspace has used {spent} for the month. An admin can raise that under Usage.")
         return Allowance.MONTH, message.format(spent=spent[0])
@@ -48,17 +48,17 @@ def obstacle(turn: Turn, has_price: Callable[[], bool], model: str = "") -> tupl
 
 
 def charge(turn: Turn, usage: Usage) -> None:
-    """The caller holds the turn."""
+    """The caller holds the turn, and has read its goal under the lock."""
     turn.charge(usage)
     month = MonthlyUsage.current(turn.workspace_id)
     if month._state.adding:
         month.save()
     before = month.usage
     month.charge(usage)
-    if spent := Budget.monthly(reread(Workspace, turn.workspace_id)).alert(before, month.usage):
+    if spent := Budget.monthly(turn.workspace).alert(before, month.usage):
         _alert(turn, "month", _("This workspace has used {spent} for the month.").format(spent=spent))
-    if goal := turn.current_goal():
-        charge_goal(turn, goal, usage)
+    if turn.goal:
+        charge_goal(turn, turn.goal, usage)
 
 
 def charge_goal(turn: Turn, goal: "Goal", usage: Usage) -> None:

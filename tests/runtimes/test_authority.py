@@ -5,14 +5,13 @@ from unittest.mock import patch
 
 import pytest
 
-from runtimes.loop.runner import Runner
 from runtimes.tools import files
 from runtimes.tools.dispatch import TOOLS
 from teams.models import Turn
 from teams.turns.actions import turns
 from tests.support.forms import OpenForm
 from tests.support.model import assign, call, checked, http_error, meanwhile, write
-from tests.support.office import use
+from tests.support.office import run, use
 from yaoyao.accounts import hooks
 from yaoyao.accounts.actions.users import issue_token
 from yaoyao.agents.actions.agents import update_agent
@@ -205,7 +204,7 @@ def test_a_change_of_authority_blocks_the_goal_until_a_person_continues(office, 
     writer = office.claim()
     there_and_back()
     assert use(writer, write("a.md", "late"))["code"] == "turn_over"
-    Runner(writer).run()
+    run(writer)
     goal = office.outcome()
     assert (goal["status"], goal["reason_code"], office.files()) == ("blocked", "authority_changed", [])
 

@@ -4,9 +4,9 @@ from uuid import uuid4
 
 import pytest
 
-from runtimes.loop.runner import Runner
 from teams.turns.actions import scheduler
 from teams.turns.ordering import Entry, Priority, startable
+from tests.support.office import run
 from tests.support.services import free_port
 from yaoyao import worker
 
@@ -40,7 +40,7 @@ def test_slots_rotate_among_workspaces(office, outsider, limit, slots):
         turn = scheduler.claim_next()
         served.append(turn.workspace.name)
         if slots == 1:
-            Runner(turn).run()
+            run(turn)
     assert served == ["ada", "eve", "ada", "eve"]
 
 

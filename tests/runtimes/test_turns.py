@@ -4,17 +4,17 @@ import uuid
 from contextlib import suppress
 
 import pytest
-from django.db import IntegrityError
+from django.db import IntegrityError, transaction
 
 from runtimes.loop import streaming
-from runtimes.loop.runner import Runner
 from runtimes.loop.transcript import Transcript
 from runtimes.tools import dispatch
 from teams.models import Turn
+from teams.turns import leases
 from teams.turns.actions import scheduler
 from teams.turns.actions.turns import TurnOver
 from tests.support.model import REVIEWER, assign, call, checked, finish, meanwhile, write
-from tests.support.office import in_background, use
+from tests.support.office import in_background, run, use
 from tests.support.rest import eventually
 from yaoyao.agents.actions.profiles import save_profile
 from yaoyao.demo.endpoint import Say
@@ -65,8 +65,10 @@ def test_a_worker_that_lost_its_lease_can_write_nothing(office, clock):
     sweep()
     successor = office.claim()
     assert use(stalled, write("a.md", "after it"))["code"] == "turn_over"
-    with pytest.raises(TurnOver):
-        scheduler.renew(stalled.actor, 0)
+    lost, held = leases.Lease(stalled), leases.Lease(successor)
+    held.may_be_lost = False
+    leases.renew([lost, held])
+    assert (lost.may_be_lost, held.may_be_lost) == (True, False)
     assert use(successor, write("a.md", "mine"))["version"] == 1
 
 
@@ -102,7 +104,7 @@ def test_a_turn_that_keeps_killing_its_worker_fails(office):
 
 @pytest.mark.system
 @pytest.mark.parametrize("moment", ["before", "after"])
-@pytest.mark.parametrize("point", range(15))
+@pytest.mark.parametrize("point", range(13))
 def test_a_crash_at_any_step_repeats_and_loses_nothing(office, model, monkeypatch, point, moment):
     def lead(request):
         if "Files that count" in request.task:
@@ -115,17 +117,18 @@ def test_a_crash_at_any_step_repeats_and_loses_nothing(office, model, monkeypatc
 
     model.always("Lead", lead)
     model.always("Writer", writer)
-    save, saves = Transcript.save, []
+    store, saves = Transcript.store, []
 
-    def crashing_save(*args, **kwargs):
-        saves.append(1)
-        if len(saves) - 1 != point:
-            return save(*args, **kwargs)
-        if moment == "after":
-            save(*args, **kwargs)
+    def crash():
         raise Crash
 
-    monkeypatch.setattr(Transcript, "save", crashing_save)
+    def crashing_store(*args):
+        store(*args)
+        saves.append(1)
+        if len(saves) - 1 == point:
+            transaction.on_commit(crash) if moment == "after" else crash()
+
+    monkeypatch.setattr(Transcript, "store", crashing_store)
     office.deliver("Report", checked("a.md"))
     with suppress(Crash):
         office.work()
@@ -139,7 +142,7 @@ def test_a_crash_at_any_step_repeats_and_loses_nothing(office, model, monkeypatc
     assert [len(office.messages(kind=kind)) for kind in ("notice", "result")] == [2, 1]
     assert [turn["state"] for turn in office.turns()] == ["done"] * 4
     assert len(office.all(f"{office.goal_path}/reviews")[0]["findings"]) == 2
-    assert len(model.asked(REVIEWER)) == 1 + ((point, moment) == (13, "before"))
+    assert len(model.asked(REVIEWER)) == 1 + ((point, moment) == (11, "before"))
 
 
 def test_a_request_id_has_one_effect_and_one_set_of_arguments(office):
@@ -154,7 +157,7 @@ def test_a_bug_in_a_tool_fails_the_turn_and_frees_its_agent(office, model, monke
     monkeypatch.setattr(dispatch, "call_tool", lambda *args: 1 / 0)
     model.will("Lead", call("list_files"))
     office.say("Hello")
-    Runner(office.claim()).run()
+    run(office.claim())
     assert (office.turns()[0]["state"], "ZeroDivisionError" in caplog.text) == ("failed", True)
 
 

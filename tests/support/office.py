@@ -17,6 +17,7 @@ from tests.support.rest import PASSWORD, Rest
 from yaoyao.accounts.access import person
 from yaoyao.accounts.actions.users import create_user, issue_token
 from yaoyao.celery import app
+from yaoyao.process.suspending import run_here
 from yaoyao.sweep import sweep
 
 
@@ -27,7 +28,9 @@ def drain_broker(run=True, limit=None, queues=("control", "turns")):
     with app.connection_for_read() as connection:
         channel = connection.default_channel
         while message := next(filter(None, (channel.basic_get(queue, no_ack=True) for queue in queues)), None):
-            if run:
+            if run and message.headers["task"] == "turns.run_next":
+                run_here(runner.work_through_queue())
+            elif run:
                 app.tasks[message.headers["task"]].run(*message.decode()[0])
             done += 1
             assert done < 1000, "The work never ends"
@@ -95,7 +98,7 @@ class Office(Rest):
         self.work()
 
     def one_turn(self):
-        assert runner.run_next()
+        assert run_here(runner.run_next())
         scheduler.wake_workers()
 
     def outcome(self):
@@ -118,6 +121,11 @@ class Office(Rest):
         turn = scheduler.claim_next()
         assert turn
         return turn
+
+
+def run(turn):
+    """Run a turn that was claimed by hand."""
+    run_here(runner.Runner(turn).run())
 
 
 def use(turn, tool_call, request_id=None):

@@ -8,6 +8,7 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from yaoyao.accounts.models import Token, User, Workspace
+from yaoyao.core import unit_of_work
 from yaoyao.core.actors import Actor
 from yaoyao.core.errors import Forbidden, NotFound
 from yaoyao.core.prepared import first, prepared
@@ -33,9 +34,12 @@ def admin(user: User, workspace_id: UUID) -> Actor:
 
 def lock(actor: Actor) -> None:
     """Hold the workspace until the transaction ends, if the actor still belongs there."""
+    locked = unit_of_work.current().locked_workspaces
     # SQLite locked the whole database when the transaction began.
-    if connection.features.has_select_for_update and not _locked(actor.workspace_id):
+    must_lock = actor.workspace_id not in locked and connection.features.has_select_for_update
+    if must_lock and not _locked(actor.workspace_id):
         raise NotFound
+    locked.add(actor.workspace_id)
     # In a query of its own, which sees a removal that was committed during the wait for the lock.
     if actor.kind == "person" and not _membership(actor.workspace_id, actor.user_id):
         raise NotFound
@@ -43,7 +47,9 @@ def lock(actor: Actor) -> None:
 
 def lock_all() -> list[UUID]:
     """For a change that reaches into the workspaces of all people."""
-    return list(Workspace.objects.of_people().select_for_update().order_by("id").values_list("id", flat=True))
+    ids = list(Workspace.objects.of_people().select_for_update().order_by("id").values_list("id", flat=True))
+    unit_of_work.current().locked_workspaces.update(ids)
+    return ids
 
 
 def withdraw_authorisation(workspace_id: UUID) -> None:

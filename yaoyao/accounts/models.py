@@ -67,6 +67,11 @@ class Workspace(Record):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def answerable(self) -> "Workspace":
+        """The workspace whose rights and budget the work in this one uses."""
+        return self.sponsor or self
+
 
 class Token(Record):
     """An API token. Only its hash is kept."""

@@ -38,6 +38,10 @@ class ModelCallsNoTools(CannotCarryTools):
 def stamp(agent_id: UUID) -> str:
     """The agent with its configuration version and its workspace's authorisation version. Turns and goals pin it."""
     ((configuration, authorisation),) = _versions(agent_id)
+    return stamp_of(agent_id, configuration, authorisation)
+
+
+def stamp_of(agent_id: UUID, configuration: int, authorisation: int) -> str:
     return f"{agent_id}:{configuration}:{authorisation}"
 
 
@@ -48,9 +52,7 @@ def _versions(agent_id: UUID) -> QuerySet[Agent, tuple[int, int]]:
 
 
 def answerable_for(workspace_id: UUID) -> Workspace:
-    """The workspace whose rights and budget the work in this one uses."""
-    workspace = reread(Workspace, workspace_id)
-    return reread(Workspace, workspace.sponsor_id) if workspace.sponsor_id else workspace
+    return reread(Workspace, workspace_id, "sponsor").answerable
 
 
 def expect_tools(profile: Profile, workspace_id: UUID) -> None:

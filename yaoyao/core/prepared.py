@@ -6,6 +6,7 @@ Building a query costs several times what running it does, and each step of a tu
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from functools import cache, wraps
+from itertools import groupby
 from typing import Any, ParamSpec, TypeVar
 from uuid import UUID, uuid4
 
@@ -79,12 +80,15 @@ def _maker(queryset: Any, compiler: Any) -> Callable[[list[Any]], Any]:
     own = compiler.klass_info["select_fields"]
     columns = slice(own[0], own[-1] + 1)
     names = [column.target.attname for column, _sql, _alias in compiler.select[columns]]
+    annotations = list(compiler.annotation_col_map.items())
     populators = get_related_populators(compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS)
 
     def make(row: list[Any]) -> Any:
         instance = queryset.model.from_db(DEFAULT_DB_ALIAS, names, row[columns])
         for populator in populators:
             populator.populate(row, instance)
+        for name, place in annotations:
+            setattr(instance, name, row[place])
         return instance
 
     return make
@@ -107,6 +111,14 @@ def insert(row: M) -> M:
     return row
 
 
+def insert_all(rows: Iterable[Model]) -> None:
+    """As `insert` for each, with one statement for each run of rows of the same model."""
+    for model, alike in groupby(rows, type):
+        (sql, fields), database = _insertion(model), connections[DEFAULT_DB_ALIAS]
+        with database.cursor() as cursor:
+            cursor.executemany(sql, [_values(row, fields, database) for row in alike])
+
+
 def update(row: Model, names: Iterable[str]) -> None:
     """As `save` with `update_fields`, with no signals."""
     if not _write(row, *_updating(type(row), tuple(names))):
@@ -116,8 +128,12 @@ def update(row: Model, names: Iterable[str]) -> None:
 def _write(row: Model, sql: str, fields: list[Field]) -> int:
     database = connections[DEFAULT_DB_ALIAS]
     with database.cursor() as cursor:
-        cursor.execute(sql, [field.get_db_prep_save(getattr(row, field.attname), database) for field in fields])
+        cursor.execute(sql, _values(row, fields, database))
         return int(cursor.rowcount)
+
+
+def _values(row: Model, fields: list[Field], database: Any) -> list[Any]:
+    return [field.get_db_prep_save(getattr(row, field.attname), database) for field in fields]
 
 
 @cache

@@ -14,10 +14,11 @@ from django.db.models.fields.json import KT
 from django.db.models.functions import JSONObject
 from django.utils.translation import gettext_lazy as _
 
+from yaoyao.core import unit_of_work
 from yaoyao.core.actors import Actor
 from yaoyao.core.batches import in_batches
 from yaoyao.core.errors import Refusal
-from yaoyao.core.prepared import first, insert, prepared
+from yaoyao.core.prepared import first, prepared
 from yaoyao.events.layer import ThreadSafeLayer
 from yaoyao.events.models import Event
 from yaoyao.process.event_loop import spawn
@@ -57,15 +58,12 @@ def last_seqs(workspace_ids: Iterable[UUID]) -> dict[UUID, int]:
 
 
 def record(actor: Actor, type: str, data: dict[str, Any], audience: str = WORKSPACE) -> None:
-    """Append an event. The caller holds the workspace's lock, which keeps the numbers in order."""
-    _push_after_commit(insert(_event(actor, last_seq(actor.workspace_id) + 1, type, data, audience)))
-
-
-def record_many(actor: Actor, type: str, items: Iterable[dict[str, Any]], audience: str) -> None:
-    """As `record` for each, in two queries."""
-    numbered = enumerate(items, last_seq(actor.workspace_id) + 1)
-    for event in Event.objects.bulk_create(_event(actor, seq, type, data, audience) for seq, data in numbered):
-        _push_after_commit(event)
+    """Append an event. It is inserted when the transaction commits, and pushed after that."""
+    unit = unit_of_work.under_lock(actor.workspace_id)
+    seq = unit.next_number((Event, actor.workspace_id), partial(last_seq, actor.workspace_id))
+    event = _event(actor, seq, type, data, audience)
+    unit.pending_rows.append(event)
+    _push_after_commit(event)
 
 
 def _event(actor: Actor, seq: int, type: str, data: dict[str, Any], audience: str) -> Event:

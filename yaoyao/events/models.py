@@ -3,6 +3,15 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from yaoyao.core import unit_of_work
+
+
+class EventManager(models.Manager["Event"]):
+    def get_queryset(self) -> models.QuerySet["Event"]:
+        # Otherwise a deletion could miss the events that its own transaction has just recorded.
+        unit_of_work.flush()
+        return super().get_queryset()
+
 
 class Event(models.Model):
     """One change in a workspace. Those that name an actor are the audit trail."""
@@ -19,6 +28,8 @@ class Event(models.Model):
     actor_name = models.CharField(_("actor"), max_length=150, blank=True)
     turn_id = models.UUIDField(_("turn ID"), null=True, blank=True)
     created_at = models.DateTimeField(_("created"), default=timezone.now)
+
+    objects = EventManager()
 
     class Meta:
         verbose_name = _("event")

@@ -9,16 +9,16 @@ closing = threading.Event()
 closed = threading.Event()
 """They go back at once."""
 
-_busy: set[int] = set()
+_busy: set[object] = set()
 
 
 @contextmanager
 def running_a_turn() -> Iterator[None]:
-    _busy.add(threading.get_ident())
+    _busy.add(token := object())
     try:
         yield
     finally:
-        _busy.discard(threading.get_ident())
+        _busy.discard(token)
 
 
 def is_idle() -> bool:

@@ -24,6 +24,7 @@ from teams.models.usage import Usage
 from yaoyao.agents.models import Profile
 from yaoyao.core.crypto import Unreadable
 from yaoyao.process import heartbeat
+from yaoyao.process.suspending import Suspendable, run_here
 
 STEADY_TEMPERATURE = 0.2
 """At a local server's default, a small model's yes or no is partly a throw of the dice. At 0 it repeats itself."""
@@ -43,11 +44,14 @@ class ModelBackend:
         self.aborted = Usage()
 
     def reply(self, steps: Sequence[Step], tools: Sequence[Definition], watch: Watch) -> Reply:
+        return run_here(self.stream_reply(steps, tools, watch))
+
+    def stream_reply(self, steps: Sequence[Step], tools: Sequence[Definition], watch: Watch) -> Suspendable[Reply]:
         parameters = ModelRequestParameters(function_tools=as_offered(tools))
         # A provider's own endpoint parses calls, so JSON in the text that it sends is only text.
         may_spell_out = [tool.name for tool in tools] if self.profile.is_any_server else []
         try:
-            reply = self._ask(steps, parameters, watch, self.settings, may_spell_out)
+            reply = yield from self._ask(steps, parameters, watch, self.settings, may_spell_out)
         except errors.AgentRunError as error:
             raise failures.explain(error, self.profile) from None
         if not reply.calls and holds_tool_call(reply.text):
@@ -70,22 +74,22 @@ class ModelBackend:
                 try:
                     native = ModelRequestParameters(output_mode="native", output_object=shape)
                     with suppress(Looping):
-                        return self._ask([prompt], native, watch, steady)
+                        return run_here(self._ask([prompt], native, watch, steady))
                     # A low temperature would lead it into the same loop again.
-                    return self._ask([prompt], native, watch, usual)
+                    return run_here(self._ask([prompt], native, watch, usual))
                 except errors.ModelRequestRejectedError as error:
                     # Not every compatible endpoint takes these, but each can be shown a schema.
                     if failures.is_overflow(error):
                         raise
             prompted = ModelRequestParameters(output_mode="prompted", output_object=shape)
-            return self._ask([prompt], prompted, watch, usual)
+            return run_here(self._ask([prompt], prompted, watch, usual))
         except errors.AgentRunError as error:
             raise failures.explain(error, self.profile) from None
 
     def write(self, prompt: Prompt, watch: Watch) -> Reply:
         """A text, with no tools."""
         try:
-            return self._ask([prompt], ModelRequestParameters(), watch, self._without_caching())
+            return run_here(self._ask([prompt], ModelRequestParameters(), watch, self._without_caching()))
         except errors.AgentRunError as error:
             raise failures.explain(error, self.profile) from None
 
@@ -93,9 +97,8 @@ class ModelBackend:
         prompt = Prompt(instructions="Search the web, and say briefly what you found, with its sources.", task=query)
         parameters = ModelRequestParameters(native_tools=[WebSearchTool()])
         try:
-            response = self._send(
-                to_messages([prompt]), parameters, lambda text: heartbeat.beat(), self._without_caching()
-            )
+            messages, settings = to_messages([prompt]), self._without_caching()
+            response = run_here(self._send(messages, parameters, lambda text: heartbeat.beat(), settings))
         except (errors.AgentRunError, errors.UserError) as error:
             raise failures.explain(error, self.profile) from None
         return self.priced(response), pages_named_in(response)
@@ -130,14 +133,14 @@ class ModelBackend:
         watch: Watch,
         settings: ModelSettings,
         tools: Collection[str] = (),
-    ) -> Reply:
+    ) -> Suspendable[Reply]:
         messages = to_messages(
             steps,
             marks_cache=bool(settings["cache"] and self.model.profile.get("supports_cache")),
             # With tools, DeepSeek wants each of its earlier replies back with its reasoning, which the chat lacks.
             quotes_own_lines=self.profile.provider == "deepseek" or "deepseek" in self.profile.model.lower(),
         )
-        reply = self.priced(self._send(messages, parameters, watch, settings), tools)
+        reply = self.priced((yield from self._send(messages, parameters, watch, settings)), tools)
         if error := failures.truncation(prices.tokens_in(messages, parameters), reply.input_tokens, self.profile):
             self.aborted += prices.as_aborted(reply.usage)
             raise error
@@ -145,10 +148,10 @@ class ModelBackend:
 
     def _send(
         self, messages: list[ModelMessage], parameters: ModelRequestParameters, watch: Watch, settings: ModelSettings
-    ) -> ModelResponse:
+    ) -> Suspendable[ModelResponse]:
         request = Request(self.profile, self.model, messages, parameters, settings)
         try:
-            return prices.with_estimate(request.wait(watch), messages, parameters, is_whole=True)
+            return prices.with_estimate((yield from request.wait(watch)), messages, parameters, is_whole=True)
         except Exception as error:
             was_turned_away = isinstance(error, errors.AgentRunError | errors.UserError)
             if not was_turned_away or (request.response and request.response.parts):

@@ -1,7 +1,8 @@
 """One streamed request: its timers, its text so far, and the watch for a loop."""
 
 import asyncio
-from concurrent.futures import wait
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from django.utils.translation import gettext as _
@@ -30,9 +31,14 @@ from yaoyao.agents.models import Profile
 from yaoyao.core.limits import limits
 from yaoyao.core.text import storable
 from yaoyao.process.event_loop import spawn
+from yaoyao.process.suspending import Suspendable
 
 WATCH_SECONDS = 0.1
 """What a model writes in this time goes to the sockets as one frame."""
+MAX_BATCHES_PER_SECOND = 160
+"""For the whole process. With many streams, each sends larger frames less often."""
+
+_running: set[int] = set()
 
 
 @dataclass
@@ -45,19 +51,30 @@ class Request:
     chunks: list[str] = field(default_factory=list)
     response: ModelResponse | None = None
     """What has come, even if the request then failed."""
+    chunks_due: int = 0
+    """How many of the chunks are ready to be shown. The rest wait for the end of their batch."""
+    batch_timer: asyncio.TimerHandle | None = None
+    news: Future[None] = field(default_factory=Future)
 
-    def wait(self, watch: Watch) -> ModelResponse:
-        """The request runs on the shared loop. This thread stays free to save text and notice a stop."""
+    def wait(self, watch: Watch) -> Suspendable[ModelResponse]:
+        """The request runs on the shared loop. `watch` gets the text so far whenever this is resumed."""
         running = spawn(self.run())
-        heard, text = 0, ""
+        running.add_done_callback(self._announce)
+        _running.add(id(self))
+        shown, text = 0, ""
         try:
-            while not wait([running], WATCH_SECONDS).done:
-                if len(self.chunks) > heard:
-                    heard = len(self.chunks)
-                    text = storable(visible_so_far("".join(self.chunks[:heard])))
+            while True:
+                # The new future comes first, so that whatever happens after the checks below completes it.
+                self.news = Future()
+                if running.done():
+                    return running.result()
+                if self.chunks_due > shown:
+                    shown = self.chunks_due
+                    text = storable(visible_so_far("".join(self.chunks[:shown])))
                 watch(text)
-            return running.result()
+                yield self.news
         finally:
+            _running.discard(id(self))
             if running.cancel():
                 # The loop gets to this after it has cancelled the request, and so noted what had come.
                 spawn(asyncio.sleep(0.01)).result()
@@ -91,7 +108,7 @@ class Request:
         async for event in stream:
             text, is_words = _text_of(event)
             if is_words:
-                self.chunks.append(text)
+                self._add_chunk(text)
             may_be_whole = text.rstrip().endswith("}") or not text
             timer.note_output(
                 has_a_call=may_be_whole and timer.is_for_a_local_server and ends_with_a_whole_call(stream.get())
@@ -99,6 +116,20 @@ class Request:
             if text and loops.goes_on_looping(text):
                 what = _("The model of profile “{profile}” kept repeating itself, for too many bytes")
                 raise Looping(str(limits.exceeded("max_repeated_bytes", what.format(profile=self.profile.name))))
+
+    def _add_chunk(self, text: str) -> None:
+        self.chunks.append(text)
+        if self.batch_timer is None:
+            seconds = max(WATCH_SECONDS, len(_running) / MAX_BATCHES_PER_SECOND)
+            self.batch_timer = asyncio.get_running_loop().call_later(seconds, self._end_batch)
+
+    def _end_batch(self) -> None:
+        self.batch_timer, self.chunks_due = None, len(self.chunks)
+        self._announce()
+
+    def _announce(self, _finished: object = None) -> None:
+        with suppress(InvalidStateError):
+            self.news.set_result(None)
 
 
 class _Timer:

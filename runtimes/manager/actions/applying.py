@@ -25,6 +25,8 @@ from teams.models.usage import Usage, this_month
 from teams.turns.actions import questions, turns
 from teams.usage import spending
 from teams.usage.budgets import ALERT_AT
+from yaoyao.accounts.models import Workspace
+from yaoyao.core.db import reread
 from yaoyao.core.errors import Refusal
 from yaoyao.core.limits import limits
 from yaoyao.core.punctuation import unstopped
@@ -131,9 +133,9 @@ def _charge(held: Held, total: events.Usage) -> None:
     calls, unpriced = max(0, total.model_calls - turn.model_calls), int(is_unpriced) - turn.unpriced_calls
     more = Usage(calls, tokens - output, output, cost, unpriced, cached, cached_cost, aborted, aborted_cost)
     if more != Usage():
+        turn.goal, turn.workspace = held.goal, reread(Workspace, turn.workspace_id)
         spending.charge(turn, more)
         turns.announce(turn)
-        held.goal.refresh_from_db(fields=list(vars(more)))
 
 
 def _rise(charged: Decimal, reported: float) -> Decimal:

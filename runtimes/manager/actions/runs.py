@@ -25,8 +25,9 @@ from teams.models import Turn
 from teams.turns.actions import turns
 from teams.usage import spending
 from yaoyao.accounts.access import lock
+from yaoyao.accounts.models import Workspace
 from yaoyao.core.actors import Actor
-from yaoyao.core.db import represent
+from yaoyao.core.db import represent, reread
 from yaoyao.core.limits import limits
 from yaoyao.events import log
 from yaoyao.jobs.jobs import backoff
@@ -65,6 +66,7 @@ class Held:
 
     def keep_to_budget(self) -> None:
         turn = self.run.turn
+        turn.goal, turn.workspace = self.goal, reread(Workspace, turn.workspace_id)
         if obstacle := spending.obstacle(turn, lambda: not turn.unpriced_calls, self.label):
             self.halt(Halt(obstacle[0]), obstacle[1])
 

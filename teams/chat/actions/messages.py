@@ -16,6 +16,7 @@ from teams.chat.actions.reading import move_mark
 from teams.chat.actions.teams import expect_open, lock_topic
 from teams.chat.serializers import MessageSerializer, MessageTextSerializer
 from teams.models import Message, Topic
+from yaoyao.core import unit_of_work
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import represent
 from yaoyao.core.errors import Invalid
@@ -27,7 +28,7 @@ from yaoyao.events import log
 def append(actor: Actor, topic: Topic, *, attachments: Sequence[Artifact] = (), **fields: Any) -> Message:
     message = Message(
         topic=topic,
-        number=topic.last_number() + 1,
+        number=unit_of_work.under_lock(actor.workspace_id).next_number((Message, topic.id), topic.last_number),
         author_kind="person" if actor.is_human else actor.kind,
         author_id=actor.id,
         author_name=actor.name,

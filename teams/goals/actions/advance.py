@@ -17,6 +17,7 @@ from teams.goals import facts
 from teams.goals.actions import reviews, state, tracing
 from teams.goals.judge import INSPECT_FIRST, RETURN_FIRST, REVIEW_FIRST, Delivery, Facts, Halt, Ruling, judge
 from teams.goals.models import Assignment, Goal, VerdictCount
+from teams.goals.models.goals import LiveTurn
 from teams.goals.serializers import VerdictSerializer
 from teams.goals.strategies import strategy_of
 from teams.models import Approval, Message, Turn
@@ -45,15 +46,15 @@ def advance(goal: Goal) -> None:
 
 
 def _advance(goal: Goal) -> None:
-    strategy = strategy_of(goal)
+    strategy, live = strategy_of(goal), None
     if goal.is_executing and goal.halt in {"", Halt.WAKES} and not goal.is_only_judged:
         if strategy:
             strategy.steer(goal)
         else:
             start_ready_work(goal)
-            wake_lead_if_due(goal)
+            live = wake_lead_if_due(goal)
     if goal.is_open or goal.execution_ended_at is None:
-        _rule(goal)
+        _rule(goal, live or goal.under_way())
     if strategy:
         strategy.notice(goal)
 
@@ -61,10 +62,11 @@ def _advance(goal: Goal) -> None:
 def start_ready_work(goal: Goal, claimant: Callable[[Assignment], Agent | None] = attrgetter("agent")) -> None:
     """`claimant` says who takes an assignment that is ready. With no one, it waits."""
     server = Actor.server(goal.workspace_id)
-    waits_for: defaultdict[UUID, set[str | None]] = defaultdict(set)
-    for pending, status in _pending(goal.id):
-        waits_for[pending] |= {status} - {None, Assignment.Status.ACCEPTED}
-    for pending, statuses in waits_for.items():
+    dependencies: defaultdict[UUID, dict[UUID, str]] = defaultdict(dict)
+    for pending, dependency, status in _pending(goal.id):
+        dependencies[pending] |= {dependency: status} if dependency else {}
+    for pending, status_of in dependencies.items():
+        statuses = set(status_of.values()) - {Assignment.Status.ACCEPTED}
         if Assignment.Status.CANCELLED in statuses:
             why = _("It depends on an assignment that was cancelled.")
             state.move(server, goal.assignments.get(id=pending), Assignment.Status.BLOCKED, why, is_news=True)
@@ -73,16 +75,21 @@ def start_ready_work(goal: Goal, claimant: Callable[[Assignment], Agent | None] 
         elif not (assignment := first(_if_owned(pending, goal.topic.team_id))):
             state.hand_back(server, goal.assignments.get(id=pending))
         elif agent := claimant(assignment):
-            assignment.goal = goal
+            assignment.goal, assignment.dependency_ids = goal, list(status_of)
             state.move(server, assignment, Assignment.Status.RUNNING, attempts=assignment.attempts + 1, agent=agent)
             turns.queue(goal.topic, agent, Turn.Kind.ASSIGNMENT, goal=goal, assignment=assignment)
 
 
 @prepared
 def _pending(goal_id: UUID) -> QuerySet[Assignment, Any]:
-    return Assignment.objects.filter(goal=goal_id, status=Assignment.Status.PENDING).values_list(
-        "id", "depends_on__status"
-    )
+    pending = Assignment.objects.filter(goal=goal_id, status=Assignment.Status.PENDING)
+    in_order = pending.order_by("created_at", "depends_on__created_at")
+    return in_order.values_list("id", "depends_on", "depends_on__status")
+
+
+@prepared
+def _statuses_of_news(goal_id: UUID) -> QuerySet[Assignment, str]:
+    return Assignment.objects.filter(goal=goal_id, is_news=True).order_by().values_list("status", flat=True).distinct()
 
 
 @prepared
@@ -92,24 +99,26 @@ def _if_owned(assignment_id: UUID, team_id: UUID) -> QuerySet[Assignment]:
     )
 
 
-def wake_lead_if_due(goal: Goal) -> None:
-    live = [assignment for _kind, _state, assignment in goal.under_way()]
-    if None in live:
-        return
-    news = {one.status for one in goal.outline() if one.is_news}
+def wake_lead_if_due(goal: Goal) -> list[LiveTurn]:
+    """Returns the goal's live turns, as they are afterwards."""
+    live = goal.under_way()
+    if any(turn.assignment_id is None for turn in live):
+        return live
+    news = set(_statuses_of_news(goal.id))
     # Work that its checks accepted needs no decision, so it waits until there is nothing else to do.
     if not (goal.has_news or (news - {Assignment.Status.ACCEPTED} if live else news)):
-        return
+        return live
     if goal.idle_wakes < limits.max_idle_wakes:
         turns.queue(goal.topic, goal.topic.team.lead, Turn.Kind.WAKE, goal=goal)
-    elif not goal.halt:
+        return goal.under_way()
+    if not goal.halt:
         spent = limits.exceeded("max_idle_wakes", _("The lead was woken too often without accepting any work"))
         goal.change(halt=Halt.WAKES, halt_reason=spent.message)
+    return live
 
 
-def _rule(goal: Goal) -> None:
-    live = goal.under_way()
-    active = {kind for kind, turn_state, _assignment in live if turn_state != Turn.State.PARKED}
+def _rule(goal: Goal, live: list[LiveTurn]) -> None:
+    active = {turn.kind for turn in live if turn.state != Turn.State.PARKED}
     if goal.is_deployed and not goal.halt and Approval.objects.filter(turn__goal=goal, status="open").exists():
         # The Manager cannot know whether the rest of the run goes on.
         active = set()
@@ -135,7 +144,7 @@ def _rule(goal: Goal) -> None:
         return
     if delivery and ruling == REVIEW_FIRST:
         reviews.queue(goal, delivery.files)
-        _rule(goal)
+        _rule(goal, goal.under_way())
         return
     if ruling == INSPECT_FIRST:
         goal.change(inspection_due=True)

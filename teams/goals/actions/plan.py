@@ -17,6 +17,7 @@ from teams.goals.actions.state import PersonMustAsk
 from teams.goals.check_context import expect_runnable
 from teams.goals.facts import same_title
 from teams.goals.models import Assignment, Goal
+from teams.goals.models.assignments import OutlineItem
 from teams.reviews import criteria as rules
 from teams.reviews.criteria import Draft
 from teams.reviews.models import Criterion
@@ -47,7 +48,7 @@ class DependencyCycle(Invalid):
     message = gettext_lazy("These assignments would wait for each other: {cycle}.")
 
 
-@transaction.atomic
+@transaction.atomic(savepoint=False)
 def assign(
     actor: Actor,
     goal_id: UUID,
@@ -69,8 +70,9 @@ def assign(
     insert(assignment)
     assignment.criteria = []
     assignment.save_criteria(wanted)
-    for other in _dependencies(others, depends_on):
-        insert(Assignment.depends_on.through(from_assignment_id=assignment.id, to_assignment_id=other.id))
+    assignment.dependency_ids = _dependencies(others, depends_on)
+    for other in assignment.dependency_ids:
+        insert(Assignment.depends_on.through(from_assignment_id=assignment.id, to_assignment_id=other))
     state.move(actor, assignment, Status.PENDING)
     notice = _("{lead} assigned “{title}” to {member}.")
     messages.notify(goal.topic, notice.format(lead=actor.name, title=title, member=assignment.agent.name))
@@ -116,7 +118,7 @@ def update_assignment(
         expect_runnable(goal, revised, known=assignment.criteria)
         assignment.save_criteria(revised)
     if depends_on is not None:
-        assignment.depends_on.set(_dependencies(goal.outline(), depends_on))
+        assignment.depends_on.set(goal.assignments.filter(id__in=_dependencies(goal.outline(), depends_on)))
         _expect_no_cycle(goal)
     assignment.given_at = timezone.now()
     assignment.save()
@@ -163,14 +165,14 @@ def _member(goal: Goal, agent_id: UUID) -> Agent:
     raise Invalid(_("Work can go only to a member of this team."))
 
 
-def _expect_new_title(others: list[Assignment], title: str) -> None:
+def _expect_new_title(others: list[OutlineItem], title: str) -> None:
     for other in others:
         if other.status != Status.CANCELLED and same_title(other.title, title):
-            raise AlreadyAssigned(**other.brief_facts())
+            raise AlreadyAssigned(id=str(other.pk), title=other.title, status=other.status)
 
 
-def _dependencies(others: list[Assignment], ids: Sequence[UUID]) -> list[Assignment]:
-    found = [one for one in others if one.id in ids and one.status not in {Status.CANCELLING, Status.CANCELLED}]
+def _dependencies(others: list[OutlineItem], ids: Sequence[UUID]) -> list[UUID]:
+    found = [one.pk for one in others if one.pk in ids and one.status not in {Status.CANCELLING, Status.CANCELLED}]
     if len(found) < len(set(ids)):
         raise Invalid(_("An assignment can depend only on assignments of this goal that are not cancelled."))
     return found

@@ -1,7 +1,6 @@
 """How a goal follows its turns. Apart from `finished`, callers hold the workspace's lock."""
 
 from dataclasses import dataclass
-from uuid import UUID
 
 from django.utils.translation import gettext as _
 
@@ -15,24 +14,22 @@ from teams.reviews.inspections import Inspection
 from teams.turns.actions import turns
 from teams.turns.actions.endings import Ending, Failed, Finished, RanOut
 from yaoyao.core.actors import Actor
-from yaoyao.core.db import reread
 from yaoyao.core.punctuation import headed
 
 
 @dataclass(frozen=True)
 class CheckedAssignment:
-    assignment_id: UUID
     inspection: Inspection
 
-    def is_current(self) -> bool:
+    def is_current(self, turn: Turn) -> bool:
         """Only its own turn writes the files, but the lead may have added a criterion meanwhile."""
-        return self.inspection.still_holds(reread(Assignment, self.assignment_id).criteria, self.inspection.file_ids)
+        assert turn.assignment
+        return self.inspection.still_holds(turn.assignment.criteria, self.inspection.file_ids)
 
 
 def finished(turn: Turn, last_words: str) -> Finished:
     """Runs the checks of its assignment, which may take a while."""
-    work = reread(Assignment, turn.assignment_id) if turn.assignment_id else None
-    return Finished(last_words, CheckedAssignment(work.id, facts.inspect(work)) if work else None)
+    return Finished(last_words, CheckedAssignment(facts.inspect(turn.assignment)) if turn.assignment else None)
 
 
 def goal_changed(goal: Goal) -> None:
@@ -61,7 +58,7 @@ def turn_ended(turn: Turn, ending: Ending | None) -> bool:
 
 def lead_begins(turn: Turn) -> None:
     """Its prompt will show the goal as it stands, so nothing that happened before is news any longer."""
-    goal = state.load_goal(turn.goal_id)
+    goal, _assignment = _work_of(turn)
     goal.change(has_news=False, is_only_judged=False, review_problem="")
     goal.assignments.filter(is_news=True).update(is_news=False)
     # A turn that gave way to this one would go on from an outdated picture.
@@ -87,7 +84,8 @@ def _chat_turn_finished(turn: Turn) -> bool:
 
 def lead_answered(turn: Turn) -> None:
     """Its model has replied, so it has read every message in its prompt."""
-    Goal.objects.filter(pk=str(turn.goal_id), unread_message__range=(1, turn.window_end or 0)).update(unread_message=0)
+    if turn.goal and 0 < turn.goal.unread_message <= (turn.window_end or 0):
+        turn.goal.change(unread_message=0)
 
 
 def _finished(turn: Turn, summary: str, inspection: Inspection | None) -> None:
@@ -139,10 +137,5 @@ def _go_on(goal: Goal, turn: Turn) -> None:
 
 
 def _work_of(turn: Turn) -> tuple[Goal, Assignment | None]:
-    goal = reread(Goal, turn.goal_id)
-    goal.topic = turn.topic
-    if turn.assignment_id is None:
-        return goal, None
-    assignment = reread(Assignment, turn.assignment_id)
-    assignment.goal = goal
-    return goal, assignment
+    assert turn.goal
+    return turn.goal, turns.linked(turn).assignment

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Annotated, Literal
+from uuid import UUID
 
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from pydantic import Field, StringConstraints
@@ -21,6 +23,7 @@ from teams.reviews.models import Criterion, Evidence, Review
 from teams.turns.actions import turns
 from yaoyao.core.errors import Invalid
 from yaoyao.core.limits import limits
+from yaoyao.core.prepared import prepared
 from yaoyao.core.strict_models import StrictModel
 from yaoyao.core.text import one_line
 
@@ -86,13 +89,17 @@ def said_by_people(review: Review) -> str:
 def said_about(goal: Goal, until: datetime | None = None) -> str:
     """People's messages and answers in the goal's topic, oldest first, less those that are criteria word for word."""
     known, until = {goal.request, *(criterion.text for criterion in goal.criteria)}, until or timezone.now()
-    written = Message.objects.filter(topic=goal.topic_id, author_kind="person", created_at__lte=until).exclude(text="")
-    answers = Approval.objects.filter(turn__topic=goal.topic_id, created_at__lte=until).exclude(answer="")
-    said = [
-        *written.values_list("created_at", "author_name", "text"),
-        *answers.values_list("created_at", "answered_by", "answer"),
-    ]
+    said = _said(goal.topic_id, until)
     return "\n".join(dict.fromkeys(f"{name}: {text}" for _at, name, text in sorted(said) if text not in known))
+
+
+@prepared
+def _said(topic_id: UUID, until: datetime) -> QuerySet[Message, tuple[datetime, str, str]]:
+    written = Message.objects.filter(topic=topic_id, author_kind="person", created_at__lte=until).exclude(text="")
+    answers = Approval.objects.filter(turn__topic=topic_id, created_at__lte=until).exclude(answer="")
+    return written.values_list("created_at", "author_name", "text").union(
+        answers.values_list("created_at", "answered_by", "answer"), all=True
+    )
 
 
 def verified(review: Review, remarks: Sequence[Remark]) -> list[Evidence]:

@@ -3,8 +3,9 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import NamedTuple
 
 from django.conf import settings
 from django.utils import translation
@@ -13,6 +14,7 @@ from django.utils.translation import gettext as _
 
 from artifacts.documents import Document
 from artifacts.formats import CANNOT_READ
+from artifacts.models import Artifact
 from artifacts.tracing import checking, files, sentences
 from artifacts.tracing.claims import Claim
 from teams.chat.actions import messages
@@ -40,6 +42,11 @@ class Traces:
     notes: list[str] = field(default_factory=list)
 
 
+class Overview(NamedTuple):
+    has_claims: bool
+    cited_urls: list[str]
+
+
 def open_pages(goal: Goal, urls: Sequence[str]) -> None:
     """Under the team's own permissions. Each page that is tried gets a row, whether it opens or not."""
     if urls:
@@ -51,10 +58,10 @@ def trace_goal(goal: Goal, documents: Sequence[Document], *, is_code: bool) -> T
     documents = [
         one for one in documents if is_traced(one, goal, is_code=is_code) and not goal.is_hosted and not one.problem
     ]
-    claiming = {one.path: found for one in documents if not one.is_table and (found := sentences_of(one))}
+    claiming = {one.path: found for one in documents if not one.is_table and (found := overview_of(one)).has_claims}
     if not (documents := [one for one in documents if one.is_table or one.path in claiming]):
         return Traces()
-    open_pages(goal, [url for found in claiming.values() for sentence in found for url in sentence.cited.unread])
+    open_pages(goal, [url for found in claiming.values() for url in found.cited_urls])
     with Sources(goal) as sources:
         if not sources.exist:
             note = _("There were no sources to trace, so the figures come from the model's memory.")
@@ -67,7 +74,7 @@ def trace_goal(goal: Goal, documents: Sequence[Document], *, is_code: bool) -> T
 def untraced_in(goal: Goal, document: Document) -> list[Claim]:
     """For the author of a file that is being written. No page is opened for it."""
     is_code = goal.expects == Goal.Expects.CODE or any(one.suffix in files.CODE for one in goal.uploads().only("path"))
-    if not is_traced(document, goal, is_code=is_code) or not (document.is_table or sentences_of(document)):
+    if not is_traced(document, goal, is_code=is_code):
         return []
     with Sources(goal) as sources:
         if not sources.exist:
@@ -79,10 +86,19 @@ def untraced_in(goal: Goal, document: Document) -> list[Claim]:
         return found
 
 
-def sentences_of(document: Document) -> list[sentences.Sentence]:
-    with suppress(*CANNOT_READ):
-        return sentences.in_prose(files.text_of(document)[: limits.max_traced_chars])
-    return []
+def overview_of(document: Document) -> Overview:
+    try:
+        return _overview(document.path, document.artifact.sha256)
+    except CANNOT_READ:
+        return Overview(False, [])
+
+
+@lru_cache(maxsize=128)
+def _overview(path: str, sha256: str) -> Overview:
+    """It is needed when a document is written, and again at each inspection."""
+    text = files.text_of(Document(Artifact(path=path, sha256=sha256)))
+    found = sentences.in_prose(text[: limits.max_traced_chars])
+    return Overview(bool(found), [url for sentence in found for url in sentence.cited.unread])
 
 
 def send_back(goal: Goal, claims: Sequence[FileClaim]) -> None:

@@ -1,4 +1,5 @@
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.db import models
@@ -19,6 +20,15 @@ class Opinion(StrictModel):
 
     passed: bool
     findings: str
+
+
+class OutlineItem(NamedTuple):
+    pk: UUID
+    title: str
+    status: str
+
+    def __str__(self) -> str:
+        return self.title
 
 
 class Assignment(Judged, Record):
@@ -120,6 +130,7 @@ class Assignment(Judged, Record):
     def dependencies(self) -> list["Assignment"]:
         return _dependencies(self.id)
 
+    @cached_property
     def dependency_ids(self) -> list[UUID]:
         is_prefetched = "depends_on" in getattr(self, "_prefetched_objects_cache", ())
         return [one.id for one in self.depends_on.all()] if is_prefetched else _dependency_ids(self.id)

@@ -1,5 +1,6 @@
 from collections.abc import Iterable
 from decimal import Decimal
+from typing import NamedTuple
 from uuid import UUID
 
 from django.db import models
@@ -8,7 +9,7 @@ from django.utils.translation import gettext_lazy as _
 
 from artifacts.models import Artifact, ArtifactQuerySet
 from teams.goals import judge
-from teams.goals.models.assignments import Assignment
+from teams.goals.models.assignments import Assignment, OutlineItem
 from teams.goals.models.judged import Judged
 from teams.models import Topic, Turn
 from teams.models.chats import InChatQuerySet
@@ -22,6 +23,12 @@ from yaoyao.core.limits import limits
 from yaoyao.core.prepared import prepared
 
 FROM_MEMORY = _("This team cannot reach the web, so its work comes from the model's memory and the topic's files.")
+
+
+class LiveTurn(NamedTuple):
+    kind: str
+    state: str
+    assignment_id: UUID | None
 
 
 class Goal(Judged, Metered):
@@ -193,13 +200,12 @@ class Goal(Judged, Metered):
     def live_turns(self) -> TurnQuerySet:
         return self.turns.live().filter(concluded=False)
 
-    def under_way(self) -> list[tuple[str, str, UUID | None]]:
-        """The kind, state and assignment of each of its live turns."""
-        return _under_way(self.id)
+    def under_way(self) -> list[LiveTurn]:
+        return [LiveTurn(*row) for row in _under_way(self.id)]
 
-    def outline(self) -> list[Assignment]:
-        """Its assignments, with little more than their titles and statuses read."""
-        return _outline(self.id)
+    def outline(self) -> list[OutlineItem]:
+        """Its assignments, in a form that is cheap to read."""
+        return [OutlineItem(*row) for row in _outline(self.id)]
 
     def files(self) -> ArtifactQuerySet:
         """The newest version of each path that the lead or accepted work wrote, and the server's patch."""
@@ -241,5 +247,5 @@ def _under_way(goal_id: UUID) -> models.QuerySet[Turn, tuple[str, str, UUID | No
 
 
 @prepared
-def _outline(goal_id: UUID) -> models.QuerySet[Assignment]:
-    return Assignment.objects.filter(goal=goal_id).only("goal", "title", "status", "is_news")
+def _outline(goal_id: UUID) -> models.QuerySet[Assignment, tuple[UUID, str, str]]:
+    return Assignment.objects.filter(goal=goal_id).values_list("id", "title", "status")

@@ -20,7 +20,8 @@ class Judged(models.Model):
         abstract = True
 
     def refresh_from_db(self, *arguments: Any, **options: Any) -> None:
-        vars(self).pop("criteria", None)
+        for cached in ("criteria", "dependency_ids"):
+            vars(self).pop(cached, None)
         super().refresh_from_db(*arguments, **options)
 
     @cached_property

@@ -32,7 +32,7 @@ logger = logging.getLogger(__name__)
 class Checked(Protocol):
     """Work whose checks have run, outside the transaction."""
 
-    def is_current(self) -> bool: ...
+    def is_current(self, turn: Turn) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ def end(held: Turn, ending: Ending, seconds_run: float, aborted: Usage) -> None:
         turn = turns.hold_again(held, Turn.IN_A_SLOT)
         if aborted.model_calls:
             spending.charge(turn, aborted)
-        if isinstance(ending, Finished) and ending.checked and not ending.checked.is_current():
+        if isinstance(ending, Finished) and ending.checked and not ending.checked.is_current(turn):
             ending = Paused()
         if not isinstance(ending, Finished):
             turn.change(seconds_run=seconds_run)

@@ -18,7 +18,6 @@ from teams.turns.actions import turns
 from teams.turns.models import Scheduler
 from teams.turns.ordering import Entry, Priority
 from yaoyao.accounts.access import lock
-from yaoyao.agents.authority import stamp
 from yaoyao.agents.models import Profile
 from yaoyao.core.actors import Actor
 from yaoyao.core.limits import limits
@@ -47,12 +46,6 @@ def claim_next() -> Turn | None:
                 if len(best) > 1:
                     turns.call_worker()
                 return turn
-
-
-def renew(actor: Actor, seconds_run: float) -> None:
-    lease_until = timezone.now() + timedelta(seconds=limits.lease_seconds)
-    if not turns.held_by(actor).update(lease_until=lease_until, seconds_run=seconds_run):
-        raise turns.TurnOver
 
 
 def give_way(actor: Actor, seconds_run: float) -> bool:
@@ -89,21 +82,22 @@ def _claim(entry: Entry) -> Turn | None:
     turn = first(_if_queued(entry.id))
     if turn is None:
         return None
+    turns.remember_numbers(turns.linked(turn))
     begins = turn.window_end is None
     turn.change(
         state=Turn.State.RUNNING,
         fence=turn.fence + 1,
         grant=secrets.token_urlsafe(32),
-        pinned_authority=turn.pinned_authority or stamp(turn.agent_id),
+        pinned_authority=turn.pinned_authority or turn.current_authority,
         gave_way=False,
         lease_until=timezone.now() + timedelta(seconds=limits.lease_seconds),
-        window_end=turn.topic.last_number() if begins else turn.window_end,
+        window_end=turn.last_message if begins else turn.window_end,
     )
     if begins and turn.leads_goal:
         hooks.lead_begins(turn)
     turns.announce(turn)
-    if goal := turn.current_goal():
-        hooks.goal_changed(goal)
+    if turn.goal:
+        hooks.goal_changed(turn.goal)
     return turn
 
 
@@ -122,7 +116,7 @@ def _schedulers() -> QuerySet[Scheduler]:
 
 @prepared
 def _if_queued(turn_id: UUID) -> QuerySet[Turn]:
-    return Turn.objects.with_context().filter(id=turn_id, state=Turn.State.QUEUED)
+    return Turn.objects.with_context().with_state().filter(id=turn_id, state=Turn.State.QUEUED)
 
 
 @prepared

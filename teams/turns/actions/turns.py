@@ -14,15 +14,17 @@ from django.utils.translation import gettext_lazy as _
 from teams.chat.actions import replies
 from teams.models import Approval, Message, Topic, Turn
 from teams.models.turns import TurnQuerySet
+from teams.turns import leases
 from teams.turns.serializers import ApprovalSerializer, TurnSerializer
 from yaoyao.accounts.access import lock
-from yaoyao.agents.authority import stamp
 from yaoyao.agents.models import Agent
+from yaoyao.core import unit_of_work
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import represent
 from yaoyao.core.errors import Forbidden
 from yaoyao.core.prepared import first, insert, prepared
 from yaoyao.events import log
+from yaoyao.events.models import Event
 from yaoyao.jobs.broker import send_task
 
 _worker_goes_on = ContextVar("worker_goes_on", default=False)
@@ -38,14 +40,24 @@ def held_by(actor: Actor, states: Collection[str] = (Turn.State.RUNNING,)) -> Tu
     return _leased(*_lease_of(actor), tuple(states))
 
 
-def current(actor: Actor, states: Collection[str] = (Turn.State.RUNNING,)) -> Turn:
-    if turn := first(_leased_turn(*_lease_of(actor), tuple(states))):
-        return turn
-    raise TurnOver
+def current(turn: Turn, states: Collection[str] = (Turn.State.RUNNING,)) -> Turn:
+    """The turn as it is stored now, if it is still held. Its agent and topic are not read again."""
+    fresh = _read(turn.actor, states)
+    fresh.agent, fresh.topic, fresh.reviewer_model = turn.agent, turn.topic, turn.reviewer_model
+    return linked(fresh)
+
+
+def linked(turn: Turn) -> Turn:
+    """Let its goal and assignment use the rows that the turn has already loaded."""
+    if turn.goal:
+        turn.goal.topic = turn.topic
+        if turn.assignment:
+            turn.assignment.goal = turn.goal
+    return turn
 
 
 def expect_held(actor: Actor) -> None:
-    """As `current`, without the cost of reading the turn. A streaming turn asks several times a second."""
+    """As `current`, without the cost of reading the turn."""
     if not _leased_id(*_lease_of(actor)):
         raise TurnOver
 
@@ -53,21 +65,26 @@ def expect_held(actor: Actor) -> None:
 def hold(actor: Actor, states: Collection[str] = (Turn.State.RUNNING,)) -> Turn:
     """Lock the workspace for a write by a running turn."""
     lock(actor)
-    return current(actor, states)
+    return remember_numbers(_read(actor, states))
 
 
 def hold_again(turn: Turn, states: Collection[str] = (Turn.State.RUNNING,)) -> Turn:
     """As `hold`, for a worker that has the turn already and need not read its surroundings again."""
     lock(turn.actor)
-    fresh = current(turn.actor, states)
-    fresh.agent, fresh.topic, fresh.assignment = turn.agent, turn.topic, turn.assignment
-    fresh.reviewer_model = turn.reviewer_model
-    return fresh
+    return remember_numbers(current(turn, states))
+
+
+def remember_numbers(turn: Turn) -> Turn:
+    """Spare the transaction from asking for the last event and message. The turn was read under the lock."""
+    numbers = unit_of_work.under_lock(turn.workspace_id).last_numbers
+    numbers.setdefault((Event, turn.workspace_id), turn.last_event)
+    numbers.setdefault((Message, turn.topic_id), turn.last_message)
+    return turn
 
 
 def expect_authority(turn: Turn) -> None:
     """A change of authority stops old turns as it commits. This is the second line of defence, for every tool call."""
-    if turn.concluded or turn.pinned_authority != stamp(turn.agent_id):
+    if turn.concluded or turn.pinned_authority != turn.current_authority:
         raise TurnOver
 
 
@@ -119,6 +136,7 @@ def cancel(actor: Actor, turns: Iterable[Turn]) -> None:
         if turn.state == Turn.State.RUNNING:
             turn.change(state=Turn.State.CANCELLING)
             announce(turn, actor)
+            leases.push_stop(turn.id)
         elif turn.state in {Turn.State.QUEUED, Turn.State.PARKED}:
             close(turn, Turn.State.CANCELLED)
 
@@ -152,7 +170,15 @@ def _leased(turn_id: UUID | None, fence: int, grant: str, now: datetime, states:
     return Turn.objects.filter(state__in=states, **lease)
 
 
-_leased_turn = prepared(_leased)
+def _read(actor: Actor, states: Collection[str]) -> Turn:
+    if turn := first(_leased_turn(*_lease_of(actor), tuple(states))):
+        return turn
+    raise TurnOver
+
+
+@prepared
+def _leased_turn(turn_id: UUID | None, fence: int, grant: str, now: datetime, states: tuple[str, ...]) -> TurnQuerySet:
+    return _leased(turn_id, fence, grant, now, states).with_state()
 
 
 @prepared

@@ -3,9 +3,8 @@ import uuid
 
 import pytest
 
-from runtimes.loop.runner import Runner
 from tests.support.model import assign, call, checked, finish, meanwhile, review, write
-from tests.support.office import use
+from tests.support.office import run, use
 from yaoyao.sweep import sweep
 
 SECTIONS = checked("report.md", headings=["Costs", "Risks", "Advice"])
@@ -130,7 +129,7 @@ def test_results_that_wait_share_one_wake(office, model):
     office.deliver()
     office.one_turn()
     for member in [office.claim(), office.claim()]:
-        Runner(member).run()
+        run(member)
     sweep()
     office.work()
     assert sum(turn["kind"] == "wake" for turn in office.turns()) == 1
@@ -144,7 +143,7 @@ def test_work_starts_when_its_own_dependencies_are_accepted(office, model):
     office.deliver()
     office.one_turn()
     office.claim()
-    Runner(office.claim()).run()
+    run(office.claim())
     assert statuses(office) == {"Slow": "running", "A": "accepted", "B": "running"}
 
 

@@ -9,6 +9,7 @@ from runtimes.loop import runner
 from tests.support.model import assign, call, checked, finish, write
 from tests.support.office import Office, in_background
 from yaoyao.demo.endpoint import Raw
+from yaoyao.process.suspending import run_here
 
 
 def writes_for_ever(request):
@@ -38,7 +39,7 @@ def test_three_members_at_once_overshoot_by_at_most_the_calls_in_flight(office, 
             model.will(name, together)
             model.always(name, writes_for_ever)
         for _name in members:
-            workers.enter_context(in_background(runner.run_next))
+            workers.enter_context(in_background(run_here, runner.run_next()))
     goal = office.outcome()
     calls = [one["usage"] for turn in office.turns() for one in office.get(f"turns/{turn['id']}/activity")["rounds"]]
     in_flight = sum(sorted(one["total_tokens"] for one in calls[planned:])[-3:])

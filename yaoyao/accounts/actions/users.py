@@ -54,6 +54,7 @@ def open_workspace(owner: User, *, by: User | None = None, is_invited: bool = Fa
     workspace = Workspace.objects.create(name=owner.username, owner=owner, gets_shared_profiles=not is_invited)
     workspace.people.add(owner)
     actor = access.admin(by, workspace.id) if by else access.person(owner, workspace.id)
+    access.lock(Actor.server(workspace.id))
     log.record(
         actor,
         "workspace.created",

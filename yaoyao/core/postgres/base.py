@@ -9,11 +9,12 @@ from django.db.backends.postgresql import base
 from psycopg_pool import ConnectionPool, PoolTimeout
 
 from yaoyao.core.postgres.watching import failure_to_connect
+from yaoyao.core.unit_of_work import TracksUnitOfWork
 
 BUSY_SECONDS = 10
 
 
-class DatabaseWrapper(base.DatabaseWrapper):
+class DatabaseWrapper(TracksUnitOfWork, base.DatabaseWrapper):
     pool: ConnectionPool
 
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:

@@ -8,10 +8,14 @@ import os
 import sqlite3
 import threading
 from collections import defaultdict
+from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 from django.db import OperationalError
 from django.db.backends.sqlite3 import base
+
+from yaoyao.core.unit_of_work import TracksUnitOfWork
 
 MAX_IDLE_CONNECTIONS = 8
 
@@ -19,7 +23,21 @@ _writer = threading.Lock()
 _idle: defaultdict[tuple[int, str], list[sqlite3.Connection]] = defaultdict(list)
 
 
-class DatabaseWrapper(base.DatabaseWrapper):
+_convert_query: Callable[..., str] = base.SQLiteCursorWrapper.convert_query  # type: ignore[attr-defined]
+
+
+@lru_cache(maxsize=256)
+def _with_question_marks(query: str) -> str:
+    return _convert_query(None, query)
+
+
+class _Cursor(base.SQLiteCursorWrapper):
+    def convert_query(self, query: str, *, param_names: Any = None) -> str:
+        # Django would scan the same long statement for placeholders each time that it runs.
+        return _convert_query(self, query, param_names=param_names) if param_names else _with_question_marks(query)
+
+
+class DatabaseWrapper(TracksUnitOfWork, base.DatabaseWrapper):
     is_writer = False
 
     def get_new_connection(self, conn_params: dict[str, Any]) -> sqlite3.Connection:
@@ -29,6 +47,9 @@ class DatabaseWrapper(base.DatabaseWrapper):
             return self.pool.pop()
         except IndexError:
             return super().get_new_connection(conn_params)  # type: ignore[no-any-return]
+
+    def create_cursor(self, name: str | None = None) -> Any:
+        return self.connection.cursor(factory=_Cursor)
 
     def _close(self) -> None:
         is_sound = not (self.in_atomic_block or self.errors_occurred or self.connection.in_transaction)
