@@ -1,7 +1,7 @@
-"""A soak of one embedded process: 100 workspaces of 10 sockets, and 20 slots that each stream 10 chunks a second.
+"""A soak of one embedded process: 100 workspaces of 10 sockets, and 50 slots that each stream 10 chunks a second.
 
 People write as fast as keeps the slots full. A message's delay runs from sending its POST to each socket of its
-workspace, and a chunk's from leaving the model. Arguments: the seconds (600), and the slots (20).
+workspace, and a chunk's from leaving the model. Arguments: the seconds (600), and the slots (50).
 """
 
 import asyncio
@@ -114,7 +114,7 @@ async def soak(server: Server, tokens: list[str], seconds: int, slots: int) -> N
     print("MB at each tenth:", " ".join(f"{megabytes:.0f}" for megabytes in memory))
 
 
-def main(seconds: int = 600, slots: int = 20) -> None:
+def main(seconds: int = 600, slots: int = 50) -> None:
     _usual, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     with ScriptedEndpoint(lambda request: Say(chunks())) as model, embedded(model.url, slots) as server:

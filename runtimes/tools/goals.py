@@ -96,9 +96,9 @@ class AssignTask(WorkspaceTool):
         def effect(turn: Turn) -> Result:
             goal = goal_led_by(turn, self.goal_id)
             assignment = plan.assign(
-                turn.actor,
-                goal.id,
-                agent=pick(goal.topic.team.active_members(), self.agent_id, "member").id,
+                turn,
+                goal,
+                member=pick(goal.topic.team.active_members(), self.agent_id, "member"),
                 title=" ".join(self.title.split()),
                 brief=self.brief,
                 criteria=self.acceptance_criteria,

@@ -4,6 +4,7 @@ from dataclasses import replace
 from unittest.mock import patch
 
 import pytest
+from django.db import transaction
 
 from runtimes.tools import files
 from runtimes.tools.dispatch import TOOLS
@@ -118,7 +119,8 @@ def test_no_tool_works_for_a_wrong_caller(office, outsider, boss, profile, targe
         case "an assignment turn":
             planner = turn_of(office, "Lead")
             assert use(planner, call("workspace_assign_task", **{**targets["assign_task"], "agentId": "Lead"}))["ok"]
-            turns.close(planner, Turn.State.DONE)
+            with transaction.atomic():
+                turns.close(turns.hold_again(planner), Turn.State.DONE)
             turn = office.claim()
             assert turn.assignment_id
         case _:

@@ -173,7 +173,7 @@ def test_a_saved_call_still_runs_when_a_new_message_overtakes_it_after_a_crash(o
     def crash(*args):
         raise Crash
 
-    model.will("Lead", write("a.md", "text"))
+    model.will("Lead", [call("list_files"), write("a.md", "text")])
     office.deliver()
     with monkeypatch.context() as patch, pytest.raises(Crash):  # noqa: PT012
         patch.setattr(dispatch, "call_tool", crash)

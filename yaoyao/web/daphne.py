@@ -4,7 +4,7 @@ import asyncio
 import threading
 import time
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from autobahn.exception import Disconnected
@@ -14,6 +14,12 @@ from daphne.http_protocol import WebRequest
 from yaoyao.core.limits import limits
 from yaoyao.events.fanout import fanout
 from yaoyao.web.http_channel import StreamingChannel, StreamingRequest
+
+
+@lru_cache(maxsize=8)
+def _framed(factory: Any, text: str) -> bytes:
+    frame: bytes = factory.prepareMessage(text.encode()).payloadHybi
+    return frame
 
 
 class Server(server.Server):
@@ -39,6 +45,10 @@ class Server(server.Server):
         await self.handle_reply(request, message)
 
     async def handle_reply(self, protocol: Any, message: dict[str, Any]) -> None:
+        if message.get("text") and protocol.state == protocol.STATE_OPEN:
+            # An event goes to many sockets. Autobahn would frame it for each, and format a debug line each time.
+            protocol.transport.write(_framed(protocol.factory, message["text"]))
+            return
         # A frame for a socket that is closing is no error. Its consumer is about to hear of the close.
         with suppress(Disconnected):
             await super().handle_reply(protocol, message)

@@ -1,6 +1,6 @@
 """Deciding on an assignment's work: first the server's checks, then the lead or a person."""
 
-from typing import Literal
+from typing import Any, Literal
 from uuid import UUID
 
 from django.db import transaction
@@ -28,25 +28,25 @@ Decision = Literal["accept", "retry", "blocked"]
 def hand_in(assignment: Assignment, summary: str, inspection: Inspection) -> None:
     """A member's turn has ended. The caller holds the lock, and advances the goal."""
     server = Actor.server(assignment.goal.workspace_id)
-    assignment.inspection = inspection
-    assignment.change(summary=summary, stored_inspection=assignment.stored_inspection)
+    handed_in: dict[str, Any] = {"summary": summary, "stored_inspection": inspection.as_json()}
     may_rest_on_old_files = assignment.restarted_at or assignment.goal.generation > 1 or assignment.goal.is_hosted
     if assignment.phase and not inspection.obstacle:
-        state.move(server, assignment, Status.REVIEW)
+        state.move(server, assignment, Status.REVIEW, **handed_in)
     elif inspection.failures:
+        assignment.change(**handed_in)
         send_back(assignment, failed_checks(inspection))
     elif inspection.obstacle:
         kept = _("Your files are kept, and the server will check them when you end your turn.")
         attempts = max(0, assignment.attempts - 1)
-        state.move(server, assignment, Status.PENDING, inspection.obstacle, attempts=attempts, notes=kept)
+        state.move(server, assignment, Status.PENDING, inspection.obstacle, attempts=attempts, notes=kept, **handed_in)
         assignment.goal.change(halt=Halt.NO_CHECK, halt_reason=inspection.obstacle)
     elif inspection.valid_files and may_rest_on_old_files and not assignment.has_new_work():
         unchanged = _("Its checks pass on the files that were there before, but it has changed none.")
-        state.move(server, assignment, Status.REVIEW, unchanged, is_news=True)
+        state.move(server, assignment, Status.REVIEW, unchanged, is_news=True, **handed_in)
     elif inspection.valid_files and inspection.checks and all(inspection.checks):
-        _accept(server, assignment, "check", _("Its checks passed."), is_news=True)
+        _accept(server, assignment, "check", _("Its checks passed."), is_news=True, **handed_in)
     else:
-        state.move(server, assignment, Status.REVIEW, is_news=True)
+        state.move(server, assignment, Status.REVIEW, is_news=True, **handed_in)
 
 
 def failed_checks(inspection: Inspection) -> str:
@@ -138,8 +138,8 @@ def retry_assignment(actor: Actor, assignment_id: UUID, *, reason: str = "") -> 
     return assignment
 
 
-def _accept(actor: Actor, assignment: Assignment, by: str, reason: str, *, is_news: bool = False) -> None:
-    state.move(actor, assignment, Status.ACCEPTED, reason, accepted_by=by, notes="", is_news=is_news)
+def _accept(actor: Actor, assignment: Assignment, by: str, reason: str, **fields: Any) -> None:
+    state.move(actor, assignment, Status.ACCEPTED, reason, accepted_by=by, notes="", **fields)
     notice = _("“{title}” passed the server's checks.") if by == "check" else _("{name} accepted “{title}”.")
     topic = assignment.goal.topic
     messages.notify(topic, notice.format(name=actor.name, title=assignment.title), outcome=Status.ACCEPTED)

@@ -18,6 +18,7 @@ from teams.goals.check_context import expect_runnable
 from teams.goals.facts import same_title
 from teams.goals.models import Assignment, Goal
 from teams.goals.models.assignments import OutlineItem
+from teams.models import Turn
 from teams.reviews import criteria as rules
 from teams.reviews.criteria import Draft
 from teams.reviews.models import Criterion
@@ -48,23 +49,23 @@ class DependencyCycle(Invalid):
     message = gettext_lazy("These assignments would wait for each other: {cycle}.")
 
 
-@transaction.atomic(savepoint=False)
 def assign(
-    actor: Actor,
-    goal_id: UUID,
+    turn: Turn,
+    goal: Goal,
     *,
-    agent: UUID,
+    member: Agent,
     title: str,
     brief: str,
     criteria: Sequence[Draft] = (),
     depends_on: Sequence[UUID] = (),
 ) -> Assignment:
-    goal, _turn = state.lock_as_lead(actor, goal_id)
-    others = goal.outline()
+    """The caller holds the turn, and has read the goal and its team's member under that lock."""
+    state.expect_lead(turn, goal)
+    actor, others = turn.actor, goal.outline()
     _expect_new_title(others, title)
     limits.enforce("max_assignments", len(others) + 1, _("Too many assignments"))
     limits.enforce("max_message_chars", len(brief), _("Too many characters in the brief"))
-    assignment = Assignment(goal=goal, agent=_member(goal, agent), title=title, brief=brief)
+    assignment = Assignment(goal=goal, agent=member, title=title, brief=brief)
     wanted = rules.within_limits(rules.written(criteria, Criterion.Author.LEAD))
     expect_runnable(goal, wanted)
     insert(assignment)

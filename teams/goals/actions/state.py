@@ -58,7 +58,12 @@ def lock_as_lead(actor: Actor, goal_id: UUID) -> tuple[Goal, Turn]:
     """The goal, for a change by its lead: in one of the goal's turns, or at a person's word in another chat."""
     turn = turns.hold(actor)
     goal = lock_goal(actor, goal_id)
-    if goal.topic.team.lead_id != actor.agent_id or turn.assignment_id or turn.is_review:
+    expect_lead(turn, goal)
+    return goal, turn
+
+
+def expect_lead(turn: Turn, goal: Goal) -> None:
+    if goal.topic.team.lead_id != turn.agent_id or turn.assignment_id or turn.is_review:
         raise NotTheLead
     if goal.is_deployed:
         raise NotTheLead(_("A runtime does this goal's work. Only a person can change or stop it."))
@@ -66,7 +71,6 @@ def lock_as_lead(actor: Actor, goal_id: UUID) -> tuple[Goal, Turn]:
         raise GoalEnded(status=goal.status)
     if turn.goal_id != goal.id and not turn.is_person_started:
         raise PersonMustAsk
-    return goal, turn
 
 
 def expect_open(goal: Goal, revision: int | None = None) -> None:
