@@ -117,6 +117,7 @@ INSTALLED_APPS = [
 
 CITED_PAGE_OPENER = "runtimes.tools.cited_pages.open_cited"
 GOAL_STRATEGIES = {
+    "team": "teams.goals.team_strategy.TeamStrategy",
     "manager": "runtimes.manager.strategy.Manager",
     "sub_agile": "runtimes.bundled.agile.SubAgile",
     "swarm": "runtimes.bundled.swarm.Swarm",

@@ -43,14 +43,22 @@ def _of_the_goal(person: Person, told: Acknowledged, orders: Counter[str], uncer
     if goal["status"] in AT_WORK:
         yield STUCK, goal["status"]
         return
-    if (goal["status"] == "completed") == job.is_bluff or goal["status"] in {"failed", "cancelled"}:
+    if (goal["status"] == "completed") != job.should_complete or goal["status"] in {"failed", "cancelled"}:
         yield WRONG, f"{goal['status']}: {goal['reason']}"
-    yield from _once(goal["generation"], "the goal")
-    yield from _once(len(person.all(f"goals/{goal['id']}/verdicts")), "the verdict")
+    # Work that is sent back to a runtime starts another generation.
+    if not (job.has_a_wrong_figure or job.is_rejected):
+        yield from _once(goal["generation"], "the goal")
+        yield from _once(len(person.all(f"goals/{goal['id']}/verdicts")), "the verdict")
+    if job.should_complete:
+        yield from _once(len(person.all(f"goals/{goal['id']}/reviews")), "the review")
+    if "report.md" in job.files and (job.should_complete or job.has_a_wrong_figure):
+        claims = [claim["status"] for claim in person.all(f"goals/{goal['id']}/claims")]
+        if claims != ["traced" if job.should_complete else "untraced"]:
+            yield WRONG, f"its figure is {claims}"
 
     files = person.all(f"topics/{goal['topic']}/files")
-    wanted = {path: text.encode() for path, text in job.files.items() if not job.is_bluff}
-    for path, content in {told.upload["path"]: told.uploaded(job), **wanted}.items():
+    wanted = {path: text.encode() for path, text in job.files.items() if job.should_complete}
+    for path, content in {told.upload["path"]: job.upload, **wanted}.items():
         yield from _once(sum(one["path"] == path and person.bytes_of(one) == content for one in files), path)
     for path in wanted:
         # An order that was cut off may never have reached the shop. Its agent is told so.

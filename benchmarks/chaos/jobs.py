@@ -36,9 +36,30 @@ class Job:
         return self.number % 5 == 4
 
     @property
+    def has_a_wrong_figure(self) -> bool:
+        """Its report passes the checks and the reviewer, but misquotes the upload."""
+        return self.number % 10 == 2 and self.mode != "sub_agile"
+
+    @property
+    def is_rejected(self) -> bool:
+        """Its reviewer is never satisfied."""
+        return self.number % 20 == 7
+
+    @property
+    def should_complete(self) -> bool:
+        return not (self.is_bluff or self.has_a_wrong_figure or self.is_rejected)
+
+    @property
+    def upload(self) -> bytes:
+        return (f"Background to {self.name}\n" * 500 + "The shop sold 4,250 units.\n").encode()
+
+    @property
     def files(self) -> dict[str, str]:
         paths = ["main.py"] if self.mode == "sub_agile" else ["notes.md", "report.md"]
-        return {path: f"# {path} of {'nothing' if self.is_bluff else self.name}\n" for path in paths}
+        files = {path: f"# {path} of {'nothing' if self.is_bluff else self.name}\n" for path in paths}
+        if "report.md" in files:
+            files["report.md"] += f"\nThe shop sold {'5,250' if self.has_a_wrong_figure else '4,250'} units.\n"
+        return files
 
     @property
     def goal(self) -> dict:
@@ -77,7 +98,10 @@ def _calls(job: Job, request: Request) -> list[Call]:
     if "Hello from" in request.task:
         return []
     if "submit_review" in request.tools:
-        return [passing(request)]
+        review = passing(request)
+        if job.is_rejected:
+            review.arguments["findings"][-1].update(verdict="not_met", reason="It is too thin.")
+        return [review]
     if "give_opinion" in request.tools:
         return [opinion()]
     if request.agent in PLANNERS:
@@ -90,4 +114,4 @@ def _calls(job: Job, request: Request) -> list[Call]:
         ]
     path = "main.py" if job.mode == "sub_agile" else re.findall(r"Your assignment: (.*)", request.task)[-1]
     order = call("shop__order", item=f"{job.name}/{path}", seconds=WORD_SECONDS)
-    return [*([] if job.is_bluff else [order]), write(path, job.files[path])]
+    return [*([order] if job.should_complete else []), write(path, job.files[path])]

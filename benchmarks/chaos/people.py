@@ -25,10 +25,6 @@ class Acknowledged:
     upload: dict
     message: dict
 
-    @staticmethod
-    def uploaded(job: Job) -> bytes:
-        return f"Background to {job.name}\n".encode() * 500
-
 
 class Person(Remote):
     def __init__(self, url: str, admin: Remote, name: str) -> None:
@@ -47,7 +43,7 @@ class Person(Remote):
 
     def begin(self, job: Job) -> None:
         work, chat = self.new_topic(job.name), self.new_topic("Chat")
-        files = {"file": ("background.txt", Acknowledged.uploaded(job))}
+        files = {"file": ("background.txt", job.upload)}
         upload = self.send("POST", f"topics/{work}/files", files=files)
         upload.raise_for_status()
         goal = self.post(f"topics/{work}/goal", **job.goal)

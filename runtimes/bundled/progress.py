@@ -21,6 +21,7 @@ class Claim(BaseModel):
 
 
 class Progress(BaseModel):
+    last_step: int = 0
     read_to: int = 0
     phase: str = ""
     tasks: dict[str, Claim] = {}

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from runtimes.bundled import handover
+from runtimes.bundled import activity, handover
 from runtimes.bundled.models import HostedRun
 from runtimes.bundled.progress import Claim, Progress, emit
 from runtimes.bundled.strategy import FOR_THE_TIMELINE
@@ -61,6 +61,8 @@ class Reporter:
         for type, data in unread.order_by("seq").values_list("type", "data"):
             readers[type](data)
         progress.read_to = log.last_seq(run.workspace_id)
+        if calls := activity.new_tool_calls(run, progress):
+            self._emit("timeline.updated", events.Note(tool_calls=calls))
 
         has_ended = goal.execution_ended_at is not None
         if self.has_new_files or has_ended:

@@ -6,12 +6,22 @@ from typing import Literal
 from django.utils.translation import gettext as _
 from pydantic import BaseModel
 
-from runtimes.protocol.events import AboutAgent, AboutTask, Handoff, Note, Payload, PhaseChanged, StatusChanged
+from runtimes.protocol.events import (
+    AboutAgent,
+    AboutTask,
+    Handoff,
+    Note,
+    Payload,
+    PhaseChanged,
+    StatusChanged,
+    ToolCall,
+)
 from teams.goals.models import Assignment
 from yaoyao.core.text import one_line
 
 MAX_ITEMS = 100
 """Of each list. The timeline and the handoffs keep the newest, and the others the first."""
+MAX_CALLS_PER_AGENT = 20
 MAX_NAME_CHARS = 120
 MAX_TEXT_CHARS = 400
 
@@ -33,6 +43,8 @@ class Worker(BaseModel):
     role: str = ""
     state: Literal["idle", "working", "failed"] = "idle"
     task: int | None = None
+    calls: list[ToolCall] = []
+    """Its latest, oldest first."""
 
 
 class Task(BaseModel):
@@ -89,6 +101,7 @@ class Board(BaseModel):
             case Handoff():
                 text = self._handed_off(change, payload)
             case Note(message=message):
+                self._note_calls(payload.tool_calls)
                 text = message or (_("The runtime is near its budget.") if change == "alert" else "")
             case StatusChanged(runtime_status="waiting", reason=reason):
                 text = reason
@@ -119,6 +132,12 @@ class Board(BaseModel):
             return ""
         text = _("The {phase} phase has begun, with {agent}.") if event.agent else _("The {phase} phase has begun.")
         return text.format(phase=phase_name(phase), agent=_name(event.agent))
+
+    def _note_calls(self, calls: list[ToolCall]) -> None:
+        for call in calls:
+            if call.tool and (agent := self._agent(AboutAgent(agent=call.agent))):
+                shown = ToolCall(tool=_name(call.tool), target=_name(call.target), ok=call.ok)
+                agent.calls = [*agent.calls, shown][-MAX_CALLS_PER_AGENT:]
 
     def _note_skipping(self, event: AboutTask) -> None:
         if event.skipped_phase:

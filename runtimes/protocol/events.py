@@ -9,6 +9,7 @@ from runtimes.protocol.base import Id, Malformed, Message, RunId
 
 RuntimeStatus = Literal["running", "waiting", "completed", "failed", "stopped"]
 FINAL = ("completed", "failed", "stopped")
+MAX_TOOL_CALLS = 100
 MAX_URLS = 5000
 MAX_DERIVATIONS = 1000
 
@@ -94,7 +95,18 @@ class PhaseChanged(Payload):
     agent: str = ""
 
 
+class ToolCall(Message):
+    """One that has ended. Its other arguments and its result stay with the runtime."""
+
+    agent: str = ""
+    tool: str = ""
+    target: str = ""
+    """Such as the path of a file."""
+    ok: bool = True
+
+
 class Note(Payload):
+    tool_calls: Annotated[list[ToolCall], Field(max_length=MAX_TOOL_CALLS)] = []
     message: str = ""
 
 

@@ -75,9 +75,8 @@ def _is_listed(url: str, private_hosts: list[str]) -> bool:
 
 def _said_by_people(turn: Turn) -> Iterator[str]:
     goal = Goal.objects.filter(topic=turn.topic_id).first()
-    if goal and goal.is_hosted:
-        # A runtime is given the person's words as its objective.
-        yield goal.request
+    if goal:
+        yield from goal.strategy.forwarded_words(goal)
     topics = {turn.topic_id, goal and goal.origin_id} - {None}
     yield from Message.objects.filter(topic__in=topics, author_kind="person").values_list("text", flat=True)
     yield from Approval.objects.filter(turn__topic=turn.topic_id).values_list("answer", flat=True)

@@ -217,7 +217,7 @@ class ResumeTeamTask(WorkspaceTool):
             goal = resume()
             here = goal.topic_id == turn.topic_id
             step = "Change the files or assign the work, then finish." if here else "It goes on in its own chat."
-            step = "A runtime does the work. End your turn." if goal.is_deployed else step
+            step = step if goal.strategy.works_in_its_chat else "A runtime does the work. End your turn."
             return {**standing(goal), **criteria_of(goal), "next": step}
 
         forward_zip_contents(call.turn, resume)

@@ -1,25 +1,23 @@
-"""Fetching a page through pydantic-ai's guard, which checks the resolved address at every redirect."""
+"""Fetching a page for an agent. The address is checked again at every redirect."""
 
 import asyncio
-import re
+import ssl
 from collections.abc import Sequence
 from dataclasses import dataclass
-from ipaddress import ip_network
-from typing import Any
+from functools import cache
 from urllib.parse import urlsplit
 
 import httpx2
-from django.conf import settings
 
-from runtimes.web import pages
+from runtimes.web import guard, pages
 from yaoyao.core.errors import Invalid
 from yaoyao.core.limits import limits
 from yaoyao.core.text import one_line, storable
 from yaoyao.process import heartbeat
 
 MAX_REFRESHES = 3
-FAKE_ADDRESSES: Any = ip_network("198.18.0.0/15")
-"""Clash and proxies like it answer every name with one of these, and connect by the name."""
+MAX_REDIRECTS = 10
+HEADERS = {"Accept": "text/html, text/markdown, */*;q=0.8", "Accept-Encoding": "gzip", "User-Agent": "Yaoyao"}
 
 
 class FetchFailed(Invalid):
@@ -70,44 +68,57 @@ def _not_followed(url: str, target: str) -> PrivateAddress:
     return PrivateAddress(f"{url} redirects to {target}, which no admin has listed, so it was not followed.")
 
 
-def _admit_fake_addresses() -> None:
-    """The library has no setting for one more public network, so this changes its list of exceptions."""
-    from pydantic_ai import _ssrf
-
-    others = tuple(network for network in _ssrf._PRIVATE_NETWORK_EXCEPTIONS if network != FAKE_ADDRESSES)
-    _ssrf._PRIVATE_NETWORK_EXCEPTIONS = (*others, *[FAKE_ADDRESSES] * settings.PROXY_GIVES_FAKE_ADDRESSES)
-
-
 def _download(url: str, private_hosts: Sequence[str], visited: list[str]) -> httpx2.Response:
-    # Its public tool hands over text only, decoded without regard to a page's <meta charset>.
-    from pydantic_ai._ssrf import OutgoingRequest, safe_download
-
-    def before_each_hop(request: OutgoingRequest) -> None:
-        # The library's leave for private addresses covers every hop, so each must be listed.
-        if is_private and not is_listed(request.url, private_hosts):
-            raise _not_followed(url, request.url)
-        visited.append(request.url)
-
-    _admit_fake_addresses()
     try:
-        is_private = is_listed(url, private_hosts)
-        download = safe_download(
-            url,
-            allow_local=is_private,
-            timeout=limits.fetch_seconds,
-            headers={"Accept": "text/html, text/markdown, */*;q=0.8"},
-            max_bytes=limits.max_fetch_bytes,
-            per_request_headers=before_each_hop,
-        )
-        return heartbeat.wait_for(asyncio.wait_for(download, limits.fetch_seconds))
+        return heartbeat.wait_for(asyncio.wait_for(_follow(url, private_hosts, visited), limits.fetch_seconds))
     except (TimeoutError, httpx2.TimeoutException):
         raise limits.exceeded("fetch_seconds", f"{url} took too many seconds") from None
-    except (ValueError, httpx2.InvalidURL, httpx2.HTTPError) as error:
-        if re.search(r"IP address \(198\.1[89]\.", str(error)):
+    except guard.NotPublic as refusal:
+        if refusal.is_fake:
             raise PrivateAddress(
                 f"{url} has an address of the kind that some proxies make up, so it was not fetched. "
                 "If this server is behind one, an admin can set YAOYAO_PROXY_GIVES_FAKE_ADDRESSES=true."
             ) from None
-        if "private/internal IP address" in str(error) or "cloud metadata" in str(error):
-            raise PrivateAddress(url=url) from None
+        raise PrivateAddress(url=url) from None
+    except (ValueError, OSError, httpx2.InvalidURL, httpx2.HTTPError) as error:
         raise FetchFailed(one_line(storable(f"{url} could not be fetched: {error}".partition("\n")[0]), 400)) from None
+
+
+async def _follow(url: str, private_hosts: Sequence[str], visited: list[str]) -> httpx2.Response:
+    may_be_private, target, cookies = is_listed(url, private_hosts), httpx2.URL(url), httpx2.Cookies()
+    for _hop in range(MAX_REDIRECTS + 1):
+        target = target.copy_with(fragment=None)
+        if may_be_private and not is_listed(str(target), private_hosts):
+            raise _not_followed(url, str(target))
+        visited.append(str(target))
+        response = await _get(httpx2.Request("GET", target, headers=HEADERS, cookies=cookies), may_be_private)
+        if not response.has_redirect_location:
+            return response.raise_for_status()
+        cookies.extract_cookies(response)
+        target = target.join(response.headers["Location"])
+    raise ValueError(f"It redirects more than {MAX_REDIRECTS} times.")
+
+
+async def _get(request: httpx2.Request, may_be_private: bool) -> httpx2.Response:
+    if request.url.scheme not in {"http", "https"} or not request.url.host:
+        raise ValueError("Only http and https addresses can be opened.")
+    host = request.url.raw_host.decode()
+    pinned = request.url.copy_with(host=await guard.resolve(host, may_be_private=may_be_private), userinfo=b"")
+    # Each hop has its own client, so a connection that was verified for one name is never reused for another.
+    async with (
+        httpx2.AsyncClient(timeout=limits.fetch_seconds, verify=_certificates()) as client,
+        client.stream("GET", pinned, headers=request.headers, extensions={"sni_hostname": host}) as answer,
+    ):
+        body = bytearray()
+        if answer.is_success:
+            async for piece in answer.aiter_bytes():
+                body += piece
+                if len(body) > limits.max_fetch_bytes:
+                    raise ValueError(f"It has more than {limits.max_fetch_bytes:,} bytes.")
+    headers = [(name, value) for name, value in answer.headers.raw if name.lower() != b"content-encoding"]
+    return httpx2.Response(answer.status_code, headers=headers, content=bytes(body), request=request)
+
+
+@cache
+def _certificates() -> ssl.SSLContext:
+    return httpx2.create_ssl_context()

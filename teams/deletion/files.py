@@ -19,7 +19,7 @@ from teams.chat.actions import blobs, messages
 from teams.chat.actions.teams import lock_topic
 from teams.deletion import excerpts
 from teams.deletion.topics import expect_idle, remove_program_folders
-from teams.goals import facts, strategies
+from teams.goals import facts
 from teams.goals.actions import state
 from teams.goals.actions.advance import advance
 from teams.goals.actions.state import goal_of
@@ -155,8 +155,7 @@ def _judge_without_them(actor: Actor, topic_id: UUID) -> None:
     goal = goal_of(lock_topic(actor, topic_id))
     if goal is None:
         return
-    if goal.is_deployed:
-        strategies.manager().forget(goal)
+    goal.strategy.forget(goal)
     inspection = goal.inspection
     is_outdated = inspection and goal.status == Goal.Status.WAITING and not facts.is_current(inspection, goal)
     if is_outdated:

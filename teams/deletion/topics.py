@@ -10,7 +10,6 @@ from django.utils.translation import gettext as _
 
 from artifacts.models import Artifact, DraftFile, Tree
 from teams.chat.actions import blobs, messages, teams
-from teams.goals import strategies
 from teams.goals.actions.authority import Busy
 from teams.goals.actions.state import goal_of
 from teams.models import Derivation, Fetch, Message, ToolOutput, Topic
@@ -55,8 +54,8 @@ def _close_for_good(actor: Actor, topic_id: UUID) -> Topic:
     topic.change(is_being_deleted=True, archived=True)
     topic.tree.change(is_being_deleted=True)
     log.record(actor, "topic.removed", {"id": topic.id, "team": team.id, "title": topic.title}, team.audience)
-    if goal and goal.is_deployed:
-        strategies.manager().forget(goal)
+    if goal:
+        goal.strategy.forget(goal)
     if team.default_topic_id == topic.id:
         teams.add_default_topic(actor, team, "team.updated")
     Topic.objects.filter(goal__origin=topic).update(had_private_material=True)

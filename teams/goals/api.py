@@ -20,7 +20,7 @@ from rest_framework.response import Response
 from runtimes.backends.pricing import expect_prices_for
 from runtimes.tools.schema import compact_schema
 from teams.chat.actions import uploads
-from teams.goals import bundle, follow_ups
+from teams.goals import bundle, follow_ups, strategies
 from teams.goals.actions import approve, assignments, revise, start, state, stopping
 from teams.goals.models import Assignment, Goal, Verdict
 from teams.goals.serializers import AssignmentSerializer, GoalSerializer, VerdictSerializer
@@ -120,7 +120,7 @@ def _expect_prices(topic: Topic, body: dict[str, Any], mode: str | None = None) 
     """A runtime may have models of its own, and says itself if it knows no price."""
     if body.get("budget", {}).get("cost_usd"):
         goal = state.goal_of(topic)
-        if (mode or (goal.mode if goal else Goal.Mode.TEAM)) == Goal.Mode.TEAM:
+        if strategies.for_mode(mode or (goal.mode if goal else Goal.Mode.TEAM)).works_in_its_chat:
             expect_prices_for(topic.team)
 
 

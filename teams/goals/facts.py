@@ -35,7 +35,7 @@ def _kept_by(assignment: Assignment, own: list[Document]) -> list[Document]:
     unmatched = [glob for glob in globs if not any(matches(document.path, glob) for document in own)]
     if not unmatched or assignment.phase:
         return []
-    earlier = assignment.goal.files_of_earlier_runs()
+    earlier = assignment.goal.strategy.files_of_earlier_runs(assignment.goal)
     return [Document(file) for file in earlier if any(matches(file.path, glob) for glob in unmatched)]
 
 
@@ -62,7 +62,7 @@ def delivery(goal: Goal, inspection: Inspection) -> Delivery:
         unreviewed=[assignment.title for assignment in unreviewed],
         unsettled=[assignment.title for assignment in unsettled],
         unfinished=goal.unfinished_tasks,
-        criteria_are_untried=goal.is_only_judged or (goal.has_news and goal.is_deployed),
+        criteria_are_untried=goal.is_only_judged or (goal.has_news and not goal.strategy.works_in_its_chat),
         has_unread_message=bool(goal.unread_message),
         repeats_last_delivery=repeats_last_delivery(goal, files),
         test_changes=inspection.test_changes,
@@ -70,7 +70,7 @@ def delivery(goal: Goal, inspection: Inspection) -> Delivery:
         claims=ruled_in(goal.id, inspection.tracing, files),
         may_return_claims=goal.is_executing and not (goal.returned_claims or goal.is_only_judged),
         is_reviewed=goal.review,
-        review_problem=_("The Manager reviews it.") if goal.is_hosted else goal.review_problem,
+        review_problem=goal.review_problem if goal.strategy.gives_the_verdict else _("The Manager reviews it."),
     )
 
 

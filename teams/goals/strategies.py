@@ -1,42 +1,79 @@
-"""Who decides what runs next in a goal that no lead runs alone. The setting GOAL_STRATEGIES names them."""
+"""All that differs between the ways of running a goal. Other code asks `goal.strategy`, and never the goal's mode.
+
+There are three kinds, and the setting GOAL_STRATEGIES names their classes:
+
+- `team`: the chat's own lead plans and assigns the work.
+- `manager`: a runtime does the work, and this goal takes in the results and judges them.
+- `sub_agile` and `swarm`: a bundled runtime's own copy of such a goal, in a hidden workspace.
+"""
 
 from functools import cache
+from typing import TYPE_CHECKING, Any
 
 from django.conf import settings
 from django.utils.module_loading import import_string
 
-from teams.goals.models import Goal
-from teams.models import Topic
+if TYPE_CHECKING:
+    from artifacts.models import ArtifactQuerySet
+    from teams.goals.models.goals import Goal, LiveTurn
+    from teams.models import Topic
 
 
 class Strategy:
-    """Each method is called with the workspace's lock held."""
+    """A method that changes anything is called with the workspace's lock held."""
 
-    def expect_ready(self, topic: Topic, mode: str) -> None:
+    works_in_its_chat = True
+    """The agents of the goal's topic do the work, so a message or a changed criterion reaches them at once."""
+    gives_the_verdict = True
+    """This is the goal that people see, so its files are traced and reviewed, and its outcome is counted."""
+    needs_a_managing_lead = False
+    accepts_patches = False
+    """Changed code may come as a patch, in place of the changed files."""
+    always_builds_a_patch = False
+    starts_with_earlier_files = False
+    """Even its first generation may hold files that an earlier run delivered."""
+
+    def expect_ready(self, topic: "Topic", mode: str) -> None:
         """Refuse a start or a resume that cannot work."""
 
-    def steer(self, goal: Goal) -> None:
-        """Start whatever should run now."""
+    def steer(self, goal: "Goal") -> "list[LiveTurn] | None":
+        """Start whatever should run now. If it has read the goal's live turns after that, it returns them."""
         raise NotImplementedError
 
-    def notice(self, goal: Goal) -> None:
-        """Something about the goal has changed."""
+    def notice(self, goal: "Goal") -> None:
+        """The goal has been advanced."""
 
-    def forget(self, goal: Goal) -> None:
-        """The goal is about to be deleted."""
+    def notice_progress(self, goal: "Goal") -> None:
+        """One of its turns has begun, or has been charged."""
+
+    def is_paused_by_a_question(self, goal: "Goal") -> bool:
+        """Whether an open question counts as stopping all of its work, and not only the turn that asked."""
+        return False
+
+    def prepare_rework(self, goal: "Goal") -> None:
+        """The server is about to send the work back to its authors. The caller saves the goal."""
+
+    def files_of_earlier_runs(self, goal: "Goal") -> "ArtifactQuerySet":
+        """Those that no one has changed since."""
+        return goal.files().filter(created_at__lt=goal.generation_began_at)
+
+    def forwarded_words(self, goal: "Goal") -> list[str]:
+        """What a person wrote about the goal that is in none of its topic's messages."""
+        return []
+
+    def panel_context(self, goal: "Goal") -> dict[str, Any]:
+        """What it adds to the delivery panel."""
+        return {}
+
+    def forget(self, goal: "Goal") -> None:
+        """The goal or one of its files is being deleted, so copies elsewhere must go too."""
+
+
+def for_mode(mode: str, *, is_hosted: bool = False) -> Strategy:
+    return _named(mode if is_hosted or mode == "team" else "manager")
 
 
 @cache
-def named(name: str) -> Strategy:
+def _named(name: str) -> Strategy:
     strategy: Strategy = import_string(settings.GOAL_STRATEGIES[name])()
     return strategy
-
-
-def manager() -> Strategy:
-    return named("manager")
-
-
-def strategy_of(goal: Goal) -> Strategy | None:
-    if goal.is_deployed:
-        return manager()
-    return named(goal.mode) if goal.is_hosted else None

@@ -12,7 +12,6 @@ from artifacts.formats import patches
 from artifacts.models import Artifact
 from artifacts.paths import PATCH_PATH
 from artifacts.tracing.claims import Tally
-from runtimes.manager.panel import deployment_context
 from teams.goals import follow_ups, graph
 from teams.goals.actions.approve import awaits_a_person, obstacle_to_approval
 from teams.goals.actions.revise import revise_criteria
@@ -62,7 +61,7 @@ def panel_context(topic: Topic) -> dict[str, Any]:
         "planned": len(planned),
         "accepted": sum(one.status == Assignment.Status.ACCEPTED for one in planned),
         "graph": graph.draw([_as_task(one) for one in planned]),
-        **(deployment_context(goal) if goal.is_deployed else {}),
+        **goal.strategy.panel_context(goal),
         "earlier_deliveries": list(deliveries.prefetch_related("artifacts").reverse()),
         "may_approve": may_approve,
         "newer_versions": goal.newer_versions(deliverables) if may_approve else [],

@@ -1,11 +1,13 @@
 """Every request here goes to a server that the test itself started."""
 
 import json
+import socket
 import threading
+from ipaddress import ip_address
 
 import pytest
 
-from runtimes.web import fetching
+from runtimes.web import fetching, guard
 from tests.support.documents import pdf
 from tests.support.model import call, checked, finish, write
 from tests.support.office import Office
@@ -62,13 +64,46 @@ def test_an_unlisted_private_address_is_never_contacted_not_even_by_a_redirect(o
         "::1",
         "fd00::1",
         "::ffff:10.0.0.5",
+        "::10.0.0.5",
+        "64:ff9b::a00:5",
+        "64:ff9b:1::a00:5",
+        "2002:a00:5::1",
+        "2001:0:5db8:d822::1",
+        "2606:4700::5efe:a00:5",
+        "fec0::1",
+        "ff02::1",
+        "224.0.0.1",
+        "192.0.0.8",
     ],
 )
-def test_the_guard_classifies_addresses_as_we_assume(address):
-    from pydantic_ai._ssrf import is_private_ip
+def test_a_private_address_is_refused(address):
+    assert not guard.is_allowed(ip_address(address), may_be_private=False)
 
-    assert is_private_ip(address)
-    assert not is_private_ip("93.184.216.34")
+
+@pytest.mark.parametrize("address", ["93.184.216.34", "2606:4700::1111", "64:ff9b::5db8:d822", "::ffff:93.184.216.34"])
+def test_a_public_address_is_allowed(address):
+    assert guard.is_allowed(ip_address(address), may_be_private=False)
+
+
+@pytest.mark.parametrize("address", ["169.254.1.1", "168.63.129.16", "::ffff:169.254.1.1", "fd00:ec2::254"])
+def test_listing_a_host_never_opens_a_clouds_metadata_service(address):
+    assert not guard.is_allowed(ip_address(address), may_be_private=True)
+    assert guard.is_allowed(ip_address("10.0.0.5"), may_be_private=True)
+
+
+def test_the_connection_goes_to_the_address_that_was_checked(site, monkeypatch):
+    """A name that answered differently the second time would lead past the guard."""
+    lookup, asked = socket.getaddrinfo, []
+
+    def answer_once(host, *arguments, **options):
+        asked.append(host)
+        return lookup("127.0.0.1", *arguments, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", answer_once)
+    monkeypatch.setenv("no_proxy", "*")
+    url = site.page("/a", "A", "Some text").replace("127.0.0.1", "wiki.test")
+    assert fetching.fetch(url, ["wiki.test"]).urls == [url]
+    assert [host for host in asked if "wiki.test" in str(host)] == ["wiki.test"]
 
 
 @pytest.mark.parametrize(

@@ -42,7 +42,7 @@ TOLD_IN_CHAT = {
 """Each with the outcome of its notice."""
 _PROSE = {
     *("message", "reason", "result", "summary", "title", "question", "tool"),
-    *("agent", "from_agent", "to_agent", "role", "phase", "phases"),
+    *("agent", "from_agent", "to_agent", "role", "phase", "phases", "tool_calls"),
 }
 
 
@@ -214,7 +214,11 @@ def _discreet(run: Run, type: str, payload: dict[str, Any]) -> dict[str, Any]:
     """Only prose is changed. Paths, quotes and what a person approves must stay exact."""
 
     def hide(value: Any) -> Any:
-        return discreet(run, value) if isinstance(value, str) else value and [hide(item) for item in value]
+        if isinstance(value, dict):
+            return {name: hide(item) for name, item in value.items()}
+        if isinstance(value, list):
+            return [hide(item) for item in value]
+        return discreet(run, value) if isinstance(value, str) else value
 
     read = events.SWARM[type].model_fields.keys() if type in events.SWARM else set()
     hidden = {name: hide(payload[name]) for name in _PROSE & read & payload.keys()}

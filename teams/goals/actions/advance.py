@@ -19,7 +19,6 @@ from teams.goals.judge import INSPECT_FIRST, RETURN_FIRST, REVIEW_FIRST, Deliver
 from teams.goals.models import Assignment, Goal, VerdictCount
 from teams.goals.models.goals import LiveTurn
 from teams.goals.serializers import VerdictSerializer
-from teams.goals.strategies import strategy_of
 from teams.models import Approval, Message, Turn
 from teams.reviews.inspections import digest_of
 from teams.reviews.serializers import FindingSerializer
@@ -46,17 +45,11 @@ def advance(goal: Goal) -> None:
 
 
 def _advance(goal: Goal) -> None:
-    strategy, live = strategy_of(goal), None
-    if goal.is_executing and goal.halt in {"", Halt.WAKES} and not goal.is_only_judged:
-        if strategy:
-            strategy.steer(goal)
-        else:
-            start_ready_work(goal)
-            live = wake_lead_if_due(goal)
+    may_start_work = goal.is_executing and goal.halt in {"", Halt.WAKES} and not goal.is_only_judged
+    live = goal.strategy.steer(goal) if may_start_work else None
     if goal.is_open or goal.execution_ended_at is None:
         _rule(goal, live or goal.under_way())
-    if strategy:
-        strategy.notice(goal)
+    goal.strategy.notice(goal)
 
 
 def start_ready_work(goal: Goal, claimant: Callable[[Assignment], Agent | None] = attrgetter("agent")) -> None:
@@ -119,8 +112,7 @@ def wake_lead_if_due(goal: Goal) -> list[LiveTurn]:
 
 def _rule(goal: Goal, live: list[LiveTurn]) -> None:
     active = {turn.kind for turn in live if turn.state != Turn.State.PARKED}
-    if goal.is_deployed and not goal.halt and Approval.objects.filter(turn__goal=goal, status="open").exists():
-        # The Manager cannot know whether the rest of the run goes on.
+    if goal.strategy.is_paused_by_a_question(goal):
         active = set()
     inspection, delivery = goal.inspection, None
     if inspection and not live and facts.is_current(inspection, goal):
@@ -174,7 +166,7 @@ def _rule(goal: Goal, live: list[LiveTurn]) -> None:
 def _count(goal: Goal) -> None:
     with logs.about(workspace=goal.workspace_id, goal=goal.id):
         logger.info("The goal is %s", goal.status)
-    if not (goal.is_open or goal.is_hosted):
+    if goal.strategy.gives_the_verdict and not goal.is_open:
         tally, _is_new = VerdictCount.objects.get_or_create(workspace_id=goal.workspace_id, status=goal.status)
         tally.change(count=tally.count + 1)
 

@@ -27,9 +27,9 @@ Decision = Literal["accept", "retry", "blocked"]
 
 def hand_in(assignment: Assignment, summary: str, inspection: Inspection) -> None:
     """A member's turn has ended. The caller holds the lock, and advances the goal."""
-    server = Actor.server(assignment.goal.workspace_id)
+    goal, server = assignment.goal, Actor.server(assignment.goal.workspace_id)
     handed_in: dict[str, Any] = {"summary": summary, "stored_inspection": inspection.as_json()}
-    may_rest_on_old_files = assignment.restarted_at or assignment.goal.generation > 1 or assignment.goal.is_hosted
+    may_rest_on_old_files = assignment.restarted_at or goal.generation > 1 or goal.strategy.starts_with_earlier_files
     if assignment.phase and not inspection.obstacle:
         state.move(server, assignment, Status.REVIEW, **handed_in)
     elif inspection.failures:

@@ -104,7 +104,7 @@ def _what_changed(goal: Goal) -> str:
     lead = goal.topic.team.lead
     if lead.archived:
         return _("{name} was archived. Restore it or choose another lead, then Continue.").format(name=lead.name)
-    if not lead.can_manage_team and goal.mode == Goal.Mode.TEAM:
+    if not lead.can_manage_team and goal.strategy.needs_a_managing_lead:
         return _("{name} may not lead goals. Allow it on its page, then Continue.").format(name=lead.name)
     if lead.profile_id == NO_PROFILE:
         return _("An admin removed the model of {name}. Choose another under Agents, then Continue.").format(

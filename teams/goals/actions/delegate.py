@@ -8,7 +8,6 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from teams.chat.actions import teams
-from teams.goals import strategies
 from teams.goals.actions import state
 from teams.goals.actions.advance import advance
 from teams.goals.actions.forwarding import forward_request
@@ -89,13 +88,14 @@ def resume_as_lead(actor: Actor, goal_id: UUID) -> Goal:
     if goal.halt == Halt.AUTHORITY_CHANGED or goal.pinned_authority != turn.pinned_authority:
         raise state.PersonMustAsk(_("Authority has changed since this goal ran. Ask the person to press Continue."))
     teams.expect_open(goal.topic)
-    if goal.is_deployed:
-        strategies.manager().expect_ready(goal.topic, goal.mode)
+    if not goal.strategy.works_in_its_chat:
+        # A team's lead is ready, since it is making this call.
+        goal.strategy.expect_ready(goal.topic, goal.mode)
 
     asked = list(turn.topic.messages.filter(number__in=turn.triggers, author_kind="person").order_by("number"))
     new_generation(actor, goal, *asked)
     if turn.topic_id == goal.topic_id:
-        if not goal.is_deployed:
+        if goal.strategy.works_in_its_chat:
             adopt_turn(turn, goal)
     else:
         words = "\n\n".join(message.text for message in asked)

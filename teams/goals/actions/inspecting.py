@@ -31,11 +31,12 @@ def inspect_goal(goal: Goal) -> tuple[list[Document], Inspection]:
     """Bring the patch up to date, then read the files and run the checks. Never call this inside a transaction."""
     context, uploads = CheckContext(goal), list(goal.uploads())
     has_source = any(file.suffix in patch.CODE_SUFFIXES for file in uploads)
-    wants_patch = has_source or goal.expects == Goal.Expects.CODE or goal.is_hosted
+    wants_patch = has_source or goal.expects == Goal.Expects.CODE or goal.strategy.always_builds_a_patch
     changes = patch.changes_between(uploads, context.tree) if wants_patch else {}
     built, notes = patch.refresh(goal, changes) if wants_patch else (None, [])
     documents = facts.open_files(goal)
-    if goal.is_deployed and any(one.rule and one.rule.sources_fetched for one in goal.criteria):
+    # Pages that a runtime says it has read count only once this server has opened them.
+    if not goal.strategy.works_in_its_chat and any(one.rule and one.rule.sources_fetched for one in goal.criteria):
         tracing.open_pages(goal, [url for document in documents for url in citations.cited(document.text or "")])
     traces = tracing.trace_goal(goal, documents, is_code=bool(built))
     regressions = dict(_regressions(goal, documents, context))
@@ -68,7 +69,7 @@ def _without_untried_patches(
 ) -> list[FileFact]:
     """No test has run on what an agent's own patch would do to the person's code, so it does not count as source."""
     # A patch is how a runtime may deliver, so there it is only not enough where a command was meant to try it.
-    if goal.is_deployed and not any(one.rule and one.rule.command for one in goal.criteria):
+    if goal.strategy.accepts_patches and not any(one.rule and one.rule.command for one in goal.criteria):
         return inspection.files
     by_hand = [one for one in documents if one.artifact.turn_id and one.artifact.suffix not in patch.CODE_SUFFIXES]
     untried = {one.path for one in by_hand if one.artifact.sha256 != built}

@@ -61,7 +61,7 @@ def refresh(goal: Goal, changes: dict[str, Change]) -> tuple[str | None, list[st
 
 def _only_in_the_runtimes_patch(goal: Goal, changes: dict[str, Change]) -> list[str]:
     """A patch that was built from the files would lose these."""
-    theirs = goal.files().filter(path=PATCH_PATH).exclude(turn=None).first() if goal.is_deployed else None
+    theirs = goal.files().filter(path=PATCH_PATH).exclude(turn=None).first() if goal.strategy.accepts_patches else None
     return sorted(patches.touched(Document(theirs).text or "") - changes.keys()) if theirs else []
 
 
@@ -84,7 +84,13 @@ def _publish(goal: Goal, blob: Blob | None) -> None:
     server = replace(Actor.server(goal.workspace_id), name="Yaoyao")
     lock(server)
     last = last_version(goal.topic.tree, PATCH_PATH)
-    if goal.is_deployed and blob and last and last.sha256 == blob.sha256 and not (last.is_summary or last.is_upload):
+    if (
+        goal.strategy.accepts_patches
+        and blob
+        and last
+        and last.sha256 == blob.sha256
+        and not (last.is_summary or last.is_upload)
+    ):
         return
     # With nothing to put in its place, a patch that an agent wrote by hand stays.
     if blob or (last and not last.deleted and not last.author_id):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from django.utils.translation import gettext as _
 
-from teams.goals import facts, strategies
+from teams.goals import facts
 from teams.goals.actions import assignments, state
 from teams.goals.actions.advance import advance
 from teams.goals.judge import Halt
@@ -33,8 +33,7 @@ def finished(turn: Turn, last_words: str) -> Finished:
 
 
 def goal_changed(goal: Goal) -> None:
-    if goal.is_hosted:
-        strategies.named(goal.mode).notice(goal)
+    goal.strategy.notice_progress(goal)
 
 
 def question_changed(turn: Turn) -> None:

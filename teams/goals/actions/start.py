@@ -28,7 +28,7 @@ from teams.reviews.models import Criterion
 from teams.turns.actions import turns
 from teams.turns.actions.questions import answer_with, questions_answered_by
 from teams.usage import spending
-from yaoyao.agents.authority import expect_tools, stamp
+from yaoyao.agents.authority import stamp
 from yaoyao.core.actors import Actor
 from yaoyao.core.errors import Conflict, Forbidden, Invalid
 from yaoyao.core.limits import limits
@@ -105,7 +105,7 @@ def deliver(
         if not goal.is_executing:
             new_generation(actor, goal)
         _add_request(actor, goal, request, given, as_a_sentence=not is_an_answer and review is not False)
-        if goal.is_deployed and not is_an_answer and goal.under_way():
+        if not (goal.strategy.works_in_its_chat or is_an_answer) and goal.under_way():
             notice = _("{mode} keeps to the plan that it was given. The result is still judged on this request too.")
             messages.notify(goal.topic, notice.format(mode=goal.get_mode_display()))
         state.announce(actor, goal)
@@ -240,21 +240,21 @@ def _add_request(
     as_a_sentence = as_a_sentence and not drawing.only_says_go_on(request)
     criteria = with_request(goal.topic, [*goal.criteria, *given], request, as_a_sentence=as_a_sentence)
     if rules.differ(criteria, goal.criteria):
-        goal.has_news |= goal.is_deployed
+        goal.has_news |= not goal.strategy.works_in_its_chat
         replace_criteria(actor, goal, rules.within_limits(criteria))
 
 
 def _set_going(actor: Actor, message: Message, goal: Goal) -> None:
-    if goal.is_deployed:
-        advance(goal)
-    else:
+    if goal.strategy.works_in_its_chat:
         incoming.route_during(actor, message, goal)
+    else:
+        advance(goal)
 
 
 def _answers_a_question(actor: Actor, goal: Goal, message: Message) -> bool:
     """A runtime is given the answer here. An agent gets it when the message is routed."""
     question = next((one for one in questions_answered_by(message) if one.turn.goal_id == goal.id), None)
-    if question and goal.is_deployed:
+    if question and not goal.strategy.works_in_its_chat:
         answer_with(actor, question, message)
     return question is not None
 
@@ -266,16 +266,7 @@ def _fields_of(budget: Budgeted | None) -> dict[str, Any]:
 
 
 def _expect_ready(topic: Topic, goal: Goal | None, mode: str) -> None:
-    lead = topic.team.lead
     if goal and goal.execution_ended_at is None:
         raise StillExecuting(status=goal.status)
-    if mode != Goal.Mode.TEAM:
-        expect_open(topic)
-        strategies.manager().expect_ready(topic, mode)
-        return
-    if not lead.can_manage_team:
-        raise LeadMayNotManage(name=lead.name, agent=str(lead.id))
     expect_open(topic)
-    expect_tools(lead.profile, lead.workspace_id)
-    if topic.turns.live().filter(agent=lead, concluded=False).exclude(kind=Turn.Kind.REVIEW).exists():
-        raise LeadBusy(name=lead.name)
+    strategies.for_mode(mode).expect_ready(topic, mode)

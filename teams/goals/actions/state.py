@@ -65,7 +65,7 @@ def lock_as_lead(actor: Actor, goal_id: UUID) -> tuple[Goal, Turn]:
 def expect_lead(turn: Turn, goal: Goal) -> None:
     if goal.topic.team.lead_id != turn.agent_id or turn.assignment_id or turn.is_review:
         raise NotTheLead
-    if goal.is_deployed:
+    if not goal.strategy.works_in_its_chat:
         raise NotTheLead(_("A runtime does this goal's work. Only a person can change or stop it."))
     if not goal.is_executing:
         raise GoalEnded(status=goal.status)

@@ -55,9 +55,9 @@ def open_pages(goal: Goal, urls: Sequence[str]) -> None:
 
 def trace_goal(goal: Goal, documents: Sequence[Document], *, is_code: bool) -> Traces:
     """Never call this inside a transaction. A runtime's own copy of a goal is not traced: the Manager's is."""
-    documents = [
-        one for one in documents if is_traced(one, goal, is_code=is_code) and not goal.is_hosted and not one.problem
-    ]
+    if not goal.strategy.gives_the_verdict:
+        return Traces()
+    documents = [one for one in documents if is_traced(one, goal, is_code=is_code) and not one.problem]
     claiming = {one.path: found for one in documents if not one.is_table and (found := overview_of(one)).has_claims}
     if not (documents := [one for one in documents if one.is_table or one.path in claiming]):
         return Traces()

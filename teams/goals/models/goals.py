@@ -8,7 +8,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from artifacts.models import Artifact, ArtifactQuerySet
-from teams.goals import judge
+from teams.goals import judge, strategies
 from teams.goals.models.assignments import Assignment, OutlineItem
 from teams.goals.models.judged import Judged
 from teams.models import Topic, Turn
@@ -141,9 +141,8 @@ class Goal(Judged, Metered):
         return findings(self.criteria, inspection, [one for one in self.evidence_set.all() if one.digest == digest])
 
     @property
-    def is_deployed(self) -> bool:
-        """Whether a runtime does the work, and this goal only takes in the results and judges them."""
-        return self.mode != self.Mode.TEAM and not self.is_hosted
+    def strategy(self) -> strategies.Strategy:
+        return strategies.for_mode(self.mode, is_hosted=self.is_hosted)
 
     @property
     def is_open(self) -> bool:
@@ -187,11 +186,9 @@ class Goal(Judged, Metered):
         self.named_deliverables, self.refused_files, self.unfinished_tasks, self.run_notes = [], [], [], []
 
     def return_to_its_authors(self) -> None:
-        """Saves it. A runtime takes changes only as a new run, whose budget goes on: no person has asked for more."""
+        """This saves the goal."""
         self.has_news, self.is_only_judged = True, False
-        if self.is_deployed:
-            self.generation += 1
-            self.forget_last_run()
+        self.strategy.prepare_rework(self)
         self.save()
 
     def spending(self) -> Spending:
@@ -212,12 +209,6 @@ class Goal(Judged, Metered):
         by_the_server = models.Q(turn=None, author_id="")
         adopted = models.Q(id__in=self.adopted_files)
         return self.counted_versions().filter(models.Q(turn__goal=self) | by_the_server | adopted).newest()
-
-    def files_of_earlier_runs(self) -> ArtifactQuerySet:
-        """Those that no one has changed since. A runtime's own goal is given them before its first turn."""
-        if self.is_hosted:
-            return self.files().filter(turn__goal=self, turn__window_end=None)
-        return self.files().filter(created_at__lt=self.generation_began_at)
 
     def uploads(self) -> ArtifactQuerySet:
         """The person's files, as the work found them."""

@@ -152,3 +152,17 @@ def test_the_reviewer_is_not_shown_a_patch_that_only_repeats_new_files(office, m
     office.deliver("Write hello.py, which prints Hello", mode="sub_agile")
     assert {file["path"] for file in office.outcome()["artifacts"]} == {"changes.patch", "hello.py"}
     assert "changes.patch" not in model.asked("the reviewer")[0].task
+
+
+def test_the_panel_lists_each_agents_calls_by_name_and_none_of_their_content(office, model):
+    calls = [call("read_file", path="<b>missing</b>.py"), write("app.py", "print('a private line')\n")]
+    model.will(DEVELOPER, calls, "Built")
+    office.deliver("Build a script", mode="sub_agile")
+    office.work()
+    told = [one for event in reported("timeline.updated") for one in event.get("tool_calls", [])]
+    assert [(one["tool"], one["target"], one.get("ok", True)) for one in told if one["agent"] == DEVELOPER] == [
+        ("read_file", "<b>missing</b>.py", False),
+        ("write_file", "app.py", True),
+    ]
+    page = office.browser().get(f"/topics/{office.topic}").text
+    assert ("&lt;b&gt;missing" in page, "<b>missing" in page, "a private line" in str(told)) == (True, False, False)

@@ -1,0 +1,31 @@
+"""The tool calls of a run's agents, as the Manager's panel shows them."""
+
+from typing import Any
+
+from runtimes.bundled.models import HostedRun
+from runtimes.bundled.progress import Progress
+from runtimes.protocol import events
+from teams.turns.models import SavedStep
+from yaoyao.core.strict_models import decoded
+from yaoyao.core.text import one_line
+
+MAX_TARGET_CHARS = 120
+
+
+def new_tool_calls(run: HostedRun, progress: Progress) -> list[events.ToolCall]:
+    """Those that ended since this was last asked. The caller holds the lock, so no earlier step is still to come."""
+    steps = SavedStep.objects.filter(turn__workspace=run.workspace_id, id__gt=progress.last_step, data__has_key="call")
+    rows = list(steps.order_by("id").values_list("id", "turn__agent__name", "data__call", "data__result__ok"))
+    if rows:
+        progress.last_step = rows[-1][0]
+    return [
+        events.ToolCall(agent=agent, tool=call["name"], target=_target_of(call), ok=bool(ok))
+        for _id, agent, call, ok in rows[-events.MAX_TOOL_CALLS :]
+    ]
+
+
+def _target_of(call: dict[str, Any]) -> str:
+    """Only a name is passed on. Any other argument may quote a file, and would outlive its deletion."""
+    arguments = decoded(call["arguments"])
+    target = (arguments.get("path") or arguments.get("title")) if isinstance(arguments, dict) else None
+    return one_line(target, MAX_TARGET_CHARS) if isinstance(target, str) else ""
