@@ -1,4 +1,4 @@
-"""The worker: real Celery in threads, inside the embedded server or in a process of its own."""
+"""The worker: Celery in threads, and the sweep that makes up for lost tasks and dead workers."""
 
 import itertools
 import logging
@@ -8,8 +8,10 @@ import time
 from django.conf import settings
 from django.db import connections
 
+from artifacts.indexing import awaiting_index
 from teams.turns import leases
-from yaoyao import sweep
+from teams.turns.actions import scheduler
+from teams.turns.actions.endings import expire_leases
 from yaoyao.celery import app
 from yaoyao.core.limits import limits
 from yaoyao.jobs import jobs, workers
@@ -76,7 +78,7 @@ def _sweep_regularly() -> None:
 
 def _sweep(*, sole_worker_restarted: bool = False, may_tidy: bool = False) -> None:
     try:
-        sweep.sweep(sole_worker_restarted=sole_worker_restarted)
+        sweep(sole_worker_restarted=sole_worker_restarted)
         workers.note_sweep()
         if may_tidy:
             jobs.mark_due("tidy")
@@ -84,3 +86,11 @@ def _sweep(*, sole_worker_restarted: bool = False, may_tidy: bool = False) -> No
         logger.exception("The sweep failed, and will run again")
     finally:
         connections.close_all()
+
+
+def sweep(*, sole_worker_restarted: bool = False) -> None:
+    expire_leases(everything=sole_worker_restarted)
+    scheduler.wake_workers()
+    if awaiting_index().exists():
+        jobs.mark_due("index")
+    jobs.sweep(sole_worker_restarted=sole_worker_restarted)

@@ -17,7 +17,7 @@ from tests.support.model import assign, call, checked, finish, write
 from tests.support.services import free_port
 from yaoyao.core.limits import limits
 from yaoyao.core.outages import StorageUnavailable
-from yaoyao.sweep import sweep
+from yaoyao.worker import sweep
 
 
 def test_a_deployment_waits_out_any_absence_of_its_own_web_servers(office, model, loopback, settings, clock):

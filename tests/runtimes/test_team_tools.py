@@ -12,7 +12,7 @@ from tests.support.model import REVIEWER, assign, call, checked, finish, ruling,
 from tests.support.office import use
 from yaoyao.agents.actions.profiles import save_profile
 from yaoyao.demo.endpoint import Call, Say
-from yaoyao.sweep import sweep
+from yaoyao.worker import sweep
 
 CREATE = call("workspace_create_agent", name="分析师", instructions="分析数据")
 FORM = call("workspace_create_team", name="调研群", memberIds=["Researcher", "分析师"])

@@ -18,7 +18,7 @@ from tests.support.office import in_background, run, use
 from tests.support.rest import eventually
 from yaoyao.agents.actions.profiles import save_profile
 from yaoyao.demo.endpoint import Say
-from yaoyao.sweep import sweep
+from yaoyao.worker import sweep
 
 
 class Crash(BaseException):

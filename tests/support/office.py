@@ -18,7 +18,7 @@ from yaoyao.accounts.access import person
 from yaoyao.accounts.actions.users import create_user, issue_token
 from yaoyao.celery import app
 from yaoyao.process.suspending import run_here
-from yaoyao.sweep import sweep
+from yaoyao.worker import sweep
 
 
 def drain_broker(run=True, limit=None, queues=("control", "turns")):

@@ -6,7 +6,7 @@ from tests.support.office import in_background, use
 from tests.support.rest import eventually
 from yaoyao.core import markdown
 from yaoyao.core.markdown import render
-from yaoyao.sweep import sweep
+from yaoyao.worker import sweep
 
 
 def speakers(office):

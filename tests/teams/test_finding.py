@@ -7,7 +7,7 @@ import pytest
 from artifacts.models import SearchText
 from tests.support.documents import word, zipped
 from tests.support.model import call, checked, finish, write
-from yaoyao.sweep import sweep
+from yaoyao.worker import sweep
 
 
 def found(office, query, more=""):

@@ -5,7 +5,7 @@ from runtimes.protocol.events import SWARM
 from tests.runtimes.bundled.conftest import reported, types_reported
 from tests.support.model import assign, call, checked, finish, http_error, write
 from yaoyao.jobs.models import Job
-from yaoyao.sweep import sweep
+from yaoyao.worker import sweep
 
 REQUEST = "Write an article on heat pumps"
 

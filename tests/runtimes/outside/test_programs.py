@@ -13,7 +13,7 @@ from tests.support.model import call, checked, finish, http_error
 from tests.support.office import in_background
 from tests.support.outside import TINY, alive, hire
 from tests.support.rest import eventually
-from yaoyao.sweep import sweep
+from yaoyao.worker import sweep
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from tests.support.model import assign, checked, finish, write
 from tests.support.office import in_background
 from tests.support.outside import ends, hire
 from tests.support.rest import eventually
-from yaoyao.sweep import sweep
+from yaoyao.worker import sweep
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.model import assign, call, checked, finish, meanwhile, review, write
 from tests.support.office import run, use
-from yaoyao.sweep import sweep
+from yaoyao.worker import sweep
 
 SECTIONS = checked("report.md", headings=["Costs", "Risks", "Advice"])
 REPORT = "# Costs\nLow\n# Risks\nFew\n# Advice\nBuy one"

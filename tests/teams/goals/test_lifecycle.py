@@ -8,7 +8,7 @@ from django.core.files.storage import default_storage
 
 from tests.support.model import REVIEWER, assign, call, checked, finish, http_error, meanwhile, write
 from tests.support.office import drain_broker, use
-from yaoyao.sweep import sweep
+from yaoyao.worker import sweep
 
 RESUME = call("workspace_resume_team_task")
 

@@ -25,7 +25,7 @@ from tests.support.office import use
 from yaoyao.core.errors import Refusal
 from yaoyao.core.limits import limits
 from yaoyao.jobs import jobs
-from yaoyao.sweep import sweep
+from yaoyao.worker import sweep
 
 MEMBERS = st.sampled_from(["Writer", "Researcher"])
 PLACES = st.integers(0, 3)

@@ -8,7 +8,7 @@ from teams.goals.actions import judging
 from tests.support.documents import zipped
 from tests.support.model import assign, call, checked, finish, meanwhile, write
 from yaoyao.jobs.models import Job
-from yaoyao.sweep import sweep
+from yaoyao.worker import sweep
 
 SECTIONS = "# Costs\nLow\n\n# Risks\nFew"
 

@@ -19,7 +19,7 @@ from tests.support.model import (
     write,
 )
 from tests.support.office import Office
-from yaoyao.sweep import sweep
+from yaoyao.worker import sweep
 
 REPORT = "# Heat pumps\n\nThey move heat instead of making it."
 HAND_IN = [write("report.md", REPORT), finish()]
