@@ -49,7 +49,10 @@ def current_version(tree: Tree, path: str) -> Artifact:
 def add_version(
     actor: Actor, tree: Tree, path: str, blob: Blob | None, *, seen: Container[str] = (), **fields: Any
 ) -> Artifact:
-    """Write the blob at the path; no blob deletes it. An agent replaces only its own versions, or ones it has seen."""
+    """Writes the blob at the path, or deletes the file if `blob` is None.
+
+    An agent may replace only its own versions, or versions that it has seen.
+    """
     if blob and actor.turn_id and path.startswith(f"{PATCH_PATH}/"):
         raise BadPath(_("{path} is the name of the server's patch, and cannot be a folder.").format(path=PATCH_PATH))
     last = last_version(tree, path)
@@ -79,9 +82,9 @@ def expect_room(tree: Tree, paths: Iterable[str]) -> None:
 
 
 def add_uploads(actor: Actor, tree: Tree, files: Mapping[str, Blob]) -> None:
-    """As `add_version` for each, in a few queries. Call `expect_room` first.
+    """Adds uploads like `add_version`, but in a few queries.
 
-    A file that is already there as it is stays one version.
+    Call `expect_room` first. An upload that is identical to the file's current uploaded version adds no new version.
     """
     last = {artifact.path: artifact for artifact in tree.artifacts.filter(path__in=files).order_by("version")}
     versions = [
@@ -94,7 +97,7 @@ def add_uploads(actor: Actor, tree: Tree, files: Mapping[str, Blob]) -> None:
 
 
 def _expect_a_free_place(tree: Tree, path: str, known: list[str]) -> None:
-    """No disk could hold a copy of a tree in which one name is both."""
+    """Refuses a path that would make one name both a file and a folder, which no disk could hold."""
     folders = _folders_of(path)
     clashing = [other for other in known if other in folders or other.startswith(f"{path}/")]
     if clashing and (other := tree.artifacts.filter(path__in=clashing).newest().first()):

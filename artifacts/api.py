@@ -43,7 +43,7 @@ class Artifacts(RetrieveModelMixin, Endpoint):
     @action(detail=True)
     def content(self, request: Request, id: UUID) -> FileResponse:
         artifact = self._with_content()
-        # Under its own type, an agent's script or style sheet could be loaded as if it were ours.
+        # With its real content type, an agent's script or style sheet could be loaded as if it were ours.
         return streamed(request._request, _open_stored(artifact), artifact.name, "application/octet-stream")
 
     @extend_schema(

@@ -1,4 +1,4 @@
-"""A zip, taken in as a tree of files."""
+"""Imports a zip as a tree of files."""
 
 import os
 import re
@@ -30,7 +30,7 @@ from yaoyao.process.isolation import isolated
 MAX_BYTES_CHECKED_IN_PROCESS = 64_000
 _NAME_IS_UTF8 = 0x800
 _WINDOWS_NAMES = ["gb18030", "big5hkscs", "cp932", "cp949", "cp866", "cp850"]
-# File names hardly ever have these, but a short Chinese name in GBK often spells them in UTF-8.
+# File names hardly ever have these letters, but a short Chinese name in GBK often decodes to them as UTF-8.
 _RARE_LETTERS = re.compile(
     "[\u0180-\u019f\u01a2-\u01ae\u0220-\u02b0\u0340-\u0385\u03d0-\u03ff\u0460-\u048f\u0500-\u052f]"
 )
@@ -45,9 +45,9 @@ class ZippedTree:
 
     archive: ZipFile
     entries: dict[str, ZipInfo]
-    """By path."""
+    """The zip's entries, by their path in the tree."""
     skipped: int
-    """How many were ignored, or were links."""
+    """The number of entries that were ignored or were links."""
 
     @contextmanager
     def open(self, path: str) -> Iterator[File]:
@@ -58,10 +58,10 @@ class ZippedTree:
 
 
 def read_zip(name: str, file: IO[bytes]) -> ZippedTree:
-    """Check all that the zip would bring, and store none of it."""
+    """Validates all the files that the zip would add, without storing any."""
     if file.seek(0, os.SEEK_END) <= MAX_BYTES_CHECKED_IN_PROCESS:
         return _checked(name, file)
-    # Its list of entries alone can take 100 MB, so a child process makes a zip of only the wanted ones.
+    # A large zip's entry list alone can take 100 MB, so a child process makes a zip of only the wanted entries.
     with NamedTemporaryFile() as whole, NamedTemporaryFile() as wanted:
         file.seek(0)
         shutil.copyfileobj(file, whole)
@@ -98,7 +98,7 @@ def _checked(name: str, file: IO[bytes]) -> ZippedTree:
 
 
 def _ignored(name: str, archive: ZipFile, entries: dict[str, ZipInfo]) -> set[str]:
-    """As in git, a .gitignore does not hide a file that the repository tracks."""
+    """Returns the ignored paths. As in git, a .gitignore does not hide a file that the repository tracks."""
     if _HOLDS_ONLY_TRACKED_FILES.fullmatch(archive.comment):
         return {path for path in entries if ".git" in path.split("/")}
     rules = {path: entry for path, entry in entries.items() if is_ignore_file(path) and ".git/" not in path}
@@ -113,7 +113,7 @@ def is_zip(name: str) -> bool:
 
 
 def _entries(name: str, archive: ZipFile) -> dict[str, ZipInfo]:
-    """By path, without the one folder that holds them all."""
+    """Returns the entries by path. If a single top-level folder holds them all, it is removed from the paths."""
     entries = {}
     for entry, path in _named(archive):
         if path.startswith("/") or ".." in path.split("/") or path[1:3] == ":/":
@@ -127,7 +127,10 @@ def _entries(name: str, archive: ZipFile) -> dict[str, ZipInfo]:
 
 
 def _named(archive: ZipFile) -> list[tuple[ZipInfo, str]]:
-    """Windows and macOS write names in their own encoding and do not say so. zipfile then assumes cp437."""
+    """Pairs each entry with its decoded name.
+
+    Windows and macOS write names in their own encoding without declaring it, and zipfile then assumes cp437.
+    """
     entries = archive.infolist()
     unmarked = [entry for entry in entries if not entry.flag_bits & _NAME_IS_UTF8]
     listing = "\n".join(entry.filename for entry in unmarked).encode("cp437")

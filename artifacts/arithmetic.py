@@ -1,4 +1,4 @@
-"""Working out an arithmetic expression, in decimals."""
+"""Evaluates an arithmetic expression with decimals."""
 
 import ast
 import operator

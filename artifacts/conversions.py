@@ -1,4 +1,4 @@
-"""The bytes to store for text that an agent writes to a path."""
+"""Converts the text that an agent writes to a path into the bytes to store."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -19,7 +19,7 @@ FROM_MARKDOWN = frozenset({".docx", ".pdf", ".pptx"})
 
 _FENCED = re.compile(r"\s*```\w*\n(.*?)\n?```\s*", re.DOTALL)
 _RULED = re.compile(r"^\|[-:| ]*-[-:| ]*$", re.MULTILINE)
-# Which separator a spreadsheet goes by depends on its reader's country, so any of these may end a cell.
+# A spreadsheet's separator depends on the user's locale, so any of these characters may end a cell.
 _CELL_ENDS = r",;\t\r\n"
 # A sign begins a formula too, unless only a number, a range or a short unit follows it.
 _FORMULA = re.compile(r"\s*(?:[=@]|[+-](?![-\d\s.,:%$€£¥()]*(?:(?<=\d)[eE][+-]?\d+|(?<=[\d ])[^\W\d_]{1,4}|°[CF]?)?$))")
@@ -59,7 +59,7 @@ def _call(module: str, function: str, arguments: Sequence[Any], options: dict[st
 
 
 def rows_in(path: str, text: str) -> Iterable[Sequence[str]]:
-    """Of CSV, or of a table in Markdown."""
+    """Returns the rows of CSV text or of a Markdown table."""
     text = _unfenced(tidy(text))
     if not _RULED.search(text):
         return split_rows(path, text, separator_of(text))
@@ -74,7 +74,10 @@ def _unfenced(text: str) -> str:
 
 
 def without_formulas(path: str, text: str, before: str = "") -> str:
-    """A table with an apostrophe before each cell that a spreadsheet would run. Those that it had `before` stay."""
+    """Puts an apostrophe before each cell that a spreadsheet would run as a formula.
+
+    Cells that are already in `before` are left unchanged.
+    """
     if suffix_of(path) not in {".csv", ".tsv"}:
         return text
     cells = re.compile(rf'(?:^\ufeff?|(?<=[{_CELL_ENDS}])) *(?:"((?:[^"]|"")*)"?|([^{_CELL_ENDS}]*))')
@@ -97,7 +100,7 @@ def takes_text(path: str) -> bool:
 def from_rows(path: str, names: Sequence[str], rows: Sequence[Sequence[Any]], units: Mapping[str, str]) -> bytes:
     if suffix_of(path) == ".xlsx":
         return workbook([plans.Sheet("Sheet1", plans.rows_of_an_answer(names, rows, units))])
-    # A CSV has no types, so an apostrophe keeps text from being a formula. The first mark tells Excel that it is UTF-8.
+    # A CSV has no types, so an apostrophe keeps text from being a formula. The BOM tells Excel that it is UTF-8.
     return as_csv([_inert(value) for value in row] for row in [names, *rows]).encode("utf-8-sig")
 
 

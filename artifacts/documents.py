@@ -29,11 +29,11 @@ _MUST_BE_TEXT = {".csv", ".json", ".md", ".svg", ".tsv", ".txt", *SOURCE_SUFFIXE
 
 @dataclass
 class Document:
-    """An artifact, opened."""
+    """Gives access to the content of an artifact."""
 
     artifact: Artifact
     encoding: str = ""
-    """One that its reader has named, for a plain text."""
+    """For a plain text, the encoding that its reader chose."""
 
     @property
     def path(self) -> str:
@@ -49,7 +49,7 @@ class Document:
 
     @cached_property
     def text(self) -> str | None:
-        """None for a file that holds no text."""
+        """The file's text, or None if it has none."""
         try:
             return self.read()
         except CANNOT_READ:
@@ -62,7 +62,7 @@ class Document:
 
     @cached_property
     def problem(self) -> str:
-        """Why this is no valid deliverable, or "" if it is one."""
+        """The reason why this file is not a valid deliverable, or "" if it is valid."""
         if not self.artifact.size_bytes or (self.text is not None and not self.text.strip("\u200b \t\r\n\u3000\xa0")):
             return _("{path} is blank").format(path=self.path)
         if self.text and holds_only_placeholders(self.text, has_headings=self.artifact.suffix not in SOURCE_SUFFIXES):
@@ -87,7 +87,7 @@ class Document:
             return file.read()
 
     def read(self, length: int | None = None) -> str:
-        """Its text, or at most so many characters. Raises one of CANNOT_READ."""
+        """Returns the file's text, up to `length` characters. Raises one of CANNOT_READ."""
         if self.artifact.suffix in formats.READERS:
             with self._parsed() as found:
                 return found.text(length)
@@ -98,7 +98,7 @@ class Document:
 
     @cached_property
     def outline(self) -> Outline:
-        """Raises one of CANNOT_READ."""
+        """Everything known about the file apart from its text and rows. Raises one of CANNOT_READ."""
         if parsing.needs_parsing(self.path):
             with self._parsed() as found:
                 return found.outline()
@@ -107,14 +107,14 @@ class Document:
 
     @cached_property
     def notes(self) -> list[str]:
-        """What a reader of its text should know: what is hidden, guessed or not in it."""
+        """Notes for a reader of the extracted text, about what is hidden, guessed or left out."""
         try:
             return [str(note) for note in self.outline.notes]
         except CANNOT_READ:
             return []
 
     def how_it_was_read(self) -> list[str]:
-        """For a person: what is hidden in it, and what was left out or guessed."""
+        """Returns notes for a person, about what is hidden in the file and what was left out or guessed."""
         try:
             tables = self.outline.tables
         except CANNOT_READ:
@@ -129,13 +129,13 @@ class Document:
 
     @contextmanager
     def as_source(self) -> Iterator[Source]:
-        """For a query."""
+        """Opens the file's tables as a source for a query."""
         tables = self.tables()
         with self._parsed() as found:
             yield Source(self.path, found.location, tables, self.outline.notes)
 
     def page_picture(self, number: int) -> bytes:
-        """A PDF's page, an SVG, or one of the pictures and charts in an Office file."""
+        """Renders a PDF's page, an SVG, or one of the pictures and charts in an Office file."""
         inside = self.outline.pictures if self.artifact.suffix in formats.READERS else []
         with self.open() as file, parse_cache.on_disk(file) as location:
             return pictures.rendered(self.path, location, number, inside)
@@ -180,7 +180,7 @@ class Document:
                 raise Unreadable(message.format(path=self.path, error=error)) from None
 
     def _own_formula_errors(self) -> list[str]:
-        """Those that the person's own workbooks had are not the work's fault."""
+        """Returns the formula errors, except those that the user's uploaded workbooks already had."""
         errors = dict.fromkeys(self.outline.formula_errors)
         for upload in Artifact.objects.filter(tree=self.artifact.tree_id).uploads().newest() if errors else []:
             with suppress(*CANNOT_READ):

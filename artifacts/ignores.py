@@ -32,7 +32,10 @@ class Ignores:
         self.specs[PurePosixPath(path).parent] = GitIgnoreSpec.from_lines(filter(_is_valid, lines))
 
     def hides(self, path: str, *, is_folder: bool = False) -> bool:
-        """As in git, the nearest .gitignore wins, and nothing comes back out of an ignored folder."""
+        """Whether the path is ignored.
+
+        As in git, the nearest .gitignore wins, and nothing in an ignored folder can be re-included.
+        """
         folder = path.rstrip("/").rpartition("/")[0]
         return (bool(folder) and self._hides_folder(folder)) or self._hides_itself(PurePosixPath(path), is_folder)
 
@@ -46,14 +49,17 @@ class Ignores:
 
 
 def hidden_among(paths: Collection[str], ignore_files: Mapping[str, bytes]) -> set[str]:
-    """In a child process, since a pattern with many stars can backtrack for ever."""
+    """Returns the ignored paths.
+
+    Patterns are matched in a child process, because one with many stars can backtrack forever.
+    """
     if paths and ignore_files:
         return isolated(_hidden_in_time, list(paths), ignore_files)
     return set(filter(Ignores({}).hides, paths))
 
 
 def tracked_in(git_index: BinaryIO) -> set[str]:
-    """The paths in a repository's index. One that cannot be read tracks nothing."""
+    """Returns the paths in a repository's index. An unreadable index counts as empty."""
     from dulwich.index import read_index
 
     try:
@@ -73,7 +79,7 @@ def _hidden_in_time(paths: list[str], ignore_files: Mapping[str, bytes]) -> set[
 
 
 def _is_valid(line: str) -> bool:
-    """git passes over a broken pattern."""
+    """Whether a pattern can be parsed. git skips a broken pattern."""
     try:
         return bool(GitIgnoreSpec.from_lines([line]))
     except Exception:

@@ -1,4 +1,4 @@
-"""Keeping the files' text searchable. It follows the writes, so that none of them waits for a PDF to be read."""
+"""Indexes the files' text for search. Indexing runs after the writes, so that no write waits for a PDF to be read."""
 
 import logging
 from contextlib import suppress
@@ -33,7 +33,7 @@ def index_all(job: Job | None = None) -> None:
 
 
 def index(waiting: QuerySet[Artifact], most: int = BATCH) -> int:
-    """The first few of these. Returns how many."""
+    """Indexes up to `most` of the waiting artifacts, and returns how many it processed."""
     texts = {artifact: _text_of(artifact) for artifact in waiting.select_related("tree__workspace")[:most]}
     for artifact, text in texts.items():
         with transaction.atomic():
@@ -47,7 +47,7 @@ def index(waiting: QuerySet[Artifact], most: int = BATCH) -> int:
 
 
 def _text_of(artifact: Artifact) -> str:
-    """No one searches a runtime's hidden workspace."""
+    """Returns the text to index. A runtime's hidden workspace is skipped, because no one searches it."""
     if not (artifact.deleted or artifact.is_unpacked or artifact.tree.workspace.owner_id is None):
         try:
             with suppress(*CANNOT_READ, Crashed):

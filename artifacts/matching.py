@@ -22,7 +22,7 @@ class Search:
     """How many lines to show before and after each match."""
 
     def matches(self, texts: Sequence[tuple[str, str]], most: int) -> list[str]:
-        """`texts` has each file's path and text."""
+        """Returns up to `most` matches. `texts` holds each file's path and text."""
         return isolated(self._timed_matches, texts, most) if self.is_regex else self._matches(texts, most)
 
     def _timed_matches(self, texts: Sequence[tuple[str, str]], most: int) -> list[str]:

@@ -32,11 +32,14 @@ class ArtifactQuerySet(models.QuerySet["Artifact"]):
         return self.filter(turn=None).exclude(author_id="")
 
     def working_copy(self) -> Self:
-        """The tree that these versions make. An imported zip is no part of it, and holds the ignored files too."""
+        """Selects the files of the tree that these versions make up.
+
+        An imported zip is excluded: it is not part of the tree, and it also holds the ignored files.
+        """
         return self.exclude(author_id="").newest().filter(is_unpacked=False)
 
     def newest(self) -> Self:
-        """The last of these versions for each path, less the paths that it deletes."""
+        """Selects the latest of these versions for each path, unless that version is a deletion."""
         later = self.filter(
             tree=models.OuterRef("tree"), path=models.OuterRef("path"), version__gt=models.OuterRef("version")
         )
@@ -52,7 +55,7 @@ class Artifact(Record):
     deleted = models.BooleanField(_("deleted"), default=False)
     is_unpacked = models.BooleanField(_("unpacked"), default=False)
     is_summary = models.BooleanField(_("only a summary"), default=False)
-    """It only tells about the work, so it is no part of a delivery."""
+    """The file only describes the work, so it is not part of a delivery."""
     is_indexed = models.BooleanField(default=False, editable=False)
     sha256 = models.CharField("SHA-256", max_length=64, blank=True)
     size_bytes = models.PositiveBigIntegerField(_("bytes"), default=0)
@@ -61,7 +64,10 @@ class Artifact(Record):
     turn = models.ForeignKey(
         "teams.Turn", models.RESTRICT, null=True, blank=True, related_name="artifacts", verbose_name=_("turn")
     )
-    """The turn that wrote it. An upload has none. Nor has a file that the server made, which also has no author id."""
+    """The turn that wrote this version.
+
+    It is null for an upload, and for a file that the server made, which also has no author id.
+    """
 
     objects = ArtifactQuerySet.as_manager()
 
@@ -89,7 +95,7 @@ class Artifact(Record):
 
 
 class DraftFile(Record):
-    """A file attached to a message that is not sent yet. It is no part of the tree, and only its owner knows of it."""
+    """A file attached to an unsent message. It is not part of the tree, and only its owner can see it."""
 
     tree = models.ForeignKey(Tree, models.CASCADE, related_name="drafts")
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
@@ -102,7 +108,7 @@ class DraftFile(Record):
 
 
 class SearchText(models.Model):
-    """The opening text of a file's newest version, where a search can read it."""
+    """The beginning of the text of a file's newest version, stored for search."""
 
     artifact = models.OneToOneField(Artifact, models.CASCADE, primary_key=True, related_name="search_text")
     text = models.TextField()
@@ -114,7 +120,7 @@ class OfficeTemplateQuerySet(models.QuerySet["OfficeTemplate"]):
 
 
 class OfficeTemplate(Record):
-    """The look that a workspace gives to the Word documents or the slides that its agents write."""
+    """A workspace's template for the Word documents or the slides that its agents write."""
 
     class Kind(models.TextChoices):
         DOCX = "docx", _("Word documents")

@@ -1,4 +1,4 @@
-"""Each stored file is parsed once. The result is stored beside its bytes, and goes when they go."""
+"""Each stored file is parsed once. The result is stored beside the file's bytes, and is deleted with them."""
 
 import codecs
 from collections.abc import Iterator
@@ -23,6 +23,6 @@ def of_blob(path: str, sha256: str, file: IO[bytes], encoding: str = "") -> Iter
 
 
 def on_disk(file: IO[bytes]) -> AbstractContextManager[str]:
-    """The location of a stored file, or else of a copy."""
+    """Provides the stored file's path on disk, or the path of a temporary copy if it has none."""
     location = storage.location_of(file)
     return nullcontext(location) if location else parsed.copied(file)

@@ -19,7 +19,7 @@ from yaoyao.process import heartbeat
 from yaoyao.process.isolation import Crashed, isolated
 
 MAX_BYTES_PARSED_IN_PROCESS = 200_000
-"""Of a CSV. A larger one would hold up every thread."""
+"""The largest CSV that is parsed in this process. A larger one would block every other thread."""
 _OUTLINE = TypeAdapter(Outline)
 
 
@@ -27,14 +27,14 @@ _OUTLINE = TypeAdapter(Outline)
 class Parsed:
     path: str
     location: str
-    """Of its database, for as long as the context that gave it lasts."""
+    """The path of the parsed database, which is valid until the context manager that returned it exits."""
 
     def outline(self) -> Outline:
         with self._connect() as database:
             return _OUTLINE.validate_json(database.execute("SELECT json FROM _outline").fetchone()[0])
 
     def text(self, length: int | None = None) -> str:
-        """At most so many characters."""
+        """Returns the file's text, up to `length` characters."""
         pieces = -1 if length is None else length // parsing.PIECE_CHARS + 1
         with self._connect() as database:
             text = "".join(piece for (piece,) in database.execute("SELECT piece FROM _text LIMIT ?", [pieces]))
@@ -54,7 +54,7 @@ def of_file(path: str, file: IO[bytes]) -> Iterator[Parsed]:
 
 @contextmanager
 def of_location(path: str, source: str, encoding: str = "") -> Iterator[Parsed]:
-    """`path` is its name, and `source` is where it lies on this machine."""
+    """Parses a file. `path` is its name in the tree, and `source` is its location on disk."""
     with NamedTemporaryFile() as target:
         is_small = Path(source).stat().st_size <= MAX_BYTES_PARSED_IN_PROCESS
         if is_small and formats.suffix_of(path) not in formats.READERS:
@@ -69,7 +69,7 @@ def of_location(path: str, source: str, encoding: str = "") -> Iterator[Parsed]:
 
 
 def opening_text(path: str, file: IO[bytes], length: int) -> str:
-    """At most so many characters of a file that is not stored."""
+    """Returns up to `length` characters from the start of a file that is not stored."""
     if formats.suffix_of(path) not in formats.READERS:
         return formats.read_opening(path, file, length).text
     with of_file(path, file) as parsed:
@@ -78,7 +78,7 @@ def opening_text(path: str, file: IO[bytes], length: int) -> str:
 
 @contextmanager
 def copied(file: IO[bytes]) -> Iterator[str]:
-    """The location of a copy on disk."""
+    """Copies the file to a temporary file, and yields the copy's path."""
     with NamedTemporaryFile() as copy:
         shutil.copyfileobj(file, copy)
         copy.flush()

@@ -1,4 +1,4 @@
-"""Parsing a file into a small database of its text and its tables. This module needs none of Django's."""
+"""Parses a file into a small database of its text and tables. This module does not need Django's database."""
 
 import json
 import sqlite3
@@ -13,13 +13,13 @@ from artifacts.tables.loading import LoadedTable
 from yaoyao.process.isolation import start_clock
 
 VERSION = 1
-"""Raise it when a reader changes, so that stored files are parsed anew."""
+"""Increase this when a reader changes, so that stored files are parsed again."""
 PIECE_CHARS = 100_000
 
 
 @dataclass
 class Outline:
-    """All that is known of a parsed file but its text and its rows. `Content` explains the fields."""
+    """Everything known about a parsed file apart from its text and rows. `Content` explains the fields."""
 
     notes: list[Note] = field(default_factory=list)
     tables: list[LoadedTable] = field(default_factory=list)
@@ -36,7 +36,7 @@ def needs_parsing(path: str) -> bool:
 
 
 def parse(path: str, source: str, target: str, encoding: str) -> None:
-    """From the file at `source` into a new database at `target`."""
+    """Parses the file at `source` into a new database at `target`."""
     with Path(source).open("rb") as file, closing(sqlite3.connect(target)) as database:
         content = formats.read(path, file, encoding)
         database.executescript(
@@ -65,6 +65,6 @@ def parse(path: str, source: str, target: str, encoding: str) -> None:
 
 
 def parse_in_time(path: str, source: str, target: str, encoding: str) -> None:
-    """For a child process."""
+    """Runs `parse` with a time limit. Call it only in a child process."""
     start_clock(times=12)
     parse(path, source, target, encoding)

@@ -43,7 +43,7 @@ def is_glob(path: str) -> bool:
 
 
 def matches(path: str, glob: str) -> bool:
-    """`*` stays within one folder, and `**` spans any number of them."""
+    """Whether the path matches the glob. `*` stays within one folder, and `**` spans any number of folders."""
     if path == glob:
         return True
     parts = path.split("/")
@@ -59,5 +59,5 @@ def matches(path: str, glob: str) -> bool:
 
 
 def beside(document: str, reference: str) -> str:
-    """The path that a document means by a relative one. It may lead out of the tree, and then names no file."""
+    """Resolves a path that is relative to a document. The result may lie outside the tree, and then names no file."""
     return posixpath.normpath(posixpath.join(posixpath.dirname(document), reference))

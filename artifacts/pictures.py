@@ -1,4 +1,4 @@
-"""Pictures of what is not itself an image file: a PDF's page, an SVG, or a picture or chart in an Office file."""
+"""Renders a PDF's page, an SVG, or a picture or chart in an Office file as an image."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,7 +14,7 @@ from yaoyao.process.isolation import Crashed, isolated, start_clock
 
 
 def rendered(path: str, location: str, number: int, inside: Sequence[Picture]) -> bytes:
-    """As PNG or JPEG. `location` is where the file is on this machine."""
+    """Returns the picture as PNG or JPEG. `location` is the file's path on disk."""
     if suffix_of(path) not in {".pdf", ".svg"} and not 1 <= number <= len(inside):
         message = _("{path} has {count} pictures or charts in it. Only a PDF's pages can be shown whole.")
         raise Invalid(message.format(path=path, count=len(inside)))

@@ -1,4 +1,4 @@
-"""Text that stands where the work should be, such as TODO."""
+"""Detects placeholder text, such as TODO, that was left instead of real content."""
 
 import re
 
@@ -37,7 +37,10 @@ def is_placeholder(line: str) -> bool:
 
 
 def holds_only_placeholders(text: str, *, has_headings: bool) -> bool:
-    """A file with several blanks to fill in may be a form that was asked for, so it does not count."""
+    """Whether the text is only placeholders.
+
+    A file with several blanks to fill in may be a form that was asked for, so it does not count.
+    """
     found, blanks = False, 0
     for line in re.finditer(r"[^\n]+", text):
         if _says_unwritten(line[0]) or _ELLIPSIS.fullmatch(line[0]):

@@ -42,14 +42,14 @@ _FIRST_VIEWS = {
 
 
 def views_of(document: Document) -> list[str]:
-    """The best first."""
+    """Returns the names of the views that can show the document, the best first."""
     if document.is_image:
         return ["image"]
     return [*_FIRST_VIEWS.get(document.artifact.suffix, ["text"]), *(["changes"] if _before(document) else [])]
 
 
 def show(document: Document, view: str) -> Shown:
-    """Raises one of CANNOT_READ for a file that does not open."""
+    """Returns the template context for a view. Raises one of CANNOT_READ for a file that does not open."""
     return _VIEWS[view](document)
 
 
@@ -113,7 +113,7 @@ def _tables(document: Document) -> Shown:
 
 
 def _sheet(table: LoadedTable) -> Shown:
-    """As it is in the file, with its titles and totals. The notes say what a query makes of it."""
+    """Shows a sheet as it is in the file, with its titles and totals. The notes say how a query interprets it."""
     width = max(map(len, table.shown), default=0)
     header = next((row for row in table.shown if any(table.header) and row[: len(table.header)] == table.header), None)
     rows = [_row(row, width, is_header=row is header) for row in table.shown]
@@ -121,7 +121,7 @@ def _sheet(table: LoadedTable) -> Shown:
 
 
 def _row(cells: list[str], width: int, *, is_header: bool) -> Shown:
-    """A title runs on into the empty cells beside it, as it does in a spreadsheet."""
+    """Prepares a row for display. A title spans the empty cells beside it, as it does in a spreadsheet."""
     is_a_title = cells and width > 2 and not (is_header or any(cells[1:]))
     shown = cells[:1] if is_a_title else cells and cells + [""] * (width - len(cells))
     return {
@@ -153,7 +153,7 @@ def _changes(document: Document) -> Shown:
 
 
 def _marked(lines: Iterable[str]) -> Iterator[tuple[str, str]]:
-    """Each line with its class, less the hashes and binary data that only git reads."""
+    """Yields each line of a patch with its CSS class, omitting the hashes and binary data that only git reads."""
     part = ""
     for line in lines:
         if line.startswith(("diff ", "@@", "GIT binary patch")):

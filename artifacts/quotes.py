@@ -1,4 +1,4 @@
-"""Finding a quotation in a file, whatever its spacing, width and Markdown marks."""
+"""Finds a quotation in a file, ignoring spacing, character width and Markdown syntax."""
 
 import math
 import re
@@ -21,13 +21,16 @@ def bare(text: str) -> str:
 
 
 def is_quoted(quote: str, text: str) -> bool:
-    """A scrap of a few letters is in almost any file, so it counts only if it is the whole file."""
+    """Whether the text contains the quote.
+
+    A quote of a few letters occurs in almost any file, so it counts only if it is the whole file.
+    """
     needle, haystack = bare(quote).strip("….。"), bare(text)
     return needle in haystack and len(needle) >= max(1, min(MIN_LENGTH, len(haystack.strip("….。"))))
 
 
 def samples(text: str, count: int) -> list[str]:
-    """The openings of passages from all over the text, each of which would pass as a quotation."""
+    """Returns the beginnings of passages from all over the text, each of which would be accepted as a quotation."""
     openings = (" ".join(re.sub(r'["\\]', " ", passage).split())[:SAMPLE_CHARS] for passage in _PASSAGE.findall(text))
     usable = [opening.strip() for opening in dict.fromkeys(openings) if is_quoted(opening, text)]
     return usable[:: math.ceil(len(usable) / count)] if usable else []
@@ -41,7 +44,7 @@ def nearest_passage(quote: str, text: str) -> str:
         plain = bare(passage)
         return len(pairs.intersection(map(str.__add__, plain, plain[1:])))
 
-    # The cheap measure narrows the field, because the exact one is quadratic.
+    # The cheap measure selects the candidates, because the exact measure takes quadratic time.
     likely = sorted(_PASSAGE.findall(text), key=shared_pairs, reverse=True)[:_MAX_PASSAGES_COMPARED]
     best = max(likely, key=lambda passage: SequenceMatcher(None, needle, bare(passage)).ratio(), default="")
     return one_line(best, 300)

@@ -1,4 +1,4 @@
-"""Telling a script that only built a document from code that someone asked for."""
+"""Distinguishes a script that only built a document from code that someone asked for."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -13,7 +13,7 @@ _ASKS_FOR_CODE = re.compile(
 
 
 def build_scripts(documents: Sequence[Document], asked: Iterable[str]) -> set[str]:
-    """The paths of the new scripts that write the kind of file which is delivered beside them."""
+    """Returns the paths of the scripts among `documents` that write a type of file which is delivered with them."""
     built = _BUILT.intersection(document.artifact.suffix for document in documents)
     if not built or any(map(_ASKS_FOR_CODE.search, asked)):
         return set()

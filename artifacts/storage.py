@@ -31,12 +31,15 @@ from yaoyao.core.outages import StorageUnavailable, ignore_outage
 logger = logging.getLogger(__name__)
 
 GRACE = timedelta(hours=6)
-"""How long bytes that no row names are kept: they are stored before their row is, and a backup may yet read them."""
+"""How long unreferenced bytes are kept. Bytes are stored before their row is, and a backup may still read them."""
 REUSE_SECONDS = 600
 """How long it may take from storing bytes to committing the row that names them."""
 LOCK_SECONDS = 30
 OWNERS = "owners"
-"""The folder in which each database that uses this storage leaves its mark: a list of orphans, and since when."""
+"""The folder with a marker file for each database that uses this storage.
+
+Each file lists the orphans and when they were first seen.
+"""
 
 DERIVED = "derived"
 _MISSING = gettext_lazy("The server's files folder is missing. An admin must mount it, or correct YAOYAO_FILES.")
@@ -59,7 +62,10 @@ class Blob:
 
 
 def store(content: File) -> Blob:
-    """Do this before the transaction that names the blob, so that no row points at missing bytes."""
+    """Stores the content.
+
+    Call this before the transaction that refers to the blob, so that no row points at missing bytes.
+    """
     limits.enforce("max_artifact_bytes", content.size, _("Too many bytes in the file"))
     blob = Blob.of(content)
     if stored(blob.sha256) is None:
@@ -72,16 +78,20 @@ def put(sha256: str, content: File) -> None:
 
 
 def stored(sha256: str) -> Blob | None:
-    """The blob, if it is there. The caller is about to name it in a row, so `remove` leaves it alone."""
+    """Returns the blob if it is stored.
+
+    The caller is about to refer to it in a row, so it is protected from `remove`.
+    """
     with ignore_outage("The note of a reused file"), _locked(sha256):
         cache.set(_reuse_key(sha256), timezone.now(), REUSE_SECONDS)
     return Blob(sha256, default_storage.size(name_of(sha256))) if _is_safe_to_name(sha256) else None
 
 
 def remove(last_named: Mapping[str, datetime], still_named: Container[str], owner: str) -> None:
-    """Remove the bytes of deleted rows now. `last_named` has the time of the newest such row for each hash.
+    """Removes the bytes of deleted rows now.
 
-    Bytes that someone has stored again since then may be about to get a row, and are left to `remove_orphans`.
+    `last_named` has the time of the newest such row for each hash. Bytes that were stored again since then may be about
+    to get a row, and are left to `remove_orphans`.
     """
     if other_marks(owner):
         return
@@ -96,7 +106,7 @@ def remove(last_named: Mapping[str, datetime], still_named: Container[str], owne
 
 @contextmanager
 def _locked(sha256: str) -> Iterator[None]:
-    """Without this, an upload could find the bytes between the check that they are unused and their removal."""
+    """Locks a blob, so that no upload reuses its bytes between the check that they are unused and their removal."""
     key = f"blob-lock:{sha256}"
     while not cache.add(key, True, LOCK_SECONDS):
         time.sleep(0.01)
@@ -112,13 +122,13 @@ def _reuse_key(sha256: str) -> str:
 
 def open_blob(sha256: str) -> File:
     file = default_storage.open(name_of(sha256))
-    # S3 fetches on first use, and a parser would take a failure then for a damaged file.
+    # S3 fetches on first use. If that failed inside a parser, the parser would report a damaged file.
     file.seek(0)
     return file
 
 
 def location_of(file: IO[bytes]) -> str | None:
-    """Of an open file of the storage, if that is a folder on this machine."""
+    """Returns the path of an open stored file, or None if the storage is not a folder on this machine."""
     is_stored = (
         isinstance(file, File) and isinstance(file.file, BufferedReader) and isinstance(default_storage, DurableStorage)
     )
@@ -126,7 +136,7 @@ def location_of(file: IO[bytes]) -> str | None:
 
 
 def open_derived(sha256: str, name: str) -> File | None:
-    """What `keep_derived` has kept."""
+    """Opens a file that `keep_derived` saved, or returns None."""
     try:
         return default_storage.open(f"{DERIVED}/{sha256}/{name}")
     except FileNotFoundError:
@@ -134,7 +144,7 @@ def open_derived(sha256: str, name: str) -> File | None:
 
 
 def keep_derived(sha256: str, name: str, location: str) -> None:
-    """Keep a file that was made from a blob and can be made again. So a backup skips it, and failing is no fault."""
+    """Caches a file that was derived from a blob. It can be made again, so backups skip it and an outage is ignored."""
     with ignore_outage("Keeping a parsed file"), Path(location).open("rb") as file:
         default_storage.save(f"{DERIVED}/{sha256}/{name}", File(file))
         if not default_storage.exists(name_of(sha256)):
@@ -149,7 +159,10 @@ def _remove_derived(sha256: str) -> None:
 
 
 def remove_orphans(named: Container[str], owner: str) -> None:
-    """To a second database, as after a wrong DATABASE_URL, all the files of the first would look like orphans."""
+    """Removes stored bytes that no row refers to, unless another database also uses the storage.
+
+    To a second database, as after a wrong DATABASE_URL, all the files of the first would look like orphans.
+    """
     mark, now = f"{OWNERS}/{owner}", time.time()
     if not default_storage.exists(mark):
         default_storage.save(mark, ContentFile(b""))
@@ -161,7 +174,7 @@ def remove_orphans(named: Container[str], owner: str) -> None:
     orphans = {path: earlier.get(path, now) for path in _all_stored() if path.partition("/")[2] not in named}
     default_storage.save(mark, ContentFile(json.dumps(orphans).encode()))
     for path, since in orphans.items():
-        with suppress(FileNotFoundError):  # Another worker was quicker.
+        with suppress(FileNotFoundError):  # Another worker removed it first.
             if now - since > GRACE.total_seconds() and _age(path) > GRACE:
                 default_storage.delete(path)
                 _remove_derived(path.partition("/")[2])
@@ -181,7 +194,10 @@ def other_marks(owner: str) -> list[str]:
 
 
 def make_folder() -> None:
-    """Only while there are no files. After that, a missing folder is an unmounted volume or a mistyped setting."""
+    """Creates the storage folder, but only while the database has no files.
+
+    After that, a missing folder means an unmounted volume or a mistyped setting.
+    """
     if isinstance(default_storage, DurableStorage) and not Artifact.objects.exists():
         Path(default_storage.location).mkdir(parents=True, exist_ok=True)
 
@@ -199,7 +215,10 @@ def name_of(sha256: str) -> str:
 
 
 def _is_safe_to_name(sha256: str) -> bool:
-    """Old bytes may be an orphan that is about to go, so they are written anew."""
+    """Whether the stored bytes can be reused.
+
+    Old bytes may be an orphan that is about to be removed, so they are written again.
+    """
     return default_storage.exists(name_of(sha256)) and _age(name_of(sha256)) < GRACE / 2
 
 
@@ -208,7 +227,7 @@ def _age(name: str) -> timedelta:
 
 
 class DurableStorage(FileSystemStorage):
-    """Writes a file whole or not at all: a crash must not leave half of one under its hash."""
+    """Writes files atomically, because a crash must not leave half of a file under its hash."""
 
     def get_available_name(self, name: str, max_length: int | None = None) -> str:
         return name

@@ -25,7 +25,7 @@ from yaoyao.events import log
 from yaoyao.process.isolation import Crashed
 
 _KINDS = {".docx": "docx", ".dotx": "docx", ".pptx": "pptx", ".potx": "pptx"}
-# A .dotx or .potx differs from a document only in this name, by which the libraries refuse it.
+# A .dotx or .potx differs from a document only in this content type, for which the libraries reject it.
 _AS_A_DOCUMENT = {
     b"wordprocessingml.template.main": b"wordprocessingml.document.main",
     b"presentationml.template.main": b"presentationml.presentation.main",
@@ -34,7 +34,10 @@ _TRIAL = "# Title\n\n## Heading\n\n- Text[^1]\n\n| A | B |\n|---|---|\n| a | 1 |
 
 
 def content_for(workspace_id: UUID, suffix: str) -> bytes | None:
-    """A bundled runtime's hidden workspace has those of the workspace that it works for."""
+    """Returns the workspace's template for this suffix.
+
+    A bundled runtime's hidden workspace uses its sponsor's templates.
+    """
     if suffix not in {".docx", ".pptx"}:
         return None
     own = OfficeTemplate.objects.filter(Q(workspace=workspace_id) | Q(workspace__sponsored=workspace_id))
@@ -45,7 +48,7 @@ def content_for(workspace_id: UUID, suffix: str) -> bytes | None:
 
 
 def save(actor: Actor, file: File) -> OfficeTemplate:
-    """It replaces the one of its kind, once a trial document has been written with it."""
+    """Saves a template in place of any other of its kind, after a trial document has been written with it."""
     _expect_owner(actor)
     name = paths.normalise(file.name or "")
     if not (kind := _KINDS.get(suffix_of(name))):

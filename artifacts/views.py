@@ -25,7 +25,7 @@ from yaoyao.web.pages import page, posted, refusals_on
 
 MAX_VERSIONS_LISTED = 30
 
-# With no origin, scripts or network, even when it is opened in a tab of its own.
+# This policy gives a file no origin, scripts or network, even when it is opened in its own tab.
 _INERT = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; font-src data:; frame-ancestors 'self'"
 
 
@@ -54,7 +54,7 @@ def preview(request: HttpRequest, actor: Actor, artifact_id: UUID) -> HttpRespon
 
 @page
 def embedded(request: HttpRequest, actor: Actor, artifact_id: UUID) -> HttpResponseBase:
-    """What a preview's frame or picture loads."""
+    """Serves the content that a preview's frame or image loads."""
     document = _open(actor, artifact_id)
     file, policy = document.artifact, _INERT
     response: HttpResponseBase

@@ -7,7 +7,7 @@ def main() -> None:
     if sys.platform == "win32":
         sys.exit("Yaoyao does not run on Windows itself. Run `wsl --install`, then install it inside WSL's Ubuntu.")
     try:
-        # Importing it reads the limits.
+        # Importing the CLI reads the limits, which may be misconfigured.
         from yaoyao import cli
     except ImproperlyConfigured as error:
         print(f"Error: {error}", file=sys.stderr)

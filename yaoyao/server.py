@@ -19,12 +19,12 @@ from yaoyao.core.postgres import peers
 from yaoyao.startup import SETTINGS, load_django, set_up_django
 
 EVERY_INTERFACE = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}
-"""Each with its loopback address."""
+"""Maps each wildcard address to its loopback address."""
 
 
 @contextmanager
 def folder_to_itself() -> Iterator[None]:
-    """Two embedded servers on one folder would each take the other's turns for dead."""
+    """Locks the data folder. Two embedded servers on one folder would each treat the other's turns as dead."""
     lock = FileLock(datadir.create() / "server.lock")
     try:
         lock.acquire(blocking=False)
@@ -39,7 +39,7 @@ def folder_to_itself() -> Iterator[None]:
 
 @contextmanager
 def serving(settings_module: str = SETTINGS, *, announce: bool = False) -> Iterator[None]:
-    """What a web server needs before it starts."""
+    """Sets up what a web server needs before it starts."""
     load_django(settings_module)
     with nullcontext() if settings.SCALED_OUT else _alone():
         set_up_django(settings_module, announce=announce)
@@ -56,7 +56,7 @@ def _alone() -> Iterator[None]:
 
 
 class Stop:
-    """SIGTERM asks for a stop in good order. Ctrl-C, or a second signal, is in a hurry."""
+    """A signal handler. SIGTERM requests a graceful stop, and Ctrl-C or a second signal requests a fast one."""
 
     def __init__(self) -> None:
         self.asked, self.hurry = threading.Event(), threading.Event()
@@ -93,7 +93,7 @@ def serve(host: str, port: int, ready: Callable[[str, Callable[[], None]], None]
     from yaoyao.web.daphne import Server
     from yaoyao.worker import Worker
 
-    # A request gives up the interpreter at each query. Beside a busy thread, it would wait 5 ms to get it back.
+    # A request releases the GIL at each query. Beside a busy thread, it would wait 5 ms to get it back.
     sys.setswitchinterval(0.001)
     addresses = _addresses(host)
     settings.ALLOWED_HOSTS.extend(addresses)
@@ -109,14 +109,14 @@ def serve(host: str, port: int, ready: Callable[[str, Callable[[], None]], None]
         for number in (signal.SIGINT, signal.SIGTERM):
             server.loop.add_signal_handler(number, stop, number)
         threading.Thread(target=end, name="yaoyao-stop", daemon=True).start()
-        # Each full collection would walk all that start-up loaded.
+        # Otherwise each full garbage collection would traverse everything that start-up loaded.
         gc.freeze()
         ready(settings.PUBLIC_URL or listening, stop)
 
     def end() -> None:
         stop.asked.wait()
         shutdown.closing.set()
-        # Turns go first, since a bundled runtime's last steps still call this server.
+        # Turns stop first, because a bundled runtime's last steps still call this server.
         if worker:
             worker.stop(stop.hurry)
         server.close_soon(stop.hurry)

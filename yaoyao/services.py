@@ -12,12 +12,12 @@ from django.core.exceptions import ImproperlyConfigured
 from yaoyao.core.limits import MB, limits
 
 CONNECT_SECONDS = 2
-"""How long a service may take to answer before it counts as away."""
+"""How long a service may take to answer before it counts as unavailable."""
 SPARE_CONNECTIONS = 12
-"""Beside one for each running turn: for control tasks and the sweep, or for requests."""
+"""The connections in addition to one per running turn: for control tasks and the sweep, or for requests."""
 
 EMBEDDED = {"DATABASE_URL": "", "REDIS_URL": "", "YAOYAO_FILES": "", "YAOYAO_PUBLIC_URL": "", "YAOYAO_INTERNAL_URL": ""}
-"""With these in its environment, a process keeps to its own data folder."""
+"""With these variables in its environment, a process uses only its own data folder."""
 
 
 def sqlite(path: Path) -> dict[str, Any]:
@@ -25,7 +25,7 @@ def sqlite(path: Path) -> dict[str, Any]:
         # A deferred transaction that turns into a write fails at once when another writer is active.
         "transaction_mode": "IMMEDIATE",
         "timeout": 30,
-        # Without secure_delete, what was deleted for good would stay in the file's free pages.
+        # Without secure_delete, permanently deleted data would stay in the file's free pages.
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
     }
     return {"ENGINE": "yaoyao.core.sqlite", "NAME": path, "OPTIONS": options}

@@ -14,7 +14,8 @@ from yaoyao.core import datadir
 
 env = environ.Env()
 
-# No proxy can reach a model, a runtime or a tool server on this machine. Every HTTP client reads these two.
+# A proxy cannot reach a model, a runtime or a tool server on this machine, so loopback addresses bypass it. Every HTTP
+# client reads these two variables.
 _proxies = getproxies_environment()
 if _proxies and (_direct := _proxies.get("no", "")) != "*":
     _hosts = dict.fromkeys([*filter(None, _direct.split(",")), "localhost", "127.0.0.1", "::1"])
@@ -35,7 +36,7 @@ SECRET_KEY = os.environ.get("YAOYAO_SECRET_KEY") or datadir.secret_key()
 DEBUG = env.bool("YAOYAO_DEBUG", default=False)
 DEMO = False
 SERVED_RUNTIME = ""
-"""The kind of runtime that this process serves alone, if it is no Manager."""
+"""The kind of runtime that this process serves standalone, or "" if the process is a Manager."""
 
 # Addresses
 
@@ -49,7 +50,8 @@ def _origin(variable: str) -> str:
 
 
 PUBLIC_URL = _origin("YAOYAO_PUBLIC_URL")
-# Where a worker reaches the web server, and where other machines may. An embedded server sets both once it listens.
+# OWN_URL is where a worker reaches the web server, and LISTENING_URL is where other machines may. An embedded server
+# sets both once it listens.
 OWN_URL = LISTENING_URL = _origin("YAOYAO_INTERNAL_URL") or PUBLIC_URL or "http://127.0.0.1:8000"
 
 try:
@@ -69,7 +71,7 @@ if SECURE_SSL_REDIRECT:
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_HOST = urlsplit(PUBLIC_URL).netloc
     SECURE_HSTS_SECONDS = 30 * 24 * 3600
-# HSTS for subdomains, and preloading, bind other sites than this one. Only the domain's owner can promise that.
+# HSTS for subdomains and preloading affect other sites too, so only the domain's owner can enable them.
 SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 METRICS_TOKEN = env.str("YAOYAO_METRICS_TOKEN", default="")
 SESSION_COOKIE_NAME = "yaoyao_session"
@@ -87,7 +89,7 @@ CONTENT_SECURITY_POLICY = {
 # Django
 
 INSTALLED_APPS = [
-    # Before Django's own, so that its `changepassword` is the one that runs.
+    # This app comes before Django's, so that its `changepassword` command overrides Django's.
     "yaoyao.accounts",
     "django.contrib.admin",
     "django.contrib.auth",
@@ -189,17 +191,18 @@ LOGGING = {
     "formatters": {"text": {"()": "yaoyao.core.logs.Text"}, "json": {"()": "yaoyao.core.logs.Json"}},
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": _log_format, "filters": ["tidy"]}},
     "filters": {"tidy": {"()": "yaoyao.core.logs.Tidy"}},
-    # Below warnings, libraries log each task and request, some with its content.
+    # Below WARNING, libraries log each task and request, some with its content.
     "root": {"handlers": ["console"], "level": "WARNING" if _log_level in {"DEBUG", "INFO"} else _log_level},
     "loggers": {
         **{package: {"level": _log_level} for package in ("yaoyao", "artifacts", "teams", "runtimes")},
-        # It reports each try to reconnect. Whoever needs the connection reports the outage.
+        # The pool logs each attempt to reconnect. The code that needs the connection reports the outage.
         "psycopg.pool": {"level": "ERROR"},
-        # These log a traceback, with what was sent, for each fault of the other side. The turn tells people of it.
+        # These libraries log a traceback, with the data sent, for each error of the peer. The turn reports the error to
+        # people.
         **{library: {"level": "CRITICAL"} for library in ("a2a", "acp", "mcp", "uvicorn")},
         "django": {"handlers": [], "level": "WARNING"},
         "django.request": {"level": "ERROR"},
-        # It remarks on every flaw of a PDF that it reads all the same.
+        # pypdf logs every flaw in a PDF, even though it can still read the file.
         "pypdf": {"level": "CRITICAL"},
         # The page itself says what to set; a traceback for every stray request would bury real errors.
         "django.security.DisallowedHost": {"level": "CRITICAL"},
@@ -216,13 +219,13 @@ MEDIA_ROOT = Path(FILES).expanduser().resolve()
 PACKAGE_INDEX = env.str("YAOYAO_PACKAGE_INDEX", "") or env.str("PIP_INDEX_URL", "") or "https://pypi.org/simple"
 PROXY_GIVES_FAKE_ADDRESSES = env.bool("YAOYAO_PROXY_GIVES_FAKE_ADDRESSES", False)
 PRIVATE_FOLDERS = [DATA_DIR] if "://" in FILES else [DATA_DIR, MEDIA_ROOT]
-"""No command or program is shown these."""
+"""These folders are never exposed to a command or a program."""
 STORAGES = {
     "default": services.file_storage(FILES),
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 
-# The cache, Channels and Celery. They hold only hints and counts, so Redis need save nothing.
+# The cache, Channels and Celery. They hold only hints and counts, so Redis needs no persistence.
 
 if SCALED_OUT:
     _redis, _redis_database = services.redis_options(REDIS_URL), urlsplit(REDIS_URL).path.strip("/") or "0"
@@ -230,14 +233,14 @@ if SCALED_OUT:
     # The other layer of this library closes idle sockets, and fails past 100 connections.
     _layer = {
         "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
-        # Redis publishes across its databases, and a restored copy has the same workspaces.
+        # Redis pub/sub is shared by all its databases, and a restored copy has the same workspace ids.
         "CONFIG": {"hosts": [{"address": REDIS_URL, **_redis}], "prefix": f"yaoyao{_redis_database}"},
     }
     CELERY_BROKER_URL = REDIS_URL
     if REDIS_URL.startswith("rediss:"):
-        # Unlike the other two clients, Celery's would accept any certificate.
+        # Unlike the other two Redis clients, Celery's would accept any certificate by default.
         CELERY_BROKER_USE_SSL = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
-    # Leases take the place of redelivery, and the sweep that of a sender's retries.
+    # Leases replace redelivery, and the sweep replaces the sender's retries.
     CELERY_BROKER_TRANSPORT_OPTIONS = {**_redis, "ack_emulation": False, "max_retries": 0}
 else:
     _cache = {"BACKEND": "django.core.cache.backends.locmem.LocMemCache", "OPTIONS": {"MAX_ENTRIES": 100_000}}

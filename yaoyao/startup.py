@@ -27,14 +27,14 @@ class NoInstallation(Conflict):
 
 def load_django(settings_module: str = SETTINGS) -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = settings_module
-    # Imports and the ORM make objects far more quickly than the collector's default expects.
+    # Imports and the ORM allocate objects far faster than the garbage collector's default threshold expects.
     gc.set_threshold(20_000)
     if not apps.ready:
         django.setup()
 
 
 def set_up_django(settings_module: str = SETTINGS, *, announce: bool = False) -> None:
-    """Load the apps, and bring the database up to date. `announce` says so if that makes a new installation."""
+    """Loads the apps and migrates the database. With `announce`, it prints a notice if this creates an installation."""
     load_django(settings_module)
     with one_at_a_time():
         if pending_migrations():
@@ -48,7 +48,7 @@ def set_up_django(settings_module: str = SETTINGS, *, announce: bool = False) ->
 
 
 def load_installation() -> None:
-    """For a command that needs an existing installation, and must make none."""
+    """Loads Django for a command that needs an existing installation, and must not create one."""
     if datadir.holds_an_installation():
         load_django()
         if not is_empty():
@@ -77,7 +77,7 @@ def pending_migrations() -> list[str]:
 
 @contextmanager
 def one_at_a_time() -> Iterator[None]:
-    """Processes that start together take turns."""
+    """Holds the migration lock, so that processes that start together migrate one at a time."""
     if connection.vendor == "sqlite":
         with FileLock(datadir.location() / "migrate.lock"):
             yield

@@ -113,7 +113,7 @@ urlpatterns = [
     path("templates", artifacts.office_templates, name="templates"),
     path("files/<uuid:artifact_id>", artifacts.preview, name="preview"),
     path("files/<uuid:artifact_id>/embedded", artifacts.embedded, name="embedded"),
-    # Django's own form would end no token, and write nothing to the audit trail.
+    # Django's own form would not revoke tokens or write to the audit trail.
     path("admin/password_change/", RedirectView.as_view(url="/account#password")),
     path("admin/", admin.site.urls),
     path("api/schema", SpectacularJSONAPIView.as_view(), name="schema"),

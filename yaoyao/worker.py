@@ -42,7 +42,10 @@ class Worker:
         self.thread = threading.Thread(target=self.celery.start, name="yaoyao-worker", daemon=True)
 
     def start(self) -> None:
-        """An embedded one needs the data folder's lock, since it takes back every lease at once."""
+        """Starts the worker.
+
+        An embedded worker needs the data folder's lock, because it reclaims every lease at once.
+        """
         _sweep(sole_worker_restarted=not settings.SCALED_OUT)
         if settings.SCALED_OUT:
             spawn(leases.listen_for_stops())
@@ -50,7 +53,10 @@ class Worker:
         threading.Thread(target=_sweep_regularly, name="yaoyao-sweep", daemon=True).start()
 
     def stop(self, hurry: threading.Event) -> None:
-        """Have running turns go back into the queue. Joining Celery's worker can hang, so it is left to die."""
+        """Returns the running turns to the queue.
+
+        Joining Celery's worker can hang, so it is left to end with the process.
+        """
         shutdown.closing.set()
         if settings.SCALED_OUT:
             consumer = self.celery.consumer  # type: ignore[attr-defined]
@@ -59,7 +65,7 @@ class Worker:
         shutdown.closed.set()
         suspending.wake_all()
         _wait_for_turns(HANDOVER_SECONDS, threading.Event())
-        # It complains loudly of each task that it cannot start while Python exits. The next sweep resends them.
+        # Celery logs an error for each task that it cannot start while Python exits. The next sweep resends them.
         logging.getLogger("celery").setLevel(logging.CRITICAL + 1)
 
 

@@ -1,4 +1,4 @@
-"""What a check asks for, and how one came out."""
+"""The definition of a check, and its outcome."""
 
 import json
 from typing import Annotated, Any, Self
@@ -104,7 +104,7 @@ class Check(StrictModel):
 
     @property
     def subject(self) -> str:
-        """The files that it looks at, in words that need no knowledge of globs."""
+        """Describes the files that the check applies to, in words that need no knowledge of globs."""
         path = self.path or ""
         if path == EVERY_FILE:
             return _("A file") if self.any_file else _("Every file")
@@ -116,11 +116,11 @@ class Check(StrictModel):
 class Outcome(StrictModel):
     passed: bool
     detail: str
-    """Why it failed. After a pass, what the check did and did not establish."""
+    """Why the check failed or, after a pass, what it did and did not establish."""
     paths: list[str]
     """The valid files that the check looked at."""
     could_start: bool = True
-    """If not, it says nothing about the work."""
+    """False if the check could not start. The outcome then says nothing about the work."""
     test_changes: list[str] = []
     """The command passes only with the changes to these tests or runner files, which a person must approve."""
 

@@ -1,4 +1,4 @@
-"""Checks that no file could ever pass."""
+"""Detects checks that no file could ever pass."""
 
 from django.utils.translation import gettext as _
 

@@ -1,4 +1,4 @@
-"""How many pages a file has. For all but PDFs and slides, it is a range that any usual layout falls in."""
+"""Counts a file's pages. Except for PDFs and slides, the count is a range that covers any usual layout."""
 
 import math
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ SUFFIXES = frozenset({".docx", ".markdown", ".md", ".pdf", ".pptx", ".txt"})
 COLUMNS, LINES = 90, 46
 PARAGRAPH_GAP = 0.5
 PICTURE_LINES = 15
-# How many times more a page holds in small, tight type, and how many times less when it is double-spaced.
+# A page holds DENSEST times more in small, tight type, and LOOSEST times less when it is double-spaced.
 DENSEST, LOOSEST = 1.4, 2
 
 
@@ -25,7 +25,7 @@ class PageCount:
 
 
 def count(document: Document) -> PageCount | None:
-    """None for a file that has no pages."""
+    """Returns the page count, or None for a file that has no pages."""
     suffix = document.artifact.suffix
     if suffix in {".pdf", ".pptx"}:
         exact = len(document.outline.page_starts)

@@ -1,4 +1,4 @@
-"""A text as its reader sees it: its phrases, whatever marks and line breaks stand in them, and its sections."""
+"""Finds phrases and sections in a text as its reader sees it, ignoring markup and line breaks."""
 
 import html
 import re
@@ -35,7 +35,7 @@ _DECORATION = re.compile(r"^[^\w(]+")
 
 
 def phrases_in(text: str, suffix: str, phrases: Iterable[str]) -> set[str]:
-    """Those of the phrases that the text holds, as written or as shown."""
+    """Returns the phrases that occur in the text, either in its source or as it is rendered."""
     forms = [_spaced(text)]
     if suffix in _MARKED_UP:
         forms.append(_spaced(html.unescape(_MARKS.sub("", text.replace("<br>", " ")))))
@@ -43,7 +43,10 @@ def phrases_in(text: str, suffix: str, phrases: Iterable[str]) -> set[str]:
 
 
 def with_headings_marked(text: str, suffix: str, headings: Iterable[str]) -> str:
-    """Plain text and PDF have no headings, and in Word people often use bold. There a line of just the title is one."""
+    """Turns each line that holds only one of these titles into a Markdown heading.
+
+    Plain text and PDF have no headings, and in Word people often use bold instead.
+    """
     if suffix not in {".docx", ".pdf", ".pptx", ".txt"}:
         return text
     wanted = set(map(title, headings))
@@ -56,7 +59,7 @@ def with_headings_marked(text: str, suffix: str, headings: Iterable[str]) -> str
 
 
 def sections(markdown: str) -> dict[str, bool]:
-    """Each heading, and whether anything but a placeholder stands under it or under its subheadings."""
+    """Maps each heading to whether it or its subheadings have any content other than a placeholder."""
     filled: dict[str, bool] = {}
     enclosing: list[tuple[str, str]] = []
     level = ""
@@ -74,7 +77,7 @@ def sections(markdown: str) -> dict[str, bool]:
 
 
 def title(heading: str) -> str:
-    """A heading as it is compared: without its case, numbering and decoration."""
+    """Normalises a heading for comparison, by removing its case, numbering and decoration."""
     plain = _DECORATION.sub("", fold(heading)) or fold(heading)
     return " ".join(_NUMBERING.sub("", plain).rstrip(":】 ").replace(" & ", " and ").split())
 

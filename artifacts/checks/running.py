@@ -61,7 +61,7 @@ def _on_files(check: Check, glob: str, documents: Iterable[Document], surroundin
 
 
 def _without_scraps(check: Check, documents: list[Document]) -> list[Document]:
-    """Any scratch note is within an upper bound, so one that lies beside the real work must not meet it."""
+    """Drops very short files, so that a scratch note beside the real work cannot satisfy an upper bound on length."""
     if not (check.max_words or check.max_pages):
         return documents
     fewest = min(SCRAP_WORDS, check.min_words or (check.max_words or math.inf) / 4)
@@ -115,7 +115,7 @@ def _text_failures(check: Check, document: Document) -> Iterator[str]:
         sections = prose.sections(prose.with_headings_marked(text, document.artifact.suffix, check.headings))
         if missing := [heading for heading in check.headings if prose.title(heading) not in sections]:
             lacks = _("{path} lacks the headings {headings}").format(path=path, headings=quoted(missing))
-            # The title may be there in bold, or with more words, and its author then sees nothing missing.
+            # The title may be present in bold or with more words, so its author needs a hint about what is missing.
             is_near = document.artifact.suffix == ".md" and missing[0] in text
             yield _("{lacks} (write it as “## {title}”)").format(lacks=lacks, title=missing[0]) if is_near else lacks
         if empty := [heading for heading in check.headings if sections.get(prose.title(heading)) is False]:
@@ -137,7 +137,7 @@ def _page_failures(check: Check, document: Document) -> Iterator[str]:
 
 
 def _table_failures(check: Check, document: Document) -> list[str]:
-    """In a workbook one sheet must do. The failures are those of the nearest."""
+    """Returns a table's failures. In a workbook one passing sheet is enough, and otherwise the closest is reported."""
     try:
         sheets = [(table.column_names, table.row_count) for table in document.tables() if not table.is_hidden]
     except CANNOT_READ as refusal:

@@ -1,4 +1,7 @@
-"""JSON Schema checks. `violations` runs isolated: a pattern or a nest of alternatives can take for ever."""
+"""JSON Schema checks.
+
+`violations` runs in a child process, because a pattern or nested alternatives can take forever.
+"""
 
 import json
 from itertools import islice
@@ -30,14 +33,14 @@ def expect_usable(schema: dict[str, Any]) -> None:
 def violations(schema: dict[str, Any], texts: dict[str, str]) -> list[str]:
     from referencing import Registry
 
-    # Without a registry of its own, jsonschema would fetch what a reference names.
+    # The empty registry stops jsonschema from fetching remote references.
     validator = _dialect(schema)(schema, registry=Registry())
     start_clock()
     found = []
     for path, text in texts.items():
         try:
             errors = [f"{one.json_path}: {one.message}" for one in islice(validator.iter_errors(json.loads(text)), 3)]
-        except Exception as error:  # Its keywords raise almost anything for a schema that makes no sense.
+        except Exception as error:  # jsonschema can raise almost anything for a nonsensical schema.
             errors = [str(error)]
         message = _("{path} does not fit the schema ({why})")
         found += [message.format(path=path, why=one_line(error, 200)) for error in errors]

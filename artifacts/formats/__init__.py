@@ -22,7 +22,7 @@ CANNOT_READ = (Unreadable, LimitExceeded)
 
 
 class NoTextLayer(Unreadable):
-    """It opens, but holds only pictures."""
+    """The file opens, but holds only pictures."""
 
     message = gettext_lazy("{path} has no text in it. If it is a scan, only a model that takes images can read it")
 
@@ -41,7 +41,10 @@ class Unfit(ValueError):
 
 @contextmanager
 def opening(path: str, kind: str) -> Iterator[None]:
-    """Parsers raise almost anything for a damaged file, in words that help no one who uploaded it."""
+    """Turns a parser's errors into refusals.
+
+    Parsers raise almost anything for a damaged file, with messages that do not help the user.
+    """
     try:
         yield
     except Refusal:

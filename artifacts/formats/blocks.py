@@ -1,4 +1,7 @@
-"""Markdown as plain blocks, from which each writer makes its format. What cannot be kept is refused, never dropped."""
+"""Parses Markdown into plain blocks, from which each writer makes its format.
+
+Content that cannot be represented is refused, never dropped.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -17,7 +20,7 @@ from yaoyao.core.text import NOT_IN_XML
 from yaoyao.process import heartbeat
 
 MAX_NESTING = 36
-"""A level of a list counts twice."""
+"""Each level of a list counts as two levels of nesting."""
 _FIGURE = re.compile(r"[-+−(~≈]?\s*[$€£¥]?\s*[-+−]?\d[\d.,\s]*(?:%|[a-zA-Z]{1,2}|[万亿元]{1,2})?\)?|[-–—]?")
 _MARKS = {"strong": "bold", "em": "italic", "s": "strike"}
 
@@ -32,7 +35,7 @@ class Span:
     code: bool = False
     link: str = ""
     footnote: int = 0
-    """The number of the footnote that it is the mark of."""
+    """If the span is a footnote mark, the number of that footnote."""
 
 
 Spans = list[Span]
@@ -42,11 +45,11 @@ Spans = list[Span]
 class Block:
     kind: Literal["heading", "paragraph", "bullets", "numbers", "quote", "code", "table", "picture", "rule"]
     spans: Spans = field(default_factory=list)
-    """Of a picture, its caption."""
+    """The block's text or, for a picture, its caption."""
     number: int = 0
     """A heading's level, a list's first number, or a picture's index."""
     children: list[list["Block"]] = field(default_factory=list)
-    """A list's items, or the one content of a quotation."""
+    """A list's items, or a quotation's content as a single item."""
     rows: list[list[Spans]] = field(default_factory=list)
     alignments: list[str] = field(default_factory=list)
 
@@ -61,7 +64,7 @@ class Manuscript:
 
     @property
     def title(self) -> Block | None:
-        """A first heading that stands above all others."""
+        """The opening heading, if its level is higher than that of every other heading."""
         headings = [block for block in self.blocks if block.kind == "heading"]
         is_above = all(one.number > headings[0].number for one in headings[1:])
         return headings[0] if headings and headings[0] is self.blocks[0] and is_above else None
@@ -72,7 +75,7 @@ def plain(spans: Iterable[Span]) -> str:
 
 
 def column_widths(table: Block, room: float) -> tuple[list[float], bool]:
-    """In ems that add up to `room`, and whether each column has room for its longest word."""
+    """Returns column widths in ems that add up to `room`, and whether each column has room for its longest word."""
     columns = [[plain(cell) for cell in column] for column in zip(*table.rows, strict=True)]
     wanted = [
         max(design.width_of(line) for cell in set(column) for line in cell.split("\n")) + 1.6 for column in columns
@@ -98,7 +101,7 @@ def fitted_columns(table: Block, points: float, sizes: Sequence[float]) -> tuple
 
 
 def parse(markdown: str, picture_at: Callable[[str], bytes]) -> Manuscript:
-    """`picture_at` gives the picture that `![](path)` names."""
+    """Parses Markdown into a manuscript. `picture_at` returns the picture that `![](path)` names."""
     text = NOT_IN_XML.sub("", tidy(markdown))
     if fenced := re.fullmatch(r"\s*```(?:markdown|md)\n(.*)\n```\s*", text, re.DOTALL):
         text = fenced[1]

@@ -11,7 +11,10 @@ FIRST_ROWS, LAST_ROWS, SHOWN_COLUMNS = 100, 5, 40
 
 
 class Note(NamedTuple):
-    """Something that was left out, guessed or hidden. It is kept untranslated, since readers differ in language."""
+    """A note on something that was left out, guessed or hidden.
+
+    It is stored untranslated, because its readers' languages differ.
+    """
 
     template: str
     values: dict[str, Any]
@@ -26,7 +29,7 @@ def note(template: str, **values: Any) -> Note:
 
 @dataclass
 class Picture:
-    """One that lies inside an Office file: an image, or a chart with its figures."""
+    """A picture inside an Office file: an image, or a chart with its figures."""
 
     part: str = ""
     """The image's name in the package."""
@@ -40,7 +43,7 @@ class Picture:
 class Sheet:
     name: str
     rows: Iterable[Sequence[str]]
-    """With every digit that a number has, whatever its format shows."""
+    """The rows with every digit of each number, whatever its format shows."""
     shown: list[Sequence[str]]
     """Its first and last rows as a person sees them. An empty row stands for those between."""
     separator: str | None = None
@@ -59,11 +62,11 @@ class Content:
     scanned_pages: list[int] = field(default_factory=list)
     page_breaks: int = 0
     words: int | None = None
-    """If the text has more than its author's words, such as headers and comments."""
+    """The author's word count, if the text also has other words such as headers and comments."""
     formula_errors: list[str] = field(default_factory=list)
 
     def mention(self, picture: Picture, description: str = "") -> str:
-        """Add the picture, and give the Markdown that stands for it."""
+        """Adds the picture, and returns the Markdown that refers to it."""
         self.pictures.append(picture)
         label = " ".join((description or picture.title).replace("[", "(").replace("]", ")").split())
         figures = markdown_table([["" if one is None else str(one) for one in row] for row in picture.rows])
@@ -105,5 +108,8 @@ def listed(items: Sequence[object]) -> str:
 
 
 def ends_of(rows: list[Sequence[str]]) -> list[Sequence[str]]:
-    """What a preview shows of a long table. Its totals are at its end."""
+    """Returns the first and last rows of a long table for a preview.
+
+    The last rows are kept because they hold the totals.
+    """
     return rows if len(rows) <= FIRST_ROWS + 1 + LAST_ROWS else [*rows[:FIRST_ROWS], (), *rows[-LAST_ROWS:]]

@@ -1,4 +1,4 @@
-"""The one look that documents, slides, workbooks and charts share."""
+"""The colours and fonts that documents, slides, workbooks and charts share."""
 
 import re
 import unicodedata
@@ -14,7 +14,7 @@ UNBROKEN = re.compile(rf"[{CJK}]|[^\s{CJK}]+|\n|[^\S\n]+")
 
 
 def width_of(text: str) -> float:
-    """In ems, and a little more than usual fonts take."""
+    """Estimates the text's width in ems, slightly above what common fonts need."""
     if text.isascii():
         narrow, wide = sum(map(text.count, " .,:;!|'ijlI()")), sum(map(text.count, "mwMW@%"))
         return 0.54 * len(text) - 0.24 * narrow + 0.3 * wide + 0.1 * sum(map(str.isupper, text))

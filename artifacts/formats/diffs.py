@@ -8,7 +8,7 @@ from typing import Any
 from rapidfuzz.distance import Indel
 
 MAX_LINES = 20_000
-"""The comparison needs a bit of memory for each pair of lines."""
+"""The comparison needs one bit of memory for each pair of lines."""
 
 
 class _Matcher(SequenceMatcher):

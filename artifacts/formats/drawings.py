@@ -21,7 +21,7 @@ def described(
     content: Content,
     cells: Cells | None = None,
 ) -> Iterator[str]:
-    """Markdown for each one in the drawing."""
+    """Yields Markdown for each picture, chart and diagram in the drawing."""
     description = next(iter(drawing.xpath("(.//docPr | .//cNvPr)/@descr")), "")
     for element in drawing.iter("blip", "imagedata", "chart", "relIds"):
         found = related.get(element.get("r-embed") or element.get("r-id") or element.get("r-dm"))

@@ -10,7 +10,7 @@ from yaoyao.core.errors import Conflict
 from yaoyao.core.text import CJK
 
 OWN_FAMILY = "DejaVu Sans"
-"""It comes with matplotlib, and has the Latin, Greek and Cyrillic letters and most signs."""
+"""This font comes with matplotlib, and has the Latin, Greek and Cyrillic letters and most symbols."""
 _PREFERRED = ("NotoSansCJK", "NotoSansSC", "SourceHanSans", "PingFang", "Hiragino Sans GB", "msyh", "wqy")
 
 
@@ -19,7 +19,7 @@ class NoFont(Conflict):
 
 
 def families_for(text: str, *, is_needed: bool = True) -> list[str]:
-    """Libraries draw a missing character as an empty box, and say nothing."""
+    """Returns the font families that cover the text. Libraries silently draw a missing character as an empty box."""
     lacking = {ord(one) for one in set(text) if one > "\u017f" and unicodedata.category(one)[0] not in "CZ"}
     if not (lacking := lacking - set(range(0xFE00, 0xFE10))):
         return []

@@ -24,7 +24,7 @@ def scaled(path: str, file: IO[bytes]) -> tuple[bytes, str]:
 
 
 def fitted(picture: bytes, width: float, height: float) -> tuple[float, float]:
-    """Its size in points within this room. A small one is not blown up."""
+    """Returns the picture's size in points when fitted into this space. A small picture is not enlarged."""
     with Image.open(BytesIO(picture), formats=FORMATS) as image:
         scale = min(width / image.width, height / image.height, 0.75)
         return image.width * scale, image.height * scale

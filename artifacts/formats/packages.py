@@ -1,4 +1,4 @@
-"""An Office file as what it is: a zip of XML parts that refer to each other."""
+"""Reads an Office file as a zip of XML parts that refer to each other."""
 
 import posixpath
 from typing import IO, Any, NamedTuple
@@ -13,7 +13,7 @@ from artifacts.formats.zips import open_zip
 Element = Any
 
 OLD_OFFICE_FILE = b"\xd0\xcf\x11\xe0"
-"""How a file of Office 97 begins. A locked file of a later Office is wrapped in one."""
+"""The signature of an Office 97 file. A password-protected file of a later version is wrapped in that format."""
 
 
 class Relationship(NamedTuple):
@@ -69,7 +69,10 @@ def parse_xml(data: bytes) -> Element:
 
 
 def without_namespaces(data: bytes) -> Element:
-    """Strict files differ from the usual ones in little but their namespaces. `r:id` becomes `r-id`."""
+    """Parses XML and strips its namespaces, which are nearly all that differs in Strict files.
+
+    `r:id` becomes `r-id`.
+    """
     root = parse_xml(data)
     for element in root.iter(etree.Element):
         element.tag = element.tag.rpartition("}")[2]

@@ -22,7 +22,7 @@ _WITHOUT_HUNKS = ("GIT binary patch", "rename from ", "new file mode ", "deleted
 
 
 def between(path: str, old: bytes | None, new: bytes | None) -> bytes:
-    """None stands for a file that does not exist."""
+    """Returns the patch from `old` to `new`. None stands for a file that does not exist."""
     before, after = _name("a", path), _name("b", path)
     lines = [b"diff --git %s %s\n" % (before, after)]
     if old is None or new is None:
@@ -61,12 +61,15 @@ def verify(path: str, text: str) -> None:
 
 
 def apply_command(patch: str) -> str:
-    """In a repository's subfolder, a bare `git apply` would skip every file and say nothing."""
+    """Returns the command that applies a patch.
+
+    In a repository's subfolder, a bare `git apply` would silently skip every file.
+    """
     return f'git apply --directory="$(git rev-parse --show-prefix 2>/dev/null)" {shlex.quote(patch)}'
 
 
 def touched(text: str) -> set[str]:
-    """The paths in its headers."""
+    """Returns the paths in the patch's headers."""
     return {found[1] for found in _HEADER.finditer(text)}
 
 

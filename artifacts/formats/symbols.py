@@ -18,14 +18,17 @@ _FONTS = {
 
 
 def in_font(text: str, font: str) -> str:
-    """Such a font draws signs for ordinary letters, or for the same codes from U+F000 on."""
+    """Converts text in a symbol font to Unicode.
+
+    Such a font draws symbols for ordinary letters, or for the same codes from U+F000 on.
+    """
     if not (signs := _FONTS.get(font.lower())):
         return text
     return "".join(signs.get(ord(one) & 0xFF, UNKNOWN) if ord(one) >> 8 in {0, 0xF0} else one for one in text)
 
 
 def equation(element: Element) -> str:
-    """On one line, as in (a+b)/2 and x^2."""
+    """Writes an equation on one line, as in (a+b)/2 and x^2."""
 
     def part(name: str) -> str:
         text = "".join(map(equation, element.iterfind(name)))

@@ -1,4 +1,4 @@
-"""Which reader a file gets, and the reading of plain text."""
+"""Chooses the reader for a file, and reads plain text."""
 
 from importlib import import_module
 from io import BytesIO
@@ -41,7 +41,10 @@ def suffix_of(path: str) -> str:
 
 
 def read(path: str, file: IO[bytes], encoding: str = "") -> Content:
-    """Call it isolated for one of READERS: their libraries can crash, and are not safe in threads."""
+    """Reads a file's content.
+
+    For a suffix in READERS, call this in a child process: those libraries can crash, and are not thread-safe.
+    """
     suffix = suffix_of(path)
     if reader := READERS.get(suffix):
         content: Content = import_module(f"artifacts.formats.{reader}.reading").read(path, file)
@@ -69,7 +72,7 @@ def read(path: str, file: IO[bytes], encoding: str = "") -> Content:
 
 
 def read_opening(path: str, file: IO[bytes], length: int, encoding: str = "") -> Content:
-    """At most so many characters of a plain text, of which no more is read than it takes to tell its encoding."""
+    """Returns up to `length` characters of a plain text, and reads only as much more as encoding detection needs."""
     content = read(path, BytesIO(file.read(4 * length + MB)), encoding)
     content.text = content.text[:length]
     return content

@@ -31,7 +31,11 @@ def expect_safe_to_read(path: str, archive: ZipFile, entries: Collection[ZipInfo
 
 
 def _expect_its_declared_size(archive: ZipFile, entry: ZipInfo) -> None:
-    """zipfile unpacks first, and only then cuts to the declared size. For other methods it cannot even go in steps."""
+    """Checks an entry's real size in chunks.
+
+    zipfile decompresses first, and only then truncates to the declared size. With methods other than deflate it cannot
+    even decompress in chunks.
+    """
     if entry.flag_bits & _IS_ENCRYPTED:
         raise Unfit(_("it is locked with a password"))
     if entry.compress_type not in {ZIP_STORED, ZIP_DEFLATED}:
@@ -44,7 +48,7 @@ def _expect_its_declared_size(archive: ZipFile, entry: ZipInfo) -> None:
 
 
 def timeless(saved: IO[bytes]) -> bytes:
-    """An Office file without the time of saving, so that the same content is the same version."""
+    """Removes the timestamps from an Office file, so that the same content gives the same version."""
     packed = BytesIO()
     with ZipFile(saved) as source, ZipFile(packed, "w") as target:
         for name in source.namelist():

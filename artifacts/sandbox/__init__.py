@@ -1,7 +1,7 @@
-"""Running a command under bubblewrap, on a copy of some files. There is no other way to run one.
+"""Runs a command under bubblewrap, on a copy of some files.
 
-The files go in and come out as tar streams, so the command never touches a folder of the host, and no link that it
-makes is ever followed there.
+Commands are never run in any other way. The files go in and come out as tar streams, so the command never touches a
+folder of the host, and no link that it makes is ever followed there.
 """
 
 import os
@@ -33,12 +33,12 @@ from yaoyao.process.children import supervise
 
 NOBODY = 65534
 SHOWN_BYTES = 1000, 3000
-"""From the start of the output and from its end, where test runners put what failed."""
+"""How many bytes are shown from the start of the output and from its end, where test runners list failures."""
 
 SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache", "/etc/fonts")
 SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
 _STARTED, _PACKED = b"started\n", b"packed\n"
-# Standard input holds the files, and standard output takes them back. What the command prints goes to standard error.
+# The files arrive on standard input and return on standard output. What the command prints goes to standard error.
 _SCRIPT = """
 tar -xf - || exit
 echo started
@@ -51,7 +51,7 @@ if [ "$2" ]; then
 fi
 exit $code
 """
-# As above, but what comes back is the recorder's report and the XML files that the command wrote.
+# This script is like _SCRIPT, but returns the recorder's report and the XML files that the command wrote.
 _RECORDING_SCRIPT = """
 tar -xf - || exit
 touch -d '1 second ago' /tmp/.began
@@ -67,7 +67,7 @@ _RECORDER_FOLDER = "/opt/recorder"
 PACKAGES_FOLDER = "/opt/packages"
 APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 OUTPUT = "output"
-"""Among a run's reports, all that the command printed."""
+"""The key in a run's reports for everything that the command printed."""
 MAX_REPORT_BYTES = 50 * MB
 
 
@@ -78,11 +78,11 @@ class NoSandbox(Conflict):
 @dataclass(frozen=True)
 class Run:
     exit_code: int | None
-    """None if a limit cut it off."""
+    """None if a limit stopped the command."""
     output: str
     cut_off: str = ""
     changes: dict[str, Blob | None] = field(default_factory=dict)
-    """None for a file that it deleted."""
+    """The changed files by path, with None for a file that the command deleted."""
     not_kept: list[str] = field(default_factory=list)
     reports: dict[str, str] = field(default_factory=dict)
     whole_output: str = ""
@@ -91,7 +91,7 @@ class Run:
 @dataclass(frozen=True)
 class Environment:
     folders: Sequence[str] = ()
-    """An admin's, mounted read-only. Their `bin` folders come before the system's on the PATH."""
+    """The folders that an admin provides, mounted read-only. Their `bin` folders precede the system's on the PATH."""
     packages: Path | None = None
     """A virtual environment that the server made. It is mounted read-only too, and comes first."""
 
@@ -114,12 +114,15 @@ def run(command: str, files: Sequence[Artifact], environment: Environment = BARE
 
 
 def run_recorded(command: str, files: Sequence[Artifact], environment: Environment, recorder: Path, report: str) -> Run:
-    """Run it with `recorder` loaded into every Python. No change is kept, but the reports that it writes are read."""
+    """Runs the command with `recorder` loaded into every Python process.
+
+    Changes to files are discarded, but the reports that the command writes are read.
+    """
     if why := problem():
         raise NoSandbox(why)
     with recorder.open("rb") as source:
         mount = ["--perms", "0444", "--ro-bind-data", str(source.fileno()), f"{_RECORDER_FOLDER}/sitecustomize.py"]
-        # A command that sets a path of its own would drop the recorder.
+        # A command that sets its own PYTHONPATH would otherwise drop the recorder.
         command = command.replace("PYTHONPATH=", f"PYTHONPATH={_RECORDER_FOLDER}:")
         script = ["sh", "-c", _RECORDING_SCRIPT, "sh", command, report]
         return _run([*_confinement(environment, mount), *script], files, _with_reports, [source.fileno()])
@@ -165,7 +168,7 @@ def _run(
 
 
 def bwrap_args(shown: Sequence[str], scratch: Sequence[str], *, system: Sequence[str] = SYSTEM) -> list[str]:
-    """The start of a bubblewrap command that has no network, can read what is `shown`, and write only to `scratch`."""
+    """Returns the start of a bubblewrap command that has no network, can read `shown`, and writes only to `scratch`."""
     mounts = [("--ro-bind-try", path, path) for path in system] + [("--ro-bind", path, path) for path in shown]
     if any(own.is_relative_to(Path(path).resolve()) for path in (*system, *shown) for own in settings.PRIVATE_FOLDERS):
         raise NoSandbox(_("The data folder lies inside a folder that the sandbox would show. Move one of them."))
@@ -188,7 +191,7 @@ def rlimit_args() -> list[str]:
 
 
 def as_nobody() -> list[str]:
-    """The words before a command with which a server that runs as root gives up its rights."""
+    """Returns the command prefix with which a server that runs as root drops its privileges."""
     setpriv = shutil.which("setpriv", path=os.defpath)
     if setpriv is None:
         message = _(
@@ -200,10 +203,10 @@ def as_nobody() -> list[str]:
 
 
 def _confinement(environment: Environment, recorder_mount: Sequence[str] = ()) -> list[str]:
-    # Root would own the sandbox's device files, and no limit on processes applies to it.
+    # Root would own the sandbox's device files, and is exempt from the limit on processes.
     start, packages = as_nobody() if os.geteuid() == 0 else [], environment.packages
     if start and packages:
-        # That user cannot enter the data folder, so root first shows it this one folder in another place.
+        # The unprivileged user cannot enter the data folder, so root first mounts the packages folder elsewhere.
         view = [str(shutil.which("bwrap")), "--die-with-parent", "--dev-bind", "/", "/", "--tmpfs", "/run"]
         view += ["--ro-bind", str(packages), "/run/packages"]
         start = [*view, "--cap-drop", "ALL", "--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID", *start]
@@ -228,7 +231,7 @@ def _confinement(environment: Environment, recorder_mount: Sequence[str] = ()) -
 @contextmanager
 def _log() -> Iterator[IO[bytes]]:
     with TemporaryFile("ab+") as log:
-        # So that `> /dev/stderr`, which opens the file again, works for another user too.
+        # The log is writable by all, so that `> /dev/stderr`, which reopens the file, works for another user too.
         os.fchmod(log.fileno(), 0o666)
         yield log
 
@@ -242,7 +245,7 @@ def _packed(files: Sequence[Artifact]) -> Iterator[IO[bytes]]:
                 entry = tarfile.TarInfo(file.path)
                 entry.size, entry.mtime = file.size_bytes, int(file.created_at.timestamp())
                 with open_blob(file.sha256) as content:
-                    # A tree keeps no modes, so a script is known by its first line.
+                    # A tree stores no file modes, so a script is recognised by its shebang.
                     entry.mode = 0o755 if content.read(2) == b"#!" else 0o644
                     content.seek(0)
                     archive.addfile(entry, content)
@@ -276,7 +279,7 @@ def _with_reports(ran: Run, taken: IO[bytes], log: IO[bytes]) -> Run:
 
 
 def _with_changes(ran: Run, taken: IO[bytes], files: Sequence[Artifact]) -> Run:
-    # The files that a broken stream lacks were not deleted.
+    # A truncated stream must be rejected, or the files that it lacks would look deleted.
     if os.pread(taken.fileno(), len(_PACKED), os.fstat(taken.fileno()).st_size - len(_PACKED)) != _PACKED:
         raise limits.exceeded("max_command_disk_bytes", _("Its files could not be read back"))
     before = {file.path: file for file in files}

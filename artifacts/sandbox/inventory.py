@@ -1,4 +1,4 @@
-"""What the sandbox holds, for a prompt. A model that is not told spends its first calls on finding out."""
+"""Describes the sandbox's programs and packages for a prompt, so that a model wastes no calls on finding out."""
 
 import shutil
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ class Inventory:
 def of(folders: Sequence[str], requirements: Sequence[str]) -> Inventory:
     search_path = ":".join([*(f"{folder}/bin" for folder in folders), *sandbox.SYSTEM_PATH])
     found = {name: Path(path).resolve() for name in PROGRAMS if (path := shutil.which(name, path=search_path))}
-    # A link may lead to a folder that the sandbox does not show.
+    # A symlink may point into a folder that is not mounted in the sandbox.
     seen = {name: path for name, path in found.items() if any(map(path.is_relative_to, [*sandbox.SYSTEM, *folders]))}
     programs = [f"{name} ({path.name})" if name == "python3" else name for name, path in seen.items()]
     named = [*requirements, *packages.installed_in(folders)]

@@ -1,4 +1,4 @@
-"""Installing Python packages for the sandbox. Only wheels are taken, so none of a package's code runs on the server."""
+"""Installs Python packages for the sandbox. Only wheels are accepted, so no package code runs on the server."""
 
 import hashlib
 import json
@@ -36,7 +36,10 @@ class InstallFailed(Invalid):
 
 
 def merged(installed: Sequence[str], wanted: Sequence[str]) -> list[str]:
-    """A package that is wanted anew loses its old versions, and keeps its extras."""
+    """Merges two lists of requirements.
+
+    A package that is requested again loses its old version constraints, but keeps its extras.
+    """
     old, new = list(map(_parsed, installed)), list(map(_parsed, wanted))
     for one in new:
         same = [other for other in old if canonicalize_name(other.name) == canonicalize_name(one.name)]
@@ -49,7 +52,10 @@ def merged(installed: Sequence[str], wanted: Sequence[str]) -> list[str]:
 
 
 def environment(folders: Sequence[str], requirements: Sequence[str]) -> sandbox.Environment:
-    """The admin's folders with these packages. They are installed now, unless this machine has them already."""
+    """Returns an environment with the admin's folders and these packages.
+
+    The packages are installed now, unless this machine has them already.
+    """
     if not requirements:
         return sandbox.Environment(folders)
     python, requirements = _system_python(), merged([], requirements)
@@ -71,11 +77,11 @@ def installed_in(folders: Sequence[str | Path]) -> list[str]:
 
 
 def remove_unused(since: datetime) -> None:
-    """A topic that still needs one has it installed again."""
+    """Removes the environments not used since this time. They are installed again if a topic still needs them."""
     for folder in _home().glob("*/"):
         with suppress(Timeout, FileNotFoundError), FileLock(folder.with_suffix(".lock"), blocking=False):
             if folder.stat().st_mtime < since.timestamp():
-                # Half of an environment must never be found under its name.
+                # The folder is renamed first, so that a half-deleted environment is never found under its name.
                 doomed = folder if folder.suffix else folder.rename(folder.with_suffix(".old"))
                 shutil.rmtree(doomed)
 
@@ -87,7 +93,7 @@ def _home() -> Path:
 def _parsed(text: str) -> Requirement:
     with suppress(InvalidRequirement):
         requirement = Requirement(text)
-        # An installer takes a name that ends like an archive for a local file.
+        # An installer treats a name that ends like an archive as a local file.
         if not (requirement.url or re.search(r"\.(whl|zip|tar|t?[gbx]z2?|tlz|lz|lzma|zst)$", requirement.name, re.I)):
             return requirement
     message = _("“{text}” is no package of the index. Give a name and any versions, such as pandas>=2.2.")
@@ -95,7 +101,7 @@ def _parsed(text: str) -> Requirement:
 
 
 def _system_python() -> Path:
-    """The one that the sandbox has."""
+    """Returns the Python interpreter that the sandbox uses."""
     found = shutil.which("python3", path=":".join(sandbox.SYSTEM_PATH))
     if not (found and Path(found).resolve().is_relative_to("/usr")):
         raise sandbox.NoSandbox(_("The sandbox has no Python. An admin must install the system's python3."))
@@ -103,7 +109,10 @@ def _system_python() -> Path:
 
 
 def _install(folder: Path, python: Path, requirements: Sequence[str], admins: Sequence[str]) -> None:
-    """Always into a new environment. Starting the Python of one that has packages would run their .pth files."""
+    """Installs the packages into a new environment.
+
+    An existing one is never reused, because starting its Python would run its packages' .pth files.
+    """
     from uv import find_uv_bin
 
     scratch = folder.with_suffix(".part")
@@ -128,7 +137,7 @@ def _install(folder: Path, python: Path, requirements: Sequence[str], admins: Se
 
 def _run(command: list[str], scratch: Path) -> None:
     variables = {name: value for name, value in os.environ.items() if _INHERITED.fullmatch(name)}
-    # The address may hold a password, which other users could read on a command line.
+    # The index URL is passed in the environment, because other users could read its password on a command line.
     variables |= {"UV_DEFAULT_INDEX": settings.PACKAGE_INDEX, "UV_PYTHON_DOWNLOADS": "never", "HOME": str(scratch)}
     with TemporaryFile("w+", errors="replace") as log:
         streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
@@ -140,7 +149,7 @@ def _run(command: list[str], scratch: Path) -> None:
 
 
 def _size_limit(scratch: Path) -> Callable[[], None]:
-    """Measures what has been downloaded, about once a second."""
+    """Returns a callback that enforces the limit on downloaded bytes, about once a second."""
     calls = count()
 
     def enforce() -> None:

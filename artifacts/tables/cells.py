@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterable, Iterator
 from artifacts.tables.layout import Batch
 
 _BETWEEN = "\0"
-"""No file that is read as text holds one."""
+"""The separator between cells. No file that is read as text contains a NUL."""
 
 
 class Cells:
-    """Each batch of a column is one string, which takes a tenth of the memory. A row's index counts from 0."""
+    """Stores each batch of a column as one string, which takes a tenth of the memory. Row indexes start at 0."""
 
     def __init__(self, batches: Iterable[Batch]) -> None:
         self.row_numbers: list[int] = []
@@ -32,7 +32,7 @@ class Cells:
         return is_empty
 
     def row(self, index: int) -> list[str]:
-        """Quick for rows that are asked for in their order."""
+        """Returns a row's cells. This is fast when rows are read in order."""
         if (place := bisect_right(self._starts, index) - 1) != self._opened[0]:
             self._opened = place, [text.split(_BETWEEN) for text in self._batches[place]]
         return [column[index - self._starts[place]] for column in self._opened[1]]
@@ -58,7 +58,7 @@ class Cells:
                     yield from ((at, cell) for at, cell in cells if any(word in cell.lower() for word in found))
 
     def with_gaps(self, place: int) -> Iterator[int]:
-        """The rows that have nothing in this column, though the row before has."""
+        """Yields the rows that are empty in this column, although the previous row is not."""
         for start, cells in zip(self._starts, self.column(place), strict=True):
             if not all(cells):
                 yield from (start + at for at, cell in enumerate(cells) if not cell and (not at or cells[at - 1]))

@@ -1,4 +1,4 @@
-"""A query's result as a picture. Call `draw` isolated: matplotlib is large, and not safe in threads."""
+"""Draws a query's result as a chart. Call `draw` in a child process: matplotlib is large, and not thread-safe."""
 
 from collections.abc import Sequence
 from io import BytesIO
@@ -33,7 +33,7 @@ def drawn(suffix: str, names: Sequence[str], rows: Sequence[Sequence[Any]], kind
     from matplotlib.figure import Figure
 
     is_svg = suffix == ".svg"
-    # An SVG can do without a font: its viewer draws the text.
+    # An SVG needs no installed font, because its viewer draws the text.
     families = fonts.families_for("".join([title, *names, *(str(row[0]) for row in rows)]), is_needed=not is_svg)
     matplotlib.rcParams.update(
         {

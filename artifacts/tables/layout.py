@@ -18,7 +18,7 @@ from yaoyao.process import heartbeat
 SAMPLE_ROWS = 60
 BATCH_ROWS = 5000
 LAST_ROWS = 8
-"""Remarks below a table are looked for among these."""
+"""The number of final rows that are searched for remarks below a table."""
 MAX_NOTES_OF_A_KIND = 4
 
 Row = Sequence[str]
@@ -42,7 +42,7 @@ MORE_ROWS = gettext_noop("There are more rows like row {row}.")
 class Line:
     number: int
     cells: list[str]
-    """Stripped, and without empty cells at the end."""
+    """The row's cells, stripped of spaces and without trailing empty cells."""
 
     @property
     def filled(self) -> int:
@@ -81,7 +81,7 @@ class Table:
         self._first: list[tuple[int, Row]] = [(line.number, line.cells) for line in data]
 
     def batches(self) -> Iterator[Batch]:
-        """The rows of data, with the totals among them. They can be read once."""
+        """Yields the data rows, including any totals, in batches. The rows can be read only once."""
         waiting = self._first
         while following := list(islice(self._rest, BATCH_ROWS)):
             heartbeat.beat()
@@ -100,7 +100,10 @@ class Table:
             self.notes.append(note(MORE_ROWS, row=last.values["row"]))
 
     def _at_once(self, numbered: list[tuple[int, Row]]) -> Batch | None:
-        """Most of a large table needs no look at its single rows."""
+        """The fast path for a batch of regular rows, as most of a large table is.
+
+        Returns None if the rows need to be examined one by one.
+        """
         numbers, rows = zip(*numbered, strict=True)
         if len(self.columns) < 2 or set(map(len, rows)) != {len(self.columns)}:
             return None
@@ -128,7 +131,7 @@ class Table:
         return numbers, list(zip(*rows, strict=True))
 
     def _without_remarks(self, lines: list[Line]) -> list[Line]:
-        """Such as “Source: ERP”, below an empty row."""
+        """Removes the remarks at the end of a table, such as “Source: ERP” below an empty row."""
         first = len(lines)
         for at in range(len(lines) - 1, max(0, len(lines) - LAST_ROWS), -1):
             if lines[at].filled > 1 or len(self.columns) < 2 or _has_figure(lines[at]):
@@ -151,7 +154,7 @@ def _lines(numbered: Iterable[tuple[int, Row]]) -> Iterator[Line]:
 
 
 def _is_data(first: Line, second: Line) -> bool:
-    """Whether the row has figures just where the next one has."""
+    """Whether the first row is data, because it has figures in exactly the same columns as the next row."""
 
     def kinds(line: Line) -> list[tuple[bool, bool]]:
         return [(is_figure(cell), with_point(cell) is None) for cell in line.cells]
@@ -164,18 +167,18 @@ def _numbers_in(line: Line) -> list[float]:
 
 
 def _names_columns(line: Line) -> bool:
-    """Whether its figures are only years, months or dates."""
+    """Whether the row's figures are only years, months or dates, and so may be column names."""
     return all(re.fullmatch(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])?", str(number)) for number in _numbers_in(line))
 
 
 def _rises(line: Line) -> bool:
-    """As sizes or steps that name columns do."""
+    """Whether the row's numbers increase, as sizes or steps that name columns do."""
     numbers = _numbers_in(line)
     return len(numbers) > 2 - (numbers[:1] == [1]) and all(a < b for a, b in pairwise(numbers))
 
 
 def _groups_columns(upper: Line, lower: Line) -> bool:
-    """Whether the two are one header, in which a cell of the upper row stands over several of the lower."""
+    """Whether the two rows form one header, in which a cell of the upper row spans several cells of the lower."""
     if upper.number + 1 != lower.number or _has_figure(lower) or not any(upper.cells[1:]):
         return False
     pairs = list(zip_longest(upper.cells, lower.cells, fillvalue=""))
@@ -199,7 +202,10 @@ def _usual_width(lines: list[Line]) -> int:
 
 
 def _header_place(sample: list[Line]) -> int:
-    """The first row that is as full as the table is wide, unless that is data under a header with gaps."""
+    """Returns the header's index.
+
+    The header is the first row that fills the table's width, unless that row is data under a header with gaps.
+    """
     width = _usual_width(sample)
     if width == 1:
         return int(len(sample) > 2 and sample[1].number > sample[0].number + 1 == sample[2].number - 2)
@@ -231,7 +237,10 @@ def _header_place(sample: list[Line]) -> int:
 
 
 def _header_above(sample: list[Line], place: int) -> int | None:
-    """If the row at `place` is data, and only fuller than its header because a column has no name."""
+    """Returns the index of a header above `place`, if there is one.
+
+    This applies when the row at `place` is data, and is fuller than its header only because a column has no name.
+    """
     if not _has_figure(sample[place]) or _names_columns(sample[place]):
         return None
     for at in reversed(range(place)):
@@ -247,7 +256,7 @@ def _has_figure(line: Line) -> bool:
 
 
 def _holds_units(data: list[Line]) -> bool:
-    """Words in the first row, and only over columns of figures."""
+    """Whether the first row holds units: it has only words, and only above columns of figures."""
     if len(data) < 3 or _has_figure(data[0]) or data[0].filled == len(data[1].cells):
         return False
     over = [place for place, cell in enumerate(data[0].cells) if cell.strip("-")]

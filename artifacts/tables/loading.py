@@ -38,13 +38,13 @@ class LoadedColumn:
     guesses: list[Note]
     unit: str
     quantity: str
-    """If it is text that looks like quantities, one of its cells."""
+    """A sample cell, if the column is text that looks like quantities."""
 
 
 @dataclass
 class LoadedTable:
     name: str
-    """In its database. The rows that were left out as totals are in a table with _totals after this name."""
+    """The table's name in its database. The rows that were left out as totals are in the table `<name>_totals`."""
     sheet: str
     is_hidden: bool
     header: list[str]
@@ -60,7 +60,7 @@ class LoadedTable:
         return [column.name for column in self.columns]
 
     def in_short(self) -> list[str]:
-        """For a person: the rows that do not count by their labels alone, and then the other notes."""
+        """Returns the notes for a person. The first lists the labels of the rows that were not counted as data."""
         left_out = [note for note in self.notes if "left out: " in note.template]
         labels = [
             one_line(note.values["cells"].split(", ")[0], 24)
@@ -80,7 +80,10 @@ class LoadedTable:
 
 
 def load(database: sqlite3.Connection, name: str, path: str, sheet: Sheet) -> LoadedTable | None:
-    """In several passes, since a column's last cell can change what its first one means. None for an empty sheet."""
+    """Loads a sheet into the database, or returns None if it is empty.
+
+    This takes several passes, because a column's last cell can change what its first cell means.
+    """
     table = Table(path, sheet.rows, sheet.separator)
     if not table.columns:
         return None
@@ -126,21 +129,21 @@ def quoted(name: str) -> str:
 
 
 def _create(database: sqlite3.Connection, name: str, columns: list[Column]) -> str:
-    """Returns the statement that inserts a row."""
+    """Creates the table, and returns the statement that inserts a row."""
     typed = (f"{quoted(one.name)} {_affinity(one)}" for one in columns)
     database.execute(f"CREATE TABLE {name} ({', '.join(typed)})")
     return f"INSERT INTO {name} VALUES ({', '.join([_VALUE] * len(columns))})"
 
 
 def _affinity(column: Column) -> str:
-    """As REAL, 100.00 / 8 is not 12."""
+    """Returns the column's SQLite type. A column with decimals is REAL, so that 100.00 / 8 is not truncated to 12."""
     if column.kind != "number":
         return "TEXT"
     return "REAL" if column.has_fractions else "INTEGER"
 
 
 def _of_a_total(column: Column, cell: str) -> object:
-    """Its label may stand in a column of numbers."""
+    """Converts a cell of a total row. The row's label may be in a numeric column, and then stays text."""
     value = column.readings[0](cell) if column.kind != "text" else None
     return cell if value is None else value
 

@@ -1,4 +1,4 @@
-"""Read-only SQL over parsed files, in a connection that has nothing else. Call `run` isolated."""
+"""Read-only SQL over parsed files, in a connection that has nothing else. Call `run` in a child process."""
 
 import math
 import re
@@ -54,9 +54,9 @@ class Answer:
     is_cut: bool
     notes: list[str]
     guesses: list[str] = field(default_factory=list)
-    """Those of the notes that a person should see too."""
+    """The notes that a person should see too."""
     units: dict[str, str] = field(default_factory=dict)
-    """Of the columns that it read, by name."""
+    """The units of the columns that the query read, by column name."""
 
 
 @dataclass
@@ -93,7 +93,7 @@ def run(sources: Sequence[Source], sql: str, most: int) -> Answer:
 
 
 def main_table(tables: Sequence[LoadedTable]) -> LoadedTable:
-    """The first that a person sees, unless that is only a cover."""
+    """Returns the first visible table, unless that is only a cover sheet."""
     return min(tables, key=lambda table: (table.is_hidden, len(table.columns) < 2 or not table.row_count))
 
 
@@ -122,7 +122,7 @@ def _attach(database: sqlite3.Connection, sources: Sequence[Source]) -> list[_Vi
 
 
 def _guesses(views: list[_View]) -> Iterator[str]:
-    """Of what the query has read."""
+    """Yields the notes on what was guessed or left out in the tables and columns that the query read."""
     for view in (view for view in views if view.is_read):
         table, source = view.table, view.source
         place = " ".join(
@@ -179,7 +179,7 @@ def _restrict(database: sqlite3.Connection, views: list[_View], complaints: list
 
 
 class _Sum:
-    """SQLite's own lets rounding errors add up, and takes any text for a number."""
+    """Replaces SQLite's SUM, which accumulates rounding errors and treats any text as a number."""
 
     def __init__(self, complaints: list[str]) -> None:
         self.complaints, self.count, self.is_whole = complaints, 0, True
@@ -195,7 +195,7 @@ class _Sum:
         self.pending.clear()
         if not self.count:
             return None
-        # What lies beyond the digits that a float holds is only the error of writing decimals in binary.
+        # Digits beyond a float's precision are only the error of storing decimals in binary.
         return (
             int(self.total) if self.is_whole else round(float(self.total), MAX_DIGITS - 1 - self.magnitude.adjusted())
         )
@@ -223,7 +223,7 @@ class _Average(_Sum):
 
 
 def _unknown_names(sql: str, views: list[_View]) -> Iterator[str]:
-    """SQLite takes a misspelt name in double quotes for a string."""
+    """Yields a warning for each unknown name in double quotes, which SQLite silently treats as a string."""
     known = {name.lower() for view in views for name in [*view.names, *view.table.column_names]}
     for name in dict.fromkeys(name.replace('""', '"') for name in re.findall(r'"((?:[^"]|"")*)"', sql)):
         is_alias = f'as "{name.lower()}"' in sql.lower()

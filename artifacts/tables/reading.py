@@ -22,7 +22,7 @@ csv.field_size_limit(2**30)
 
 
 def sheet_in(path: str, text: str) -> Sheet:
-    """What it shows is known once its rows have been read."""
+    """Returns the text as a sheet. The sheet's `shown` is filled in as its rows are read."""
     sheet = Sheet("", (), [], separator_of(text))
 
     def rows() -> Iterator[Sequence[str]]:
@@ -51,7 +51,7 @@ def split_rows(path: str, text: str, separator: str) -> Iterator[list[str]]:
 
 
 def separator_of(text: str) -> str:
-    """The one that gives most rows the same width, or "" for a single column."""
+    """Returns the separator that gives most rows the same width, or "" for a single column."""
     if declared := re.match(rf"sep=([{SEPARATORS}])", text):
         return declared[1]
     opening = text[:200_000]

@@ -10,11 +10,11 @@ from artifacts.tables.cells import Cells
 from artifacts.tables.values import Reading, as_floats, is_figure, with_comma, with_point
 
 SMALL_TABLE_ROWS = 2000
-"""In a larger one, a row is looked at only if it has a label or a gap, or is far larger than the rest."""
+"""In a larger table, a row is examined only if it has a label or a gap, or is far larger than the rest."""
 SAMPLE_ROWS = 50
 MAX_SUBTOTALS_ADDED = 60
 ROUNDING = 0.002
-"""By this share, a labelled total may differ from its rows, whose figures may have been rounded."""
+"""The fraction by which a labelled total may differ from the sum of its rows, whose figures may have been rounded."""
 
 _HINTS = ("total", "sum", "gesamt", "average", "avg", "mean", "overall", "计", "計", "总", "平均", "均值")
 _TOTAL = r"\b(?:(?:sub-? ?)?totals?|sum|(?:zwischen|gesamt)?summe|(?:ins)?gesamt|overall)\b"
@@ -33,7 +33,7 @@ class Kind(Enum):
     TOTAL = auto()
     AVERAGE = auto()
     WRONG_TOTAL = auto()
-    """Its label makes it one, but its figures are not the sums of the rows."""
+    """The row is labelled as a total, but its figures are not the sums of the rows."""
     DOUBTFUL = auto()
     AFTER_THE_TOTAL = auto()
 
@@ -51,13 +51,13 @@ class _Mark:
 
 
 def find(cells: Cells, separator: str | None) -> dict[int, Kind]:
-    """By each row's index."""
+    """Returns the kind of each total row, by the row's index."""
     if len(cells) < 2:
         return {}
     search, last = _Search(cells, separator), len(cells) - 1
     found = dict(search.run(trusts_figures=True))
     if found.get(last, Kind.DOUBTFUL) is Kind.DOUBTFUL and search.found_by_figures - {0}:
-        # A table with subtotals ends with one. So here a row may be the sum of others by chance.
+        # A table with subtotals ends with a total. This one does not, so a row may be the sum of others by chance.
         found = dict(search.run(trusts_figures=False))
     if len(totals := [index for index, kind in found.items() if kind is Kind.TOTAL]) == 1 and totals[0] >= max(
         last - 3, 3
@@ -137,7 +137,7 @@ class _Search:
         return self._judge_unlabelled(index, *matches[0]) if matches else None
 
     def _judge_unlabelled(self, index: int, rows: int, agreeing: list[float]) -> Kind | None:
-        """Of a row whose figures are the sums of so many rows."""
+        """Classifies a row that has no label for a total, but whose figures are the sums of `rows` rows."""
         before, row = self.cells.row(max(index - 1, 0)), self.cells.row(index)
         names = {place: cell for place, cell in enumerate(row) if cell and place not in self.amounts}
         only_repeats_its_group = index and all(
@@ -150,7 +150,7 @@ class _Search:
         # Orders of 1, 2 and 3 of one product add up in every column.
         if names and all(self.sample[place].count(cell) > (index < SAMPLE_ROWS) for place, cell in names.items()):
             return None
-        # The longer the figures, the less likely it is chance.
+        # The more digits the figures have, the less likely they are to match by chance.
         digits = sum(len(f"{abs(figure):.12g}".replace(".", "").strip("0")) for figure in agreeing)
         if self.trusts_figures and digits + (rows > 2) > 4:
             self.found_by_figures.add(index)
@@ -170,16 +170,16 @@ class _Search:
 
 
 def _reading(filled: list[str], separator: str | None) -> Reading | None:
-    """How a column's numbers are written, if it is mostly numbers."""
+    """Returns the function that parses a column's numbers, or None if the column is not mostly numbers."""
     options = [with_comma, with_point] if separator == ";" else [with_point, with_comma]
     counts = {read: sum(read(cell) is not None for cell in filled) for read in options}
     return best if counts[best := max(options, key=counts.__getitem__)] * 2 > len(filled) else None
 
 
 def _agree(figures: list[float], sums: list[float], tolerance: float) -> list[float]:
-    """The figures that are these sums, if they are enough to make the row a total.
+    """Returns the figures that equal their sums, if enough do to make the row a total.
 
-    Prices and rates do not add up, so not all need to. But a rank of 3 below 1 and 2 proves nothing.
+    Prices and rates do not add up, so not all figures need to match. But a rank of 3 below 1 and 2 proves nothing.
     """
     filled = [(figure, total) for figure, total in zip(figures, sums, strict=True) if figure]
     agreeing = [figure for figure, total in filled if abs(figure - total) <= tolerance * abs(figure)]

@@ -29,10 +29,10 @@ CURRENCY_CODE = re.compile(
 _UNIT = re.compile(f"[{_UNITS}]")
 _BARE_NUMBER = re.compile(r"[1-9][0.,]*\n")
 _MONTH = re.compile(r"(?:jan|feb|mar|apr|may|ju[nl]|aug|sep|oct|nov|dec)[a-z]{0,6}(?:[-/ ]\d{2,4})?", re.IGNORECASE)
-# These match all of a batch at once, with a line for each cell.
+# These patterns match a whole batch at once, with one line for each cell.
 _PLAIN_NUMBERS = re.compile(rf"(?:[$€£¥₹₩元]?+-?+(?:0|[1-9][0-9]{{0,{MAX_DIGITS - 1}}}+)(?:\.[0-9]++)?+%?+\n)*+")
 _PLAIN_DATES = re.compile(r"(?:\d{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12]\d|3[01])(?: \d\d:\d\d(?::\d\d)?+)?+\n)*+")
-# Folding would turn 10⁶ into 106, and 1½ into 11⁄2.
+# Unicode normalisation would turn 10⁶ into 106, and 1½ into 11⁄2.
 _NOT_A_NUMBER = re.compile(r"[²³¹⁰-₟¼-¾⅐-⅞①-⓿]|^\+\d{10,}$")
 _DURATION = re.compile(r"(\d{1,6}):([0-5]\d)(?::([0-5]\d))?")
 _QUANTITY = re.compile(
@@ -91,7 +91,7 @@ def _date(shape: str, cell: str) -> Value:
 
 
 def _year(digits: str) -> int:
-    """As Excel reads one of two digits."""
+    """Returns the year, expanding a two-digit year as Excel does."""
     return int(digits) + (0 if len(digits) == 4 else 2000 if int(digits) < 30 else 1900)
 
 
@@ -103,7 +103,7 @@ def _truth(cell: str) -> Value:
     return cell.lower() if cell.lower() in {"true", "false"} else None
 
 
-# With dots, two digits at the end would make a date of a version such as 1.2.10.
+# After a dot the year needs four digits, or a version such as 1.2.10 would be read as a date.
 _YEAR = r"(?P<y>\d{4}|(?<![.])\d\d)"
 year_first = partial(_date, r"(?P<y>\d{4}|\d\d(?=[-/]\d\d[-/]\d\d\b))[-/.年](?P<m>\d\d?)[-/.月](?P<d>\d\d?)日?")
 day_first = partial(_date, rf"(?P<d>\d\d?)[-/. ](?P<m>\d\d?|[a-z]+)[-/. ]{_YEAR}")
@@ -123,7 +123,7 @@ def quantity(cell: Value) -> Value:
 
 
 def as_floats(cells: Sequence[str], reading: Reading) -> list[float]:
-    """With 0 for a cell that is no number."""
+    """Converts the cells to floats, with 0 for a cell that is not a number."""
     if reading is with_point and _PLAIN_NUMBERS.fullmatch(_as_lines(filter(None, cells))):
         return [float(cell.strip(_UNITS) or 0) for cell in cells]
     values = {cell: float(reading(cell) or 0) for cell in set(cells)}
@@ -131,7 +131,7 @@ def as_floats(cells: Sequence[str], reading: Reading) -> list[float]:
 
 
 def _as_lines(cells: Iterable[str]) -> str:
-    """A cell with a line break in it is made to match nothing."""
+    """Joins the cells, one per line. A line break inside a cell becomes a space, so that the cell matches nothing."""
     return "\0".join([*cells, ""]).replace("\n", " ").replace("\0", "\n")
 
 
@@ -140,7 +140,7 @@ def is_figure(cell: str) -> bool:
 
 
 class Column:
-    """Narrows down the readings that fit, as it is shown the cells."""
+    """Infers a column's type, by ruling out the readings that do not fit the cells that it is given."""
 
     def __init__(self, name: str, separator: str | None) -> None:
         self.name = name
@@ -211,12 +211,15 @@ class Column:
         return "number" if self.readings[0] in {with_point, with_comma} else "date"
 
     def read(self, cells: list[str]) -> Iterable[Value]:
-        """Once all have been seen. Plain numbers are left for the database to convert, which is much quicker."""
+        """Converts cells to values, once the whole column has been seen.
+
+        Plain numbers are left for the database to convert, which is much faster.
+        """
         if self.hour_digits:
-            # With as many digits for each one's hours, they sort as they should.
+            # The hours are padded to the same number of digits, so that the cells sort correctly.
             return (cell and "0" * (self.hour_digits - cell.index(":")) + cell for cell in cells)
         if not (self.has_values and self.readings) or self._has_doubtful_dates:
-            # What looks the same must fall into the same group.
+            # Text that looks the same is normalised, so that it falls into the same group in a query.
             joined = unicodedata.normalize("NFC", "\0".join(cells)).replace("\xa0", " ")
             return joined.split("\0") if cells else []
         if self.is_plain and self.readings[0] in {with_point, year_first}:
@@ -224,7 +227,7 @@ class Column:
         return map({cell: self.readings[0](cell) for cell in set(cells)}.get, cells)
 
     def guesses(self) -> Iterator[Note]:
-        """What a person should know of how it was read."""
+        """Yields the notes that tell a person how the column was interpreted."""
         names = {"column": self.name, "cell": self.doubtful}
         if self.odd_cell and len(self.units) > 1:
             message = gettext_noop("{column} is text, because it mixes the units {units}.")
@@ -250,7 +253,10 @@ class Column:
 
     @property
     def _mixes_units(self) -> bool:
-        """A list of amounts may have its currency only in its first row, but 5 is not 5%."""
+        """Whether the column mixes units.
+
+        A list of amounts may have its currency only in its first row, but 5 is not 5%.
+        """
         return len(self.units) > 1 or ("%" in self.units and self.has_bare_numbers)
 
     @property

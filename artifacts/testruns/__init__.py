@@ -1,1 +1,1 @@
-"""What a command's run says about the tests in it, and whether the person's own tests decide it."""
+"""Reads the test results of a command, and decides whether the user's own tests pass."""

@@ -1,4 +1,4 @@
-"""What a change does to a project's tests, as far as that can be read without running them."""
+"""Detects what a change does to a project's tests, without running them."""
 
 import re
 from collections.abc import Mapping
@@ -11,7 +11,7 @@ from artifacts.testruns.harness import NAMED_LIKE_A_TEST, NAMED_LIKE_CONFIGURATI
 from yaoyao.core.text import one_line
 
 Changes = Mapping[str, tuple[Artifact | None, Artifact | None]]
-"""By path, the upload and the delivered version."""
+"""Maps each path to its uploaded version and its delivered version."""
 
 _STEERS_TESTS = re.compile(
     r"(^|/)(conftest\.py|\.?pytest\.(ini|toml)|tox\.ini|sitecustomize\.py|(pytest|unittest)(\.py|/__main__\.py))$"
@@ -43,7 +43,7 @@ def notes_on(changes: Changes) -> list[str]:
 
 
 def switching_tests_off(changes: Changes) -> list[str]:
-    """The files that delete, skip or deselect tests. A move of a test file loses nothing."""
+    """Returns the changed files that delete, skip or deselect tests. Moving a test file does not count."""
     moved = {new.sha256 for old, new in changes.values() if new and not old}
 
     def does(path: str, old: Artifact | None, new: Artifact | None) -> bool:

@@ -1,4 +1,4 @@
-"""Whether a command proves a change. It does only if the person's own tests still run, and pass."""
+"""Decides whether a command proves a change, which requires that the user's own tests still run and pass."""
 
 from collections.abc import Callable, Iterable, Sequence
 
@@ -25,7 +25,10 @@ def decide(
     delivered: Sequence[Artifact],
     run: Callable[[Sequence[Artifact]], TestRun],
 ) -> Outcome:
-    """`run` runs the command on some files. It is asked for the delivery, the upload, and the deciding run."""
+    """Decides whether the command proves the change.
+
+    `run` runs the command on a set of files, and is called for the delivery, the upload and the deciding run.
+    """
     after = run(delivered)
     if why := _fault(after, _NO_RUN):
         return _failed(command, why, after)
@@ -53,7 +56,7 @@ def decide(
     new_tests = harness.test_files(final, after) - upload.keys()
     lost = _lost(deciding, before)
     if lost and not deciding.failed and all(EXAMPLE in name for name in lost):
-        # Doctests stand in the code itself, so they cannot be taken from the upload.
+        # Doctests are in the code itself, so they cannot be restored from the upload separately.
         restored |= harness.changed_paths(upload, final) & upload.keys()
     if needed := sorted(restored - new_tests):
         detail = _("`{command}` passes only with the changes to {paths}. With your own tests and runner, it {why}")
@@ -65,7 +68,7 @@ def decide(
 
 
 def summary(command: str, run: TestRun) -> str:
-    """Of the run on the upload, for the lead and the reviewer."""
+    """Summarises the run on the uploaded files, for the lead and the reviewer."""
     why = _fault(run, _NO_RUN)
     how = why or (_("passed {n} tests").format(n=run.passes) if run.runner else _("exited with 0"))
     return f"`{one_line(command, 80)}` {how}" + (f"\n{run.output[-1500:]}" if why else "")
@@ -107,7 +110,10 @@ def _is_lost(name: str, then: Tally, run: TestRun, before: TestRun) -> bool:
 
 
 def _unloaded(before: TestRun, run: TestRun, tree: harness.Tree) -> str:
-    """A test file that did not load before has no names to compare, but some of its tests must run now."""
+    """Reports the test files that failed to load before and still run no tests.
+
+    Such a file has no earlier test names to compare.
+    """
     loaded = harness.test_files(tree, run.model_copy(update={"test_files": []} if run.runner == "TAP" else {}))
     if silent := [path for path in before.broken_files if path in tree and path not in loaded]:
         return _("ran no test of {paths}").format(paths=_some(silent))

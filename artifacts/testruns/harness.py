@@ -1,6 +1,7 @@
-"""Telling the test harness (tests, their helpers, runner scripts and configuration) from the code under test.
+"""Separates the test harness (tests, their helpers, runner scripts and configuration) from the code under test.
 
-What the runs were seen to use counts first, then what the command starts. Usual names only add to that.
+The main evidence is what the runs were seen to use, then what the command starts. Conventional file names only add to
+that.
 """
 
 import re
@@ -63,7 +64,10 @@ def changed_paths(upload: Tree, final: Tree) -> set[str]:
 
 
 def test_files(tree: Tree, run: TestRun) -> set[str]:
-    """Those that the run named, and for a runner that names none, those that declare the tests that it reported."""
+    """Returns the test files that the run named.
+
+    For a runner that names none, these are the files that declare the reported tests.
+    """
     found = {path for path in [*run.test_files, *run.broken_files] if path in tree}
     if run.runner.startswith(("TAP", "JUnit")):
         names = {name.rpartition("::")[2] for name in run.tests}
@@ -75,13 +79,16 @@ def test_files(tree: Tree, run: TestRun) -> set[str]:
 
 
 def tests_that_could_not_run(upload: Tree, final: Tree, before: TestRun, after: TestRun) -> set[str]:
-    """A bug such as a syntax error stops the baseline before any test. The delivery's run then shows where they are."""
+    """Returns the uploaded test files that only the delivery's run reveals.
+
+    A bug such as a syntax error can stop the baseline run before any test.
+    """
     known = set() if before.ran else test_files(final, after) & upload.keys()
     return {path for path in known if _DECLARES_A_TEST.search(upload[path].text or "")}
 
 
 def _test_folders(upload: Tree, tests: set[str]) -> set[PurePosixPath]:
-    """Those in which most of the code is tests. The rest is then their helpers and data."""
+    """Returns the folders in which most of the code is tests. Their other files count as test helpers and data."""
     balance: Counter[PurePosixPath] = Counter()
     for path in upload:
         if _is_code(path) and PurePosixPath(path).stem != "__init__":
@@ -120,7 +127,7 @@ def _started_by(script: str, upload: Tree) -> Iterator[tuple[str, bool]]:
 
 
 def _is_runner(path: str, has_arguments: bool, upload: Tree) -> bool:
-    """A command may also start the very program that is to be changed, as `python3 cli.py --version` does."""
+    """Whether the file is a test runner, rather than the program under test, as in `python3 cli.py --version`."""
     stem = PurePosixPath(path).stem.lower()
     if re.search("test|check|verif|valid|^ci$|lint", stem):
         return True
@@ -139,7 +146,7 @@ def _shadows(path: str, upload: Tree) -> bool:
 
 
 def _unused(changed: set[str], upload: Tree, final: Tree, tests: Iterable[str]) -> set[str]:
-    """New code outside the project's folders that nothing refers to. Only a runner's discovery could load it."""
+    """Returns new code outside the project's folders that nothing refers to. Only test discovery could load it."""
     folders = {folder for path in upload if _is_code(path) for folder in PurePosixPath(path).parents[:-1]}
     folders.discard(PurePosixPath("src"))
     unused = {
@@ -160,7 +167,7 @@ def _unused(changed: set[str], upload: Tree, final: Tree, tests: Iterable[str]) 
 
 
 def _mentions(text: str, path: str) -> bool:
-    """By its own name, or by that of its package."""
+    """Whether the text mentions the file by its own name or by its package's name."""
     parts = PurePosixPath(path.removeprefix("src/"))
     names = {parts.stem, *parts.parts[:-1][:1]} - {"__init__"}
     return any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) for name in names if name in text)

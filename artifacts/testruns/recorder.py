@@ -1,6 +1,7 @@
-"""Records what unittest and pytest run. The sandbox loads it into each Python as `sitecustomize`.
+"""Records what unittest and pytest run.
 
-It runs on the person's Python, so it uses only the standard library. PYTEST_DONT_REWRITE
+The sandbox loads this module into each Python process as `sitecustomize`. It runs on the user's Python, so it uses only
+the standard library. PYTEST_DONT_REWRITE
 """
 
 from __future__ import annotations
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 REPORT = "/tmp/.test-report"
 ROOT = "/work/"
 EXAMPLE = " >>> "
-# Set while tests run. A run that a test starts is that test's business, and its failures may be intended.
+# This variable is set while tests run. A run that a test starts is not recorded, because its failures may be intended.
 NESTED = "YAOYAO_TESTS_ARE_RUNNING"
 
 _results: dict[str, str] = {}
@@ -113,7 +114,7 @@ def _names_of(test: Any) -> list[str]:
 
 
 def _examples_in(name: str, doctest: Any) -> list[str]:
-    """A doctest shares its file with the code, so each example counts as a test that is named by what it says."""
+    """Names each doctest example as a test, by its source and output, because it shares a file with the code."""
     return [f"{name}{EXAMPLE}{one.source.strip()} → {one.want.strip()}." for one in doctest.examples] if doctest else []
 
 
@@ -160,7 +161,7 @@ class _PytestPlugin:
 
 
 class _AfterImport:
-    """Waits for a framework to be imported, so that a program which runs no tests is left as it is."""
+    """An import hook that patches a test framework only once it is imported, so that other programs are unaffected."""
 
     hooks = {"unittest.runner": _record_unittest, "_pytest.config": _record_pytest}
 

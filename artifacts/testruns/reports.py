@@ -40,7 +40,7 @@ class TestRun(StrictModel):
     __test__ = False
 
     exit_code: int | None = None
-    """None if a limit cut it off."""
+    """None if a limit stopped the command."""
     output: str = ""
     cut_off: str = ""
     runner: str = ""
@@ -70,13 +70,13 @@ class TestRun(StrictModel):
 class _Report:
     runner: str
     results: list[tuple[str, str, int]] = field(default_factory=list)
-    """Each is a name, how it ended, and how many times."""
+    """Each result is a test's name, its status, and how many times it had that status."""
     ended_early: bool = False
     files: dict[str, list[str]] = field(default_factory=dict)
 
 
 def run_tests(command: str, files: Sequence[Artifact], environment: sandbox.Environment) -> TestRun:
-    """Raises NoSandbox if it cannot start."""
+    """Runs the command and reads its test results. Raises NoSandbox if the command cannot start."""
     run = sandbox.run_recorded(command, files, environment, Path(recorder.__file__), recorder.REPORT)
     recorded = run.reports.pop(recorder.REPORT, "")
     printed = run.reports.pop(sandbox.OUTPUT, "")
@@ -109,7 +109,7 @@ class _Entry(StrictModel):
 
 def _recorded(lines: str) -> list[_Report]:
     reports: list[_Report] = []
-    # The command could write to this file too, so an entry that makes no sense leaves its run unfinished.
+    # The command could write to this file too, so a malformed entry leaves its run marked as unfinished.
     for line in lines.splitlines():
         with suppress(ValueError, RecursionError, StopIteration):
             entry = _Entry.model_validate(json.loads(line))
@@ -162,7 +162,7 @@ def _junit(texts: Iterable[str]) -> Iterator[_Report]:
 
 
 def _counted(output: str) -> list[_Report]:
-    """For a Python that was started in a way that keeps the recorder out."""
+    """Reads test counts from summary lines, for a Python process that was started without the recorder."""
     reports = []
     for total, rest in _UNITTEST_SUMMARY.findall(output):
         parts = Counter({name: int(count) for name, count in re.findall(r"(\w[\w ]*)=(\d+)", rest)})

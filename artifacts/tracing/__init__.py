@@ -1,1 +1,1 @@
-"""Tracing the figures and quotations in a document to its sources, with no model. `tracer.Tracer` is the way in."""
+"""Traces the figures and quotations in a document to its sources, with no model. The entry point is `tracer.Tracer`."""

@@ -28,7 +28,7 @@ OnDisk = tuple[str, Path]
 
 @dataclass
 class LooseFile:
-    """One that is not stored. What is parsed of it lasts as long as the stack."""
+    """A file that is not stored. Its parsed content is available until `stack` is closed."""
 
     path: str
     file: IO[bytes]
@@ -69,7 +69,10 @@ class Traced:
 
 
 def check_files(document: Named | str, sources: Sequence[Named], calculations: Sequence[str] = ()) -> Traced:
-    """For a server. Large files are traced in a child process, since that would hold up every thread."""
+    """Traces uploaded files on a server.
+
+    Large files are traced in a child process, so that they do not block other threads.
+    """
     limits.enforce("max_traced_sources", len(sources), _("Too many sources"))
     with ExitStack() as stack:
         given = [*sources, *([] if isinstance(document, str) else [document])]
@@ -98,9 +101,12 @@ def check_on_disk(
 
 
 def check(document: files.File | str, sources: Sequence[Source], calculations: Sequence[str] = ()) -> Traced:
-    """A text is taken as Markdown. Raises a Refusal for a document that cannot be read, or a bad expression."""
+    """Traces a document, which is read as Markdown if it is a string.
+
+    Raises a Refusal for an unreadable document or a bad expression.
+    """
     tracer = Tracer(sources)
-    # One may use the result of another that comes after it.
+    # Rejected calculations are tried again, because one may use the result of a later one.
     for expression in [one for one in calculations if not tracer.evidence.add_calculation(one)]:
         tracer.evidence.add_calculation(expression)
     if isinstance(document, str):

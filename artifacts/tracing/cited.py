@@ -56,7 +56,7 @@ class Catalogue:
             if page := citations.among(url, self.pages):
                 yield from self.pages[page]
             else:
-                # An address that one of the person's own files gives is a fact from that file.
+                # A URL that appears in one of the user's own files counts as a citation of that file.
                 giving = [one for one in self.sources if one.kind == "file" and url in one.text]
                 yield from giving or self._saved_copies(url) or (url,)
         for suffix in _FILE_NAME.finditer(text := text.lower()):
@@ -64,17 +64,17 @@ class Catalogue:
             yield from self.files.get(next((name for name in names if name in self.files), ""), [])
 
     def _saved_copies(self, url: str) -> list[Source]:
-        """A page that was saved under the name at the end of its address."""
+        """Returns the files that are named like the last part of the URL, and so may be saved copies of the page."""
         name = citations.canonical(url).partition("?")[0].partition("/")[2].rpartition("/")[2].lower()
         return [one for suffix in ("", ".html") for one in self.files.get(name + suffix, []) if name]
 
 
 class Citations:
-    """Of one document."""
+    """The citations in one document."""
 
     def __init__(self, text: str, catalogue: Catalogue) -> None:
         self.text, self.catalogue = text, catalogue
-        self.of = cache(self._of)  # Each cell of a row asks.
+        self.of = cache(self._of)  # This is cached because every cell of a row asks for it.
         self.lists = [found.span(1) for found in _REFERENCES.finditer(text)]
         self.notes = {
             (found[1] or found[2]).lower(): found[3]
@@ -91,7 +91,7 @@ class Citations:
         return Cited(readable, tuple(dict.fromkeys(unread)))
 
     def entries(self) -> Iterator[Span]:
-        """The lines in a list of references, whose volumes, pages and titles are no claims."""
+        """Yields the lines of the reference lists, whose volumes, pages and titles are not claims."""
         for start, end in self.lists:
             for line in re.compile(r"^(?!\[\^).*(?:https?://|www\.|\b(?:19|20)\d\d\b).*", re.MULTILINE).finditer(
                 self.text, start, end

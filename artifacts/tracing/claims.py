@@ -32,13 +32,13 @@ class Excerpt(StrictModel):
     page: int = 0
     sheet: str = ""
     cells: list[tuple[str, str]] = []
-    """For a cell, the headings and cells that say what it is. It is the last."""
+    """For a table cell, the headings and cells that identify it. The cell itself comes last."""
     method: str = ""
     """The query, the expression, the formula or the command."""
     inputs: list["Excerpt"] = []
     """Where a calculation's numbers are from."""
     origins: list[str] = []
-    """The names of the sources that it rests on, by which it is erased with them."""
+    """The names of the sources that the excerpt derives from, so that it can be erased with them."""
     is_deleted: bool = False
 
     @property
@@ -82,12 +82,12 @@ class Claim(StrictModel):
     sentence: str
     evidence: Excerpt | None = None
     nearest: Excerpt | None = None
-    """For an untraced one, what comes closest in a source."""
+    """For an untraced claim, the closest match in a source."""
     problem: Problem = ""
     about: str = ""
     """The cited source or the constant that the problem is about."""
     contradicts: bool = False
-    """A source says otherwise, so no one can call it the author's own."""
+    """A source contradicts the claim, so it cannot be ruled the author's own."""
     ruling: str = ""
     """The reviewer's reason, if it was the reviewer who traced it or called it the author's own."""
 
@@ -112,17 +112,17 @@ class Claim(StrictModel):
         }[self.problem].format(about=self.about)
 
     def describe(self) -> str:
-        """An untraced one, with the nearest value but without the source's words around it."""
+        """Describes an untraced claim, with the nearest value but without the source's words around that value."""
         if self.nearest is None or self.kind == "quotation":
             return f"“{one_line(self.text, 120)}”: {self.why_untraced}"
-        # Written like the claim, so that the difference shows.
+        # The value is formatted like the claim, so that the difference is easy to see.
         is_ungrouped = "," in self.text and re.fullmatch(r"\d+(?:\.\d+)?", self.nearest.text)
         value = f"{Decimal(self.nearest.text):,}" if is_ungrouped else self.nearest.text
         nearest = _("The nearest is {text}, {where}.").format(text=value, where=self.nearest.where)
         return f"“{self.text}”: {self.why_untraced} {nearest}"
 
     def describe_in_full(self) -> str:
-        """For its author or the reviewer."""
+        """Describes the claim with its sentence and evidence, for its author or the reviewer."""
         if found := self.evidence:
             return f"“{one_line(self.text, 120)}” in “{self.sentence}” ← {found.describe()}"
         return f"In “{self.sentence}”, {self.describe()}" + (f" ({self.nearest.describe()})" if self.nearest else "")
@@ -131,7 +131,7 @@ class Claim(StrictModel):
 @dataclass(frozen=True)
 class Tally:
     figures: int = 0
-    """Those that are traced."""
+    """The number of figures that are traced."""
     quotations: int = 0
     own: int = 0
     untraced: int = 0

@@ -23,14 +23,14 @@ REFERENCE = re.compile(
     r"(?:('(?:[^']|'')+'|[\w.]+)!)?(\$?[A-Z]{1,3}\$?\d+(?::\$?[A-Z]{1,3}\$?\d+)?(?![\w(])|\$?[A-Z]{1,3}:\$?[A-Z]{1,3}\b)"
 )
 _ONLY_CHOOSES = re.compile(r"\w+IFS?|[HV]LOOKUP|X?MATCH|E?DATE|PERCENTILE|QUARTILE|LARGE|SMALL")
-"""A constant in one of these says which cells to take, and feeds no result."""
+"""A constant in one of these functions only selects cells, and does not contribute to the result."""
 _PLACEHOLDER = re.compile(r"%[-+,\d.]*[A-Za-z]")
 _TEXT = re.compile(r'"(?:[^"]|"")*"')
 
 
 @dataclass
 class Term:
-    """A part of an expression, reduced to what matters here."""
+    """A part of an expression, reduced to what is needed to trace its constants."""
 
     written: str = ""
     """For a constant, its digits."""
@@ -38,7 +38,7 @@ class Term:
     is_sum: bool = False
     is_data: bool = False
     value: float | None = None
-    """If it is arithmetic on constants."""
+    """The term's value, if it is arithmetic on constants."""
 
     @property
     def is_made_of_free_constants(self) -> bool:
@@ -54,7 +54,7 @@ class Term:
         yield from [self.written] if self.written else (one for part in self.parts for one in part.literals())
 
     def to_trace(self, is_traced: Callable[[str], bool], *, is_an_amount: bool = True) -> Iterator[str]:
-        """Its constants that need a source, and have none."""
+        """Yields the term's constants that need a source and have none."""
         if self.written and not is_free(float(self.written)):
             yield from [] if is_traced(self.written) else [self.written]
         elif is_an_amount and self.is_made_of_free_constants and abs(self.value or 0) > LARGEST_FREE_AMOUNT:
@@ -72,12 +72,12 @@ def is_free(constant: float) -> bool:
 
 
 def of_expression(expression: str) -> Term:
-    """It must be one that `arithmetic.evaluate` takes."""
+    """Parses an expression into a term. The expression must be valid for `arithmetic.evaluate`."""
     return _of_python(ast.parse(expression.strip(), mode="eval").body)
 
 
 def of_formula(formula: str) -> Term:
-    """With cells and text taken out, a spreadsheet's formula is nearly Python."""
+    """Parses a spreadsheet formula into a term. Once its cell references and text are replaced, it is nearly Python."""
     plain = REFERENCE.sub("cell", _TEXT.sub(lambda text: _number_in(text[0]), formula))
     plain = re.sub(r"(\d*\.?\d+)%", lambda found: repr(float(found[1]) / 100), plain)
     plain = re.sub("<>|[<>]?=", "<", plain).replace("^", "**").replace("&", ",").replace(",,", ",")
@@ -88,7 +88,10 @@ def of_formula(formula: str) -> Term:
 
 
 def _number_in(text: str) -> str:
-    """A spreadsheet adds "500" as 500. Other text, such as the condition ">500", feeds nothing."""
+    """Returns the number in a string such as "500", which a spreadsheet adds as 500.
+
+    Other text, such as the condition ">500", does not contribute to the result.
+    """
     is_a_number = re.fullmatch(r'"[$€£¥]?[1-9][\d,]*(?:\.\d+)?"', text) and not re.fullmatch(r'"20\d\d"', text)
     return re.sub(r"[^\d.]", "", text) if is_a_number else "cell"
 
@@ -126,15 +129,18 @@ class QueryConstants:
     columns: list[tuple[str, Term]]
     """The name and the term of each column of each SELECT in it, the innermost first."""
     reads: list[set[str]]
-    """For each of those, the names of the columns that feed it."""
+    """For each entry of `columns`, the names of the columns that it is calculated from."""
     result: list[int] | None
-    """For each column of the result, its place in `columns`. None with a `*`, where they go by their names."""
+    """For each column of the result, its index in `columns`.
+
+    None if the query has a `*`, when names are used instead.
+    """
     limits: set[float]
-    """Constants that only choose rows, but that a count could give back."""
+    """The constants that only select rows, but that a count could return as its result."""
 
 
 def of_query(sql: str) -> QueryConstants | None:
-    """None if it cannot be parsed."""
+    """Returns the constants in an SQL query, or None if the query cannot be parsed."""
     from sqlglot import exp, parse_one
     from sqlglot.errors import SqlglotError
 
@@ -156,7 +162,7 @@ def of_query(sql: str) -> QueryConstants | None:
     has_names = not isinstance(query, exp.Select) or any(one.is_star for one in query.expressions)
     choosing = [*query.find_all(exp.Limit), *(one for one in query.find_all(exp.With) if one.args.get("recursive"))]
     limits = {float(one.name) for node in choosing for one in node.find_all(exp.Literal) if one.is_number}
-    # SQLite takes a name in double quotes for a string, if no column has it.
+    # SQLite treats a name in double quotes as a string, if no column has that name.
     limits |= {number.value for one in query.find_all(exp.Column) for number in numbers.find(one.name)}
     return QueryConstants(columns, reads + [set()] * (len(columns) - len(reads)), None if has_names else result, limits)
 

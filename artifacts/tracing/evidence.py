@@ -1,4 +1,4 @@
-"""All that can support a claim: the sources, and what the server has worked out from them."""
+"""Everything that can support a claim: the sources, and what the server has calculated from them."""
 
 import math
 import re
@@ -19,7 +19,7 @@ from yaoyao.core.text import one_line
 from yaoyao.process import heartbeat
 
 MAX_ROWS_THAT_COUNT = 200
-"""A query's result with more is a large table itself."""
+"""A query's result with more rows is itself treated as a large table."""
 MAX_METHOD_CHARS = 6000
 Row = Sequence[Any]
 
@@ -43,7 +43,7 @@ class Evidence:
         self.stated_in = cache(lambda source: Values(one for one in self._values[source] if not one.needs_its_row))
 
     def add_calculation(self, expression: str) -> bool:
-        """Whether it counts. Raises BadExpression."""
+        """Adds a calculation, and returns whether it counts as evidence. Raises BadExpression."""
         result, term = f"{float(abs(arithmetic.evaluate(expression))):.15g}", constants.of_expression(expression)
         if constant := self.untraced_in(term):
             self._refuse(constant, result)
@@ -69,7 +69,7 @@ class Evidence:
         return bool(operands)
 
     def add_query(self, sql: str, read: Collection[Source], columns: Sequence[str], rows: Sequence[Row]) -> list[Row]:
-        """Returns its rows with only the cells that count."""
+        """Adds a query's result, and returns its rows with only the cells that count as evidence."""
         if not (found := constants.of_query(sql)):
             return []
         faults = self._faults_of_columns(found, columns)
@@ -93,14 +93,17 @@ class Evidence:
         return kept
 
     def add_formula(self, formula: str, place: str, labelled: Sequence[Row]) -> None:
-        """`labelled` has the headings, and then the row's label with the formula's value."""
+        """Adds a formula's value as evidence. `labelled` has the headings, and then the row's label with that value."""
         origins = frozenset(self.sources)
         self._add(
             Source(place, as_csv(labelled), "formula", ",", method=f"={formula}", rests_on=origins, is_returned=True)
         )
 
     def add_command(self, script: str, typed: Collection[float], read: Collection[Source], printed: str) -> bool:
-        """Whether it counts. One that names no source can only have worked from the constants in its script."""
+        """Adds a command's output, and returns whether it counts as evidence.
+
+        A command that names no source can only have used the constants in its script.
+        """
         own = {repr(number.value) for number in numbers.find(numbers.narrow(script)) if not number.is_spelled}
         if not read and (constant := self.untraced_in(Term(parts=[Term(one) for one in sorted(own)]))):
             self._refuse(constant, printed)
@@ -114,11 +117,14 @@ class Evidence:
         return True
 
     def untraced_in(self, term: Term) -> str:
-        """The first of its constants that needs a source and has none, or ""."""
+        """Returns the term's first constant that needs a source and has none, or ""."""
         return next(term.to_trace(lambda written: bool(self._having(written))), "")
 
     def _typed_in(self, column: Term) -> str:
-        """A column that reads nothing gives back what its author typed, however that is put together."""
+        """Returns the untraced constants in a column, or "".
+
+        A column that reads no data only returns what its author typed, however the constants are combined.
+        """
         literals = list(column.literals())
         if (
             len(literals) > 1
@@ -129,7 +135,10 @@ class Evidence:
         return self.untraced_in(column)
 
     def _having(self, written: str) -> list[Value]:
-        """A constant has no unit, so it may be 7 or 0.07 or 1.07 for 7%, and 5.2 for 5.2 million."""
+        """Returns the source values that match a constant.
+
+        A constant has no unit, so it may be 7, 0.07 or 1.07 for 7%, and 5.2 for 5.2 million.
+        """
         number, *_others = numbers.find(written.removesuffix(".0")) or [numbers.Number(0, 0, math.inf)]
         rates = [(number.digits, number.step), (number.digits * 100, number.step * 100)]
         rates += [(round(abs(number.digits - 1) * 100, 10), number.step * 100)] * (0 < number.digits < 2)

@@ -1,4 +1,4 @@
-"""Which of a document's numbers are figures: those that state something, and do not only date or label it."""
+"""Finds a document's figures: the numbers that state a fact, rather than a date or a label."""
 
 import re
 from collections.abc import Iterator
@@ -57,16 +57,16 @@ _CHINESE_AMOUNT = re.compile(rf"[多余]?(?:{any_of('counted')}|[倍天岁]|美�
 class Figure:
     number: Number
     readings: list[Number]
-    """With the scale or the percent sign that its table's headings give it."""
+    """The number's possible readings, with the scale or the percent sign that its table's headings give it."""
     may_be_rounded: bool = False
-    """The text says so, and all its last zeros may stand for other digits."""
+    """The text says that the figure is approximate, so all its trailing zeros may stand for other digits."""
     direction: int = 0
     """1 after “more than”, and -1 after “nearly”."""
     may_lack_its_unit: bool = False
 
 
 def prose_of(text: str) -> str:
-    """With blanks in place of code, addresses and the marks of citations. All else keeps its place."""
+    """Replaces code, URLs and citation marks with blanks, so that all other text keeps its offset."""
 
     def without_code(block: re.Match[str]) -> str:
         is_code = block["language"] not in {"", "text", "txt", "md", "markdown", "csv"}
@@ -76,12 +76,12 @@ def prose_of(text: str) -> str:
 
 
 def without_labels(prose: str) -> str:
-    """With blanks in place of dates, times and numbering too."""
+    """Replaces dates, times and numbering with blanks."""
     return _NO_FIGURES.sub(_blank, prose)
 
 
 def in_passage(text: str, passage: Passage) -> Iterator[Figure]:
-    """`text` has been through `without_labels`."""
+    """Yields the figures in a passage. `text` must be the result of `without_labels`."""
     table = passage.table
     is_a_label = table and passage.row and _LABEL_COLUMN.fullmatch(table.column_labels[passage.column])
     for number in numbers.find(text, passage.start, passage.end):
@@ -134,7 +134,7 @@ def _states_something(number: Number, written: str, before: str, after: str, in_
 
 
 def _is_an_amount_and_no_year(written: str, cell: Passage) -> bool:
-    """Such as 1875 under “Orders”."""
+    """Whether a cell that looks like a year is an amount, such as 1875 under “Orders”."""
     table = cell.table
     assert table
     if not (re.fullmatch(_YEAR, written) and cell.row and cell.column):

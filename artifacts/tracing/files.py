@@ -40,7 +40,7 @@ class File(Protocol):
 
 
 def text_of(file: File) -> str:
-    """What a reader sees. Claims' offsets are into this. Raises one of CANNOT_READ."""
+    """Returns the text that a reader sees, which claims' offsets refer to. Raises one of CANNOT_READ."""
     if suffix_of(file.path) not in WEB_PAGES:
         return file.read()
     from markdownify import markdownify
@@ -51,13 +51,16 @@ def text_of(file: File) -> str:
 
 
 def separator_in(path: str, text: str) -> str | None:
-    """None for a file that is no table."""
+    """Returns the cell separator, or None for a file that is not a table."""
     suffix = suffix_of(path)
     return "," if suffix in WORKBOOK_SUFFIXES else separator_of(text) if suffix in TABLE_SUFFIXES else None
 
 
 def source_of(file: File, stack: ExitStack) -> Source:
-    """It can be used for as long as the stack lasts. One that cannot be read has its `problem`."""
+    """Opens a file as a source, which is usable until `stack` is closed.
+
+    An unreadable file gives a source with a `problem`.
+    """
     try:
         if re.match(r"https?://", file.path, re.IGNORECASE):
             return page_source([file.path], file.content().decode(errors="replace"))
@@ -104,5 +107,5 @@ def _counts(tables: list[LoadedTable]) -> list[int]:
 
 
 def _is_large(table: LoadedTable) -> bool:
-    """A preview then leaves out some of its rows or columns."""
+    """Whether the table is so large that a preview leaves out some of its rows or columns."""
     return [] in table.shown or (len(table.columns) > SHOWN_COLUMNS and table.row_count > 20)

@@ -1,4 +1,4 @@
-"""Using a table's labels to tell a figure from another number that happens to equal it."""
+"""Uses a table's labels to distinguish a figure from another number that happens to equal it."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -36,7 +36,7 @@ class Rows:
         return [key for key, label in labels.items() if not any(label < other for other in distinct)]
 
     def picked_out_by(self, words: Words) -> list[RowKey]:
-        """The rows that these words tell from nearly all the others of their table, by a whole cell."""
+        """Returns the rows that these words distinguish, by a whole cell, from nearly all other rows of their table."""
         groups: defaultdict[tuple[Table, Words], list[int]] = defaultdict(list)
         for table, row in self._sharing_a_word(words):
             groups[table, table.row_words(row) & words].append(row)
@@ -57,7 +57,10 @@ class Rows:
         return list(dict.fromkeys(key for rows in rare for key in rows))
 
     def has_a_better_column(self, value: Value, clause: Words, sentence: Words) -> bool:
-        """Whether the clause names another column of the cell's row, and the sentence has nothing of the cell's own."""
+        """Whether the clause names another column of the cell's row.
+
+        The sentence must also have no word that is specific to the cell's own column.
+        """
         table = value.passage.table
         assert table
         own = table.column_words[value.passage.column]
@@ -71,7 +74,7 @@ class Rows:
         )
 
     def values_in(self, rows: Iterable[RowKey], words: Words) -> Iterator[Value]:
-        """Of these rows, the cells in the columns that the words fit best."""
+        """Yields the cells of these rows whose columns match the words best."""
         for key in rows:
             best = max(column_fit(value, words) for value in self.cells[key])
             yield from (value for value in self.cells[key] if column_fit(value, words) == best)

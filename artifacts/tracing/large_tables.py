@@ -17,7 +17,7 @@ from yaoyao.core.text import CJK
 from yaoyao.process import heartbeat
 
 MAX_ROWS_NAMED = 3
-"""Labels that leave more rows than this name a group, and not a row."""
+"""Labels that match more rows than this identify a group, and not a row."""
 MAX_ROWS_OF_A_LABEL = 2000
 MAX_ROWS_FETCHED = 100_000
 MAX_TOKENS_IN_A_LABEL = 10
@@ -26,7 +26,7 @@ Row = tuple[Any, ...]
 
 
 def labels_in(text: str) -> set[str]:
-    """Each run of its words that could be a cell."""
+    """Returns each run of consecutive words in the text that could be a cell's label."""
     text = text.lower()
     spans = [token.span() for token in _TOKEN.finditer(text)]
     runs = (
@@ -71,7 +71,7 @@ class LargeTable:
                         self._rows[str(row[place]).lower()].append(row)
 
     def named_by(self, labels: set[str]) -> str:
-        """The header and the rows that a sentence with these labels names, as CSV, or ""."""
+        """Returns as CSV the header and the rows that a sentence with these labels names, or "" if it names none."""
         known = sorted(labels & self._rows.keys(), key=lambda label: (len(self._rows[label]), label))
         columns = sorted({place for label in labels & self._columns.keys() for place in self._columns[label]})
         named: list[Row] = []
@@ -95,7 +95,7 @@ class LargeTable:
         return as_csv([self.table.column_names, *cells])
 
     def _label_columns(self, database: sqlite3.Connection) -> Iterator[tuple[int, str]]:
-        """Those of text, and those of whole numbers that are ids or years."""
+        """Yields the columns that can label a row: text columns, and integer columns of ids or years."""
         for place, name, kind, *_rest in database.execute(f"PRAGMA table_info({self.table.name})").fetchall():
             if kind == "TEXT" or (kind == "INTEGER" and (not place or re.search(r"year|id$|no$|年|号", name.lower()))):
                 yield place, quoted(name)

@@ -14,7 +14,7 @@ from artifacts.tracing.claims import Claim, Tally
 from yaoyao.core import markdown
 
 ROWS_SHOWN = 100
-"""Of a table. Any later row that has a claim is shown too."""
+"""How many rows of a table are shown. Any later row that has a claim is shown too."""
 # Private-use characters, which Markdown and the HTML cleaner leave alone. A mark's number is written in them too.
 _OPEN, _CLOSE, _ZERO = "\U0010f000", "\U0010f001", 0x10F010
 _OURS = re.compile("[\U0010f000-\U0010f0ff]")
@@ -26,7 +26,7 @@ class Marked:
     path: str
     html: SafeString
     claims: list[tuple[str, Claim]]
-    """Each with the id of the element that shows its source."""
+    """Each claim, with the id of the element that shows its source."""
     tally: Tally
 
 
@@ -46,14 +46,14 @@ def marked(
         html = mark_safe("".join(part for table in tables for part in _table(table)))
     placed: set[int] = set()
     body = "".join(_with_buttons(html, claims, ids, placed))
-    # Such as one in a footnote that nothing refers to. No claim may go unseen.
+    # Claims that were not rendered, such as one in an unreferenced footnote, are appended so that none is hidden.
     rest = (_button(ids[number], claim, claim.text) for number, claim in enumerate(claims) if number not in placed)
     body += "".join(format_html("<p>{}</p>", button) for button in rest)
     return Marked(path, mark_safe(body), list(zip(ids, claims, strict=True)), Tally.of(claims))
 
 
 def _with_marks(text: str, claims: Sequence[Claim]) -> str:
-    """A figure may lie inside a quotation."""
+    """Inserts an opening and a closing mark around each claim. Marks can nest, as for a figure inside a quotation."""
     marks = []
     for number, claim in enumerate(claims):
         opening = _OPEN + "".join(chr(_ZERO + int(digit)) for digit in str(number))

@@ -1,4 +1,4 @@
-"""Finding every number in a text, with its scale, its currency and how exactly it is written."""
+"""Finds every number in a text, with its scale, currency and precision."""
 
 import re
 from collections.abc import Iterator
@@ -46,20 +46,20 @@ _STATED_IN_PROSE = re.compile(
 
 @dataclass(frozen=True, slots=True)
 class Number:
-    """Without its sign, which is left to the reviewer."""
+    """A number in a text. Its sign is ignored, and is left for the reviewer to check."""
 
     start: int
     end: int
     digits: float
     """The 1.8 of “1.8 million”."""
     step: float = 1
-    """What its last digit is worth: 0.1 for 1.8."""
+    """The place value of the last digit: 0.1 for 1.8."""
     scale: float = 1
     is_percent: bool = False
     currency: str = ""
     is_spelled: bool = False
     unit: tuple[str, str] | None = None
-    """Its kind, such as time, and the unit."""
+    """The kind of quantity, such as time, and the unit."""
     otherwise: "Number | None" = None
     """Another way to read it: 5m as five metres, or the 5 of “5 to 8 million” as five million."""
 
@@ -76,12 +76,18 @@ class Number:
 
 
 def narrow(text: str) -> str:
-    """With ordinary digits and spaces, and every character in its place."""
+    """Replaces full-width digits and signs, and unusual spaces, with ordinary ones.
+
+    Every character keeps its offset.
+    """
     return text.translate(_NARROW)
 
 
 def find(text: str, start: int = 0, end: int | None = None, *, decimal_comma: bool = False) -> list[Number]:
-    """In this part of a text that has been through `narrow`. With `decimal_comma`, 1.234 may also be 1234."""
+    """Finds the numbers in part of a text, which must be the result of `narrow`.
+
+    With `decimal_comma`, 1.234 may also be 1234.
+    """
     part = text[start:end]
     found = [*_in_digits(part, start, decimal_comma)]
     if not part.replace(".", "").isdecimal():
@@ -93,7 +99,7 @@ def find(text: str, start: int = 0, end: int | None = None, *, decimal_comma: bo
 
 
 def stated_scales(label: str) -> frozenset[float]:
-    """Those that a heading such as “Revenue ($m)” gives to the numbers under it."""
+    """Returns the scales that a heading such as “Revenue ($m)” gives to the numbers under it."""
     return frozenset([1.0] if _IN_ONES.search(label) else []) | frozenset(
         SCALES.get((one["scale"] or "").lower()) or SCALE_LETTERS.get((one["letter"] or "").lower(), 1e3)
         for one in _STATED.finditer(label)
@@ -106,7 +112,7 @@ def stated_currency(label: str) -> str:
 
 
 def stated_in_prose(text: str) -> frozenset[float]:
-    """As `stated_scales`, but “millions of people” states none."""
+    """Returns the scales that prose states, like `stated_scales`. A phrase such as “millions of people” states none."""
     return frozenset(scale for phrase in set(_STATED_IN_PROSE.findall(text)) for scale in stated_scales(phrase))
 
 
@@ -116,7 +122,7 @@ def _in_digits(part: str, offset: int, decimal_comma: bool) -> Iterator[Number]:
         start, end = run.span()
         if start < taken or end - start > MAX_DIGITS:
             continue
-        # After “Appliances,” with no space, the commas part the cells of a pasted row.
+        # After “Appliances,” with no space, the commas separate the cells of a pasted row.
         is_a_row = re.fullmatch(r'[^\W\d],|",', part[max(0, start - 2) : start]) and part[start - 2].isascii()
         spaced = (
             _MORE_GROUPS.match(part, end)
@@ -145,7 +151,7 @@ def _in_digits(part: str, offset: int, decimal_comma: bool) -> Iterator[Number]:
 
 
 def _parsed(written: str) -> tuple[float, float] | None:
-    """Its value, and what its last digit is worth. None for a version, a date or a list."""
+    """Returns the number's value and the place value of its last digit, or None for a version, a date or a list."""
     if _WITH_POINT.fullmatch(written):
         plain = re.sub("[,'’ ]", "", written).lower()
     elif _WITH_COMMA.fullmatch(written):
@@ -188,7 +194,7 @@ def _with_units(
 
 
 def _joined(numbers: list[Number]) -> list[Number]:
-    """1亿2000万 is one number."""
+    """Joins adjacent numbers that form one number, such as 1亿2000万."""
     whole = numbers[:1]
     for number in numbers[1:]:
         last = whole[-1]

@@ -41,11 +41,11 @@ class Table:
     text: str
     rows: list[list[Span]]
     caption: str = ""
-    """The text before it, where its unit often stands."""
+    """The text before the table, which often states its unit."""
     sheet: str = ""
 
     def __post_init__(self) -> None:
-        # Each cell of a row asks for these.
+        # These are cached because every cell of a row asks for them.
         self.row_label = cache(self._row_label)
         self.row_words = cache(lambda row: words_of(self.row_label(row)))
 
@@ -58,7 +58,7 @@ class Table:
 
     @cached_property
     def header_rows(self) -> int:
-        """Those before the first row that has an amount, and at least one."""
+        """The number of rows before the first row that has an amount. It is at least one."""
         first = range(1, min(MAX_HEADER_ROWS + 1, len(self.rows)))
         return next((row for row in first if any(map(is_amount, self.cells(row)))), 1)
 
@@ -70,7 +70,7 @@ class Table:
 
     @cached_property
     def _title_rows(self) -> list[int]:
-        """Those above the headings that have only their first cell."""
+        """The rows above the headings in which only the first cell is filled."""
         return list(takewhile(lambda row: not any(self.cells(row)[1:]), range(self.header_rows - 1)))
 
     @cached_property
@@ -98,7 +98,7 @@ class Table:
 
     @cached_property
     def has_exceptions(self) -> bool:
-        """Whether the scale that it states is only that of some of its numbers."""
+        """Whether the table's stated scale applies to only some of its numbers."""
         is_of_some_columns = any(self.column_scales) and not all(self.column_scales[1:]) and not self.column_scales[0]
         return is_of_some_columns or self.has_exceptions_in_words
 
@@ -123,7 +123,7 @@ class Passage:
 
     @property
     def whole(self) -> Span:
-        """For a cell, its row."""
+        """The span of the sentence or, for a cell, of its whole row."""
         cells = self.table.rows[self.row] if self.table else [(self.start, self.end)]
         return cells[0][0], cells[-1][1]
 
@@ -133,7 +133,10 @@ def is_amount(cell: str) -> bool:
 
 
 def split(text: str, separator: str | None = None, *, has_sheets: bool = False) -> list[Passage]:
-    """With a separator the text is a CSV file, or the sheets of a workbook. Otherwise it is Markdown or plain."""
+    """Splits a text into passages.
+
+    With a separator, the text is a CSV file or the sheets of a workbook. Otherwise it is Markdown or plain text.
+    """
     if separator is not None:
         return [cell for table in separated_tables(text, separator, has_sheets=has_sheets) for cell in _cells(table)]
     found: list[Passage] = []
@@ -189,7 +192,7 @@ def _sentences(text: str, start: int, end: int) -> Iterator[Passage]:
 
 
 def _runs_on(text: str, at: int) -> bool:
-    """Whether a line ends only because the page or the editor was no wider."""
+    """Whether a line break is only the result of wrapping by the page or the editor."""
     line = text[max(0, at - 200) : at].rpartition("\n")[2]
     if not line.strip() or line.startswith("#") or _BEGINS_A_BLOCK.match(text[at + 1 : at + 20]):
         return False

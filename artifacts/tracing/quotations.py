@@ -14,7 +14,7 @@ from yaoyao.core.text import CJK, count_words, fold
 
 MIN_WORDS, MIN_CHINESE_CHARACTERS = 5, 8
 MAX_CHARS_LEFT_OUT = 2000
-"""By one ellipsis."""
+"""The most characters that one ellipsis may stand for."""
 MAX_WORDS_INSERTED = 4
 MAX_PLACES_TRIED = 1000
 SHORT_OMISSION_WORDS = 12
@@ -46,12 +46,15 @@ def in_sentence(text: str, start: int, end: int) -> Iterator[Span]:
 
 
 def names_a_speaker(text: str) -> bool:
-    """`text` is what stands around the quotation. “She said” names no source."""
+    """Whether the text around a quotation attributes it to a speaker. “She said” names no source."""
     return bool(_REPORTING.search(text) or _CREDITING.search(text))
 
 
 class Finder:
-    """Ignores case, spacing and punctuation. An ellipsis or square brackets may stand for words that were left out."""
+    """Finds quotations in sources, ignoring case, spacing and punctuation.
+
+    An ellipsis or square brackets may stand for words that were left out.
+    """
 
     def __init__(self) -> None:
         self.words_of = cache(lambda source: _spaced(source.whole_text))
@@ -82,13 +85,13 @@ def _without_links(text: str) -> str:
 
 
 def _spaced(text: str) -> str:
-    """Its words, with one space before and after each."""
+    """Returns the text's words, normalised, with one space before and after each."""
     words = "\0".join(_WORD.findall(_without_links(text)))
     return " {} ".format(fold(words).replace(" ", "").replace("\0", " "))
 
 
 def _places_of(parts: list[str], words: str) -> list[int]:
-    """Where each begins, if they stand in this order and no “not” has been dropped between them."""
+    """Returns the offset of each part, if the parts occur in this order and no “not” was dropped between them."""
     start = -1
     for _try in range(MAX_PLACES_TRIED):
         if (start := words.find(parts[0], start + 1)) < 0:
@@ -106,7 +109,10 @@ def _places_of(parts: list[str], words: str) -> list[int]:
 
 
 def _excerpt(source: Source, runs: list[tuple[int, int]]) -> Excerpt:
-    """Each run is the index of its first word, and its length. What the quotation left out is not shown either."""
+    """Builds the excerpt for a quotation, without the words that the quotation left out.
+
+    Each run is the index of its first word, and its length.
+    """
     text, first = source.whole_text, runs[0][0]
     words = list(islice(_WORD.finditer(_without_links(text)), first, sum(runs[-1])))
     spans = [(words[at - first].start(), words[at - first + length - 1].end()) for at, length in runs]
@@ -115,7 +121,7 @@ def _excerpt(source: Source, runs: list[tuple[int, int]]) -> Excerpt:
     ending = _SENTENCE_END.search(after)
     before, after = _SENTENCE_END.split(before)[-1], after[: ending.end()].rstrip() if ending else after
     if source.separator is not None or "|" in before:
-        before = after = ""  # They would be the row's other cells.
+        before = after = ""  # The context would reveal the row's other cells.
     whole = Source(source.name, text, source.kind, page_starts=source.page_starts)
     shown = " … ".join(whole.excerpt(*span).text for span in spans)
     return whole.excerpt(start, end, Passage(start - len(before), end + len(after))).model_copy(update={"text": shown})

@@ -22,16 +22,16 @@ class Clause:
 
     text: str
     so_far: str
-    """With all that the sentence has before it."""
+    """The clause together with everything before it in the sentence."""
 
 
 @dataclass
 class Sentence:
     passage: Passage
     text: str
-    """For a cell, with its row's label and its column's heading."""
+    """The sentence's text. For a cell, it includes the row's label and the column's heading."""
     subject: str
-    """Its text without its figures, after the sentence that it refers back to, if any."""
+    """The text without its figures, preceded by the sentence that it refers back to, if any."""
     figures: list[Figure]
     clauses: dict[Figure, Clause]
     quotations: list[Span]
@@ -83,12 +83,12 @@ def _clause(figure: Figure, passage: Passage, own: str, lead_in: str) -> Clause:
 
 
 def in_prose(text: str) -> list[Sentence]:
-    """With no source at hand, so every address that one cites is unread."""
+    """Returns the text's sentences with their claims. There are no sources, so every cited URL counts as unread."""
     return list(with_claims(text, split(text), Catalogue([])))
 
 
 def states_figures(request: str) -> bool:
-    """Other than the length of the work that it asks for."""
+    """Whether a request states any figure, other than the length of the work that it asks for."""
     found = (figure for sentence in in_prose(request) for figure in sentence.figures)
     return any(not _LENGTH.match(request, figure.number.end) for figure in found)
 

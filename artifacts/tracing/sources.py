@@ -33,19 +33,19 @@ class Source:
     text: str
     kind: SourceKind = "file"
     separator: str | None = None
-    """For a CSV file or a workbook."""
+    """The cell separator, if the source is a CSV file or a workbook."""
     has_sheets: bool = False
     page_starts: Sequence[int] = ()
     addresses: Sequence[str] = ()
-    """Of a page: the one that was asked for, and each that it redirected to."""
+    """For a web page, the requested URL and each URL that it redirected to."""
     large_tables: Sequence["LargeTable"] = ()
-    """They are searched in their database, and are no part of `text`."""
+    """These tables are searched in their database, and are not part of `text`."""
     read_whole: Callable[[], str] | None = None
-    """Gives the text with those tables, in which to look for a quotation."""
+    """Returns the text including the large tables, for finding quotations."""
     row_counts: Sequence[int] = ()
     problem: str = ""
-    """Why it could not be read."""
-    # These are for what the server worked out.
+    """Why the source could not be read."""
+    # The following fields describe sources that the server calculated.
     method: str = ""
     inputs: list[Excerpt] = field(default_factory=list)
     rests_on: frozenset["Source"] = frozenset()
@@ -65,7 +65,7 @@ class Source:
 
     @cached_property
     def scales(self) -> frozenset[float]:
-        """Those that it says its bare numbers are in."""
+        """The scales that the source states for its bare numbers."""
         if self.unit is not None:
             return self.unit
         stated = numbers.stated_in_prose(self.text).union(*(table.scales for table in self.large_tables))
@@ -86,7 +86,7 @@ class Source:
         for passage in self.passages:
             table = passage.table
             if self.method and table and passage.row == 0:
-                continue  # A query's author names its columns.
+                continue  # The column names are not evidence, because the query's author chose them.
             found = numbers.find(text, passage.start, passage.end, decimal_comma=decimal_comma)
             # In a PDF, a table's row is a line that is mostly numbers.
             is_tabular = sum(one.end - one.start for one in found) * 4 > passage.end - passage.start
@@ -131,12 +131,12 @@ class Value:
     passage: Passage
     number: Number
     is_cell: bool
-    """It stands without words, so its unit may stand elsewhere."""
+    """The number has no words around it, so its unit may be stated elsewhere."""
     needs_its_row: bool = False
 
     @property
     def stated_scales(self) -> frozenset[float]:
-        """From the nearest place that states any."""
+        """The scales stated closest to this value: by its column, its row, its table or its source."""
         if not (table := self.passage.table):
             return self.source.scales
         own = table.column_scales[self.passage.column] or numbers.stated_scales(table.row_label(self.passage.row))
@@ -148,7 +148,7 @@ class Value:
 
     @property
     def words(self) -> frozenset[str]:
-        """Those that say what it is."""
+        """The words that describe this value: its row and column labels, or the words around it."""
         if table := self.passage.table:
             return table.row_words(self.passage.row) | table.column_words[self.passage.column]
         start, end = self.number.start - CONTEXT_CHARS, self.number.end + CONTEXT_CHARS
@@ -161,7 +161,10 @@ class Value:
 
     @property
     def may_be_a_percentage(self) -> bool:
-        """For one without the sign. It is none where its table marks the percentages, and has not marked this one."""
+        """Whether a number with no percent sign may be a percentage.
+
+        It is not one if its table marks percentages and has not marked this number.
+        """
         if not (self.is_cell and self.number.is_bare) or self.source.is_a_count:
             return False
         if not (table := self.passage.table) or self.source.method:
@@ -174,7 +177,10 @@ class Value:
 
 
 def _cell_with_its_labels(table: Table, cell: Passage, named: Words) -> list[tuple[str, str]]:
-    """The row's first cell, and those that the claim names. Whoever is sent the evidence must see no others."""
+    """Returns the cell, its row's first cell and the cells that the claim names, each with its heading.
+
+    Whoever receives the evidence must not see the row's other cells.
+    """
     row = table.cells(cell.row)
     first, *others = [at for at, text in enumerate(row[: cell.column]) if text] or [cell.column]
     labels = [first, *(at for at in others if (own := words_of(row[at])) and own <= named)]

@@ -1,4 +1,4 @@
-"""The tracer: for each figure and quotation in a document, the place in a source that has it, or the nearest."""
+"""Finds the place in a source that supports each figure and quotation in a document, or else the closest match."""
 
 import math
 import re
@@ -28,7 +28,7 @@ from yaoyao.process import heartbeat
 
 SHOWN_SENTENCE_CHARS = 500
 MAX_QUOTATIONS_COMPARED = 20
-"""Finding the nearest passage reads a whole source."""
+"""This is limited because finding the nearest passage reads a whole source."""
 SAME_ORDER_OF_MAGNITUDE = math.log(10)
 _COMPARING = re.compile(any_of("comparing"))
 _PROPOSING, _ESTIMATING = re.compile(any_of("proposing")), re.compile(any_of("estimating"))
@@ -40,7 +40,7 @@ class Tracer:
         self.finder, self.quotations_compared = quotations.Finder(), 0
 
     def trace(self, text: str, chosen: list[Passage] | None = None) -> list[Claim]:
-        """Of a text in Markdown, or of these passages of a text. In the order in which they stand."""
+        """Returns the claims in a Markdown text, or only in the `chosen` passages, in document order."""
         limits.enforce(
             "max_traced_chars",
             len(text) if chosen is None else sum(one.end - one.start for one in chosen),
@@ -78,7 +78,7 @@ class Tracer:
 
 @dataclass
 class _Search:
-    """For the figures of one sentence."""
+    """The search for evidence for the figures of one sentence."""
 
     evidence: Evidence
     sentence: Sentence
@@ -124,7 +124,7 @@ class _Search:
         return [evidence.worked_out, Values([*self._in_named_rows, *self._in_large_tables]), *stated]
 
     def _may_use(self, value: Value) -> bool:
-        """A sentence that cites a source is held to it."""
+        """Whether the value may support this sentence. A sentence that cites sources may use only those sources."""
         return not self.sentence.cited or not self.sentence.cited.sources.isdisjoint(value.source.origins)
 
     @cached_property
@@ -189,7 +189,11 @@ class _Search:
         )
 
     def _nearest(self, figure: Figure) -> Value | None:
-        """The same digits in another unit or a slip of one digit is likeliest, and then the cell that is named."""
+        """Returns the value that the author most likely meant.
+
+        The same digits in another unit or with one mistyped digit rank first, and then the cell that the sentence
+        names.
+        """
         number, words = figure.readings[0], words_of(self.sentence.clauses[figure].so_far)
         named = {*self.evidence.rows.values_in(self._named_rows, words), *self._in_large_tables}
         around = (value for values in self._places for value in values.nearest(number))
@@ -228,7 +232,7 @@ def _has_its_digits(number: Number, value: Value) -> bool:
 
 
 def _is_a_slip(figure: Figure, value: Value) -> bool:
-    """Whether it has five digits or more, and differs from the value in one of them or in the order of two."""
+    """Whether the figure has five digits or more, and differs from the value by one digit or by two swapped digits."""
     ours, theirs = (f"{round(one.digits / figure.number.step)}" for one in (figure.number, value.number))
     if len(ours) != len(theirs) or len(ours.rstrip("0")) < 5:
         return False

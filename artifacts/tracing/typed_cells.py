@@ -15,7 +15,7 @@ from artifacts.tracing.passages import Passage, Table
 from artifacts.tracing.tracer import Tracer
 
 MAX_FORMULAS_THAT_COUNT = 500
-"""With more, only those that sum up a range do: the rest hold almost any number by chance."""
+"""With more formulas, only those that sum up a range count as evidence: the rest match almost any number by chance."""
 Place = tuple[int, int]
 Key = tuple[str | float, str | float]
 
@@ -23,13 +23,13 @@ Key = tuple[str | float, str | float]
 @dataclass
 class Sheet:
     table: Table
-    """As it is shown, without its empty rows."""
+    """The sheet as it is displayed, without its empty rows."""
     rows: list[tuple[int, Sequence[str]]]
     """For each row of that table, its index in the sheet and its exact values."""
     formulas: dict[Place, str] = field(default_factory=dict)
 
     def cells(self) -> Iterator[tuple[int, Place, Key]]:
-        """Each cell that has a digit or a formula: its row in the table, its place, and what it is known by."""
+        """Yields each cell with a digit or a formula, as its row in the table, its place in the sheet and its key."""
         for shown, (row, values) in enumerate(self.rows[: len(self.table.rows)]):
             label = _plain(next(filter(None, values), ""))
             for column, value in enumerate(values[: len(self.table.rows[shown])]):
@@ -41,7 +41,7 @@ class Sheet:
 
 
 class KnownCells:
-    """Cells that no agent typed: they are the person's own, or a query or a command saved them."""
+    """The cells that no agent typed, because they are the user's own or were saved by a query or a command."""
 
     def __init__(self) -> None:
         self.keys: Counter[Key] = Counter()
@@ -58,14 +58,14 @@ class KnownCells:
         return key in self.keys or (isinstance(key[1], float) and (key[0], _plain(key[1] * 100)) in self.keys)
 
     def has_all_numbers_of(self, sheets: Iterable[Sheet]) -> bool:
-        """And no row more often than a result had it."""
+        """Whether every number in the sheets is known, and no row occurs more often than it did in a result."""
         cells = (key for sheet in sheets for shown, _place, key in sheet.cells() if shown)
         keys = Counter(key for key in cells if re.search(r"\d", str(key[1])))
         return bool(keys) and all(key in self and count <= max(1, self.keys[key]) for key, count in keys.items())
 
 
 def sheets_of(file: files.File) -> tuple[str, list[Sheet]]:
-    """Its text too. Raises one of CANNOT_READ."""
+    """Returns the file's text and its sheets. Raises one of CANNOT_READ."""
     text, suffix = file.read(), suffix_of(file.path)
     tables = passages.separated_tables(
         text, files.separator_in(file.path, text) or "", has_sheets=suffix in WORKBOOK_SUFFIXES
@@ -86,7 +86,7 @@ def sheets_of(file: files.File) -> tuple[str, list[Sheet]]:
 
 
 def trace(tracer: Tracer, path: str, text: str, sheets: list[Sheet], known: KnownCells) -> list[Claim]:
-    """The formulas that rest only on traced cells become evidence for other documents."""
+    """Traces a table's cells. Formulas that depend only on traced cells become evidence for other documents."""
     typed: dict[int, tuple[str, Place]] = {}
     chosen, formulas = [], []
     for sheet in sheets:
@@ -139,7 +139,7 @@ class _Cells:
 
 
 def _with_typed_constants(tracer: Tracer, text: str, formulas: list[_Formula], untraced: _Cells) -> Iterator[Claim]:
-    """One claim for a formula, however far it is filled down."""
+    """Yields one claim for each formula with an untraced constant, however far the formula is filled down."""
     constant_of: dict[str, str] = {}
     for formula in (one for one in formulas if not one.is_the_persons):
         shape = constants.REFERENCE.sub("A1", formula.text)
@@ -165,7 +165,7 @@ def _resting_on_none_of(untraced: _Cells, formulas: list[_Formula]) -> list[_For
         before, sound = sound, []
         for formula in before:
             ranges = [(formula.sheet.table.sheet, Range(*formula.place, *formula.place)), *formula.ranges()]
-            # With no address in it, it goes by a name, which may stand for any cell.
+            # A formula with no cell address uses a defined name, which may refer to any cell.
             if len(ranges) == 1 or any(untraced.any_in(*one) for one in ranges):
                 untraced.add(formula.sheet.table.sheet, formula.place)
             else:
@@ -185,7 +185,7 @@ def _add_as_evidence(tracer: Tracer, path: str, formulas: list[_Formula]) -> Non
 
 
 def _plain(cell: Any) -> str | float:
-    """The same for a number however it is stored."""
+    """Normalises a cell, so that a number compares equal however it is stored."""
     try:
         return float(f"{float(str(cell).removesuffix('%')):.12g}")
     except ValueError:

@@ -1,4 +1,7 @@
-"""When a number in a source supports a figure: rounded or rescaled, but never in a scale that conflicts."""
+"""Decides whether a number in a source supports a figure.
+
+It may be rounded or rescaled, but the scales must not conflict.
+"""
 
 import math
 from bisect import bisect_left, bisect_right, insort
@@ -11,7 +14,10 @@ from artifacts.tracing.sources import Value
 from artifacts.tracing.vocabulary import SCALES
 
 MAX_COMPARED = 100
-"""Of the numbers that lie within one figure's rounding. It keeps the work for a figure the same in any library."""
+"""How many of the numbers within one figure's rounding range are compared.
+
+This keeps the work per figure the same, however large the sources are.
+"""
 FRACTION_TO_PERCENT = 100.0
 LONGEST_IN_MILLIONS = 1e6
 """A cell with more digits is not in millions, unless a source says so."""
@@ -26,7 +32,7 @@ class Match:
 
 
 class Values:
-    """The numbers of some sources, in the order of their digits."""
+    """The numbers of some sources, sorted by their digits."""
 
     def __init__(self, values: Iterable[Value] = ()) -> None:
         self.values = sorted(values, key=_digits)
@@ -36,7 +42,10 @@ class Values:
             insort(self.values, value, key=_digits)
 
     def supporting(self, figure: Figure, elsewhere: frozenset[float] = frozenset()) -> Iterator[Match]:
-        """`elsewhere` has the scales that other sources state, which may be those of a table that states none."""
+        """Yields the matches for a figure.
+
+        `elsewhere` has the scales that other sources state, which may apply to a table that states none.
+        """
         for reading in figure.readings:
             low, high = _rounded_from(reading, figure)
             for factor in _FACTORS:
@@ -45,7 +54,7 @@ class Values:
                         yield Match(value, math.isclose(value.number.digits * factor, reading.value))
 
     def nearest(self, number: Number) -> Iterator[Value]:
-        """Some on either side of it, in each scale."""
+        """Yields the values just below and just above the number, in each scale."""
         for digits in {
             *(number.digits * shift for shift in (1, 1e3, 1e-3)),
             *(number.value / factor for factor in _FACTORS),
@@ -62,7 +71,7 @@ class Values:
 
 
 def distance(value: Value, number: Number) -> float:
-    """How far apart they are, in the likeliest scale. Infinite if they are not the same kind of thing."""
+    """Returns how far the value is from the number in the likeliest scale, or infinity if they are not comparable."""
     theirs = value.number
     if _units_differ(value, number) or not (theirs.digits and number.digits):
         return math.inf
@@ -78,7 +87,7 @@ def _digits(value: Value) -> float:
 
 
 def _rounded_from(number: Number, figure: Figure) -> tuple[float, float]:
-    """The least and the most that it can stand for."""
+    """Returns the smallest and the largest value that the number may have been rounded from."""
     step = number.step
     if step == 1 and number.digits:
         written = f"{number.digits:.0f}"
@@ -118,7 +127,7 @@ def _may_be_multiplied(
 
 
 def _units_differ(value: Value, number: Number) -> bool:
-    """A plain $ may be any dollar."""
+    """Whether the units or currencies conflict. A plain $ matches any dollar currency."""
     ours, theirs = number.unit, value.number.unit
     if ours and theirs and ours[0] == theirs[0] and ours != theirs:
         return True

@@ -17,7 +17,7 @@ _IN_CHINESE = re.compile(f"[{CJK}]")
 
 
 def any_of(name: str) -> str:
-    """A pattern for the entries of a list. An English one matches only as a whole word."""
+    """Returns a pattern that matches any entry of a word list. English entries match only as whole words."""
     return rf"(?:(?<![A-Za-z])|(?![A-Za-z]))(?i:{'|'.join(_LISTS[name])})(?:(?![A-Za-z])|(?<![A-Za-z]))"
 
 
@@ -26,7 +26,10 @@ def longest_first(words: dict[str, float] | dict[str, str]) -> str:
 
 
 def words_of(text: str) -> frozenset[str]:
-    """Its telling words and years. Chinese has no spaces, so each pair of characters counts as a word."""
+    """Returns the text's significant words and years.
+
+    Chinese has no spaces, so each pair of characters counts as a word.
+    """
     found: set[str] = set()
     for word in _WORD.findall(fold(text).replace("in total", "")):
         if _IN_CHINESE.match(word):

@@ -15,7 +15,7 @@ from yaoyao.core.prepared import first, prepared
 
 
 def person(user: User, workspace: UUID | str | None = None) -> Actor:
-    """The user, in the given workspace or else their own."""
+    """Returns the user as an actor in the given workspace, or by default in their own."""
     try:
         workspace_id = first(_workspace_of(user.pk, UUID(str(workspace)) if workspace else None))
     except ValueError:
@@ -26,27 +26,27 @@ def person(user: User, workspace: UUID | str | None = None) -> Actor:
 
 
 def admin(user: User, workspace_id: UUID) -> Actor:
-    """An admin at work in any workspace."""
+    """Returns the user as an admin actor, who may act in any workspace."""
     if not user.is_staff:
         raise Forbidden
     return Actor(workspace_id, "admin", user.username, user_id=user.pk, is_staff=True)
 
 
 def lock(actor: Actor) -> None:
-    """Hold the workspace until the transaction ends, if the actor still belongs there."""
+    """Locks the workspace until the transaction ends. Raises NotFound if the actor is no longer a member."""
     locked = unit_of_work.current().locked_workspaces
     # SQLite locked the whole database when the transaction began.
     must_lock = actor.workspace_id not in locked and connection.features.has_select_for_update
     if must_lock and not _locked(actor.workspace_id):
         raise NotFound
     locked.add(actor.workspace_id)
-    # In a query of its own, which sees a removal that was committed during the wait for the lock.
+    # Membership is a separate query, so that it sees a removal that was committed during the wait for the lock.
     if actor.kind == "person" and not _membership(actor.workspace_id, actor.user_id):
         raise NotFound
 
 
 def lock_all() -> list[UUID]:
-    """For a change that reaches into the workspaces of all people."""
+    """Locks every person's workspace, for a change that affects them all, and returns their ids."""
     ids = list(Workspace.objects.of_people().select_for_update().order_by("id").values_list("id", flat=True))
     unit_of_work.current().locked_workspaces.update(ids)
     return ids
@@ -77,7 +77,7 @@ def _workspace_of(user_id: int, workspace_id: UUID | None) -> QuerySet[Workspace
 
 @prepared
 def _locked(workspace_id: UUID) -> QuerySet[Workspace, UUID]:
-    # Not the key, which every new row that points at the workspace needs a share of.
+    # The key is not locked, because inserting any row that refers to the workspace takes a shared lock on it.
     return Workspace.objects.select_for_update(no_key=True).filter(id=workspace_id).values_list("id", flat=True)
 
 

@@ -119,7 +119,7 @@ class UserAdmin(ActionAdmin, DjangoUserAdmin):
 
     @admin.display(description=_("Password"))
     def new_password(self, user: User) -> str:
-        """In place of Django's field, which shows part of the hash."""
+        """Shows a reset link instead of Django's password field, which reveals part of the hash."""
         link = reverse("admin:auth_user_password_change", args=[user.pk])
         return format_html('<a class="button" href="{}">{}</a>', link, _("Reset password"))
 

@@ -18,21 +18,21 @@ class TooManyTries(TooOften):
 
 
 class ThrottledBackend(ModelBackend):
-    """Every check of a password goes through here: the sign-in page, the admin's, the API's, and a change."""
+    """Rate-limits every password check: the sign-in page, the admin, the API and password changes."""
 
     def authenticate(
         self, request: HttpRequest | None, username: str | None = None, password: str | None = None, **more: Any
     ) -> Any:
-        # By address too, so that a stranger elsewhere cannot lock someone out.
+        # The limit is also keyed by address, so that a stranger elsewhere cannot lock a user out.
         address = address_of(request) if request else ""
         of_name = Allowance(f"login {address} {fold(username or '')}", limits.max_login_tries, WINDOW_SECONDS)
         of_address = Allowance(f"logins {address}", NAMES_PER_ADDRESS * limits.max_login_tries, WINDOW_SECONDS)
-        # Before the check, which is slow, or many guesses at once would all pass.
+        # The attempt is counted before the slow check, or many concurrent guesses would all get past the limit.
         of_name.spend(TooManyTries)
         of_address.spend(TooManyTries)
         if user := super().authenticate(request, username, password, **more):
             of_name.reset()
             of_address.refund()
             return user
-        # Django's own back end is listed only for sessions that name it, and must not be asked next.
+        # Django's own back end is listed only for sessions that name it. Raising stops Django from trying it next.
         raise PermissionDenied

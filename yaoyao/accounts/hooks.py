@@ -1,4 +1,4 @@
-"""What accounts and agents tell the apps above them. `teams/goals/apps.py` connects the receivers."""
+"""Hooks by which accounts and agents notify higher-level apps. `teams/goals/apps.py` connects the receivers."""
 
 from uuid import UUID
 
@@ -8,7 +8,7 @@ from yaoyao.core.hooks import Hook
 
 @Hook
 def authority_changed(workspace_id: UUID | None) -> None:
-    """Work under way there may have lost its right to go on. None stands for every workspace."""
+    """Running work in the workspace may no longer be authorised. None means every workspace."""
     raise NotImplementedError
 
 
@@ -19,5 +19,5 @@ def agent_archived(actor: Actor, agent_id: UUID) -> None:
 
 @Hook
 def person_left(actor: Actor, user_id: int) -> None:
-    """They were removed from the actor's workspace, or their account was disabled."""
+    """The user was removed from the actor's workspace, or their account was disabled."""
     raise NotImplementedError

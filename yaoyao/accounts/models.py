@@ -18,7 +18,7 @@ def _languages() -> list[tuple[str, str]]:
 class User(AbstractUser):
     language = models.CharField(_("language"), max_length=10, choices=_languages, blank=True)
     time_zone = models.CharField(_("time zone"), max_length=64, blank=True)
-    """Both are empty for whatever the browser uses."""
+    """The language and the time zone are empty if the browser's settings apply."""
 
     @property
     def workspaces_in_order(self) -> list["Workspace"]:
@@ -34,7 +34,7 @@ class WorkspaceQuerySet(models.QuerySet["Workspace"]):
 
 
 class Workspace(Record):
-    """Owns agents, teams and files. Its row is the lock that every change takes."""
+    """A workspace owns agents, teams and files. Every change to them locks the workspace's row."""
 
     name = models.CharField(_("name"), max_length=150)
     owner = models.ForeignKey(User, models.PROTECT, null=True, related_name="owned_workspaces", verbose_name=_("owner"))
@@ -43,11 +43,14 @@ class Workspace(Record):
     """The workspace that asked for that run, if it is on this server. Its grants and its budget apply."""
     people = models.ManyToManyField(User, related_name="workspaces", verbose_name=_("people"))
     gets_shared_profiles = models.BooleanField(default=True, editable=False)
-    """Whether it has the profiles that are granted to everyone. That of an invited account starts without them."""
+    """Whether the workspace gets the profiles granted to everyone.
+
+    An invited account's workspace starts without them.
+    """
     authorisation_version = models.PositiveIntegerField(default=1, editable=False)
-    """Goes up when the workspace loses a right, which voids the work that began before."""
+    """Increases when the workspace loses a right, which invalidates the work that began before."""
     pruned_through = models.PositiveBigIntegerField(default=0, editable=False)
-    """Its event log is whole only after this number."""
+    """The event log is complete only after this sequence number."""
     monthly_tokens = models.PositiveBigIntegerField(_("tokens a month"), null=True, blank=True)
     monthly_cost_usd = models.DecimalField(
         _("US dollars a month"),
@@ -69,7 +72,7 @@ class Workspace(Record):
 
     @property
     def answerable(self) -> "Workspace":
-        """The workspace whose rights and budget the work in this one uses."""
+        """The workspace whose rights and budget apply to work done here: the sponsor, or else this workspace."""
         return self.sponsor or self
 
 

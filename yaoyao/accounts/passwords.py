@@ -11,7 +11,7 @@ from yaoyao.core.errors import Invalid
 def change_own_password(
     request: HttpRequest, user: User, *, old_password: str, new_password: str, keep_tokens: bool = False
 ) -> None:
-    """The session or the token that asks stays signed in."""
+    """Checks the old password and sets the new one. The session or token that made the request stays signed in."""
     if not authenticate(request, username=user.username, password=old_password):
         raise Invalid(_("That is not your current password."), field="old_password")
     asking = token_digest(request.headers.get("Authorization", "").rpartition(" ")[2])

@@ -1,4 +1,4 @@
-"""How far back a workspace's event log is whole, and its receipts are kept."""
+"""Prunes old events and receipts, and tracks how far back a workspace's event log is complete."""
 
 from datetime import timedelta
 from uuid import UUID
@@ -20,7 +20,10 @@ BATCH = 500
 
 
 def cursor_in(workspace_id: UUID, after: int | None) -> int:
-    """With none given, the oldest that works. One beyond the log's end is from before a restore."""
+    """Validates an event cursor, which defaults to the oldest valid one.
+
+    A cursor beyond the end of the log dates from before a restore.
+    """
     oldest = reread(Workspace, workspace_id).pruned_through
     if after is not None and not oldest <= after <= log.last_seq(workspace_id):
         raise log.Resync
@@ -28,10 +31,10 @@ def cursor_in(workspace_id: UUID, after: int | None) -> int:
 
 
 def prune_events() -> None:
-    """The server's own old events go. Those that name an actor are the audit trail, and stay."""
+    """Deletes old system events. Events that name an actor form the audit trail, and are kept."""
     cutoff = timezone.now() - timedelta(days=limits.event_days)
     for workspace_id, seq in Workspace.objects.of_people().values_list("id", "pruned_through"):
-        # The last event stays, since the next takes its number from it.
+        # The last event is kept, because the next event's number follows from it.
         old = Event.objects.filter(workspace=workspace_id, seq__lt=log.last_seq(workspace_id), created_at__lt=cutoff)
         while through := old.filter(seq__gt=seq, seq__lte=seq + BATCH).aggregate(last=Max("seq"))["last"]:
             with transaction.atomic():
@@ -42,6 +45,9 @@ def prune_events() -> None:
 
 
 def prune_receipts() -> None:
-    """A turn may be parked for any time, and a task's id stands for its deployment for good, so theirs stay."""
+    """Deletes old receipts, except those of turns and tasks.
+
+    A turn may be parked for any length of time, and a task's id identifies its deployment permanently.
+    """
     old = Receipt.objects.filter(created_at__lt=timezone.now() - timedelta(days=limits.event_days), turn_id=None)
     delete_in_batches(old.exclude(key__startswith="task:"))

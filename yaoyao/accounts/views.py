@@ -57,7 +57,7 @@ class Login(LoginView):
 
 @receiver(user_logged_in)
 def audit_sign_in(request: HttpRequest, user: User, **kwargs: Any) -> None:
-    """Django admin has a sign-in page of its own, and this signal is all that the two share."""
+    """Records a sign-in. The admin has its own sign-in page, and this signal is all that it shares with ours."""
     users.note_sign_in(user)
 
 
@@ -138,7 +138,7 @@ def open_workspace(request: HttpRequest, actor: Actor, workspace_id: UUID) -> Ht
 
 
 def _show_once(request: HttpRequest, secret: str, fragment: str = "") -> HttpResponse:
-    """After a redirect, so that a reload makes no second one."""
+    """Redirects to a page that shows the secret once, so that reloading the page does not create a second secret."""
     request.session[f"secret {request.path}"] = seal(secret)
     return redirect(request.path + fragment)
 

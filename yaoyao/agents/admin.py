@@ -21,7 +21,10 @@ from yaoyao.web.admin import BY_WORKSPACE, ActionAdmin, acting
 
 @admin.register(Profile)
 class ProfileAdmin(ActionAdmin):
-    """Grants and limits are set here. A connection and its tools are set on the Models page, which tries it first."""
+    """Edits a profile's grants and limits.
+
+    Its connection and tools are edited on the Models page, which tests the connection first.
+    """
 
     list_display = ["name", "kind", "model", "for_everyone"]
     list_filter = ["kind", "provider", "is_trusted", "for_everyone"]
@@ -56,7 +59,7 @@ class ProfileAdmin(ActionAdmin):
 
 @admin.register(ToolServer)
 class ToolServerAdmin(ActionAdmin):
-    """Grants are set here, and all else on the Models page."""
+    """Edits a tool server's grants. Everything else is edited on the Models page."""
 
     list_display = ["name", "profile", "command", "url", "for_everyone"]
     list_filter = ["profile"]

@@ -1,4 +1,4 @@
-"""What an agent's right to act rests on."""
+"""The versions and checks that decide whether an agent may act."""
 
 from typing import Self
 from uuid import UUID
@@ -36,7 +36,10 @@ class ModelCallsNoTools(CannotCarryTools):
 
 
 def stamp(agent_id: UUID) -> str:
-    """The agent with its configuration version and its workspace's authorisation version. Turns and goals pin it."""
+    """Combines the agent's id, its configuration version and its workspace's authorisation version.
+
+    Turns and goals pin this value.
+    """
     ((configuration, authorisation),) = _versions(agent_id)
     return stamp_of(agent_id, configuration, authorisation)
 

@@ -33,7 +33,7 @@ def _price(label: Any) -> forms.DecimalField:
 
 
 def _secret(label: Any, **options: Any) -> forms.CharField:
-    # Only what was just typed is rendered back, so that a wrong URL does not cost the key.
+    # Only the value just typed is rendered back, so that a wrong URL does not force the user to retype the key.
     widget = forms.PasswordInput({"autocomplete": "off"}, render_value=True)
     return forms.CharField(label=label, required=False, widget=widget, **options)
 
@@ -72,7 +72,10 @@ class AnyProfileForm(MergingForm, forms.Form):
     turn_seconds = _optional_number(_("Seconds that a turn may run"), limits.turn_seconds)
 
     def settings(self) -> dict[str, Any]:
-        """Of a saved profile, only those that were changed. A key that is left empty stays as it was."""
+        """Returns the settings to save: for an existing profile, only the changed ones.
+
+        An empty key field keeps the saved key.
+        """
         given = self.changes if self.is_for_a_saved_one else dict(self.cleaned_data)
         given = {name: value for name, value in given.items() if value or not name.endswith("_key")}
         given.pop("also_an_agent", None)
@@ -85,7 +88,11 @@ class AnyProfileForm(MergingForm, forms.Form):
         return "name" in self.initial
 
     def needs_a_test(self) -> bool:
-        """A permission or a limit must be saved even while the model is down. Saving no change tests it again."""
+        """Whether to test the connection before saving.
+
+        A change to a permission or a limit must be possible while the model is down. Saving with no changes tests the
+        connection again.
+        """
         changed = self.settings().keys()
         if not (self.is_for_a_saved_one and changed):
             return True
@@ -136,7 +143,7 @@ class LocalProfileForm(AnyProfileForm):
         return given
 
     def permissions(self) -> list[forms.BoundField]:
-        """But for reading the web, which the page offers first."""
+        """Returns the permission fields, except the one for reading the web, which the page shows first."""
         return [self[tool] for tool in self.governed if tool != "fetch_url"]
 
 
@@ -163,7 +170,7 @@ class ProfileForm(LocalProfileForm):
 
     def settings(self) -> dict[str, Any]:
         given = super().settings()
-        # Otherwise a new model would bring its own default, whatever the page showed.
+        # Otherwise a new model would use its own default for `takes_images`, whatever the page showed.
         return {**given, "takes_images": self.cleaned_data["takes_images"]} if "model" in given else given
 
     def clean(self) -> None:
@@ -269,7 +276,7 @@ class ToolServerForm(MergingForm, forms.Form):
         return [self[tool["called_as"]] for tool in self.listing]
 
     def settings(self) -> dict[str, Any]:
-        """Of a saved server, only those that were changed."""
+        """Returns the settings to save: for an existing tool server, only the changed ones."""
         given = self.changes if self.initial else dict(self.cleaned_data)
         chosen = {tool["name"]: given.pop(tool["called_as"]) for tool in self.listing if tool["called_as"] in given}
         if "name" in given:
@@ -322,7 +329,7 @@ class AgentForm(MergingForm, forms.Form):
         super().__init__(*args, **kwargs)
         field: Any = self.fields["profile"]
         granted = Profile.objects.granted_to(actor.workspace_id)
-        # The agent's own is listed even if it was revoked, or saving would move the agent to another.
+        # The agent's current profile is listed even if it was revoked, or saving would switch the agent to another.
         listed = Q(id__in=granted) | Q(id=self.initial.get("profile"))
         field.queryset = Profile._base_manager.filter(listed).order_by("name")
         field.label_from_instance = partial(_profile_label, set(granted))

@@ -44,7 +44,7 @@ class ProfileQuerySet(models.QuerySet["Profile"]):
         return self.filter(kind__in=Profile.KINDS_THAT_CARRY_TOOLS)
 
     def default(self) -> "Profile | None":
-        """Never a remote agent, and a model before a program."""
+        """Returns the default profile, which is never a remote agent. A model is preferred to a program."""
         local = self.local().order_by("created_at")
         return local.filter(name=DEFAULT_PROFILE).first() or local.of_models().first() or local.first()
 
@@ -90,7 +90,7 @@ class Profile(Record):
     base_url = models.CharField(_("base URL"), max_length=500, blank=True)
     sealed_api_key = models.TextField(blank=True, editable=False)
     calls_tools = models.BooleanField(default=True, editable=False)
-    """False if its last test showed that it does not."""
+    """False if the last connection test showed that the model does not call tools."""
     last_test = models.JSONField(default=list, blank=True, editable=False)
     """What that test found, as the fields of `exchange.Finding`."""
 
@@ -119,7 +119,7 @@ class Profile(Record):
         _("context window in tokens"), null=True, blank=True, validators=[MinValueValidator(2000)]
     )
     learnt_window = models.PositiveIntegerField(null=True, blank=True, editable=False)
-    """What the endpoint turned out to take, when it refused a request as too long."""
+    """The context window that was learnt when the endpoint refused a request as too long."""
     max_output_tokens = models.PositiveIntegerField(
         _("most tokens in one reply"), null=True, blank=True, validators=_ABOVE_ZERO
     )
@@ -157,7 +157,7 @@ class Profile(Record):
 
     @classmethod
     def none(cls) -> "Profile":
-        """For an agent that must exist where there is no model. It is listed nowhere, and granted to no one."""
+        """Returns the placeholder profile for an agent that has no model. It is never listed or granted."""
         return cls._base_manager.get_or_create(id=NO_PROFILE, defaults={"name": "(no model)", "for_everyone": False})[0]
 
     @property
@@ -210,12 +210,12 @@ class Profile(Record):
 
     @property
     def summary(self) -> str:
-        """What runs its agents, in words that anyone who may use it can see."""
+        """Names the model or program that runs this profile's agents. Anyone who may use the profile can see this."""
         return self.model or (self.get_preset_display() if self.preset else self.get_kind_display())
 
     @property
     def has_ways_of_its_own(self) -> bool:
-        """Whether it may reach the web by other means than our tools."""
+        """Whether this profile's agents may reach the web by other means than our tools."""
         return self.is_remote or self.is_trusted or self.reaches_network or self.tool_servers.exists()
 
     def permission(self, tool: str) -> Permission:
@@ -232,7 +232,10 @@ class Profile(Record):
         return self.permission(tool) != Permission.DENY
 
     def cost_of(self, read: int, written: int, cache_reads: int = 0, cache_writes: int = 0) -> Decimal | None:
-        """Of so many tokens, if an admin has entered prices. The cache's tokens are among those that were read."""
+        """Returns the cost of these tokens, or None if no prices are set.
+
+        `read` includes the cache reads and writes.
+        """
         if self.input_price is None or self.output_price is None:
             return None
         cached_price = self.cached_input_price
@@ -254,7 +257,7 @@ class Profile(Record):
 
     @property
     def is_any_server(self) -> bool:
-        """Whether its endpoint is run by someone other than a known provider, and so may be set up in any way."""
+        """Whether the endpoint is run by someone other than a known provider, and so may be configured in any way."""
         return self.is_local_server or providers.PROVIDERS[self.provider].is_generic
 
     @property
@@ -284,7 +287,7 @@ class ToolServer(Record):
     """An MCP server, whose tools the agents on one profile may call."""
 
     MAX_ALIAS_LENGTH = 48
-    """Providers take 64 characters, and a program puts a prefix of its own before ours."""
+    """Providers allow 64 characters in a tool's name, and a program adds its own prefix before ours."""
 
     profile = models.ForeignKey(Profile, models.CASCADE, related_name="tool_servers", verbose_name=_("profile"))
     name = models.CharField(
@@ -297,7 +300,7 @@ class ToolServer(Record):
     sealed_secrets = models.JSONField(default=dict, blank=True, editable=False)
     """Environment variables for a command, and headers for a URL."""
     tools = models.JSONField(default=dict, blank=True, editable=False)
-    """Descriptions and schemas by name, as at its last test. A server cannot add to them unseen."""
+    """The tools' descriptions and schemas by name, as of the last test. A server cannot add tools unnoticed."""
     permissions = models.JSONField(_("permissions"), default=dict, blank=True)
     is_trusted = models.BooleanField(_("trusted"), default=False)
     reaches_network = models.BooleanField(_("may use the network"), default=False)
@@ -350,7 +353,7 @@ class ToolServer(Record):
         ]
 
     def alias(self, tool: str) -> str:
-        """What agents call the tool."""
+        """Returns the name under which agents call the tool."""
         whole = f"{self.name}__{tool}"
         plain = re.sub(r"[^A-Za-z0-9_-]", "_", whole)
         if plain == whole and len(whole) <= self.MAX_ALIAS_LENGTH:
@@ -375,7 +378,7 @@ class Agent(Record):
     archived = models.BooleanField(_("archived"), default=False)
     created_by = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="creations")
     config_version = models.PositiveIntegerField(default=1, editable=False)
-    """Goes up when it loses its permission, changes profile or is archived, which voids its turns."""
+    """Increases when the agent loses its permission, changes profile or is archived, which invalidates its turns."""
 
     objects = AgentQuerySet.as_manager()
 
@@ -389,5 +392,5 @@ class Agent(Record):
 
     @property
     def topics_at_once(self) -> int:
-        """A program works in one at a time, whatever the setting."""
+        """How many topics the agent may work in at once. A program is limited to one, whatever the setting."""
         return 1 if self.profile.is_program else self.parallel_topics

@@ -22,10 +22,10 @@ class Provider:
     base_url: str = ""
     key_variable: str = ""
     url_variable: str = ""
-    """For a provider whose every customer has an address of their own."""
+    """The environment variable with the URL, for a provider that gives each customer their own endpoint."""
     url_example: str = "https://example.com/v1"
     is_local: bool = False
-    """A server on one machine's CPU or GPU is no faster for being asked twice at once."""
+    """The model runs on one machine's CPU or GPU, so concurrent requests do not make it faster."""
     searches: bool = False
 
     @property
@@ -71,14 +71,14 @@ PROVIDERS = {
     COMPATIBLE: Provider(gettext_noop("OpenAI-compatible URL"), None),
 }
 
-# pydantic-ai assumes that any model takes images, so it cannot tell. The page uses this pattern too.
+# pydantic-ai assumes that every model takes images, so we match names instead. The page uses this pattern too.
 TAKES_IMAGES = (
     r"claude|gemini|gpt-4o|gpt-4\.|gpt-4-turbo|gpt-[5-9]|gemma-?[3-9]|llava|llama-?4|pixtral|vision|vl\b|omni"
 )
 
 
 def takes_images(model: str) -> bool:
-    """Whether a model of this name is known to."""
+    """Whether a model of this name is known to accept images."""
     return bool(re.search(TAKES_IMAGES, model, re.IGNORECASE))
 
 

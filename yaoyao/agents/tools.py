@@ -1,4 +1,4 @@
-"""What an admin can allow, have asked about, or deny, for the agents on a profile."""
+"""The tool permissions (allow, ask or deny) that an admin can set for the agents on a profile."""
 
 from django.db import models
 from django.utils.translation import gettext_lazy as _
@@ -41,6 +41,6 @@ WRITING = ("write_file", "edit_file", "delete_file")
 
 
 def default_permission(tool: str) -> Permission:
-    # The server contacts nothing that an admin did not allow. Search needs a service chosen anyway.
+    # The server contacts nothing that an admin did not allow. Search is off anyway until a service is chosen.
     stricter = {"fetch_url": Permission.DENY, "install_packages": Permission.ASK, OWN_TOOL: Permission.ASK}
     return stricter.get(tool, Permission.ALLOW)

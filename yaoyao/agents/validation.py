@@ -1,4 +1,4 @@
-"""Whether a profile's settings make sense. Each refusal names the field at fault."""
+"""Validates a profile's settings. Each error names the invalid field."""
 
 import re
 import shlex
@@ -108,7 +108,7 @@ def _check_command(command: str) -> None:
 def _check_secrets(values: Mapping[str, str | None], saved: list[str], field: str, *, are_headers: bool) -> None:
     for place, (name, value) in enumerate(values.items(), 1):
         if not (_HEADER if are_headers else _VARIABLE).fullmatch(name) or (value is None and name not in saved):
-            # What stands there may be the secret itself.
+            # The message does not quote the entry, which may be the secret itself.
             raise Invalid(_("Entry {n} is not a name and its value.").format(n=place), field=field)
         if value and are_headers and not (value.isascii() and value.isprintable()):
             raise Invalid(

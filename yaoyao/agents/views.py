@@ -154,7 +154,7 @@ def _suggested(kind: str) -> dict[str, Any]:
 
 def _test_and_save(request: HttpRequest, actor: Actor, form: AnyProfileForm, old: Profile | None, kind: str) -> Profile:
     profile_id, settings = old.id if old else None, {"name": "", **form.settings(), "kind": kind}
-    # A name that was left out follows from the other settings, which must be checked first.
+    # An omitted name is derived from the other settings, so they must be validated first.
     draft = draft_profile(profile_id, **{**settings, "name": settings["name"] or uuid4().hex})
     draft.name = settings["name"] or (old.name if old else free_name(draft))
     try:

@@ -13,16 +13,19 @@ BYTES_PER_TOKEN = 3
 class Window:
     tokens: int = ASSUMED_TOKENS
     longest_reply: int = 0
-    """If the profile sets one. Some endpoints refuse a request that leaves no room for it."""
+    """The profile's limit on a reply, if it sets one. Some endpoints refuse a request that leaves no room for it."""
 
     @property
     def is_large(self) -> bool:
-        """A small model is slowed and misled by each tool and sentence that it does not need. A large one gets all."""
+        """Whether the model gets every tool and instruction.
+
+        A small model is slowed and misled by each tool and sentence that it does not need.
+        """
         return self.tokens > 32_768
 
     @property
     def output_tokens(self) -> int:
-        """What is kept free for the reply."""
+        """The number of tokens reserved for the reply."""
         return max(min(self.tokens // 4, 32_000), min(self.longest_reply, self.tokens // 2))
 
     @property
@@ -31,7 +34,7 @@ class Window:
 
     @property
     def history_bytes(self) -> int:
-        """The chat's earlier messages."""
+        """The size limit for the chat's earlier messages."""
         return min(self.tokens // 3 * BYTES_PER_TOKEN, limits.max_window_chars)
 
     @property
@@ -40,7 +43,7 @@ class Window:
 
     @property
     def read_bytes(self) -> int:
-        """One tool result."""
+        """The size limit for one tool result."""
         return min(self.tokens // 4, 60_000, limits.max_read_chars) * BYTES_PER_TOKEN
 
     @property
@@ -49,10 +52,10 @@ class Window:
 
     @property
     def excerpt_chars(self) -> int:
-        """The files that a prompt shows unasked."""
+        """The size limit for the files that a prompt includes without being asked."""
         return min(self.tokens // 5, 60_000) if self.is_large else min(self.tokens * 3 // 4, 6000)
 
     @property
     def model_calls(self) -> int:
-        """In one turn."""
+        """The maximum number of model calls in one turn."""
         return min(max(self.tokens // 80, 50), limits.max_model_calls_per_turn)

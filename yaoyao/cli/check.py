@@ -49,7 +49,7 @@ def check(
 
 
 def _page(url: str) -> "Source":
-    """The person named it, so it may be on their own network."""
+    """Fetches a page as a source. The user named the URL, so it is allowed to be on their private network."""
     from artifacts.tracing.files import page_source
     from artifacts.tracing.sources import Source
     from runtimes.web.fetching import fetch

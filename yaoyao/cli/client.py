@@ -59,7 +59,10 @@ class Client:
         return target
 
     def _send(self, method: str, path: str, **options: Any) -> httpx2.Response:
-        """A server that has answered before gets time to restart. Every POST has a key, so a repeat is safe."""
+        """Sends a request, and retries while a server that has answered before restarts.
+
+        Every POST has an idempotency key, so a retry is safe.
+        """
         deadline = time.monotonic() + PATIENCE_SECONDS
         while True:
             try:

@@ -27,7 +27,7 @@ def compose(file: Path, patterns: Path | None, as_json: bool) -> None:
     from teams.composition.suggestion import SOFTWARE, suggest
 
     classifier = _servers_classifier()
-    # Only now are there settings, which the readers of files need.
+    # This import needs Django's settings for the file readers, and they are only configured now.
     from teams.staffing import requirements
 
     with file.open("rb") as content:
@@ -47,7 +47,10 @@ def compose(file: Path, patterns: Path | None, as_json: bool) -> None:
 
 
 def _servers_classifier() -> Any:
-    """With the admins' keywords, where there is a server. Otherwise no data folder is made."""
+    """Returns the classifier with the admins' keywords, if a server is installed.
+
+    Otherwise it creates no data folder.
+    """
     if not (os.environ.get("DATABASE_URL", "").strip() or (datadir.location() / datadir.DATABASE).exists()):
         settings.configure(USE_I18N=False)
         return None
@@ -55,7 +58,7 @@ def _servers_classifier() -> Any:
     from teams.staffing.models import Keyword
     from teams.staffing.proposals import classifier
 
-    # In another project's shell, DATABASE_URL is that project's. So nothing is migrated.
+    # Nothing is migrated, because in another project's shell DATABASE_URL points to that project's database.
     return classifier() if Keyword._meta.db_table in connection.introspection.table_names() else None
 
 

@@ -1,4 +1,4 @@
-"""A folder as the zip that the server imports."""
+"""Packs a folder into a zip for the server to import."""
 
 import os
 import shlex
@@ -42,13 +42,13 @@ def _zipped(folder: Path) -> bytes:
     with ZipFile(packed, "w", ZIP_DEFLATED, strict_timestamps=False) as archive:
         archive.comment = ignores.ALREADY_FILTERED
         for file in files:
-            # The server takes off the one folder that holds everything.
+            # The server strips the single top-level folder.
             archive.write(file, "tree" / file.relative_to(folder.resolve()))
     return packed.getvalue()
 
 
 def _place_in_repository(folder: Path) -> tuple[Path, str]:
-    """The repository's root, and the folder's path in it with a last slash."""
+    """Returns the repository's root, and the folder's path in it with a trailing slash."""
     folder = folder.resolve()
     root = next((one for one in [folder, *folder.parents] if (one / ".git").exists()), folder)
     return root, "".join(f"{part}/" for part in folder.relative_to(root).parts)
@@ -61,7 +61,7 @@ def _files_in(folder: Path) -> Iterator[Path]:
         {file.as_posix(): (root / file).read_bytes() for file in above if (root / file).is_file()}
     )
     if prefix and ignored.hides(prefix, is_folder=True):
-        # The person named it, so they want it whatever its repository thinks.
+        # The user named this folder, so it is included even though its repository ignores it.
         yield from _walk(folder, "", ignores.Ignores({}))
         return
     yield from _walk(root, prefix, ignored)
@@ -81,7 +81,7 @@ def _tracked(root: Path) -> set[str]:
 
 
 def _walk(root: Path, prefix: str, ignored: ignores.Ignores) -> Iterator[Path]:
-    """Ignored files never leave this machine, and no link is followed."""
+    """Yields the files to upload. Ignored files never leave this machine, and symlinks are not followed."""
     if (rules := root / prefix / ignores.NAME).is_file():
         ignored.add(prefix + ignores.NAME, rules.read_bytes())
     for entry in sorted(os.scandir(root / prefix), key=lambda entry: entry.name):

@@ -27,7 +27,7 @@ _SAVED_SETTINGS = (
 
 
 def chosen_models() -> dict[str, Any]:
-    """The agents' model and the reviewer's: those of the environment, or else the ones saved on the Models page."""
+    """Returns the agents' and the reviewer's models, from the environment or else as saved on the Models page."""
     has_a_server = datadir.holds_an_installation()
     startup.load_django()
     from runtimes.protocol.pairing import outside_runtimes
@@ -52,12 +52,12 @@ def chosen_models() -> dict[str, Any]:
 
 @contextmanager
 def started(folder: Path, models: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    """The URL of a running instance, and a token for it."""
+    """Starts an instance, and yields its URL and a token for it."""
     environment = {**os.environ, **services.EMBEDDED, "YAOYAO_DATA_DIR": str(folder)}
     # With -P, a folder named `teams` or `artifacts` in the working directory cannot shadow ours.
     command = [sys.executable, "-P", "-m", "yaoyao", "private-instance"]
     pipe = subprocess.PIPE
-    # In a session of its own it outlives Ctrl-C just long enough to be stopped in good order.
+    # The child has its own session, so that it survives Ctrl-C long enough to be stopped gracefully.
     with subprocess.Popen(
         command, env=environment, stdin=pipe, stdout=pipe, text=True, start_new_session=True
     ) as child:

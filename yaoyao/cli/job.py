@@ -36,7 +36,7 @@ class Job:
         self._deliver(topic["id"], request, files, fields)
 
     def resume(self, goal_id: str | None, request: str, files: Sequence[Path], fields: dict[str, Any]) -> None:
-        """With no id, it is the instance's only goal."""
+        """Resumes a goal. Without an id, it resumes the instance's only goal."""
         found = [self.client.get(f"goals/{goal_id}")] if goal_id else self.client.get("goals")["results"]
         if not found:
             raise NotFound("That run never started a goal.")
@@ -123,7 +123,7 @@ class Job:
         self.client.post(f"approvals/{approval['id']}/answer", decision=decision)
 
     def _open_approval(self) -> Any:
-        """The oldest, so that an answer goes to the one that was shown."""
+        """Returns the oldest open approval, so that an answer goes to the approval that was shown."""
         found = self.client.get("approvals", topic=self.goal["topic"], status="open", kind="tool")["results"]
         return found[-1] if found else None
 

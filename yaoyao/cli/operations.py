@@ -1,4 +1,4 @@
-"""The commands that keep a server well."""
+"""The commands for operating and maintaining a server."""
 
 from pathlib import Path
 from typing import IO

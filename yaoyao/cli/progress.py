@@ -17,7 +17,7 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def plain(text: str) -> str:
-    """A model's text must not be able to steer the terminal."""
+    """Removes control characters, so that a model's text cannot control the terminal."""
     return _CONTROLS.sub("", text)
 
 

@@ -14,7 +14,7 @@ ROWS_DELETED_AT_ONCE = 125
 
 
 def in_batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
-    """Between two batches it pauses for as long as the caller took, since a lock is not handed on fairly."""
+    """Yields batches, pausing after each for as long as the caller spent on it, because locks are not fair."""
     items = iter(items)
     seconds_taken = 0.0
     while batch := list(islice(items, size)):

@@ -25,7 +25,7 @@ def seal(secret: str) -> str:
 
 
 def unseal(sealed: str, key: str | None = None) -> str:
-    """`key` is the secret key that it was sealed under, if that is not this server's."""
+    """Decrypts a value. Pass `key` if the value was encrypted under a secret key other than this server's."""
     try:
         return keep_out(_fernet(key).decrypt(sealed).decode()) if sealed else ""
     except InvalidToken:
@@ -33,7 +33,7 @@ def unseal(sealed: str, key: str | None = None) -> str:
 
 
 def seal_values(values: Mapping[str, str | None], saved: Mapping[str, str]) -> dict[str, str]:
-    """The names stay readable, so that a page can say what is saved. None keeps the saved value."""
+    """Encrypts the values, but not the names, so that a page can list what is saved. None keeps the saved value."""
     return {name: saved.get(name, "") if value is None else seal(value) for name, value in values.items()}
 
 

@@ -26,7 +26,10 @@ def create() -> Path:
 
 
 def holds_an_installation() -> bool:
-    """Whether the variables name one. It can be asked before Django's settings make the folder and a key."""
+    """Whether the environment variables point to an existing installation.
+
+    This can be called before Django's settings create the data folder and a key.
+    """
     if os.environ.get("DATABASE_URL", "").strip():
         return bool(os.environ.get("YAOYAO_SECRET_KEY")) or (location() / KEY).exists()
     return (location() / DATABASE).exists()
@@ -51,7 +54,7 @@ def write_whole(target: Path, chunks: Iterable[bytes]) -> None:
 
 @contextmanager
 def replacing(target: Path, scratch: Path | None = None) -> Iterator[IO[bytes]]:
-    """A file that only its owner can read. It gets its name once all of it is on the disk, or never."""
+    """Writes `target` atomically, as a file that only its owner can read. It is renamed once it is all on disk."""
     with tempfile.NamedTemporaryFile(dir=scratch or target.parent, suffix=".part", delete=False) as part:
         try:
             yield part
@@ -64,7 +67,7 @@ def replacing(target: Path, scratch: Path | None = None) -> Iterator[IO[bytes]]:
 
 
 def sync_folder(folder: Path) -> None:
-    """Without this, a power cut may take a new name away again."""
+    """Flushes the folder to disk, so that a power cut cannot undo the creation or renaming of a file in it."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         os.fsync(descriptor)

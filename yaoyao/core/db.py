@@ -32,7 +32,7 @@ class Record(models.Model):
         abstract = True
 
     def change(self, **values: Any) -> None:
-        """Set and save these fields alone."""
+        """Sets and saves only the given fields."""
         for name, value in values.items():
             setattr(self, name, value)
         if values:
@@ -55,7 +55,7 @@ def check_fields(instance: models.Model) -> None:
 
 
 def reread(model: type[M], pk: UUID | None, *related: str) -> M:
-    """As `model.objects.select_related(*related).get(pk=pk)`."""
+    """A prepared-query equivalent of `model.objects.select_related(*related).get(pk=pk)`."""
     for row in _by_id(model, pk and UUID(str(pk)), related):
         return cast(M, row)
     raise model.DoesNotExist  # type: ignore[attr-defined]
@@ -68,9 +68,9 @@ def _by_id(model: type[models.Model], pk: UUID | None, related: tuple[str, ...])
 
 
 def represent(serializer: type[BaseSerializer], instance: object) -> dict[str, Any]:
-    """An object as REST and events both show it."""
+    """Serializes an object in the form that the REST API and events share."""
     if timezone.get_current_timezone() is not (usual := timezone.get_default_timezone()):
-        # A page shows its reader's zone, but what it records is for everyone.
+        # A page activates its reader's time zone, but the events that it records are for everyone.
         with timezone.override(usual):
             return represent(serializer, instance)
     return dict(_built(serializer).to_representation(instance))  # type: ignore[arg-type]
@@ -83,7 +83,7 @@ def _built(serializer: type[BaseSerializer]) -> BaseSerializer:
 
 
 def identity() -> str:
-    """Tells this database from any other, and from its copies under another name or path."""
+    """Returns a string that distinguishes this database from any other, even a copy under another name or path."""
     first = MigrationRecorder(connection).migration_qs.earliest("id")
     # A data folder that is moved or copied takes its own files along.
     is_self_contained = connection.vendor == "sqlite" and Path(settings.MEDIA_ROOT).parent == settings.DATA_DIR
@@ -99,7 +99,7 @@ def as_id(reference: str) -> UUID | None:
 
 
 def with_ids(values: Mapping[str, Any]) -> dict[str, Any]:
-    """A form's values as actions take them: with an id for each row."""
+    """Converts a form's values to action arguments, by replacing each model instance with its id."""
 
     def plain(value: Any) -> Any:
         if isinstance(value, models.QuerySet):
@@ -110,7 +110,10 @@ def with_ids(values: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def empty_write_ahead_log() -> None:
-    """After a deletion, SQLite's log still has the old pages. If a reader is in the way, later writes replace them."""
+    """Truncates SQLite's write-ahead log, which still holds the old pages after a deletion.
+
+    If a reader blocks the checkpoint, later writes overwrite those pages.
+    """
     if connection.vendor == "sqlite":
         with closing(sqlite3.connect(connection.settings_dict["NAME"], timeout=0.05)) as impatient:
             impatient.execute("PRAGMA wal_checkpoint(TRUNCATE)")

@@ -1,4 +1,4 @@
-"""Turning a person's bytes into text."""
+"""Detects the encoding of a user's bytes and decodes them."""
 
 import re
 from collections.abc import Sequence
@@ -14,9 +14,9 @@ NAMES = {
     "cp1251": "Windows-1251",
     "cp1252": "Windows-1252",
 }
-"""Those that are considered. With more, short texts are taken for rare ones."""
+"""The encodings that detection considers. With more candidates, short texts would be detected as rare encodings."""
 CHOICES = {**NAMES, **{f"cp{number}": f"Windows-{number}" for number in (1250, 1253, 1254, 1255, 1256, 1257)}}
-"""What a person can choose from."""
+"""The encodings that a user can choose from."""
 
 _SAMPLE_BYTES = 200_000
 _NOT_ASCII = re.compile(rb"[\0\x80-\xff]")
@@ -37,7 +37,10 @@ def encoding_of(data: bytes, candidates: Sequence[str] = (*NAMES, "utf-16-le", "
 
 
 def _is_mostly_utf8(sample: bytes) -> bool:
-    """A detector rules UTF-8 out for one damaged byte, and all the other letters would be garbled."""
+    """Tolerates a few damaged bytes.
+
+    The detector rejects UTF-8 for a single bad byte, which would garble all the other letters.
+    """
     text = sample.decode(errors="replace")
     damaged = text.count("\ufffd") - sample.count("\ufffd".encode())
     return "\0" not in text and len(text) - len(text.encode("ascii", "ignore")) >= 5 * damaged

@@ -60,7 +60,7 @@ class Away(Refusal):
 
 
 def describe(error: ValidationError) -> str:
-    """One line that names each field at fault."""
+    """Describes a validation error in one line that names the invalid fields."""
     problems = []
     for problem in error.errors(include_url=False)[:6]:
         text = "unknown field" if problem["type"] == "extra_forbidden" else problem["msg"].removeprefix("Value error, ")

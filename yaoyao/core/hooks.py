@@ -1,4 +1,4 @@
-"""How a lower app tells a higher one of a change, inside the transaction that makes it."""
+"""Hooks let a lower-level app notify a higher-level app of a change, inside the transaction that makes it."""
 
 from collections.abc import Callable
 from typing import Generic, ParamSpec, TypeVar
@@ -8,7 +8,10 @@ R = TypeVar("R")
 
 
 class Hook(Generic[P, R]):
-    """Decorates a function that only gives the signature. Unlike a signal, it has one receiver, which may refuse."""
+    """Decorates a stub function that defines the signature.
+
+    Unlike a signal, a hook has a single receiver, which may refuse the change.
+    """
 
     def __init__(self, signature: Callable[P, R]) -> None:
         self.receiver = signature

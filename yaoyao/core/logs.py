@@ -15,7 +15,7 @@ from yaoyao.core.outages import is_outage
 
 HIDDEN = "[hidden]"
 MIN_SECRET_LENGTH = 8
-"""A shorter one would also match ordinary words."""
+"""A shorter secret would also match ordinary words."""
 
 _SECRET_NAME = re.compile(r"(KEY|SECRET|TOKEN|PASSWORD)$")
 _IN_A_URL = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
@@ -35,7 +35,7 @@ def about(**ids: object) -> Iterator[None]:
 
 
 def keep_out(secret: str) -> str:
-    """Libraries and outside services may repeat in an error what they were sent."""
+    """Registers a secret to be removed from logs, because libraries and services may echo it in an error."""
     if len(secret) >= MIN_SECRET_LENGTH:
         _secrets.add(secret)
     return secret
@@ -52,7 +52,7 @@ def scrubbed(text: str) -> str:
 
 
 class Tidy(logging.Filter):
-    """Adds the ids, takes secrets out, and gives an outage one line in place of a traceback."""
+    """Adds the context ids to a log record, removes secrets, and logs an outage as one line without a traceback."""
 
     def filter(self, record: logging.LogRecord) -> bool:
         message, error = record.getMessage(), record.exc_info and record.exc_info[1]
@@ -78,6 +78,6 @@ class Json(JsonFormatter):
         super().__init__(["levelname", "name", "message"], rename_fields=names, timestamp="time")
 
     def process_log_record(self, log_data: dict) -> dict:
-        # Only these, since libraries attach whole requests and tasks' arguments to their records.
+        # Other fields are dropped, because libraries attach whole requests and task arguments to their records.
         kept = ("time", "level", "logger", "message", "traceback")
         return {**{name: log_data[name] for name in kept if name in log_data}, **log_data.get("ids", {})}

@@ -20,11 +20,11 @@ _BREAK = re.compile(r"<br ?/?>", re.IGNORECASE)
 _LABEL = re.compile(r"\[([^\[\]\n]{1,200})\]:")
 _USED_LABEL = re.compile(r"\[([^\[\]\n]{1,200})\](?![:(])")
 MAX_NESTING = 100
-"""The parser drops all that follows something deeper. A level of a list counts twice."""
+"""The parser drops everything after content that is nested deeper than this. Each level of a list counts twice."""
 
 
 class Links(LinkifyIt):
-    """Finds addresses in prose, where Chinese puts no space after one."""
+    """Finds URLs in prose. A URL also ends at Chinese punctuation, because Chinese puts no space after it."""
 
     def __init__(self) -> None:
         # File names such as report.md and setup.py end in country domains.
@@ -36,7 +36,7 @@ class Links(LinkifyIt):
 
 
 def _emphasis(state: StateInline, silent: bool) -> bool:
-    """CommonMark wants a space on the far side of `**注意：**`, and Chinese has no spaces."""
+    """Allows emphasis next to Chinese text, which lacks the space that CommonMark requires after `**注意：**`."""
     start = state.pos
     if not emphasis.tokenize(state, silent):
         return False
@@ -52,7 +52,7 @@ def _emphasis(state: StateInline, silent: bool) -> bool:
 
 
 def _line_break(state: StateInline, silent: bool) -> bool:
-    """A table's cell has no other way to break a line."""
+    """Parses `<br>`, which is the only way to break a line in a table cell."""
     if found := _BREAK.match(state.src, state.pos, state.posMax):
         if not silent:
             state.push("hardbreak", "br", 0)
@@ -61,7 +61,10 @@ def _line_break(state: StateInline, silent: bool) -> bool:
 
 
 def _reference(state: StateBlock, line: int, end: int, silent: bool) -> bool:
-    """A definition is not shown. So `[1]: address` in a list of sources, and one that no link uses, stay text."""
+    """Parses a link reference definition only if a link uses it and its label is not a number.
+
+    Definitions are not rendered, so unused ones and `[1]: address` in a list of sources must stay text.
+    """
     label = _LABEL.match(state.src, state.bMarks[line] + state.tShift[line])
     if label and "used_labels" not in state.env:
         state.env["used_labels"] = set(_USED_LABEL.findall(state.src.lower()))
@@ -70,7 +73,7 @@ def _reference(state: StateBlock, line: int, end: int, silent: bool) -> bool:
 
 
 def _make_parser() -> MarkdownIt:
-    """With HTML off, tags stay text."""
+    """Builds a Markdown parser with HTML disabled, so that tags are shown as text."""
     made = MarkdownIt("gfm-like", {"html": False, "breaks": True, "maxNesting": MAX_NESTING})
     made.linkify = Links()
     made.use(footnote_plugin, inline=False, move_to_end=False, always_match_refs=True)
@@ -87,7 +90,7 @@ def _mark_of(footnote: Token) -> str:
     return format_html("<sup>{}</sup>", footnote.meta["label"])
 
 
-# With images off, one becomes a link that loads only on a click.
+# With images disabled, an image becomes a link that loads only on a click.
 parser = _make_parser().disable("image")
 document_parser = _make_parser()
 
@@ -111,11 +114,14 @@ def render(text: str) -> SafeString:
 
 
 def render_document(text: str, address_of: Callable[[str], str | None]) -> SafeString:
-    """With those pictures for which `address_of` has an address on this server. Any other is a link."""
+    """Renders Markdown with the images for which `address_of` returns a URL on this server.
+
+    Other images become links.
+    """
     tokens = document_parser.parse(text)
     if is_too_deep(tokens):
         return render(text)
-    # The cleaner takes no relative address, so each picture stands as a word until it has been through.
+    # The sanitizer rejects relative URLs, so a placeholder replaces each image until the HTML has been sanitized.
     word, pictures = secrets.token_hex(), list[str]()
     for inline in tokens:
         inline.children = inline.children and [*_with_stand_ins(inline.children, address_of, word, pictures)]
@@ -139,5 +145,5 @@ def _with_stand_ins(
 
 
 def unmarked(text: str) -> str:
-    """For a line's worth, without the commonest marks."""
+    """Strips the most common Markdown syntax, for a one-line excerpt."""
     return re.sub(r"^#{1,6} |\*\*|`", "", text, flags=re.MULTILINE)

@@ -1,4 +1,4 @@
-"""Failures that are no one's fault, and pass: a service is away, or the disk is full. The work is tried again."""
+"""Temporary failures that are no one's fault, such as an unavailable service or a full disk. The work is retried."""
 
 import errno
 import logging
@@ -12,9 +12,10 @@ logger = logging.getLogger(__name__)
 
 _DISK = {errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.EROFS, errno.ESTALE}
 _SQLITE = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN}
-# No connection; a deadlock; no resources; a shutdown; I/O; a transaction that stalled; a former primary.
+# These SQLSTATEs mean: no connection, deadlock, no resources, shutdown, I/O error, stalled transaction, and a former
+# primary that is now read-only.
 _POSTGRES = ("08", "40", "53", "57", "58", "25P03", "25006")
-# By name, since these libraries are extras.
+# These exceptions are matched by name, because their libraries are optional dependencies.
 _CLIENTS = {
     "botocore.exceptions.ConnectionError",
     "botocore.exceptions.HTTPClientError",
@@ -28,7 +29,7 @@ _CLIENTS = {
 
 
 class StorageUnavailable(OSError):
-    """The folder of the stored files cannot be used. Its text says why, in words for anyone."""
+    """The folder of stored files cannot be used. The message says why, and can be shown to any user."""
 
 
 def is_outage(error: BaseException | None) -> bool:
@@ -50,7 +51,7 @@ def is_outage(error: BaseException | None) -> bool:
 
 @contextmanager
 def ignore_outage(what: str) -> Iterator[None]:
-    """For work outside a transaction that will be done again, or that can be done without."""
+    """Logs and suppresses an outage. Use it outside a transaction, for work that is optional or will be retried."""
     try:
         yield
     except Exception as error:

@@ -27,10 +27,10 @@ _STAND_INS: dict[type, Callable[[int], Any]] = {
 
 
 def prepared(build: Callable[P, QuerySet[Any, Row]]) -> Callable[P, list[Row]]:
-    """Turns a function that builds a queryset into one that gives its rows: models, or a `values_list`.
+    """Turns a function that builds a queryset into one that returns its rows: models, or a `values_list`.
 
-    `build` is called only once, with stand-ins for the ids, strings, numbers and times among its arguments. So it
-    may do nothing with those but compare columns to them. Any other argument, None too, gets a query of its own.
+    `build` is called only once, with placeholders for the ids, strings, numbers and times among its arguments, so it
+    may only compare columns to them. Each value of any other argument, including None, gets its own query.
     """
 
     @cache
@@ -105,14 +105,14 @@ def first(rows: list[Row]) -> Row | None:
 
 
 def insert(row: M) -> M:
-    """As `save` for a new row, with no signals. An id that the database counts is not read back."""
+    """Inserts a new row like `save`, but sends no signals and does not read back an auto-incremented id."""
     _write(row, *_insertion(type(row)))
     row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
     return row
 
 
 def insert_all(rows: Iterable[Model]) -> None:
-    """As `insert` for each, with one statement for each run of rows of the same model."""
+    """Inserts rows like `insert`, with one statement for each run of consecutive rows of the same model."""
     for model, alike in groupby(rows, type):
         (sql, fields), database = _insertion(model), connections[DEFAULT_DB_ALIAS]
         with database.cursor() as cursor:
@@ -120,7 +120,7 @@ def insert_all(rows: Iterable[Model]) -> None:
 
 
 def update(row: Model, names: Iterable[str]) -> None:
-    """As `save` with `update_fields`, with no signals."""
+    """Updates the named fields like `save(update_fields=...)`, but sends no signals."""
     if not _write(row, *_updating(type(row), tuple(names))):
         raise DatabaseError(f"{row._meta.label} {row.pk} is gone.")
 

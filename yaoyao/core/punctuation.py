@@ -19,7 +19,7 @@ def headed(heading: object, text: object) -> str:
 
 
 def unstopped(sentence: object) -> str:
-    """For a sentence that becomes part of another."""
+    """Removes the final full stop from a sentence, so that it can become part of another sentence."""
     return str(sentence).rstrip(".。")
 
 

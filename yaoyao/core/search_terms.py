@@ -1,4 +1,4 @@
-"""Finding words as plain text, which works in any script: Chinese has no spaces for an index to split on."""
+"""Substring search, which works in any script. Chinese has no spaces for a full-text index to split on."""
 
 import re
 import unicodedata
@@ -17,7 +17,7 @@ SNIPPET_CHARS, LEAD_IN_CHARS = 200, 40
 
 
 def terms_in(query: str) -> list[str]:
-    """Its words, and its phrases in double quotation marks."""
+    """Splits a query into words, and phrases in double quotation marks."""
     found = [phrase.strip() or word for phrase, word in re.findall(r'["“]([^"“”]+)["”]|(\S+)', storable(query))]
     if len(found) > MAX_TERMS or len(query) > MAX_QUERY_CHARS:
         message = _("Search for at most {words} words, and {characters} characters.")
@@ -26,7 +26,7 @@ def terms_in(query: str) -> list[str]:
 
 
 def holding(query: str, *fields: str) -> Q:
-    """Rows with each term in any of the fields."""
+    """Builds a filter for rows in which every search term occurs in at least one of the fields."""
     return reduce(
         and_,
         (
@@ -50,6 +50,9 @@ def snippet(text: str, pattern: re.Pattern[str]) -> str:
 
 
 def _spellings(term: str) -> set[str]:
-    """SQLite ignores case only in ASCII, and an input method may be set to full-width letters."""
+    """Returns the case and width variants of a term.
+
+    SQLite ignores case only in ASCII, and an input method may be set to full-width letters.
+    """
     narrow = unicodedata.normalize("NFKC", term)
     return {term, narrow} if narrow.isascii() else {term, narrow, term.lower(), term.upper(), term.capitalize()}

@@ -1,4 +1,4 @@
-"""The base for structured input that may come from a model."""
+"""The base class for structured input that may come from a language model."""
 
 import json
 from typing import Annotated, Any, TypeVar
@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 
 def decoded(value: Any) -> Any:
-    """Models often send an array or an object as a string that holds JSON."""
+    """Decodes a string that holds a JSON array or object, which is how language models often send them."""
     if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
         try:
             return json.loads(value)
@@ -23,7 +23,7 @@ def decoded(value: Any) -> Any:
 
 
 def without_nuls(value: Any) -> Any:
-    """Parsed JSON whose strings any database can store."""
+    """Replaces the characters that a database cannot store, in all the strings of a parsed JSON value."""
     match value:
         case str():
             return storable(value)

@@ -12,7 +12,7 @@ _INVISIBLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b-\u200f\u2028-\u2
 
 
 def fold(text: str) -> str:
-    """Text as it is compared: without case or width."""
+    """Normalises the case and character width of text, for comparison."""
     return unicodedata.normalize("NFKC", text).casefold()
 
 
@@ -26,12 +26,12 @@ def storable(text: str) -> str:
 
 
 def size_of(text: str) -> int:
-    """In bytes of UTF-8."""
+    """Returns the size of the text in bytes of UTF-8."""
     return len(text.encode(errors="replace"))
 
 
 def clipped(text: str, size: int) -> str:
-    """As much of its beginning as fits into so many bytes of UTF-8."""
+    """Truncates the text to at most `size` bytes of UTF-8."""
     return text[:size].encode(errors="replace")[:size].decode(errors="ignore")
 
 
@@ -41,7 +41,7 @@ def one_line(text: str, length: int) -> str:
 
 
 def visible(text: str) -> str:
-    """With escapes for the characters that draw nothing or reorder others, for a person who must know what it says."""
+    """Escapes characters that are invisible or reorder others, so that a person can see exactly what the text says."""
     return _INVISIBLE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
@@ -50,7 +50,10 @@ def dollars(amount: Decimal) -> str:
 
 
 def without_secrets(text: str, secrets: Iterable[str]) -> str:
-    """For what another program said. A value as short as “1” or “true” is a setting, and no secret."""
+    """Masks secrets in another program's output.
+
+    Short values such as “1” or “true” are settings, and are not masked.
+    """
     for secret in secrets:
         for part in (secret, secret.rpartition(" ")[2]):
             text = text.replace(part, "[key]") if len(part) >= 6 else text

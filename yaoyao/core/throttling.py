@@ -1,4 +1,4 @@
-"""Counting what a caller does in a window of time. The counts are in the cache, which a restart may empty."""
+"""Rate limiting in fixed time windows. The counts are in the cache, which a restart may empty."""
 
 import hashlib
 import math
@@ -28,7 +28,7 @@ class TooOften(Refusal):
 
 @dataclass(frozen=True)
 class Allowance:
-    """The window opens with the first use."""
+    """A limit of `most` uses in a window of `seconds`. The window starts at the first use."""
 
     who: str
     most: int
@@ -59,7 +59,10 @@ def count_request(request: HttpRequest, user_id: int | None) -> None:
 
 
 def address_of(request: HttpRequest) -> str:
-    """The caller's. Each proxy appends the address that called it, and whatever stands before ours may be made up."""
+    """Returns the client's IP address.
+
+    Each proxy appends the address that called it. Entries before those that our own proxies added may be forged.
+    """
     hops = [*request.headers.get("X-Forwarded-For", "").split(","), request.META.get("REMOTE_ADDR") or ""]
     hops = [hop.strip() for hop in hops if hop.strip()]
     while len(hops) > 1 and _is_proxy(hops[-1]):

@@ -1,4 +1,4 @@
-"""What a transaction remembers, so that it takes each lock once and inserts its events together at the end."""
+"""Per-transaction state, which lets a transaction take each lock once and insert its events together at the end."""
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
@@ -16,7 +16,10 @@ from yaoyao.core.prepared import insert_all
 class UnitOfWork:
     locked_workspaces: set[UUID] = field(default_factory=set)
     last_numbers: dict[Hashable, int] = field(default_factory=dict)
-    """By sequence, such as a workspace's events or a topic's messages. The workspace's lock keeps them true."""
+    """The last number used in each sequence, such as a workspace's events or a topic's messages.
+
+    The workspace's lock keeps these numbers current.
+    """
     pending_rows: list[Model] = field(default_factory=list)
 
     def next_number(self, sequence: Hashable, read_last: Callable[[], int]) -> int:
@@ -75,7 +78,7 @@ def current() -> UnitOfWork:
 
 
 def under_lock(workspace_id: UUID) -> UnitOfWork:
-    """As `current`, for code that is only correct while the workspace is locked."""
+    """Returns the current unit of work, and asserts that it holds the workspace's lock."""
     unit = current()
     assert workspace_id in unit.locked_workspaces, "This needs the workspace's lock"
     return unit

@@ -28,7 +28,7 @@ class Request:
 
     @property
     def agent(self) -> str:
-        # A program has a system prompt of its own, and passes ours on as a user's message.
+        # A program has its own system prompt, and passes ours on as a user message.
         texts = [*reversed(self._contents("user"))] if "Hermes Agent" in self.instructions else [self.instructions]
         return next((named[1] for text in texts if (named := re.match(r"You are (.+?)[,.]", text))), "")
 
@@ -42,7 +42,7 @@ class Request:
 
     @property
     def step(self) -> int:
-        """How many replies this turn has had. Those before its task are an earlier turn's."""
+        """The number of replies so far in this turn. Replies before the turn's task belong to an earlier turn."""
         messages = reversed(self.body["messages"])
         own = takewhile(lambda one: one["role"] != "user" or "Today is" not in str(one["content"]), messages)
         return sum(bool(message.get("tool_calls")) for message in own)
@@ -66,7 +66,7 @@ class Call:
 @dataclass(frozen=True)
 class Say:
     text: str | Iterable[str] = ""
-    """One chunk, or each as the iterable yields it."""
+    """The reply as one chunk, or as an iterable whose chunks are sent as it yields them."""
     calls: Iterable[Call] = ()
     finish_reason: str | None = None
 

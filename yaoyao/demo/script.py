@@ -1,4 +1,7 @@
-"""The demo's model. It knows one job, in which a check sends back lazy work, and the tracer a wrong total."""
+"""The demo's scripted model.
+
+It knows one job, in which a check rejects lazy work and the tracer rejects a wrong total.
+"""
 
 import random
 import time

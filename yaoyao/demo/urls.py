@@ -27,7 +27,7 @@ GUEST = "guest"
 
 
 def furnish(model_url: str) -> str:
-    """Make the guest and the scripted profile, and return the entrance's path."""
+    """Creates the guest and the scripted profile, and returns the path of the sign-in link."""
     save_default_profile({"model": "scripted-demo", "base_url": model_url})
     create_user(GUEST, None, is_admin=True)
     return f"/{ENTRANCE}"

@@ -46,12 +46,12 @@ class EventAdmin(ReadOnlyAdmin):
 
 @admin.register(AuditEntry)
 class AuditAdmin(EventAdmin):
-    """Who changed what, and in which turn. What people and agents say is under Messages."""
+    """The audit trail: who changed what, and in which turn. What people and agents say is on the Messages page."""
 
     list_display = ["what", "created_at", "workspace", "in_turn"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet:
-        # Each workspace is also told of a saved profile, and a read mark changes nothing for anyone else.
+        # This leaves out each workspace's copy of a saved profile's event, and read marks, which affect no one else.
         no_change = (
             Q(type__startswith="message.") | Q(type="mark.saved") | Q(type="profile.saved", audience=log.WORKSPACE)
         )

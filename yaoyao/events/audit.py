@@ -1,4 +1,4 @@
-"""An event as a sentence of the audit trail: who did what, with names and the old values."""
+"""Describes an event as a sentence for the audit trail: who did what, with names and the old values."""
 
 import json
 from typing import Any
@@ -62,7 +62,7 @@ SENTENCES = {
     "user.updated": _("{actor} changed the account {name}."),
     "workspace.created": _("{actor} created the account {name}."),
 }
-# By type, field and value. A sentence here takes the place of the usual one.
+# These sentences are keyed by event type, field and value, and replace the type's usual sentence.
 _BY_VALUE: dict[tuple[str, str, object], Any] = {
     ("agent.updated", "archived", True): _("{actor} archived the agent {name}."),
     ("agent.updated", "archived", False): _("{actor} restored the agent {name}."),
@@ -93,7 +93,7 @@ _BY_VALUE: dict[tuple[str, str, object], Any] = {
 _DERIVED = ("confinement", "last_test")
 _NAMED_BY_ID = {"lead": "agents.Agent", "members": "agents.Agent", "profile": "agents.Profile"}
 _NAMED_BY_ID |= {"model_profile": "agents.Profile", "workspaces": "accounts.Workspace"}
-# These are sent to one person alone, but say nothing of a direct chat.
+# These events are sent to only one person, but admins may read them because they reveal nothing of a direct chat.
 _OPEN_TO_ADMINS = ("token.", "invitation.", "user.")
 
 
@@ -102,12 +102,12 @@ def is_open_to_admins(event: Event) -> bool:
 
 
 def sentence_for(event: Event) -> str:
-    # Of a deleted topic's events, only the id and the decision are left.
+    # The events of a deleted topic keep only the id and the decision.
     data = event.data if is_open_to_admins(event) or event.audience == log.NOBODY else {}
     old = data.get("was", {})
     news = {field: value for field, value in data.items() if "was" not in data or field in old}
     if event.type == "user.updated" and "was" not in data:
-        # The first release kept no old values, so it is not known which of these changed.
+        # The first release stored no old values, so it is unknown which of the fields changed.
         news = {"password": data.get("password")}
     special = {
         field: sentence
@@ -159,7 +159,7 @@ def _change(field: str, old: Any, new: Any) -> str:
 
 
 def _label(field: str) -> str:
-    """Most of these words are in the catalog, as the names of model fields."""
+    """Translates a field's name. Most are already in the translation catalog, as the names of model fields."""
     return gettext(field.replace("_", " "))
 
 

@@ -1,4 +1,4 @@
-"""The socket: the event log from a given number on, then live."""
+"""The WebSocket consumer, which replays the event log from a given sequence number and then sends live events."""
 
 import asyncio
 import json
@@ -38,9 +38,9 @@ class EventConsumer(AsyncWebsocketConsumer):
 
     reader: Actor
     sent: int
-    """The last number that the reader got."""
+    """The sequence number of the last event sent to the reader."""
     passed: int
-    """The last number dealt with, whether it was sent or hidden."""
+    """The sequence number of the last event handled, whether it was sent or hidden."""
     recheck_at = 0.0
     is_accepted = False
     task: asyncio.Task[None] | None = None
@@ -76,7 +76,7 @@ class EventConsumer(AsyncWebsocketConsumer):
             await self.recheck({})
 
     async def recheck(self, message: dict[str, Any]) -> None:
-        # At random, so that sockets which came together are not all checked together.
+        # The interval is random, so that sockets which connected together are not all checked together.
         self.recheck_at = time.monotonic() + RECHECK_SECONDS * random.uniform(0.5, 1)
         if await database_sync_to_async(socket_reader)(self.scope) != self.reader:
             raise Goodbye(ACCESS_ENDED)
@@ -130,7 +130,7 @@ class EventConsumer(AsyncWebsocketConsumer):
 
     async def _catch_up(self) -> None:
         last = await self._last_seq()
-        # A push that was lost may have been the end of the reader's access.
+        # A lost push may have been the one that revoked the reader's access.
         await self.recheck({})
         while self.passed < last:
             frames = await database_sync_to_async(log.frames)(self.reader, self.passed, PAGE, last)

@@ -63,7 +63,7 @@ class Fanout:
             self.groups[group].discard(inbox)
             if not self.groups[group]:
                 del self.groups[group]
-                # If Redis is away, the group's pushes only go on arriving for no one.
+                # If Redis is unavailable, the only harm is that the group's pushes keep arriving with no reader.
                 with suppress(Exception):
                     await self.layer.group_discard(group, self.channel)
 
@@ -74,7 +74,7 @@ class Fanout:
                 inbox.put_nowait(message)
 
     async def _look_regularly(self) -> None:
-        """Finds a push that was lost with none after it, as when a process dies just after its commit."""
+        """Polls the log to detect a lost push that no other follows, as when a process dies just after a commit."""
         while True:
             await asyncio.sleep(LOOK_SECONDS)
             if not (readers := dict(self.readers)):
@@ -84,7 +84,7 @@ class Fanout:
             except Exception:
                 logger.exception("The sockets could not be compared with the log")
                 continue
-            # Time for the pushes that are on their way.
+            # Give the pushes that are in flight time to arrive.
             await asyncio.sleep(0.2)
             for inbox, reader in readers.items():
                 inbox.put_nowait({"type": "log.reached", "seq": last[reader.workspace_id]})

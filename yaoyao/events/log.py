@@ -26,7 +26,7 @@ from yaoyao.process.event_loop import spawn
 WORKSPACE = "workspace"
 STAFF = "staff"
 NOBODY = "nobody"
-"""An event about something that was deleted stays in the audit trail, without its content."""
+"""The audience of an event whose subject was deleted. The event stays in the audit trail, without its content."""
 EVENTS_ERASED_AT_ONCE = 500
 
 
@@ -86,14 +86,14 @@ def _push_after_commit(event: Event) -> None:
 
 
 def with_changes(before: dict[str, Any] | None, after: dict[str, Any]) -> dict[str, Any]:
-    """An update's data, with the old values of what it changed, for the audit trail. Something new has none."""
+    """Adds the old values of the changed fields to an event's data, for the audit trail. A new object has none."""
     if before is None:
         return after
     return {**after, "was": {field: value for field, value in before.items() if after[field] != value}}
 
 
 def erase(workspace_id: UUID, about: Q) -> None:
-    """Erase all but what each of these events was about, and what was decided. It works in batches."""
+    """Erases the data of the matching events in batches, except for each subject's id and what was decided."""
     for numbers in in_batches(range(1, last_seq(workspace_id) + 1), EVENTS_ERASED_AT_ONCE):
         events = Event.objects.filter(about, workspace=workspace_id, seq__range=(numbers[0], numbers[-1]))
         if not events.exists():
@@ -107,7 +107,10 @@ def erase(workspace_id: UUID, about: Q) -> None:
 
 
 def frames(reader: Actor, after: int, limit: int, through: int | None = None) -> list[dict[str, Any]]:
-    """What the reader missed. Each `prev` is the last number that this reader was sent."""
+    """Returns the events that the reader missed.
+
+    Each frame's `prev` is the last number sent to this reader before it.
+    """
     events = Event.objects.filter(workspace_id=reader.workspace_id, seq__gt=after, audience__in=audiences_of(reader))
     if through is not None:
         events = events.filter(seq__lte=through)
@@ -125,7 +128,7 @@ def stream(workspace_id: UUID, type: str, data: dict[str, Any], audience: str) -
 
 
 def recheck_access(user_id: int) -> None:
-    """Make this person's sockets prove again that they may listen."""
+    """Makes this person's sockets check their access again, after the transaction commits."""
     transaction.on_commit(partial(_push, person_group(user_id), {"type": "recheck"}))
 
 

@@ -14,7 +14,7 @@ class EventManager(models.Manager["Event"]):
 
 
 class Event(models.Model):
-    """One change in a workspace. Those that name an actor are the audit trail."""
+    """One change in a workspace. The events that name an actor form the audit trail."""
 
     workspace = models.ForeignKey(
         "accounts.Workspace", models.CASCADE, related_name="events", db_index=False, verbose_name=_("workspace")
@@ -54,7 +54,7 @@ class Receipt(models.Model):
     caller = models.CharField(max_length=60)
     key = models.CharField(max_length=200)
     turn_id = models.UUIDField(null=True, blank=True)
-    """So that a tool's result can be deleted with its topic."""
+    """The turn is recorded so that a tool's result can be deleted with its topic."""
     fingerprint = models.CharField(max_length=64)
     result = models.JSONField(encoder=DjangoJSONEncoder)
     created_at = models.DateTimeField(default=timezone.now)

@@ -32,13 +32,16 @@ class Request:
 
     def replay(self) -> Result | None:
         receipt = first(_receipts(*self._identity.values()))
-        # One that was restored under another secret key has no fingerprint to compare.
+        # A receipt that was restored under another secret key has no fingerprint to compare.
         if receipt and receipt.fingerprint not in {self._fingerprint, ""}:
             raise KeyReused
         return receipt.result if receipt else None
 
     def once(self, effect: Callable[[], Result]) -> Result:
-        """Call with the workspace locked, so that the receipt commits with its effect."""
+        """Runs `effect` unless a receipt exists.
+
+        Call it with the workspace locked, so that the receipt commits with the effect.
+        """
         if (earlier := self.replay()) is not None:
             return earlier
         result = effect()
@@ -52,7 +55,7 @@ class Request:
 
     @cached_property
     def _fingerprint(self) -> str:
-        # Keyed, because the arguments may hold a secret that a plain hash would let someone guess at.
+        # The hash is keyed, because a plain hash would let someone guess a secret in the arguments.
         canonical = json.dumps(self.arguments, sort_keys=True, default=str)
         return salted_hmac("yaoyao.receipts", canonical, algorithm="sha256").hexdigest()
 

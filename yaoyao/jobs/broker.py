@@ -16,5 +16,5 @@ def send_task(name: str, *args: str, countdown: float | None = None) -> None:
 def _send(name: str, args: tuple[str, ...], countdown: float | None) -> None:
     # The change is committed by now, so its caller must not be told that it failed.
     with ignore_outage(f"The task {name}"):
-        # A busy worker's task never ends, and would remember each one that it has sent.
+        # A busy worker's task never ends, and would otherwise keep a reference to every task that it has sent.
         app.send_task(name, args, countdown=countdown, ignore_result=True, add_to_parent=False)

@@ -21,18 +21,18 @@ logger = logging.getLogger(__name__)
 SWEEP_SECONDS = 5
 MIN_PAUSE_SECONDS, MAX_PAUSE_SECONDS = 0.1, 0.6
 PAUSE_PER_SECOND_WORKED = 6
-"""Work that keeps coming is done in batches, with pauses that leave most of the time to whoever sends it."""
+"""Work that keeps arriving is done in batches, with pauses that leave most of the time to the code that produces it."""
 
 Work = Callable[[Job], datetime | None]
-"""It returns when it is next due, or None."""
+"""A job's function, which returns when the job is next due, or None."""
 
 
 class TryAgain(Exception):
-    """The work failed, and has said why. The attempt counts, and the next sweep makes another."""
+    """The work failed and has reported why. The attempt counts, and the next sweep retries the job."""
 
 
 class LeaseLost(BaseException):
-    """Like a cancellation, it passes through whatever handles the work's own failures."""
+    """The worker no longer holds the job's lease. Like a cancellation, this bypasses the work's own error handling."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,10 @@ _handlers: dict[str, Handler] = {}
 
 
 def handler(kind: str, *, give_up: Callable[[Job], None] | None = None) -> Callable[[Work], Work]:
-    """For a module in CELERY_IMPORTS. `give_up` is called in place of the work once its attempts are spent."""
+    """Registers a job handler, whose module must be in CELERY_IMPORTS.
+
+    `give_up` is called instead of the handler once the job has used all its attempts.
+    """
 
     def register(work: Work) -> Work:
         _handlers[kind] = Handler(work, give_up)
@@ -56,15 +59,15 @@ def handler(kind: str, *, give_up: Callable[[Job], None] | None = None) -> Calla
 
 @transaction.atomic(savepoint=False)
 def mark_due(kind: str, key: object = "") -> None:
-    """Call it in the transaction that makes the work, so that a crash cannot part the two."""
+    """Marks a job as due. Call it in the transaction that creates the work, so that both commit or neither does."""
     now = timezone.now()
-    # The row's lock keeps a worker from taking an earlier mark, and looking, before this work is committed.
+    # The row lock stops a worker from consuming an earlier mark and looking for work before this work is committed.
     job, is_new = Job.objects.select_for_update().get_or_create(
         kind=kind, key=str(key), defaults={"due_at": now, "is_marked": True}
     )
     if not (is_new or job.is_marked):
         Job.objects.filter(id=job.id).update(is_marked=True, due_at=now)
-    # A worker that holds it sends the next task itself, after its pause.
+    # A worker that holds the lease sends the next task itself, after its pause.
     if is_new or not (job.is_marked or job.lease_until):
         send_task("jobs.run", kind, job.key)
 
@@ -74,7 +77,7 @@ def is_marked(kind: str, key: object) -> bool:
 
 
 def run(kind: str, key: str) -> None:
-    """If it is due, and no other worker is running it."""
+    """Runs the job if it is due and no other worker is running it."""
     lease, began_at = _Lease(kind, key), time.monotonic()
     if not (job := lease.take()):
         return
@@ -103,7 +106,7 @@ def run(kind: str, key: str) -> None:
 
 
 def sweep(*, sole_worker_restarted: bool) -> None:
-    """Send a task for each job that is due, in case its own was lost."""
+    """Sends a task for each job that is due, in case the original task was lost."""
     if sole_worker_restarted:
         Job.objects.update(lease_until=None)
     for kind, key in _due().values_list("kind", "key"):
@@ -149,7 +152,10 @@ class _Lease:
             return self.held().get() if is_ours else None
 
     def held(self) -> QuerySet[Job]:
-        """The lease's end is also its fence, against a worker that wakes up after another has taken over."""
+        """Selects the job if this lease is still held.
+
+        The lease's expiry time is also a fencing token, against a worker that wakes up after another has taken over.
+        """
         return Job.objects.filter(**self.which, lease_until=self.until)
 
     def renew(self) -> None:

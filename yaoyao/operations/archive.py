@@ -1,4 +1,4 @@
-"""A backup's format: a zip of an embedded server's data folder, whatever it was taken from, with a manifest."""
+"""The backup format, for any kind of server: a zip of an embedded server's data folder, with a manifest."""
 
 import hashlib
 import zlib
@@ -23,11 +23,11 @@ class Manifest(BaseModel):
     format: int
     made_at: datetime
     installation: str = ""
-    """The same in every backup of one server. The first release did not write it."""
+    """An id that is the same in every backup of one server. The first release did not write it."""
     sha256: dict[str, str]
-    """Of every other entry."""
+    """The hash of every other entry in the archive."""
     lost: list[str] = []
-    """The hashes of the files that the server itself no longer had whole."""
+    """The hashes of the files that were already missing or damaged on the server."""
 
 
 class Damaged(Invalid):
@@ -39,7 +39,7 @@ def entry_of(sha256: str) -> str:
 
 
 def add(archive: ZipFile, name: str, content: IO[bytes]) -> str:
-    """Returns its hash."""
+    """Adds an entry to the archive, and returns its SHA-256 hash."""
     digest = hashlib.sha256()
     with archive.open(name, "w", force_zip64=True) as entry:
         while chunk := content.read(1 << 20):
@@ -50,7 +50,7 @@ def add(archive: ZipFile, name: str, content: IO[bytes]) -> str:
 
 @contextmanager
 def verified(file: IO[bytes]) -> Iterator[tuple[ZipFile, Manifest]]:
-    """Once every byte has been read, and found as the manifest says."""
+    """Opens a backup, after reading every byte and checking it against the manifest."""
     try:
         archive = ZipFile(file)
         manifest = Manifest.model_validate_json(archive.read(MANIFEST))

@@ -24,7 +24,10 @@ FILES_NAMED = 20
 
 
 def back_up(target: Path) -> tuple[Manifest, list[str]]:
-    """Also gives its flaws. One that has any is better than none, but takes no other's place."""
+    """Writes a backup, and returns its manifest and its flaws.
+
+    A flawed backup is better than none, but never replaces another.
+    """
     if not databases.holds_data():
         where = connection.settings_dict["NAME"]
         raise Conflict(f"There is nothing to back up in {where}. Give this command the same variables as the server.")
@@ -53,14 +56,14 @@ def back_up(target: Path) -> tuple[Manifest, list[str]]:
 
 
 def _installation() -> str:
-    """The first workspace is never deleted, and keeps its id through a restore."""
+    """Identifies the installation by its first workspace, which is never deleted and keeps its id through a restore."""
     return str(
         Workspace.objects.filter(owner__isnull=False).order_by("created_at").values_list("id", flat=True).first()
     )
 
 
 def _expect_no_other_installations(target: Path) -> None:
-    """A mistyped variable must not cost the backup of the real server."""
+    """Refuses to overwrite another installation's backup, which a mistyped variable could otherwise destroy."""
     try:
         with ZipFile(target) as zipped:
             earlier, key = Manifest.model_validate_json(zipped.read(archive.MANIFEST)), zipped.read(datadir.KEY)
@@ -76,7 +79,7 @@ def _expect_no_other_installations(target: Path) -> None:
 
 def _flaws(manifest: Manifest) -> list[str]:
     flaws = [] if databases.opens_saved_keys() else [databases.WRONG_KEY]
-    # A file that someone has deleted for good since the snapshot is no flaw.
+    # A file that was permanently deleted after the snapshot does not count as missing.
     if lost := manifest.lost and sorted(named_blobs().intersection(manifest.lost)):
         advice = "Is YAOYAO_FILES the same as the server's?"
         flaws.append(f"{len(lost):,} of the files are missing or damaged in {settings.FILES}. {advice}")

@@ -35,7 +35,7 @@ def sealed_fields() -> Iterator[tuple[type[Model], list[str]]]:
 
 
 def opens_saved_keys() -> bool:
-    """Whether this process has the secret key that they were encrypted under."""
+    """Whether this process has the secret key that the saved keys were encrypted under."""
     try:
         for model, names in sealed_fields():
             for value in chain.from_iterable(model._base_manager.values_list(*names)):
@@ -46,7 +46,7 @@ def opens_saved_keys() -> bool:
 
 
 def migrate(folder: Path) -> None:
-    """In a process of its own, since migrations may assume the default database."""
+    """Migrates the folder's database in a separate process, because migrations may assume the default database."""
     environment = {**os.environ, **services.EMBEDDED, "YAOYAO_DATA_DIR": str(folder)}
     command = [sys.executable, "-P", "-m", "yaoyao", "migrate"]
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
@@ -57,7 +57,7 @@ def migrate(folder: Path) -> None:
 
 @contextmanager
 def staged(folder: Path) -> Iterator[None]:
-    """Its database goes by the alias STAGED."""
+    """Connects the folder's database under the alias STAGED."""
     given = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": folder / datadir.DATABASE}}
     connections[STAGED] = DatabaseWrapper(connections.configure_settings(given)["default"], STAGED)
     try:
@@ -68,14 +68,17 @@ def staged(folder: Path) -> Iterator[None]:
 
 
 def take_time(alias: str) -> None:
-    """Lift the limit on this transaction's pauses."""
+    """Lifts PostgreSQL's idle timeout for this transaction."""
     if connections[alias].vendor == "postgresql":
         with connections[alias].cursor() as cursor:
             cursor.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
 
 
 def copy_rows(source: str, target: str) -> None:
-    """In place of the target's own. Call it in a transaction of the target, which checks foreign keys at its end."""
+    """Replaces all the target's rows with the source's.
+
+    Call it in a transaction of the target, which checks foreign keys at its end.
+    """
     database = connections[target]
     models = [model for model in apps.get_models(include_auto_created=True) if not model._meta.proxy]
     with database.cursor() as cursor:
@@ -91,7 +94,7 @@ def copy_rows(source: str, target: str) -> None:
 
 
 def _copy_table(model: type[Model], source: str, target: str) -> None:
-    # Not bulk_create, which would stamp some dates anew.
+    # `bulk_create` is not used, because it would overwrite some timestamps.
     database, fields = connections[target], model._meta.concrete_fields
     quote = database.ops.quote_name
     columns = ", ".join(quote(str(field.column)) for field in fields)

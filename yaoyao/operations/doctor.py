@@ -1,4 +1,4 @@
-"""What is right and wrong with a set-up. It migrates nothing, and changes no data."""
+"""Diagnoses an installation, without migrating it or changing any data."""
 
 import shutil
 import uuid
@@ -46,7 +46,7 @@ def examine(*, calls_models: bool) -> Iterator[tuple[str, Finding]]:
     yield from of_the_database
     has_tables = all(finding.grade == "ok" for _subject, finding in of_the_database)
     if has_tables:
-        with suppress(OSError):  # The check of the files tells of it.
+        with suppress(OSError):  # The check of the files reports this error.
             storage.make_folder()
     wanted: list[tuple[str, Check, bool]] = [
         ("Data folder", _data_folder, True),

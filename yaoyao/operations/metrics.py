@@ -1,4 +1,4 @@
-"""Prometheus metrics. They are read from the database, so any web process tells those of the whole server."""
+"""Prometheus metrics. They are read from the database, so any web process reports them for the whole server."""
 
 from collections.abc import Iterator
 

@@ -16,7 +16,7 @@ from yaoyao.web.authentication import bearer
 
 
 class ProbeMiddleware:
-    """It comes first, since a probe names the server by any address, and over plain HTTP."""
+    """Answers the probes. This middleware comes first, because a probe may use any host name and plain HTTP."""
 
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponse]) -> None:
         self.get_response = get_response
@@ -26,7 +26,7 @@ class ProbeMiddleware:
 
 
 def alive(request: HttpRequest) -> HttpResponse:
-    """It asks no service, since restarting this process would not bring one back."""
+    """The liveness probe. It checks no service, because restarting this process would not bring a service back."""
     return JsonResponse({"status": "ok"})
 
 

@@ -1,4 +1,4 @@
-"""Restoring a backup. All of it is checked first. Files are only added, and the rows change in one transaction."""
+"""Restores a backup, after verifying all of it. Files are only added, and the rows change in one transaction."""
 
 import os
 import shutil
@@ -26,7 +26,7 @@ from yaoyao.startup import set_up_django
 
 
 def restore(file: IO[bytes], *, may_replace: bool) -> Manifest:
-    """The caller holds the data folder."""
+    """Restores the backup. The caller must hold the data folder's lock."""
     with archive.verified(file) as (zipped, manifest), scratch_folder(settings.DATA_DIR) as folder:
         if peers.has_others():
             raise Conflict("Other Yaoyao processes are using this database. Stop every web server and worker first.")
@@ -56,14 +56,14 @@ def restore(file: IO[bytes], *, may_replace: bool) -> Manifest:
 
 
 def _put_blob(zipped: ZipFile, sha256: str) -> None:
-    # Storages seek, which in a zip means unpacking again.
+    # The entry is copied first, because storage back ends seek, and seeking in a zip decompresses it again.
     with zipped.open(archive.entry_of(sha256)) as entry, TemporaryFile(dir=settings.DATA_DIR) as copy:
         shutil.copyfileobj(entry, copy)
         storage.put(sha256, File(copy, sha256))
 
 
 def _change_key(old: str) -> None:
-    """Carry what depends on the backup's secret key over to this server's."""
+    """Converts the data that depends on the backup's secret key to this server's key."""
 
     def resealed(value: str | dict[str, str]) -> object:
         if isinstance(value, dict):

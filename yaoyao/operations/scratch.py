@@ -1,4 +1,4 @@
-"""A temporary folder for a copy of the database, which must not outlive its command however that ends."""
+"""A temporary folder for a copy of the database, which is removed however the command ends."""
 
 import fcntl
 import os
@@ -18,14 +18,14 @@ PREFIX = ".yaoyao-"
 def scratch_folder(parent: Path) -> Iterator[Path]:
     _remove_abandoned(parent)
     with TemporaryDirectory(dir=parent, prefix=PREFIX) as name, _locked(Path(name)):
-        # Its input ends when this process does, even by `kill -9`.
+        # The cleaner's input closes when this process ends, even by `kill -9`.
         cleaner = ["sh", "-c", 'read -r line; rm -rf -- "$0"', name]
         with subprocess.Popen(cleaner, stdin=subprocess.PIPE, start_new_session=True):
             yield Path(name)
 
 
 def _remove_abandoned(parent: Path) -> None:
-    """What a power cut, or the end of a whole container, has left."""
+    """Removes the scratch folders left by a power cut or by a container that was killed."""
     for folder in parent.glob(f"{PREFIX}????????"):
         with suppress(OSError), _locked(folder):
             if (folder / datadir.DATABASE).exists():

@@ -14,7 +14,10 @@ from yaoyao.process import heartbeat
 
 
 def supervise(child: subprocess.Popen, also: Callable[[], None] = lambda: None) -> int:
-    """Its exit code. It is killed if it passes a limit, if `also` raises, or if the work is called off."""
+    """Waits for the child and returns its exit code.
+
+    The child is killed if it exceeds a limit, if `also` raises, or if the work is cancelled.
+    """
     began = time.monotonic()
     try:
         while True:
@@ -45,7 +48,10 @@ def enforce_size(family: list[psutil.Process]) -> None:
 
 
 def _memory_files(process: psutil.Process) -> Iterator[tuple[int, int]]:
-    """The inode and size of each anonymous file that it has open. They are in memory, but in no process's figures."""
+    """Yields the inode and size of each anonymous file that the process has open.
+
+    These files use memory, but count towards no process's memory usage.
+    """
     with suppress(OSError), os.scandir(f"/proc/{process.pid}/fd") as descriptors:
         for descriptor in descriptors:
             with suppress(OSError):

@@ -22,7 +22,7 @@ def spawn(coroutine: Coroutine[Any, Any, T]) -> Future[T]:
 
 
 class BackgroundTask(Generic[T]):
-    """As `spawn`, for a coroutine that has something to clear up: `stop` returns only once it has."""
+    """Runs a coroutine like `spawn`, but `stop` waits until the coroutine has finished its cleanup."""
 
     def __init__(self, coroutine: Coroutine[Any, Any, T]) -> None:
         self.ended = threading.Event()
@@ -40,13 +40,14 @@ class BackgroundTask(Generic[T]):
 
     def _end(self, task: asyncio.Task[T]) -> None:
         if not task.cancelled():
-            # Or asyncio logs it, though whoever stopped the task has a failure of their own to tell.
+            # Retrieving the exception stops asyncio from logging it. Whoever stopped the task reports their own
+            # failure.
             task.exception()
         self.ended.set()
 
 
 async def to_the_end(work: Awaitable[object]) -> None:
-    """For clearing up. If the task is stopped meanwhile, that takes effect afterwards."""
+    """Shields cleanup work from cancellation. A cancellation takes effect once the work has finished."""
     task = asyncio.ensure_future(work)
     try:
         await asyncio.shield(task)

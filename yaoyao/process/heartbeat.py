@@ -1,4 +1,7 @@
-"""Slow work calls `beat` often. Whoever holds a lease for that work renews it there, or raises to call the work off."""
+"""Slow work calls `beat` often.
+
+On each beat, the holder of the work's lease can renew it, or raise to cancel the work.
+"""
 
 from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import wait
@@ -32,7 +35,7 @@ def listening(listener: Listener) -> Iterator[None]:
 
 @contextmanager
 def paused() -> Iterator[None]:
-    """For a short piece of work that must be done though its time is up."""
+    """Suspends the heartbeat's listeners, for short work that must finish even after a deadline has passed."""
     token = _listeners.set(())
     try:
         yield
@@ -42,7 +45,7 @@ def paused() -> Iterator[None]:
 
 @contextmanager
 def file_locked(path: Path) -> Iterator[None]:
-    """Beats while it waits for the lock."""
+    """Holds a file lock, and calls `beat` while it waits for the lock."""
     from filelock import FileLock, Timeout  # It loads asyncio, which a child process can do without.
 
     lock = FileLock(path)
@@ -57,7 +60,7 @@ def file_locked(path: Path) -> Iterator[None]:
 
 
 def wait_for(coroutine: Coroutine[Any, Any, T]) -> T:
-    from yaoyao.process.event_loop import spawn  # It loads Celery, which a child process can do without.
+    from yaoyao.process.event_loop import spawn  # It loads asyncio, which a child process can do without.
 
     future = spawn(coroutine)
     try:

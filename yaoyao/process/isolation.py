@@ -1,4 +1,4 @@
-"""Running one of our functions in a process of its own, because its input can make it run for ever."""
+"""Runs a function in a child process, for input that could make the function run forever."""
 
 import gc
 import os
@@ -54,7 +54,7 @@ def isolated(function: Callable[..., T], *arguments: Any) -> T:
 
 
 def start_clock(times: int = 1) -> None:
-    """In the child: from here on, the job has `query_seconds`. The signal ends it even inside a C library."""
+    """Gives the child `times * query_seconds` seconds from now. The signal ends it even inside a C library."""
     signal.alarm(limits.query_seconds * times)
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 closing = threading.Event()
-"""No turn starts, and those that run go back into the queue after their current step."""
+"""Once this is set, no turn starts, and running turns go back into the queue after their current step."""
 closed = threading.Event()
-"""They go back at once."""
+"""Once this is set, running turns go back into the queue immediately."""
 
 _busy: set[object] = set()
 

@@ -21,13 +21,13 @@ logger = logging.getLogger(__name__)
 T = TypeVar("T")
 Suspendable = Generator[Future[Any], None, T]
 
-# It starts a thread only when none is idle. Each turn that has a slot may need one at the same time.
+# The pool starts a thread only when none is idle. All turns that have a slot may need a thread at the same time.
 _pool = ThreadPoolExecutor(limits.max_running_turns + limits.max_spare_turns + 1, "yaoyao-turn")
 _tasks: set["_Task"] = set()
 
 
 def run_here(work: Suspendable[T]) -> T:
-    """Run it to its end in this thread."""
+    """Runs the work to completion in this thread."""
     while True:
         try:
             future = next(work)
@@ -37,7 +37,7 @@ def run_here(work: Suspendable[T]) -> T:
 
 
 def start(work: Suspendable[None]) -> None:
-    """Run it in this thread until it first waits, and in pooled threads after that."""
+    """Runs the work in this thread until it first waits, and in pooled threads after that."""
     task = _Task(work)
     _tasks.add(task)
     task.run()

@@ -1,4 +1,4 @@
-"""Letting coroutines have work done by the thread that waits for them, which has the lease and the database."""
+"""Lets a coroutine hand work to the thread that waits for it, which holds the lease and the database connection."""
 
 import asyncio
 import time
@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 
 class ThreadBridge:
-    """Work is done in the order in which it was submitted. If any of it raises, the coroutine is called off."""
+    """Runs work in the order in which it was submitted. If any work raises, the coroutine is cancelled."""
 
     def __init__(self) -> None:
         self._queue: SimpleQueue[Callable[[], object]] = SimpleQueue()
@@ -31,7 +31,10 @@ class ThreadBridge:
         return await asyncio.wrap_future(answer)
 
     def run(self, coroutine: Coroutine[Any, Any, T], tick: Callable[[], None]) -> T:
-        """Its result. `tick` is called between pieces of work, about as often as the heartbeat."""
+        """Runs the coroutine and returns its result.
+
+        `tick` is called between pieces of work, about as often as the heartbeat.
+        """
         background, ticked_at = BackgroundTask(coroutine), time.monotonic()
         try:
             while not (background.ended.is_set() and self._queue.empty()):

@@ -4,7 +4,7 @@ from yaoyao.settings import *  # noqa: F403
 
 SERVED_RUNTIME = os.environ["YAOYAO_SERVED_RUNTIME"]
 ROOT_URLCONF = "yaoyao.standalone.urls"
-# It has no cookies and builds no links, so the name under which the Manager reaches it does not matter.
+# This server uses no cookies and builds no links, so the host name by which the Manager reaches it does not matter.
 ALLOWED_HOSTS = ["*"]
 MIDDLEWARE = [
     "yaoyao.operations.probes.ProbeMiddleware",

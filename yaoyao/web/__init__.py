@@ -1,1 +1,1 @@
-"""What the entry points of all apps share: REST, pages and admin."""
+"""Code shared by the REST APIs, pages and admin of all apps."""

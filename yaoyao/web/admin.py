@@ -1,4 +1,4 @@
-"""Django admin reads anything, and changes things only through actions."""
+"""Base classes for the Django admin, which may read anything but changes data only through actions."""
 
 from collections.abc import Callable, Mapping
 from functools import wraps
@@ -22,7 +22,7 @@ from yaoyao.web.pages import add_refusal
 admin.site.site_header = admin.site.site_title = "Yaoyao"
 admin.site.empty_value_display = "—"
 
-# Django's own words, which its Chinese catalog lacks or puts badly. Naming them here brings them into ours.
+# Django's Chinese catalog lacks or mistranslates these strings. Listing them here adds them to our catalog.
 _REWORDED = (
     *(_("Model name"), _("Add link"), _("Change or view list link"), _(" By %(filter_title)s ")),
     *(_("Select %s to change"), _("Select %s to view"), _("active")),
@@ -38,7 +38,7 @@ def acting(request: HttpRequest, workspace_id: UUID) -> Actor:
 
 
 def labelled_filter(field: str, heading: Any, labels: Mapping[str, Any]) -> type[admin.SimpleListFilter]:
-    """For a field whose values are codes, and which has no choices of its own."""
+    """Builds a list filter for a field whose values are codes, and which has no choices of its own."""
 
     class Filter(admin.SimpleListFilter):
         title, parameter_name = heading, field
@@ -53,7 +53,7 @@ def labelled_filter(field: str, heading: Any, labels: Mapping[str, Any]) -> type
 
 
 def asks_first(question: Any) -> Callable[[Callable[..., None]], Callable[..., HttpResponse | None]]:
-    """For an action that destroys something: a page lists the chosen rows, and the action runs on a yes."""
+    """Decorates a destructive admin action, so that it runs only after a confirmation page that lists the rows."""
 
     def decorate(action: Callable[..., None]) -> Callable[..., HttpResponse | None]:
         @wraps(action)
@@ -71,9 +71,12 @@ def asks_first(question: Any) -> Callable[[Callable[..., None]], Callable[..., H
 
 class DiscreetAdmin(admin.ModelAdmin):
     private_to: str | None = None
-    """The lookup of the person whose direct chat a row belongs to. Admins do not read those."""
+    """The lookup path to the user whose direct chat a row belongs to. Admins cannot read such rows."""
     owner: str | None = None
-    """The lookup of its workspace's owner. A runtime's hidden workspace has none, and may work for a direct chat."""
+    """The lookup path to the owner of a row's workspace.
+
+    A runtime's hidden workspace has no owner, and may work for a direct chat.
+    """
 
     def get_queryset(self, request: HttpRequest) -> QuerySet:
         rows = super().get_queryset(request)
@@ -83,13 +86,13 @@ class DiscreetAdmin(admin.ModelAdmin):
         return rows.filter(**{f"{owner}__isnull": False}) if owner else rows
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
-        # Django filters by any column that an address names, which would spell out a hidden one letter by letter.
+        # Django filters by any column named in the URL, which could reveal a hidden column letter by letter.
         fields = [one[0] if isinstance(one, tuple) else getattr(one, "parameter_name", one) for one in self.list_filter]
         is_offered = any(f"{lookup}__".startswith(f"{field}__") for field in fields)
         return is_offered and super().lookup_allowed(lookup, value, request)
 
     def for_each(self, request: HttpRequest, rows: QuerySet, act: Callable[[Any], object], done: Any) -> None:
-        """Each row has its own transaction and its own line, so one refusal does not hold up the rest."""
+        """Runs `act` on each row, with its own transaction and message, so that one refusal does not block the rest."""
         for row in rows:
             try:
                 act(row)
@@ -113,13 +116,13 @@ class ReadOnlyAdmin(DiscreetAdmin):
 
 
 class ActionAdmin(DiscreetAdmin):
-    """For a model whose `save_model` calls an action with `form.changes`. A refusal comes back on the form."""
+    """An admin whose `save_model` calls an action with `form.changes`. A refusal is shown as a form error."""
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
 
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
-        """The action has saved these too."""
+        """Does nothing, because the action has already saved the related objects."""
 
     def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         try:

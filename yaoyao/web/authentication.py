@@ -1,4 +1,4 @@
-"""Who is calling: a bearer token or the browser's session, over HTTP or on the socket."""
+"""Authenticates a caller by bearer token or browser session, over HTTP or WebSocket."""
 
 from importlib import import_module
 from typing import Any

@@ -18,7 +18,7 @@ from yaoyao.web.middleware import show
 
 MULTIPART_OVERHEAD = 64 * 1024
 HEADERS_ONLY = "yaoyao.headers_only"
-"""In `request.META`: the body has not been read, and the request only asks whether it may be."""
+"""A key in `request.META`, set when the body has not been read and only the headers are being checked."""
 
 
 class NotAuthenticated(Refusal):
@@ -43,7 +43,7 @@ class BodyLimit:
 
 
 class Continue(HttpResponse):
-    """The answer to headers whose body may come."""
+    """The response that accepts a request's headers and allows its body to be read."""
 
     status_code = HTTPStatus.CONTINUE
 
@@ -90,6 +90,6 @@ def _expect_a_person(request: HttpRequest, **route: Any) -> None:
     token = bearer(request.headers.get("Authorization", ""))
     if token is not None and not token_user(token):
         raise WrongToken
-    # A runtime that is served alone has no sessions.
+    # A standalone runtime server has no sessions.
     if token is None and not (hasattr(request, "user") and request.user.is_authenticated):
         raise NotAuthenticated

@@ -63,7 +63,7 @@ class Server(server.Server):
             deadline = time.monotonic() + limits.shutdown_seconds
             while self._is_answering() and time.monotonic() < deadline and not hurry.is_set():
                 await asyncio.sleep(0.02)
-            # A moment for the last bytes to leave.
+            # Give the last bytes time to be sent.
             await asyncio.sleep(0.05)
         finally:
             self.stop()

@@ -18,10 +18,10 @@ class Renderer(TemplatesSetting):
 
 
 class MergingForm(forms.BaseForm):
-    """An edit form that saves only what its person changed, and never undoes a newer change unseen.
+    """An edit form that saves only what the user changed, and never silently undoes a newer change.
 
-    The page carries the values that it showed. What comes back is merged with the present ones before it is
-    validated: a field that was not touched takes its present value, and a list takes only the ticks that changed.
+    The page carries the values that it showed. The submitted values are merged with the current ones before validation:
+    an untouched field takes its current value, and a list takes only the checkboxes that changed.
     """
 
     SHOWN = "shown_values"
@@ -30,12 +30,15 @@ class MergingForm(forms.BaseForm):
     _warning = ""
 
     def shown_values(self) -> str:
-        """The hidden input for the page."""
+        """Renders the hidden input that records which values the page showed."""
         shown = {**self._present, **self._secret_hashes, "warning": self._warning}
         return forms.HiddenInput().render(self.SHOWN, json.dumps(shown, ensure_ascii=False))
 
     def warning(self) -> str:
-        """What saving these valid changes would destroy. It is shown once, and saving again confirms it."""
+        """Describes what saving these valid changes would destroy.
+
+        The warning is shown once, and saving again confirms.
+        """
         return ""
 
     @property
@@ -79,7 +82,7 @@ class MergingForm(forms.BaseForm):
         return {name: _as_typed(field, self[name].initial) for name, field in self.fields.items()}
 
     def _merge(self) -> list[str]:
-        """Returns the fields that both this person and someone else have changed."""
+        """Merges newer changes into the submitted data. Returns the fields that both this user and another changed."""
         self.data, conflicts = self.data.copy(), []  # type: ignore[attr-defined]
         for name, now in self._present.items():
             then = self._shown.get(name, now)
@@ -101,7 +104,7 @@ class MergingForm(forms.BaseForm):
 
 
 def _as_typed(field: forms.Field, value: Any) -> bool | str | list[str]:
-    """The same for a stored value and for what a browser sends back for it."""
+    """Normalises a value, so that a stored value equals what a browser sends back for it."""
     if isinstance(field, forms.BooleanField):
         return bool(value)
     value = field.prepare_value(value)
@@ -111,7 +114,7 @@ def _as_typed(field: forms.Field, value: Any) -> bool | str | list[str]:
 
 
 class LinesField(forms.CharField):
-    """A list, typed one item a line."""
+    """A list that is entered with one item per line."""
 
     widget = forms.Textarea({"rows": 2})
 
@@ -123,7 +126,7 @@ class LinesField(forms.CharField):
 
 
 class SecretsField(LinesField):
-    """Names with secret values, one a line. It shows the saved names, and a name with no value keeps its secret."""
+    """Names with secret values, one per line. The saved names are shown, and a name with no value keeps its secret."""
 
     widget = forms.Textarea({"rows": 2, "spellcheck": "false", "autocomplete": "off"})
 

@@ -1,4 +1,4 @@
-"""Django under ASGI, with one trip to a thread for each request."""
+"""Django's ASGI handler, changed to switch to a thread only once per request."""
 
 import os
 from collections.abc import Mapping
@@ -21,7 +21,10 @@ from yaoyao.web.bodies import HEADERS_ONLY, BodyLimit, Continue
 
 
 class Handler(ASGIHandler):
-    """Every view here is synchronous. Django would still make a trip for each hook of each middleware."""
+    """Runs the middleware and the view in one thread call.
+
+    Every view here is synchronous, but Django would switch threads for each hook of each middleware.
+    """
 
     def load_middleware(self, is_async: bool = False) -> None:
         super().load_middleware(is_async=False)
@@ -29,18 +32,21 @@ class Handler(ASGIHandler):
         self.static = SecurityMiddleware(ServeStaticMiddleware(self.dynamic))
 
     def _get_response_and_disconnect(self, request: HttpRequest) -> HttpResponseBase:
-        """Django would keep its database connection until the last byte is sent, which a slow client can put off."""
+        """Closes the database connection as soon as the response is built.
+
+        Django would keep it until the last byte is sent, which a slow client can delay.
+        """
         try:
             return self.get_response(request)
         finally:
             close_old_connections()
 
     async def __call__(self, scope: dict[str, Any], receive: Any, send: Any) -> None:
-        # So that a proxy which does not send X-Forwarded-Proto causes no loop of redirects.
+        # Forcing the scheme prevents a redirect loop behind a proxy that does not send X-Forwarded-Proto.
         await super().__call__({**scope, "scheme": "https"} if settings.SECURE_SSL_REDIRECT else scope, receive, send)
 
     async def handle(self, scope: dict[str, Any], receive: Any, send: Any) -> None:
-        """Django stores a whole body before any middleware runs. So the headers of a large one go through first."""
+        """Checks a large request's headers first, because Django stores the whole body before any middleware runs."""
         headers = dict(scope["headers"])
         if int(headers.get(b"content-length", 0)) <= limits.max_body_bytes and b"transfer-encoding" not in headers:
             await super().handle(scope, receive, send)
@@ -66,7 +72,7 @@ class Handler(ASGIHandler):
         return response
 
     def create_request(self, scope: Mapping[str, Any], body_file: IO[bytes]) -> Any:
-        # Django's parsers take a body with no declared length for an empty one.
+        # Django's parsers treat a body with no declared length as empty.
         if b"transfer-encoding" in dict(scope["headers"]):
             length = str(body_file.seek(0, os.SEEK_END)).encode()
             body_file.seek(0)
@@ -74,7 +80,7 @@ class Handler(ASGIHandler):
         return super().create_request(scope, body_file)
 
     async def listen_for_disconnect(self, receive: Any) -> None:
-        # Django needs only the task's end. The exception would tie each request and its body into a reference cycle.
+        # Django only needs the task to end. The exception would put each request and its body in a reference cycle.
         with suppress(RequestAborted):
             await super().listen_for_disconnect(receive)
 
@@ -84,7 +90,7 @@ class Handler(ASGIHandler):
 
 
 def _within(limit: BodyLimit, receive: Any) -> Any:
-    """A chunked body shows its size only as it comes."""
+    """Wraps `receive` to enforce the limit as the body arrives, because a chunked body declares no size."""
     received = 0
 
     async def counting() -> Any:

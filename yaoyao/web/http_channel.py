@@ -18,7 +18,7 @@ STALL_SECONDS = 300
 
 class StreamingRequest(WebRequest):
     is_receiving = False
-    """Part of the body has not come yet."""
+    """Part of the body has not arrived yet."""
     expects_continue = False
     lingering: asyncio.TimerHandle | None = None
 
@@ -56,7 +56,7 @@ class StreamingRequest(WebRequest):
             self.finish()
         elif self.application_queue:
             self.application_queue.put_nowait({"type": "http.request", "body": b"", "more_body": False})
-            # Only a socket that is read shows that the client has left.
+            # A disconnect is only detected while the socket is being read.
             self.transport.resumeProducing()
 
     def handle_reply(self, message: dict[str, Any]) -> None:

@@ -1,4 +1,4 @@
-"""What lets a browser install the page as an app."""
+"""The views that let a browser install the site as an app."""
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
@@ -29,7 +29,7 @@ def manifest(request: HttpRequest) -> JsonResponse:
 
 
 def service_worker(request: HttpRequest) -> HttpResponse:
-    """A worker reaches only below its own address, so this one cannot be among the static files."""
+    """Serves the service worker. Its scope is limited to paths below its own URL, so it cannot be a static file."""
     return HttpResponse(
         f'importScripts("{static("js/worker.js")}");', "text/javascript", headers={"Cache-Control": "no-cache"}
     )

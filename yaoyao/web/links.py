@@ -1,4 +1,4 @@
-"""Addresses that leave the server."""
+"""Builds the absolute URLs that are given to clients."""
 
 from urllib.parse import urlsplit
 

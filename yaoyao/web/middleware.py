@@ -20,7 +20,7 @@ class ServerError(Refusal):
 
 
 class RefusalMiddleware(MiddlewareMixin):
-    """Shows a page's refusals to people."""
+    """Turns a refusal that a view raises into an error response."""
 
     def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
         return show(request, exception) if isinstance(exception, Refusal) else None
@@ -51,11 +51,11 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    """Django calls it while it handles the exception, be that a view's or a middleware's."""
+    """Renders a server error. Django calls this while it handles the exception of a view or a middleware."""
     error = sys.exception()
     failure = Away(str(error) if isinstance(error, StorageUnavailable) else None) if is_outage(error) else ServerError()
     if is_for_programs(request):
         return show(request, failure)
-    # With no request in its context, the page asks the database nothing.
+    # The page is rendered without the request, so that it makes no database queries.
     page = render_to_string("failed.html", {"failure": failure, "reloads": request.method == "GET"})
     return HttpResponse(page, status=failure.status, headers=failure.headers)

@@ -20,7 +20,7 @@ ACTOR = "yaoyao.actor"
 
 
 def page(view: Callable[Concatenate[HttpRequest, Actor, ...], HttpResponseBase]) -> Callable[..., HttpResponseBase]:
-    """A view for a signed-in person, who is passed to it as an actor."""
+    """Decorates a view that requires a signed-in user, who is passed to the view as an actor."""
 
     @never_cache
     @login_required
@@ -36,7 +36,7 @@ def page(view: Callable[Concatenate[HttpRequest, Actor, ...], HttpResponseBase])
         except NotFound:
             if request.method != "GET" or "X-Workspace" in request.headers:
                 raise
-        # A link may lead into another of their workspaces.
+        # A link may point into another of the user's workspaces.
         for workspace in user.workspaces.exclude(id=here.workspace_id):
             with suppress(NotFound):
                 return enter(show(person(user, workspace.id)), workspace.id)
@@ -51,7 +51,10 @@ def posted(request: HttpRequest) -> Any:
 
 @contextmanager
 def refusals_on(form: BaseForm, **stand_ins: str) -> Iterator[None]:
-    """Show an action's refusal on the form, beside the field that it names, or that stands in for that one."""
+    """Shows an action's refusal on the form, beside the field that it names.
+
+    `stand_ins` maps that name to another field.
+    """
     try:
         yield
     except TooOften:

@@ -35,7 +35,7 @@ class Cursor(CursorPagination):
 
 
 class Offset(LimitOffsetPagination):
-    """For a list that is no table of the database, and that does not change."""
+    """Pagination for an unchanging list that is not a database table."""
 
     default_limit = max_limit = Cursor.max_page_size
     get_paginated_response_schema = Cursor.get_paginated_response_schema

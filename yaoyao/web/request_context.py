@@ -1,4 +1,4 @@
-"""What a request says of its person: which workspace they are in, their language, and their time zone."""
+"""Reads the user's workspace, language and time zone from a request."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -19,7 +19,8 @@ from yaoyao.web.middleware import is_for_programs
 
 R = TypeVar("R", bound=HttpResponseBase)
 
-# The page sets both, the first whenever its tab comes to the front, so that each tab can be in another workspace.
+# The page sets both cookies. It sets the workspace cookie whenever its tab comes to the front, so that each tab can be
+# in a different workspace.
 WORKSPACE_COOKIE = "yaoyao_workspace"
 ZONE_COOKIE = "yaoyao_zone"
 A_YEAR = 365 * 24 * 3600
@@ -31,7 +32,7 @@ class PreferencesMiddleware(MiddlewareMixin):
 
 
 def suit(request: HttpRequest, user: User | None) -> None:
-    """Their own choice comes before their browser's."""
+    """Activates the language and time zone. The user's saved preferences take precedence over the browser's."""
     translation.activate(user.language if user and user.language else translation.get_language_from_request(request))
     timezone.activate(timezone.get_default_timezone() if is_for_programs(request) else _zone_of(request, user))
 
@@ -47,7 +48,7 @@ def _zone_of(request: HttpRequest, user: User | None) -> str:
 
 
 def _in_workspace(request: HttpRequest, user: User) -> Actor:
-    """The one that the request names, else the one that their browser was last in, else their own."""
+    """Returns the actor in the workspace that the request names, else the browser's last one, else the user's own."""
     if named := request.headers.get("X-Workspace"):
         return person(user, named)
     with suppress(NotFound):

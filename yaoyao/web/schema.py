@@ -1,4 +1,4 @@
-"""What the OpenAPI schema says of every route, and the page that shows it."""
+"""The parts of the OpenAPI schema that all routes share, and the page that shows the schema."""
 
 from typing import Any
 
@@ -46,5 +46,5 @@ class BearerScheme(OpenApiAuthenticationExtension):
 
 @csp_update({"img-src": [SELF, "data:"]})
 def docs(request: HttpRequest) -> HttpResponse:
-    """Swagger UI, whose style sheet holds its icons."""
+    """Serves Swagger UI, whose style sheet embeds its icons as data URLs."""
     return render(request, "api_docs.html")

@@ -42,19 +42,19 @@ def dollars(amount: Decimal | None) -> str:
 
 @register.filter
 def spelled_out(value: object) -> str:
-    """An argument or a result, with nothing hidden."""
+    """Formats an argument or a result, with its invisible characters escaped."""
     return text.visible(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
 
 
 @register.filter
 def pairs(mapping: object) -> list[tuple[str, object]]:
-    """A template's own `.items` would find a key of that name first."""
+    """Returns a mapping's items. In a template, `.items` would first find a key named "items"."""
     return list(mapping.items()) if isinstance(mapping, dict) else [("", mapping)]
 
 
 @register.filter
 def without_prefix(reason: str, heading: str) -> str:
-    """For a reason that stands under a heading which it would repeat."""
+    """Removes the heading from the start of a reason that is shown under that heading."""
     return reason.removeprefix(headed(heading, ""))
 
 
@@ -67,7 +67,10 @@ def icon(name: str) -> SafeString:
 
 @register.simple_tag
 def avatar(name: str, kind: str = "agent") -> SafeString:
-    """An agent has a face that follows from its name. A person is a circle and a team a square, with an initial."""
+    """Draws an avatar.
+
+    An agent gets a face derived from its name. A person gets a circle and a team a square, each with an initial.
+    """
     seed = zlib.crc32(name.encode(errors="replace"))
     eyes, mouth = _EYES[seed // HUES % len(_EYES)], _MOUTHS[seed // HUES // len(_EYES) % len(_MOUTHS)]
     face = format_html('<svg viewBox="0 0 32 32"><path d="{}"/><path d="{}"/></svg>', eyes, mouth)
@@ -83,7 +86,7 @@ def marked(words: str, pattern: re.Pattern[str]) -> SafeString:
 
 @register.simple_tag
 def when(moment: datetime) -> SafeString:
-    """The browser writes it out, since only it knows what day it is for the reader."""
+    """Renders a `<time>` element for the browser to fill in, because only it knows the reader's current date."""
     return format_html('<time datetime="{}"></time>', moment.isoformat())
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from artifacts.formats.content import markdown_table
 
 WIDEST_SPACE = 0.75
-"""In heights of a line. Text that is further apart is in two cells or columns."""
+"""The widest gap between words, in line heights. Text that is further apart is in two cells or columns."""
 MAX_LINES = 600
 _BULLET = re.compile(r"[^\w\s$€£¥(-]|[-–o]|\(?\w{1,2}[.)、]")
 
@@ -91,7 +91,7 @@ def _with_tables(lines: list[Line]) -> Iterator[str]:
 
 
 def _band(lines: list[Line], start: int, *, may_lose_columns: bool) -> tuple[int, list[Span]]:
-    """How far the lines from `start` on leave the same gaps open, and the columns between those gaps."""
+    """Returns the end of the run of lines from `start` that share the same gaps, and the columns between those gaps."""
     columns = _merged([], lines[start])
     for end in range(start + 1, len(lines)):
         merged, height = _merged(columns, lines[end]), lines[end][0].height
@@ -114,7 +114,7 @@ def _merged(columns: list[Span], line: Line) -> list[Span]:
 
 
 def _is_prose(pieces: list[Piece]) -> bool:
-    """Its lines are long, and most of them fill it. A table's cells do neither."""
+    """Whether a column is prose: its lines are long, and most of them fill it. A table's cells do neither."""
     width = max(piece.right for piece in pieces) - min(piece.left for piece in pieces)
     full = [one for one in pieces if one.right - one.left > max(0.75 * width, 8 * one.height)]
     return len(full) >= 3 and len(full) * 2 > len({round(piece.bottom) for piece in pieces})

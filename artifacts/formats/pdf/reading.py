@@ -49,7 +49,7 @@ def read(path: str, file: IO[bytes]) -> Content:
 
 
 def picture_of(path: str, file: IO[bytes], number: int) -> bytes:
-    """A page, as a PNG."""
+    """Renders a page as a PNG."""
     with _document(path, file) as document:
         if not 1 <= number <= len(document):
             raise Invalid(_("{path} has the pages 1 to {last}.").format(path=path, last=len(document)))
@@ -83,11 +83,11 @@ def _text(page: Any) -> str:
         count, as_stored = characters.count_chars(), characters.get_text_range()
         angles = [raw.FPDFText_GetCharAngle(characters, at) for at in range(0, count, count // 20 + 1)]
         if _RIGHT_TO_LEFT.search(as_stored) or sum(0.1 < angle < 6.2 for angle in angles) * 2 > len(angles):
-            # The layout knows only level lines that run from the left.
+            # The layout code handles only horizontal, left-to-right lines.
             text = "\n".join([*as_stored.splitlines(), *(field.text for field in fields)])
         else:
             text = text_of([*_pieces(characters.raw, count), *fields])
-    # Characters beyond the first 65,536 come as two halves.
+    # Characters beyond U+FFFF arrive as surrogate pairs.
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").strip()
     return "\n".join([text, *(one for one in dict.fromkeys(remarks) if one not in text)]).strip()
 

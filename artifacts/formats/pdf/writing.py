@@ -1,4 +1,4 @@
-"""A manuscript as a PDF, set by Typst. Call these isolated."""
+"""Typesets a manuscript as a PDF with Typst. Call these functions in a child process."""
 
 import json
 from importlib.util import find_spec
@@ -25,7 +25,7 @@ _LATIN_FAMILIES = [
     "Arial",
     "Libertinus Serif",
 ]
-"""The first that the system has is used. The last comes with Typst."""
+"""The first of these fonts that the system has is used. The last comes with Typst."""
 
 
 def write(manuscript: Manuscript) -> bytes:
@@ -65,7 +65,7 @@ def _fonts() -> typst.Fonts:
 
 
 def _compiled(source: bytes, files: dict[str, bytes], available: typst.Fonts, kind: Any) -> bytes:
-    """Typst can read nothing outside its root, which holds only these files."""
+    """Compiles the source in a temporary root that holds only these files. Typst can read nothing outside its root."""
     with TemporaryDirectory() as root:
         for name, content in {**files, "main.typ": source}.items():
             Path(root, name).write_bytes(content)

@@ -47,7 +47,7 @@ def new_presentation(template: bytes | None) -> tuple[Any, Layouts]:
     for slide in list(listing := deck.slides._sldIdLst):
         deck.part.drop_rel(slide.rId)
         listing.remove(slide)
-    # Sections and custom shows name the slides that have gone.
+    # Sections and custom shows still refer to the removed slides.
     for stale in deck.element.xpath("p:extLst | p:custShowLst"):
         deck.element.remove(stale)
     if not template:
@@ -71,7 +71,7 @@ def _layouts(layouts: list[Any]) -> Layouts:
 
 
 def _restyle(deck: Any) -> None:
-    """python-pptx starts from the look of PowerPoint 2007, in 4:3."""
+    """Applies our design, because python-pptx's default is the 4:3 theme of PowerPoint 2007."""
     deck.slide_width, deck.slide_height = Pt(960), Pt(540)
     deck.element.sldSz.attrib.pop("type", None)
     master = deck.slide_master
@@ -114,7 +114,7 @@ def _place(holder: Any, places: list[tuple[int, int, int, int]]) -> None:
 
 
 def _as_a_cover(layout: Any) -> None:
-    """White on the accent colour."""
+    """Styles a layout as a cover, with white text on the accent colour."""
     layout.background.fill.solid()
     layout.background.fill.fore_color.theme_color = MSO_THEME_COLOR.ACCENT_1
     for shape, anchor in zip(placeholders(layout, TITLES | BODIES), "bt", strict=True):

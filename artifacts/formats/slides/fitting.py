@@ -1,6 +1,6 @@
-"""Dividing a manuscript into slides on which everything fits. All sizes are in points.
+"""Divides a manuscript into slides on which everything fits.
 
-Nothing here can draw text, so its height is estimated, and on the generous side.
+All sizes are in points. Text is not rendered here, so its height is a generous estimate.
 """
 
 import math
@@ -19,11 +19,11 @@ TEXT_SIZES = (24, 22, 20, 18, 16)
 TABLE_SIZES = (20, 16, 14, 12, 11, 10)
 LINE_HEIGHT = 1.3
 GAP = 0.6
-"""Before a paragraph, in its font's sizes."""
+"""The space before a paragraph, as a multiple of its font size."""
 INDENT = 28
 MAX_LEVEL = 8
 INSETS = (15, 8)
-"""What a box keeps free, across and down."""
+"""A text box's total padding, horizontally and vertically."""
 _REMARK = re.compile(r"\s*(?:sources?|note|(?:数据)?来源|备?注)\s*[:：]", re.IGNORECASE)
 _NOTES = re.compile(r"\s*(?:(?:speaker )?notes|演讲者备注|讲稿)\s*[:：]", re.IGNORECASE)
 
@@ -42,7 +42,7 @@ class Paragraph:
 
 @dataclass
 class Section:
-    """What stands under one heading. It takes more than one slide only if it has to."""
+    """The content under one heading. It takes more than one slide only if it has to."""
 
     title: Spans
     level: int
@@ -56,7 +56,7 @@ class Section:
 
 def sections_of(manuscript: Manuscript) -> list[Section]:
     levels = sorted({block.number for block in manuscript.blocks if block.kind == "heading"})[:2]
-    # Below slides' titles of the first level, a second level is for subheadings, unless the first is for chapters.
+    # The first heading level titles the slides and the second is for subheadings, unless the first is for chapters.
     pairs = pairwise(manuscript.blocks)
     has_chapters = manuscript.title or any(
         [one.number for one in pair if one.kind == "heading"] == levels for pair in pairs
@@ -86,7 +86,7 @@ def sections_of(manuscript: Manuscript) -> list[Section]:
 
 
 def _split_at_notes(spans: Spans) -> tuple[Spans, Spans | None]:
-    """Markdown joins a line that begins with “Notes:” to the list item above it."""
+    """Splits off the speaker notes, because Markdown joins a line that begins with “Notes:” to the list item above."""
     for at in (at for at in range(len(spans)) if not at or spans[at - 1].text == "\n"):
         if found := _NOTES.match(plain(spans[at : at + 2])):
             return spans[: max(at - 1, 0)], [Span(plain(spans[at : at + 2])[found.end() :]), *spans[at + 2 :]]
@@ -139,7 +139,7 @@ def largest_size(text: Sequence[Paragraph], sizes: Sequence[float], width: float
 
 
 def in_parts(text: Sequence[Paragraph], size: float, width: float, height: float) -> Iterator[list[Paragraph]]:
-    """Each fills a box of this size."""
+    """Splits the text into parts that each fit a box of this size."""
     part, left = list[Paragraph](), height - INSETS[1]
     for whole in text:
         for paragraph in _short_enough(whole, size, width, height):
@@ -154,7 +154,7 @@ def in_parts(text: Sequence[Paragraph], size: float, width: float, height: float
 
 
 def _short_enough(paragraph: Paragraph, size: float, width: float, height: float) -> Iterator[Paragraph]:
-    """Halved, between words, until each piece fits a slide."""
+    """Halves the paragraph, between words, until each piece fits a slide."""
     if height_of([paragraph], size, width) <= height or len(plain(paragraph.spans)) < 2:
         yield paragraph
         return
@@ -181,7 +181,7 @@ class FittedTable:
 
 
 def table_in_parts(table: Block, width: float, height: float) -> list[FittedTable]:
-    """Whole if a readable size allows it. Otherwise in several, each with the header."""
+    """Keeps the table whole if it fits at a readable size, or else splits it into parts that repeat the header."""
     for first in range(4):
         size, widths = fitted_columns(table, width, TABLE_SIZES[first:])
         heights = [

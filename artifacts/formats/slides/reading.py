@@ -97,11 +97,11 @@ def _shapes(group: Element) -> Iterator[Element]:
 
 
 def _role(shape: Element) -> str:
-    """The type of its placeholder, if it is one."""
+    """Returns the shape's placeholder type, or "" if it is not a placeholder."""
     placeholder = shape.find("*/nvPr/ph")
     return "" if placeholder is None else str(placeholder.get("type", "obj"))
 
 
 def _numerals(scheme: str) -> str:
-    """Word's name for a scheme such as alphaLcPeriod."""
+    """Returns Word's name for a numbering scheme such as alphaLcPeriod."""
     return ("upper" if "Uc" in scheme else "lower") + {"alpha": "Letter", "roman": "Roman"}.get(scheme[:5], "")

@@ -22,10 +22,10 @@ from yaoyao.core.errors import Invalid
 from yaoyao.core.limits import limits
 
 SMALL_SIZE = 11
-"""Of footnotes and captions."""
+"""The font size of footnotes and captions."""
 GUTTER = 16
 TEXT_SHARE = 0.38
-"""Of the width, beside a picture."""
+"""The share of the width that text takes beside a picture."""
 _LIGHT_TABLE = "{3B4B98B0-60AC-42C2-AFA5-B58CD77FA1E5}"
 """PowerPoint's “Light Style 1, Accent 1”."""
 
@@ -168,7 +168,7 @@ class _Writer:
             look.attrib.update({"marL": str(Pt(one.margin)), "indent": str(-Pt(fitting.INDENT) * (one.mark != ""))})
             starts = {level: start for level, start in starts.items() if level < one.level + isinstance(one.mark, int)}
             if isinstance(one.mark, int):
-                # PowerPoint counts on through the paragraphs of a level that have the same start.
+                # PowerPoint continues the numbering across the paragraphs of a level that have the same start value.
                 start = starts.setdefault(one.level, max(one.mark, 1))
                 look.append(look.makeelement(qn("a:buAutoNum"), {"type": "arabicPeriod", "startAt": str(start)}))
             elif not one.mark:
@@ -226,7 +226,7 @@ class _Writer:
         if sum(fitted.heights) > room.height:
             message = _("This row of a table is too long for a slide: {text}")
             raise Invalid(message.format(text=" | ".join(map(plain, fitted.rows[-1]))[:80]))
-        # The text of the other boxes begins this far in.
+        # The table is indented to line up with the text of the other boxes.
         box = room._replace(left=room.left + fitting.INSETS[0] / 2, height=sum(fitted.heights))
         table = slide.shapes.add_table(len(fitted.rows), len(fitted.widths), *map(Pt, box)).table
         table._tbl.tblPr[0].text, table.horz_banding = _LIGHT_TABLE, False

@@ -13,7 +13,7 @@ from docx.shared import Cm, Pt, RGBColor
 from artifacts.formats import design
 
 TABLE_STYLE = "Report Table"
-# Each one's size, colour, whether it is bold, and its space before and after.
+# Each style has a size, a colour, whether it is bold, and its space before and after.
 _STYLES = {
     "Normal": (11, design.INK, False, 0, 8),
     "Title": (22, design.INK, True, 0, 14),
@@ -92,7 +92,7 @@ def _set_up_page(document: Any, *, is_chinese: bool) -> None:
     defaults.find(qn("w:lang")).set(qn("w:eastAsia"), "zh-CN")
     if is_chinese:
         document.styles["Normal"].font.size = Pt(10.5)
-    # With less, Word opens it in compatibility mode.
+    # With a lower version, Word opens the document in compatibility mode.
     for setting in document.settings.element.xpath("w:compat/*[@w:name='compatibilityMode']"):
         setting.set(qn("w:val"), "15")
     page = document.sections[0]

@@ -30,7 +30,7 @@ Piece = tuple[str, frozenset[str]]
 
 @dataclass
 class _Field:
-    """Word computes a field's text by an instruction, and keeps both in the runs."""
+    """A Word field, whose text is computed from an instruction. The runs hold both the instruction and the text."""
 
     instruction: str = ""
     is_at_its_result: bool = False
@@ -128,7 +128,7 @@ class _Reader:
             for cell in _children(row, "tc"):
                 text = "\n".join(self._blocks(cell)).strip()
                 if value_at(cell, "tcPr/vMerge") in {"", "continue"} and rows and not text:
-                    # A merged label holds for each of its rows. A merged amount is there only once.
+                    # A merged label is repeated in each of its rows, but a merged amount appears only once.
                     above = "".join(rows[-1][len(cells) : len(cells) + 1])
                     text = above if not cells or re.search(r"[^\W\d]", above) else ""
                 cells += [text, *[""] * (min(int(value_at(cell, "tcPr/gridSpan") or 1), MAX_SPAN) - 1)]
@@ -221,7 +221,7 @@ class _Reader:
 
 
 def _children(parent: Element, *tags: str) -> Iterator[Element]:
-    """Content controls and tracked insertions wrap what they hold."""
+    """Yields the children with these tags, including those wrapped in content controls and tracked insertions."""
     for child in parent:
         if child.tag in tags:
             yield child
@@ -235,7 +235,7 @@ def _joined(pieces: list[Piece], *, is_heading: bool) -> str:
             return "".join(text for text, _marks in some)
         mark, groups = marks[0], groupby(some, lambda piece: marks[0] in piece[1])
         texts = [(is_marked, marked(list(group), marks[1:])) for is_marked, group in groups]
-        # Word splits runs anywhere, and stars within a number or a word would hide it from a search.
+        # Word splits runs anywhere, and asterisks inside a number or a word would hide it from a search.
         around = ["", *(text for _is_marked, text in texts), ""]
         return "".join(
             _with_mark(text, mark, around[at][-1:] + text[:1], text[-1:] + around[at + 2][:1]) if is_marked else text

@@ -1,4 +1,4 @@
-"""What a Word document's styles and lists make of a paragraph."""
+"""Resolves the styles and list numbering of a Word document's paragraphs."""
 
 import re
 from collections.abc import Iterator
@@ -42,7 +42,10 @@ class Styles:
 
 
 class Numbering:
-    """Word stores no numbers, only how to count. Show it the paragraphs in their order."""
+    """Computes list numbers, since Word stores only the rules for counting.
+
+    Pass it the paragraphs in document order.
+    """
 
     def __init__(self, package: Package, styles: Styles) -> None:
         parts = [package.xml(part) for part in package.targets(package.main, "numbering")]
@@ -53,7 +56,7 @@ class Numbering:
         self._begun: set[tuple[str | None, int]] = set()
 
     def label(self, paragraph: Element) -> tuple[str, int] | None:
-        """Such as “2.1” or “-”, with its level."""
+        """Returns the paragraph's list label, such as “2.1” or “-”, with its level."""
         name = self._styles.value(paragraph, "pPr/numPr/numId")
         depth = min(int(self._styles.value(paragraph, "pPr/numPr/ilvl") or 0), 8)
         if (listing := self._lists.get(name)) is None or (level := self._level(listing, depth)) is None:

@@ -44,7 +44,8 @@ class _Writer:
         properties = self.document.core_properties
         properties.author = properties.comments = properties.last_modified_by = ""
         properties.title = plain(self.title.spans)[:255] if self.title else ""
-        # python-docx looks through the whole body for its end, and through all styles for a name, at each paragraph.
+        # These are looked up once. For each paragraph, python-docx would search the whole body for its end, and all
+        # styles for a name.
         self.end, page = self.document.element.body.sectPr, self.document.sections[0]
         self.styles = {style.name: style.style_id for style in self.document.styles}
         self.width = (page.page_width - page.left_margin - page.right_margin) / Pt(1)
@@ -93,7 +94,7 @@ class _Writer:
         return paragraph
 
     def items(self, block: Block, depth: int) -> None:
-        """Each list has a definition of its own, so that its numbers do not run on from another's."""
+        """Writes a list. Each list has its own definition, so that its numbers do not continue from another list's."""
         name, level = next(self.list_ids), min(depth, 8)
         kind, mark = ("decimal", f"%{level + 1}.") if block.kind == "numbers" else ("bullet", "•–"[depth % 2])
         definition = (
@@ -111,7 +112,7 @@ class _Writer:
 
     def table(self, block: Block) -> None:
         if self.follows_a_table:
-            self.paragraph("Table Text", [])  # Word would join the two.
+            self.paragraph("Table Text", [])  # Word would merge two adjacent tables.
         size, widths = fitted_columns(block, self.width, [10, 9, 8, 7, 6.5])
         table = self.document.add_table(0, len(widths), TABLE_STYLE)
         table.autofit = False
@@ -157,7 +158,7 @@ class _Writer:
                 run.font.name = design.CODE_FONT
             if span.link:
                 run.font.color.rgb, run.underline = RGBColor.from_string(design.ACCENT), True
-                # `relate_to` would look through all earlier links for each.
+                # `relate_to` would search all earlier links for each new link.
                 target = f"link{next(self.link_ids)}"
                 (part or self.document.part).rels.add_relationship(RELATIONSHIP_TYPE.HYPERLINK, span.link, target, True)
                 paragraph._p.append(link := OxmlElement("w:hyperlink", {qn("r:id"): target}))
@@ -180,7 +181,7 @@ class _Writer:
         self.spans(Paragraph(note[0], self.document), self.manuscript.footnotes[number - 1], self.footnotes)
 
     def _part(self, name: str, content_type: str, empty: str) -> Any:
-        """One that can be changed, with what the template has in it."""
+        """Returns an editable part, which starts with the template's content if the template has that part."""
         main, kind = self.document.part, getattr(RELATIONSHIP_TYPE, name.upper())
         for key, relationship in list(main.rels.items()):
             if relationship.reltype == kind:

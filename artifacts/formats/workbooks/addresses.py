@@ -25,7 +25,7 @@ class Range(NamedTuple):
 
 
 def range_at(text: str) -> Range | None:
-    """From B2 or $B$2:$D$9."""
+    """Parses an address such as B2 or $B$2:$D$9."""
     if not (found := _RANGE.fullmatch(text.replace("$", "").strip().upper())):
         return None
     area = Range(int(found[2]) - 1, column_at(found[1]), int(found[4] or found[2]) - 1, column_at(found[3] or found[1]))

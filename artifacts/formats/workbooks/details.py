@@ -1,4 +1,4 @@
-"""What a person sees in a sheet besides its values, which is all that python-calamine gives."""
+"""What a person sees in a sheet besides its values. python-calamine returns only the values."""
 
 import re
 from collections import defaultdict
@@ -20,9 +20,9 @@ BYTES_FOR_A_CELL = 16
 @dataclass
 class Details:
     formats: defaultdict[int, dict[int, NumberFormat]] = field(default_factory=lambda: defaultdict(dict))
-    """By column, and then by row."""
+    """The cells' number formats, by column and then by row."""
     texts: dict[tuple[int, int], str] = field(default_factory=dict)
-    """For the cells that would read as empty: errors, and formulas that have no value."""
+    """The text of cells that would otherwise read as empty: errors, and formulas that have no value."""
     hidden_rows: list[int] = field(default_factory=list)
     hidden_columns: list[int] = field(default_factory=list)
     merges: list[Range] = field(default_factory=list)
@@ -30,7 +30,10 @@ class Details:
 
 
 def expect_room(path: str, rows: int, columns: int) -> None:
-    """A sheet is read as a full grid, though its empty cells take no room in the file."""
+    """Enforces the size limit on a sheet.
+
+    A sheet is read as a full grid, although its empty cells take no room in the file.
+    """
     what = _("{path} unpacks to too many bytes").format(path=path)
     limits.enforce("max_unpacked_bytes", rows * columns * BYTES_FOR_A_CELL, what)
 
@@ -87,7 +90,7 @@ def of_ods(path: str, archive: ZipFile) -> Iterator[tuple[str, Details]]:
 
 
 def _note_ods_cell(details: Details, cell: Element, rows: range, columns: range) -> None:
-    """Such a file has each cell's text as it is shown."""
+    """Records the details of an ODS cell. An ODS file stores each cell's text as it is displayed."""
     shown = "".join(cell.xpath("p//text()"))
     height, width = (int(cell.get(f"number-{what}-spanned", 1)) for what in ("rows", "columns"))
     if height * width > 1:
@@ -102,7 +105,7 @@ def _note_ods_cell(details: Details, cell: Element, rows: range, columns: range)
 
 
 def _code_like(shown: str, value: float) -> str:
-    """A number format that shows the value in this way."""
+    """Returns a number format that displays `value` as `shown`."""
     if not (found := re.fullmatch(r"([^\d]*)(\d[\d.,\s]*?)(\s*[^\d]*)", shown.replace("-", "").strip("()"))):
         return ""
     before, digits, after = found.groups()

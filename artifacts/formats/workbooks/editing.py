@@ -1,6 +1,7 @@
-"""Reading and changing a workbook's cells in its own XML, so that all else in the file stays. Call these isolated.
+"""Reads and changes a workbook's cells in its own XML, so that the rest of the file is preserved.
 
-Libraries that load a workbook and save it anew drop its charts, pictures and pivot tables.
+Libraries that load and save a workbook drop its charts, pictures and pivot tables. Call these functions in a child
+process.
 """
 
 import posixpath
@@ -52,7 +53,7 @@ def cells_in(path: str, data: bytes, sheet: str, area: Range, most: int) -> list
 
 
 def contents(path: str, data: bytes) -> dict[str, tuple[list[tuple[int, list[str]]], dict[tuple[int, int], str]]]:
-    """By sheet: each row that is not empty, with its index and its exact values, and the formulas by place."""
+    """Returns, by sheet, each non-empty row with its index and exact values, and the formulas by position."""
     with opening(path, "Excel"):
         editor, book, found = _Editor(path, data), CalamineWorkbook.from_filelike(BytesIO(data)), {}
         for name in (about.name for about in book.sheets_metadata if about.typ == SheetTypeEnum.WorkSheet):
@@ -67,7 +68,7 @@ def contents(path: str, data: bytes) -> dict[str, tuple[list[tuple[int, list[str
 def changed(
     path: str, data: bytes, sheet: str, changes: Sequence[Change], *, is_new: bool, old_errors: list[str]
 ) -> tuple[bytes, bool]:
-    """Also whether its formulas were calculated."""
+    """Returns the changed workbook, and whether its formulas were recalculated."""
     with opening(path, "Excel"):
         editor = _Editor(path, data)
         part = editor.add_sheet(sheet) if is_new else editor.sheets[editor.name_of(sheet)]
@@ -82,7 +83,8 @@ def changed(
     except formulas.FormulaError:
         if _can_be_calculated(data, known):
             raise
-    # It had formulas that only a spreadsheet program knows. They keep their values until one opens it.
+    # The workbook has formulas that only a spreadsheet program can calculate. They keep their values until such a
+    # program opens it.
     editor.ask_for_calculation()
     return editor.saved(), False
 
@@ -101,7 +103,7 @@ def _can_be_calculated(data: bytes, known_errors: set[str]) -> bool:
 
 
 def _child(parent: Element, name: str, /, **attributes: str) -> Element:
-    """A new element in its parent's namespace, which is not added yet."""
+    """Creates an element in the parent's namespace, without adding it to the parent."""
     return parent.makeelement(f"{{{etree.QName(parent).namespace}}}{name}", attributes)
 
 
@@ -131,7 +133,11 @@ class _Sheet:
         return {place: formula.replace("_xlfn.", "") for place, formula in found if formula}
 
     def cell(self, row: int, column: int) -> Element:
-        """A new one looks like the one above it."""
+        """Returns the cell, creating it if necessary.
+
+        A new cell takes the style of the cell above it, unless that is in the first row. A new cell in the first row
+        takes the style of the cell to its left.
+        """
         if row not in self.rows:
             line = self.rows[row] = _child(self.data, "row", r=str(row + 1))
             later = (self.rows[at] for at in range(row + 1, self.last_row + 1) if at in self.rows)
@@ -161,7 +167,10 @@ class _Sheet:
                 raise Invalid(message.format(cell=address_of(row, column)))
 
     def _spell_out_shared_formulas(self) -> None:
-        """Cells that were filled down hold only a pointer to the first one's formula, which a change may replace."""
+        """Gives each filled-down cell its own formula.
+
+        Such cells hold only a pointer to the first cell's formula, which a change may replace.
+        """
         firsts: dict[str, tuple[str, int, int]] = {}
         for (row, column), cell in self.cells.items():
             if (formula := cell.find("{*}f")) is not None and formula.get("t") == "shared":
@@ -177,7 +186,10 @@ def _kind(code: str) -> str:
 
 
 def _format_needed(cell: Cell, kind: str, *, is_new: bool) -> str:
-    """A cell keeps its kind of number format, unless that would show the new value as something else."""
+    """Returns the number format to set, or "" to keep the current one.
+
+    A cell keeps its kind of format, unless that would show the new value as something else.
+    """
     if cell.formula:
         return "General" if is_new and kind == "date" else ""
     written = _kind(cell.format)
@@ -238,7 +250,7 @@ class _Editor:
         book.find("{*}calcPr").set("fullCalcOnLoad", "1")
 
     def keep_up_tables(self, part: str, sheet: _Sheet) -> None:
-        """As Excel does while one types: a table takes in the rows added right below it."""
+        """Extends each table over the rows added directly below it, as Excel does while a user types."""
         for table in map(self.part, self.package.targets(part, "table")):
             if not (area := range_at(table.get("ref"))):
                 continue
@@ -285,7 +297,10 @@ class _Editor:
             content.text = cell.formula or f"{number:.15g}"
 
     def saved(self) -> bytes:
-        """Without the order of calculation, which Excel takes for damage if it names a cell that has no formula."""
+        """Returns the workbook without its calculation chain.
+
+        Excel treats the chain as damage if it lists a cell that has no formula.
+        """
         dropped = self.package.targets(self.package.main, "calcChain")
         for listing in (relationships_of(self.package.main), _TYPES) if dropped else ():
             entries = self.part(listing)

@@ -35,7 +35,7 @@ _LACKS_ARGUMENTS = re.compile(r"\b(?!(?:COLUMN|FALSE|NA|NOW|PI|RAND|ROW|TODAY|TR
 _REACHING_OUT = {"CALL", "DDE", "EXEC", "HYPERLINK", "IMAGE", "REGISTER", "REGISTER.ID", "RTD", "WEBSERVICE"}
 _SPILLING = {"FILTER", "HSTACK", "RANDARRAY", "SEQUENCE", "SORT", "SORTBY", "TEXTSPLIT", "UNIQUE", "VSTACK"}
 _NOT_STORABLE = {"LAMBDA", "LET", *_SPILLING}
-# A file marks the functions that came after Excel 2007. Without the mark, Excel shows #NAME?.
+# A file must prefix the functions added after Excel 2007. Without the prefix, Excel shows #NAME?.
 _NEWER = re.compile(
     r"CONCAT|DAYS|IFNA|IFS|ISOWEEKNUM|M(?:AX|IN)IFS|NUMBERVALUE|PDURATION|RRI|SWITCH|TEXT(?:JOIN|BEFORE|AFTER)"
     r"|UNICHAR|UNICODE|XLOOKUP|XMATCH|XOR|(?!ERROR\.|.*\.INTL$|ISO\.).*\..*"
@@ -50,7 +50,7 @@ class FormulaError(Invalid):
 class Calculated:
     data: bytes
     errors: dict[str, str]
-    """By each cell's address, with its sheet."""
+    """The errors by cell address, which includes the sheet."""
     unknown_functions: list[str]
 
     def expect_no_errors(self, known: Collection[str] = ()) -> None:
@@ -66,7 +66,10 @@ class Calculated:
 
 @lru_cache(maxsize=100)
 def as_stored(formula: str) -> str:
-    """Without its equals sign. A formula runs on its reader's computer, so it may use only its own workbook."""
+    """Validates a formula and returns it as it is stored, without its equals sign.
+
+    A formula runs on its reader's computer, so it may use only its own workbook.
+    """
     formula, names = formula.strip().removeprefix("="), {"formula": one_line(formula, 80)}
     called = {found["name"].upper() for found in _CALL.finditer(formula) if found["name"]}
     if called & _REACHING_OUT or any(found["reference"] for found in _OUTSIDE.finditer(formula)):
@@ -90,7 +93,7 @@ def as_stored(formula: str) -> str:
 
 
 def moved(formula: str, rows: int, columns: int) -> str:
-    """As it is in a cell that is so much further down and to the right."""
+    """Returns the formula as if it were copied `rows` down and `columns` to the right."""
 
     def shifted(found: re.Match[str]) -> str:
         column, row = found["column"] or found["only_column"] or "", found["row"] or found["only_row"] or ""
@@ -120,7 +123,10 @@ def calculated(data: bytes) -> Calculated:
 
 
 def _unknown_functions(data: bytes) -> list[str]:
-    """The library names only those that cause an error, and IFERROR would hide one behind a wrong value."""
+    """Returns the functions that the library does not know.
+
+    The library reports only those that cause an error, and IFERROR would hide one behind a wrong value.
+    """
     import formualizer
 
     with ZipFile(BytesIO(data)) as archive:

@@ -7,8 +7,8 @@ from functools import cached_property, lru_cache
 
 from artifacts.tables.values import CURRENCY_CODE
 
-# The formats that a file names only by their number, as far as they are not for dates. Their currency sign
-# depends on the reader's country.
+# The formats that a file identifies only by number, except those for dates. Their currency sign depends on the reader's
+# country.
 BUILT_IN = {
     1: "0",
     2: "0.00",
@@ -35,7 +35,7 @@ class _Section:
 
     @cached_property
     def is_a_mask(self) -> bool:
-        """As 000-0000 is."""
+        """Whether the format is a digit mask, such as 000-0000."""
         return bool(self.digits.strip("0#?,.E+-")) or "-" in self.digits.partition("E")[0]
 
     def show(self, number: float) -> str:
@@ -54,13 +54,13 @@ class _Section:
 @dataclass(frozen=True)
 class NumberFormat:
     sections: tuple[_Section, ...]
-    """For positive numbers, negative ones and zero."""
+    """The formats for positive numbers, negative numbers and zero."""
     currency: str
 
     def shown(self, number: float) -> str:
         if number < 0 and len(self.sections) > 1:
             text = self.sections[1].show(-number).strip()
-            # Some formats tell a negative number only by its colour.
+            # Some formats mark a negative number only by its colour.
             return text if "-" in text or "(" in text else f"-{text}"
         section = self.sections[2 if number == 0 and len(self.sections) > 2 else 0]
         return ("-" if number < 0 else "") + section.show(abs(number)).strip()
@@ -71,7 +71,7 @@ class NumberFormat:
         return bool(self.currency) or self.sections[0].scale == 100 or self.sections[0].digits.startswith("00")
 
     def exact(self, number: float) -> str:
-        """Unrounded, as a spreadsheet calculates with it, but with the unit or the zeros that give it its meaning."""
+        """Formats the number unrounded, as a spreadsheet calculates with it, but with its unit or leading zeros."""
         first = self.sections[0]
         if first.scale == 100:
             return f"{number * 100:.15g}%"
@@ -82,7 +82,10 @@ class NumberFormat:
 
 @lru_cache(maxsize=1000)
 def number_format(code: str) -> NumberFormat | None:
-    """None for one that shows a number as it is, or that is for dates, fractions or conditions."""
+    """Parses a format code.
+
+    Returns None for a format that shows a number as it is, or is for dates, fractions or conditions.
+    """
     sections: list[list[tuple[str, bool]]] = [[]]
     for token in _TOKEN.finditer(code):
         if token["sign"] == ";":

@@ -32,13 +32,13 @@ class Cell:
     value: Value = None
     format: str = ""
     formula: str = ""
-    """As it is stored. Only this makes a formula: a value that begins with = is text."""
+    """The formula as it is stored. Only this field makes a formula: a value that begins with = is text."""
     is_bold: bool = False
 
 
 @dataclass(frozen=True)
 class Change:
-    """For one cell or a range. What it does not give stays as it is."""
+    """A change to one cell or a range. Anything that it does not specify stays as it is."""
 
     at: str
     value: str | None = None
@@ -54,7 +54,10 @@ class Change:
         return area
 
     def applied(self, old: Cell, row: int, column: int) -> Cell:
-        """A formula is given for the range's first cell, and filled into the others as a spreadsheet does."""
+        """Returns the cell with this change applied.
+
+        A formula is given for the range's first cell, and is filled into the others as a spreadsheet does.
+        """
         new, unquoted = old, re.sub(r'"[^"]*"|\\.|\[[^\[\]]*\]', "", self.format)
         if re.search(r'["\[\]]', unquoted) or unquoted.count(";") > 3 or NOT_IN_XML.search(self.format):
             raise Invalid(_("“{text}” is no number format, such as #,##0.00 or 0.0%.").format(text=self.format))
@@ -75,14 +78,14 @@ class Chart:
     kind: str
     title: str
     columns: list[int]
-    """Its labels, and then its series."""
+    """The column of the labels, followed by the columns of the series."""
 
 
 @dataclass
 class Sheet:
     name: str
     rows: list[list[Cell]]
-    """The first is the header."""
+    """The first row is the header."""
     changes: Sequence[Change] = ()
     charts: list[Chart] = field(default_factory=list)
 
@@ -107,7 +110,7 @@ def expect_a_free_name(name: str, taken: Iterable[str]) -> None:
 
 
 def as_written(text: str) -> Cell:
-    """A number or a date, with the format that shows it as it was typed. Anything else is text."""
+    """Parses text as a number or a date, with a format that shows it as it was typed. Anything else stays text."""
     number = _WRITTEN_NUMBER.fullmatch(text)
     if (
         not number
@@ -122,14 +125,18 @@ def as_written(text: str) -> Cell:
 
 
 def rows_of_text(rows: Iterable[Sequence[str]]) -> list[list[Cell]]:
-    """A header such as 2024 is a name."""
+    """Converts rows of text to cells. The header stays text, because a heading such as 2024 is a name."""
     return [[as_written(cell) if index else _text(cell) for cell in row] for index, row in enumerate(rows)]
 
 
 def rows_of_an_answer(
     names: Sequence[str], rows: Sequence[Sequence[str | float | None]], units: Mapping[str, str]
 ) -> list[list[Cell]]:
-    """A column keeps the unit of the source's column of its name. A query gives 7.5 where a sheet holds 0.075."""
+    """Converts a query's result to cells.
+
+    Each column keeps the unit of the source column with the same name. A query gives 7.5 for a percentage that a sheet
+    holds as 0.075.
+    """
     columns = []
     for place, name in enumerate(names):
         values, unit = [row[place] for row in rows], units.get(name, "")

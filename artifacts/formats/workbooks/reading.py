@@ -35,7 +35,7 @@ def read(path: str, file: IO[bytes]) -> Content:
 
 
 class _Reader:
-    """It goes by the content, since exports often have the wrong one of these suffixes."""
+    """Detects the workbook's format from its content, because exports often have the wrong suffix."""
 
     def __init__(self, path: str, data: bytes) -> None:
         self.path, self.data, self.content = path, data, Content()
@@ -69,7 +69,7 @@ class _Reader:
             self._calculate()
 
     def _scan(self, package: Package) -> bool:
-        """Whether it has formulas whose values cannot be trusted."""
+        """Reads the sheets' details, and returns whether the workbook has formulas whose values cannot be trusted."""
         self.package, self.marked, has_formulas = package, dict(xlsx.texts_with_marks(package)), False
         for name, part in xlsx.sheet_parts(package).items():
             xml = xlsx.sheet_xml(package, part)
@@ -109,7 +109,7 @@ class _Reader:
         self.content.sheets.append(sheet)
 
     def _as_text(self, rows: list[list[Any]], start: int, details: Details) -> tuple[Grid, Grid]:
-        """As they are shown, and exactly."""
+        """Returns the rows as two grids of text: as they are displayed, and with their exact values."""
         shown, exact = [], []
         for place, values in enumerate(zip_longest(*rows, fillvalue="")):
             texts = _in_general(values)
@@ -141,7 +141,7 @@ class _Reader:
 
 
 def _in_general(values: Sequence[Any]) -> list[str]:
-    """Most columns hold one type, and many hold few values."""
+    """Formats a column in the General format, with fast paths for columns of one type or of few distinct values."""
     if (types := set(map(type, values))) == {str}:
         return list(values)
     if len(types) == 1 and len(distinct := set(values)) * 2 < len(values):
@@ -150,7 +150,7 @@ def _in_general(values: Sequence[Any]) -> list[str]:
 
 
 def _fill_merged(rows: Grid, details: Details) -> Iterator[Note]:
-    """A merged label holds for each of its rows. A merged amount does not, or sums would count it again."""
+    """Copies a merged label into each of its rows. A merged amount is not copied, or sums would count it again."""
     amounts = []
     for top, left, bottom, _right in details.merges:
         text = rows[top][left] if top < min(bottom, len(rows)) and left < len(rows[top]) else ""

@@ -1,4 +1,4 @@
-"""Writing a new workbook. Call it isolated."""
+"""Writes a new workbook. Call it in a child process."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -30,7 +30,7 @@ def write(sheets: Sequence[Sheet]) -> bytes:
     grids = [sheet.with_changes() for sheet in sheets]
     if not any(cell.formula for rows in grids for row in rows for cell in row):
         return timeless(BytesIO(_built(sheets, grids)))
-    # The formulas' results decide the columns' widths, and are stored in the charts. So it is built twice.
+    # The workbook is built twice, because the formulas' results set the column widths and are stored in the charts.
     draft = formulas.calculated(_built(sheets, grids))
     draft.expect_no_errors()
     book = CalamineWorkbook.from_filelike(BytesIO(draft.data))
@@ -90,7 +90,7 @@ def _fill(page: Any, rows: list[list[Cell]], style: Callable[[str, bool, str], A
                 "total": is_a_total,
                 "long": is_long,
                 "right": is_numbers[place] and not index,
-                # Text would stand hard against the figures to its left.
+                # Text would otherwise touch the figures to its left.
                 "text": place and is_numbers[place - 1] and not is_numbers[place],
             }
             look = style(cell.format, cell.is_bold, " ".join(filter(roles.get, roles)))
@@ -126,7 +126,7 @@ def _lay_out(page: Any, rows: int, columns: int, *, has_charts: bool) -> None:
 
 
 def _chart(book: Any, sheet: Sheet, rows: list[list[Cell]], wanted: Chart) -> Any:
-    """Of the rows that were given as data, and so without totals that were added below them."""
+    """Builds a chart of the rows that were given as data, without any totals that were added below them."""
     chart, last = book.add_chart({"type": "column" if wanted.kind == "bar" else wanted.kind}), len(sheet.rows) - 1
     labels, *series = wanted.columns
     for place, colour in zip(series, cycle(design.SERIES)):
@@ -153,7 +153,7 @@ def _chart(book: Any, sheet: Sheet, rows: list[list[Cell]], wanted: Chart) -> An
     if max(map(abs, numbers)) >= 100:
         axis["num_format"] = "#,##0"
     if wanted.kind == "bar" and min(numbers) >= 0:
-        # Left to itself, a spreadsheet cuts the bars off, which makes small differences look large.
+        # By default a spreadsheet truncates the axis, which makes small differences between bars look large.
         axis["min"] = 0
     chart.set_y_axis(axis)
     chart.set_x_axis({"line": grey, "label_position": "low"})

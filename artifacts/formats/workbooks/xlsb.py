@@ -45,14 +45,14 @@ def _sheet(path: str, data: bytes, formats: list[NumberFormat | None]) -> Detail
 
 
 def _formats(package: Package) -> list[NumberFormat | None]:
-    """Of each style that a cell can have."""
+    """Returns the number format of each style that a cell can have."""
     codes, formats = dict(BUILT_IN), list[NumberFormat | None]()
     for part in package.targets(package.main, "styles"):
         for kind, record in _records(package.read(part)):
             if kind == _FORMAT:
                 codes[unpack_from("<H", record)[0]] = _string(record, 2)
             elif kind == _CELL_STYLES:
-                formats = []  # Those before it are the named styles.
+                formats = []  # The styles before this record are the named styles.
             elif kind == _STYLE:
                 formats.append(number_format(codes.get(unpack_from("<H", record, 2)[0], "")))
     return formats
@@ -67,7 +67,10 @@ def _records(data: bytes) -> Iterator[tuple[int, bytes]]:
 
 
 def _number(data: bytes, at: int) -> tuple[int, int]:
-    """Seven bits in each byte, whose eighth says that another follows. Also gives where it ends."""
+    """Reads a variable-length integer, and returns it with its end offset.
+
+    Each byte holds seven bits, and its eighth bit says that another byte follows.
+    """
     number = 0
     for place in range(4):
         number |= (data[at + place] & 0x7F) << 7 * place

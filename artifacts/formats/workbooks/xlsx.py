@@ -27,14 +27,17 @@ def sheet_parts(package: Package) -> dict[str, str]:
 
 
 def asks_to_be_calculated(package: Package) -> bool:
-    """Programs that cannot calculate save 0 for each formula, and ask the spreadsheet to do it on opening."""
+    """Whether the workbook asks to be recalculated on opening.
+
+    Programs that cannot calculate do so, and save 0 for each formula.
+    """
     return bool(
         package.xml(package.main).xpath("calcPr[@fullCalcOnLoad='1' or @fullCalcOnLoad='true' or @calcMode='manual']")
     )
 
 
 def sheet_xml(package: Package, part: str) -> str:
-    """Spelt as Excel spells it: with no prefixes, and with each cell's address first."""
+    """Returns the sheet's XML as Excel writes it: with no prefixes, and with each cell's address first."""
     data = package.read(part)
     start = data.find(b"<sheetData")
     is_indented = re.search(rb">\s+<", data[start : start + 2000])
@@ -75,7 +78,7 @@ def details_of(path: str, package: Package, part: str, xml: str) -> Details:
 
 
 def texts_with_marks(package: Package) -> Iterator[tuple[str, str]]:
-    """Each text that has a superscript or a subscript in it: as it would be read, and as it should be."""
+    """Yields each string that has a superscript or a subscript, both as plain text and with those parts marked."""
     for part in package.targets(package.main, "sharedStrings"):
         for text in package.xml(part).xpath("si[r/rPr/vertAlign]") if b"vertAlign" in package.read(part) else []:
             runs = [(run.findtext("t", ""), value_at(run, "rPr/vertAlign") or "") for run in text.iterfind("r")]
@@ -84,7 +87,7 @@ def texts_with_marks(package: Package) -> Iterator[tuple[str, str]]:
 
 
 def _formats(package: Package) -> dict[str, NumberFormat]:
-    """By the index of each style that has one."""
+    """Returns the number formats by style index, for the styles that have one."""
     found = {}
     for styles in map(package.xml, package.targets(package.main, "styles")):
         codes = BUILT_IN | {int(one.get("numFmtId")): one.get("formatCode", "") for one in styles.iterfind("numFmts/*")}

@@ -26,7 +26,7 @@ class InvitationGone(NotFound):
 
 @transaction.atomic
 def invite(actor: Actor, note: str = "") -> tuple[Invitation, str]:
-    """With the link's secret, which is not kept."""
+    """Creates an invitation, and returns it with the link's secret, which is not stored."""
     access.lock(actor)
     expect_owner(actor, _("Only the owner of this workspace can invite people."))
     secret = secrets.token_urlsafe(24)
@@ -57,7 +57,7 @@ def invitation_with(secret: str) -> Invitation:
 @transaction.atomic
 def join(user: User, secret: str) -> Workspace:
     access.lock(Actor.server(invitation_with(secret).workspace_id))
-    # Again under the lock: two people may have the same link.
+    # The invitation is read again under the lock, because two people may have the same link.
     invitation = invitation_with(secret)
     workspace = invitation.workspace
     if not workspace.people.filter(pk=user.pk).exists():
@@ -79,7 +79,7 @@ def join_as_new_user(secret: str, username: str, password: str) -> tuple[User, W
 
 @transaction.atomic
 def remove_person(actor: Actor, user_id: int) -> None:
-    """The owner removes anyone else, and anyone else can leave."""
+    """Removes a member. The owner can remove anyone else, and other members can remove only themselves."""
     access.lock(actor)
     workspace = reread(Workspace, actor.workspace_id)
     user = find(workspace.people.all(), user_id)

@@ -81,7 +81,7 @@ def update_user(by: User, user: User, *, is_active: bool | None = None, is_admin
         actor, "user.updated", log.with_changes(before, {"id": user.pk, "name": user.username, **after}), log.STAFF
     )
     if is_active != before["is_active"]:
-        # On enabling too, since a user who was disabled under an earlier release still has them.
+        # Enabling also revokes tokens and sessions, because a user disabled under an earlier release still has them.
         _revoke(actor, user, user.tokens.all())
         _end_sessions(user)
         for invitation in Invitation.objects.filter(created_by=user, workspace=actor.workspace_id):
@@ -100,7 +100,10 @@ def update_user(by: User, user: User, *, is_active: bool | None = None, is_admin
 
 @transaction.atomic
 def note_new_password(user: User, *, by: User | None = None, kept_tokens: Iterable[Token] = ()) -> None:
-    """Django ends the sessions. Whoever knew the old password may have made a token, so those end too."""
+    """Records a password change and revokes the user's tokens, except `kept_tokens`.
+
+    Whoever knew the old password may have created a token. Django itself ends the sessions.
+    """
     actor = access.person(user)
     actor = access.admin(by, actor.workspace_id) if by else actor
     access.lock(replace(actor, kind="admin"))
@@ -116,7 +119,7 @@ def note_sign_in(user: User) -> None:
 
 
 def change_password(user: User, password: str, *, kept_tokens: Iterable[Token] = ()) -> None:
-    """The caller has checked the old password."""
+    """Sets a new password. The caller must have checked the old one."""
     _set_password(user, password, "new_password")
     with transaction.atomic():
         note_new_password(user, kept_tokens=kept_tokens)
@@ -125,7 +128,7 @@ def change_password(user: User, password: str, *, kept_tokens: Iterable[Token] =
 
 @transaction.atomic
 def set_preferences(user: User, *, language: str | None = None, time_zone: str | None = None) -> User:
-    """An empty one follows the browser."""
+    """Saves the user's language and time zone. An empty value means that the browser's setting is used."""
     actor = access.person(user)
     access.lock(actor)
     if time_zone and not zone_named(time_zone):
@@ -142,7 +145,7 @@ def set_preferences(user: User, *, language: str | None = None, time_zone: str |
 
 @transaction.atomic
 def set_monthly_budget(actor: Actor, *, tokens: int | None = None, cost_usd: Decimal | None = None) -> Workspace:
-    """None is no limit."""
+    """Sets the workspace's monthly budget. None means no limit."""
     if not actor.is_staff:
         raise Forbidden(_("Only admins can change a workspace's budget."))
     access.lock(actor)
@@ -176,7 +179,7 @@ def create_first_admin(token: str, username: str, password: str) -> User:
 
 @transaction.atomic
 def issue_token(user: User, name: str) -> str:
-    """The secret, which is not kept."""
+    """Creates an API token and returns its secret, which is not stored."""
     actor = access.person(user)
     access.lock(actor)
     secret = f"yy_{secrets.token_urlsafe(32)}"
@@ -207,7 +210,7 @@ def _end_sessions(user: User) -> None:
 
 
 def _set_password(user: User, password: str | None, field: str) -> None:
-    """Hashing is slow on purpose, so this comes before any transaction."""
+    """Validates and hashes the password. Hashing is deliberately slow, so call this before opening a transaction."""
     try:
         if password is not None:
             validate_password(password, user)

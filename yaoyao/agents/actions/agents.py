@@ -49,7 +49,7 @@ def create_agent(
 
 
 def create_host(actor: Actor, name: str, instructions: str) -> Agent:
-    """An agent that a chat needs as its lead, even in a workspace that has no model. The caller holds the lock."""
+    """Creates a lead agent for a chat, even in a workspace that has no model. The caller must hold the lock."""
     profile = Profile.objects.granted_to(actor.workspace_id).default() or Profile.none()
     agent = Agent.objects.create(workspace_id=actor.workspace_id, name=name, instructions=instructions, profile=profile)
     log.record(actor, "agent.created", represent(AgentSerializer, agent))
@@ -102,7 +102,7 @@ def update_agent(
 
 @transaction.atomic
 def give_missing_models(actor: Actor, profile_id: UUID) -> None:
-    """To each agent whose own was removed."""
+    """Assigns the profile to each agent whose own profile was removed."""
     lock(actor)
     for agent in Agent.objects.visible_to(actor).filter(profile=NO_PROFILE):
         update_agent(actor, agent.id, profile=profile_id)

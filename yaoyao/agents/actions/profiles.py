@@ -31,7 +31,7 @@ _SECRETS = ("api_key", "search_key", "environment")
 
 
 def draft_profile(profile_id: UUID | None, **settings: Any) -> Profile:
-    """The profile as it would be with these settings: checked, but not saved."""
+    """Returns the profile with these settings applied and validated, but not saved."""
     profile = find(Profile.objects.all(), profile_id) if profile_id else Profile()
     old = copy(profile)
     for name, value in settings.items():
@@ -55,7 +55,7 @@ def draft_profile(profile_id: UUID | None, **settings: Any) -> Profile:
 
 
 def free_name(profile: Profile, own_name: str = "") -> str:
-    """For a profile that was given none. `own_name` is what its agent calls itself."""
+    """Returns an unused name for a profile that was given none. `own_name` is the name that its agent reports."""
     taken = set(Profile.objects.values_list("name", flat=True))
     if profile.kind == Profile.Kind.MODEL:
         wanted = profile.model if taken else DEFAULT_PROFILE
@@ -87,7 +87,7 @@ def save_profile(
         workspaces = [own_workspace(actor)] if workspaces is None else workspaces
     profile.save()
     if old and (old.is_trusted, old.reaches_network) > (profile.is_trusted, profile.reaches_network):
-        # Programs that are running have more reach than the profile now gives.
+        # Programs that are already running have more access than the profile now allows.
         profile.agents.update(config_version=F("config_version") + 1)
     if workspaces is not None:
         profile.workspaces.set(workspaces)  # type: ignore[arg-type]
@@ -103,7 +103,7 @@ def save_profile(
     data = log.with_changes(before, represent(ProfileSettingsSerializer, profile))
     if old and (replaced := [name for name in _SECRETS if _is_new_secret(old, name, settings.get(name))]):
         data["new_secrets"] = replaced
-    # The server saves the environment's model at each start, which is news only if it has changed.
+    # The server saves the environment's model at each start, which is recorded only if it has changed.
     if (actor or data.get("was", True) or "new_secrets" in data) and (author := actor or _environment()):
         log.record(replace(author, kind="admin"), "profile.saved", data, log.STAFF)
     hooks.authority_changed(None)
@@ -112,7 +112,10 @@ def save_profile(
 
 @transaction.atomic
 def delete_profile(actor: Actor, profile_id: UUID) -> None:
-    """With its keys and its tool servers. Its agents stop, and have no model until someone chooses one."""
+    """Deletes a profile with its keys and tool servers.
+
+    Its agents stop, and have no model until someone chooses one.
+    """
     expect_admin(actor)
     everyone, actor = lock_all(), replace(actor, kind="admin")
     profile = find(Profile.objects.all(), profile_id)
@@ -158,7 +161,7 @@ def share_profiles(actor: Actor, owner: User, gets_them: bool) -> None:
 
 @transaction.atomic
 def grant_profiles(by: User, user: User, granted: Iterable[Profile]) -> None:
-    """Make these the profiles that the user's workspace has by name."""
+    """Sets the profiles that are granted to the user's workspace individually, rather than to everyone."""
     workspace_id = person(user).workspace_id
     had = set(Profile.objects.filter(workspaces=workspace_id))
     for profile in had.symmetric_difference(granted):
@@ -167,17 +170,23 @@ def grant_profiles(by: User, user: User, granted: Iterable[Profile]) -> None:
 
 
 def learn_window(profile_id: UUID, tokens: int) -> None:
-    """Its endpoint has refused a request as too long. This is no setting, so it has no event."""
+    """Saves the context window learnt when the endpoint refused a request as too long.
+
+    The value is not a setting, so no event is recorded.
+    """
     Profile.objects.filter(id=profile_id).update(learnt_window=tokens)
 
 
 def own_workspace(actor: Actor) -> UUID:
-    """An admin may be at work in a colleague's."""
+    """Returns the id of the workspace that the actor owns. An admin may be acting in a colleague's workspace."""
     return Workspace.objects.filter(owner=actor.user_id).values_list("id", flat=True).get()
 
 
 def save_default_profile(settings: Mapping[str, Any], name: str = DEFAULT_PROFILE) -> Profile:
-    """Define the profile `default`, or another by its name. Grants and limits that an admin gave it stay."""
+    """Creates or updates the named profile, `default` unless given.
+
+    It keeps the grants and limits that an admin set.
+    """
     existing = Profile.objects.of_models().filter(name=name).values_list("id", flat=True).first()
     return save_profile(None, existing, **{**settings, "name": name})
 
@@ -212,7 +221,10 @@ def settings_from_environment(environ: Mapping[str, str] = os.environ) -> dict[s
 def reviewer_from_environment(
     main: Mapping[str, Any], environ: Mapping[str, str] = os.environ
 ) -> dict[str, Any] | None:
-    """A name with no provider is another model of the main connection. The main key goes to no other endpoint."""
+    """Reads the review model's settings from the environment.
+
+    A model name without a provider uses the main connection. The main API key is never sent to another endpoint.
+    """
     model, base_url, key = (
         environ.get(f"YAOYAO_REVIEW_MODEL{name}", "").strip() for name in ("", "_BASE_URL", "_API_KEY")
     )
@@ -246,7 +258,7 @@ def _own_url(provider: str, environ: Mapping[str, str]) -> str:
 
 
 def reach_from(environ: Mapping[str, str]) -> dict[str, Any]:
-    """The settings for tools and prices that the environment gives. The others stay as an admin saved them."""
+    """Reads the tool and price settings from the environment. Settings that it omits stay as an admin saved them."""
 
     def items(text: str) -> list[str]:
         return [item.strip() for item in text.split(",") if item.strip()]
@@ -282,13 +294,16 @@ def _is_new_secret(old: Profile, name: str, given: object) -> bool:
 
 
 def _environment() -> Actor | None:
-    """Who the audit trail names for a change by environment variables. Before set-up, there is no trail yet."""
+    """Returns the actor that the audit trail names for a change made by environment variables.
+
+    Before set-up there is no audit trail, and the result is None.
+    """
     workspace_id = Workspace.objects.filter(owner__is_staff=True).values_list("id", flat=True).first()
     return replace(Actor.server(workspace_id), name=_("The server's environment")) if workspace_id else None
 
 
 def _privileges(profile: Profile | None) -> set[str]:
-    """What whoever may use this program gets along with it."""
+    """Returns the privileges that anyone who may use this program gains through it."""
     if profile is None:
         return set()
     lent = profile.model_profile

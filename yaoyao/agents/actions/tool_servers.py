@@ -18,7 +18,10 @@ from yaoyao.events import log
 
 
 def draft_tool_server(actor: Actor, profile_id: UUID, server_id: UUID | None, **settings: Any) -> ToolServer:
-    """The server as it would be with these settings: checked, but not saved. Permissions add to the saved ones."""
+    """Returns the tool server with these settings applied and validated, but not saved.
+
+    The given permissions are merged into the saved ones.
+    """
     expect_admin(actor)
     profile = find(Profile.objects.all(), profile_id)
     server = find(profile.tool_servers.all(), server_id) if server_id else ToolServer(profile=profile)

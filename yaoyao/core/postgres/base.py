@@ -1,4 +1,4 @@
-"""Django's PostgreSQL back end, which tells a database that is away from a pool that is busy.
+"""Django's PostgreSQL back end, extended to distinguish an unreachable database from a busy pool.
 
 The pool alone would make a caller wait just as long in both cases, and hide the cause.
 """

@@ -1,4 +1,4 @@
-"""Which other Yaoyao processes are connected to this PostgreSQL database, by the names that they give it."""
+"""Finds the other Yaoyao processes that are connected to this PostgreSQL database, by their `application_name`."""
 
 from django.db import connection
 
@@ -9,7 +9,7 @@ _OTHERS = """
 
 
 def introduce_as_worker() -> None:
-    """Call it before the first connection."""
+    """Marks this process's connections as a worker's. Call it before the first connection is opened."""
     if connection.vendor == "postgresql":
         connection.settings_dict["OPTIONS"]["application_name"] += " worker"
 
@@ -19,7 +19,10 @@ def has_others() -> bool:
 
 
 def has_other_workers() -> bool:
-    """One that lives sweeps every few seconds. The connections of a machine that died linger for hours."""
+    """Whether another worker has used the database recently.
+
+    A live worker sweeps every few seconds, whereas the connections of a dead machine linger for hours.
+    """
     return _finds(f"{_OTHERS} AND state_change > now() - interval '30 seconds'", "yaoyao % worker")
 
 

@@ -1,4 +1,4 @@
-"""Whether PostgreSQL is there at all. A query to a server that has frozen would wait for ever."""
+"""Detects an unresponsive PostgreSQL server, for which a query would otherwise wait forever."""
 
 import threading
 import time
@@ -13,7 +13,7 @@ SILENCE_SECONDS = 3
 
 
 class _Probe:
-    """One connection outside the pool. Those who wait meanwhile share its outcome."""
+    """Tries one connection outside the pool. Callers that arrive during the attempt share its result."""
 
     def __init__(self) -> None:
         self.lock, self.ended_at = threading.Lock(), 0.0
@@ -36,7 +36,7 @@ failure_to_connect = _Probe()
 
 
 class WatchfulConnection(Connection):
-    """A query may take any time, for as long as the server shows other signs of life."""
+    """A connection that lets a query run for any length of time, unless new connections to the server time out."""
 
     def wait(self, gen: Any, *arguments: Any, **options: Any) -> Any:
         return super().wait(self._watched(gen), *arguments, **options)
@@ -46,7 +46,7 @@ class WatchfulConnection(Connection):
         try:
             wanted = next(operation)
             while True:
-                # psycopg wakes an operation ten times a second, with nothing ready.
+                # psycopg resumes the operation ten times a second, even when the socket is not ready.
                 if not (ready := (yield wanted)) and time.monotonic() > look_at:
                     if isinstance(failure := failure_to_connect(), ConnectionTimeout):
                         self.pgconn.finish()

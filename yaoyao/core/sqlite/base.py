@@ -41,7 +41,7 @@ class DatabaseWrapper(TracksUnitOfWork, base.DatabaseWrapper):
     is_writer = False
 
     def get_new_connection(self, conn_params: dict[str, Any]) -> sqlite3.Connection:
-        # By process, since a connection must not be used across a fork.
+        # The pool is keyed by process, because a connection must not be used across a fork.
         self.pool = _idle[os.getpid(), str(conn_params["database"])]
         try:
             return self.pool.pop()
