@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 @Hook
 def message_posted(actor: Actor, message: Message) -> None:
-    """A person's, which someone must now answer."""
+    """Called when a person has posted a message, which an agent must now answer."""
     raise NotImplementedError
 
 
@@ -29,7 +29,7 @@ def topic_archived(actor: Actor, topic: Topic) -> None:
 
 @Hook
 def goal_changed(goal: "Goal") -> None:
-    """It was charged, or one of its turns was claimed."""
+    """Called when the goal was charged for usage, or one of its turns was claimed."""
     raise NotImplementedError
 
 
@@ -40,11 +40,14 @@ def lead_begins(turn: Turn) -> None:
 
 @Hook
 def question_changed(turn: Turn) -> None:
-    """A goal's turn has begun to wait for a person, or has its answer."""
+    """Called when a goal's turn has begun to wait for a person, or has received the answer."""
     raise NotImplementedError
 
 
 @Hook
 def turn_ended(turn: Turn, ending: "Ending | None") -> bool:
-    """With no ending, it was cancelled. Says whether the topic has an open goal, which then decides who speaks next."""
+    """Called when a turn has ended. `ending` is None if the turn was cancelled.
+
+    Returns whether the topic has an open goal, which then decides who speaks next.
+    """
     raise NotImplementedError

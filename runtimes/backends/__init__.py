@@ -3,7 +3,7 @@ from yaoyao.agents.models import Profile
 
 
 def backend_for(profile: Profile, host: Host | None = None) -> Backend:
-    """A program or a remote agent needs the host."""
+    """The back end for a profile. A program or a remote agent also needs `host`."""
     # Imported on first use: these libraries would double the idle server's memory.
     if host and profile.is_program:
         from runtimes.backends.acp import AcpBackend

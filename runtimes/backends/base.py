@@ -91,7 +91,7 @@ class ToolResult(BaseModel):
 
     @property
     def images(self) -> list[str]:
-        """The hashes of the pictures that go with it."""
+        """The hashes of the pictures that go with this result."""
         return [self.result["image"]] if "image" in self.result else list(self.result.get("images", []))
 
 
@@ -165,14 +165,17 @@ class Backend(Protocol):
         """Whether the cost of a reply will be known."""
 
     def take_aborted(self) -> Usage:
-        """What its calls that gave no reply have used, since this was last asked."""
+        """The usage of the calls that gave no reply, since this method was last called."""
 
     def abandon(self, steps: Sequence[Step]) -> None:
-        """The turn has failed or was stopped. Call off whatever still works for it elsewhere."""
+        """Cancel any work still running elsewhere for a turn that has failed or was stopped."""
 
 
 class Host(Protocol):
-    """What a program or a remote agent, which runs its own loop, needs of its turn. For the turn's thread alone."""
+    """What a program or a remote agent, which runs its own loop, needs from its turn.
+
+    Use it only in the turn's thread.
+    """
 
     @property
     def grant(self) -> str:
@@ -180,7 +183,7 @@ class Host(Protocol):
 
     @property
     def folder(self) -> Path:
-        """This agent's own in this topic."""
+        """This agent's own folder in this topic."""
 
     @property
     def needs_tools(self) -> bool: ...
@@ -194,13 +197,13 @@ class Host(Protocol):
         """Raises AwaitingPerson until any approval is answered."""
 
     def show(self, paths: Sequence[str] | None = None) -> list[Artifact]:
-        """These of the topic's files, or all. The turn has then seen them."""
+        """The topic's files at these paths, or all of its files. The turn then counts as having seen them."""
 
     def written(self) -> list[Artifact]:
         """The versions that this turn has written, oldest first."""
 
     def keep(self, changes: Mapping[str, Blob | None], refused: Sequence[str]) -> None:
-        """Store its files. The chat is told of each that is refused."""
+        """Store the agent's changed files. The chat is told of each file that is refused."""
 
     def keep_to_budget(self) -> None: ...
 
@@ -209,7 +212,7 @@ class Host(Protocol):
 
 @dataclass
 class BackendError(Exception):
-    """This try failed. Another may not."""
+    """This attempt failed, but another may succeed."""
 
     reason: str
     field: str | None = None
@@ -221,7 +224,7 @@ class Misconfigured(BackendError):
 
 
 class NoTools(Misconfigured):
-    """It answers, but cannot be made to call our tools."""
+    """The back end answers, but cannot be made to call our tools."""
 
 
 @dataclass
@@ -241,7 +244,7 @@ class QuotaSpent(BackendError):
 
 @dataclass
 class Unavailable(BackendError):
-    """Worth sending again after a pause."""
+    """A temporary failure: the request is worth sending again after a pause."""
 
     retry_after: float | None = None
 

@@ -54,7 +54,10 @@ class Exchange:
     """A `ModelBackend`, whose libraries are loaded only once one is used."""
 
     def after(self, first: Reply, is_slow: bool) -> Iterator[Finding]:
-        """Raises for what would fail every turn. All else is a finding."""
+        """Run the tests that follow the first reply.
+
+        Raises for a fault that would fail every turn; the rest are findings.
+        """
         yield Finding("tool_call", True, _("It calls a tool."))
         self._ask([FIRST_PROMPT, *_answered(first)])
         yield Finding("tool_result", True, _("It takes the tool's result."))
@@ -83,7 +86,7 @@ class Exchange:
 
     def _second_turn(self) -> Iterator[Finding]:
         lines = min(LONG_PROMPT_TOKENS, self.backend.window.tokens // 2) * 4 // len(_FILLER)
-        # A new beginning, or the last test's cache would answer for this one.
+        # Start with random text, or the cache from the previous test would be counted in this test.
         padding = f"Test {secrets.token_hex(4)}. {_FILLER * lines}"
         history = [Line(is_own=False, text=padding), Line(is_own=True, text="Noted.")]
         prompt = FIRST_PROMPT.model_copy(update={"history": history, "task": SECOND_TASK})

@@ -18,7 +18,7 @@ class LoopWatch:
     def goes_on_looping(self, chunk: str) -> bool:
         """Whether the reply so far ends in a loop, and this chunk carries it on."""
         new = chunk.encode(errors="replace")
-        # The last place where the ending also stood gives the loop's length.
+        # The previous occurrence of the ending gives the loop's length.
         ending = self.tail[-self.stretch // 2 :]
         before = self.tail.rfind(ending, 0, -1) if len(self.tail) >= self.stretch else -1
         period = len(self.tail) - len(ending) - before
@@ -31,6 +31,6 @@ class LoopWatch:
 
 
 def _is_a_row(repeated: bytes) -> bool:
-    """It may begin anywhere in the row. In a tool's arguments, tabs and line ends are escaped."""
+    """Whether the repeated text is a table row. It may start mid-row, and tool arguments escape tabs and line ends."""
     twice = (repeated * 2).replace(rb"\t", b"\t").replace(rb"\n", b"\n")
     return bool(_MARKS_A_TABLE.search(twice[1:-1]))

@@ -1,4 +1,4 @@
-"""What the back ends share whose agents run their own loop: programs, and remote agents."""
+"""Code shared by the back ends whose agents run their own loop: programs and remote agents."""
 
 from collections.abc import Sequence
 
@@ -50,7 +50,7 @@ def interrupted() -> InDoubt:
 
 
 def as_text(prompt: Prompt, history: Sequence[Line]) -> str:
-    """It opens with our instructions, so nothing that a person wrote can pass for one of a program's /commands."""
+    """The prompt as one text. It opens with our instructions, so a person's words cannot pass for a /command."""
     earlier = [f"You: {line.text}" if line.is_own else line.text for line in history]
     earlier = [prompt.earlier, *earlier] if prompt.earlier and len(history) == len(prompt.history) else earlier
     parts = [prompt.instructions, *(["Earlier in this chat:", *earlier, "Now:"] if earlier else []), prompt.task]

@@ -49,16 +49,16 @@ class Introduction:
     findings: Sequence[Finding] = ()
 
     def as_settings(self) -> dict[str, Any]:
-        """What the profile keeps of it."""
+        """The results of the test that are stored on the profile."""
         refuses_images = any(one.name == "image" and one.was_refused for one in self.findings)
         kept = [{"name": one.name, "works": one.works, "text": one.text} for one in self.findings]
         return {"last_test": kept, **({"takes_images": False} if refuses_images else {})}
 
 
 def probe(profile: Profile) -> Introduction:
-    """Raise, naming the setting at fault, unless it calls a tool and any search works.
+    """Test a profile. Raises, naming the setting at fault, unless the model calls a tool and any search works.
 
-    A remote agent is given no work. It only has to let us in, and what it says of itself is returned.
+    A remote agent is given no work. It only has to accept our key, and its description of itself is returned.
     """
     try:
         with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
@@ -73,7 +73,7 @@ def probe(profile: Profile) -> Introduction:
 
 
 def retest(actor: Actor, profile: Profile) -> Callable[[], Profile]:
-    """Try a saved profile now, outside any transaction. What is returned records that it passed."""
+    """Test a saved profile now, outside any transaction. Returns a function that records that it passed."""
     try:
         found = probe(profile).as_settings()
     except NoToolCall:
@@ -85,7 +85,7 @@ def retest(actor: Actor, profile: Profile) -> Callable[[], Profile]:
 def connect_tool_server(
     actor: Actor, profile_id: UUID, server_id: UUID | None, **settings: Any
 ) -> Callable[[], ToolServer]:
-    """Ask the server for its tools now, outside any transaction. What is returned saves it, with those tools."""
+    """Ask the server for its tools now, outside any transaction. Returns a function that saves it with those tools."""
     from runtimes.tools.connections import discover
 
     tools = discover(draft_tool_server(actor, profile_id, server_id, **settings))
@@ -136,7 +136,7 @@ class _Trial:
         self.steps.append(step)
 
     def use(self, call: ToolCall) -> Result:
-        # Some programs ask leave for every tool, ours too.
+        # Some programs ask permission for every tool, including ours.
         return {"ok": call.name == PING.name or f"_{PING.name}" in call.arguments}
 
     def show(self, paths: Sequence[str] | None = None) -> list[Artifact]:

@@ -35,7 +35,10 @@ def split_reasoning(text: str) -> tuple[str, str]:
 
 
 def visible_so_far(text: str) -> str:
-    """As `split_reasoning`, but holding back what may be the start of a tag, or of a call that is spelt out."""
+    """The visible text of a partial reply.
+
+    What may be the start of a tag, or of a call written as text, is held back.
+    """
     start = text.rfind("<", -len("</think>"))
     if start >= 0 and any(tag.startswith(text[start:]) and tag != text[start:] for tag in ("<think>", "</think>")):
         text = text[:start]
@@ -64,7 +67,7 @@ def _first_call(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
 
 
 def _calls_in(text: str) -> list[tuple[str, str]]:
-    """None at all, unless the text holds nothing else."""
+    """The calls in the text, as names and arguments. Empty if the text holds anything other than calls."""
     calls = list[tuple[str, str]]()
     while text.startswith("{"):
         try:

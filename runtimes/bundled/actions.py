@@ -56,7 +56,7 @@ def accept_plan(kind: str, request: Create) -> HostedRun:
 
 
 def set_up(run_id: UUID, attachments: Mapping[str, Blob], earlier: Mapping[str, Blob]) -> None:
-    """A repository's files go in by batches. After a crash, this goes on where it was."""
+    """Set up a run. A repository's files are added in batches, and after a crash the setup resumes where it stopped."""
     with transaction.atomic():
         run, manager = _lock(run_id)
         if run.has_ended or run.goal_id:
@@ -138,7 +138,7 @@ def _lock(run_id: UUID) -> tuple[HostedRun, Actor]:
 
 
 def _carry_over(goal: Goal, changes: Mapping[str, Blob | None]) -> Progress:
-    """What earlier runs did counts as this goal's work, and is no news to the Manager."""
+    """Add the files of earlier runs as this goal's work, without reporting them to the Manager again."""
     if not changes:
         return Progress()
     done = {"kind": Turn.Kind.WAKE, "state": Turn.State.DONE, "ended_at": timezone.now()}

@@ -13,7 +13,10 @@ MAX_TARGET_CHARS = 120
 
 
 def new_tool_calls(run: HostedRun, progress: Progress) -> list[events.ToolCall]:
-    """Those that ended since this was last asked. The caller holds the lock, so no earlier step is still to come."""
+    """The tool calls that ended since the last check.
+
+    The caller holds the lock, so no earlier step can still commit.
+    """
     steps = SavedStep.objects.filter(turn__workspace=run.workspace_id, id__gt=progress.last_step, data__has_key="call")
     rows = list(steps.order_by("id").values_list("id", "turn__agent__name", "data__call", "data__result__ok"))
     if rows:
@@ -25,7 +28,10 @@ def new_tool_calls(run: HostedRun, progress: Progress) -> list[events.ToolCall]:
 
 
 def _target_of(call: dict[str, Any]) -> str:
-    """Only a name is passed on. Any other argument may quote a file, and would outlive its deletion."""
+    """The call's path or title.
+
+    Other arguments may quote a file, and the quotation would outlive the file's deletion.
+    """
     arguments = decoded(call["arguments"])
     target = (arguments.get("path") or arguments.get("title")) if isinstance(arguments, dict) else None
     return one_line(target, MAX_TARGET_CHARS) if isinstance(target, str) else ""

@@ -129,7 +129,7 @@ def _after_last_attempt(goal: Goal, work: Assignment) -> None:
         _block_the_rest(goal, work)
         goal.change(result=why)
     else:
-        # The Manager's verdict does not depend on it, and says that it was skipped.
+        # The Manager's verdict does not depend on this phase, and says that the phase was skipped.
         work.dependants.clear()
         state.move(server, work, Status.CANCELLED, _("It gave no result, so the run goes on without it."))
 

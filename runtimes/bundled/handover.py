@@ -39,7 +39,7 @@ def news(run: HostedRun, goal: Goal, progress: Progress) -> Iterator[events.Arti
     latest = {file.path: file for file in counted.order_by("version").select_related("turn__assignment")}
     if goal.execution_ended_at:
         latest.update({file.path: file for file in goal.files().filter(turn=None)})
-    # Work that is being done again has lost its acceptance for a while. Only at the end is that for good.
+    # Work that is being redone is unaccepted only temporarily. That becomes final only when the goal ends.
     is_final = goal.execution_ended_at is not None and goal.reason_code not in {Halt.FAILED, *_CAUSES}
     for path in sorted({*latest, *(progress.files if is_final else [])}):
         file = latest.get(path) or everything.uploads().filter(path=path).last()
@@ -80,7 +80,7 @@ def ending(run: HostedRun, goal: Goal, progress: Progress) -> events.StatusChang
 
 
 def _derivations(goal: Goal) -> list[events.Derivation]:
-    """The latest that fit into a callback, in the order in which they were made."""
+    """The latest derivations that fit into a callback, in the order in which they were made."""
     found, room = {}, MAX_BYTES_OF_DERIVATIONS
     for one in derivations_of(goal).reverse()[: events.MAX_DERIVATIONS]:
         reported = events.Derivation(

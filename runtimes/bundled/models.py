@@ -63,7 +63,7 @@ class HostedRun(Record):
         return f"{urlsplit(paired.base_url).path}{paired.create_path}/{self.id}"
 
     def reachable(self, url: str) -> str:
-        """An embedded Manager may have come back on another port."""
+        """The URL at which to reach the Manager now. An embedded Manager may have restarted on another port."""
         return url if settings.SERVED_RUNTIME else settings.OWN_URL + urlsplit(url).path
 
 

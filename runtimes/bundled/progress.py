@@ -15,7 +15,7 @@ class Claim(BaseModel):
     """Who last claimed the task."""
     attempt: int = 0
     handoffs: list[Handoff] = []
-    """Those that are complete when that agent starts."""
+    """The handoffs that are complete when that agent starts."""
     beat_at: datetime | None = None
     is_released: bool = False
 
@@ -34,7 +34,7 @@ class Progress(BaseModel):
 
 
 def emit(run: HostedRun, type: str, payload: Payload) -> None:
-    """The caller holds the lock of the run's workspace. A type that is not its mode's is left out."""
+    """Add an event to the outbox, unless the run's mode has no such type. The caller holds the run's workspace lock."""
     if type in TYPES[run.kind]:
         status = payload.runtime_status if isinstance(payload, StatusChanged) else run.runtime_status
         run.change(emitted=run.emitted + 1, runtime_status=status)

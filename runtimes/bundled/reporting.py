@@ -135,7 +135,7 @@ class Reporter:
         elif status in {Status.FAILED, Status.BLOCKED}:
             self._about(task_id, status, reason=reason)
         elif status == Status.CANCELLED:
-            # Stopping a run calls off its phases too, but only one that has used its attempts is skipped.
+            # Stopping a run cancels its phases too, but only a phase that has used up its attempts counts as skipped.
             phase = self.goal.assignments.get(id=task_id).phase if was == Status.FAILED else ""
             self._about(task_id, "failed", reason=reason, cancelled=True, **({"skipped_phase": phase} if phase else {}))
 

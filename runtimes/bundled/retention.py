@@ -1,4 +1,4 @@
-"""A run's hidden workspace is scaffolding: the Manager has its own copy of the events and the files."""
+"""Deleting a run's hidden workspace. The Manager has its own copy of the events and the files."""
 
 from datetime import timedelta
 
@@ -29,7 +29,7 @@ def prune_runs() -> None:
 def _discard(runs: QuerySet[HostedRun]) -> None:
     for run in runs.filter(runtime_status__in=FINAL).select_related("workspace"):
         for topic in Topic.objects.filter(team__workspace=run.workspace_id).select_related("team"):
-            # The run must outlast its goal, since it is what finds this workspace again after a crash.
+            # The run must outlast its goal, since the run is how this workspace is found again after a crash.
             HostedRun.objects.filter(id=run.id).update(goal=None)
             purge(topic)
         delete_in_batches(run.workspace.events.all())

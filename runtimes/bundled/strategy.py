@@ -16,7 +16,7 @@ class Hosted(Strategy):
     starts_with_earlier_files = True
 
     def files_of_earlier_runs(self, goal: Goal) -> ArtifactQuerySet:
-        # The goal was given them by a turn that never ran.
+        # The files of earlier runs were added to the goal by a turn that never ran.
         return goal.files().filter(turn__goal=goal, turn__window_end=None)
 
     def forwarded_words(self, goal: Goal) -> list[str]:

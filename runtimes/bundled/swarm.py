@@ -20,7 +20,10 @@ class Swarm(Hosted):
 
 
 def _claimant(goal: Goal, task: Assignment) -> Agent | None:
-    """The member whom the planner named stands for a role. A retry stays with its owner, but the last is handed off."""
+    """The agent that takes a task. The member whom the planner named only indicates the role.
+
+    A retry stays with the task's owner, but the last attempt is handed to another agent.
+    """
     run, team = HostedRun.objects.get(goal=goal), goal.topic.team
     busy = set(goal.turns.live().values_list("agent", flat=True))
     tried = set(task.turns.values_list("agent", flat=True))

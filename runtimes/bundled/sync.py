@@ -85,7 +85,7 @@ def _send(run: HostedRun) -> None:
             wire.call("POST", url, content=body, headers=headers)
             run.sent, run.failures = event.sequence, 0
     finally:
-        # A crash before this only sends some events twice.
+        # A crash before this save only causes some events to be sent twice.
         run.change(sent=run.sent, failures=run.failures, retry_at=None)
 
 

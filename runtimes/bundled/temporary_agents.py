@@ -49,7 +49,7 @@ def _hire(run: HostedRun, type: str, name: str, **fields: object) -> Agent:
 
 
 def _profile(run: HostedRun) -> Profile:
-    """On another machine the plan's name may mean nothing, and the runtime has a model of its own."""
+    """The profile for the run's agents. On another machine the plan's profile may not exist, so the default is used."""
     granted, name = Profile.objects.granted_to(run.workspace_id).local(), run.plan.agent_runtime.profile
     if profile := granted.filter(name=name).first() or (granted.default() if settings.SERVED_RUNTIME else None):
         return profile

@@ -20,7 +20,7 @@ class Answer(BaseModel):
 
 
 def text(longest: int) -> Any:
-    """The schema bounds it so that a small model stops. A longer one is still taken."""
+    """A string type with a maximum length in its schema, so that a small model stops. Longer text is still accepted."""
     return Annotated[str, Field(json_schema_extra={"maxLength": longest})]
 
 
@@ -53,7 +53,7 @@ class Decision:
         return compact_schema(self.shape, keep=frozenset({"maxLength", "additionalProperties"}))
 
     def read(self, reply: str) -> Any:
-        """None for an answer outside the schema."""
+        """Parse the reply. Returns None if it does not match the schema."""
         found = re.search(r"\{.*\}", reply, re.DOTALL)
         try:
             return self.shape.model_validate_json(found[0] if found else "")

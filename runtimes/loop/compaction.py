@@ -19,11 +19,11 @@ MAX_PICTURES = 20
 SHORTEST_CUT = 100
 MAX_ANSWERS_KEPT = 3
 REPLIES_BETWEEN_TRIES = 5
-"""After a summary has failed."""
+"""How many replies to wait after a failed summary before trying again."""
 
 
 def bytes_per_token(steps: Sequence[Step]) -> float:
-    """As the provider counted the last request, within what any tokenizer does."""
+    """The bytes per token in the last request, by the provider's count, clamped to a range that fits any tokenizer."""
     last = next((step for step in reversed(steps) if isinstance(step, Reply) and step.sent_bytes), None)
     return min(max(last.sent_bytes / last.input_tokens, 1.5), 4) if last and last.input_tokens else BYTES_PER_TOKEN
 
@@ -64,7 +64,7 @@ class Compactor:
         return context.size_of_steps(context.visible(self.steps, compaction)) - self.room
 
     def _with_room_for_steps(self, compaction: Compaction) -> Compaction:
-        """The chat's history may have been chosen for a larger window than the model turned out to have."""
+        """Drop chat history to leave room for steps. It may have been chosen for a larger window than the model has."""
         opening = context.visible(self.steps, compaction)[0]
         assert isinstance(opening, Prompt)
         excess = context.size_of_steps([opening]) - self.room * 2 // 3
@@ -76,7 +76,10 @@ class Compactor:
         return compaction
 
     def _start_of_recent_steps(self, compaction: Compaction, room: int) -> int:
-        """The index of a reply, so that no call is parted from its result. The latest always stays."""
+        """Where the recent steps start: always at a reply, so that no call loses its result.
+
+        The latest reply is kept.
+        """
         start, pictures = len(self.steps), 0
         for index, step in reversed(list(context.exchanges(self.steps, compaction.summarised_until))):
             room -= context.size_of_steps([step])
@@ -90,7 +93,7 @@ class Compactor:
     def _cut_latest_results(self, compaction: Compaction, start: int, excess: int) -> None:
         results = [step for step in self.steps[start:] if isinstance(step, ToolResult)]
         if results:
-            # Being JSON within JSON, a beginning takes more room than its size.
+            # A truncated result is JSON inside JSON, so escaping makes it take more room than its size.
             share = (context.size_of_steps(results) - max(excess, 0)) // len(results) * 2 // 3
             compaction.cut_until, compaction.cut_to_bytes = (
                 len(self.steps),
@@ -98,7 +101,7 @@ class Compactor:
             )
 
     def _summarise(self, compaction: Compaction, until: int) -> None:
-        """If it fails, the steps stay."""
+        """Summarise the steps before `until`. If summarising fails, the steps are kept."""
         older = [step for index, step in context.exchanges(self.steps, compaction.summarised_until) if index < until]
         if context.size_of_steps(older) <= self.window.summary_bytes or self._has_just_failed():
             return
@@ -146,7 +149,7 @@ def _as_lines(step: Step) -> Iterator[str]:
 
 
 def _fitted(lines: list[str], room: int) -> list[str]:
-    """The longest lines are cut to one length, at which all fit."""
+    """Truncate the longest lines to a common length, so that all the lines fit in `room`."""
     sizes, longest = sorted(map(size_of, lines)), room
     for done, size in enumerate(sizes):
         if size > (longest := room // (len(sizes) - done)):

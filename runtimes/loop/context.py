@@ -12,7 +12,7 @@ from yaoyao.agents.windows import BYTES_PER_TOKEN
 from yaoyao.core.text import clipped, size_of
 
 SMALL_RESULT_BYTES = 400
-"""No note could take its place and be much shorter."""
+"""A result this small is kept, since a note in its place would not be much shorter."""
 BYTES_AROUND_A_STEP = 60
 BYTES_FOR_A_PICTURE = 1600 * BYTES_PER_TOKEN
 
@@ -38,7 +38,10 @@ def visible(steps: Sequence[Step], compaction: Compaction | None = None) -> list
 
 
 def exchanges(steps: Sequence[Step], start: int) -> Iterator[tuple[int, Step]]:
-    """The conversation after the first prompt, with each step's index. Schema-bound questions are asked apart."""
+    """The steps after the first prompt, with their indexes.
+
+    Schema-bound questions are asked separately, and left out.
+    """
     is_apart = False
     for index in range(max(start, 1), len(steps)):
         step = steps[index]
@@ -49,7 +52,7 @@ def exchanges(steps: Sequence[Step], start: int) -> Iterator[tuple[int, Step]]:
 
 
 def size_of_steps(steps: Sequence[Step]) -> int:
-    """In bytes, roughly."""
+    """The approximate size of the steps, in bytes."""
     return sum(
         BYTES_AROUND_A_STEP + sum(map(size_of, _texts(step))) for step in steps
     ) + BYTES_FOR_A_PICTURE * count_pictures(steps)

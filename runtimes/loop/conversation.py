@@ -98,7 +98,11 @@ class Conversation:
             self.runner.save(step)
 
     def _narrow_window(self, overflow: Overflow, sent_tokens: int) -> None:
-        """The window is smaller than was thought, or the request had more tokens. Later turns learn only the first."""
+        """Shrink the window after an overflow.
+
+        Either the window is smaller than assumed, or the request had more tokens than estimated. Only a smaller window
+        is remembered for later turns.
+        """
         guess = overflow.stated_window or max(sent_tokens * 2 // 3, SMALLEST_GUESSED_WINDOW)
         # A short request that is refused says nothing about the window.
         if guess < self.window.tokens and (overflow.stated_window or sent_tokens > SMALLEST_GUESSED_WINDOW):
@@ -115,7 +119,7 @@ class Conversation:
         return compaction.usable_summary(reply)
 
     def _write(self, prompt: Prompt) -> Reply | None:
-        """None if it failed in a way that the turn's next request may not."""
+        """Ask the model for a text. Returns None after a failure that the turn's next request might not have."""
         self.runner.keep_to_budget()
         try:
             reply: Reply = cast(Any, self.backend).write(prompt, _beat)

@@ -1,4 +1,4 @@
-"""A turn that owes a decision cannot end in prose. This asks for it as a schema-bound answer."""
+"""Asking for a schema-bound answer when a turn must make a decision, and so cannot end in prose."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -63,12 +63,12 @@ def _due_from_member(turn: Turn, assignment: Assignment, transcript: Transcript)
         return None
     named = prompts.named_paths(assignment)
     if turn.artifacts.exists():
-        # It wrote something, but small models put the file in a folder of their own choice.
+        # The member wrote something, but small models put the file in a folder of their own choice.
         present = set(turn.topic.tree.artifacts.filter(path__in=named).values_list("path", flat=True))
         named = [path for path in named if path not in present and conversions.takes_text(path)]
         if not named:
             return None
-    # It has no tools here, so it is shown the files that it would replace.
+    # The model has no tools here, so it is shown the files that it would replace.
     excerpts = prompts.excerpts(map(Document, turn.topic.tree.artifacts.filter(path__in=named).newest()))
     resizes = list(resizing.needed(excerpts, assignment.criteria))
     picture = {**prompts.assignment_picture(assignment), "decision": "write", "excerpts": excerpts, "resizes": resizes}
@@ -113,7 +113,7 @@ def _due_from_lead(turn: Turn, transcript: Transcript) -> Decision | None:
     if picture["to_decide"]:
         name, shape, act = "review", *_review([assignment for assignment, _paths in picture["to_decide"]])
     elif has_files:
-        # Files that pass need no word from the lead: the reviewer reads them next.
+        # If the files pass, the lead has nothing to decide: the reviewer reads them next.
         return _mend(turn, transcript, picture) if has_failed else None
     elif _may_plan(goal, turn):
         name, shape, act = "plan", *_plan(goal, [member.name for member in turn.topic.team.roster()])
@@ -127,7 +127,7 @@ def _due_from_lead(turn: Turn, transcript: Transcript) -> Decision | None:
 
 
 def _may_plan(goal: Goal, turn: Turn) -> bool:
-    """A plan that has been tried is not asked for again, unless a person has spoken."""
+    """Whether to ask the lead for a plan. Once a plan has been tried, only a person's message allows another."""
     tried = goal.assignments.filter(created_at__gte=goal.generation_began_at).exists()
     return (turn.is_person_started or not tried) and goal.assignments.count() < limits.max_assignments
 
@@ -143,7 +143,7 @@ def _plan(goal: Goal, members: list[str]) -> tuple[type[BaseModel], Callable[[An
     )
 
     def checks_on(path: str) -> list[dict[str, Any]]:
-        """The member who writes a file is told at once how it fails the goal's own checks."""
+        """The goal's checks on this path, so that the member who writes the file learns at once how it fails them."""
         own = [check for check in checks if check.path == path and check.as_json().keys() != {"path"}]
         return [{"text": check.describe(), "check": check.as_json()} for check in own][: limits.max_criteria - 1]
 
@@ -159,7 +159,7 @@ def _plan(goal: Goal, members: list[str]) -> tuple[type[BaseModel], Callable[[An
                 "title": items[0].title,
                 "brief": "\n".join(item.brief for item in items),
                 "acceptanceCriteria": [{"text": path, "check": {"path": path}}, *checks_on(path)],
-                # They also get dependencies wrong, so each piece simply builds on the one before it.
+                # Small models also get dependencies wrong, so each piece simply builds on the one before it.
                 "dependsOn": before,
             }
             yield goals.AssignTask, arguments
@@ -193,7 +193,7 @@ def _review(assignments: list[Assignment]) -> tuple[type[BaseModel], Callable[[A
 
 
 def _mend(turn: Turn, transcript: Transcript, picture: dict[str, Any]) -> Decision | None:
-    """A lead whose files fail, and that only talks, is asked for one of them again. So it is after each try."""
+    """Ask a lead that only talks while its files fail to rewrite one of them. This repeats after each try."""
     tries = [reply for reply in transcript.replies if reply.decision.startswith("mend")]
     if len(tries) >= limits.max_attempts or not all(reply.calls for reply in tries):
         return None

@@ -27,7 +27,7 @@ ERASED = "Erased, because it may have held part of a file that was deleted."
 
 
 def erase_steps(turn: Turn, names: Collection[str]) -> bool:
-    """A model repeats what it has read anywhere, so a turn that may have read the file keeps only its outline."""
+    """Reduce a turn that may have read the file to its outline, since a model can repeat what it read in any step."""
     steps = steps_of(turn)
     if not any(_may_hold(step, names) for step in steps):
         return False

@@ -15,7 +15,7 @@ from yaoyao.core.text import clipped, size_of
 
 BYTES_AROUND_A_LINE = 24
 MAX_SUMMARY_CALLS = 4
-"""For one turn. Only a chat that grew long without any agent needs more, and its oldest part is then left to search."""
+"""The limit per turn. Only a chat that grew long with no agent needs more; its oldest part is then left to search."""
 AGENTS_LINE_BYTES = 1500
 """How much of an agent's message a summary is made from. A person's counts whole."""
 
@@ -30,15 +30,15 @@ class History:
 
 
 def new_messages(turn: Turn, goal: Goal | None) -> list[str]:
-    """Those that the turn answers."""
+    """The messages that the turn answers, as lines for the prompt."""
     speakers, triggers = Speakers(turn.workspace_id), _messages(turn).filter(number__in=turn.triggers)
     return [speakers.line(one) for one in triggers.order_by("number") if not (goal and one.text == goal.request)]
 
 
 def load(turn: Turn, goal: Goal | None, window: Window, summarise: Summarise | None) -> History:
-    """The topic as it stood when the turn began. `goal` is the one that the turn leads.
+    """The topic's history as it stood when the turn began. `goal` is the goal that the turn leads.
 
-    It only grows from turn to turn, so that a cache holds it, until it is full and its older half is summarised.
+    The history only grows from turn to turn, so that it stays cached. When it is full, its older half is summarised.
     """
     lines, is_whole = _newest(_lines(turn, goal, window), window.history_bytes)
     if is_whole:
@@ -73,10 +73,10 @@ def _spoken(turn: Turn) -> QuerySet[Message]:
 
 
 def _lines(turn: Turn, goal: Goal | None, window: Window) -> Iterator[Line]:
-    """Newest first."""
+    """The lines of the chat's history, newest first."""
     messages, speakers = _spoken(turn).exclude(number__in=turn.triggers), Speakers(turn.workspace_id)
     if goal:
-        # A goal's own picture tells its lead what the server and the members have said.
+        # The goal's part of the prompt already tells its lead what the server and the members have said.
         messages = messages.exclude(turn__goal=goal, kind=Message.Kind.TEXT).exclude(text=goal.request)
     for message in messages.iterator(chunk_size=250):
         is_own = message.author_id == str(turn.agent_id) and message.kind == Message.Kind.TEXT and bool(message.text)
@@ -90,7 +90,7 @@ def _within(text: str, size: int, message: Message) -> str:
 
 
 def _newest(newest_first: Iterable[Line], room: int) -> tuple[list[Line], bool]:
-    """As many as fit, oldest first, and whether that is all of them."""
+    """The newest lines that fit in `room`, oldest first, and whether all the lines fitted."""
     kept: list[Line] = []
     for line in newest_first:
         if (room := room - size_of(line.text) - BYTES_AROUND_A_LINE) < 0:
@@ -102,7 +102,7 @@ def _newest(newest_first: Iterable[Line], room: int) -> tuple[list[Line], bool]:
 def _summarise(
     turn: Turn, window: Window, last: ChatSummary | None, through: int, summarise: Summarise
 ) -> ChatSummary | None:
-    """Carry the last summary on to the message `through`. None if that failed, and then no message is replaced."""
+    """Extend the last summary up to message `through`. Returns None on failure, and then no message is replaced."""
     room, speakers = window.input_tokens * BYTES_PER_TOKEN - 2 * window.summary_bytes, Speakers(turn.workspace_id)
     messages = _spoken(turn).filter(number__gt=last.through if last else 0, number__lte=through)
     sizes = {"person": room // 2}

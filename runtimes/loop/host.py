@@ -28,7 +28,7 @@ MAX_REFUSALS_TOLD = 5
 
 
 class RunningTurn(Protocol):
-    """What the runner gives to the parts that work for it."""
+    """The interface that the runner offers to its helpers."""
 
     turn: Turn
     transcript: Transcript
@@ -105,7 +105,7 @@ class TurnHost:
     def keep_to_budget(self) -> None:
         if self.runner.turn.model_calls >= limits.max_model_calls_per_turn:
             raise too_many_calls(limits.max_model_calls_per_turn)
-        # What it says after it has ended its goal is only a goodbye.
+        # Anything the agent says after ending its goal is only a closing remark, so the budget is not checked.
         if not self.runner.turn.concluded:
             self.runner.keep_to_budget()
 

@@ -56,7 +56,7 @@ class Excerpt:
 
 
 def opening(turn: Turn, window: Window, summarise: history.Summarise | None) -> tuple[Prompt, dict[str, Any]]:
-    """The turn's prompt, and the values of the turn's `seen_` fields that it earns."""
+    """The turn's prompt, and the values for the turn's `seen_` fields that record what the prompt shows."""
     context, seen, past = setting(turn, window), {}, history.History()
     if turn.assignment:
         template = "assignment"
@@ -93,13 +93,13 @@ def opening(turn: Turn, window: Window, summarise: history.Summarise | None) -> 
 
 
 def dated(turn: Turn, task: str) -> str:
-    """The date goes with the task, after all that stays the same from day to day."""
+    """Put today's date before the task, so that it comes after the parts of the prompt that never change by day."""
     zone = zone_named(turn.topic.time_zone) or UTC
     return f"Today is {timezone.now().astimezone(zone):%A, %Y-%m-%d} (time zone {zone}).\n\n{task}"
 
 
 def goal_state(turn: Turn) -> str:
-    """For a lead whose earlier steps are no longer shown. It may have changed all this since its turn began."""
+    """The goal's current state, for a lead whose earlier steps are no longer shown and may have changed the goal."""
     if not turn.leads_goal:
         return ""
     goal = reread(Goal, turn.goal_id)
@@ -112,7 +112,7 @@ def named_paths(assignment: Assignment) -> list[str]:
 
 
 def _inputs(turn: Turn) -> list[str]:
-    """What a remote agent needs for this turn, and no other file of the topic."""
+    """The paths of the files that a remote agent needs for this turn. It gets no other file of the topic."""
     if work := turn.assignment:
         uploads = turn.topic.tree.artifacts.uploads().filter(is_unpacked=False).values_list("path", flat=True)
         return [*{*uploads, *(file.path for one in [work, *work.depends_on.all()] for file in one.files())}]
@@ -122,7 +122,7 @@ def _inputs(turn: Turn) -> list[str]:
 
 
 def _images(turn: Turn) -> list[str]:
-    """The pictures in the messages that the turn answers. It can open any other with read_file."""
+    """The pictures in the messages that the turn answers. The agent can open any other picture with read_file."""
     if not (turn.triggers and turn.agent.profile.takes_images):
         return []
     sent = turn.topic.messages.filter(number__in=turn.triggers).prefetch_related("attachments")
@@ -143,13 +143,13 @@ def setting(turn: Turn, window: Window = USUAL_WINDOW) -> dict[str, Any]:
 
 
 def colleagues(turn: Turn) -> list[str]:
-    """A small model seldom looks agents up, and invents members unless it is shown some."""
+    """The names of other agents. A small model seldom looks agents up, and invents members unless it is shown some."""
     others = Agent.objects.visible_to(turn.actor).filter(archived=False).exclude(id=turn.agent_id)
     return list(others.values_list("name", flat=True)[:MAX_LISTED])
 
 
 def goal_picture(goal: Goal, window: Window = USUAL_WINDOW) -> dict[str, Any]:
-    """The goal for its lead. Only what awaits a decision is shown in full, so it does not grow with the plan."""
+    """The goal as its lead is shown it. Only work that awaits a decision is in full, so a large plan stays short."""
     assignments = list(goal.assignments.select_related("agent"))
     to_decide = [one for one in assignments if one.status in Assignment.FOR_THE_LEAD][:MAX_LISTED]
     rest = [one for one in assignments if one not in to_decide]
@@ -187,12 +187,15 @@ def goal_picture(goal: Goal, window: Window = USUAL_WINDOW) -> dict[str, Any]:
 
 
 def is_chinese(request: str) -> bool:
-    """The prompts are in English, and a small model follows them unless it is told in so many words."""
+    """Whether the request is in Chinese.
+
+    The prompts are in English, and a small model uses English unless told not to.
+    """
     return len(re.findall("[一-鿿]", request)) * 2 > count_words(request) and not re.search("[ぁ-ヿ]", request)
 
 
 def _unmet_needs(goal: Goal, assignments: list[Assignment]) -> list[Seat]:
-    """Work that keeps being sent back may be work that no member is there for."""
+    """The roles that the team may lack. Work that keeps being sent back may have no suitable member."""
     sent_back = [one for one in assignments if one.attempts > 1 or one.status == one.Status.FAILED]
     if sum(one.attempts - (one.status != one.Status.FAILED) for one in sent_back) < SENT_BACK_TOO_OFTEN:
         return []
@@ -210,7 +213,7 @@ def assignment_picture(assignment: Assignment, window: Window = USUAL_WINDOW) ->
     return {
         "said": said[-room:],
         "said_is_cut": len(said) > room,
-        # A phase's brief has them already.
+        # A phase's brief already includes the goal's criteria.
         "goal_criteria": [] if assignment.phase else [one for one in goal.criteria if _is_news_to_a_member(one, goal)],
         "excerpts": excerpts(map(Document, under_review), window),
         "baselines": CheckContext(goal).baselines() if assignment.phase == Assignment.Phase.DEVELOPMENT else [],
@@ -224,7 +227,7 @@ def assignment_picture(assignment: Assignment, window: Window = USUAL_WINDOW) ->
 
 
 def _is_news_to_a_member(criterion: Criterion, goal: Goal) -> bool:
-    """Checks that were drawn from a request only repeat it."""
+    """Whether to show the criterion to a member. Checks that were drawn from a request only repeat the request."""
     is_drawn = criterion.author == Criterion.Author.REQUEST and criterion.rule
     return not (is_drawn or criterion.is_sign_off or criterion.text == goal.request)
 
@@ -235,7 +238,7 @@ def _uploaded(tree_id: UUID) -> QuerySet[Artifact, str]:
 
 
 def _uploads(goal: Goal) -> list[str]:
-    """A repository is named by its folders, and then by its topmost files."""
+    """The uploaded paths to list in a prompt. A repository is listed by its folders, and then by its topmost files."""
     paths = list(dict.fromkeys(_uploaded(goal.topic_id)))
     if len(paths) <= MAX_LISTED:
         return sorted(paths, key=lambda path: path.count("/"))
@@ -246,7 +249,7 @@ def _uploads(goal: Goal) -> list[str]:
 
 
 def _patch_first(documents: list[Document]) -> list[Document]:
-    """It shows a change to a large file, where the file's beginning would not."""
+    """Put the patch first, since it shows a change to a large file that the file's beginning would not show."""
     patches = [document for document in documents if document.path == PATCH_PATH]
     changes_uploads = patches and Artifact.objects.filter(tree=patches[0].artifact.tree_id).uploads().exists()
     return (

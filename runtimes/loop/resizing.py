@@ -26,7 +26,7 @@ class Resize:
     path: str
     sentences: int
     most_chars: int | None
-    """Only for a file that is too long."""
+    """The limit on characters, which is set only for a file that is too long."""
 
 
 def needed(excerpts: Iterable[Excerpt], criteria: Iterable[Criterion]) -> Iterator[Resize]:
@@ -46,7 +46,7 @@ def needed(excerpts: Iterable[Excerpt], criteria: Iterable[Criterion]) -> Iterat
 
 
 def bound_for(resizes: Iterable[Resize], paths: list[str]) -> int | None:
-    """One schema serves every file that the model may choose, so only a lone file can have a bound."""
+    """The length limit for the schema. One schema serves all of `paths`, so there is a limit only for a single file."""
     return next((one.most_chars for one in resizes if [one.path] == paths), None)
 
 
@@ -55,7 +55,7 @@ def content_within(bound: int | None) -> Any:
 
 
 def in_whole_sentences(content: str, bound: int | None) -> str:
-    """Without the sentence in which the schema stopped the model."""
+    """Drop the unfinished last sentence, if the schema's length limit cut the model off."""
     ends = [end.end() for end in _SENTENCE_END.finditer(content)]
     was_stopped = bound and 0.95 * bound <= len(content) <= bound
     return content[: ends[-1]] if was_stopped and ends else content

@@ -25,7 +25,7 @@ def take_over(turn: Turn, before: Turn, transcript: Transcript) -> Turn:
 
 
 def that_ran_out(turn: Turn) -> Turn | None:
-    """The turn that a budget or a quota ended, if what it was told still holds."""
+    """The earlier turn that a budget or a quota ended, if its prompt is still valid."""
     if (goal := turn.goal) is None or turn.triggers or goal.generation == 1:
         return None
     before = _last_before(turn)
@@ -40,7 +40,7 @@ def that_ran_out(turn: Turn) -> Turn | None:
 
 
 def that_was_sent_back(turn: Turn) -> Turn | None:
-    """The turn whose work a check, the lead or the reviewer has sent back. One that failed is a poor start."""
+    """The turn whose work a check, the lead or the reviewer sent back. A failed turn is not worth resuming from."""
     if work := turn.assignment:
         is_sent_back = bool(work.notes) and not work.gives_opinion
     else:
@@ -54,7 +54,7 @@ def that_was_sent_back(turn: Turn) -> Turn | None:
 
 
 def _last_before(turn: Turn) -> Turn | None:
-    """On the same work, if it was this agent's and had the same authority."""
+    """The previous turn on the same work, if it had the same agent and the same authority."""
     earlier = Turn.objects.filter(goal=turn.goal_id, assignment=turn.assignment_id, created_at__lt=turn.created_at)
     before = earlier.exclude(kind=Turn.Kind.REVIEW).order_by("created_at").last()
     is_same = before and (before.agent_id, before.pinned_authority) == (turn.agent_id, turn.pinned_authority)

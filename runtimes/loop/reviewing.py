@@ -111,7 +111,10 @@ def question_due(turn: Turn, transcript: Transcript) -> Decision | None:
 
 
 def _question_on_claims(review: Review, asked: Collection[str]) -> Decision | None:
-    """These come first, since the last finding ends the review. It is asked about one sentence at a time."""
+    """The next question on untraced claims, one sentence at a time.
+
+    These go first, as the last finding ends a review.
+    """
     by_sentence: defaultdict[str, list[int]] = defaultdict(list)
     for number, one in (claims := rulings.open_claims(review)).items():
         by_sentence[one.claim.sentence] += [number] * (not one.claim.contradicts)
@@ -193,7 +196,10 @@ def _context(review: Review) -> dict[str, Any]:
 
 
 def _documents(review: Review) -> list[Document]:
-    """The patch goes first, since it says most about a change to code. With no upload it only repeats the files."""
+    """The files under review. The patch goes first, since it says most about a change to code.
+
+    If nothing was uploaded and the patch only repeats the other files, it is left out.
+    """
     documents = sorted(map(Document, review.files.all()), key=lambda document: document.path != PATCH_PATH)
     first, *others = documents
     touched = patches.touched(first.text or "") if first.path == PATCH_PATH else set()
@@ -222,7 +228,7 @@ def _sources(review: Review) -> list[Part]:
 
 
 def _shares(documents: list[Document], room: int) -> list[int]:
-    """The room for each. What a short file leaves over goes to the longer ones."""
+    """Divide `room` among the documents. What a short file does not use goes to the longer files."""
     lengths, shares = [len(document.text or "") for document in documents], {}
     for done, place in enumerate(sorted(range(len(lengths)), key=lengths.__getitem__)):
         shares[place] = min(lengths[place], room // (len(lengths) - done))

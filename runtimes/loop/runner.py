@@ -66,7 +66,7 @@ class Interrupted(Exception):
 
 
 def work_through_queue() -> Suspendable[None]:
-    """The worker that frees a slot fills it, with no trip through the broker."""
+    """Run turns until none may start. The worker that frees a slot refills it, without going through the broker."""
     while (yield from run_next()):
         pass
 
@@ -114,10 +114,10 @@ class Runner:
         except AwaitingPerson:
             ending = Asked()
         except turns.TurnOver:
-            # If it was stopped, any ending confirms that. If its lease is gone, `end` refuses.
+            # If the turn was stopped, any ending confirms the stop. If its lease is gone, `end` refuses.
             ending = Paused()
         except BackendError as error:
-            # A program may still fail over its goodbye, after it has ended its goal.
+            # A program may still fail during its closing remarks, after it has ended its goal.
             ending = Finished(self.transcript.last_words) if self.turn.concluded else self._after(error)
         except Exception as error:
             logger.exception("The turn broke off")
@@ -204,7 +204,8 @@ class Runner:
                 self._before_step()
                 self._run_call(call)
             except Exception as error:
-                # The reply has been paid for. But after an outage it is unknown whether it was committed.
+                # Save the reply, since it has been paid for. After an outage, though, it may already have been
+                # committed.
                 if not is_outage(error):
                     self._save_reply()
                 raise

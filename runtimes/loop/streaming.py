@@ -15,7 +15,7 @@ from yaoyao.events import log
 
 SAVE_SECONDS = 0.5
 MAX_SAVES_PER_SECOND = 20
-"""For the whole process. With many streams, each is saved less often."""
+"""This limit is for the whole process, so with many streams each is saved less often."""
 
 
 class ReplyStream:
@@ -37,7 +37,7 @@ class ReplyStream:
 
         whole = replies.joined(self.earlier, text)
         if not (whole.startswith(self.sent) or self.sent.startswith(whole)):
-            # What was sent has turned out to be the model's reasoning.
+            # The text that was streamed has turned out to be the model's reasoning.
             with transaction.atomic():
                 replies.drop_unsettled_words(turns.hold(self.actor))
             self.sent = self.saved = self.earlier

@@ -5,5 +5,5 @@ from yaoyao.process import suspending
 
 @app.task(name="turns.run_next")
 def run_next() -> None:
-    """Look at the queue. The database says which turn is next, so any such task is as good as another."""
+    """Work through the queue. The database decides which turn is next, so these tasks are interchangeable."""
     suspending.start(runner.work_through_queue())

@@ -122,13 +122,16 @@ class Transcript:
 
     @property
     def is_answered(self) -> bool:
-        """Whether the model has said its last word."""
+        """Whether the model has given its final answer."""
         said, last = self.replies, self.steps[-1]
         has_ended = isinstance(last, ExternalText) and last.ends_turn
         return has_ended or (bool(said) and (not said[-1].calls or bool(said[-1].decision)))
 
     def closing_words(self) -> str | None:
-        """What the latest calls gave as `endTurn`. None if none did, or if the model has yet to see one that failed."""
+        """The `endTurn` text of the latest calls.
+
+        None if no call gave one, or if the model has yet to see a failed call.
+        """
         results = self._latest_results
         said = (closing_words_in(step.call.name, step.call.arguments) for step in results)
         went_well = all(_went_well(step.result) for step in results)
@@ -136,7 +139,7 @@ class Transcript:
 
     @property
     def _latest_results(self) -> list[ToolResult]:
-        """Newest first."""
+        """The tool results at the end of the transcript, newest first."""
         latest = takewhile(lambda step: isinstance(step, ToolResult), reversed(self.steps))
         return cast(list[ToolResult], list(latest))
 
@@ -147,7 +150,7 @@ class Transcript:
         return reply.calls[done] if isinstance(reply, Reply) and done < len(reply.calls) else None
 
     def request_id(self, call: ToolCall) -> UUID:
-        """The same however often the turn restarts."""
+        """An id for the call that stays the same however often the turn restarts."""
         # A call that is sent again under its id is the same call. But some endpoints number their calls anew in each
         # reply, so with other arguments, or after another change, it is a new one.
         changes_between = sum(
@@ -184,14 +187,17 @@ class Transcript:
         return str(too_many_calls(max_calls).message) if len(rounds) >= max_calls else ""
 
     def stuck_on(self, result: ToolResult, made: int = 0) -> str:
-        """`made` counts a call that is not among the steps yet."""
+        """Why the model is stuck repeating this call, or "". `made` counts a call that is not among the steps yet."""
         if "warning" in result.result and self._repeats(result) + made >= limits.max_repeated_calls:
             what = _("The model keeps calling {tool} with the same result").format(tool=result.call.name)
             return str(limits.exceeded("max_repeated_calls", what).message)
         return ""
 
     def _repeats(self, result: ToolResult) -> int:
-        """Since anything last changed. Running the same test after each edit is no repetition."""
+        """How often this result has recurred since anything last changed.
+
+        Rerunning a test after an edit does not count.
+        """
         wanted, seen, repeats, calls_since = _essence(result), set(), 0, 0
         for step in self.current:
             if isinstance(step, Compaction) and calls_since >= CALLS_BETWEEN_REREADS:
@@ -224,7 +230,7 @@ def _apply(turn: Turn, step: Step, **turn_fields: object) -> None:
 
 
 def since_last_prompt(steps: list[Step]) -> list[Step]:
-    """The steps before that are an earlier turn's."""
+    """The steps from the last prompt onwards. The steps before that prompt belong to an earlier turn."""
     return steps[max((index for index, step in enumerate(steps) if isinstance(step, Prompt)), default=0) :]
 
 
@@ -238,7 +244,7 @@ def _essence(step: ToolResult | ExternalToolCall) -> tuple[str, str, Result]:
 
 
 def _change_by(step: ToolResult | ExternalToolCall) -> str:
-    """What tells one change to the files from another, or "" for a step that made none."""
+    """A key that identifies the step's change to the files, or "" if the step changed nothing."""
     has_written = step.result.keys() & {"version", "changed", "deleted"} and changes_data(step.call.name)
     return step.call.name + step.call.arguments if has_written or step.call.name == FILES else ""
 

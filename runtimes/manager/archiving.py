@@ -27,7 +27,7 @@ class Copy:
 
 
 def copy_of(runtime: Runtime, artifact: ArtifactCreated, *, is_last_try: bool) -> Copy:
-    """Raises Unreachable if another try may do better."""
+    """Copy an artifact from the runtime. Raises Unreachable if a retry may succeed."""
     path = artifact.path or artifact.artifact_id
     try:
         path = paths.normalise(path)
@@ -45,6 +45,6 @@ def copy_of(runtime: Runtime, artifact: ArtifactCreated, *, is_last_try: bool) -
 
 
 def _is_unnamed_patch(artifact: ArtifactCreated, path: str, opening: bytes) -> bool:
-    """A title such as "Backend delivery" would not be opened as a patch."""
+    """Whether the artifact is a patch whose name, such as "Backend delivery", would not be recognised as a patch's."""
     is_named = PurePosixPath(path).suffix.lower() in SOURCE_SUFFIXES | patches.SUFFIXES
     return artifact.artifact_type == "code_patch" and not is_named and opening.lstrip().startswith(_PATCH_OPENINGS)

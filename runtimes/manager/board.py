@@ -20,7 +20,7 @@ from teams.goals.models import Assignment
 from yaoyao.core.text import one_line
 
 MAX_ITEMS = 100
-"""Of each list. The timeline and the handoffs keep the newest, and the others the first."""
+"""The most items in each list. The timeline and the handoffs keep the newest items, and other lists keep the first."""
 MAX_CALLS_PER_AGENT = 20
 MAX_NAME_CHARS = 120
 MAX_TEXT_CHARS = 400
@@ -44,7 +44,7 @@ class Worker(BaseModel):
     state: Literal["idle", "working", "failed"] = "idle"
     task: int | None = None
     calls: list[ToolCall] = []
-    """Its latest, oldest first."""
+    """The agent's latest tool calls, oldest first."""
 
 
 class Task(BaseModel):
@@ -55,7 +55,7 @@ class Task(BaseModel):
     depends_on: list[int] = []
     retries: int = 0
     reason: str = ""
-    """Of its last setback."""
+    """The reason for the task's last setback."""
     heartbeat_at: datetime | None = None
 
 
@@ -88,7 +88,7 @@ class Board(BaseModel):
     """The runtime's names for `tasks`, which no one is shown."""
 
     def take(self, event_type: str, payload: Payload, at: datetime) -> str:
-        """Returns what it added to the timeline."""
+        """Apply an event to the board. Returns the text that it added to the timeline."""
         change = event_type.partition(".")[2]
         match payload:
             case PhaseChanged():
@@ -201,7 +201,7 @@ class Board(BaseModel):
 
 
 def phase_name(phase: str) -> str:
-    """A runtime names its own phases. Those that are ours too have a translation."""
+    """A phase's display name. A runtime names its own phases, so only those that match ours are translated."""
     return str(Assignment.Phase(phase).label).lower() if phase in Assignment.Phase.values else phase
 
 

@@ -39,7 +39,7 @@ class Grant(Record):
     @classmethod
     def withheld_from(cls, workspace_id: UUID) -> set[str]:
         others = cls.objects.exclude(workspaces=workspace_id)
-        # An outside runtime has a model of its own, which is not for an invited account that was granted none.
+        # An outside runtime has its own model, which an invited account with no granted model may not use.
         is_invited = Workspace.objects.filter(id=workspace_id, gets_shared_profiles=False).exists()
         if not is_invited or Profile.objects.granted_to(workspace_id).exists():
             return set(others.filter(for_everyone=False).values_list("runtime_kind", flat=True))
@@ -49,7 +49,10 @@ class Grant(Record):
 
 class DeploymentQuerySet(InChatQuerySet["Deployment"]):
     def open_to_diagnosis(self, user_id: int | None) -> Self:
-        """A plan repeats the request, so staff do not see those from other people's direct chats."""
+        """The deployments that staff may inspect.
+
+        A plan repeats the request, so other people's direct chats are excluded.
+        """
         chat = "goal__topic__team__private_to"
         return self.filter(models.Q(**{chat: None}) | models.Q(**{chat: user_id}) | ~models.Q(task_id=""))
 
@@ -67,7 +70,7 @@ class Deployment(Record):
     runtime_kind = models.CharField(_("runtime"), max_length=12, choices=RUNTIME_KINDS)
     sub_mode = models.CharField(max_length=40, blank=True)
     task_id = models.CharField(_("task ID"), max_length=200, blank=True)
-    """The client's own name for it. One that was started in a chat has none."""
+    """The client's own name for the deployment. A deployment that was started in a chat has none."""
     conversation_id = models.CharField(_("conversation ID"), max_length=200, blank=True)
     stored_board = models.JSONField(default=dict, blank=True)
     """What its latest run has reported."""
@@ -135,7 +138,7 @@ class Run(Record):
 
 
 class Callback(models.Model):
-    """An event as it came. It names no run, because it may arrive before the Manager knows the run's id."""
+    """An event as it was received. It has no link to a run, as it may arrive before the Manager knows the run's id."""
 
     deployment = models.ForeignKey(Deployment, models.CASCADE, related_name="callbacks", db_index=False)
     runtime_deployment_id = models.CharField(max_length=200)
@@ -166,7 +169,7 @@ class Archive(Record):
     file = models.ForeignKey(Artifact, models.CASCADE, null=True, blank=True, related_name="+")
     refusal = models.TextField(blank=True)
     is_replaced = models.BooleanField(default=False)
-    """A later one has the same path."""
+    """A later artifact has the same path."""
 
     def __str__(self) -> str:
         return self.path

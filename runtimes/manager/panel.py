@@ -53,7 +53,7 @@ def _titles(board: Board, agent: str) -> list[str]:
 
 
 def _phases(board: Board, goal: Goal) -> list[tuple[str, str]]:
-    """Each with its state."""
+    """Each of the run's phases, with its state."""
     now = board.phases.index(board.phase) if board.phase in board.phases else -1
     is_under_way = goal.live_turns().filter(kind=Turn.Kind.DEPLOYMENT).exists()
     is_through = not is_under_way and not goal.halt and goal.status != Goal.Status.COMPLETED_WITHOUT_DELIVERABLE

@@ -34,7 +34,7 @@ _PROSE = {".docx", ".md", ".pdf", ".txt"}
 
 
 def plan_for(run: Run, goal: Goal, pairing: Pairing) -> plans.Create:
-    """It reads files, so it runs outside any transaction."""
+    """Build the run's plan. This reads files, so it runs outside any transaction."""
     deployment, profile, suggestion = run.deployment, routing.profile_for(goal.topic.team), _suggestion(goal)
     home = _home(pairing)
     attachments = list(goal.uploads())
@@ -92,7 +92,7 @@ def _home(pairing: Pairing) -> str:
 
 
 def _suggestion(goal: Goal) -> Suggestion:
-    """From the request, and from any requirements that came with it."""
+    """The team suggested for the request, and for any requirements that came with it."""
     attached = goal.topic.messages.filter(author_kind="person").values("attachments")
     uploads = Artifact.objects.filter(tree=goal.topic_id).uploads().newest()
     chosen = uploads.filter(id__in=attached) | uploads.filter(path=REQUIREMENTS_PATH)
@@ -113,7 +113,7 @@ def _agent(type: str, language: str) -> plans.PlannedAgent:
 
 
 def _budget(goal: Goal) -> plans.Budget:
-    """What is left of the goal's, unless less is left of the month's."""
+    """The run's budget: what is left of the goal's budget or of the month's, whichever is less."""
     month, spent = Budget.monthly(goal.workspace), MonthlyUsage.current(goal.workspace_id).usage
     own, used = goal.budget, goal.generation_usage
     tokens = [own.tokens and max(1, own.tokens - used.budget_tokens)]

@@ -20,7 +20,7 @@ class RuntimeNotGranted(Forbidden):
 
 
 def profile_for(team: Team) -> Profile | None:
-    """The lead's, or else the workspace's default. Never one that the workspace was not granted."""
+    """The lead's profile, or else the workspace's default. It is always a profile granted to the workspace."""
     granted = Profile.objects.granted_to(team.workspace_id).local()
     return granted.filter(id=team.lead.profile_id).first() or granted.default()
 

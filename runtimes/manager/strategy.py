@@ -11,7 +11,7 @@ from yaoyao.jobs import jobs
 
 
 class Manager(Strategy):
-    """It starts one run for each generation. All calls to the runtime come after the commit, in `sync`."""
+    """Runs a goal on a runtime, one run per generation. Calls to the runtime come after the commit, in `sync`."""
 
     works_in_its_chat = False
     accepts_patches = True
@@ -32,7 +32,7 @@ class Manager(Strategy):
         return not goal.halt and Approval.objects.filter(turn__goal=goal, status=Approval.Status.OPEN).exists()
 
     def prepare_rework(self, goal: Goal) -> None:
-        # A runtime takes changes only as a new run. Its budget goes on, since no person has asked for more.
+        # A runtime takes changes only as a new run. The budget is not renewed, since no person has asked for more.
         goal.generation += 1
         goal.forget_last_run()
 
@@ -40,6 +40,7 @@ class Manager(Strategy):
         return deployment_context(goal)
 
     def forget(self, goal: Goal) -> None:
-        # The protocol has no such call, so only a runtime in this same database can be made to forget.
+        # The protocol has no call for deletion, so only a runtime in this same database can be made to delete its
+        # copies.
         for deployment_id in Deployment.objects.filter(goal=goal).values_list("id", flat=True):
             jobs.mark_due("forget_deployment", deployment_id)

@@ -113,7 +113,7 @@ class RunSync:
                 self._ask()
 
     def _tidy_up(self) -> None:
-        """A run that was given up on may still be going. It is charged for, and told to stop."""
+        """Clean up after an abandoned run, which may still be going: charge its usage, and tell it to stop."""
         run = self.run
         if self._knows_its_id() and self._catch_up():
             run.change(stop_was_sent=False, failures=0, retry_at=None)
@@ -131,7 +131,7 @@ class RunSync:
         return self.run.retry_at is None or self.run.retry_at <= timezone.now()
 
     def _create(self) -> None:
-        """The call is idempotent, so making it again never starts the work twice."""
+        """Create the run at the runtime. The call is idempotent, so repeating it never starts the work twice."""
         run = self.run
         was_tried = run.may_have_begun
         run.change(may_have_begun=True)
@@ -149,14 +149,17 @@ class RunSync:
         if not run.may_have_begun:
             runs.end_stop(run, is_confirmed=True)
         elif not run.stop_was_sent and self._knows_its_id():
-            # With no id there is nothing to call, since creating it again could start what should stop.
+            # With no run id there is nothing to call, and creating the run again could start the work that should stop.
             has_ended = self.runtime.stop(run.runtime_deployment_id)
             runs.note_answered(run, stop_was_sent=True)
             if has_ended:
                 self._ask()
 
     def _knows_its_id(self) -> bool:
-        """If the create call's answer was lost, the callbacks tell, unless they could be another run's."""
+        """Whether the run's id is known.
+
+        If the create response was lost, callbacks give the id, unless it is ambiguous.
+        """
         run, all_runs = self.run, self.run.deployment.runs
         if not run.runtime_deployment_id and list(all_runs.filter(may_have_begun=True, runtime_deployment_id="")) == [
             run
@@ -177,14 +180,14 @@ class RunSync:
             try:
                 self.runtime.answer(run.runtime_deployment_id, relay.runtime_approval_id, answer)
             except wire.Rejected as error:
-                # 409: it has this answer already, or needs none any more.
+                # 409 means that the runtime already has this answer, or no longer needs one.
                 if error.details.get("status") != 409:
                     raise
             run.relays.filter(id=relay.id).update(is_passed_on=True)
             runs.note_answered(run)
 
     def _ask(self) -> None:
-        """After silence, or a gap."""
+        """Poll the runtime for its status and events, after a silence or a gap in the sequence."""
         run = self.run
         stuck_at = run.applied if self._has_gap() else None
         while True:
@@ -239,7 +242,7 @@ class RunSync:
         return report
 
     def _listener(self) -> heartbeat.Listener:
-        """A stop must not wait for a download."""
+        """A heartbeat listener that watches for a stop, so that a stop does not wait for a download."""
         run, look_at = self.run, after(1)
 
         def listen() -> None:

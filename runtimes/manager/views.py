@@ -39,7 +39,7 @@ class BadSignature(Refusal):
 @csrf_exempt
 @require_POST
 def callback(request: HttpRequest) -> JsonResponse:
-    """Verify and store, and nothing more."""
+    """Verify a runtime's callback and store it. It is applied later."""
     raw = request.read(limits.max_body_bytes)
     problems = {kind: pairing.in_use(kind).signature_problem(raw, request.headers) for kind in KINDS}
     if all(problems.values()):
@@ -59,7 +59,7 @@ def _runtime_of(deployment_id: UUID, run_id: str) -> str | None:
     try:
         return _runtime_of_known_run(deployment_id, run_id)
     except Run.DoesNotExist:
-        # The callback may have beaten the answer to the create call.
+        # The callback may have arrived before the response to the create call.
         unnamed = Run.objects.filter(
             deployment=deployment_id, runtime_deployment_id__in=["", run_id], may_have_begun=True
         )
@@ -68,7 +68,10 @@ def _runtime_of(deployment_id: UUID, run_id: str) -> str | None:
 
 @lru_cache(maxsize=1024)
 def _runtime_of_known_run(deployment_id: UUID, run_id: str) -> str:
-    """It never changes, and the query would cost as much as storing the callback."""
+    """The kind of runtime that a run is on.
+
+    Cached, since it never changes and the query costs as much as a callback.
+    """
     kinds = Run.objects.values_list("deployment__runtime_kind", flat=True)
     return kinds.get(deployment=deployment_id, runtime_deployment_id=run_id)
 

@@ -36,7 +36,10 @@ class Launch:
 
 
 def unconfined(command: str, variables: Mapping[str, str], *, work: Path, home: Path, extra: Sequence[str]) -> Launch:
-    """With the server's rights, short of root's, and none of its environment beyond the PATH and the home folder."""
+    """Launch with the server's rights, but never as root.
+
+    Of the server's environment, only PATH and HOME can carry over.
+    """
     words = _found(command, variables)
     wrapper = unprivileged.wrapper([*_installation(words), *map(Path, extra)], [work, home], work)
     usual = {
@@ -50,7 +53,7 @@ def unconfined(command: str, variables: Mapping[str, str], *, work: Path, home: 
 def confined(
     command: str, variables: Mapping[str, str], *, work: Path, home: Path, extra: Sequence[str], network: bool
 ) -> Launch:
-    """It reads the system, its own installation and the `extra` folders, and writes to `work` and `home`."""
+    """Launch in a sandbox. The program reads the system, its installation and `extra`, and writes `work` and `home`."""
     if why := sandbox.problem():
         raise sandbox.NoSandbox(why)
     words = _found(command, variables)
@@ -114,7 +117,7 @@ def _interpreter_of(program: Path) -> Path | None:
 
 
 def _may_be_shown(path: Path) -> bool:
-    """A home folder and its .local hold programs too, but are no installation."""
+    """Whether a program may see this path. A home folder and its .local hold programs too, but must stay hidden."""
     real, ours = path.resolve(), settings.PRIVATE_FOLDERS
     private = [*ours, Path.home().resolve() / ".local"]
     return not (_is_within(real, ours) or any(one.is_relative_to(real) for one in private))

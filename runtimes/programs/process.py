@@ -29,23 +29,23 @@ KEPT_LOG_BYTES = 4000
 
 
 class ProgramFailed(Exception):
-    """Its text says what the program did, as a sentence."""
+    """A program failed. The message is a sentence that says what the program did."""
 
 
 class Program:
-    """Also the transport that the ACP library reads and writes."""
+    """A running program. This is also the transport that the ACP library reads and writes."""
 
     def __init__(self, child: asyncio.subprocess.Process, control: socket.socket, secrets: Iterable[str]) -> None:
         self.child, self.control, self.secrets = child, control, list(secrets)
         self.failure = ""
-        """The first thing that it did wrong. From then on it is heard no more."""
+        """The program's first fault. Its later messages are ignored."""
         self.heard_at = time.monotonic()
         self.tolerates_noise = False
         self._inbox: asyncio.Queue[dict[str, Any] | None] = asyncio.Queue()
         self._printed, self._log = 0, b""
 
     async def port(self) -> socket.socket:
-        """The listening socket that was opened for it."""
+        """The listening socket that the launcher opened for the program."""
         sent = await asyncio.to_thread(socket.recv_fds, self.control, 1, 1)
         if not sent[1]:
             await self.receive()
@@ -55,7 +55,7 @@ class Program:
 
     async def send(self, message: dict[str, Any]) -> None:
         assert self.child.stdin
-        # If it has gone, reading tells why.
+        # If the program has exited, the next read reports why.
         if not self.child.stdin.is_closing():
             self.child.stdin.write(json.dumps(message).encode() + b"\n")
 
@@ -76,7 +76,7 @@ class Program:
             while not self.failure and (line := await self.child.stdout.readline()):
                 self._count(line)
                 self._take(line)
-                # A full pipe never makes a reader wait, and the loop serves every other turn too.
+                # Yield to the event loop, which serves every other turn too: reading from a full pipe never waits.
                 await asyncio.sleep(0)
         except ValueError:
             self.fail(self._flood())
@@ -116,11 +116,11 @@ class Program:
                 await asyncio.sleep(WATCH_SECONDS)
                 await asyncio.to_thread(measure)
         except Exception as excess:
-            # Whatever keeps it from being measured, it may not run on unwatched.
+            # A program whose resource use cannot be measured, for whatever reason, may not keep running.
             self.fail(excess)
 
     async def _kill(self) -> None:
-        # This tells the launcher to end it all.
+        # This tells the launcher to end the program and every process that it started.
         with suppress(OSError):
             self.control.shutdown(socket.SHUT_RDWR)
         # asyncio reports the end only once the pipes are closed, and has no public way to close them unread.
@@ -161,7 +161,10 @@ async def running(
     port: int = launcher.NO_PORT,
     also: Callable[[], None] = lambda: None,
 ) -> AsyncIterator[Program]:
-    """Afterwards it is gone, with all that it started. `also` is one more limit, which raises if it is passed."""
+    """Run a program, and afterwards end it and all its children.
+
+    `also` checks one more limit, and raises if exceeded.
+    """
     control, theirs = socket.socketpair()
     with control:
         with theirs:

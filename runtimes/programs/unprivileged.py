@@ -12,7 +12,10 @@ from artifacts.sandbox import NOBODY
 
 
 def wrapper(readable: Sequence[Path], writable: Sequence[Path], working_folder: Path) -> list[str]:
-    """The words to put before a command. It hands the `writable` folders over. Any other user's server needs none."""
+    """The command prefix that runs a program as `nobody`, who is given the `writable` folders.
+
+    Empty unless we are root.
+    """
     if os.geteuid() != 0:
         return []
     subprocess.run(["chown", "-hR", f"{NOBODY}:{NOBODY}", *writable], env={"PATH": os.defpath}, check=True)
@@ -23,7 +26,7 @@ def wrapper(readable: Sequence[Path], writable: Sequence[Path], working_folder: 
     if sandbox.problem():
         # Only a trusted program gets here. It may read all that the server can, which lets it reach its folders.
         return [*drop, "--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search"]
-    # In a view of its own, each folder that only root may enter holds nothing but what the program needs from it.
+    # In the program's own mount namespace, each root-only folder holds nothing but what the program needs from it.
     view = [str(shutil.which("bwrap")), "--dev-bind", "/", "/", "--cap-drop", "ALL"]
     view += ["--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID", "--chdir", str(working_folder)]
     for folder in sorted(set(closed.values())):

@@ -40,7 +40,7 @@ class WorkCopy:
         self._reported: set[str] = set()
 
     def lay_out(self, versions: Iterable[Artifact]) -> None:
-        """Any that it has had before are passed over."""
+        """Write these versions into the folder, skipping any that were written there before."""
         for artifact in versions:
             if artifact.id not in self._versions:
                 heartbeat.beat()
@@ -54,7 +54,7 @@ class WorkCopy:
                             raise
 
     def changes(self) -> tuple[dict[str, Blob | None], list[str]]:
-        """What is new since the last look, with None for a deleted file; and why other things cannot be kept."""
+        """The files changed since the last check (None if deleted), and why other changes cannot be kept."""
         found = dict(self._walk())
         rules = {path: self._opening(path) for path in found if ignores.is_ignore_file(path)}
         hidden = ignores.hidden_among(found.keys() - self._hashes.keys(), rules)
@@ -104,19 +104,20 @@ class WorkCopy:
                 # A tree keeps no modes, so a script is known by its first line.
                 mode = 0o755 if content.read(2) == b"#!" else 0o644
                 with os.fdopen(os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode, dir_fd=folder), "wb") as file:
-                    # Half of it would be taken for the program's edit.
+                    # A half-written file would be mistaken for the program's edit.
                     unless_whole.callback(os.unlink, name, dir_fd=folder)
                     file.writelines(content.chunks())
                     file.flush()
                     self._hand_over(file.fileno())
-                    # In the past, so that even a change within the same tick of the clock shows.
+                    # Set the modification time in the past, so that even a change within the same clock tick is
+                    # detected.
                     os.utime(file.fileno(), (artifact.created_at.timestamp() - 1,) * 2)
                     self._untouched[artifact.path] = _signature(os.fstat(file.fileno()))
                 unless_whole.pop_all()
             self._hashes[artifact.path] = artifact.sha256
 
     def _stored(self, path: str) -> Blob | None:
-        # From a copy, since the program may go on writing between the hash and the saving.
+        # Store from a copy, since the program may keep writing between the hashing and the saving.
         with suppress(FileNotFoundError), self._open(path) as file, TemporaryFile() as copy:
             shutil.copyfileobj(file, copy)
             copy.flush()
@@ -146,14 +147,14 @@ class WorkCopy:
             yield folder, posixpath.basename(path)
 
     def _hand_over(self, descriptor: int) -> None:
-        """The program may run as another user than the server, and then owns the copy."""
+        """Give the file to the folder's owner, since the program may run as a different user from the server."""
         root = self.root.stat()
         if root.st_uid != os.geteuid():
             os.fchown(descriptor, root.st_uid, root.st_gid)
 
 
 def remove(folder: Path) -> None:
-    # Unlike Python's own, these get past any mode and any depth that a program has left.
+    # Unlike Python's own functions, these commands cope with any file mode and any depth that a program has left.
     for command in (["chmod", "-R", "u+rwX"], ["rm", "-rf"]) if folder.exists() else ():
         subprocess.run([*command, folder], env={"PATH": os.defpath}, capture_output=True, check=False)
 

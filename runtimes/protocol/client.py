@@ -26,7 +26,7 @@ class Runtime:
         return Standing.read(parse(self._call("GET", run, params={"after": after})))
 
     def stop(self, run: str) -> bool:
-        """Whether the answer already says that the run has ended."""
+        """Ask the runtime to stop the run. Returns whether its answer says that the run has already ended."""
         answer = self._call("POST", run, "stop", json={})
         with suppress(Malformed):
             return Standing.read(parse(answer)).runtime_status in FINAL
@@ -60,7 +60,7 @@ class Runtime:
     def _on_its_origin(self, path: str) -> str:
         if not path:
             raise wire.Rejected(_("it has no download_path"))
-        # The parser that judges the address is the one that will call it.
+        # Check the address with the same URL parser that will make the request.
         home = httpx2.URL(f"{self.pairing.base_url}/")
         with suppress(httpx2.InvalidURL, ValueError):
             url = home.join(path)

@@ -214,7 +214,7 @@ class Event(Message):
 
 
 def content_of(event_type: str, payload: dict[str, Any]) -> Payload | None:
-    """None for a type that this version does not know."""
+    """Parse an event's payload. Returns None for an event type that this version does not know."""
     try:
         return SWARM[event_type].read(payload) if event_type in SWARM else None
     except Malformed as problem:

@@ -42,7 +42,7 @@ class Pairing:
         return {"webhook-id": event_id, "webhook-timestamp": timestamp, "webhook-signature": " ".join(signatures)}
 
     def signature_problem(self, body: bytes, headers: Mapping[str, str]) -> str:
-        """Why the body is not this runtime's, or "" if it is."""
+        """Why the body's signature is not this runtime's, or "" if the signature is valid."""
         for secret in self.signing_secrets:
             try:
                 Webhook(secret).verify(body, dict(headers), json_parse=False)
@@ -60,12 +60,15 @@ def in_use(kind: str) -> Pairing:
 
 
 def outside_runtimes() -> dict[str, Pairing]:
-    """Call it at a start, so that a wrong setting is refused then."""
+    """The configured outside runtimes. Call this at startup, so that a wrong setting is refused early."""
     return {kind: in_use(kind) for kind in PREFIXES if _variable(kind, "BASE_URL")}
 
 
 def embedded(kind: str) -> Pairing:
-    """Both sides have the server's secret key, so they need to be told nothing."""
+    """The pairing for an embedded runtime.
+
+    Both sides derive it from the server's secret key, so it needs no settings.
+    """
     key, secret = (salted_hmac(f"yaoyao.runtime.{use}", kind, algorithm="sha256").digest() for use in ("key", "secret"))
     base_url = f"{settings.OWN_URL}/runtimes/{kind}"
     return Pairing(base_url, key.hex(), (_as_secret(secret),), signing_secret_ref="embedded", is_embedded=True)

@@ -51,7 +51,7 @@ def call(method: str, url: str, **options: Any) -> bytes:
 
 @contextmanager
 def download(url: str, content_hash: str, size: int | None = None, **options: Any) -> Iterator[IO[bytes]]:
-    """The bytes in a temporary file, once they are known to be the promised ones."""
+    """Download into a temporary file, and yield the file once it matches the announced hash and size."""
     wanted = hex_digest(content_hash)
     limits.enforce("max_artifact_bytes", size or 0, _("too many bytes"))
     most, digest = limits.max_artifact_bytes if size is None else size, hashlib.sha256()

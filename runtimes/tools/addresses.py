@@ -1,4 +1,4 @@
-"""Whether opening an address could carry private material out. An agent can put anything into one that it makes up."""
+"""Whether opening a URL could leak private material. An agent can put anything into a URL that it makes up."""
 
 import re
 from collections.abc import Iterator
@@ -23,14 +23,15 @@ MAX_UPLOADS_READ = 20
 _BEGINNING = r"(?:(?<![\w./@-])(https?://)?(?:www\.)?)"
 _CHARACTER = r"""[^\s#<>()\[\]"`|，。；、（）“”]"""
 _REST = rf"(?:{_CHARACTER}|\({_CHARACTER}*\))*"
-# In an upload, the next cell or the next Chinese word may follow with no space, and is the very thing to keep in.
+# In an upload, the next cell or Chinese word may follow a URL with no space, and that text must stay private.
 _REST_IN_AN_UPLOAD = r"""[^\s#<>()\[\]"`|,;\x80-\U0010ffff]*"""
 
 
 def has_private_material(topic_id: UUID, url: str = "") -> bool:
-    """An upload or a tool server's answer; or a page from a private host, unless the address is on one too.
+    """Whether the topic has private material: an upload, a tool server's answer, or a page from a private host.
 
-    A task and the chat that asked for it count as one, since their agents pass words between them.
+    Such a page does not count if `url` is on a private host too. A task and the chat that asked for it count as one
+    topic, since their agents pass text between them.
     """
     topics = Topic.objects.filter(
         Q(id=topic_id) | Q(goal__origin=topic_id) | Q(id__in=Goal.objects.filter(topic=topic_id).values("origin"))
@@ -46,7 +47,10 @@ def has_private_material(topic_id: UUID, url: str = "") -> bool:
 
 
 def as_given(url: str, turn: Turn) -> str | None:
-    """The address as it stands in something that no agent wrote. An agent's own spelling could carry data too."""
+    """The URL as it is spelled in a source that no agent wrote, or None.
+
+    An agent's own spelling could leak data too.
+    """
     wanted = _comparable(url)
     host = re.escape(re.split("[/?]", wanted)[0])
     texts = chain(_said_by_people(turn), _found_by_searches(turn), _opened_pages(turn))
@@ -61,7 +65,7 @@ def as_given(url: str, turn: Turn) -> str | None:
 
 
 def _comparable(url: str) -> str:
-    """Without what does not tell one page from another."""
+    """Normalise a URL by dropping the parts that do not distinguish one page from another."""
     host, slash, rest = re.sub(r"^(https?://)?(www\.)?", "", url.partition("#")[0], flags=re.IGNORECASE).partition("/")
     return (host.lower() + slash + unquote(rest)).removesuffix("/")
 

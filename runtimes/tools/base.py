@@ -95,7 +95,7 @@ class Tool(StrictModel):
     @classmethod
     def permission(cls, call: "Call") -> Permission:
         if call.turn.is_review:
-            # It is offered only what needs no one's permission.
+            # The reviewer is offered only the tools that need no one's permission.
             return Permission.ALLOW
         return call.profile.permission(cls.tool_name) if cls.tool_name in GOVERNED | GOVERNED_AS else Permission.ALLOW
 
@@ -110,7 +110,7 @@ class Tool(StrictModel):
 
 @dataclass(frozen=True)
 class Means:
-    """What a call depends on of the turn's back end."""
+    """The parts of the turn's back end that a tool call depends on."""
 
     window: Window = field(default_factory=Window)
     ask_provider: Callable[[str], Result] | None = None
@@ -134,7 +134,7 @@ class Call:
 
     @property
     def profile(self) -> Profile:
-        """As it is now: an admin's change holds from the next call on."""
+        """The turn's profile, reloaded so that an admin's change applies from the next call on."""
         return reread(Profile, self.turn.reviewer_model_id or self.turn.agent.profile_id)
 
     def files(self) -> list[Artifact]:
@@ -176,7 +176,10 @@ class Call:
             return self.means.with_steps(turn, once)
 
     def begin(self) -> Result | None:
-        """Before outside effects. Gives the first result if the call has one, and refuses if it began and has none."""
+        """Mark the call as begun, before any external effect.
+
+        Returns the earlier result if the call already has one. Refuses if the call began before but has no result.
+        """
         with transaction.atomic():
             turn = turns.hold_again(self.turn)
             turns.expect_authority(turn)
@@ -196,7 +199,7 @@ class Call:
             return self.request.once(lambda: refused(Uncertain()))
 
     def expect_approval(self, tool: str, arguments: dict[str, Any], question: str = "") -> None:
-        """Returns once a person has allowed exactly this. Until they answer, the turn parks."""
+        """Return once a person has allowed exactly this call. Until they answer, the turn is parked."""
         self.means.save_reply()
         approval = questions.ask_permission(self.turn.actor, self.request_id, tool, arguments, question)
         if approval.status != Approval.Status.ANSWERED:
@@ -221,7 +224,7 @@ def page_of(text: str, offset: int, window: Window) -> Result:
 
 
 def pick(candidates: Iterable[M], reference: str, noun: str) -> M:
-    """The one that has this id, or else this name."""
+    """The candidate whose id is `reference`, or else the candidate with that name."""
     candidates = list(candidates)
     wanted = fold(reference).strip().lstrip("@").split()
     found = [one for one in candidates if [str(one.pk)] == wanted]

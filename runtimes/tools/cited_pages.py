@@ -1,4 +1,4 @@
-"""Opening the pages that a goal's documents cite. The server may go only where a member of the team could, unasked."""
+"""Opening the pages that a goal's documents cite. The server opens only what a team member could without approval."""
 
 import time
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ from yaoyao.core.limits import limits
 from yaoyao.core.punctuation import unstopped
 
 PATIENCE = 6
-"""All the pages together get this many times the seconds of one."""
+"""The time limit for all the pages together, as a multiple of the limit for one page."""
 
 
 def open_cited(goal: Goal, urls: Sequence[str]) -> None:
@@ -63,7 +63,7 @@ def _addresses(fetches: QuerySet[Fetch]) -> dict[str, str]:
 
 
 def _allowed(url: str, turn: Turn, profiles: list[Profile]) -> tuple[str, Profile]:
-    """A document is an agent's words, so an address in it can carry private material out as a tool's call can."""
+    """The URL to open and the profile to use. An agent wrote the document, so a cited URL can leak private material."""
     allowed = Approval.objects.filter(turn__topic=turn.topic_id, tool="fetch_url", decision=Approval.Decision.ALLOW)
     if profiles and any(one.arguments.get("url") == url for one in allowed):
         return url, profiles[0]

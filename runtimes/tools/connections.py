@@ -51,7 +51,10 @@ class Answer:
 
 
 def discover(server: ToolServer) -> dict[str, dict[str, Any]]:
-    """Its tools, for `ToolServer.tools`. Raises, naming the cause, if it does not answer."""
+    """List the server's tools, for `ToolServer.tools`.
+
+    If the server does not answer, raises an error with the cause.
+    """
     try:
         connection = Connection(server)
         try:
@@ -102,7 +105,7 @@ class Connection:
         pictures = [_picture_in(block) for block in answer.content]
         texts = [_text_of(block) for block, picture in zip(answer.content, pictures, strict=True) if not picture]
         structured = answer.structured_content
-        # Most servers send the same twice, and wrap a lone value as `result`.
+        # Most servers send the same content as text and as structured data, and wrap a single value as `result`.
         repeats = [one for text in texts for one in (decoded(text), {"result": decoded(text)}, {"result": text})]
         if structured is not None and structured not in [*repeats, {"result": texts}]:
             texts.append(json.dumps(structured, ensure_ascii=False))
@@ -121,7 +124,7 @@ class Connection:
             return await self.client.call_tool(name, arguments)
         except MCPError as error:
             if error.code == types.CONNECTION_CLOSED and self.server.url:
-                # The task that holds the client knows why.
+                # The task that holds the client has the cause of the failure.
                 await asyncio.wait([self.job.task], timeout=1)
                 if self.job.task.done():
                     self.job.task.result()
@@ -130,7 +133,7 @@ class Connection:
             return types.CallToolResult(content=[types.TextContent(text=error.message)], is_error=True)
 
     async def _hold(self, opened: asyncio.Event) -> None:
-        """The library wants one task to open and close a client."""
+        """Keep the client open in a task of its own. The library requires the same task to open and close a client."""
         self.secrets = self.server.secrets
         async with AsyncExitStack() as stack:
             if self.server.url:
@@ -149,7 +152,7 @@ class Connection:
                 transport = _over(self.program)
             self.client = await stack.enter_async_context(Client(transport, validate_tool_results=False))
             if self.server.url:
-                # Saying goodbye to a server that hangs must not hold up a stop.
+                # Closing the session with a server that hangs must not delay a stop.
                 stack.callback(setattr, http, "timeout", httpx2.Timeout(2))
             opened.set()
             await asyncio.Future()
@@ -206,7 +209,10 @@ class Connection:
 
 @asynccontextmanager
 async def _over(program: Program) -> AsyncIterator[Any]:
-    """The library's own transport would neither bound the output, nor end the program when this process is killed."""
+    """An MCP transport over a program.
+
+    The library's own neither limits output nor ends the program if we are killed.
+    """
     heard, incoming = anyio.create_memory_object_stream[SessionMessage | Exception]()
     outgoing, to_say = anyio.create_memory_object_stream[SessionMessage]()
 
@@ -234,7 +240,7 @@ def _limit_disk(folder: Path) -> None:
 
 
 def _picture_in(block: types.ContentBlock) -> bytes:
-    """Empty unless it is a picture that opens."""
+    """The block's picture, scaled. Empty unless the block is a picture that can be opened."""
     with suppress(ValueError, *CANNOT_READ):
         if isinstance(block, types.ImageContent):
             return images.scaled("The picture", BytesIO(base64.b64decode(block.data)))[0]

@@ -48,7 +48,7 @@ def call_tool(
     means: Means | None = None,
     toolbox: Toolbox | None = None,
 ) -> Result:
-    """Run one call. A refusal is an ordinary result. `request_id` serves unless the call names its own."""
+    """Run one tool call. A refusal is an ordinary result. `request_id` is used unless the call gives its own id."""
     try:
         if name == servers.CALL_ANY:
             name, arguments = _unwrapped(arguments)
@@ -58,7 +58,7 @@ def call_tool(
 
 
 def closing_words_in(name: str, arguments: str) -> str | None:
-    """What a call gives as `endTurn`. None if it does not end the turn. Some models fill every argument with ""."""
+    """The call's `endTurn` text, or None if the call does not end the turn. Some models fill every argument with ""."""
     given = decoded(arguments) if END_TURN in arguments and _named(name) else None
     words = given.get(END_TURN) if isinstance(given, dict) else None
     if str(words).strip().lower() in {"", "none", "null", "false", "no"}:
@@ -84,7 +84,7 @@ def is_one_commit(name: str) -> bool:
 
 
 def _named(name: str) -> type[Tool] | None:
-    """Small models drop the prefix."""
+    """The tool with this name, with or without the `workspace_` prefix, which small models drop."""
     return TOOLS.get(name) or TOOLS.get(f"workspace_{name}")
 
 
@@ -116,7 +116,7 @@ def _call(turn: Turn, tool: type[Tool], arguments: str, request_id: UUID, means:
         return _run(Call(tool, turn, request, means), given)
     except Refusal:
         if issubclass(tool, WorkspaceTool) and tool.is_one_commit:
-            # Its count was rolled back with its effect.
+            # The call's count was rolled back with its effect, so count the call again.
             _count_call(tool, turn)
         # A call that is made again may be refused only because it has already had its effect.
         if tool.changes_data and turns.held_by(turn.actor).exists() and (first := request.replay()) is not None:

@@ -96,7 +96,7 @@ class EditFile(Tool):
             edited = edited.replace(edit.old, edit.new)
         edited = conversions.without_formulas(artifact.path, edited, before=text)
         blob = _saved_like(document.content(), edited, self.encoding)
-        # The edit was made on this version, so it keeps all of it, but it must not land on a newer one.
+        # The edit keeps the rest of this version, so the version counts as seen. It must not overwrite a newer version.
         seen, found = [str(artifact.id)], untraced.in_file(call, artifact.path, blob)
         return call.commit(
             lambda turn: _written(files.write_file(turn, artifact.path, blob, seen=seen), edited) | found
@@ -133,7 +133,10 @@ class AskUser(Tool):
 
 
 def _picture(call: Call, document: str, reference: str) -> bytes:
-    """A picture's path is from the topic's root, or from the document's folder. #picture-2 is one in an Office file."""
+    """Load a picture, by a path from the topic's root or the document's folder.
+
+    The suffix #picture-2 selects a picture inside an Office file.
+    """
     if "://" in reference:
         raise Invalid(f"{reference[:80]} is not among the topic's files, and only those can be pictures.")
     path, _mark, number = reference.partition("#picture-")
@@ -143,13 +146,13 @@ def _picture(call: Call, document: str, reference: str) -> bytes:
 
 
 def _pages_of(path: str, blob: Blob) -> Result:
-    """Text that does not fit goes on to a further page or slide, which its author should know."""
+    """The file's number of pages or slides, so that its author learns if text has overflowed onto an extra one."""
     name = {".pdf": "pages", ".pptx": "slides"}.get(suffix_of(path))
     return {name: len(Document(Artifact(path=path, sha256=blob.sha256)).outline.page_starts)} if name else {}
 
 
 def _advice(text: str, old: str) -> str:
-    """Where the passage is, or nearly is."""
+    """A hint that says where the passage, or a close match, is in the text."""
     if old in text:
         lines = [
             text.count("\n", 0, found.start()) + 1
@@ -164,7 +167,10 @@ def _advice(text: str, old: str) -> str:
 
 
 def expect_it_counts(artifact: Artifact) -> None:
-    """An edit keeps the rest of the file, and would make the text of cancelled work count without anyone meaning to."""
+    """Refuse to edit a version from cancelled work.
+
+    An edit keeps the rest of the file, which would then be delivered.
+    """
     cancelled = Assignment.objects.filter(turns__artifacts=artifact, status=Assignment.Status.CANCELLED)
     if work := cancelled.first():
         raise CancelledVersion(
@@ -174,7 +180,7 @@ def expect_it_counts(artifact: Artifact) -> None:
 
 
 def _saved_like(original: bytes, text: str, named: str) -> Blob:
-    """With the original's encoding and line ends, so that a patch shows only the edit."""
+    """Store the text with the original's encoding and line endings, so that a patch shows only the edit."""
     if original.replace(b"\0", b"").count(b"\r\n") * 2 > original.count(b"\n"):
         text = text.replace("\r\n", "\n").replace("\n", "\r\n")
     encoding = "utf-8-sig" if original.startswith(codecs.BOM_UTF8) else named or encoding_of(original)

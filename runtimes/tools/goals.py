@@ -62,7 +62,7 @@ class GetTeamTask(WorkspaceTool):
                 turn.change(seen_revision=goal.revision)
         messages = goal.topic.messages.exclude(text="").order_by("-number")
         if goal.topic_id == turn.topic_id:
-            # What a person writes after a turn began belongs to the next one.
+            # What a person writes after a turn began belongs to the next turn.
             messages = messages.exclude(author_kind="person", number__gt=turn.window_end or 0)
         asked = Approval.objects.filter(turn__goal=goal, status=Approval.Status.OPEN)
         return {
@@ -225,7 +225,10 @@ class ResumeTeamTask(WorkspaceTool):
 
 
 def _commit_or_propose(call: Call, effect: Callable[[Turn], Result], reason: str | None, *, is_meant: bool) -> Result:
-    """A change that weakens a criterion goes to the person on a card, unless the lead may only have left one out."""
+    """Commit the change, or ask a person to approve it if it weakens a criterion.
+
+    No one is asked if the lead may just have left a criterion out by mistake.
+    """
     try:
         return call.commit(effect)
     except revise.CriterionProtected as protected:

@@ -117,7 +117,10 @@ class Needs:
 
 
 def offered(needs: Needs) -> list[type[Tool]]:
-    """A large model gets the same in every turn of its role, for the cache's sake. A small one gets few."""
+    """The tools for a turn.
+
+    A large model gets a fixed list per role, to keep the cache valid. A small model gets few.
+    """
     turn = needs.turn
     if turn.is_review:
         useless = {
@@ -150,11 +153,11 @@ def offered(needs: Needs) -> list[type[Tool]]:
 
 
 def definitions(turn: Turn, names: list[str], toolbox: Toolbox | None, window: Window) -> list[Definition]:
-    """Of the tools that the turn was offered, and of its tool servers' tools. The reviewer has no servers."""
+    """The definitions of the turn's offered tools and of its tool servers' tools. The reviewer has no tool servers."""
     # A turn that an earlier release began has no list.
     tools = [TOOLS[name] for name in names if name in TOOLS] or offered(Needs(turn, window))
     if turn.leads_goal and turn.agent.can_manage_team and goals.FinishTeamTask not in tools:
-        # A small model's chat turn has started or resumed a goal. This is the one change that a list can have.
+        # A small model's chat turn has started or resumed a goal. This is the only case in which a turn's tools change.
         tools += [tool for tool in _for_its_role(turn) if tool not in tools]
     ours = [_definition(tool, turn, window) for tool in (that_only_read(tools) if turn.only_reads else tools)]
     if toolbox is None or turn.is_review:
@@ -177,7 +180,7 @@ def _definition(tool: type[Tool], turn: Turn, window: Window) -> Definition:
 
 
 def for_the_reviewer(turn: Turn) -> list[type[Tool]]:
-    """No one is there to approve a call, so it runs commands only where members may do so unasked."""
+    """The reviewer's tools. No one can approve its calls, so it runs commands only if members can without approval."""
     return [
         tool
         for tool in [*REVIEWING, *READING]

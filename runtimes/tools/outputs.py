@@ -1,4 +1,4 @@
-"""Keeping all that a command or a tool server gave, so that a model can read what its result had no room for."""
+"""Storing the full output of a command or a tool server, so that a model can read what its result had no room for."""
 
 from django.core.files.base import ContentFile
 from django.db import transaction
@@ -17,7 +17,7 @@ SMALLEST_KEPT = 200
 
 
 def keep(call: Call, content: bytes) -> str:
-    """Returns its hash."""
+    """Store the content as one of the turn's outputs, and return its hash."""
     sha256 = store(ContentFile(content)).sha256
     with transaction.atomic():
         turns.hold_again(call.turn).outputs.create(sha256=sha256)
@@ -25,7 +25,10 @@ def keep(call: Call, content: bytes) -> str:
 
 
 def shown(call: Call, field: str, text: str, room: int, end_share: float = 0) -> Result:
-    """As much of the text as has room, with this share taken from its end, and the name under which all is kept."""
+    """As much of the text as fits in `room`, and the name under which the full text is stored.
+
+    `end_share` is the fraction of `room` that is filled from the end of the text.
+    """
     if size_of(text) < SMALLEST_KEPT:
         return {field: text}
     name = PREFIX + keep(call, text.encode())[:NAME_LENGTH]

@@ -168,7 +168,7 @@ class SearchFiles(Tool):
                 unread += [] if document.is_image or document.artifact.is_unpacked else [document.path]
                 continue
             batch.append((document.path, document.text))
-            # Only a regular expression has the start of a process to pay for.
+            # Only a regular expression needs a child process, so only then is it worth batching files.
             if (size := size + len(document.text)) > SEARCHED_AT_ONCE or not self.regex:
                 yield batch
                 batch, size = [], 0
@@ -188,7 +188,7 @@ class ListFiles(Tool):
         found = _matching(call, self.glob)
         if len(found) <= MAX_FILES_LISTED:
             return {"files": [{"path": one.path, "bytes": one.size_bytes, "by": one.author_name} for one in found]}
-        # The first so many of a repository would all be in one or two of its folders.
+        # In a repository, the first files in path order would all be in one or two folders.
         shallow = sorted(found, key=lambda one: one.path.count("/"))[: MAX_FILES_LISTED // 4]
         folders = Counter("/".join(one.path.split("/")[:-1][:3]) for one in found if "/" in one.path)
         return {
@@ -232,7 +232,7 @@ class SearchMessages(Tool):
 
     def run(self, call: Call) -> Result:
         turn, speakers = call.turn, Speakers(call.turn.workspace_id)
-        # What is written after a turn began belongs to the next one.
+        # Messages written after a turn began belong to the next turn.
         last = turn.window_end or turn.topic.last_number()
         messages = with_all_for_a_line(turn.topic.messages.filter(number__lte=last))
         if self.number is not None:
@@ -257,7 +257,7 @@ def _expect_it_takes_images(call: Call, document: Document) -> None:
 
 
 def _scans(call: Call, document: Document) -> Result:
-    """The first of a PDF's pages that have no text, as pictures."""
+    """Pictures of the first few pages of a PDF that have no text."""
     scanned = document.outline.scanned_pages if document.artifact.suffix == ".pdf" else []
     if not (scanned and call.profile.takes_images):
         return {}
@@ -286,7 +286,7 @@ def _as_many_as_fit(items: list[str], room: int) -> Iterator[str]:
 
 
 def _as_glob(given: str) -> str:
-    """As in a .gitignore, a pattern with no folder holds in every folder."""
+    """Turn the input into a glob. As in a .gitignore, a pattern with no folder matches in every folder."""
     if given.strip() in {"", ".", "/", "*", "./"}:
         return "**"
     glob = paths.normalise(given.rstrip("/"))

@@ -41,7 +41,7 @@ def as_one_object(schema: dict[str, Any]) -> dict[str, Any]:
     def resolved(node: Any) -> dict[str, Any]:
         if not isinstance(node, dict):
             return {}
-        # Some servers write null for what they have none of.
+        # Some servers write null for a key that they have no value for.
         return {
             key: value
             for key, value in {**_target(node, schema), **node}.items()
@@ -78,7 +78,7 @@ def _target(node: dict[str, Any], schema: dict[str, Any]) -> dict[str, Any]:
 
 
 def _without_references_to_alternatives(node: Any, schema: dict[str, Any], is_inlined: bool = False) -> Any:
-    """They would point to nothing once the alternatives are merged. One within another then takes any value."""
+    """Inline references to the alternatives, which would dangle after merging. A nested reference accepts any value."""
     if isinstance(node, list):
         return [_without_references_to_alternatives(one, schema, is_inlined) for one in node]
     if not isinstance(node, dict):

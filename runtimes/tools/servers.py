@@ -61,7 +61,7 @@ class ServerTool(Tool):
 
     def run(self, call: Call) -> Result:
         if not call.has_begun:
-            # First, since nothing is uncertain about a call to a server that is down.
+            # Connect before marking the call as begun: if the server is down, the call certainly had no effect.
             self._toolbox.connect(self._server, call)
         if (first := call.begin()) is not None:
             return first
@@ -137,7 +137,7 @@ class Toolbox:
         ]
 
     def definitions(self, turn: Turn, most: int, window: Window) -> list[Definition]:
-        """As many as a request and the window have room for. The rest can be found and called through two more."""
+        """As many tool definitions as the request and the window allow. Two extra tools find and call the rest."""
         if self.listed is None:
             # The list stays the same from one request to the next, for the sake of the provider's cache.
             self.listed = self.all_definitions(turn)
@@ -152,7 +152,7 @@ class Toolbox:
         return [*shown, replace(finder, description=f"{finder.description} They belong to: {servers}."), _CALL_ANY]
 
     def named(self, turn: Turn, alias: str) -> type[Tool] | None:
-        """With its server's settings as they are now."""
+        """The tool with this alias, using its server's current settings."""
         if alias == FIND_ANY:
             finder: Any = type(alias, (FindTools,), {"__module__": __name__})
             finder._toolbox = self
@@ -179,7 +179,7 @@ class Toolbox:
             raise self.give_up(server, call, str(refusal)) from None
 
     def give_up(self, server: ToolServer, call: Call, why: str) -> ServerDown:
-        """The chat is told once, before the turn goes on without it."""
+        """Mark the server as down for this turn, and tell the chat once that the turn goes on without it."""
         if server.name not in self.down:
             notice = _("The tool server “{server}” is down, so {name} goes on without it. {why}")
             call.notify(notice.format(server=server.name, name=call.turn.agent.name, why=why), "waiting")

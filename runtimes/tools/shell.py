@@ -104,7 +104,7 @@ class InstallPackages(Tool):
 
     @classmethod
     def permission(cls, call: Call) -> Permission:
-        """It asks by itself, once it knows that there is anything to install."""
+        """Skip the usual approval. The tool asks for one itself, once it knows that there is something to install."""
         permission = super().permission(call)
         return Permission.ALLOW if permission == Permission.ASK else permission
 

@@ -131,7 +131,7 @@ def outline(table: LoadedTable) -> Result:
 
 
 def _opened(call: Call, paths: Sequence[str], encoding: str) -> list[Document]:
-    """The encoding is that of the first."""
+    """Open the files. `encoding` applies only to the first file."""
     return [call.open(path, "" if place else encoding) for place, path in enumerate(paths)]
 
 
@@ -156,7 +156,7 @@ def whole_answer(call: Call, paths: Sequence[str], sql: str, encoding: str = "")
 
 
 def tell_of_guesses(call: Call, path: str, answer: Answer) -> None:
-    """Once in a chat, beside the reply that rests on them. A goal shows them with its result."""
+    """Tell the chat, once, what was guessed when reading a table. A goal shows such guesses with its result instead."""
     if answer.guesses and not call.turn.goal_id:
         notice = headed(_("How {path} was read").format(path=path), clauses(map(unstopped, answer.guesses[:MAX_NOTES])))
         if not call.turn.topic.messages.filter(kind=Message.Kind.NOTICE, text=notice).exists():

@@ -12,7 +12,7 @@ MAX_LISTED = 20
 
 
 def in_file(call: Call, path: str, blob: Blob) -> Result:
-    """To add to the result of the tool that writes it."""
+    """The file's untraced figures, to add to the result of the tool that writes the file."""
     file = Artifact(path=path, sha256=blob.sha256)
     if not call.turn.goal_id or file.suffix not in DOCUMENTS:
         return {}

@@ -30,7 +30,7 @@ class FetchUrl(Tool):
     offset: Annotated[int, Field(ge=0)] = 0
 
     def run(self, call: Call) -> Result:
-        # Later parts come from the copy, so that they fit the first.
+        # Later parts come from the stored copy of the page, so that they match the first part.
         earlier = call.turn.fetches.order_by("-created_at") if self.offset else []
         fetch = next((one for one in earlier if self.url in one.urls), None) or self._fetch(call)
         with open_blob(fetch.sha256) as file:

@@ -200,7 +200,7 @@ def _workbook(call: Call, path: str) -> Document:
     document = call.open(path)
     if document.artifact.suffix not in EDITABLE_WORKBOOKS:
         raise Invalid(f"{document.path} is not an .xlsx or .xlsm file. Query it, and write a new workbook.")
-    # This refuses one that is locked, damaged or too large.
+    # This call refuses a workbook that is locked, damaged or too large.
     document.tables()
     return document
 

@@ -58,7 +58,7 @@ def _led_from(agent_id: UUID, team_id: UUID, topic_id: UUID) -> QuerySet[Goal]:
 
 
 def goal_led_by(turn: Turn, reference: str | None) -> Goal:
-    """By id or title. With neither, the goal of this topic or one started from here, preferring one under way."""
+    """Find a goal by id or title. With neither, use this topic's goal or one started here, preferring one under way."""
     if reference is None:
         goals = sorted(
             _led_from(turn.agent_id, turn.topic.team_id, turn.topic_id),
@@ -78,7 +78,7 @@ def goal_led_by(turn: Turn, reference: str | None) -> Goal:
 
 
 def assignment_led_by(turn: Turn, reference: str) -> Assignment:
-    """By id in any goal that the caller leads, or by title in this topic's."""
+    """Find an assignment by id in any goal that the caller leads, or by title in this topic's goal."""
     if assignment_id := as_id(reference):
         if found := Assignment.objects.filter(id=assignment_id, goal__in=goals_led_by(turn)).first():
             return found

@@ -1,4 +1,4 @@
-"""An HTTP client for a server that an admin named, which goes nowhere else and takes only so much."""
+"""An HTTP client for a server that an admin named. It refuses other origins, and limits the size of responses."""
 
 from collections.abc import AsyncIterator, Mapping
 
@@ -15,7 +15,7 @@ class OutsideOrigin(Forbidden):
 
 
 def client_for(url: str, headers: Mapping[str, str], limit: str) -> httpx2.AsyncClient:
-    """`limit` names the most bytes that one response may have."""
+    """A client for this URL's origin. `limit` is the name of the limit on the bytes in one response."""
 
     async def stay(request: httpx2.Request) -> None:
         expect_origin(str(request.url), url)

@@ -56,7 +56,7 @@ def is_allowed(address: Address, *, may_be_private: bool) -> bool:
 
 
 def _destination_of(address: Address) -> Address:
-    """An IPv6 address can stand for an IPv4 one."""
+    """The IPv4 address that an IPv6 address embeds, if any, or else the address itself."""
     if isinstance(address, IPv4Address):
         return address
     is_isatap = address.packed[8:12] in {b"\0\0\x5e\xfe", b"\2\0\x5e\xfe"} and address in _PUBLIC_IPV6

@@ -42,7 +42,7 @@ class Content:
 
 
 def read(url: str, media_type: str, charset: str | None, content: bytes) -> Content:
-    """What must be parsed is a stranger's, so that happens in a child process."""
+    """Extract the text of fetched content. The content is untrusted, so any parsing happens in a child process."""
     if content.startswith(b"%PDF-") or media_type == "application/pdf":
         return Content(isolated(_from_file, "The page.pdf", content))
     if media_type == _WORD or (media_type in _ANY_BYTES and b"word/document.xml" in content):
@@ -79,7 +79,7 @@ def _from_html(url: str, charset: str | None, content: bytes) -> Content:
         for unseen in page(["title", "script", "style", "noscript", "template", "svg", "img"]):
             unseen.extract()
         for link in page("a", href=True):
-            # Another site's mistake in one link must not cost the page.
+            # One malformed link must not make the whole page unreadable.
             with suppress(ValueError):
                 link["href"] = urljoin(url, str(link["href"]))
         _move_menus_to_the_end(page)
@@ -89,10 +89,13 @@ def _from_html(url: str, charset: str | None, content: bytes) -> Content:
 
 
 def _move_menus_to_the_end(page: "BeautifulSoup") -> None:
-    """So that the first part that a model reads is the page's own text. Nothing is dropped, and links still count."""
+    """Move menus to the end, so that a model reads the page's own text first.
+
+    Nothing is dropped, and links still count.
+    """
     main = page.select_one("main, [role=main]") or page.find("article")
     marked = [one for one in page.select(_MENUS) if one.name == "nav" or not one.find_parent(["main", "article"])]
-    # A list of links within the main text is what an index is read for.
+    # A list of links inside the main text is not a menu: on an index page, it is the content.
     inside = set(map(id, main.find_all())) if main else set()
     unmarked = [one for one in page.select("div, ul, table, header") if id(one) not in inside and _is_mostly_links(one)]
     chosen = {id(one) for one in [*marked, *unmarked] if not one.find("main")}

@@ -30,7 +30,7 @@ class _Hit(BaseModel):
 class _Found(BaseModel):
     results: list[_Hit]
     unresponsive_engines: list[list[Any]] = []
-    """SearXNG's, each with its name and what went wrong."""
+    """The engines that SearXNG reports as failing, each with its name and what went wrong."""
 
 
 def search(profile: Profile, query: str) -> list[dict[str, str]]:

@@ -38,7 +38,7 @@ class TeamForm(MergingForm, forms.Form):
             field.label_from_instance = _label
 
     def arguments(self) -> dict[str, Any]:
-        """For the action. The lead is always a member."""
+        """The arguments for the action. The lead is always included among the members."""
         given = with_ids(self.cleaned_data)
         members = list(dict.fromkeys([given["lead"], *given["members"]]))
         changes = with_ids(self.changes) if self.initial else given

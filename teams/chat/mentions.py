@@ -11,7 +11,7 @@ from yaoyao.core.text import CJK, fold
 T = TypeVar("T")
 
 _LETTER = re.compile(rf"[^\W{CJK}]")
-# An @ inside an e-mail address or a URL. Chinese runs straight into a mention, so only ASCII before it counts.
+# An @ inside an e-mail address or a URL. Chinese puts no space before a mention, so only ASCII before the @ counts.
 _IN_ADDRESS = re.compile(r"(?<=[a-z0-9._%+-])@[\w-]{1,63}\.[a-z]{2}|(?<=/)@")
 
 

@@ -1,4 +1,4 @@
-"""Teams that are one click away. The first member of each leads."""
+"""Preset teams that a person can create with one click. The first member of each is its lead."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""A message as a line of text for a model, in which no one can speak as another."""
+"""Formatting a message as a line of text for a model, so that no author can impersonate another."""
 
 import re
 from functools import cached_property
@@ -25,7 +25,7 @@ class Speakers:
         self.workspace_id = workspace_id
 
     def line(self, message: Any) -> str:
-        """Of a message from `with_all_for_a_line`."""
+        """Format a message that was loaded through `with_all_for_a_line`."""
         parts = [message.text, *(f"[file: {file.path}]" for file in message.files[:MAX_FILES_NAMED])]
         if message.quote:
             parts.insert(0, f"[quoting {message.quote.author_name}: {message.quote.text[:500]}]")

@@ -19,7 +19,7 @@ FEATURE_AGENT_MAP = {
     "auth_complexity": "ops-security",
 }
 ENTERPRISE_AGENTS = {AVAILABILITY: "ops-sre", REGULATION: "ops-compliance", "": "data-analytics"}
-"""Each under the kind of hit that is evidence for it."""
+"""The enterprise roles, each keyed by the kind of hit that is evidence for it."""
 
 Count = Annotated[int, Field(strict=True, ge=0)]
 
@@ -77,7 +77,10 @@ class Need:
     evidence: list[str] = field(default_factory=list)
 
     def rank(self) -> tuple[int, ...]:
-        """The base team keeps its order, since the planner leads. Patterns count only after what the text says."""
+        """The sort key.
+
+        The base team keeps its order, since the planner leads. Patterns count less than the text does.
+        """
         return (1,) if self.priority == 1 else (self.priority, -self.weight, -len(self.evidence))
 
     def as_json(self) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Text without case or width, and the way back to the original's offsets."""
+"""Folding a text's case and character width, and mapping offsets back to the original."""
 
 import re
 import unicodedata

@@ -32,7 +32,7 @@ class Hit(NamedTuple):
 
 
 def find(text: str, vocabulary: Vocabulary) -> list[Hit]:
-    """Each keyword once, in the text's order: at the first place where it counts, or else where it was skipped."""
+    """Each keyword once, in text order: at the first place where it counts, or else where it was skipped."""
     folded = Folded(text)
     marks, places = _scan(folded.text, vocabulary)
     edges = [edge for span in scope.excluded(folded.text) for edge in span]
@@ -97,7 +97,7 @@ def _longest(root: Node, tokens: list[str], gaps: list[str], at: int) -> tuple[N
 
 
 def _end_of_uptime_promise(text: str, start: int) -> int | None:
-    """For a figure such as 99.9% in a clause that speaks of availability."""
+    """The end of a figure such as 99.9%, if its clause is about availability."""
     if figure := _PERCENT.match(text, start):
         before = _CLAUSE_END.split(text[max(0, start - _PROMISE_REACH) : start])[-1]
         after = _CLAUSE_END.split(text[figure.end() : figure.end() + _PROMISE_REACH])[0]

@@ -29,7 +29,7 @@ ROLES = {type: Role(type, **fields) for type, fields in data("roles").items()}
 
 
 def technologies_in(text: str) -> list[Keyword]:
-    """Each keyword's group is the type of the role that works with it."""
+    """The technology keywords in the text. Each keyword's group is the type of the role that works with it."""
     return [hit.keyword for hit in matching.find(text, _technologies()) if not hit.skipped]
 
 

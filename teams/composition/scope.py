@@ -55,7 +55,7 @@ def _section_ending() -> str:
 
 
 def _ending(title: re.Match[str]) -> Callable[[str], bool]:
-    """A test, given each line in turn, for the first one after the section."""
+    """A predicate that is given each line in turn, and is true for the first line after the section."""
     if title["hashes"]:
         return lambda line: bool(re.match(rf"#{{1,{len(title['hashes'])}}}(?!#)", line))
     if title["bullet"]:
@@ -83,7 +83,7 @@ class _NumberedSection:
 
 
 class _Block:
-    """Under a plain title stands one list or paragraph. Whatever looks like the next title ends it too."""
+    """A section with a plain title ends after one list or paragraph, or at what looks like the next title."""
 
     def __init__(self) -> None:
         self.has_lines = self.has_items = self.after_gap = False

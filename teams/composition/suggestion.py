@@ -59,7 +59,7 @@ def suggest(
 
 
 def _kind_of(opening: str, classification: Mapping[str, Any]) -> str:
-    """A request says first what it is for. A specification goes on to touch many dimensions."""
+    """The kind of project. A request states its purpose first, while a specification touches many dimensions."""
     signs = [hit.keyword.group for hit in matching.find(opening, _signs()) if not hit.skipped]
     # Even a technology that is ruled out shows what the text is about.
     dimensions = {hit["dimension"] for hit in [*classification["hits"], *classification["skipped"]]}

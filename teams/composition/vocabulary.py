@@ -53,7 +53,7 @@ class Vocabulary:
             for tokens in _spellings(term):
                 node = self._reach(tokens)
                 node.mark = "K"
-                # Within a group, a term means one keyword, and the last to claim it wins.
+                # Within a group, a term maps to one keyword, and the last keyword to list the term wins.
                 node.keywords = (*(other for other in node.keywords if other.group != keyword.group), keyword)
         for entry in data("grammar")["words"]:
             for term in split(entry["en"], entry["zh"]):
@@ -123,7 +123,7 @@ def _plain_marks() -> dict[str, str]:
 
 
 def _spellings(term: str) -> Iterator[list[str]]:
-    """As written, and in English also run together ("real time", "realtime") and in the plural."""
+    """A term's spellings: as written, and in English also run together ("real time", "realtime") and in the plural."""
     tokens = tokens_of(term)
     if not (tokens and "".join(tokens).isascii()):
         yield from filter(None, [tokens])

@@ -16,7 +16,7 @@ Json = dict[str, Any]
 
 
 def erase(topic: Topic, paths: Collection[str], readers: Sequence[Turn]) -> None:
-    """The reviewer's quotations of these paths, and the reasoning and approvals of the turns that read them."""
+    """Erase the reviewer's quotations of these paths, and the reasoning and approvals of the turns that read them."""
     thoughts = topic.messages.filter(turn__in=readers).exclude(reasoning="")
     approvals = Approval.objects.filter(turn__in=readers, kind=Approval.Kind.TOOL)
     thought_ids, approval_ids = (
@@ -50,7 +50,7 @@ def erase(topic: Topic, paths: Collection[str], readers: Sequence[Turn]) -> None
 
 
 def _erase_derivations(topic: Topic, readers: Sequence[Turn]) -> None:
-    """A runtime has no steps that would show what it read."""
+    """Erase the derivations of the readers, and of every runtime, which has no steps to show what it read."""
     doomed = Derivation.objects.filter(Q(turn__in=readers) | Q(turn__kind=Turn.Kind.DEPLOYMENT), turn__topic=topic)
     results = blobs.last_named(doomed)
     doomed.delete()
@@ -58,7 +58,7 @@ def _erase_derivations(topic: Topic, readers: Sequence[Turn]) -> None:
 
 
 def _erase_passages(goal: Goal, paths: Collection[str]) -> None:
-    """A claim stays traced, and says that its source was deleted."""
+    """Erase the source passages from these paths. A claim stays traced, and says that its source was deleted."""
 
     def blanks(part: Json) -> Json:
         if set(part.get("origins", [])).isdisjoint(paths):

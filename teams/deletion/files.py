@@ -44,9 +44,9 @@ def may_delete(actor: Actor, file: Artifact) -> bool:
 
 
 def delete_file(actor: Actor, artifact_id: UUID, erase_steps: EraseSteps) -> None:
-    """Every version at this one's path, with any zip that holds it, or the files that only this zip brought.
+    """Delete every version at the file's path, with any zip that holds it, or the files that only this zip brought.
 
-    The chosen file goes last, so after an interruption the person can delete it again.
+    The chosen file is deleted last, so after an interruption the person can delete it again.
     """
     chosen = find(Artifact.objects.visible_to(actor), artifact_id)
     topic = find(Topic.objects.visible_to(actor).select_related("team"), chosen.tree_id)
@@ -85,7 +85,7 @@ def _related_paths(files: ArtifactQuerySet, path: str) -> set[str]:
 
 
 def _contents(zipped: Artifact, only: str | None = None) -> set[tuple[str, str]]:
-    """The path and the hash of each file in it."""
+    """The path and the hash of each file in the zip."""
     found = set()
     with suppress(Refusal), Document(zipped).open() as file:
         tree = read_zip(zipped.path, file)
@@ -151,7 +151,10 @@ def _delete_versions(actor: Actor, topic_id: UUID, versions: ArtifactQuerySet) -
 
 @transaction.atomic
 def _judge_without_them(actor: Actor, topic_id: UUID) -> None:
-    """A goal that waits for a person must not be approved on files that are gone. One that has ended stays as it is."""
+    """Judge a waiting goal again, so that it cannot be approved on deleted files.
+
+    A goal that has ended is unchanged.
+    """
     goal = goal_of(lock_topic(actor, topic_id))
     if goal is None:
         return

@@ -22,13 +22,13 @@ from yaoyao.events.models import Receipt
 
 
 def delete_topic(actor: Actor, topic_id: UUID) -> None:
-    """With its messages, files and goal. The audit trail keeps who did what, but not what was said."""
+    """Delete a topic with its messages, files and goal. The audit trail keeps who did what, but not what was said."""
     purge(_close_for_good(actor, topic_id))
     empty_write_ahead_log()
 
 
 def finish_deletions() -> None:
-    """Those that a crash interrupted."""
+    """Finish the deletions that a crash interrupted."""
     for topic in Topic.objects.filter(is_being_deleted=True).select_related("team"):
         purge(topic)
 
@@ -40,7 +40,7 @@ def expect_idle(topic: Topic) -> None:
 
 
 def remove_program_folders(topic: Topic) -> None:
-    """They hold a copy of the topic's files, and each program's own record of its work."""
+    """Remove the topic's program folders, which hold a copy of its files and each program's own record of its work."""
     shutil.rmtree(settings.DATA_DIR / "programs" / str(topic.id), ignore_errors=True)
 
 
@@ -81,7 +81,7 @@ def purge(topic: Topic) -> None:
     stored = blobs.last_named(
         files, drafts, *(model.objects.filter(turn__topic=topic) for model in (Derivation, Fetch, ToolOutput))
     )
-    # Files name their turns, so they go first.
+    # Files refer to their turns, so the files are deleted first.
     for rows in (files, topic.messages.all(), topic.turns.all()):
         delete_in_batches(rows)
     remove_program_folders(topic)

@@ -24,7 +24,7 @@ class NothingDelivered(Conflict):
 
 
 def pack(goal: Goal) -> IO[bytes]:
-    """The versions that the latest verdict pinned. The caller closes the file."""
+    """Zip the file versions that the latest verdict pinned. The caller closes the file."""
     verdict, files = goal.verdict, goal.deliverables
     if verdict is None:
         raise NothingDelivered

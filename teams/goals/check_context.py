@@ -46,7 +46,7 @@ class CheckContext:
 
     @cached_property
     def fetched(self) -> set[str]:
-        """The pages that the team read. One that a runtime lists counts once the server has opened it too."""
+        """The pages that the team read. A page that a runtime lists counts only once the server has opened it too."""
         by_the_team, with_text = set[str](), set[str]()
         for fetch in Fetch.objects.filter(turn__goal=self.goal):
             addresses = set(map(citations.canonical, fetch.urls))
@@ -66,7 +66,7 @@ class CheckContext:
             return Outcome(passed=False, could_start=False, detail=_could_not_start(command, refusal), paths=[])
 
     def baselines(self) -> list[str]:
-        """How each of the person's commands ends on the upload. The first call runs them."""
+        """The result of each of the person's commands on the uploaded files. The first call runs the commands."""
         theirs = [one.rule for one in self.goal.criteria if one.rule and one.author != Criterion.Author.LEAD]
         commands = [check.command for check in theirs if check.command]
         uploads = list(self.goal.uploads()) if commands else []
@@ -118,7 +118,7 @@ def expect_runnable(goal: Goal, criteria: Sequence[Criterion], *, known: Sequenc
 
 
 def adopt_packages(topic: Topic, reported: Sequence[str]) -> None:
-    """A runtime's word is not enough: a person must have allowed each here, unless no one has to be asked."""
+    """Adopt the packages that a runtime reports, if a person allowed each here or no approval is needed."""
     approvals = Approval.objects.filter(turn__topic=topic, tool="install_packages", decision=Approval.Decision.ALLOW)
     allowed = [one.arguments.get("packages") for one in approvals]
     with suppress(sandbox.NoSandbox, packages.InstallFailed):
@@ -151,7 +151,7 @@ def _expect_may_run(goal: Goal, command: str, author: str) -> None:
 
 
 def sandbox_profile(team: Team) -> Profile:
-    """The first member's that runs commands, preferring one with a prepared environment."""
+    """The profile of the first member that can run commands, preferring a profile with a prepared environment."""
     if why := sandbox.problem():
         raise sandbox.NoSandbox(why)
     usable = [one for one in team.profiles() if one.offers("run_command") and one.is_granted_to(team.workspace_id)]
@@ -165,7 +165,7 @@ def _could_not_start(command: str, refusal: sandbox.NoSandbox) -> str:
 
 
 def _expect_its_program(command: str, run: TestRun) -> None:
-    # A missing script is the member's to write. A missing program is an admin's to install.
+    # A member can write a missing script, but only an admin can install a missing program.
     missing = (_NOT_FOUND if run.exit_code == 127 else _NO_TOOL).search(run.output) if run.exit_code else None
     if missing and missing[1] in command.split():
         message = _(

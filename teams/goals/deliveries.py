@@ -19,12 +19,12 @@ STYLES = ("css/base.css", "css/evidence.css")
 
 
 def claims_of(verdict: Verdict | None) -> list[FileClaim]:
-    """As they stood when it was passed."""
+    """The verdict's claims, as they stood when the verdict was given."""
     return ruled_in(verdict.goal_id, verdict.tracing_id, verdict.artifacts.all(), verdict.created_at) if verdict else []
 
 
 def claims_in(file: Artifact) -> list[Claim]:
-    """Those of the last verdict on this version. For one that was sent back, what the tracer found in it."""
+    """The file's claims in the last verdict on this version. If it was sent back, the claims that the tracer found."""
     if file.turn_id is None or file.suffix not in DOCUMENTS:
         return []
     if verdict := Verdict.objects.filter(goal__topic=file.tree_id, artifacts=file).last():
@@ -34,7 +34,10 @@ def claims_in(file: Artifact) -> list[Claim]:
 
 
 def evidence_page(verdict: Verdict) -> str | None:
-    """One file that needs no server and no script. Of the sources it holds only the passages that were used."""
+    """A standalone page of evidence that needs no server or script.
+
+    It holds only the source passages that were used.
+    """
     if not (claims := claims_of(verdict)):
         return None
     documents = []

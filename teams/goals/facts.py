@@ -30,7 +30,7 @@ def inspect(
 
 
 def _kept_by(assignment: Assignment, own: list[Document]) -> list[Document]:
-    """The files of an earlier run that its checks name, and that it has left as they were."""
+    """The files of an earlier run that the assignment's checks name, and that the assignment has left unchanged."""
     globs = {one.rule.path for one in assignment.criteria if one.rule and one.rule.path}
     unmatched = [glob for glob in globs if not any(matches(document.path, glob) for document in own)]
     if not unmatched or assignment.phase:
@@ -75,7 +75,7 @@ def delivery(goal: Goal, inspection: Inspection) -> Delivery:
 
 
 def regressions(goal: Goal, inspection: Inspection) -> list[str]:
-    """Those of the assignments that are still accepted."""
+    """The regressions of the assignments that are still accepted."""
     if not inspection.regressions:
         return []
     accepted = goal.assignments.filter(id__in=inspection.regressions, status=Assignment.Status.ACCEPTED)

@@ -8,7 +8,7 @@ FOLLOW_UP_PATH = "follow-up.patch"
 
 
 def changes_since_last_delivery(goal: Goal) -> dict[str, Change]:
-    """Empty unless an earlier run delivered another patch."""
+    """The changes since the previous delivery. Empty unless an earlier run delivered a different patch."""
     latest = goal.verdict
     if latest is None or latest.generation == 1 or not (patch := latest.artifacts.filter(path=PATCH_PATH).first()):
         return {}

@@ -86,7 +86,7 @@ class CriterionForm(forms.Form):
     def initial_for(draft: PersonsDraft) -> dict[str, Any]:
         check = draft.check.as_json() if draft.check else {}
         if draft.check and not draft.text:
-            # The short form will do if it would give back the very same check.
+            # Use the short form only if it would produce exactly the same check.
             typed = {**check, "path": _as_typed(draft.check), "any_file": False}
             for name, (_label, fields) in USUAL_CHECKS.items():
                 if check.keys() <= {"path", "any_file", *fields} and _checks_from(typed) == [check]:
@@ -104,7 +104,7 @@ class CriterionForm(forms.Form):
         return str(usual[0]), [self[name] for name in [*usual[1], "path"]]
 
     def groups(self) -> list[tuple[str, list[forms.BoundField], bool]]:
-        """Each with whether it is in use."""
+        """Each group's label and fields, and whether any of those fields has a value or an error."""
         bound = {str(label): [self[name] for name in names] for label, names in GROUPS.items()}
         return [(label, fields, any(one.value() or one.errors for one in fields)) for label, fields in bound.items()]
 
@@ -140,7 +140,10 @@ def _as_typed(check: Check) -> str:
 
 
 def _checks_from(typed: dict[str, Any]) -> list[dict[str, Any]]:
-    """With no file named, one file must have what is required, and none may have what is forbidden."""
+    """The checks for the typed fields.
+
+    If no file is named, at least one file must have what is required, and no file may have what is forbidden.
+    """
     check = {name: value for name, value in typed.items() if value}
     if check.keys() <= {"command"}:
         return [check]
@@ -158,7 +161,7 @@ class BaseCriteriaFormSet(forms.BaseFormSet):
         return [draft for form in self for draft in form.cleaned_data.get("drafts", [])]
 
     def blank_forms(self) -> list[tuple[str, str, forms.Form]]:
-        """One for each button that adds a criterion."""
+        """A blank form for each button that adds a criterion."""
         kinds = {"": _("In your own words"), **{name: label for name, (label, _fields) in USUAL_CHECKS.items()}}
         options: dict[str, Any] = {"prefix": self.add_prefix("__prefix__"), "use_required_attribute": False}
         return [(name, str(label), CriterionForm(initial={"usual": name}, **options)) for name, label in kinds.items()]

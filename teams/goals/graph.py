@@ -25,13 +25,13 @@ class Task:
     """The state, in words."""
     depends_on: Sequence[Hashable] = ()
     handed_from: Sequence[Hashable] = ()
-    """Those of its dependencies whose results came from another agent."""
+    """The task's dependencies whose results came from another agent."""
     former_agent: str = ""
 
 
 @dataclass
 class Box:
-    """A task, or with none, a lane through which an edge passes."""
+    """A task's box. If `task` is None, the box is a lane through which an edge passes."""
 
     task: Task | None
     layer: int
@@ -106,7 +106,7 @@ def draw(tasks: Sequence[Task]) -> Picture | None:
 
 
 def _without_cycles(tasks: Sequence[Task]) -> dict[Hashable, list[Hashable]]:
-    """An outside runtime may report anything."""
+    """Each task's dependencies, with cycles removed, since an external runtime may report any graph."""
     places = {task.key: place for place, task in enumerate(tasks)}
     needs = {task.key: [other for other in task.depends_on if other in places] for task in tasks}
     try:
@@ -117,7 +117,7 @@ def _without_cycles(tasks: Sequence[Task]) -> dict[Hashable, list[Hashable]]:
 
 
 def _place(layers: list[list[Box]]) -> float:
-    """Each layer is centred, in the order of what it hangs from. Returns the picture's width."""
+    """Centre each layer, ordering its boxes by the boxes above that they depend on. Returns the picture's width."""
 
     def span(layer: list[Box]) -> float:
         return sum(box.width for box in layer) + GAP * (len(layer) - 1)
@@ -146,7 +146,7 @@ def _path(route: list[Box]) -> str:
 
 
 def _fitted(text: str, room: float) -> str:
-    """SVG text neither wraps nor clips."""
+    """Shorten the text to fit, since SVG text neither wraps nor clips."""
     used = 0.0
     for place, char in enumerate(text):
         used += CHAR_WIDTH * (2 if unicodedata.east_asian_width(char) in "WF" else 1.25 if char.isupper() else 1)

@@ -32,7 +32,7 @@ def to_schema(lines: list[str], *, is_list: bool) -> dict[str, Any]:
 
 
 def from_schema(schema: dict[str, Any]) -> tuple[list[str], bool] | None:
-    """None for a schema that says more than such lines can."""
+    """Convert a schema to such lines. Returns None if the schema says more than the lines can express."""
     is_list = schema.get("type") == "array"
     try:
         record = schema["items"] if is_list else schema

@@ -49,7 +49,7 @@ class Halt(StrEnum):
 
 @dataclass(frozen=True)
 class Delivery:
-    """What the finished work amounts to."""
+    """The facts about the finished work that the judge rules on."""
 
     files: Sequence[FileFact]
     """The valid deliverables."""
@@ -64,7 +64,7 @@ class Delivery:
     has_unread_message: bool = False
     repeats_last_delivery: bool = False
     criteria_are_untried: bool = False
-    """A person changed them after the work had ended."""
+    """A person changed the criteria after the work had ended."""
     refused: Sequence[str] = ()
     """Why each deliverable that a runtime announced could not be archived."""
     regressions: Sequence[str] = ()
@@ -77,7 +77,7 @@ class Delivery:
     claims: Sequence[FileClaim] = ()
     """The figures and quotations in the files."""
     may_return_claims: bool = False
-    """The authors have not had their round to mend those that are untraced."""
+    """The authors have not yet had their chance to fix the untraced claims."""
     is_reviewed: bool = True
     """False if the person chose to rely on their checks alone."""
     review_problem: str = ""
@@ -85,12 +85,15 @@ class Delivery:
 
     @property
     def is_confirmed(self) -> bool:
-        """Whether a person has vouched for any part of these very files."""
+        """Whether a person has approved any criterion for exactly these files."""
         return any(finding.approval for finding in self.findings)
 
     @property
     def has_unapproved_test_changes(self) -> bool:
-        """Confirming one criterion does not allow them. Approving the whole delivery does."""
+        """Whether changes to tests still need approval.
+
+        Only approving the whole delivery allows them, not one criterion.
+        """
         return bool(self.test_changes) and not self.is_approved
 
     @property
@@ -99,7 +102,7 @@ class Delivery:
 
     @property
     def open_claims(self) -> list[FileClaim]:
-        """Those that are untraced, unless a person has approved the whole delivery with them."""
+        """The untraced claims, unless a person has approved the whole delivery with them."""
         return [] if self.is_approved else untraced(self.claims)
 
 
@@ -154,7 +157,7 @@ def judge(facts: Facts) -> Ruling:
 
 
 def _with_open_claims(ruling: Ruling, delivery: Delivery) -> Ruling:
-    """Approve also accepts these, so a person sees them whatever else the goal waits for."""
+    """Add the untraced claims to any waiting ruling, since approving the delivery also accepts them."""
     if ruling.status != Status.WAITING or not (claims := delivery.open_claims):
         return ruling
     heading = ngettext(
@@ -175,7 +178,7 @@ def described(claims: Sequence[FileClaim], most: int = 3) -> str:
 
 
 def _with_test_changes(ruling: Ruling, delivery: Delivery) -> Ruling:
-    """Approve also allows these changes, so a person sees them whatever else the goal waits for."""
+    """Add the changes to tests to any waiting ruling, since approving the delivery also allows them."""
     if ruling.status != Status.WAITING or not delivery.has_unapproved_test_changes:
         return ruling
     asking = _("The work changes your tests or how they run, which needs your approval: {paths}.")
@@ -184,7 +187,7 @@ def _with_test_changes(ruling: Ruling, delivery: Delivery) -> Ruling:
 
 
 def by_the_checks(delivery: Delivery) -> Ruling | None:
-    """What code alone finds wrong. No reviewer and no approval gets past it."""
+    """The ruling if the automatic checks find a fault. Neither a reviewer nor an approval can overrule it."""
     failures = clauses(dict.fromkeys(finding.detail for finding in delivery.findings if finding.fails_its_check))
     lacks_code = delivery.expects_code and not any(file.is_source for file in delivery.files)
 
@@ -227,7 +230,7 @@ def by_the_checks(delivery: Delivery) -> Ruling | None:
 
 
 def _by_reading(delivery: Delivery) -> Ruling | None:
-    """What the reviewer, or else a person, has yet to settle."""
+    """The ruling if the reviewer, or else a person, still has something to settle."""
     if delivery.repeats_last_delivery and not delivery.is_confirmed:
         return Ruling(Status.WAITING, "unchanged", _("No file has changed since the last delivery."))
 
@@ -235,7 +238,7 @@ def _by_reading(delivery: Delivery) -> Ruling | None:
         return RETURN_FIRST
     unread = [finding for finding in delivery.findings if finding.is_unread]
     if not delivery.is_reviewed or (delivery.review_problem and delivery.is_confirmed):
-        # A check then stands for its sentence.
+        # In that case a criterion's check counts in place of a review of its sentence.
         unread = [finding for finding in unread if not finding.outcome]
     if unread and delivery.is_reviewed and not delivery.review_problem:
         return REVIEW_FIRST

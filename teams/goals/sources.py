@@ -30,7 +30,7 @@ MAX_DERIVATIONS = 1000
 
 
 class Sources:
-    """Use it in a `with`: a large table is searched in its own database, which stays open until then."""
+    """A goal's sources. Use this as a context manager: a large table's own database stays open until the block ends."""
 
     def __init__(self, goal: Goal) -> None:
         self.goal, self.stack, self.known = goal, ExitStack(), typed_cells.KnownCells()
@@ -43,12 +43,12 @@ class Sources:
 
     @cached_property
     def exist(self) -> bool:
-        """A request's “200 words” is no fact that a figure could be traced to."""
+        """Whether the goal has any source. A length in a request, such as “200 words”, is not a source for a figure."""
         return bool(self.uploads or self.fetches) or any(sentences.states_figures(text) for _name, text in self.said)
 
     @cached_property
     def uploads(self) -> list[Artifact]:
-        """Of a repository, the documents and the smallest of the other files."""
+        """The uploads that serve as sources. For a repository, these are its documents and its smallest other files."""
         everything, room = list(self.goal.uploads()), MAX_BYTES_OF_CODE
         if len(everything) <= MOST_UPLOADS_THAT_ARE_NO_REPOSITORY:
             return everything
@@ -59,7 +59,7 @@ class Sources:
 
     @cached_property
     def fetches(self) -> list[Fetch]:
-        """Those that the server opened, or that it tried to because they are cited."""
+        """The pages that the server opened, or tried to open because they are cited."""
         fetches = Fetch.objects.filter(turn__topic=self.goal.topic_id).filter(~Q(sha256="") | Q(is_for_tracing=True))
         return list({(one.urls[0], one.sha256): one for one in fetches.order_by("created_at")}.values())
 
@@ -113,7 +113,7 @@ class Sources:
             self.known.add_rows(tracer.evidence.add_query(derivation.method, read, result.columns, result.rows))
 
     def trace(self, documents: Sequence[Document]) -> dict[str, list[Claim]]:
-        """Workbooks go first, since the others may have figures from their formulas."""
+        """Trace each document. Workbooks go first, since other documents may take figures from their formulas."""
         found = {}
         for document in sorted(documents, key=lambda one: not one.is_table):
             tracer = self.tracer
@@ -129,7 +129,7 @@ class Sources:
 
     @cached_property
     def _files(self) -> dict[str, Source]:
-        """By the hash of each upload."""
+        """The source for each upload, keyed by the upload's hash."""
         found, room = {}, 4 * limits.max_traced_chars
         for place, file in enumerate(self.uploads):
             if place < limits.max_traced_sources and room > 0:
@@ -142,7 +142,11 @@ class Sources:
         return found
 
     def _read_by(self, query: Derivation) -> list[Source]:
-        """Empty if it read a table that an agent wrote, unless every number there is from an earlier result."""
+        """The sources that a query read.
+
+        Empty if the query read a table that an agent wrote, unless every number in that table is from an earlier
+        result.
+        """
         read = []
         for path, sha256 in query.files:
             if sha256 in self._files:
@@ -162,7 +166,7 @@ class Sources:
             return False
 
     def _sheets_it_came_from(self, document: Document) -> Iterator[typed_cells.Sheet]:
-        """Those of the upload that it replaces, or of an uploaded workbook that it is a changed copy of."""
+        """The sheets of the upload that the document replaces, or of an uploaded workbook that it was copied from."""
         names = {table.sheet for table in document.tables()} if document.artifact.suffix in WORKBOOK_SUFFIXES else set()
         for upload in map(Document, self.uploads if document.is_table else []):
             with suppress(*CANNOT_READ):
@@ -176,7 +180,7 @@ def derivations_of(goal: Goal) -> QuerySet[Derivation]:
 
 
 def is_traced(document: Document, goal: Goal, *, is_code: bool) -> bool:
-    """Among code, a table or a plain text is data for a program, unless the request names it."""
+    """Whether to trace a document. Among code, tables and plain text are program data unless the request names them."""
     is_code = is_code and document.artifact.name not in goal.request
     suffix = document.artifact.suffix
     if is_code and (

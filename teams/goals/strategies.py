@@ -31,30 +31,30 @@ class Strategy:
     """Changed code may come as a patch, in place of the changed files."""
     always_builds_a_patch = False
     starts_with_earlier_files = False
-    """Even its first generation may hold files that an earlier run delivered."""
+    """Even the goal's first generation may hold files that an earlier run delivered."""
 
     def expect_ready(self, topic: "Topic", mode: str) -> None:
         """Refuse a start or a resume that cannot work."""
 
     def steer(self, goal: "Goal") -> "list[LiveTurn] | None":
-        """Start whatever should run now. If it has read the goal's live turns after that, it returns them."""
+        """Start whatever should run now. Returns the goal's live turns if they were read afterwards, else None."""
         raise NotImplementedError
 
     def notice(self, goal: "Goal") -> None:
-        """The goal has been advanced."""
+        """Called after the goal has been advanced."""
 
     def notice_progress(self, goal: "Goal") -> None:
-        """One of its turns has begun, or has been charged."""
+        """Called when one of the goal's turns has begun, or has been charged for usage."""
 
     def is_paused_by_a_question(self, goal: "Goal") -> bool:
-        """Whether an open question counts as stopping all of its work, and not only the turn that asked."""
+        """Whether an open question pauses all of the goal's work, and not only the turn that asked."""
         return False
 
     def prepare_rework(self, goal: "Goal") -> None:
-        """The server is about to send the work back to its authors. The caller saves the goal."""
+        """Called just before the server sends the work back to its authors. The caller saves the goal."""
 
     def files_of_earlier_runs(self, goal: "Goal") -> "ArtifactQuerySet":
-        """Those that no one has changed since."""
+        """The files of earlier runs that no one has changed since."""
         return goal.files().filter(created_at__lt=goal.generation_began_at)
 
     def forwarded_words(self, goal: "Goal") -> list[str]:
@@ -62,11 +62,11 @@ class Strategy:
         return []
 
     def panel_context(self, goal: "Goal") -> dict[str, Any]:
-        """What it adds to the delivery panel."""
+        """The template context that this strategy adds to the delivery panel."""
         return {}
 
     def forget(self, goal: "Goal") -> None:
-        """The goal or one of its files is being deleted, so copies elsewhere must go too."""
+        """Delete copies kept elsewhere, because the goal or one of its files is being deleted."""
 
 
 def for_mode(mode: str, *, is_hosted: bool = False) -> Strategy:

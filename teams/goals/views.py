@@ -1,4 +1,4 @@
-"""The delivery panel, and the criteria editor that stays outside it so that no update can take its draft."""
+"""The delivery panel and the criteria editor. The editor is outside the panel so that updates cannot erase a draft."""
 
 import json
 from typing import Any
@@ -75,7 +75,7 @@ def panel_context(topic: Topic) -> dict[str, Any]:
 
 
 def _pages(goal: Goal) -> list[Fetch]:
-    """A page that the server has the text of takes the place of a runtime's word for it."""
+    """The goal's fetched pages. The server's own copy of a page replaces a runtime's report of having read it."""
     fetches = list(Fetch.objects.filter(turn__goal=goal).order_by("created_at"))
     opened = {url for fetch in fetches if fetch.sha256 for url in fetch.urls}
     return list({one.urls[-1]: one for one in fetches if one.sha256 or one.urls[-1] not in opened}.values())
@@ -135,7 +135,7 @@ def edit_criteria(request: HttpRequest, actor: Actor, goal_id: UUID) -> HttpResp
 @require_POST
 @page
 def draft_criteria(request: HttpRequest, actor: Actor) -> HttpResponse:
-    """The same editor before a goal starts. Nothing is stored: the composer keeps the result, and sends it along."""
+    """The criteria editor before a goal starts. Nothing is stored: the composer keeps the result and submits it."""
     if "criteria" in request.POST:
         drafts = rules.parse(decoded(request.POST["criteria"] or "[]"))
         formset = CriteriaFormSet(initial=[CriterionForm.initial_for(draft) for draft in drafts])

@@ -27,12 +27,12 @@ class InChatQuerySet(models.QuerySet[M]):
         in_workspace = self.filter(**{f"{team}workspace": actor.workspace_id})
         if team:
             in_workspace = in_workspace.filter(**{f"{team.removesuffix('team__')}is_being_deleted": False})
-        # An agent's reach is its turn, which the tools check.
+        # An agent's access is limited by its turn, which the tools check.
         return in_workspace.filter(may_see) if actor.kind == "person" else in_workspace
 
 
 def find_visible(model: type[M], actor: Actor, pk: UUID, *related: str) -> M:
-    """As `find`, among what the actor may see."""
+    """Find a row by id like `find`, but only among the rows that the actor may see."""
     person = actor.user_id if actor.kind == "person" else None
     if found := first(_visible(model, actor.workspace_id, person, UUID(str(pk)), related)):
         return cast(M, found)
@@ -92,7 +92,7 @@ class Team(Record):
         return _roster(self.id)
 
     def profiles(self) -> list[Profile]:
-        """The lead's first."""
+        """The profiles of the active members, with the lead's profile first."""
         members = sorted(self.roster().select_related("profile"), key=lambda agent: agent.id != self.lead_id)
         return [agent.profile for agent in members]
 
@@ -114,7 +114,7 @@ class Team(Record):
 
 class TopicQuerySet(InChatQuerySet["Topic"]):
     def as_read_by(self, actor: Actor) -> Self:
-        """With `last_message`, `last_message_at`, and `read_through`: the last number that this person has seen."""
+        """Annotate `last_message`, `last_message_at` and `read_through` (the last number this person has seen)."""
         last = Message.objects.filter(topic=models.OuterRef("pk")).order_by("-number")
         mark = ReadMark.objects.filter(topic=models.OuterRef("pk"), user=actor.user_id)
         return self.annotate(
@@ -140,10 +140,10 @@ class Topic(Record):
     packages = models.JSONField(default=list, blank=True, editable=False)
     """The Python requirements that are installed for its commands and checks."""
     is_being_deleted = models.BooleanField(default=False, editable=False)
-    """No one can open it any more, and its rows are going in batches."""
+    """No one can open the topic any more, and its rows are being deleted in batches."""
     language = models.CharField(_("language"), max_length=10, default="en")
     time_zone = models.CharField(_("time zone"), max_length=64, default="UTC")
-    """Both are those of the person who last wrote here. The server's own messages are in this language."""
+    """The language and time zone are those of the person who last wrote here. Server messages use this language."""
 
     objects = TopicQuerySet.as_manager()
 
@@ -225,7 +225,7 @@ class Message(Record):
 
 
 class ChatSummary(models.Model):
-    """What a model made of a topic's messages up to one, for prompts that have no room for them all."""
+    """A model's summary of a topic's messages up to number `through`, for prompts that have no room for them all."""
 
     topic = models.ForeignKey(Topic, models.CASCADE, related_name="summaries", db_index=False)
     through = models.PositiveIntegerField()

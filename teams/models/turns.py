@@ -29,11 +29,11 @@ class TurnQuerySet(InChatQuerySet["Turn"]):
         return self.filter(state__in=Turn.LIVE)
 
     def with_context(self) -> Self:
-        """With what stays the same while a turn runs."""
+        """Also load the related rows that stay the same while a turn runs."""
         return self.select_related("agent__profile", "topic__team", "topic__tree")
 
     def with_state(self) -> Self:
-        """With what others can change while a turn runs, so that a transaction needs one query to read it all."""
+        """Also load the state that others can change while a turn runs, so that a transaction reads it in one query."""
         events = Event.objects.filter(workspace=models.OuterRef("workspace")).order_by("-seq")
         messages = Message.objects.filter(topic=models.OuterRef("topic")).order_by("-number")
         return self.select_related("goal", "assignment", "workspace__sponsor").annotate(
@@ -59,7 +59,8 @@ class Turn(Metered):
         # It takes no slot and no worker, and its agent is only the team's lead. Its files, questions and usage are
         # the runtime's.
         DEPLOYMENT = "deployment", _("Stands for a runtime's run")
-        # The reviewer is no agent. Here too the agent is only the team's lead, which stays free for other turns.
+        # The reviewer is not an agent. As in a deployment, `agent` is the team's lead, which stays free for other
+        # turns.
         REVIEW = "review", _("Reviews a delivery")
 
     class State(models.TextChoices):
@@ -156,7 +157,7 @@ class Turn(Metered):
 
     @property
     def current_authority(self) -> str:
-        """For a turn that was read `with_state`."""
+        """The agent's current authority stamp. The turn must have been loaded through `with_state`."""
         return stamp_of(self.agent_id, self.agent_version, self.workspace.answerable.authorisation_version)
 
     @property
@@ -165,7 +166,7 @@ class Turn(Metered):
 
     @property
     def name(self) -> str:
-        """Of whoever takes the turn."""
+        """The name of the agent or reviewer that takes the turn."""
         return gettext("The reviewer") if self.is_review else self.agent.name
 
     @property
@@ -175,7 +176,7 @@ class Turn(Metered):
 
     @property
     def only_reads(self) -> bool:
-        """Whoever judges work cannot change it."""
+        """Whether the turn is read-only, as every turn that judges work is."""
         return self.is_review or bool(self.assignment and self.assignment.only_reads)
 
     @property
@@ -241,11 +242,11 @@ class Fetch(Record):
     """The address that was asked for, then each that it redirected to."""
     title = models.CharField(_("title"), max_length=200, blank=True)
     sha256 = models.CharField("SHA-256", max_length=64)
-    """Of its text, which is stored. Blank if a runtime only listed the page, or if it would not open."""
+    """The hash of the page's stored text. Blank if a runtime only listed the page, or if it would not open."""
     is_for_tracing = models.BooleanField(_("opened to trace figures"), default=False)
-    """The server went to it because a document cites it."""
+    """The server fetched the page because a document cites it."""
     problem = models.TextField(_("problem"), blank=True)
-    """Why it was not opened then."""
+    """Why the server did not open the cited page."""
 
     objects = InChatQuerySet.as_manager()
 
@@ -280,7 +281,7 @@ class Derivation(Record):
     """The path and the hash of each file that a query read or a command wrote. A runtime gives no hashes."""
     encoding = models.CharField(max_length=30, blank=True)
     sha256 = models.CharField(max_length=64, blank=True)
-    """Of its stored result. Blank for a calculation, and until the server has repeated what a runtime reported."""
+    """The stored result's hash. Blank for a calculation, and until the server repeats what a runtime reported."""
 
     class Meta:
         ordering = ["created_at"]

@@ -17,7 +17,10 @@ from yaoyao.core.prepared import first, prepared
 
 @dataclass(frozen=True)
 class Usage:
-    """The first five are totals. The cached and the aborted tokens are parts of them, and do not overlap."""
+    """Counts of model usage. The first five fields are totals.
+
+    The cached and the aborted tokens are included in those totals, and do not overlap.
+    """
 
     model_calls: int = 0
     input_tokens: int = 0
@@ -51,7 +54,7 @@ class Usage:
 
     @property
     def budget_tokens(self) -> int:
-        """What counts towards a budget in tokens. A cached token counts for as little as it usually costs."""
+        """The tokens that count towards a budget. A cached token is discounted in line with its usual price."""
         return self.total_tokens - self.cached_tokens + int(self.cached_tokens * CACHE_READ_SHARE)
 
     @property
@@ -112,7 +115,7 @@ class MonthlyUsage(Metered):
         Workspace, models.CASCADE, related_name="+", db_index=False, verbose_name=_("workspace")
     )
     month = models.DateField(_("month"), default=this_month)
-    """Its first day, in UTC."""
+    """The first day of the month, in UTC."""
 
     class Meta:
         verbose_name = _("monthly usage")
@@ -124,7 +127,7 @@ class MonthlyUsage(Metered):
 
     @classmethod
     def current(cls, workspace_id: Any) -> "MonthlyUsage":
-        """Not yet saved, before the month's first call."""
+        """The workspace's usage this month. Before the month's first call, this is an unsaved row."""
         return first(_months(UUID(str(workspace_id)), this_month())) or cls(workspace_id=workspace_id)
 
 

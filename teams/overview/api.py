@@ -106,7 +106,7 @@ class Overview(Endpoint):
 
     def _snapshot(self) -> dict[str, Any]:
         actor, workspace_id = self.actor, self.actor.workspace_id
-        # First, so that a change which falls between two of the reads is also among the events that follow.
+        # Read this first, so that a change between two of the later reads is also among the events that follow.
         last_event = log.last_seq(workspace_id)
         goals, under_way = GoalEndpoint.queryset.visible_to(actor), Q(status__in=[*Goal.OPEN, Goal.Status.CANCELLING])
         newest = goals.exclude(under_way).order_by("-created_at").values("id")[:ENDED_GOALS]

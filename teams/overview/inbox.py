@@ -29,13 +29,13 @@ class Item:
 
     @property
     def id(self) -> str:
-        """New whenever there is something new to tell."""
+        """The item's id, which changes whenever there is something new to tell."""
         subject: UUID = self.approval.id if self.approval else self.topic.id
         return f"{self.kind}-{subject}-{self.since.timestamp():.0f}"
 
 
 def inbox(actor: Actor) -> list[Item]:
-    """What holds up work comes first, and within that the newest."""
+    """The person's inbox. Items that block work come first, and within each group the newest come first."""
     asked = Approval.objects.visible_to(actor).filter(status=Approval.Status.OPEN)
     goals = Goal.objects.visible_to(actor).filter(
         workspace=actor.workspace_id, topic__archived=False, topic__team__archived=False
@@ -50,7 +50,7 @@ def inbox(actor: Actor) -> list[Item]:
 
 
 def _unseen(goals: QuerySet[Goal], actor: Actor) -> QuerySet[Goal]:
-    """Whoever stopped a goal knows that it ended."""
+    """The goals with a result that the person has not seen. Cancelled goals are left out: whoever stopped one knows."""
     ended = goals.filter(execution_ended_at__gt=timezone.now() - RESULTS_FOR)
     mark = ReadMark.objects.filter(topic=OuterRef("topic"), user=actor.user_id).values("number")
     results = Message.objects.filter(topic=OuterRef("topic"), kind=Message.Kind.RESULT, number__gt=OuterRef("seen"))
@@ -59,7 +59,7 @@ def _unseen(goals: QuerySet[Goal], actor: Actor) -> QuerySet[Goal]:
 
 
 def _mentions(actor: Actor) -> list[Item]:
-    """The latest unread one of each topic."""
+    """The latest unread mention in each topic."""
     topics = Topic.objects.visible_to(actor).filter(archived=False, team__archived=False)
     marks = ReadMark.objects.filter(user=actor.user_id, last_mention__gt=F("number"), topic__in=topics)
     latest = Message.objects.filter(topic=OuterRef("topic"), number=OuterRef("last_mention")).values("id")

@@ -42,7 +42,7 @@ def search(
     before: datetime | None = None,
     limit: int = PAGE_SIZE,
 ) -> tuple[list[Hit], datetime | None]:
-    """Newest first, and the `before` of the next page if there is one."""
+    """The hits, newest first, and the `before` value for the next page if there is one."""
     if not search_terms.terms_in(q):
         return [], None
     topics = Topic.objects.visible_to(actor).filter(**({"id": topic} if topic else {}))
@@ -56,7 +56,7 @@ def search(
         messages = messages.filter(search_terms.holding(q, "shown", "detail"), topic__in=topics, **older)
         found += messages.order_by("-created_at")[: limit + 1]
     if kind != "message":
-        # So that a new file is found the moment it is there. A large import is left to the task.
+        # Index small files now, so that a new file is found at once. A large import is left to the background task.
         indexing.index(_unread_files(actor).filter(size_bytes__lte=MB), READ_AT_ONCE)
         files = Artifact.objects.filter(tree__in=topics.values("tree"), search_text__isnull=False, **older)
         files = files.filter(search_terms.holding(q, "path", "search_text__text")).select_related("search_text")

@@ -84,13 +84,16 @@ def only_a_check(check: Check, author: Author, text: str = "", source: str = "")
 def with_request(
     current: Sequence[Criterion], request: str, uploads: Collection[str], *, command: Drawn | None = None
 ) -> list[Criterion]:
-    """The criteria, followed by a request and the checks that it gives. Earlier ones that it takes back are gone."""
+    """The criteria, followed by a request and the checks drawn from it.
+
+    Earlier checks that it withdraws are removed.
+    """
     requests = [one for one in current if one.kind == Kind.REQUEST]
     sentence = [Criterion(kind=Kind.REQUEST, author=Author.PERSON, text=request.strip())]
     if any(one.needs_reading and one.text == request.strip() for one in current):
         sentence = []
     elif len(requests) >= limits.max_criteria:
-        # A goal may be followed up without end, so the last requests then share one criterion.
+        # A goal can have any number of follow-ups, so at the limit the last requests share one criterion.
         sentence[0].text = f"{requests[-1].text}\n{sentence[0].text}"[-limits.max_message_chars :]
         current = [one for one in current if one != requests[-1]]
     return with_drawn([*current, *sentence], request, uploads, command=command)
@@ -172,7 +175,7 @@ def _is_unchanged(old: Criterion, draft: PersonsDraft) -> bool:
 
 
 def _counterparts(current: Sequence[Criterion], drafts: Sequence[PersonsDraft]) -> list[Criterion | None]:
-    """For each draft, the criterion that it keeps or changes."""
+    """For each draft, the existing criterion that it keeps or changes, or None."""
     free = {one.id: one for one in current}
     found: list[Criterion | None] = []
     for draft in drafts:

@@ -34,7 +34,7 @@ class Finding:
 
     @property
     def is_unread(self) -> bool:
-        """Whether its sentence has yet to be judged, by the reviewer or by a person."""
+        """Whether the criterion's sentence has yet to be judged, by the reviewer or by a person."""
         return self.criterion.needs_reading and not (self.review or self.approval)
 
     @property
@@ -58,7 +58,7 @@ def findings(
 def _finding(criterion: Criterion, outcome: Outcome | None, given: dict[str, Evidence]) -> Finding:
     known = Finding(criterion, outcome=outcome, review=given.get(By.REVIEWER), approval=given.get(By.PERSON))
     if outcome and not outcome.passed:
-        # No one's word overrules a check.
+        # Neither a reviewer nor a person can overrule a check.
         return replace(known, passed=False if outcome.could_start else None, detail=outcome.detail)
     is_settled = bool(outcome or known.review) and not known.objection and not (outcome and outcome.test_changes)
     if known.approval and not is_settled:

@@ -108,5 +108,5 @@ class Version(Protocol):
 
 
 def digest_of(files: Iterable[Version]) -> str:
-    """The same for the same contents under the same paths, whoever wrote them and when."""
+    """A hash of the files' paths and contents. It does not depend on who wrote the files, or when."""
     return hashlib.sha256(json.dumps(sorted((file.path, file.sha256) for file in files)).encode()).hexdigest()

@@ -56,7 +56,7 @@ class Criterion(Record):
     # Django's own `check` is the class method that runs a model's system checks.
     @cached_property
     def rule(self) -> Check | None:
-        """Its check."""
+        """The criterion's check, if it has one."""
         return None if self.stored_check is None else Check.model_validate(self.stored_check)
 
     @property
@@ -69,12 +69,12 @@ class Criterion(Record):
 
     @property
     def needs_reading(self) -> bool:
-        """Whether it says more than a check can prove, and the reviewer must judge it."""
+        """Whether the criterion says more than a check can prove, so that the reviewer must judge it."""
         return self.kind in {self.Kind.SENTENCE, self.Kind.REQUEST}
 
     @property
     def summary(self) -> str:
-        """Its sentence and its check, in one line."""
+        """The criterion's sentence and check, in one line."""
         line = f"{self.text} [{self.rule.describe()}]" if self.rule and not self.restates_rule else self.text
         return " ".join(line.split())
 
@@ -83,17 +83,17 @@ class Criterion(Record):
         return self.rule is not None and self.text == self.rule.describe()
 
     def copy(self, **changes: Any) -> "Criterion":
-        """A new row that says the same."""
+        """An unsaved copy of this criterion, with the given changes."""
         fields = {name: getattr(self, name) for name in ("kind", "author", "text", "stored_check", "source")}
         return Criterion(**{**fields, **changes})
 
 
 class Tracing(Record):
-    """What the tracer found in a goal's files, with the sources that there were."""
+    """What the tracer found in a goal's files, given the sources that existed at the time."""
 
     goal = models.ForeignKey("goals.Goal", models.CASCADE, related_name="tracings", db_index=False)
     key = models.CharField(max_length=64)
-    """A digest of those files and sources, so that the same are traced once."""
+    """A digest of the files and sources, so that the same combination is traced only once."""
     documents = models.JSONField(default=dict)
     """By path, the hash of the file and its claims."""
     notes = models.JSONField(default=list)
@@ -115,7 +115,7 @@ class Review(Record):
     model = models.CharField(_("model"), max_length=200)
     files = models.ManyToManyField(Artifact, related_name="+", verbose_name=_("files"))
     digest = models.CharField(max_length=64)
-    """Of the paths and contents of those files."""
+    """A digest of the paths and contents of the reviewed files."""
     tracing = models.ForeignKey(Tracing, models.SET_NULL, null=True, editable=False, related_name="+")
     criterion_ids = models.JSONField()
     """The goal's criteria when it began, in the order to which the reviewer's indexes refer."""
@@ -151,9 +151,9 @@ class Evidence(Record):
     review = models.ForeignKey(Review, models.CASCADE, null=True, blank=True, related_name="evidence")
     by = models.CharField(_("given by"), max_length=10, choices=By)
     name = models.CharField(_("name"), max_length=200)
-    """The person's, or the reviewer's model."""
+    """The name of the person, or of the reviewer's model."""
     digest = models.CharField(max_length=64)
-    """Of the paths and contents of the delivered files."""
+    """A digest of the paths and contents of the delivered files."""
     verdict = models.CharField(_("verdict"), max_length=12, choices=Verdict, default=Verdict.MET)
     reason = models.TextField(_("reason"), blank=True)
     path = models.CharField(_("path"), max_length=255, blank=True)
@@ -169,7 +169,7 @@ class Evidence(Record):
 
 
 class ClaimRuling(Record):
-    """The reviewer's word on claims that the tracer left untraced. It holds for the file version that it saw."""
+    """The reviewer's ruling on claims that the tracer left untraced. It holds only for the reviewed file version."""
 
     review = models.ForeignKey(Review, models.CASCADE, related_name="rulings")
     sha256 = models.CharField(max_length=64)
@@ -177,7 +177,7 @@ class ClaimRuling(Record):
     """The start and end of each claim."""
     reason = models.TextField()
     excerpt = models.JSONField(null=True, blank=True)
-    """Where a source has them. With none, they are the author's own."""
+    """The source passage that supports the claims. If it is null, the claims are the author's own."""
 
     def __str__(self) -> str:
         return one_line(self.reason, 80)

@@ -21,13 +21,13 @@ def candidates(workspace_id: UUID) -> ProfileQuerySet:
 
 
 def chosen(workspace_id: UUID) -> Profile | None:
-    """An admin's choice holds only while the workspace may use that model."""
+    """The reviewer model that an admin chose, as long as the workspace may still use that model."""
     choices = ReviewerChoice.objects.filter(workspace=workspace_id)
     return candidates(workspace_id).filter(id__in=choices.values("profile")).first()
 
 
 def model_for(team: Team) -> Profile | None:
-    """The workspace's reviewer model, or else the lead's. A program's is the one that the server lends to it."""
+    """The workspace's reviewer model, or else the lead's. If the lead is a program, its model is the one lent to it."""
     if profile := chosen(team.workspace_id):
         return profile
     own = team.lead.profile
@@ -52,7 +52,7 @@ def suggested(workspace_id: UUID) -> Profile | None:
 
 @transaction.atomic
 def choose(actor: Actor, profile_id: UUID | None) -> Profile | None:
-    """With None, each goal is reviewed on its lead's model. A review that is under way keeps its own."""
+    """Set the reviewer model. With None, each goal uses its lead's model. A running review keeps its current model."""
     if actor.is_human and not actor.is_staff:
         raise Forbidden(_("Only admins can choose the reviewer model."))
     lock(actor)

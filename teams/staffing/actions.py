@@ -76,7 +76,10 @@ def note_suggestion(turn: Turn, proposal: Proposal) -> None:
 
 
 def credit_suggestion(turn: Turn, team: Team) -> None:
-    """The caller holds the turn, which has just formed a team: perhaps one that owes nothing to the suggestion."""
+    """Link the agent's latest suggestion to the team that it has just formed, if the team follows the suggestion.
+
+    The caller holds the turn.
+    """
     latest = Classification.objects.filter(team=None, suggested_by=turn.agent_id, suggested_in=turn.topic_id).first()
     if latest is None:
         return

@@ -46,7 +46,7 @@ class Row:
 
 
 class StaffingForm(forms.Form):
-    """A tick and a choice of agent for every role."""
+    """A checkbox and a choice of agent for every role."""
 
     name = forms.CharField(label=_("Team name"), max_length=100)
     lead_may_manage = forms.BooleanField(

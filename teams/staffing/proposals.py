@@ -45,7 +45,7 @@ class Proposal:
     suggestion: Suggestion
     members: list[Seat]
     left_out: list[Seat]
-    """Needed, but there was no room in the tier or in a chat team."""
+    """The roles that are needed, but had no room in the tier or in a chat team."""
     others: list[Seat]
 
     @property
@@ -113,7 +113,10 @@ def _classifier_with(additions: Iterable[tuple[str, str, str]]) -> PRDClassifier
 
 
 def _take_best(role: Role, free: list[Agent]) -> Agent | None:
-    """One that was made for the role, whatever it is called now, comes before one that only has a fitting name."""
+    """Take the best free agent for a role.
+
+    One made for the role, even if renamed, beats one with only a fitting name.
+    """
     made_for_it = (agent for agent in free if agent.instructions in role.instructions.values())
     agent = next(made_for_it, None) or next((agent for agent in free if role.is_called(agent.name)), None)
     if agent:

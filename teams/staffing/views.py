@@ -21,7 +21,10 @@ from yaoyao.web.pages import page, posted, refusals_on
 
 @page
 def from_requirements(request: HttpRequest, actor: Actor) -> HttpResponse:
-    """Two steps and no draft on the server: the second carries the text, which takes a moment to classify again."""
+    """Form a team in two steps.
+
+    The server keeps no draft: the second step resends the text, which is classified again.
+    """
     given = RequirementsForm(posted(request), request.FILES or None)
     if not given.is_valid() or "edit" in request.POST:
         return render(request, "staffing/requirements.html", {"form": given})

@@ -36,7 +36,7 @@ class Lease:
         self.seconds_allowed = turn.profile.turn_seconds or limits.turn_seconds
         self.renewed_at = self.alive_at = time.monotonic()
         self.clock_start = self.renewed_at - turn.seconds_run
-        # A new turn saves its prompt first, which shows whether it was stopped before it could get the push.
+        # A new turn first saves its prompt, and that write detects a stop that came before the turn could get a push.
         self.may_be_lost = turn.fence > 1
         """The turn's worker should ask the database whether it still holds the turn."""
 
@@ -68,7 +68,7 @@ def count() -> int:
 
 
 def renew(leases: list[Lease]) -> None:
-    """Extend those that are still held, in one transaction."""
+    """Extend the leases that are still held, in one transaction."""
     by_grant, now, began_at = {lease.grant: lease for lease in leases}, timezone.now(), time.monotonic()
     for lease in leases:
         lease.may_be_lost |= lease.has_lapsed
@@ -76,7 +76,8 @@ def renew(leases: list[Lease]) -> None:
         with transaction.atomic():
             running = Turn.objects.filter(id__in=[one.turn_id for one in leases], state=Turn.State.RUNNING)
             held = running.filter(grant__in=by_grant, lease_until__gt=now).only("grant")
-            # Waiting for a row could deadlock with a change that stops several turns. The next renewal gets that one.
+            # Waiting for a row could deadlock with a change that stops several turns. A skipped row is renewed next
+            # time.
             turns = list(held.select_for_update(skip_locked=True, no_key=True))
             for turn in turns:
                 turn.lease_until = now + timedelta(seconds=limits.lease_seconds)
@@ -94,7 +95,7 @@ def push_stop(turn_id: UUID) -> None:
 
 
 async def listen_for_stops() -> None:
-    """For a worker that is a process of its own."""
+    """Receive pushed stops, in a worker that runs as a separate process."""
     layer = get_channel_layer()
     while True:
         with ignore_outage("Listening for stops"):
@@ -127,7 +128,7 @@ def _renew_regularly() -> None:
     while True:
         time.sleep(TICK_SECONDS)
         now, interval = time.monotonic(), limits.lease_seconds / RENEWALS_PER_LEASE
-        # A turn whose code hangs stops beating, and so loses its lease to another worker.
+        # A turn whose code hangs sends no more heartbeats, and so loses its lease to another worker.
         alive = [lease for lease in list(_leases) if now - lease.alive_at < limits.lease_seconds]
         if now - tried_at >= interval and any(now - lease.renewed_at >= interval for lease in alive):
             tried_at = now

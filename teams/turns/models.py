@@ -6,7 +6,7 @@ WAIT_BUCKETS = ("0.05", "0.25", "1.0", "5.0", "15.0", "60.0", "300.0", "1800.0",
 
 
 class Scheduler(models.Model):
-    """The one row that every claim locks, and what the last claims leave for the next to know."""
+    """The single row that every claim locks. It also records whom the last claims served."""
 
     last_served_a_person = models.BooleanField(default=False)
     served = models.JSONField(default=list)
@@ -24,7 +24,7 @@ class Scheduler(models.Model):
 
 
 class SavedStep(models.Model):
-    """A turn's prompt, one model reply, or one tool result. A turn goes on from these after any break."""
+    """A turn's prompt, one model reply, or one tool result. An interrupted turn resumes from its saved steps."""
 
     turn = models.ForeignKey(Turn, models.CASCADE, related_name="steps", db_index=False)
     index = models.PositiveIntegerField()

@@ -31,7 +31,10 @@ class Entry:
 
     @property
     def share(self) -> UUID:
-        """Whose share of the slots it takes. A deployment gets no more than the workspace that asked for it."""
+        """The workspace whose share of the slots the turn uses.
+
+        A deployment uses that of the workspace that asked for it.
+        """
         return self.sponsor_id or self.workspace_id
 
 
@@ -48,7 +51,7 @@ def can_start(entry: Entry, running: Sequence[Entry], *, is_overdue: bool = Fals
 
 
 def _is_shut_out(entry: Entry, running: Sequence[Entry]) -> bool:
-    """Its workspace has no slot while another has several, which calls that hang could keep for many minutes."""
+    """Whether the entry's workspace has no slot while another has several, which hung calls could hold for minutes."""
     slots_held = Counter(other.share for other in running)
     return entry.share not in slots_held and any(count > 1 for count in slots_held.values())
 
@@ -56,7 +59,7 @@ def _is_shut_out(entry: Entry, running: Sequence[Entry]) -> bool:
 def startable(
     queued: Sequence[Entry], running: Sequence[Entry], now: datetime, served: Sequence[str], last_served_a_person: bool
 ) -> list[Entry]:
-    """Best first."""
+    """The queued turns that can start, highest-ranked first."""
     overdue = now - timedelta(seconds=limits.promotion_seconds)
     able = [one for one in queued if can_start(one, running, is_overdue=one.ready_at <= overdue)]
     return in_order(able, running, now, served, last_served_a_person)
@@ -65,7 +68,7 @@ def startable(
 def in_order(
     queued: Sequence[Entry], running: Sequence[Entry], now: datetime, served: Sequence[str], last_served_a_person: bool
 ) -> list[Entry]:
-    """By priority, then by whose turn it is among the workspaces, then by age."""
+    """Sort turns by priority, then by whose turn it is among the workspaces, then by age."""
     overdue = now - timedelta(seconds=limits.promotion_seconds)
     slots_held = Counter(entry.share for entry in running)
     recency = {workspace: place for place, workspace in enumerate(served)}
@@ -73,7 +76,7 @@ def in_order(
     def rank(entry: Entry) -> tuple[float, int, int, datetime]:
         urgency: float = entry.priority
         if entry.priority != Priority.PERSON and entry.ready_at <= overdue:
-            # Promoted work takes every other slot from people, so neither side can starve the other.
+            # Promoted work and answers to people take slots alternately, so neither can starve the other.
             urgency = -0.5 if last_served_a_person else 0.5
         return urgency, slots_held[entry.share], recency.get(str(entry.share), -1), entry.ready_at
 

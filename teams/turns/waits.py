@@ -61,7 +61,7 @@ def waits_in(topic: Topic, reader: Actor) -> list[Wait]:
 
 
 def _hears_a_worker() -> bool:
-    """Pages open while Redis is away."""
+    """Whether any worker is known to be alive. An outage is ignored so that pages still load while Redis is down."""
     with ignore_outage("Asking after the workers"):
         return workers.is_any_alive()
     return False

@@ -27,12 +27,12 @@ class Allowance(StrEnum):
     BUDGET = "budget_spent"
     MONTH = "month_spent"
     QUOTA = "quota_spent"
-    """The provider's own."""
+    """The model provider's own quota."""
 
 
 @dataclass(frozen=True)
 class Budget:
-    """None is no limit."""
+    """Limits on tokens and cost. None means no limit."""
 
     tokens: int | None = None
     cost_usd: Decimal | None = None
@@ -45,7 +45,7 @@ class Budget:
         return self.tokens is not None or self.cost_usd is not None
 
     def reached(self, spent: Usage, share: Decimal = Decimal(1)) -> list[str]:
-        """Each part of which at least this share is spent, in words."""
+        """A description of each limit of which at least `share` has been spent."""
         parts = []
         if self.tokens is not None and spent.budget_tokens >= self.tokens * share:
             parts.append(_("{used:,} of its {limit:,} tokens").format(used=spent.budget_tokens, limit=self.tokens))
@@ -56,7 +56,7 @@ class Budget:
         return parts
 
     def alert(self, before: Usage, after: Usage) -> str:
-        """What to report, if this step in spending is the one that passes the mark."""
+        """The alert's text if this spending crosses the alert threshold, or else ""."""
         reached = self.reached(after, ALERT_AT)
         return listed(reached) if len(reached) > len(self.reached(before, ALERT_AT)) else ""
 

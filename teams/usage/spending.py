@@ -48,7 +48,7 @@ def obstacle(turn: Turn, has_price: Callable[[], bool], model: str = "") -> tupl
 
 
 def charge(turn: Turn, usage: Usage) -> None:
-    """The caller holds the turn, and has read its goal under the lock."""
+    """Charge usage to the turn, its goal and the month. The caller holds the turn, and read its goal under the lock."""
     turn.charge(usage)
     month = MonthlyUsage.current(turn.workspace_id)
     if month._state.adding:

@@ -88,7 +88,10 @@ class A2aBackend:
         return self._reply(remote_task)
 
     def answer(self, prompt: Prompt, schema: dict[str, Any], watch: Watch) -> Reply:
-        """It never leads, and is not pressed for a file: each further task would be more work elsewhere."""
+        """Return an empty reply.
+
+        A remote agent never leads, and asking again for a file would start another remote task.
+        """
         return Reply(model_calls=0)
 
     def search(self, query: str) -> tuple[Reply, list[dict[str, str]]]:
@@ -110,7 +113,7 @@ class A2aBackend:
             spawn(cancel()).result()
 
     def introduce(self) -> types.AgentCard:
-        """Read its card and try the key, without giving it any work."""
+        """Read the agent's card and test the key, without giving the agent any work."""
 
         async def greet() -> types.AgentCard:
             async with asyncio.timeout(limits.connect_seconds), remote.connected(self.profile) as agent:
@@ -135,7 +138,10 @@ class A2aBackend:
     async def _converse(
         self, remote_task: RemoteTask, message: list[types.Part], wanted: Sequence[str], answered: str | None
     ) -> None:
-        """`answered` marks a question whose answer may not have arrived. It has not if the task still asks it."""
+        """`answered` marks a question whose answer may not have arrived.
+
+        If the task still asks it, the answer is resent.
+        """
         async with remote.connected(self.profile) as agent:
             if answered:
                 await remote_task.ask_after(agent)

@@ -28,7 +28,7 @@ _FILE_NAME = re.compile(r".+\.[A-Za-z][A-Za-z0-9]{0,7}")
 
 @dataclass
 class Piece:
-    """The parts that make one file. With no name, it is a part of the reply."""
+    """The parts that make up one file. A piece with no name belongs to the reply's text."""
 
     name: str
     parts: list[types.Part]
@@ -53,7 +53,7 @@ def words_in(parts: Iterable[types.Part]) -> str:
 
 
 def pieces_of(artifacts: Iterable[types.Artifact], loose: Iterable[types.Part], wanted: Sequence[str]) -> list[Piece]:
-    """A part's file name counts first, then its artifact's name. `loose` parts came in a message."""
+    """Group parts into files, named by the part's file name or else its artifact's. `loose` parts came in a message."""
     pieces = [piece for artifact in artifacts for piece in _pieces_in(artifact.name, artifact.parts)]
     sent_along = [piece for part in loose if part.filename or not _text_of(part) for piece in _pieces_in("", [part])]
     pieces += [piece for piece in sent_along if piece.name or any(part.raw or part.url for part in piece.parts)]

@@ -60,13 +60,13 @@ async def connected(profile: Profile) -> AsyncIterator[Remote]:
 
 
 def is_passing(error: BaseException) -> bool:
-    """Whether asking again may work."""
+    """Whether the error is transient, so that a retry may work."""
     status = _status_of(error)
     return status >= 500 or status == 429 or isinstance(error.__cause__ or error, httpx2.TransportError | TimeoutError)
 
 
 def is_an_answer(error: BaseException) -> bool:
-    """Whether it is an error of the protocol's own, which only an agent that let us in would give."""
+    """Whether this is an A2A protocol error, which only an agent that accepted our key would return."""
     return isinstance(error, A2AError) and not isinstance(error, A2AClientError)
 
 

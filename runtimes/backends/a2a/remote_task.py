@@ -30,7 +30,7 @@ class RemoteTask:
         self._told = types.Message()
 
     async def send(self, agent: remote.Remote, parts: list[types.Part]) -> None:
-        """The first message, or the answer to the task's question."""
+        """Send the first message, or the answer to the task's question."""
         if self.task.id:
             await self.ask_after(agent)
             self._answered = types.TaskStatus()
@@ -51,7 +51,7 @@ class RemoteTask:
                 raise
 
     async def follow(self, agent: remote.Remote) -> None:
-        """For an agent that does not stream, a stream that broke, and a task that was sent before a crash."""
+        """Poll the task. This serves an agent that does not stream, a broken stream, and a task sent before a crash."""
         pause = FIRST_PAUSE_SECONDS
         while self.is_at_work:
             try:
@@ -73,7 +73,7 @@ class RemoteTask:
 
     @property
     def status_mark(self) -> str:
-        """Tells one question of a task from the next."""
+        """A hash of the task's status, which distinguishes one question from the next."""
         return hashlib.sha256(self.task.status.SerializeToString(deterministic=True)).hexdigest()[:16]
 
     async def _hear(self, event: types.StreamResponse) -> None:
@@ -98,7 +98,7 @@ class RemoteTask:
             self.bridge.submit(self._say, words_in(self._told.parts))
 
     def _say(self, text: str) -> None:
-        """Some agents stream a word at a time, and some a sentence about each step."""
+        """Add text to the reply. Some agents stream a word at a time, and others send a sentence about each step."""
         ends_sentence = self.speech.said and self.speech.said[-1].endswith(tuple(".!?…。！？"))
         self.speech.add(f"\n\n{text}" if ends_sentence and text[:1].isalpha() else text)
 

@@ -63,7 +63,7 @@ class AcpBackend:
         return self.model.take_aborted() if self.model else Usage()
 
     def abandon(self, steps: Sequence[Step]) -> None:
-        """The program has ended with its prompt."""
+        """There is nothing to cancel: the program ended when its prompt did."""
 
     def _prompt(self, wording: Wording, tools: Sequence[Definition], watch: Watch) -> Reply:
         if unanswered(self.host.steps):
@@ -75,7 +75,8 @@ class AcpBackend:
                 try:
                     answer = run.prompt(wording, watch)
                 except BaseException:
-                    # Like a model's, its files outlast a failure or a spent budget. After a stop, the host refuses.
+                    # As with a model, the program's files are kept after a failure or a spent budget. After a stop, the
+                    # host refuses.
                     if run.client.is_prompted:
                         with suppress(Refusal, OSError), heartbeat.paused():
                             run.client.collect()
@@ -94,7 +95,7 @@ class AcpBackend:
         if run.client.held or not answer:
             return reply.model_copy(update={"calls": [run.client.held]})
         if failure := self._failure(run, answer, reply.text):
-            # What it streamed was its model's error, and no reply.
+            # What the program streamed was its model's error message, not a reply.
             self.host.record(ExternalText())
             raise failure
         return reply.model_copy(update={"cut_off": answer.stop_reason == "max_tokens"})

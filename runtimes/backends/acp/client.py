@@ -32,7 +32,7 @@ _ON_FILES = {"edit", "delete", "move"}
 
 
 class Client:
-    """The coroutines run on the shared loop, and all else in the turn's thread."""
+    """The ACP client. Its coroutines run on the shared event loop, and everything else runs in the turn's thread."""
 
     def __init__(self, host: Host, bridge: ThreadBridge, copy: WorkCopy, cwd: str, *, is_confined: bool) -> None:
         self.cwd = cwd
@@ -68,14 +68,14 @@ class Client:
         if not is_allowed:
             asked = {"step": step.get("title", "?"), "details": step.get("raw_input") or step.get("content")}
             is_allowed = (await self.call(OWN_TOOL, asked))["ok"]
-        # A yes is for this step alone, so “always” is never chosen.
+        # An approval covers this step alone, so “always” is never chosen.
         wanted = "allow_once" if is_allowed else "reject_once"
         chosen = next((one for one in options if one.kind == wanted and not self.held), None)
         outcome = schema.AllowedOutcome(outcome="selected", option_id=chosen.option_id) if chosen else None
         return schema.RequestPermissionResponse(outcome=outcome or schema.DeniedOutcome(outcome="cancelled"))
 
     async def call(self, name: str, arguments: dict[str, Any]) -> Result:
-        # Programs give up on an answer, Hermes after a minute.
+        # Programs stop waiting for an answer; Hermes does so after a minute.
         deadline = time.monotonic() + limits.approval_wait_seconds
         async with self._one_call:
             if self.held or not self.is_prompted:
@@ -110,7 +110,7 @@ class Client:
             self.active_at = time.monotonic()
 
     def _known(self, update: Any) -> dict[str, Any]:
-        """An update names only what has changed."""
+        """Everything known about a tool call, merged from its updates. Each update holds only what has changed."""
         known = self._own.setdefault(update.tool_call_id, {})
         known |= to_jsonable_python(update.model_dump(exclude_none=True))
         return dict(known)
@@ -132,7 +132,11 @@ class Client:
 
 
 def _times_made(name: str, arguments: str, steps: Sequence[Step]) -> int:
-    """A held call counts only once something has changed. Until then, making it again gets its approval and result."""
+    """How often this call was made before.
+
+    A held call counts only once something has changed. Until then, repeating it gets the held call's approval and
+    result.
+    """
     times = held = 0
     for step in steps:
         if (
@@ -150,7 +154,7 @@ def _times_made(name: str, arguments: str, steps: Sequence[Step]) -> int:
 
 
 def _relative(value: Any, cwd: str, is_path: bool = False) -> Any:
-    """A program names files by where it sees them."""
+    """Make the paths in a value relative. A program gives paths as they appear in its own working folder."""
     if isinstance(value, dict):
         return {key: _relative(one, cwd, key in _PATHS) for key, one in value.items()}
     if isinstance(value, list):

@@ -1,4 +1,4 @@
-"""What Hermes Agent needs, and what it does unlike the protocol."""
+"""The setup that Hermes Agent needs, and the ways in which it departs from the protocol."""
 
 import json
 from pathlib import Path
@@ -15,7 +15,7 @@ INSTALL = "uv tool install 'hermes-agent[acp,mcp]'"
 
 
 def prepare(home: Path, model: str) -> None:
-    """Its defaults download things, and make model calls of their own."""
+    """Write Hermes's configuration. Its defaults would download things, and make model calls of their own."""
     settings = {
         "model": {
             "provider": "custom",

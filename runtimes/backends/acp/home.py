@@ -52,7 +52,10 @@ class Home:
             self._session.unlink(missing_ok=True)
 
     def take_session(self) -> Session:
-        """It is kept again only after a prompt that ends well: Hermes would merge a broken one into the next."""
+        """Remove and return the saved session.
+
+        It is saved again only after a prompt that ends well, since Hermes would merge a broken prompt into the next.
+        """
         with suppress(FileNotFoundError, ValueError):
             session = Session.model_validate_json(self._session.read_bytes())
             self._session.unlink()

@@ -1,4 +1,4 @@
-"""The turn's loopback port: our tools over MCP, and the lent model. It opens to the turn's grant alone."""
+"""The turn's loopback port, which serves our tools over MCP and the lent model. It accepts only the turn's grant."""
 
 import asyncio
 import json
@@ -90,7 +90,7 @@ class Listener:
 
     async def _call(self, context: Any, parameters: types.CallToolRequestParams) -> types.CallToolResult:
         result = await self.call(parameters.name, parameters.arguments or {})
-        # A refusal is an ordinary result. After three errors in a row, Hermes shuns all our tools for a minute.
+        # A refusal is an ordinary result. After three errors in a row, Hermes stops using all our tools for a minute.
         return types.CallToolResult(content=[types.TextContent(text=json.dumps(result, ensure_ascii=False))])
 
 

@@ -40,7 +40,7 @@ SHORTEST_KEY = 12
 
 
 class Relay:
-    """Speaks OpenAI's Chat Completions. It passes them on as they are, or translates them for another API."""
+    """Serves OpenAI's Chat Completions API. It forwards requests unchanged, or translates them for another API."""
 
     def __init__(self, model: ModelBackend, host: Host, bridge: ThreadBridge, on_life: Callable[[], None]) -> None:
         self.model, self.profile, self.host, self.bridge, self.on_life = model, model.profile, host, bridge, on_life
@@ -97,7 +97,7 @@ class Relay:
             return _error(400, "The body is no chat request.")
         answer, began = asyncio.create_task(self._ask(request, translator)), time.monotonic()
         try:
-            # Once a stream has begun, a failure can no longer have its status.
+            # Once a stream has begun, a failure can no longer be reported with an HTTP status.
             while not answer.done() and not (
                 body.get("stream") and (request.chunks or time.monotonic() - began > QUIET_SECONDS)
             ):
@@ -147,7 +147,10 @@ class Relay:
             answer.cancel()
 
     async def _a_moment(self, answer: asyncio.Task[Any]) -> None:
-        """The request has timers of its own, so until it ends the program counts as alive."""
+        """Wait briefly for the answer.
+
+        The request has its own timeouts, so the program counts as alive until it ends.
+        """
         self.on_life()
         await asyncio.wait([answer], timeout=WATCH_SECONDS)
 
@@ -190,7 +193,7 @@ class Relay:
 
 
 def chunks_in(answer: bytes) -> list[dict[str, Any]]:
-    """The objects of a stream, or the one of a whole answer."""
+    """The JSON objects in a streamed answer, or the single object of an answer that was not streamed."""
     chunks = []
     for text in [answer] if answer.lstrip().startswith(b"{") else answer.splitlines():
         with suppress(ValueError):
@@ -199,7 +202,7 @@ def chunks_in(answer: bytes) -> list[dict[str, Any]]:
 
 
 def usage_in(chunks: list[dict[str, Any]], sent_bytes: int) -> RequestUsage:
-    """An endpoint that reports none must still use up a budget."""
+    """The usage that the endpoint reported, or else an estimate, so that the call still counts towards a budget."""
     for chunk in reversed(chunks):
         with suppress(ValueError, TypeError, AttributeError):
             if (usage := chunk.get("usage") or {}).get("prompt_tokens"):

@@ -50,7 +50,7 @@ class Run:
         self.meter = Meter()
 
     def prompt(self, wording: Wording, watch: Watch) -> schema.PromptResponse | None:
-        """None if it was broken off for a held call."""
+        """Send the prompt and return the response, or None if the prompt was interrupted for a held call."""
         how = self._launch()
         self.client.copy.lay_out(self.host.show())
 

@@ -1,4 +1,4 @@
-"""Chat Completions, spoken for a lent model that has another API.
+"""Translating Chat Completions for a lent model that has another API.
 
 OpenAI's newer models take tools only through the Responses API, and Anthropic's own translation uses no cache.
 """
@@ -135,7 +135,10 @@ def _text(message: Json) -> str:
 
 
 def _pictures(message: Json) -> list[UserContent]:
-    """Only those that it holds. For an address, the server would fetch what a confined program may not."""
+    """The pictures embedded in the message.
+
+    URLs are ignored, or the server would fetch what a confined program cannot.
+    """
     parts = message["content"] if isinstance(message.get("content"), list) else []
     urls = (part["image_url"]["url"] for part in parts if "image_url" in part)
     return [BinaryContent.from_data_uri(url) for url in urls if url.startswith("data:")]

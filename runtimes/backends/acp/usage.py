@@ -51,11 +51,11 @@ class Meter:
             return reply
         tokens = self.tokens or Tokens()
         cached, stored = tokens.cached_read_tokens, tokens.cached_write_tokens
-        # Some count the cache's tokens as input, and some only in the total.
+        # Some programs count cached tokens as input, and others only in the total.
         read = max(tokens.input_tokens, tokens.total_tokens - tokens.output_tokens, cached + stored)
         cost = profile.cost_of(read, tokens.output_tokens, cached, stored)
         if cost is None and self.session_cost is not None:
-            # A program that counts from nothing at each start may report less than it did before.
+            # A program that counts from zero at each start may report less than it did before.
             cost = self.session_cost - (self.cost_before if self.session_cost >= self.cost_before else 0)
         usage = {"input_tokens": read, "output_tokens": tokens.output_tokens, "cached_tokens": cached}
         costs = {"cost_usd": cost, "cached_cost_usd": profile.cost_of(cached, 0, cached) or Decimal(0)}

@@ -87,7 +87,7 @@ class ModelBackend:
             raise failures.explain(error, self.profile) from None
 
     def write(self, prompt: Prompt, watch: Watch) -> Reply:
-        """A text, with no tools."""
+        """Ask the model for plain text, with no tools."""
         try:
             return run_here(self._ask([prompt], ModelRequestParameters(), watch, self._without_caching()))
         except errors.AgentRunError as error:
@@ -117,13 +117,13 @@ class ModelBackend:
         return to_reply(response, tools).model_copy(update=prices.costs_of(response, self.profile))
 
     def aborted_usage(self, request: Request) -> Usage:
-        """Of a request that gave no reply. A provider charges for what it has read and written by then."""
+        """The usage of a request that gave no reply. A provider charges for what it has read and written by then."""
         partial = request.response or prices.standing_for(self.model)
         estimated = prices.with_estimate(partial, request.messages, request.parameters, is_whole=False)
         return prices.as_aborted(self.priced(replace(estimated, parts=[])).usage)
 
     def _without_caching(self) -> ModelSettings:
-        """For a prompt that is sent only once. Writing to a cache costs more than not using one."""
+        """The settings for a prompt that is sent only once. Writing to a cache costs more than not using one."""
         return {**self.settings, "cache": False}
 
     def _ask(

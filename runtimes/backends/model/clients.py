@@ -43,13 +43,13 @@ _GEMINI = OpenAIModelProfile(
 
 @lru_cache(maxsize=32)
 def connect(provider: str, model: str, base_url: str, api_key: str) -> Model:
-    """A client for this endpoint, kept so that its connections are too."""
+    """A client for this endpoint. It is cached so that its connections are reused."""
     # With no key given, the libraries would send whichever one they find in the environment.
     http = httpx2.AsyncClient(timeout=httpx2.Timeout(None, connect=10), event_hooks={"response": [_report_bytes]})
     access: dict[str, Any] = {"api_key": api_key or "not-set", "http_client": http}
     name = PROVIDERS[provider].library_name
     if name == "azure":
-        # Its portal shows the address with and without this path.
+        # Azure's portal shows the address both with and without this path.
         url = re.sub(r"(/openai(/v1)?(/responses)?|/v1)?/*$", "", base_url) + "/openai/v1"
         return OpenAIResponsesModel(model, provider=AzureProvider(azure_endpoint=url, **access))
     if name is None or name == "google":
@@ -66,7 +66,7 @@ def connect(provider: str, model: str, base_url: str, api_key: str) -> Model:
 
 
 def window_of(model: Model, profile: Profile) -> tuple[Window, bool]:
-    """The smallest of the figures that there are for it, and whether there is any."""
+    """The model's context window, which is the smallest known figure, and whether any figure is known."""
     known = list(filter(None, [_listed_window(model, profile), profile.context_window, profile.learnt_window]))
     return Window(min(known, default=ASSUMED_TOKENS), profile.max_output_tokens or 0), bool(known)
 
@@ -80,7 +80,7 @@ def _listed_window(model: Model, profile: Profile) -> int | None:
 
 @lru_cache(maxsize=32)
 def _window_by_name(model: str) -> int | None:
-    """For a well-known model behind a gateway."""
+    """The context window of a well-known model behind a gateway, looked up by name."""
     with suppress(LookupError):
         return calc_price(Usage(), model).model.context_window
     return None
@@ -91,13 +91,14 @@ def settings_for(profile: Profile, window: Window) -> ModelSettings:
     settings: dict[str, Any] = {"max_retries": 0, "cache": True}
     match profile.provider:
         case "anthropic":
-            # Otherwise it sends nothing but pings while it thinks, or writes a long argument.
+            # Otherwise Anthropic sends only pings while the model thinks, or writes a long argument.
             settings |= {"anthropic_eager_input_streaming": True, "thinking_summary": True}
         case "openai" | "azure":
-            # Unless they are told not to, these keep each request and response in the account.
+            # Unless they are told not to, these providers store each request and response in the account.
             settings["openai_store"] = False
         case "openrouter":
-            # With no limit it reserves credit for the model's longest reply, and refuses an account that has less.
+            # With no limit, OpenRouter reserves credit for the longest possible reply, and refuses an account that has
+            # less.
             settings["max_tokens"] = window.output_tokens
     if profile.max_output_tokens:
         settings["max_tokens"] = profile.max_output_tokens

@@ -1,4 +1,4 @@
-"""Between a turn's saved steps and pydantic-ai's messages."""
+"""Converting between a turn's saved steps and pydantic-ai's messages."""
 
 import json
 from collections.abc import Collection, Sequence
@@ -74,7 +74,7 @@ def to_messages(
 
 
 def to_reply(response: ModelResponse, tools: Collection[str] = ()) -> Reply:
-    """A call of one of the `tools` that the model wrote as its text becomes a real one."""
+    """Convert a response to a reply. If the model wrote a call to one of `tools` as text, it becomes a real call."""
     cut_off = response.finish_reason == "length"
     parts = [_storable(part) for part in response.parts]
     text, thoughts = split_reasoning("".join(part.content for part in parts if isinstance(part, TextPart)))
@@ -117,7 +117,7 @@ def _refusal(details: dict[str, Any]) -> str:
 
 
 def _storable(part: ModelResponsePart) -> ModelResponsePart:
-    """Half of a surrogate pair can be neither saved nor sent back. The two halves may also come in two chunks."""
+    """Repair surrogate pairs that were split across chunks. A lone surrogate can be neither saved nor sent back."""
 
     def whole(text: str) -> str:
         return storable(text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
@@ -151,7 +151,7 @@ def _picture(sha256: str) -> BinaryContent:
 
 
 def _alternating(prompt: Prompt, quotes_own_lines: bool) -> list[tuple[bool, str]]:
-    """Many chat templates insist that the two sides take turns, and that the user goes first."""
+    """The history as alternating messages. Many chat templates require that, and require that the user goes first."""
     lines = [(False, prompt.earlier)] * bool(prompt.earlier)
     for line in prompt.history:
         lines.append((False, f"You: {line.text}") if line.is_own and quotes_own_lines else (line.is_own, line.text))

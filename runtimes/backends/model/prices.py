@@ -21,7 +21,10 @@ _RUN = re.compile(r"(([ =*#_.-])\2{3})\2+")
 def with_estimate(
     response: ModelResponse, sent: list[ModelMessage], parameters: ModelRequestParameters, *, is_whole: bool
 ) -> ModelResponse:
-    """An endpoint that reports no usage would otherwise never use up a budget. Most report it only at the end."""
+    """The response, with estimated usage where it is missing, so that the call still counts towards a budget.
+
+    Most endpoints report usage only at the end, and some report none.
+    """
     usage = response.usage
     if is_whole and usage.total_tokens:
         return response
@@ -35,7 +38,7 @@ def with_estimate(
 
 
 def tokens_in(sent: list[ModelMessage], parameters: ModelRequestParameters) -> int:
-    """An estimate, which leaves pictures out."""
+    """An estimate of the tokens in a request, leaving out pictures."""
     tools = sum(len(json.dumps([one.description, one.parameters_json_schema])) for one in parameters.function_tools)
     return (tools + sum(map(_bytes_in, sent))) // BYTES_PER_TOKEN + 1
 
@@ -60,7 +63,7 @@ def costs_of(response: ModelResponse, profile: Profile) -> dict[str, Decimal | N
 
 
 def _cost_of(response: ModelResponse, profile: Profile) -> Decimal | None:
-    """By an admin's prices, else the provider's own figure, else the price list that pydantic-ai carries."""
+    """The cost by an admin's prices, else by the provider's own figure, else by pydantic-ai's price list."""
     usage = response.usage
     cost = profile.cost_of(usage.input_tokens, usage.output_tokens, usage.cache_read_tokens, usage.cache_write_tokens)
     if cost is not None:

@@ -1,4 +1,4 @@
-"""Chat Completions, as servers that depart from OpenAI's own stream it."""
+"""Repairing Chat Completions streams from servers that depart from OpenAI's format."""
 
 from collections.abc import AsyncIterator
 from itertools import count

@@ -76,7 +76,7 @@ class Request:
         finally:
             _running.discard(id(self))
             if running.cancel():
-                # The loop gets to this after it has cancelled the request, and so noted what had come.
+                # The event loop runs this only after it has cancelled the request, and so recorded what had arrived.
                 spawn(asyncio.sleep(0.01)).result()
 
     async def run(self) -> ModelResponse:
@@ -133,7 +133,10 @@ class Request:
 
 
 class _Timer:
-    """A model may send nothing but pings for `first_token_seconds`, and after it has begun nothing at all for less."""
+    """A request's timeouts.
+
+    A model may send only pings for `first_token_seconds`. Once output has begun, it may be silent for a shorter time.
+    """
 
     def __init__(self, profile: Profile) -> None:
         self.clock = asyncio.get_running_loop()

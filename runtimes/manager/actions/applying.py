@@ -48,7 +48,7 @@ _PROSE = {
 
 @dataclass
 class Report:
-    """An event, opened."""
+    """A runtime's event, with its payload parsed."""
 
     sequence: int
     type: str
@@ -59,7 +59,7 @@ class Report:
     @classmethod
     def of(cls, run: Run, callback: Callback) -> "Report":
         type, payload = callback.body["event_type"], callback.body.get("payload") or {}
-        # A runtime's clock may be wrong, and a heartbeat is only as good as its arrival.
+        # Use the time of arrival: a runtime's clock may be wrong, and a heartbeat counts only once it has arrived.
         return cls(
             callback.sequence, type, callback.received_at, events.content_of(type, _discreet(run, type, payload))
         )
@@ -69,7 +69,8 @@ def apply(run: Run, reports: Sequence[Report]) -> None:
     with holding(run) as held:
         if reports[0].sequence != run.applied + 1:
             return
-        # Usage is cumulative, so the highest figures stand for all. They are charged even after the end.
+        # Usage is cumulative, so the highest figures cover all the events. They are charged even after the run has
+        # ended.
         if totals := [one.payload.usage for one in reversed(reports) if one.payload and one.payload.usage]:
             _charge(held, max(totals, key=lambda total: total.model_cost_usd or 0))
             _charge(held, max(totals, key=lambda total: total.model_tokens))
@@ -84,7 +85,7 @@ def apply(run: Run, reports: Sequence[Report]) -> None:
             "runtime_status": run.runtime_status,
             "heard_at": timezone.now(),
         }
-        # Events show that the runtime is alive, but not that an answer which it is owed can get through.
+        # Events show that the runtime is alive, but not that a pending answer can reach it.
         if run.is_live and not run.answers_owed().exists():
             progress.update(failures=0, retry_at=None)
             held.board.trouble = ""
@@ -94,7 +95,7 @@ def apply(run: Run, reports: Sequence[Report]) -> None:
 
 
 def takes_files(run: Run) -> bool:
-    """A stop makes late writes fail. But work that a budget has paid for is kept."""
+    """Whether the run may still deliver files. After a stop it may not, unless a spent budget caused the stop."""
     return run.is_live and (not run.is_stopping or Goal.objects.filter(turns=run.turn, halt__in=SPENT).exists())
 
 
@@ -122,7 +123,7 @@ def _charge(held: Held, total: events.Usage) -> None:
     tokens = max(0, total.model_tokens - turn.usage.total_tokens)
     output = min(tokens, max(0, total.output_tokens - turn.output_tokens))
     cost = _rise(turn.known_cost_usd, total.model_cost_usd or 0)
-    # A part cannot grow by more than its whole did.
+    # Cached and aborted tokens are parts of the total, so they cannot grow by more than the total did.
     cached = min(tokens - output, max(0, total.cached_tokens - turn.cached_tokens))
     aborted = min(tokens - cached, max(0, total.aborted_tokens - turn.aborted_tokens))
     cached_cost = min(cost, _rise(turn.cached_cost_usd, total.cached_cost_usd))
@@ -182,7 +183,7 @@ def _archive(held: Held, artifact: events.ArtifactCreated, copy: Copy, at: datet
 
 
 def _public_id(run: Run, name: str, path: str) -> str:
-    """Empty if it gives away the run's id, does not fit into a URL, or already means another file."""
+    """The artifact's public id. Empty if the name reveals the run's id, is not URL-safe, or names another file."""
     is_taken = Archive.objects.filter(run__deployment=run.deployment_id, public_id=name).exclude(path=path).exists()
     return "" if is_taken or run.runtime_deployment_id in name or not re.fullmatch(r"[\w-]+", name) else name
 
@@ -203,7 +204,7 @@ def _ask(held: Held, request: events.ApprovalRequested) -> None:
 
 
 def _pass_on_alert(held: Held, text: str) -> None:
-    """Unless the Manager has raised its own for the same spending."""
+    """Pass on a runtime's budget alert, unless the Manager has raised its own alert for the same spending."""
     goal = held.goal
     if not goal.budget.reached(goal.generation_usage, ALERT_AT):
         messages.notify(goal.topic, text, outcome="waiting")
@@ -211,7 +212,7 @@ def _pass_on_alert(held: Held, text: str) -> None:
 
 
 def _discreet(run: Run, type: str, payload: dict[str, Any]) -> dict[str, Any]:
-    """Only prose is changed. Paths, quotes and what a person approves must stay exact."""
+    """Hide the runtime's id in the payload's prose. Paths, quotations and what a person approves must stay exact."""
 
     def hide(value: Any) -> Any:
         if isinstance(value, dict):

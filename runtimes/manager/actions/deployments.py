@@ -39,7 +39,7 @@ class TaskIdTaken(Conflict):
 def deploy(
     actor: Actor, *, mode: str, task_id: str, conversation_id: str, objective: str, sub_mode: str = "", **terms: Any
 ) -> tuple[Deployment, bool]:
-    """Also whether it is new. `terms` are those of a goal."""
+    """Returns the deployment and whether it is new. `terms` are the options for its goal."""
     lock(actor)
     sub_mode = sub_mode or ("agile" if mode == Goal.Mode.SUB_AGILE else "")
     request = receipts.Request(
@@ -70,7 +70,7 @@ def stop(actor: Actor, deployment_id: UUID) -> Deployment:
 
 @transaction.atomic
 def answer(actor: Actor, deployment_id: UUID, approval_id: str, **answer: str) -> Deployment:
-    """`approval_id` is the Manager's or the runtime's."""
+    """Answer a runtime's request for approval. `approval_id` may be the Manager's id or the runtime's."""
     relays = Relay.objects.filter(run__deployment=find(Deployment.objects.visible_to(actor), deployment_id))
     named = Q(runtime_approval_id=approval_id)
     relay = relays.filter(named).last() or next((one for one in relays if str(one.approval_id) == approval_id), None)

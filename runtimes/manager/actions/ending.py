@@ -1,4 +1,4 @@
-"""A runtime's last word, turned into facts. What they amount to is the judge's to say."""
+"""Turning a runtime's final status into facts about the goal. The judge decides what those facts mean."""
 
 from django.utils.translation import gettext as _
 
@@ -20,13 +20,13 @@ def end_run(held: Held, ending: StatusChanged) -> None:
     """The caller holds the run, and advances the goal."""
     goal, status = held.goal, ending.runtime_status
     if held.run.is_stopping and goal.halt not in SPENT:
-        # However it ended, that confirms the stop. A late "completed" revives nothing.
+        # Any final status confirms the stop. A late "completed" does not revive the goal.
         held.close(Turn.State.CANCELLED)
         return
 
     reason = headed(held.label, ending.reason[:2000] or _("It gave no reason."))
     if status == "completed":
-        # Spent allowances stop new work. They do not stand in the way of work that is done.
+        # An exhausted budget or limit stops new work, but does not block work that is finished.
         goal.change(halt="", halt_reason="")
     elif status == "failed":
         goal.change(halt=Halt.FAILED, halt_reason=reason)
@@ -44,7 +44,7 @@ def end_run(held: Held, ending: StatusChanged) -> None:
 
 
 def _weigh_claim(held: Held, claim: Deliverable) -> None:
-    """A runtime's word can take a file out of the delivery, and never put one in."""
+    """Apply the runtime's list of deliverables. The list can remove a file from the delivery, but never add one."""
     goal, named = held.goal, set(claim.artifact_ids)
     archives = list(held.run.archives.order_by("created_at"))
     if claim.summary_only or not claim.has_deliverable:
@@ -68,7 +68,10 @@ def _weigh_claim(held: Held, claim: Deliverable) -> None:
 
 
 def _carried_over(held: Held) -> list[str]:
-    """A run names only its own artifacts. It builds on the last delivery, and on runs that ended with no verdict."""
+    """The paths that the run inherits from the last delivery, and from runs that ended with no verdict.
+
+    A run itself names only its own artifacts.
+    """
     goal = held.goal
     since = goal.verdict.created_at if goal.verdict else goal.created_at
     unjudged = goal.files().filter(created_at__gt=since).exclude(turn=held.run.turn)
@@ -76,7 +79,7 @@ def _carried_over(held: Held) -> list[str]:
 
 
 def _note_gaps(held: Held, *, is_complete: bool) -> None:
-    """What the run's own events say was left undone."""
+    """Record on the goal what the run's own events say was left undone."""
     goal, board = held.goal, held.board
     skipped = _("The {phase} phase was skipped, since it gave no result.")
     goal.run_notes = [skipped.format(phase=phase_name(phase)) for phase in board.skipped_phases]

@@ -16,15 +16,15 @@ from yaoyao.jobs import jobs
 
 
 def receive(deployment_id: UUID, event: Event, body: dict[str, Any]) -> None:
-    """It changes nothing that anyone sees, so it takes no lock."""
-    # Committed first, so a mark that is still waiting covers it. After a crash here, the runtime sends it again.
+    """Store one event. This changes nothing that anyone sees, so it takes no lock."""
+    # Commit the event first, so that a job already marked due will see it. After a crash here, the runtime resends it.
     store(deployment_id, [(event, body)])
     if not jobs.is_marked(Deployment.JOB, deployment_id):
         jobs.mark_due(Deployment.JOB, deployment_id)
 
 
 def store(deployment_id: UUID, events: Sequence[tuple[Event, dict[str, Any]]]) -> None:
-    """Each with its body as it came. Of two with the same number, the first stands."""
+    """Store events, each with its original body. If two have the same sequence number, the first is kept."""
     for event, _body in events:
         limits.enforce("max_run_events", event.sequence, _("Too many events in one run"))
         event.content()
@@ -41,6 +41,6 @@ def store(deployment_id: UUID, events: Sequence[tuple[Event, dict[str, Any]]]) -
 
 
 def prune() -> None:
-    """What they changed is in the event log. Once their run is long over, they serve no diagnosis."""
+    """Delete the callbacks of runs that ended long ago. The changes that they caused remain in the event log."""
     cutoff = timezone.now() - timedelta(days=limits.event_days)
     delete_in_batches(Callback.objects.filter(received_at__lt=cutoff, deployment__goal__execution_ended_at__lt=cutoff))

@@ -39,7 +39,7 @@ SPENT: set[str] = {Halt.BUDGET, Halt.MONTH}
 
 @dataclass
 class Held:
-    """A run under its workspace's lock, with what hangs on it."""
+    """A run and its related objects, loaded under the workspace's lock."""
 
     run: Run
     goal: Goal
@@ -54,12 +54,12 @@ class Held:
         return self.run.deployment.get_runtime_kind_display()
 
     def speaking_as(self, agent: str) -> Actor:
-        """One of the runtime's agents, which has no row of its own here."""
+        """An actor for one of the runtime's agents, which has no row of its own here."""
         name = discreet(self.run, agent)[:150] or self.label
         return Actor(self.goal.workspace_id, "agent", name, agent_id=self.run.deployment_id, turn_id=self.run.turn_id)
 
     def halt(self, why: Halt, reason: str) -> None:
-        """The first cause stands."""
+        """Halt the goal, unless it is halted already: the first cause is kept."""
         if not self.goal.halt:
             state.halt(self.server, self.goal, why, reason)
             self.run.turn.refresh_from_db(fields=["state"])
@@ -111,7 +111,8 @@ def open_run(goal: Goal) -> None:
     turns.announce(turn)
     deployment.runs.create(generation=goal.generation, turn=turn)
     if not pairing.in_use(goal.mode).is_embedded:
-        # Nothing is known of what an outside runtime can reach, so nothing is claimed.
+        # The server cannot know what an outside runtime can reach, so it does not claim that the work had no web
+        # access.
         goal.change(reaches_the_web=True)
         state.announce(Actor.server(goal.workspace_id), goal)
     if is_new:
@@ -120,7 +121,7 @@ def open_run(goal: Goal) -> None:
 
 
 def note_stop(goal: Goal) -> None:
-    """A stop does not wait for a pause between retries. The caller holds the lock."""
+    """Record a stop, and clear the retry delay so that the stop is sent at once. The caller holds the lock."""
     unnoticed = Run.objects.filter(deployment__goal=goal, turn__state=Turn.State.CANCELLING, stop_asked_at=None)
     unnoticed.update(stop_asked_at=timezone.now(), retry_at=None, failures=0)
 
@@ -134,14 +135,14 @@ def fix_plan(run: Run, plan: Create, revision: int) -> None:
 
 
 def note_answered(run: Run, **learnt: Any) -> None:
-    """A call has got through."""
+    """Record that a call to the runtime succeeded."""
     with holding(run) as held:
         run.change(failures=0, retry_at=None, heard_at=timezone.now(), **learnt)
         held.board.trouble = ""
 
 
 def note_failure(run: Run, why: str, *, counts: bool = True) -> None:
-    """A call has not got through. After too many in a row that count, the run has failed."""
+    """Record that a call to the runtime failed. After too many counted failures in a row, the run fails."""
     with holding(run) as held:
         if run.retry_at and run.retry_at > timezone.now():
             return
@@ -178,7 +179,7 @@ def end_stop(run: Run, *, is_confirmed: bool) -> None:
 
 
 def discreet(run: Run, text: str) -> str:
-    """Without the runtime's id, which only staff may see. A very short one could be any word."""
+    """Hide the runtime's id, which only staff may see. A very short id is left alone, since it could be any word."""
     as_a_word = rf"(?<![A-Za-z0-9]){re.escape(run.runtime_deployment_id)}(?![A-Za-z0-9])"
     return re.sub(as_a_word, "…", text) if len(run.runtime_deployment_id) > 3 else text
 
@@ -208,5 +209,5 @@ def _fail(held: Held, reason: str) -> None:
 
 
 def _standing(held: Held) -> tuple[object, ...]:
-    """All of a run that bears on its goal's status."""
+    """The parts of a run's state that affect its goal's status."""
     return held.run.turn.state, held.goal.halt, list(held.run.turn.approvals.filter(status="open").values_list("id"))

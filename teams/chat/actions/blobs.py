@@ -25,13 +25,13 @@ def named_blobs(database: str = DEFAULT_DB_ALIAS) -> set[str]:
 
 
 def last_named(*doomed: QuerySet) -> dict[str, datetime]:
-    """What `release` needs to know of rows that are about to be deleted."""
+    """When each blob was last referenced by rows that are about to be deleted. Pass the result to `release`."""
     found = (rows.exclude(sha256="").order_by().values_list("sha256").annotate(Max("created_at")) for rows in doomed)
     return dict(sorted(pair for pairs in found for pair in pairs))
 
 
 def release(deleted: Mapping[str, datetime]) -> None:
-    """Remove the bytes that only deleted rows named. Any that stay are removed later, as orphans."""
+    """Remove the blobs that only deleted rows referenced. Any that are missed are removed later, as orphans."""
     with ignore_outage("Removing deleted files"):
         for batch in map(dict, in_batches(deleted.items(), HASHES_AT_ONCE)):
             rows = (model.objects.filter(sha256__in=batch).values_list("sha256", flat=True) for model in _NAMING_BLOBS)

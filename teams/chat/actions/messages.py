@@ -51,7 +51,7 @@ def announce(actor: Actor, message: Message, *, with_attachments: bool = False) 
 
 
 def notify(topic: Topic, text: str, *, kind: Message.Kind = Message.Kind.NOTICE, **fields: Any) -> Message:
-    """Speak as the server."""
+    """Post a message as the server."""
     return append(Actor.server(topic.team.workspace_id), topic, kind=kind, text=text, **fields)
 
 

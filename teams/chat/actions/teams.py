@@ -150,7 +150,7 @@ def expect_active(team: Team) -> None:
 
 
 def _create_from(actor: Actor, preset: presets.Preset, *, lead_may_manage: bool) -> Team:
-    """An agent that already has a member's name is reused as it is."""
+    """Create a team from a preset. An existing agent that has a member's name is reused unchanged."""
     existing = {fold(agent.name): agent for agent in Agent.objects.visible_to(actor).filter(archived=False)}
     members: list[UUID] = []
     for name, instructions in preset.members:

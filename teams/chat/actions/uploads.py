@@ -39,7 +39,7 @@ class Upload:
 
 
 def checked(topic: Topic, file: File) -> Upload:
-    """Nothing is stored yet, so a file that is refused leaves nothing behind."""
+    """Validate an upload before storing it, so that a refused file leaves nothing behind."""
     expect_open(topic)
     limits.enforce("max_upload_bytes", file.size, _("Too many bytes in the upload"))
     path = paths.normalise(PureWindowsPath(file.name or "").name)
@@ -49,10 +49,10 @@ def checked(topic: Topic, file: File) -> Upload:
 
 
 def import_zip(actor: Actor, topic_id: UUID, contents: ZippedTree) -> None:
-    """A few files in each transaction. After an interruption, the same zip adds only those that are missing."""
+    """Import a zip, a few files per transaction. After an interruption, the same zip adds only the missing files."""
     wanted = list(contents.entries)
     for start in range(0, len(wanted), FILES_IMPORTED_AT_ONCE):
-        # Other writers get their turn while these are stored.
+        # Other writers can take the lock while this batch's blobs are stored.
         batch = {}
         for path in wanted[start : start + FILES_IMPORTED_AT_ONCE]:
             with contents.open(path) as file:
@@ -116,7 +116,7 @@ def import_drafted_zips(
 
 
 def attach(actor: Actor, topic: Topic, attachments: Sequence[UUID]) -> list[Artifact]:
-    """The versions that a message carries. Its author's drafts among them become versions now."""
+    """The file versions to attach to a message. Any of the author's drafts among them become versions now."""
     limits.enforce("max_topic_files", len(attachments), _("Too many attachments"))
     files = list(topic.tree.artifacts.filter(id__in=attachments, deleted=False))
     drafts = drafts_of(actor).filter(tree=topic.tree_id, id__in=attachments).order_by("created_at")

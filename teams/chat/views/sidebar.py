@@ -18,7 +18,7 @@ from yaoyao.web.pages import ACTOR, page
 
 @dataclass
 class Surroundings:
-    """What stands around every page. Each part is read only by a page that shows it."""
+    """The data for the layout around every page. Each part is loaded only by a page that shows it."""
 
     actor: Actor
     user: User

@@ -1,4 +1,4 @@
-"""Advance: whatever touches a goal ends here. Start what is ready, else wake the lead, else ask, else judge."""
+"""Advancing a goal after any change: start ready work, else wake the lead, else ask, else judge."""
 
 import logging
 from collections import defaultdict
@@ -53,7 +53,7 @@ def _advance(goal: Goal) -> None:
 
 
 def start_ready_work(goal: Goal, claimant: Callable[[Assignment], Agent | None] = attrgetter("agent")) -> None:
-    """`claimant` says who takes an assignment that is ready. With no one, it waits."""
+    """Start the ready assignments. `claimant` picks each one's agent; if it returns None, the assignment waits."""
     server = Actor.server(goal.workspace_id)
     dependencies: defaultdict[UUID, dict[UUID, str]] = defaultdict(dict)
     for pending, dependency, status in _pending(goal.id):
@@ -93,7 +93,7 @@ def _if_owned(assignment_id: UUID, team_id: UUID) -> QuerySet[Assignment]:
 
 
 def wake_lead_if_due(goal: Goal) -> list[LiveTurn]:
-    """Returns the goal's live turns, as they are afterwards."""
+    """Wake the lead if it has news to act on. Returns the goal's live turns, as they are afterwards."""
     live = goal.under_way()
     if any(turn.assignment_id is None for turn in live):
         return live
@@ -217,7 +217,7 @@ def _post_result(goal: Goal, files: list[Artifact]) -> None:
 
 
 def _report_to_origin(goal: Goal) -> None:
-    """The card starts no turn, so a returned result can never start another goal."""
+    """Report to the topic that the goal came from. The card starts no turn, so a result never starts another goal."""
     if goal.origin is None:
         return
     text = f"“{goal.topic.title}”. {_headline(goal)}"

@@ -33,7 +33,7 @@ class WhichVersion(Conflict):
 
 @transaction.atomic
 def approve(actor: Actor, goal_id: UUID, *, expected_revision: int, versions: Versions | None = None) -> Goal:
-    """A person vouches for every criterion, on the files of that revision."""
+    """Record a person's approval of every criterion, for the files of that revision."""
     goal = _lock_delivered(actor, goal_id, expected_revision)
     if ruling := obstacle_to_approval(goal):
         raise NotComplete(ruling.reason)
@@ -50,7 +50,7 @@ def approve(actor: Actor, goal_id: UUID, *, expected_revision: int, versions: Ve
 def confirm(
     actor: Actor, goal_id: UUID, index: int, *, expected_revision: int, versions: Versions | None = None
 ) -> Goal:
-    """A person vouches for one criterion, on the files of that revision."""
+    """Record a person's approval of one criterion, for the files of that revision."""
     goal = _lock_delivered(actor, goal_id, expected_revision)
     if not 0 <= index < len(goal.criteria):
         raise Invalid(_("There is no criterion with the index {index}.").format(index=index), field="index")
@@ -67,7 +67,7 @@ def confirm(
 
 @transaction.atomic
 def request_changes(actor: Actor, goal_id: UUID, *, expected_revision: int, text: str) -> Goal:
-    """What the person asks becomes a criterion, and the work goes on."""
+    """Add the person's request as a criterion, and resume the goal."""
     state.expect_revision(state.lock_goal(actor, goal_id), expected_revision)
     if not text.strip():
         raise Invalid(_("Say what should change."), field="text")
@@ -85,7 +85,7 @@ def obstacle_to_approval(goal: Goal) -> Ruling | None:
 
 
 def awaits_a_person(goal: Goal) -> bool:
-    """Whether its work has ended with files that were checked, and shown in a verdict."""
+    """Whether the goal's work has ended with files that were checked and shown in a verdict."""
     inspection = goal.inspection
     if goal.status != Goal.Status.WAITING or goal.is_executing or inspection is None or not goal.deliverables:
         return False

@@ -26,7 +26,7 @@ Decision = Literal["accept", "retry", "blocked"]
 
 
 def hand_in(assignment: Assignment, summary: str, inspection: Inspection) -> None:
-    """A member's turn has ended. The caller holds the lock, and advances the goal."""
+    """Submit a member's work when its turn ends. The caller holds the lock, and advances the goal."""
     goal, server = assignment.goal, Actor.server(assignment.goal.workspace_id)
     handed_in: dict[str, Any] = {"summary": summary, "stored_inspection": inspection.as_json()}
     may_rest_on_old_files = assignment.restarted_at or goal.generation > 1 or goal.strategy.starts_with_earlier_files
@@ -54,7 +54,7 @@ def failed_checks(inspection: Inspection) -> str:
 
 
 def send_back(assignment: Assignment, why: str, *, may_retry: bool = True) -> None:
-    """An attempt has failed. The member tries again if it may, and only otherwise is the lead told."""
+    """Handle a failed attempt. The member tries again if it may; the lead is told only if it may not."""
     server, topic = Actor.server(assignment.goal.workspace_id), assignment.goal.topic
     names = {"title": assignment.title, "member": assignment.agent.name, "why": why}
     if may_retry and assignment.attempts < limits.max_attempts:
@@ -97,7 +97,7 @@ def cancel_assignment(actor: Actor, assignment_id: UUID, *, reason: str = "") ->
     if assignment.status in {Status.CANCELLING, Status.CANCELLED}:
         return assignment
     if turn and any(entry["status"] == Status.ACCEPTED for entry in assignment.history):
-        # Its checks bind the final files, so cancelling it would remove them.
+        # The assignment's checks also apply to the final files, so cancelling the assignment would remove those checks.
         binding = [one for one in assignment.criteria if one.rule and one.rule.as_json().keys() != {"path"}]
         expect_allowed(goal, turn, binding, [])
     notice = _("{name} cancelled “{title}”.").format(name=actor.name, title=assignment.title)
@@ -123,7 +123,7 @@ def accept_assignment(actor: Actor, assignment_id: UUID, *, reason: str = "") ->
 
 @transaction.atomic
 def retry_assignment(actor: Actor, assignment_id: UUID, *, reason: str = "") -> Assignment:
-    """A person has the work done again. On a goal that is not executing, this is also a Continue."""
+    """Redo an assignment at a person's request. If the goal is not executing, this also resumes it."""
     goal = state.lock_goal(actor, goal_id_of(actor, assignment_id))
     assignment = goal.assignments.get(id=assignment_id)
     _expect_dependencies_alive(assignment)
@@ -146,7 +146,7 @@ def _accept(actor: Actor, assignment: Assignment, by: str, reason: str, **fields
 
 
 def _unblock_dependants(actor: Actor, assignment: Assignment) -> None:
-    """Release the work that never started because this one was cancelled."""
+    """Unblock the assignments that never started because this assignment was cancelled."""
     held_up = assignment.goal.assignments.filter(depends_on=assignment, status=Status.BLOCKED, attempts=0)
     for dependant in held_up.exclude(depends_on__status=Status.CANCELLED):
         state.move(actor, dependant, Status.PENDING)

@@ -62,13 +62,13 @@ def stop_outdated_work(workspace_id: UUID | None) -> None:
         *_executing().values_list("workspace", flat=True),
     }
     for one in sorted(at_work):
-        # The caller holds the workspaces of people, but not those of the bundled runtimes.
+        # The caller has locked people's workspaces, but not those of the bundled runtimes.
         lock(Actor.server(one))
         _stop_outdated_work_in(one)
 
 
 def stop_direct_chats(actor: Actor, user_id: int) -> None:
-    """The chats stay private, and are there again if the person comes back."""
+    """Stop the turns in a person's direct chats. The chats stay private, and reappear if the person returns."""
     theirs = Turn.objects.live().filter(workspace=actor.workspace_id, topic__team__private_to=user_id)
     for topic_id in set(theirs.values_list("topic", flat=True)):
         stop_topic(actor, topic_id)
@@ -116,7 +116,7 @@ def _what_changed(goal: Goal) -> str:
 
 
 def _release_former_members(actor: Actor, team: Team) -> None:
-    """Their turns are skipped, and their unfinished assignments go back to the lead."""
+    """Cancel the turns of agents that have left the team, and return their unfinished assignments to the lead."""
     roster = team.roster()
     turns.cancel(actor, Turn.objects.live().filter(topic__team=team).exclude(agent__in=roster))
     for goal in _executing(topic__team=team):

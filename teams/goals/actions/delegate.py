@@ -55,7 +55,7 @@ def start_task(
     limits.enforce("max_message_chars", len(content), _("Too many characters in the task"))
 
     def wanted(topic: Topic, typed: str = "") -> list[Criterion]:
-        # The task stands for the person's request, so the lead can no more drop it than any criterion of theirs.
+        # The task represents the person's request, so the lead cannot drop it, just as it cannot drop their criteria.
         asked = with_request(topic, [], content, is_typed=False)
         asked = with_request(topic, asked, typed, as_a_sentence=False) if typed else asked
         return rules.within_limits([*asked, *rules.written(criteria, Criterion.Author.LEAD)])
@@ -76,7 +76,7 @@ def start_task(
 
 @transaction.atomic
 def resume_as_lead(actor: Actor, goal_id: UUID) -> Goal:
-    """The lead takes a person's message as the word to go on, in the goal's topic or in another chat."""
+    """Resume a goal because a person's message told the lead to, in the goal's topic or in another chat."""
     turn = turns.hold(actor)
     goal = state.lock_goal(actor, goal_id)
     if goal.topic.team.lead_id != actor.agent_id:
@@ -89,7 +89,7 @@ def resume_as_lead(actor: Actor, goal_id: UUID) -> Goal:
         raise state.PersonMustAsk(_("Authority has changed since this goal ran. Ask the person to press Continue."))
     teams.expect_open(goal.topic)
     if not goal.strategy.works_in_its_chat:
-        # A team's lead is ready, since it is making this call.
+        # A team's lead needs no readiness check, since the lead itself is making this call.
         goal.strategy.expect_ready(goal.topic, goal.mode)
 
     asked = list(turn.topic.messages.filter(number__in=turn.triggers, author_kind="person").order_by("number"))

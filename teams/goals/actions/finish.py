@@ -50,7 +50,7 @@ class Submission:
 
 
 def check_submission(goal: Goal, revision: int, deliverables: Sequence[str]) -> Submission:
-    """Reads files, so it runs before the transaction."""
+    """Check the lead's submission against the files. This reads files, so it runs before the transaction."""
     state.expect_open(goal, revision)
     _documents, inspection = inspect_goal(goal)
     valid, named = [file.path for file in inspection.valid_files], [paths.normalise(path) for path in deliverables]
@@ -65,7 +65,7 @@ def check_submission(goal: Goal, revision: int, deliverables: Sequence[str]) -> 
 
 @transaction.atomic
 def finish_complete(actor: Actor, goal_id: UUID, submission: Submission, result: str) -> Goal:
-    """The lead's word decides nothing. This hands the files in, if they pass the checks."""
+    """Hand in the files if they pass the checks. The lead's own claim of completion decides nothing."""
     goal, turn = _lock_to_finish(actor, goal_id, submission.revision)
     if not facts.is_current(submission.inspection, goal):
         raise FilesChanged
@@ -74,7 +74,7 @@ def finish_complete(actor: Actor, goal_id: UUID, submission: Submission, result:
     # A follow-up names only what it changed, and the rest of what was handed in before still belongs to it.
     earlier = goal.paths_handed_in() if submission.deliverables else []
     goal.named_deliverables = sorted({*submission.deliverables, *earlier})
-    # Spent allowances stop new work. They do not stand in the way of handing in what is done.
+    # An exhausted budget or limit stops new work, but does not prevent handing in finished work.
     goal.halt = goal.halt_reason = ""
     ruling = judge(Facts(delivery=facts.delivery(goal, submission.inspection)))
     if ruling.status != Status.COMPLETED and ruling.code not in _OUT_OF_THE_LEADS_HANDS:
@@ -99,7 +99,10 @@ def finish_unfinished(
 
 
 def submit_review(turn: Turn, evidence: Sequence[Evidence], rulings: Sequence[ClaimRuling]) -> list[int]:
-    """The caller holds the turn. Returns the indexes that are still owed; with none, the review has ended."""
+    """Record the reviewer's findings. The caller holds the turn.
+
+    Returns the indexes of the criteria that still need a finding. If there are none, the review has ended.
+    """
     ClaimRuling.objects.bulk_create(rulings)
     owed, goal = reviews.record(turn, evidence), state.load_goal(turn.goal_id)
     if not owed:

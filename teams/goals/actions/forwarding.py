@@ -71,7 +71,7 @@ def forward_zip_contents(turn: Turn, dry_run: Callable[[], Goal]) -> None:
 
 
 def _select(turn: Turn, team: Team) -> Selection:
-    """A goal takes the files that were not yet taken to an earlier one."""
+    """Select the files to forward: those that were not already forwarded to an earlier goal."""
     last_task = turn.topic.messages.filter(kind=Message.Kind.NOTICE, outcome="started", created_at__lt=turn.created_at)
     since = last_task.order_by("-number").values_list("number", flat=True).first() or 0
     sent = turn.topic.messages.filter(author_kind="person", number__range=(since, turn.window_end or 0))

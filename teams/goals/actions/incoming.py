@@ -13,7 +13,7 @@ def message_posted(actor: Actor, message: Message) -> None:
 
 
 def route_during(actor: Actor, message: Message, goal: Goal | None) -> None:
-    # A runtime reads no chat, so beside a deployment the agents only talk.
+    # A runtime does not read the chat, so while a deployment runs, the agents' turns are not part of the goal.
     led = goal if goal and goal.is_open and goal.strategy.works_in_its_chat else None
     if routing.route(actor, message, goal_id=led.id if led and led.is_executing else None) and led:
         led.change(unread_message=message.number)

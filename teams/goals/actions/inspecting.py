@@ -67,8 +67,11 @@ def inspect_goal(goal: Goal) -> tuple[list[Document], Inspection]:
 def _without_untried_patches(
     goal: Goal, inspection: Inspection, documents: list[Document], built: str | None
 ) -> list[FileFact]:
-    """No test has run on what an agent's own patch would do to the person's code, so it does not count as source."""
-    # A patch is how a runtime may deliver, so there it is only not enough where a command was meant to try it.
+    """The inspected files, with an agent's hand-written patch not counted as source code.
+
+    No test has run on what such a patch would do to the person's code.
+    """
+    # A runtime may deliver a patch. Its patch falls short only if a criterion has a command that should test the code.
     if goal.strategy.accepts_patches and not any(one.rule and one.rule.command for one in goal.criteria):
         return inspection.files
     by_hand = [one for one in documents if one.artifact.turn_id and one.artifact.suffix not in patch.CODE_SUFFIXES]
@@ -97,7 +100,10 @@ def _regressions(goal: Goal, documents: list[Document], context: CheckContext) -
 
 
 def _still_binding(goal: Goal) -> list[Assignment]:
-    """A person who has seen a delivery, and asks for a change, may well want what an earlier check forbids."""
+    """The accepted assignments whose checks still apply to the final files.
+
+    A person who has seen a delivery and asks for a change may want something that an earlier check forbids.
+    """
     accepted = goal.assignments.filter(status=Assignment.Status.ACCEPTED, phase="")
     asked_at = max((one.written_at for one in goal.criteria if one.kind == Criterion.Kind.REQUEST), default=None)
     seen = goal.verdicts.filter(created_at__lt=asked_at).last() if asked_at and goal.generation > 1 else None
@@ -105,7 +111,7 @@ def _still_binding(goal: Goal) -> list[Assignment]:
 
 
 def _cancelled_text(goal: Goal, documents: list[Document]) -> Iterator[str]:
-    """A command, a program or a rewrite can carry the text of cancelled work into a file that counts."""
+    """Report text from cancelled work that a command, a program or a rewrite has copied into a final file."""
     versions = Artifact.objects.filter(tree=goal.topic_id, deleted=False)
     cancelled = versions.filter(turn__assignment__status=Assignment.Status.CANCELLED).select_related("turn__assignment")
     final = {document.path: document for document in documents}
@@ -137,7 +143,10 @@ def _diff(paths: list[str], changes: dict[str, patch.Change]) -> str:
 
 
 def _readings(uploads: list[Artifact]) -> Iterator[str]:
-    """The result rests on what was left out of the person's files, or guessed in them. A repository's are only data."""
+    """Notes on what was omitted or guessed when the person's files were parsed, since the result depends on that.
+
+    A repository's files are only data, so they get no notes.
+    """
     parsed = [file for file in uploads if needs_parsing(file.path)]
     for file in [] if len(uploads) > 5 * MAX_READINGS_NOTED else parsed[:MAX_READINGS_NOTED]:
         if notes := [unstopped(note) for note in Document(file).how_it_was_read()]:

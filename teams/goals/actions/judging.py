@@ -60,7 +60,7 @@ def _judge(goal: Goal, inspection: Inspection) -> None:
         goal.inspection = inspection if facts.is_current(inspection, goal) else None
         goal.change(stored_inspection=goal.stored_inspection, inspection_due=False)
         if not goal.is_open and goal.execution_ended_at:
-            # It was stopped meanwhile, so no ruling will tell clients what its criteria now show.
+            # The goal was stopped meanwhile, so no ruling will tell clients the new state of its criteria.
             state.announce(Actor.server(goal.workspace_id), goal)
         advance(goal)
 

@@ -1,4 +1,4 @@
-"""The patch of a goal that changes code. The server builds it, so it says what the files say."""
+"""The patch of a goal that changes code. The server builds the patch, so it always matches the files."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -38,7 +38,7 @@ def changes_between(uploads: Iterable[Artifact], tree: Iterable[Artifact]) -> di
 
 
 def refresh(goal: Goal, changes: dict[str, Change]) -> tuple[str | None, list[str]]:
-    """Returns the hash of the patch that it built, and what a reader should know."""
+    """Rebuild the goal's patch. Returns the hash of the patch that was built, and notes for the reader."""
     if unseen := _only_in_the_runtimes_patch(goal, changes):
         note = _("The patch is the runtime's own. No check has seen what it does to {paths}.")
         return None, [note.format(paths=one_line(", ".join(unseen), 400))]
@@ -60,13 +60,13 @@ def refresh(goal: Goal, changes: dict[str, Change]) -> tuple[str | None, list[st
 
 
 def _only_in_the_runtimes_patch(goal: Goal, changes: dict[str, Change]) -> list[str]:
-    """A patch that was built from the files would lose these."""
+    """The paths that only the runtime's own patch changes. A patch built from the files would lose those changes."""
     theirs = goal.files().filter(path=PATCH_PATH).exclude(turn=None).first() if goal.strategy.accepts_patches else None
     return sorted(patches.touched(Document(theirs).text or "") - changes.keys()) if theirs else []
 
 
 def _is_code(change: Change, expects_code: bool) -> bool:
-    """New prose alone is not, or a README would pass for the code that was asked for."""
+    """Whether a change counts as code. New prose does not, or a README could pass for the requested code."""
     old, new = change
     if old:
         return expects_code or old.suffix in CODE_SUFFIXES

@@ -1,4 +1,4 @@
-"""The lead gives out work, and changes it."""
+"""Creating and changing assignments, as the lead."""
 
 from collections.abc import Sequence
 from graphlib import CycleError, TopologicalSorter
@@ -100,7 +100,7 @@ def update_assignment(
     person_asked = turn.answers_person_after(assignment.given_at)
     changes_work = any(field is not None for field in (agent, brief, depends_on))
     if assignment.status in {Status.RUNNING, Status.ACCEPTED} and not person_asked:
-        # One that is still running can take a stricter criterion, since its checks come at the end.
+        # A running assignment can still take a stricter criterion, since its checks run at the end.
         if changes_work or assignment.status == Status.ACCEPTED:
             raise PersonMustAsk(_("Running or accepted work changes only if a person asks. Assign new work instead."))
     elif not person_asked and assignment.status != Status.PENDING:
@@ -136,7 +136,7 @@ def update_assignment(
 
 
 def restart(actor: Actor, assignment: Assignment, reason: str) -> None:
-    """Do it again at a person's request, with all that was built on it, at no attempt."""
+    """Redo an assignment and all work that depends on it, at a person's request. This does not use up an attempt."""
     turns.cancel(actor, assignment.turns.live())
     spent = assignment.attempts - (assignment.status != Status.PENDING)
     attempts = max(0, min(spent, limits.max_attempts - 1))
@@ -144,7 +144,7 @@ def restart(actor: Actor, assignment: Assignment, reason: str) -> None:
     state.move(actor, assignment, Status.PENDING, reason, attempts=attempts, **afresh)
     changed = _("“{title}” has changed, and this work builds on it.").format(title=assignment.title)
     for dependant_id in assignment.dependants.values_list("id", flat=True):
-        # Read each one afresh: in a diamond, an earlier branch has already restarted it.
+        # Reload each dependant: in a diamond-shaped graph, an earlier branch has already restarted it.
         if dependant := assignment.goal.assignments.filter(id=dependant_id, status__in=_STARTED).first():
             restart(actor, dependant, changed)
 

@@ -1,4 +1,4 @@
-"""How a goal follows its turns. Apart from `finished`, callers hold the workspace's lock."""
+"""Updating a goal as its turns begin and end. Apart from `finished`, callers hold the workspace's lock."""
 
 from dataclasses import dataclass
 
@@ -22,13 +22,16 @@ class CheckedAssignment:
     inspection: Inspection
 
     def is_current(self, turn: Turn) -> bool:
-        """Only its own turn writes the files, but the lead may have added a criterion meanwhile."""
+        """Whether the inspection still holds.
+
+        Only this turn writes the files, but the lead may have added a criterion.
+        """
         assert turn.assignment
         return self.inspection.still_holds(turn.assignment.criteria, self.inspection.file_ids)
 
 
 def finished(turn: Turn, last_words: str) -> Finished:
-    """Runs the checks of its assignment, which may take a while."""
+    """Build a finished turn's ending. This runs the checks of its assignment, which may take a while."""
     return Finished(last_words, CheckedAssignment(facts.inspect(turn.assignment)) if turn.assignment else None)
 
 
@@ -56,17 +59,17 @@ def turn_ended(turn: Turn, ending: Ending | None) -> bool:
 
 
 def lead_begins(turn: Turn) -> None:
-    """Its prompt will show the goal as it stands, so nothing that happened before is news any longer."""
+    """Clear the goal's news as the lead's turn begins, since its prompt will show the goal's current state."""
     goal, _assignment = _work_of(turn)
     goal.change(has_news=False, is_only_judged=False, review_problem="")
     goal.assignments.filter(is_news=True).update(is_news=False)
-    # A turn that gave way to this one would go on from an outdated picture.
+    # A turn that gave up its slot to this turn would resume with an outdated view of the goal.
     for outdated in goal.turns.filter(assignment=None, state=Turn.State.QUEUED, gave_way=True).exclude(
         kind=Turn.Kind.REVIEW
     ):
         turns.close(outdated, Turn.State.DONE)
     if goal.unread_message and goal.unread_message not in turn.triggers:
-        # The turn that was to read it failed or was stopped, so this one acts on it.
+        # The turn that should have read the person's message failed or was stopped, so this turn acts on it.
         unread = goal.topic.messages.get(number=goal.unread_message)
         turn.change(triggers=[*turn.triggers, unread.number], asked_at=turn.asked_at or unread.created_at)
 
@@ -82,7 +85,7 @@ def _chat_turn_finished(turn: Turn) -> bool:
 
 
 def lead_answered(turn: Turn) -> None:
-    """Its model has replied, so it has read every message in its prompt."""
+    """Mark the person's message as read: the lead's model has replied, so it has read its whole prompt."""
     if turn.goal and 0 < turn.goal.unread_message <= (turn.window_end or 0):
         turn.goal.change(unread_message=0)
 
@@ -103,7 +106,7 @@ def _failed(turn: Turn, *, may_retry: bool) -> None:
             problem = _("The review failed. {why} Continue tries it again, or read the files and approve them.")
             goal.change(review_problem=problem.format(why=turn.error))
     elif goal.is_executing and not turn.concluded and not goal.live_turns().exists():
-        # While other work runs, its end wakes the lead again, so one failure need not end the goal.
+        # The lead is woken again when other running work ends, so one failure need not end the goal.
         state.halt(Actor.server(goal.workspace_id), goal, Halt.FAILED, headed(turn.agent.name, turn.error))
     _go_on(goal, turn)
 
@@ -128,7 +131,7 @@ def _cancelled(turn: Turn) -> None:
 
 def _go_on(goal: Goal, turn: Turn) -> None:
     if turn.concluded:
-        # Its finish advanced the goal, which may by now be in another generation.
+        # The turn's finish call already advanced the goal, which may by now be in another generation.
         return
     if turn.kind == Turn.Kind.WAKE and not turn.accepted_work:
         goal.change(idle_wakes=goal.idle_wakes + 1)

@@ -31,12 +31,15 @@ def repeat_queries(goal: Goal, derivations: Sequence[Derivation]) -> None:
 
 
 def repeat_commands(goal: Goal, derivations: Sequence[Derivation]) -> bool:
-    """Whether any was run. Only where the team may run commands without asking, and on a copy that is thrown away."""
+    """Run a runtime's commands again, on a temporary copy of the files. Returns whether any command was run.
+
+    This happens only if the team may run commands without asking.
+    """
     due = _due(derivations, Derivation.Kind.COMMAND)[-MAX_COMMANDS:]
     if not (due and runs_commands_unasked(goal.topic.team)):
         return False
     for command in due:
-        # It must make its own outputs again, or a runtime could pass off any file as one.
+        # The command must recreate its outputs, or a runtime could claim that any file was an output.
         outputs = {path for path, _sha256 in command.files}
         given = [file for file in goal.tree() if file.is_upload or file.path not in outputs]
         try:

@@ -47,7 +47,7 @@ class Remark(StrictModel):
 
 
 def queue(goal: Goal, files: Sequence[FileFact]) -> None:
-    """The caller holds the lock. With no model, the goal is told why there can be no review."""
+    """Queue a review, or record that no model can review. The caller holds the lock."""
     profile = reviewers.model_for(goal.topic.team)
     if profile is None:
         goal.change(review_problem=_("No model can review this. An admin can choose a reviewer under Models."))
@@ -61,13 +61,13 @@ def queue(goal: Goal, files: Sequence[FileFact]) -> None:
 
 
 def criteria_of(review: Review) -> dict[int, Criterion]:
-    """By the reviewer's index. One that has been changed or removed since the review began is left out."""
+    """The review's criteria by the reviewer's index, without any that were changed or removed since it began."""
     now = {str(one.id): one for one in Criterion.objects.filter(goal=review.goal_id, written_at__lte=review.created_at)}
     return {index: now[pk] for index, pk in enumerate(review.criterion_ids) if pk in now}
 
 
 def unanswered(review: Review) -> dict[int, Criterion]:
-    """Those on which neither a reviewer nor a person has spoken, for these files."""
+    """The criteria that neither a reviewer nor a person has judged for these files."""
     given = Evidence.objects.filter(goal=review.goal_id, digest=review.digest, by__in=["reviewer", "person"])
     settled = set(given.values_list("criterion", flat=True))
     return {index: one for index, one in criteria_of(review).items() if one.needs_reading and one.id not in settled}
@@ -103,7 +103,7 @@ def _said(topic_id: UUID, until: datetime) -> QuerySet[Message, tuple[datetime, 
 
 
 def verified(review: Review, remarks: Sequence[Remark]) -> list[Evidence]:
-    """Finds each quotation. It reads files, so it runs before the transaction."""
+    """Verify each quotation in the reviewer's remarks. This reads files, so it runs before the transaction."""
     criteria, documents = criteria_of(review), {file.path: Document(file) for file in review.files.all()}
     found: dict[int, Evidence] = {}
     for remark in remarks:
@@ -113,7 +113,7 @@ def verified(review: Review, remarks: Sequence[Remark]) -> list[Evidence]:
         if criterion is None or criterion.is_sign_off or (is_met and not criterion.needs_reading):
             continue
         if is_met and remark.index in found:
-            continue  # Of two findings on one criterion, a doubt stands.
+            continue  # If a criterion has two findings, the doubtful one wins.
         path, quote = _quoted_in(remark, documents)
         if is_met and not path:
             raise BadEvidence(_why_not_found(remark, documents))
@@ -133,7 +133,7 @@ def verified(review: Review, remarks: Sequence[Remark]) -> list[Evidence]:
 
 
 def record(turn: Turn, evidence: Sequence[Evidence]) -> list[int]:
-    """The caller holds the turn. Returns the indexes that are still owed."""
+    """Store the findings. Returns the indexes of the criteria that still need one. The caller holds the turn."""
     review = Review.objects.get(turn=turn)
     current = {criterion.id for criterion in criteria_of(review).values()}
     earlier = Evidence.objects.filter(goal=review.goal_id, digest=review.digest, by=Evidence.By.REVIEWER)
@@ -160,7 +160,7 @@ def send_back(goal: Goal, review: Review) -> bool:
 
 
 def objections_to(goal: Goal) -> list[Evidence]:
-    """What the latest review found not met. It stays worth knowing while the files are being changed."""
+    """The latest review's "not met" findings. They remain useful while the files are being changed."""
     review = goal.reviews.last()
     unmet = goal.evidence_set.filter(digest=review.digest, verdict=Evidence.Verdict.NOT_MET) if review else None
     was_overruled = review and goal.verdicts.filter(status=Goal.Status.COMPLETED, created_at__gt=review.created_at)

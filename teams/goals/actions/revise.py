@@ -27,14 +27,14 @@ _LEAD_GAVE_UP = {Halt.BLOCKED, Halt.LEAD_WAITS, Halt.WAKES}
 
 
 class CriterionProtected(Forbidden):
-    """Its details are the proposal that a person would have to allow."""
+    """The lead may not make this change alone. The error's details hold the proposal for a person to approve."""
 
     code = "criterion_protected"
 
 
 @transaction.atomic
 def revise_criteria(actor: Actor, goal_id: UUID, criteria: Sequence[PersonsDraft], *, expected_revision: int) -> Goal:
-    """After the work has ended, the same files are judged again."""
+    """Change the criteria as a person. If the work has ended, the same files are judged again."""
     goal = state.lock_goal(actor, goal_id)
     state.expect_revision(goal, expected_revision)
     revised = rules.revised_by_person(goal.criteria, criteria)
@@ -73,7 +73,7 @@ def revise_as_lead(
 
 
 def seen_revision(turn: Turn, goal: Goal) -> int:
-    """A turn has been shown only its own goal. For any other it must name the revision."""
+    """The goal's revision as the turn saw it. A turn sees only its own goal, so it must name any other's revision."""
     return turn.seen_revision if turn.goal_id == goal.id else 0
 
 

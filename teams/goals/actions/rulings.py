@@ -37,7 +37,7 @@ class Remark(StrictModel):
 
 
 def open_claims(review: Review) -> dict[int, FileClaim]:
-    """By the reviewer's id, which stays the same while others are settled."""
+    """The claims that are still untraced, by the reviewer's id. An id stays the same as other claims are settled."""
     files = list(review.files.all())
     ruled = ruled_in(review.goal_id, review.tracing_id, files)
     pairs = (now for found, now in zip(traced_in(review.tracing_id, files), ruled, strict=True) if untraced([found]))
@@ -45,7 +45,7 @@ def open_claims(review: Review) -> dict[int, FileClaim]:
 
 
 def listing(review: Review) -> Iterator[str]:
-    """Each sentence beside its source: the untraced first, and last the scripts that printed figures."""
+    """List each sentence with its source. Untraced claims come first, and the scripts that printed figures last."""
     for number, one in open_claims(review).items():
         warning = " It contradicts its source, so it cannot be the author's own." * one.claim.contradicts
         yield f"[{number}] UNTRACED in {one.path}. {one.claim.describe_in_full()}{warning}"
@@ -56,7 +56,7 @@ def listing(review: Review) -> Iterator[str]:
 
 
 def verified(review: Review, remarks: Sequence[Remark]) -> list[ClaimRuling]:
-    """It reads files, so it runs before the transaction."""
+    """Verify the reviewer's remarks on claims. This reads files, so it runs before the transaction."""
     still_open, rulings = open_claims(review) if remarks else {}, []
     known = set(still_open)
     with Sources(review.goal) as sources:
@@ -108,7 +108,7 @@ def _excerpts(
 
 
 def _quoted(sources: Sources, remark: Remark, one: FileClaim) -> Excerpt:
-    """A picture or a scan has no text in which to find a quotation."""
+    """The excerpt that the reviewer cites. A picture or a scan has no text, so its quotation cannot be looked up."""
     is_specific = 0 < len(remark.ids) <= MAX_CLAIMS_FOR_A_QUOTE and (
         one.claim.kind == "quotation" or _AMOUNT.search(remark.quote)
     )

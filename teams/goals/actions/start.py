@@ -35,7 +35,7 @@ from yaoyao.core.limits import limits
 
 
 class Budgeted(TypedDict, total=False):
-    """A part that is left out stays as it was, and None takes it away."""
+    """Changes to a goal's budget. An omitted key keeps its value, and None removes that limit."""
 
     tokens: int | None
     cost_usd: Decimal | None
@@ -115,7 +115,7 @@ def deliver(
 
 @transaction.atomic
 def resume_goal(actor: Actor, goal_id: UUID, *, instruction: str = "", budget: Budgeted | None = None) -> Goal:
-    """A person's Continue."""
+    """Resume a goal when a person chooses Continue."""
     goal = state.lock_goal(actor, goal_id)
     _expect_ready(goal.topic, goal, goal.mode)
     goal.change(**_fields_of(budget))
@@ -159,7 +159,7 @@ def with_request(
 
 
 def adopt_turn(turn: Turn, goal: Goal) -> None:
-    """The lead's running turn becomes the goal's, and so do the messages that have come in behind it."""
+    """Attach the lead's running turn to the goal, along with the lead's turns that are queued for later messages."""
     goal.assignments.update(is_news=False)
     goal.change(has_news=False, unread_message=0)
     turn.change(goal=goal, seen_revision=goal.revision)
@@ -172,7 +172,7 @@ def adopt_turn(turn: Turn, goal: Goal) -> None:
 
 
 def new_generation(actor: Actor, goal: Goal, *instructions: Message | None) -> None:
-    """Fresh allowances, with history and earlier deliveries kept. The caller advances the goal."""
+    """Renew the goal's allowances, keeping its history and earlier deliveries. The caller advances the goal."""
     _renew_allowances(goal)
     goal.forget_last_run()
     goal.generation += 1
@@ -207,7 +207,7 @@ def _lacks_only_its_review(goal: Goal) -> bool:
 
 
 def _review_again(actor: Actor, goal: Goal) -> None:
-    """The work was done, so no one is asked to do it again."""
+    """Review the finished work again, without asking anyone to redo it."""
     _renew_allowances(goal)
     state.judge_again(goal)
     goal.review_returns = 0
@@ -216,7 +216,7 @@ def _review_again(actor: Actor, goal: Goal) -> None:
 
 
 def _given(current: list[Criterion], drafts: Sequence[Draft], command: str, sign_off: bool) -> list[Criterion]:
-    """What the person adds with this Deliver, apart from the request."""
+    """The criteria that the person adds with this Deliver, apart from the request itself."""
     given = rules.written(drafts, Criterion.Author.PERSON)
     if command and all(one.rule != Check(command=command) for one in current):
         given.append(rules.only_a_check(Check(command=command), Criterion.Author.PERSON, _("The command succeeds")))
@@ -252,7 +252,10 @@ def _set_going(actor: Actor, message: Message, goal: Goal) -> None:
 
 
 def _answers_a_question(actor: Actor, goal: Goal, message: Message) -> bool:
-    """A runtime is given the answer here. An agent gets it when the message is routed."""
+    """Whether the message answers one of the goal's open questions.
+
+    A runtime is given the answer here. An agent gets it when the message is routed.
+    """
     question = next((one for one in questions_answered_by(message) if one.turn.goal_id == goal.id), None)
     if question and not goal.strategy.works_in_its_chat:
         answer_with(actor, question, message)

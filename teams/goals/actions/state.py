@@ -55,7 +55,7 @@ def lock_goal(actor: Actor, goal_id: UUID) -> Goal:
 
 
 def lock_as_lead(actor: Actor, goal_id: UUID) -> tuple[Goal, Turn]:
-    """The goal, for a change by its lead: in one of the goal's turns, or at a person's word in another chat."""
+    """Lock the goal for a change by its lead, in one of the goal's turns or at a person's request in another chat."""
     turn = turns.hold(actor)
     goal = lock_goal(actor, goal_id)
     expect_lead(turn, goal)
@@ -117,7 +117,7 @@ def announce_assignment(actor: Actor, assignment: Assignment) -> None:
 
 
 def hand_back(actor: Actor, assignment: Assignment) -> None:
-    """Its owner has left the team, so it goes back to the lead. An attempt that was cut short does not count."""
+    """Return an assignment to the lead because its owner has left the team. An interrupted attempt does not count."""
     why = _("{name} has left the team. Give this to another member.").format(name=assignment.agent.name)
     attempts = max(0, assignment.attempts - (assignment.status == Assignment.Status.RUNNING))
     move(actor, assignment, Assignment.Status.BLOCKED, why, is_news=True, attempts=attempts)

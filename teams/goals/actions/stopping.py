@@ -39,7 +39,7 @@ def stop_goal(actor: Actor, goal_id: UUID) -> Goal:
     goal = state.lock_goal(actor, goal_id)
     if goal.halt != Halt.STOPPED:
         state.expect_open(goal)
-        # A waiting goal's execution had ended. It ends anew as stopped, with a result card that says so.
+        # A waiting goal's execution has already ended. End it again, so that a result card says that it was stopped.
         goal.change(execution_ended_at=None)
         with translation.override(goal.topic.language):
             state.halt(actor, goal, Halt.STOPPED, _("{name} stopped it.").format(name=actor.name))

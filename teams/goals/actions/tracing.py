@@ -1,4 +1,4 @@
-"""Tracing a goal's documents, and sending back what no source has."""
+"""Tracing a goal's documents, and sending back the claims that no source supports."""
 
 import hashlib
 import json
@@ -48,13 +48,16 @@ class Overview(NamedTuple):
 
 
 def open_pages(goal: Goal, urls: Sequence[str]) -> None:
-    """Under the team's own permissions. Each page that is tried gets a row, whether it opens or not."""
+    """Open cited pages with the team's permissions. Each page that is tried gets a row, whether it opens or not."""
     if urls:
         import_string(settings.CITED_PAGE_OPENER)(goal, list(dict.fromkeys(urls)))
 
 
 def trace_goal(goal: Goal, documents: Sequence[Document], *, is_code: bool) -> Traces:
-    """Never call this inside a transaction. A runtime's own copy of a goal is not traced: the Manager's is."""
+    """Trace the claims in a goal's documents. Never call this inside a transaction.
+
+    Only the Manager's goal is traced, not a runtime's own copy of it.
+    """
     if not goal.strategy.gives_the_verdict:
         return Traces()
     documents = [one for one in documents if is_traced(one, goal, is_code=is_code) and not one.problem]
@@ -72,7 +75,7 @@ def trace_goal(goal: Goal, documents: Sequence[Document], *, is_code: bool) -> T
 
 
 def untraced_in(goal: Goal, document: Document) -> list[Claim]:
-    """For the author of a file that is being written. No page is opened for it."""
+    """The untraced claims in a file that is still being written, to show to its author. This opens no web page."""
     is_code = goal.expects == Goal.Expects.CODE or any(one.suffix in files.CODE for one in goal.uploads().only("path"))
     if not is_traced(document, goal, is_code=is_code):
         return []
@@ -95,14 +98,14 @@ def overview_of(document: Document) -> Overview:
 
 @lru_cache(maxsize=128)
 def _overview(path: str, sha256: str) -> Overview:
-    """It is needed when a document is written, and again at each inspection."""
+    """Whether a document has claims, and what it cites. This is needed on writing it, and again at each inspection."""
     text = files.text_of(Document(Artifact(path=path, sha256=sha256)))
     found = sentences.in_prose(text[: limits.max_traced_chars])
     return Overview(bool(found), [url for sentence in found for url in sentence.cited.unread])
 
 
 def send_back(goal: Goal, claims: Sequence[FileClaim]) -> None:
-    """The caller holds the lock, and advances the goal."""
+    """Return untraced claims to their authors. The caller holds the lock, and advances the goal."""
     goal.returned_claims = described(claims, MAX_RETURNED)
     notice = _("The server sent the work back.")
     messages.notify(goal.topic, f"{notice} {described(claims)}", outcome="sent_back")
@@ -127,7 +130,7 @@ def _key(sources: Sources, documents: Sequence[Document]) -> str:
 def _trace(sources: Sources, documents: Sequence[Document], key: str) -> Tracing:
     repeating.repeat_queries(sources.goal, sources.derivations)
     found = sources.trace(documents)
-    # A command can take minutes, so a runtime's are run again only if a figure may need them.
+    # A command can take minutes, so a runtime's commands are run again only if a figure may need them.
     if any(map(_open, found.values())) and repeating.repeat_commands(sources.goal, sources.derivations):
         del sources.tracer
         found = sources.trace(documents)

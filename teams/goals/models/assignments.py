@@ -64,16 +64,16 @@ class Assignment(Judged, Record):
         "self", symmetrical=False, related_name="dependants", blank=True, verbose_name=_("depends on")
     )
     given_at = models.DateTimeField(default=timezone.now)
-    """When it was last given or changed."""
+    """When the assignment was last given or changed."""
     restarted_at = models.DateTimeField(null=True, blank=True)
-    """When a person last had it done again."""
+    """When a person last restarted the assignment."""
 
     status = models.CharField(_("status"), max_length=12, choices=Status, default=Status.PENDING)
     reason = models.TextField(_("reason"), blank=True)
     history = models.JSONField(_("history"), default=list, blank=True)
     attempts = models.PositiveSmallIntegerField(_("attempts"), default=0)
     summary = models.TextField(_("summary"), blank=True)
-    """The member's last words on it."""
+    """The member's final message about the assignment."""
     notes = models.TextField(_("notes"), blank=True)
     """What the next attempt must mend."""
     stored_opinion = models.JSONField(null=True, blank=True)
@@ -81,7 +81,7 @@ class Assignment(Judged, Record):
     is_news = models.BooleanField(default=False)
     """The lead has yet to see its latest outcome."""
     interrupted = models.BooleanField(default=False)
-    """It was cancelled along with its goal, and starts again with it."""
+    """The assignment was cancelled along with its goal, and restarts when the goal does."""
 
     objects = InChatQuerySet.as_manager()
 
@@ -94,11 +94,14 @@ class Assignment(Judged, Record):
         return self.title
 
     def files(self) -> ArtifactQuerySet:
-        """The newest version of each path that its present owner wrote for it; for a phase, with the goal's."""
+        """The newest version of each path that the current owner wrote for this assignment.
+
+        For a phase, the goal's files are included.
+        """
         return (self._if_accepted().filter(turn__goal=self.goal_id) if self.phase else self._versions()).newest()
 
     def tree(self) -> ArtifactQuerySet:
-        """The topic's files as they would be delivered if this were accepted."""
+        """The topic's files as they would be delivered if this assignment were accepted."""
         return self._if_accepted().working_copy()
 
     @property
@@ -114,7 +117,7 @@ class Assignment(Judged, Record):
         return Opinion.model_validate(self.stored_opinion) if self.stored_opinion else None
 
     def has_new_work(self) -> bool:
-        """Whether its owner has written anything for it, since any restart."""
+        """Whether the owner has written any file for this assignment since it was created or last restarted."""
         return self._versions().filter(created_at__gte=self.restarted_at or self.created_at).exists()
 
     def _if_accepted(self) -> ArtifactQuerySet:
@@ -124,7 +127,7 @@ class Assignment(Judged, Record):
         return Artifact.objects.filter(turn__assignment=self.id, turn__agent=self.agent_id)
 
     def own_files(self) -> list[Artifact]:
-        """As `files`, in a list."""
+        """The same files as `files`, as a list."""
         return list(self.files()) if self.phase else _own_files(self.id, self.agent_id)
 
     def dependencies(self) -> list["Assignment"]:

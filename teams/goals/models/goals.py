@@ -91,7 +91,7 @@ class Goal(Judged, Metered):
     adopted_files = models.JSONField(default=list, blank=True)
     """The ids of versions from outside the goal's work, which a person chose to deliver."""
     unfinished_tasks = models.JSONField(default=list, blank=True)
-    """The titles of those that a runtime left failed or undone."""
+    """The titles of the tasks that a runtime left failed or undone."""
     run_notes = models.JSONField(default=list, blank=True)
     """What a reader should know about a runtime's run."""
     refused_files = models.JSONField(default=list, blank=True)
@@ -107,9 +107,9 @@ class Goal(Judged, Metered):
     is_only_judged = models.BooleanField(default=False)
     """Its work had ended, and the same files are being judged again. No work starts."""
     review_returns = models.PositiveSmallIntegerField(default=0)
-    """How often the reviewer has sent the work back since a person last set it going."""
+    """How often the reviewer has sent the work back since a person last started or resumed the goal."""
     returned_claims = models.TextField(blank=True)
-    """What was untraced when the work went back for that. It goes back once each time a person sets it going."""
+    """The untraced claims for which the work was sent back. That happens once per start or resume by a person."""
     review_problem = models.TextField(blank=True)
     """Why the review could not be done."""
     idle_wakes = models.PositiveSmallIntegerField(default=0)
@@ -150,12 +150,15 @@ class Goal(Judged, Metered):
 
     @property
     def is_executing(self) -> bool:
-        """Whether a message reaches the lead as part of the goal. One that waits on a question still executes."""
+        """Whether a message reaches the lead as part of the goal.
+
+        A goal that waits on a question is still executing.
+        """
         return self.is_open and self.execution_ended_at is None
 
     @property
     def budget(self) -> Budget:
-        """For each generation."""
+        """The budget for each generation of the goal."""
         return Budget(self.budget_tokens or limits.max_goal_tokens, self.budget_cost_usd)
 
     @property
@@ -176,17 +179,17 @@ class Goal(Judged, Metered):
         return list(self.verdict.artifacts.all()) if self.verdict else []
 
     def paths_handed_in(self) -> list[str]:
-        """Those of the last delivery, and of the last review."""
+        """The paths of the files in the last delivery and in the last review."""
         review = self.reviews.last()
         return [file.path for file in [*self.deliverables, *(review.files.all() if review else [])]]
 
     def forget_last_run(self) -> None:
-        """Clear what its lead or runtime said of the last result. The caller saves."""
+        """Clear what the goal's lead or runtime said about the last result. The caller saves."""
         self.inspection, self.result, self.code_was_promised = None, "", False
         self.named_deliverables, self.refused_files, self.unfinished_tasks, self.run_notes = [], [], [], []
 
     def return_to_its_authors(self) -> None:
-        """This saves the goal."""
+        """Send the work back for changes, and save the goal."""
         self.has_news, self.is_only_judged = True, False
         self.strategy.prepare_rework(self)
         self.save()
@@ -201,7 +204,7 @@ class Goal(Judged, Metered):
         return [LiveTurn(*row) for row in _under_way(self.id)]
 
     def outline(self) -> list[OutlineItem]:
-        """Its assignments, in a form that is cheap to read."""
+        """The goal's assignments, in a form that is cheap to read."""
         return [OutlineItem(*row) for row in _outline(self.id)]
 
     def files(self) -> ArtifactQuerySet:
@@ -211,17 +214,17 @@ class Goal(Judged, Metered):
         return self.counted_versions().filter(models.Q(turn__goal=self) | by_the_server | adopted).newest()
 
     def uploads(self) -> ArtifactQuerySet:
-        """The person's files, as the work found them."""
+        """The person's uploaded files, without the changes that the work made to them."""
         return Artifact.objects.filter(tree=self.topic_id).uploads().working_copy()
 
     def newer_versions(self, files: Iterable[Artifact]) -> list[Artifact]:
-        """Of these delivered files, with other content, from outside the goal's work: an upload, or a chat."""
+        """Newer, different versions of these delivered files from outside the goal's work: an upload or a chat."""
         own = {file.path: file for file in files}
         last = self.counted_versions().filter(path__in=own).newest()
         return [one for one in last if one.version > own[one.path].version and one.sha256 != own[one.path].sha256]
 
     def counted_versions(self, also: models.Q | None = None) -> ArtifactQuerySet:
-        """The topic's versions, less summaries and those of work that is not accepted."""
+        """The topic's file versions, except summaries and the versions written by work that is not accepted."""
         owner = models.F("turn__assignment__agent")
         accepted = models.Q(turn__assignment__status=Assignment.Status.ACCEPTED, turn__agent=owner)
         counts = models.Q(turn__assignment=None) | accepted | (also or models.Q())

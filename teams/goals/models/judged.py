@@ -12,7 +12,7 @@ from yaoyao.core.prepared import insert, prepared, update
 
 
 class Judged(models.Model):
-    """Work that has criteria. Their last inspection is JSON, read here as a typed value."""
+    """Work that has criteria. The last inspection is stored as JSON, and read here as a typed value."""
 
     stored_inspection = models.JSONField(_("last inspection"), null=True, blank=True)
 
@@ -30,7 +30,7 @@ class Judged(models.Model):
         return _criteria_of(type(self), self.pk) if prefetched is None else list(prefetched)
 
     def save_criteria(self, criteria: list[Criterion]) -> None:
-        """Make these its rows. One that was changed keeps its id, and loses its evidence."""
+        """Replace the stored criteria with these. A changed criterion keeps its id, but loses its evidence."""
         stored = {one.id: one.written_at for one in self.criteria}
         if gone := stored.keys() - {one.id for one in criteria if stored.get(one.id) == one.written_at}:
             Criterion.objects.filter(id__in=gone).delete()

@@ -31,7 +31,7 @@ class Verdict(Record):
 
 
 class CommandResult(models.Model):
-    """How a check's command ran on certain file versions, so that it runs once however often it is asked about."""
+    """The cached result of a check's command on certain file versions, so that the command runs only once."""
 
     goal = models.ForeignKey(Goal, models.CASCADE, related_name="command_results", db_index=False)
     key = models.CharField(max_length=64)
@@ -45,7 +45,7 @@ class CommandResult(models.Model):
 
 
 class VerdictCount(Record):
-    """For the metrics, whose counts must not fall when a topic is deleted."""
+    """A count of verdicts for the metrics. It is stored separately so that it does not fall when a topic is deleted."""
 
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+", db_index=False)
     status = models.CharField(max_length=40)

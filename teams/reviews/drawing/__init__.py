@@ -1,6 +1,6 @@
-"""Drawing checks from a request, by rules, in English and Chinese. In doubt, a rule draws nothing.
+"""Deriving checks from a request, by rules, in English and Chinese. When in doubt, a rule derives nothing.
 
-The reviewer reads the whole request anyway, so a check that is missed costs little. A wrong one refuses good work.
+The reviewer reads the whole request anyway, so a missed check costs little. A wrong check refuses good work.
 """
 
 import re

@@ -93,7 +93,7 @@ def asked_for(sentences: Sequence[Sentence], uploads: Collection[str]) -> list[D
 
 
 def target_of(targets: Sequence[Drawn], sentence: Sentence, at: int, suffixes: Collection[str]) -> Check | None:
-    """The file that something said at this place is about. None if no file that was asked for could have it."""
+    """The check for the file that the text at `at` is about. None if no requested file has a fitting type."""
     fitting = [one for one in targets if PurePosixPath(one.check.path or "").suffix.lower() in suffixes]
     if len(fitting) == 1:
         return fitting[0].check
@@ -115,7 +115,7 @@ def _names(text: str) -> Iterator[_Mention]:
 
 
 def _stem_in(run: str) -> str:
-    """Chinese prose runs straight into a file's name."""
+    """The file name's stem within a run of characters. Chinese prose has no space before a file's name."""
     if run.isascii() or not re.search("[一-鿿]", run):
         return run
     stem = _BEFORE_A_CHINESE_NAME.sub("", run)
@@ -166,7 +166,7 @@ def _is_wanted(sentence: Sentence, mention: _Mention, previous: _Mention | None)
         return False
     if has("subordinating", sentence.before(verb.start())):
         return False
-    # In "Markdown for the wiki and a PDF", each item has the verb to itself.
+    # In "Markdown for the wiki and a PDF", the verb applies to each item separately.
     if (item := _AND.search(after_verb)) and re.fullmatch(r"\s*(an?|one|一[份个张])\s*", item["rest"]):
         after_verb = item["rest"] if verb is making else after_verb
     if _ENDS_IN_A_DESTINATION.search(after_verb) and not _PLACE_OF_MATERIAL.search(after_verb):
@@ -175,7 +175,7 @@ def _is_wanted(sentence: Sentence, mention: _Mention, previous: _Mention | None)
 
 
 def _opens_a_wish(sentence: Sentence, mention: _Mention) -> bool:
-    """A name at the start of a list's item, or of a terse request such as "report.md, 100 words"."""
+    """Whether the name starts a list item that asks for a file, or a terse request such as "report.md, 100 words"."""
     if introduction := sentence.introduction:
         is_asking = has("making", introduction) or _NAMES_THE_FILES.search(introduction)
         return bool(is_asking) and not re.search(rf"(?:{WORDS['mentioning']})\W*$", introduction, re.IGNORECASE)

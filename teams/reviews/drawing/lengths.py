@@ -98,7 +98,7 @@ def still_asked(check: Check, request: str) -> Check | None:
 
 
 def _new_lengths(request: str) -> Iterator[re.Match[str]]:
-    """Those that are not a complaint's, as in "It has only 50 words"."""
+    """The lengths that the request asks for, leaving out those in a complaint such as "It has only 50 words"."""
     for sentence, length in _mentions(sentences_of(request)):
         before = sentence.before(length.start())
         is_a_count = not length["words"] or _value(length["first"]) >= FEWEST_WORDS
@@ -128,7 +128,7 @@ def _is_of_the_whole(sentence: Sentence, length: re.Match[str], at: int, earlier
 
 
 def _is_asked_for(sentence: Sentence, length: re.Match[str], at: int, earlier: str) -> bool:
-    """A request holds many numbers. One is the work's length only if its clause asks for work, or says nothing else."""
+    """Whether a number is the work's length. It is only if its clause asks for work, or says nothing else."""
     before, after = sentence.before(at), sentence.after(length.end())
     if has("making", before) or has("converting", before) or (length["at_least"] or "").startswith("re"):
         return True
@@ -170,7 +170,7 @@ def _bounds(length: re.Match[str], unit: str) -> dict[str, int]:
 
 
 def _value(number: str) -> int:
-    """0 for a number that names no one amount, such as 两三百."""
+    """Parse a number. Returns 0 if it names no single amount, as with 两三百."""
     number = number.lower().replace(",", "")
     if number[0].isalpha() and number.isascii():
         total = group = 0

@@ -53,7 +53,7 @@ def asked_for(sentences: Sequence[Sentence], targets: Sequence[Drawn]) -> Iterat
 
 
 def _lists_in(sentence: Sentence, later: Iterable[Sentence]) -> Iterator[tuple[int, str, list[str]]]:
-    """Each with where it starts, its words, and its titles."""
+    """The lists of sections in a sentence. Each comes with its start position, its text and its titles."""
     text = sentence.text
     if _ANNOUNCES_A_LIST.search(text):
         items = [one.text for one in takewhile(lambda one: one.introduction == text, later)]
@@ -71,7 +71,7 @@ def _lists_in(sentence: Sentence, later: Iterable[Sentence]) -> Iterator[tuple[i
 def _titles_in(words: str) -> list[str]:
     if quoted := re.findall(_QUOTED, words):
         return [title[1:-1].strip(" ,.") for title in quoted if title[1:-1].strip(" ,.")]
-    # After commas, only the last "and" parts two titles. One before it is part of a title.
+    # In a list with commas, only the last "and" separates two titles. An earlier "and" is part of a title.
     *firsts, rest = re.split(r", (?:and )?|、| / ", words)
     titles = [*firsts, *([rest] if ", and " in words else re.split(r" and |以及|和", rest))]
     titles = [title.strip() for title in titles]

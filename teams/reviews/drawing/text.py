@@ -11,11 +11,14 @@ from artifacts.checks import Check
 
 MAX_SENTENCE_CHARS = 1000
 MAX_MENTIONS = 40
-"""Of files, of lengths and of sections. A text with more is pasted material, and each is slow to weigh."""
+"""The limit on mentions of files, of lengths and of sections. More means pasted material, and each is slow to check."""
 
 
 def _any_of(entries: list[str]) -> str:
-    """Chinese puts no space around an English word, so only Latin letters make a boundary."""
+    """A pattern for any of the entries.
+
+    Chinese puts no space around English words, so only Latin letters join a word.
+    """
     longest_first = sorted(entries, key=len, reverse=True)
     english = "|".join(entry for entry in longest_first if not re.search("[一-鿿]", entry))
     chinese = [entry for entry in longest_first if re.search("[一-鿿]", entry)]
@@ -43,9 +46,9 @@ _BOUND = re.compile(
 class Drawn:
     check: Check
     words: str
-    """Those of the request that it came from."""
+    """The words of the request that the check came from."""
     place: tuple[int, int] = (-1, 0)
-    """The number of their sentence, and where they start in it."""
+    """The number of the sentence that holds those words, and their offset in it."""
 
 
 @dataclass(frozen=True)
@@ -67,11 +70,11 @@ class Sentence:
 
     def is_negated_at(self, at: int) -> bool:
         before = _BOUND.sub("", f"{self.introduction} {self.before(at)}")
-        # "They won't read it without a summary" asks for one.
+        # Two negations cancel: "They won't read it without a summary" asks for a summary.
         return len(pattern("negating").findall(before)) % 2 == 1 or has("dismissing", self.after(at).rstrip(".。! "))
 
     def is_certain_at(self, at: int) -> bool:
-        """Whether what stands at this place is asked of the team, with no if and no not."""
+        """Whether the text at `at` is asked of the team, with no condition and no negation."""
         is_in_doubt = has("doubting", f"{self.introduction} {self.text}") or has("not_for_the_team", self.before(at))
         return not (is_in_doubt or self.is_negated_at(at))
 

@@ -23,7 +23,7 @@ from teams.turns.actions import turns
 from yaoyao.core.strict_models import StrictModel
 
 PRINTED_CHARS = 20_000
-"""From each end of an output. A longer one is a dump, which holds almost any number by chance."""
+"""The characters kept from each end of an output. A longer one is a dump, which holds almost any number by chance."""
 MAX_FILES_READ = 20
 MAX_CHARS_READ = 200_000
 _OUTPUTS = traced_files.DOCUMENTS | {".json"}
@@ -33,13 +33,13 @@ _READS_ANY_FILE = re.compile(r"(?:^|[\s'\"/])\*(?:\.\w|\s*(?:$|[|;&]))|grep -\w*
 class Result(StrictModel):
     columns: list[str] = []
     rows: list[list[Any]] = []
-    """A query's, or those of the tables that a command wrote."""
+    """The rows of a query's result, or of the tables that a command wrote."""
     script: str = ""
     """A command, and the agents' files that it names."""
     typed: list[float] = []
     """The numbers that an agent wrote where the command could read them."""
     uploads: list[str] = []
-    """Those that it names."""
+    """The uploads that the command names."""
     printed: str = ""
 
     @classmethod
@@ -48,7 +48,7 @@ class Result(StrictModel):
             return cls.model_validate_json(file.read())
 
     def save(self) -> str:
-        """Returns its hash."""
+        """Store this as a blob, and return the blob's hash."""
         return store(ContentFile(self.model_dump_json(exclude_defaults=True).encode())).sha256
 
 
@@ -116,7 +116,7 @@ def _named_in(text: str, files: Sequence[Artifact]) -> dict[str, str]:
 
 
 def _is_named(file: Artifact, text: str) -> bool:
-    """By its name, as a module, or by a pattern such as *.csv."""
+    """Whether the text refers to the file: by name, as a module, or by a pattern such as *.csv."""
     stem = re.escape(PurePosixPath(file.path).stem)
     return (
         file.name in text or f"*{file.suffix}" in text or bool(re.search(rf"(?:import|from|-m) [\w.]*\b{stem}\b", text))
@@ -133,5 +133,5 @@ def _text_of(file: Artifact) -> str:
 def _ends_of(text: str) -> str:
     if len(text) <= 2 * PRINTED_CHARS:
         return text
-    # Whole lines, since half a number is another number.
+    # Cut at line ends, since a number that is cut in half reads as a different number.
     return text[:PRINTED_CHARS].rpartition("\n")[0] + "\n\n" + text[-PRINTED_CHARS:].partition("\n")[2]

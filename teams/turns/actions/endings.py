@@ -39,7 +39,7 @@ class Checked(Protocol):
 class Finished:
     last_words: str
     checked: Checked | None = None
-    """Its assignment, if it has one."""
+    """The turn's checked assignment, if it has one."""
     caveat: str = ""
     """What a reader of its reply should know."""
 
@@ -64,7 +64,7 @@ class Asked:
 
 @dataclass(frozen=True)
 class Paused:
-    """Back into the queue, to go on from the saved steps."""
+    """The turn goes back into the queue, and later resumes from its saved steps."""
 
     seconds: float = 0
     is_retry: bool = False
@@ -106,7 +106,7 @@ def expire_leases(*, everything: bool = False) -> None:
 
 @contextmanager
 def _alone_if_it_fails(turn_id: UUID) -> Iterator[None]:
-    """One turn that cannot be taken back must not hold up the sweep, on which all work depends."""
+    """Contain a failure to take back one turn, so that it cannot block the sweep on which all work depends."""
     try:
         yield
     except Exception as error:
@@ -127,7 +127,7 @@ def _settle(turn: Turn, ending: Ending) -> None:
             if caveat:
                 replies.close_reply(turn, detail=caveat)
             if turn.profile.is_program:
-                # It may have stopped waiting for an answer.
+                # The program may have stopped waiting for an answer, which leaves its request open.
                 turns.withdraw_requests(turn.actor, turn)
             turns.close(turn, Turn.State.DONE)
             if not hooks.turn_ended(turn, ending):

@@ -15,14 +15,14 @@ MAX_ATTACHED = 12
 
 
 def write_file(turn: Turn, path: str, blob: Blob | None, *, seen: Container[str] | None = None) -> Artifact:
-    """Write a new version as the held turn; no blob deletes the file."""
+    """Write a new version of a file on behalf of the held turn. If `blob` is None, delete the file."""
     artifact = add_version(turn.actor, turn.topic.tree, path, blob, seen=turn.seen_files if seen is None else seen)
     replies.attach(turn, artifact)
     return artifact
 
 
 def write_files(turn: Turn, changes: Mapping[str, Blob | None], seen: Container[str]) -> dict[str, str]:
-    """Write as many as can be written. Returns why each of the others was not."""
+    """Write as many of the files as possible. Returns the reason for each file that was not written."""
     refused = {}
     # Deletions go first, since a folder may have taken a file's name.
     for count, path in enumerate(sorted(changes, key=lambda path: (changes[path] is not None, path))):

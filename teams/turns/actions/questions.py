@@ -30,7 +30,7 @@ class AlreadyAnswered(Conflict):
 
 @transaction.atomic
 def ask(actor: Actor, request_id: UUID, question: str, **fields: Any) -> Approval:
-    """Put the question once. Asking again returns it, with its answer if it has one."""
+    """Ask a person a question once. Asking again returns the same question, with its answer if it has one."""
     return put_to_person(actor, turns.hold(actor), request_id, question, **fields)
 
 
@@ -49,7 +49,7 @@ def put_to_person(actor: Actor, turn: Turn, request_id: UUID, question: str, **f
 def ask_permission(
     actor: Actor, request_id: UUID, tool: str, arguments: dict[str, Any], question: str = ""
 ) -> Approval:
-    # A model may choose its request ids, so a yes must be tied to the arguments that the person saw.
+    # A model may choose its request ids, so an approval must be tied to the arguments that the person saw.
     key = uuid5(request_id, json.dumps([tool, arguments], sort_keys=True))
     usual = _("May I take this step?") if tool == OWN_TOOL else _("May I call {tool}?").format(tool=tool)
     return ask(actor, key, question or usual, kind=Approval.Kind.TOOL, tool=tool, arguments=arguments)
@@ -80,7 +80,7 @@ def record_answer(actor: Actor, approval: Approval, text: str, decision: str = "
 
 
 def questions_answered_by(message: Message) -> list[Approval]:
-    """The open ones that were put to its author, or that it quotes. Anyone else answers on the card."""
+    """The open questions that were put to the message's author, or that it quotes. Others answer on the card."""
     topic = message.topic
 
     def is_put_to_author(question: Approval) -> bool:

@@ -64,9 +64,9 @@ class CannotRetry(Conflict):
 
 
 def route(actor: Actor, message: Message, *, goal_id: UUID | None = None) -> bool:
-    """To those that it mentions, else the lead. Says whether the lead got a turn for it.
+    """Route a message to the agents that it mentions, or else to the lead. Returns whether the lead got a turn.
 
-    While the lead runs the goal with this id, it reads every message, as part of that goal.
+    While the lead runs the goal `goal_id`, it reads every message as part of that goal.
     """
     lead, readers = message.topic.team.lead, address(message)
     # A message to a colleague alone does not answer an agent's question.

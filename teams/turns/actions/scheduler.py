@@ -27,8 +27,8 @@ WORKSPACES_REMEMBERED = 200
 
 
 def claim_next() -> Turn | None:
-    """Take the best turn that may start."""
-    # A try that fails lets go of its workspace. Holding two could deadlock with a change that holds them all.
+    """Claim the highest-ranked turn that may start."""
+    # A failed attempt releases its workspace's lock. Holding two could deadlock with a change that locks them all.
     while True:
         with transaction.atomic():
             scheduler = _lock_scheduler()
@@ -52,7 +52,7 @@ def give_way(actor: Actor, seconds_run: float) -> bool:
     """Go back into the queue if that lets a person's message be answered."""
     if not _waiting_people(timezone.now()):
         return False
-    # Under the scheduler's lock, so that one greeting does not empty every slot.
+    # Hold the scheduler's lock, so that one message does not make every running turn give up its slot.
     with transaction.atomic():
         scheduler = _lock_scheduler()
         turn = turns.hold(actor)
@@ -162,7 +162,7 @@ def _entries() -> tuple[list[Entry], list[Entry]]:
             # Once a lead has read the message that began its work on a goal, the rest is background work.
             answers_person = kind == Turn.Kind.PERSON and (window_end is None or goal is None)
             priority = Priority.PERSON if answers_person else Priority.REVIEW
-        # A review keeps no agent busy, so it stands for itself.
+        # A review keeps no agent busy, so the turn's own id is used in place of an agent's.
         worker = turn_id if kind == Turn.Kind.REVIEW else agent
         topics_at_once = 1 if profile_kind == Profile.Kind.ACP else parallel_topics
         entry = Entry(turn_id, workspace, worker, profile, cap, priority, ready_at, sponsor, topic, topics_at_once)

@@ -57,7 +57,7 @@ def linked(turn: Turn) -> Turn:
 
 
 def expect_held(actor: Actor) -> None:
-    """As `current`, without the cost of reading the turn."""
+    """Raise TurnOver unless the turn is still held. This is cheaper than `current`, which also reads the turn."""
     if not _leased_id(*_lease_of(actor)):
         raise TurnOver
 
@@ -69,13 +69,16 @@ def hold(actor: Actor, states: Collection[str] = (Turn.State.RUNNING,)) -> Turn:
 
 
 def hold_again(turn: Turn, states: Collection[str] = (Turn.State.RUNNING,)) -> Turn:
-    """As `hold`, for a worker that has the turn already and need not read its surroundings again."""
+    """Lock the workspace like `hold`, but reuse the agent and topic that the worker has already loaded."""
     lock(turn.actor)
     return remember_numbers(current(turn, states))
 
 
 def remember_numbers(turn: Turn) -> Turn:
-    """Spare the transaction from asking for the last event and message. The turn was read under the lock."""
+    """Cache the last event and message numbers, to save the transaction two queries.
+
+    The turn was read under the lock.
+    """
     numbers = unit_of_work.under_lock(turn.workspace_id).last_numbers
     numbers.setdefault((Event, turn.workspace_id), turn.last_event)
     numbers.setdefault((Message, turn.topic_id), turn.last_message)
@@ -83,7 +86,10 @@ def remember_numbers(turn: Turn) -> Turn:
 
 
 def expect_authority(turn: Turn) -> None:
-    """A change of authority stops old turns as it commits. This is the second line of defence, for every tool call."""
+    """Raise TurnOver if the turn has concluded or its authority has changed.
+
+    A change of authority stops old turns as it commits. This check on every tool call is a second safeguard.
+    """
     if turn.concluded or turn.pinned_authority != turn.current_authority:
         raise TurnOver
 
@@ -131,7 +137,10 @@ def withdraw_requests(actor: Actor, turn: Turn, **which: Any) -> None:
 
 
 def cancel(actor: Actor, turns: Iterable[Turn]) -> None:
-    """A waiting turn ends now. A running one can write no more, and ends when its worker or its lease says so."""
+    """Cancel turns. A waiting turn ends now.
+
+    A running turn can no longer write, and ends when its worker notices or its lease expires.
+    """
     for turn in turns:
         if turn.state == Turn.State.RUNNING:
             turn.change(state=Turn.State.CANCELLING)
@@ -153,7 +162,7 @@ def call_worker(countdown: float | None = None) -> None:
 
 @contextmanager
 def worker_goes_on() -> Iterator[None]:
-    """This thread looks at the queue next, so what it queues meanwhile need call no other worker."""
+    """Mark that this thread checks the queue next, so turns that it queues meanwhile need not wake another worker."""
     token = _worker_goes_on.set(True)
     try:
         yield
