@@ -21,7 +21,7 @@ from artifacts.storage import open_blob
 from artifacts.tables import reading
 from artifacts.tables.loading import LoadedTable
 from artifacts.tables.queries import Source
-from yaoyao.core.punctuation import headed, unstopped
+from yaoyao.core.punctuation import headed, without_full_stop
 from yaoyao.core.text import count_words
 
 _MUST_BE_TEXT = {".csv", ".json", ".md", ".svg", ".tsv", ".txt", *SOURCE_SUFFIXES} - patches.SUFFIXES
@@ -70,7 +70,7 @@ class Document:
         try:
             self._open_as_its_type()
         except CANNOT_READ as refusal:
-            return unstopped(refusal)
+            return without_full_stop(refusal)
         return ""
 
     @contextmanager

@@ -23,7 +23,7 @@ EVERY_INTERFACE = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}
 
 
 @contextmanager
-def folder_to_itself() -> Iterator[None]:
+def lock_data_folder() -> Iterator[None]:
     """Locks the data folder. Two embedded servers on one folder would each treat the other's turns as dead."""
     lock = FileLock(datadir.create() / "server.lock")
     try:
@@ -48,8 +48,8 @@ def serving(settings_module: str = SETTINGS, *, announce: bool = False) -> Itera
 
 @contextmanager
 def _alone() -> Iterator[None]:
-    with folder_to_itself():
-        peers.introduce_as_worker()
+    with lock_data_folder():
+        peers.set_worker_name()
         if peers.has_other_workers():
             raise Conflict("Another Yaoyao server or worker is using this database. Stop it, or give both REDIS_URL.")
         yield

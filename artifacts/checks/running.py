@@ -11,7 +11,7 @@ from artifacts.checks import Check, Outcome, pages, prose, schemas
 from artifacts.documents import Document
 from artifacts.formats import CANNOT_READ
 from yaoyao.core.errors import Refusal
-from yaoyao.core.punctuation import clauses, quoted, unstopped
+from yaoyao.core.punctuation import clauses, quoted, without_full_stop
 from yaoyao.core.text import fold, one_line
 from yaoyao.process.isolation import isolated
 
@@ -43,7 +43,7 @@ def _on_files(check: Check, glob: str, documents: Iterable[Document], surroundin
     failures = [document.problem for document in matching if document.problem]
     wanted = check.min_count or 1
     if check.any_file:
-        valid = _without_scraps(check, valid)
+        valid = _without_short_files(check, valid)
         failures_of = [_failures(check, [document], surroundings) for document in valid]
         valid = [document for document, own in zip(valid, failures_of, strict=True) if not own]
         failures = [] if len(valid) >= wanted else [*(one for own in failures_of for one in own), *failures]
@@ -60,7 +60,7 @@ def _on_files(check: Check, glob: str, documents: Iterable[Document], surroundin
     return Outcome(passed=not failures, detail=detail, paths=[document.path for document in valid])
 
 
-def _without_scraps(check: Check, documents: list[Document]) -> list[Document]:
+def _without_short_files(check: Check, documents: list[Document]) -> list[Document]:
     """Drops very short files, so that a scratch note beside the real work cannot satisfy an upper bound on length."""
     if not (check.max_words or check.max_pages):
         return documents
@@ -171,4 +171,4 @@ def _schema_failures(schema: dict[str, Any], documents: list[Document]) -> list[
     try:
         return isolated(schemas.violations, schema, {document.path: document.text or "" for document in documents})
     except Refusal as excess:
-        return [_("the schema check was cut off. {why}").format(why=unstopped(excess))]
+        return [_("the schema check was cut off. {why}").format(why=without_full_stop(excess))]

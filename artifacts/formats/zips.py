@@ -47,7 +47,7 @@ def _expect_its_declared_size(archive: ZipFile, entry: ZipInfo) -> None:
             raise Unfit(_("an entry is not of the size that it declares"))
 
 
-def timeless(saved: IO[bytes]) -> bytes:
+def without_timestamps(saved: IO[bytes]) -> bytes:
     """Removes the timestamps from an Office file, so that the same content gives the same version."""
     packed = BytesIO()
     with ZipFile(saved) as source, ZipFile(packed, "w") as target:

@@ -17,7 +17,7 @@ from artifacts.tables.reading import as_csv, separator_of
 from artifacts.tracing.large_tables import LargeTable
 from artifacts.tracing.sources import Source
 from yaoyao.core.limits import limits
-from yaoyao.core.punctuation import unstopped
+from yaoyao.core.punctuation import without_full_stop
 
 WEB_PAGES = frozenset({".htm", ".html"})
 PROSE = frozenset({".adoc", ".docx", ".eml", ".markdown", ".md", ".pdf", ".pptx", ".rst", ".tex", ".txt", *WEB_PAGES})
@@ -70,7 +70,7 @@ def source_of(file: File, stack: ExitStack) -> Source:
         limits.enforce("max_traced_chars", len(text), file.path)
         return Source(file.path, text, page_starts=file.outline.page_starts if needs_parsing(file.path) else ())
     except CANNOT_READ as refusal:
-        return Source(file.path, "", problem=unstopped(refusal))
+        return Source(file.path, "", problem=without_full_stop(refusal))
 
 
 def page_source(addresses: list[str], text: str) -> Source:

@@ -30,11 +30,11 @@ from teams.turns.actions import questions
 from yaoyao.accounts.access import lock
 from yaoyao.accounts.models import Workspace
 from yaoyao.core.actors import Actor
-from yaoyao.core.batches import in_batches
 from yaoyao.core.db import as_id, find
 from yaoyao.core.errors import Invalid
 from yaoyao.core.zones import zone_named
 from yaoyao.jobs import jobs
+from yaoyao.process.batches import in_batches
 
 
 @transaction.atomic

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from runtimes.bundled import activity, handover
+from runtimes.bundled import activity, results
 from runtimes.bundled.models import HostedRun
 from runtimes.bundled.progress import Claim, Progress, emit
 from runtimes.bundled.strategy import FOR_THE_TIMELINE
@@ -66,10 +66,10 @@ class Reporter:
 
         has_ended = goal.execution_ended_at is not None
         if self.has_new_files or has_ended:
-            for artifact in handover.news(run, goal, progress):
+            for artifact in results.news(run, goal, progress):
                 self._emit("artifact.created", artifact)
         if has_ended:
-            self._emit("deployment.status_changed", handover.ending(run, goal, progress))
+            self._emit("deployment.status_changed", results.ending(run, goal, progress))
         else:
             self._still_going()
         if (stored := progress.model_dump(mode="json")) != run.stored_progress:

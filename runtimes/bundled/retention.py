@@ -10,10 +10,10 @@ from runtimes.bundled.models import HostedRun
 from runtimes.protocol.events import FINAL
 from teams.deletion.topics import purge
 from teams.models import Topic
-from yaoyao.core.batches import delete_in_batches
 from yaoyao.core.limits import limits
 from yaoyao.jobs import jobs
 from yaoyao.jobs.models import Job
+from yaoyao.process.batches import delete_in_batches
 
 
 @jobs.handler("forget_deployment")

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from runtimes.backends.base import Compaction, ExternalText, Prompt, Reply, Step, ToolResult
 from runtimes.loop import context
 from runtimes.loop.rendering import render
-from runtimes.tools.files import AskUser
+from runtimes.tools.writing import AskUser
 from yaoyao.agents.windows import BYTES_PER_TOKEN, Window
 from yaoyao.core.text import clipped, one_line, size_of
 

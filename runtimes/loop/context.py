@@ -7,7 +7,7 @@ from runtimes.backends.base import Compaction, ExternalText, Prompt, Reply, Step
 from runtimes.loop.rendering import render
 from runtimes.tools.base import Definition
 from runtimes.tools.dispatch import changes_data
-from runtimes.tools.files import AskUser
+from runtimes.tools.writing import AskUser
 from yaoyao.agents.windows import BYTES_PER_TOKEN
 from yaoyao.core.text import clipped, size_of
 

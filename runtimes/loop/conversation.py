@@ -39,12 +39,12 @@ class Conversation:
         runner, turn = self.runner, self.runner.turn
         if turn.is_review:
             return runner.save(reviewing.opening(turn, self.window))
-        if self.is_with_a_model and (before := resume.that_ran_out(turn)):
+        if self.is_with_a_model and (before := resume.turn_that_ran_out(turn)):
             runner.turn = resume.take_over(turn, before, self.transcript)
             return None
         prompt, seen = prompts.opening(turn, self.window, self._chat_summary if self.is_with_a_model else None)
         may_go_on = self.is_with_a_model and self.window.tokens >= SMALLEST_WINDOW_FOR_OLD_STEPS
-        if not (before := resume.that_was_sent_back(turn) if may_go_on else None):
+        if not (before := resume.turn_that_was_sent_back(turn) if may_go_on else None):
             return runner.save(prompt, **seen)
         with transaction.atomic():
             runner.turn = resume.take_over(runner.turn, before, self.transcript)

@@ -15,7 +15,7 @@ from runtimes.loop import answers, history, prompts, resizing
 from runtimes.loop.answers import Calls, Decision
 from runtimes.loop.rendering import render
 from runtimes.loop.transcript import Transcript
-from runtimes.tools import files, goals, teams
+from runtimes.tools import goals, teams, writing
 from runtimes.tools.opinions import GiveOpinion
 from teams.goals.models import Assignment, Goal
 from teams.models import Turn
@@ -58,7 +58,7 @@ def _due_from_manager(turn: Turn, transcript: Transcript) -> Decision | None:
 def _due_from_member(turn: Turn, assignment: Assignment, transcript: Transcript) -> Decision | None:
     """Asks for the file itself if the member was sent back, or meant to write, and has still not written it."""
     refusals = {step.result.get("code") for step in transcript.current if isinstance(step, ToolResult)}
-    meant_to = UnseenVersion.code in refusals or files.WriteFile.tool_name in transcript.last_words
+    meant_to = UnseenVersion.code in refusals or writing.WriteFile.tool_name in transcript.last_words
     if assignment.attempts < 2 and not meant_to:
         return None
     named = prompts.named_paths(assignment)
@@ -71,7 +71,7 @@ def _due_from_member(turn: Turn, assignment: Assignment, transcript: Transcript)
     # The model has no tools here, so it is shown the files that it would replace.
     excerpts = prompts.excerpts(map(Document, turn.topic.tree.artifacts.filter(path__in=named).newest()))
     resizes = list(resizing.needed(excerpts, assignment.criteria))
-    picture = {**prompts.assignment_picture(assignment), "decision": "write", "excerpts": excerpts, "resizes": resizes}
+    picture = {**prompts.assignment_context(assignment), "decision": "write", "excerpts": excerpts, "resizes": resizes}
     context = {**prompts.setting(turn), **picture}
     prompt = Prompt(instructions=render("decider", context), task=render("assignment", context))
     return Decision("write", prompt, *_file(named, resizes), prompts.seen_whole(excerpts))
@@ -82,7 +82,7 @@ def _file(paths: list[str], resizes: list[resizing.Resize]) -> tuple[type[BaseMo
     bound = resizing.bound_for(resizes, paths)
 
     def act(answer: Any) -> Calls:
-        yield files.WriteFile, {"path": answer.file, "content": resizing.in_whole_sentences(answer.content, bound)}
+        yield writing.WriteFile, {"path": answer.file, "content": resizing.in_whole_sentences(answer.content, bound)}
 
     name = answers.one_of(paths) if paths else answers.file_name()
     return answers.shape("File", file=name, content=resizing.content_within(bound)), act
@@ -91,7 +91,7 @@ def _file(paths: list[str], resizes: list[resizing.Resize]) -> tuple[type[BaseMo
 def _due_opinion(turn: Turn, assignment: Assignment) -> Decision | None:
     if assignment.opinion:
         return None
-    context = {**prompts.setting(turn), **prompts.assignment_picture(assignment), "decision": "opinion"}
+    context = {**prompts.setting(turn), **prompts.assignment_context(assignment), "decision": "opinion"}
 
     def act(answer: Any) -> Calls:
         yield GiveOpinion, {"passed": answer.passed, "findings": answer.findings or "No findings."}
@@ -107,7 +107,7 @@ def _due_from_lead(turn: Turn, transcript: Transcript) -> Decision | None:
     if not goal.is_executing or goal.halt or will_go_on or goal.live_turns().exclude(id=turn.id).exists():
         return None
 
-    picture = prompts.goal_picture(goal)
+    picture = prompts.goal_context(goal)
     has_files = picture["files"] and not picture["is_unchanged"]
     has_failed = any(finding.passed is False for finding in picture["findings"])
     if picture["to_decide"]:

@@ -60,7 +60,7 @@ def opening(turn: Turn, window: Window, summarise: history.Summarise | None) -> 
     context, seen, past = setting(turn, window), {}, history.History()
     if turn.assignment:
         template = "assignment"
-        context |= assignment_picture(turn.assignment, window)
+        context |= assignment_context(turn.assignment, window)
         asked = f"{context['goal'].request}\n{turn.assignment.brief}"
     else:
         goal = Goal.objects.filter(topic=turn.topic_id).first()
@@ -68,7 +68,7 @@ def opening(turn: Turn, window: Window, summarise: history.Summarise | None) -> 
         past, new = history.load(turn, led, window, summarise), history.new_messages(turn, led)
         if led:
             template = "lead"
-            context |= {**goal_picture(led, window), "new": new}
+            context |= {**goal_context(led, window), "new": new}
             seen = {"seen_revision": led.revision, "seen_files": seen_whole(context["excerpts"])}
         else:
             template = "chat"
@@ -148,7 +148,7 @@ def colleagues(turn: Turn) -> list[str]:
     return list(others.values_list("name", flat=True)[:MAX_LISTED])
 
 
-def goal_picture(goal: Goal, window: Window = USUAL_WINDOW) -> dict[str, Any]:
+def goal_context(goal: Goal, window: Window = USUAL_WINDOW) -> dict[str, Any]:
     """The goal as its lead is shown it. Only work that awaits a decision is in full, so a large plan stays short."""
     assignments = list(goal.assignments.select_related("agent"))
     to_decide = [one for one in assignments if one.status in Assignment.FOR_THE_LEAD][:MAX_LISTED]
@@ -202,7 +202,7 @@ def _unmet_needs(goal: Goal, assignments: list[Assignment]) -> list[Seat]:
     return unmet_needs(goal.topic.team, "\n\n".join([goal.request, *(one.brief for one in sent_back)]))
 
 
-def assignment_picture(assignment: Assignment, window: Window = USUAL_WINDOW) -> dict[str, Any]:
+def assignment_context(assignment: Assignment, window: Window = USUAL_WINDOW) -> dict[str, Any]:
     def paths(work: Assignment) -> list[str]:
         checked = work.inspection
         return [file.path for file in checked.files] if checked else [file.path for file in work.files()]

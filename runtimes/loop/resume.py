@@ -24,7 +24,7 @@ def take_over(turn: Turn, before: Turn, transcript: Transcript) -> Turn:
     return turn
 
 
-def that_ran_out(turn: Turn) -> Turn | None:
+def turn_that_ran_out(turn: Turn) -> Turn | None:
     """The earlier turn that a budget or a quota ended, if its prompt is still valid."""
     if (goal := turn.goal) is None or turn.triggers or goal.generation == 1:
         return None
@@ -39,7 +39,7 @@ def that_ran_out(turn: Turn) -> Turn | None:
     return before if is_same and before.steps.count() > 1 else None
 
 
-def that_was_sent_back(turn: Turn) -> Turn | None:
+def turn_that_was_sent_back(turn: Turn) -> Turn | None:
     """The turn whose work a check, the lead or the reviewer sent back. A failed turn is not worth resuming from."""
     if work := turn.assignment:
         is_sent_back = bool(work.notes) and not work.gives_opinion

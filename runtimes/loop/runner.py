@@ -31,7 +31,7 @@ from runtimes.loop.host import TurnHost
 from runtimes.loop.streaming import ReplyStream
 from runtimes.loop.transcript import Transcript
 from runtimes.tools import dispatch
-from runtimes.tools.base import AwaitingPerson, Means, refused
+from runtimes.tools.base import AwaitingPerson, CallSupport, refused
 from runtimes.tools.servers import Toolbox
 from runtimes.web.searching import SearchFailed
 from teams.goals.actions.progress import finished
@@ -96,7 +96,7 @@ class Runner:
         self.actor = turn.actor
         self.transcript = Transcript.load(self.turn)
         self.lease, self.replied_at = leases.Lease(turn), 0.0
-        self.has_had_a_go = False
+        self.has_called_model = False
         self.stream, self.toolbox = ReplyStream(self.actor), Toolbox()
 
     @property
@@ -140,14 +140,14 @@ class Runner:
             self.stream = ReplyStream(self.actor)
 
     def use(self, call: ToolCall) -> Result:
-        return self._use(call, Means(self.conversation.window, self._search))
+        return self._use(call, CallSupport(self.conversation.window, self._search))
 
     def keep_to_budget(self) -> None:
         self._expect_budget(turns.current(self.turn))
 
-    def _use(self, call: ToolCall, means: Means) -> Result:
+    def _use(self, call: ToolCall, support: CallSupport) -> Result:
         request_id = self.transcript.request_id(call)
-        return dispatch.call_tool(self.turn, call.name, call.arguments, request_id, means, self.toolbox)
+        return dispatch.call_tool(self.turn, call.name, call.arguments, request_id, support, self.toolbox)
 
     def _expect_budget(self, turn: Turn) -> None:
         if obstacle := spending.obstacle(turn, self.backend.has_price):
@@ -218,9 +218,9 @@ class Runner:
             self.turn = turn
             return result
 
-        means = Means(self.conversation.window, self._search, with_steps, self._save_reply)
+        support = CallSupport(self.conversation.window, self._search, with_steps, self._save_reply)
         steps_before = len(self.transcript.steps)
-        result = refused(dispatch.CutOff()) if call.cut_off else self._use(call, means)
+        result = refused(dispatch.CutOff()) if call.cut_off else self._use(call, support)
         if len(self.transcript.steps) == steps_before:
             self.save(self.transcript.result_step(call, result))
 
@@ -259,9 +259,9 @@ class Runner:
         self._before_step()
         if (aborted := self.backend.take_aborted()) != Usage():
             TurnHost(self).charge(aborted)
-        if self.has_had_a_go and self.turn.goal_id and scheduler.give_way(self.actor, self.seconds_run):
+        if self.has_called_model and self.turn.goal_id and scheduler.give_way(self.actor, self.seconds_run):
             raise Interrupted(None)
-        self.has_had_a_go = True
+        self.has_called_model = True
         # The turn was read when it was claimed, or when its last step was saved, which was just now.
         self._expect_budget(self.turn)
 

@@ -13,7 +13,7 @@ from runtimes.protocol import wire
 from runtimes.protocol.client import Runtime
 from runtimes.protocol.events import ArtifactCreated
 from yaoyao.core.limits import LimitExceeded
-from yaoyao.core.punctuation import unstopped
+from yaoyao.core.punctuation import without_full_stop
 from yaoyao.core.text import one_line
 
 _PATCH_OPENINGS = (b"diff ", b"--- ", b"From ", b"Index: ")
@@ -41,7 +41,7 @@ def copy_of(runtime: Runtime, artifact: ArtifactCreated, *, is_last_try: bool) -
         # A runtime that takes no connection is dead, which is no fault of this file.
         if isinstance(refusal, wire.NotConnected if is_last_try else wire.Unreachable):
             raise
-        return Copy(one_line(path, paths.MAX_LENGTH), refusal=unstopped(refusal))
+        return Copy(one_line(path, paths.MAX_LENGTH), refusal=without_full_stop(refusal))
 
 
 def _is_unnamed_patch(artifact: ArtifactCreated, path: str, opening: bytes) -> bool:

@@ -25,7 +25,7 @@ from yaoyao.core import logs
 from yaoyao.core.errors import Refusal
 from yaoyao.core.limits import limits
 from yaoyao.core.outages import is_outage
-from yaoyao.core.punctuation import unstopped
+from yaoyao.core.punctuation import without_full_stop
 from yaoyao.jobs import jobs
 from yaoyao.jobs.jobs import after
 from yaoyao.jobs.models import Job
@@ -82,7 +82,9 @@ class RunSync:
             runs.note_failure(run, str(error), counts=not is_own_outage)
         except Refusal as error:
             message = _("The {runtime} runtime broke off: {why}.")
-            runs.fail(run, message.format(runtime=run.deployment.get_runtime_kind_display(), why=unstopped(error)))
+            runs.fail(
+                run, message.format(runtime=run.deployment.get_runtime_kind_display(), why=without_full_stop(error))
+            )
         except Exception as error:
             if is_outage(error):
                 raise

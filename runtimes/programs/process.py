@@ -21,7 +21,7 @@ from yaoyao.core.limits import LimitExceeded, limits
 from yaoyao.core.strict_models import without_nuls
 from yaoyao.core.text import one_line, storable, without_secrets
 from yaoyao.process.children import enforce_size, family_of
-from yaoyao.process.event_loop import to_the_end
+from yaoyao.process.event_loop import shielded
 
 WATCH_SECONDS = 1.0
 KILL_SECONDS = 5
@@ -188,4 +188,4 @@ async def running(
         finally:
             for task in tasks:
                 task.cancel()
-            await to_the_end(program._kill())
+            await shielded(program._kill())

@@ -109,7 +109,7 @@ class Tool(StrictModel):
 
 
 @dataclass(frozen=True)
-class Means:
+class CallSupport:
     """The parts of the turn's back end that a tool call depends on."""
 
     window: Window = field(default_factory=Window)
@@ -126,11 +126,11 @@ class Call:
     tool: type[Tool]
     turn: Turn
     request: Request
-    means: Means
+    support: CallSupport
 
     @property
     def window(self) -> Window:
-        return self.means.window
+        return self.support.window
 
     @property
     def profile(self) -> Profile:
@@ -173,7 +173,7 @@ class Call:
             if not self.tool.is_one_commit:
                 return once()
             self.tool.count_call(turn)
-            return self.means.with_steps(turn, once)
+            return self.support.with_steps(turn, once)
 
     def begin(self) -> Result | None:
         """Mark the call as begun, before any external effect.
@@ -200,7 +200,7 @@ class Call:
 
     def expect_approval(self, tool: str, arguments: dict[str, Any], question: str = "") -> None:
         """Return once a person has allowed exactly this call. Until they answer, the turn is parked."""
-        self.means.save_reply()
+        self.support.save_reply()
         approval = questions.ask_permission(self.turn.actor, self.request_id, tool, arguments, question)
         if approval.status != Approval.Status.ANSWERED:
             raise AwaitingPerson

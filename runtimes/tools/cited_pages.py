@@ -15,11 +15,11 @@ from teams.goals.models import Goal
 from teams.models import Approval, Fetch, Turn
 from yaoyao.agents.models import Profile
 from yaoyao.agents.tools import Permission
-from yaoyao.core.errors import Away, Forbidden, Refusal
+from yaoyao.core.errors import Forbidden, Refusal, ServiceUnavailable
 from yaoyao.core.limits import limits
-from yaoyao.core.punctuation import unstopped
+from yaoyao.core.punctuation import without_full_stop
 
-PATIENCE = 6
+TIMEOUT_FACTOR = 6
 """The time limit for all the pages together, as a multiple of the limit for one page."""
 
 
@@ -34,7 +34,7 @@ def open_cited(goal: Goal, urls: Sequence[str]) -> None:
     turn = goal.turns.exclude(kind=Turn.Kind.REVIEW).order_by("created_at").last()
     # If no member may fetch pages, a cited address gets a row only if a runtime says that it read the page.
     due = [url for url in urls if not citations.among(url, tried) and (profiles or citations.among(url, listed))]
-    deadline = time.monotonic() + PATIENCE * limits.fetch_seconds
+    deadline = time.monotonic() + TIMEOUT_FACTOR * limits.fetch_seconds
     for count, url in enumerate(due[: 2 * limits.max_cited_pages] if turn else [], 1):
         assert turn
         url = listed.get(citations.among(url, listed) or "", url)
@@ -46,10 +46,10 @@ def open_cited(goal: Goal, urls: Sequence[str]) -> None:
             )
             address, profile = _allowed(url, turn, profiles)
             page = fetching.fetch(address, profile.private_hosts)
-        except Away:
+        except ServiceUnavailable:
             raise
         except Refusal as refusal:
-            why = unstopped(refusal).removesuffix(" Do not cite it")
+            why = without_full_stop(refusal).removesuffix(" Do not cite it")
             turn.fetches.create(urls=[url], is_for_tracing=True, problem=why if url in why else f"{url}: {why}")
         else:
             sha256 = store(ContentFile(page.text.encode())).sha256

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from pydantic_core import from_json
 
 from runtimes.tools import offering, servers
-from runtimes.tools.base import Call, Denied, Means, Tool, refused
+from runtimes.tools.base import Call, CallSupport, Denied, Tool, refused
 from runtimes.tools.offering import END_TURN, TOOLS
 from runtimes.tools.own import OwnTool
 from runtimes.tools.servers import SEPARATOR, Toolbox
@@ -45,14 +45,14 @@ def call_tool(
     name: str,
     arguments: str,
     request_id: UUID,
-    means: Means | None = None,
+    support: CallSupport | None = None,
     toolbox: Toolbox | None = None,
 ) -> Result:
     """Run one tool call. A refusal is an ordinary result. `request_id` is used unless the call gives its own id."""
     try:
         if name == servers.CALL_ANY:
             name, arguments = _unwrapped(arguments)
-        return {"ok": True, **_call(turn, _find(turn, name, toolbox), arguments, request_id, means or Means())}
+        return {"ok": True, **_call(turn, _find(turn, name, toolbox), arguments, request_id, support or CallSupport())}
     except Refusal as refusal:
         return refused(refusal)
 
@@ -103,7 +103,7 @@ def _find(turn: Turn, name: str, toolbox: Toolbox | None) -> type[Tool]:
     raise UnknownTool(f"There is no tool “{one_line(name, 60)}”. You have: {', '.join(one.name for one in known)}.")
 
 
-def _call(turn: Turn, tool: type[Tool], arguments: str, request_id: UUID, means: Means) -> Result:
+def _call(turn: Turn, tool: type[Tool], arguments: str, request_id: UUID, support: CallSupport) -> Result:
     tool.authorise(turn)
 
     given = _parsed(arguments)
@@ -113,7 +113,7 @@ def _call(turn: Turn, tool: type[Tool], arguments: str, request_id: UUID, means:
         request_id = _request_id(given.pop("requestId", None) or request_id)
     request = Request(turn.actor, str(request_id), [tool.tool_name, given])
     try:
-        return _run(Call(tool, turn, request, means), given)
+        return _run(Call(tool, turn, request, support), given)
     except Refusal:
         if issubclass(tool, WorkspaceTool) and tool.is_one_commit:
             # The call's count was rolled back with its effect, so count the call again.

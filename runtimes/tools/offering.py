@@ -13,7 +13,7 @@ from artifacts.formats.text import EDITABLE_WORKBOOKS, SOURCE_SUFFIXES, suffix_o
 from artifacts.models import Artifact
 from artifacts.tables.reading import SUFFIXES
 from artifacts.tracing.sentences import states_figures
-from runtimes.tools import files, goals, opinions, reading, reviews, shell, tables, teams, web, workbooks
+from runtimes.tools import goals, opinions, reading, reviews, shell, tables, teams, web, workbooks, writing
 from runtimes.tools.base import Definition, Tool
 from runtimes.tools.servers import Toolbox
 from runtimes.tools.workspace import goals_led_by
@@ -25,12 +25,12 @@ from yaoyao.agents.windows import Window
 from yaoyao.core.prepared import prepared
 
 COMMON: list[type[Tool]] = [
-    files.WriteFile,
-    files.EditFile,
-    files.DeleteFile,
+    writing.WriteFile,
+    writing.EditFile,
+    writing.DeleteFile,
     reading.ReadFile,
     reading.ListFiles,
-    files.AskUser,
+    writing.AskUser,
 ]
 WITH_TABLES: list[type[Tool]] = [tables.QueryTable, tables.WriteTable, tables.WriteChart]
 WITH_WORKBOOKS: list[type[Tool]] = [workbooks.WriteWorkbook, workbooks.ReadCells, workbooks.EditWorkbook]

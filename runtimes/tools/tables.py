@@ -22,7 +22,7 @@ from teams.turns.actions import derivations, files
 from yaoyao.agents.windows import Window
 from yaoyao.core.errors import Invalid
 from yaoyao.core.limits import limits
-from yaoyao.core.punctuation import clauses, headed, unstopped
+from yaoyao.core.punctuation import clauses, headed, without_full_stop
 from yaoyao.core.strict_models import ListOf
 from yaoyao.core.text import one_line, size_of
 from yaoyao.events.receipts import Result
@@ -158,7 +158,9 @@ def whole_answer(call: Call, paths: Sequence[str], sql: str, encoding: str = "")
 def tell_of_guesses(call: Call, path: str, answer: Answer) -> None:
     """Tell the chat, once, what was guessed when reading a table. A goal shows such guesses with its result instead."""
     if answer.guesses and not call.turn.goal_id:
-        notice = headed(_("How {path} was read").format(path=path), clauses(map(unstopped, answer.guesses[:MAX_NOTES])))
+        notice = headed(
+            _("How {path} was read").format(path=path), clauses(map(without_full_stop, answer.guesses[:MAX_NOTES]))
+        )
         if not call.turn.topic.messages.filter(kind=Message.Kind.NOTICE, text=notice).exists():
             call.notify(notice, outcome="")
 

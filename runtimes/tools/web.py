@@ -73,6 +73,6 @@ class WebSearch(Tool):
         profile = call.profile
         if profile.search != Search.PROVIDER:
             return {"results": searching.search(profile, self.query)}
-        if call.means.ask_provider is None:
+        if call.support.ask_provider is None:
             raise searching.SearchFailed("This back end cannot use its provider's search.")
-        return call.means.ask_provider(self.query)
+        return call.support.ask_provider(self.query)

@@ -16,7 +16,7 @@ from artifacts.storage import store
 from artifacts.tables import charts
 from runtimes.tools import tables, untraced
 from runtimes.tools.base import Call, Title, Tool
-from runtimes.tools.files import expect_it_counts
+from runtimes.tools.writing import expect_it_counts
 from teams.turns.actions import files
 from yaoyao.core.errors import Invalid
 from yaoyao.core.strict_models import ListOf, StrictModel

@@ -27,11 +27,11 @@ from teams.goals.models import Goal
 from teams.goals.serializers import VerdictSerializer
 from teams.models import Message, Topic, Turn
 from yaoyao.core.actors import Actor
-from yaoyao.core.batches import in_batches
 from yaoyao.core.db import empty_write_ahead_log, find, represent
 from yaoyao.core.errors import Forbidden, Refusal
 from yaoyao.core.punctuation import listed
 from yaoyao.events import log
+from yaoyao.process.batches import in_batches
 
 PATHS_DELETED_AT_ONCE = 20
 

@@ -15,10 +15,10 @@ from teams.goals.actions.state import goal_of
 from teams.models import Derivation, Fetch, Message, ToolOutput, Topic
 from yaoyao.accounts.actions.colleagues import expect_owner
 from yaoyao.core.actors import Actor
-from yaoyao.core.batches import delete_in_batches
 from yaoyao.core.db import empty_write_ahead_log
 from yaoyao.events import log
 from yaoyao.events.models import Receipt
+from yaoyao.process.batches import delete_in_batches
 
 
 def delete_topic(actor: Actor, topic_id: UUID) -> None:

@@ -6,7 +6,7 @@ from django.utils.translation import gettext_lazy as _
 from teams.goals.actions.stopping import stop_goal
 from teams.goals.models import Assignment, Goal, Verdict
 from teams.models.usage import COUNTERS
-from yaoyao.web.admin import BY_WORKSPACE, ReadOnlyAdmin, acting, asks_first
+from yaoyao.web.admin import BY_WORKSPACE, ReadOnlyAdmin, acting, with_confirmation
 
 
 class JudgedAdmin(ReadOnlyAdmin):
@@ -29,7 +29,7 @@ class GoalAdmin(JudgedAdmin):
     actions = ["stop"]
 
     @admin.action(description=_("Stop the selected goals"))
-    @asks_first(_("Stop these goals? Unfinished steps are lost, and their people can continue them."))
+    @with_confirmation(_("Stop these goals? Unfinished steps are lost, and their people can continue them."))
     def stop(self, request: HttpRequest, goals: QuerySet[Goal]) -> None:
         self.for_each(request, goals, lambda goal: stop_goal(acting(request, goal.workspace_id), goal.id), _("Stopped"))
 

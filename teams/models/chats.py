@@ -98,7 +98,7 @@ class Team(Record):
 
     def reaches_the_web(self) -> bool:
         profiles = self.profiles()
-        return any(one.offers("fetch_url") or one.offers("web_search") or one.has_ways_of_its_own for one in profiles)
+        return any(one.offers("fetch_url") or one.offers("web_search") or one.has_own_web_access for one in profiles)
 
     def fetches_pages(self) -> bool:
         return any(profile.offers("fetch_url") for profile in self.profiles())

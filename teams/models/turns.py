@@ -158,7 +158,7 @@ class Turn(Metered):
     @property
     def current_authority(self) -> str:
         """The agent's current authority stamp. The turn must have been loaded through `with_state`."""
-        return stamp_of(self.agent_id, self.agent_version, self.workspace.answerable.authorisation_version)
+        return stamp_of(self.agent_id, self.agent_version, self.workspace.sponsor_or_self.authorisation_version)
 
     @property
     def is_review(self) -> bool:

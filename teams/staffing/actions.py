@@ -54,7 +54,9 @@ def form_team(
         role, agent = ROLES[type], find(everyone, agent_id) if agent_id else None
         new_name = teams.unused_name(role.names[language], everyone.values_list("name", flat=True))
         may_manage = lead_may_manage and not roster
-        roster.append(teams.enlist(actor, agent, new_name, role.instructions[language], may_manage=may_manage).id)
+        roster.append(
+            teams.find_or_create_agent(actor, agent, new_name, role.instructions[language], may_manage=may_manage).id
+        )
 
     taken = Team.objects.visible_to(actor).values_list("name", flat=True)
     team = teams.create_team(

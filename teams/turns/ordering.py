@@ -12,7 +12,8 @@ from yaoyao.core.limits import limits
 
 class Priority(IntEnum):
     PERSON = 0
-    REVIEW = 1
+    DECISION = 1
+    """Reviews, a lead's work on a goal, and answers to an agent's mention."""
     ASSIGNMENT = 2
 
 

@@ -30,7 +30,7 @@ def waits_in(topic: Topic, reader: Actor) -> list[Wait]:
     running = list(Turn.objects.in_slots().select_related("agent"))
     visible = Topic.objects.visible_to(reader).select_related("team").in_bulk({turn.topic_id for turn in running})
     line = scheduler.waiting_in_order()
-    lacks_workers = settings.SCALED_OUT and not _hears_a_worker()
+    lacks_workers = settings.SCALED_OUT and not _is_a_worker_alive()
 
     def explain(turn: Turn) -> Wait:
         name, profile = turn.name, turn.profile
@@ -60,7 +60,7 @@ def waits_in(topic: Topic, reader: Actor) -> list[Wait]:
     return [explain(turn) for turn in queued]
 
 
-def _hears_a_worker() -> bool:
+def _is_a_worker_alive() -> bool:
     """Whether any worker is known to be alive. An outage is ignored so that pages still load while Redis is down."""
     with ignore_outage("Asking after the workers"):
         return workers.is_any_alive()

@@ -25,7 +25,7 @@ def obstacle(turn: Turn, has_price: Callable[[], bool], model: str = "") -> tupl
 
     The caller has just read the turn, with its goal and its workspace.
     """
-    payer, goal = turn.workspace.answerable, turn.goal
+    payer, goal = turn.workspace.sponsor_or_self, turn.goal
     monthly = Budget.monthly(payer)
     if monthly and (spent := monthly.reached(MonthlyUsage.current(payer.id).usage)):
         message = _("This workspace has used {spent} for the month. An admin can raise that under Usage.")

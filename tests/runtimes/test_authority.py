@@ -6,7 +6,6 @@ from unittest.mock import patch
 import pytest
 from django.db import transaction
 
-from runtimes.tools import files
 from runtimes.tools.dispatch import TOOLS
 from teams.models import Turn
 from teams.turns.actions import turns

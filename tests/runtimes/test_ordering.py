@@ -19,13 +19,13 @@ def entry(priority, waited=0):
 
 
 def test_people_go_first_then_reviews_then_assignments():
-    work, review, greeting = entry(Priority.ASSIGNMENT, 59), entry(Priority.REVIEW, 30), entry(Priority.PERSON)
+    work, review, greeting = entry(Priority.ASSIGNMENT, 59), entry(Priority.DECISION, 30), entry(Priority.PERSON)
     assert startable([work, review, greeting], [], NOW, [], True) == [greeting, review, work]
 
 
 @pytest.mark.parametrize("last_served_a_person", [False, True])
 def test_after_60_seconds_work_passes_reviews_and_alternates_with_people(last_served_a_person):
-    work, review, greeting = entry(Priority.ASSIGNMENT, 60), entry(Priority.REVIEW), entry(Priority.PERSON)
+    work, review, greeting = entry(Priority.ASSIGNMENT, 60), entry(Priority.DECISION), entry(Priority.PERSON)
     first_two = [work, greeting] if last_served_a_person else [greeting, work]
     assert startable([review, greeting, work], [], NOW, [], last_served_a_person) == [*first_two, review]
 

@@ -25,7 +25,7 @@ from yaoyao.accounts.models import Invitation, Token, User, Workspace
 from yaoyao.agents.actions import profiles
 from yaoyao.agents.models import Profile
 from yaoyao.core.text import dollars
-from yaoyao.web.admin import BY_WORKSPACE, ActionAdmin, ReadOnlyAdmin, acting, asks_first, labelled_filter
+from yaoyao.web.admin import BY_WORKSPACE, ActionAdmin, ReadOnlyAdmin, acting, labelled_filter, with_confirmation
 from yaoyao.web.forms import MergingForm
 
 admin.site.unregister(Group)
@@ -100,12 +100,12 @@ class UserAdmin(ActionAdmin, DjangoUserAdmin):
     actions = ["disable", "remove"]
 
     @admin.action(description=_("Disable the selected users"))
-    @asks_first(_("Disable these users? Their work stops, and their sessions and API tokens end for good."))
+    @with_confirmation(_("Disable these users? Their work stops, and their sessions and API tokens end for good."))
     def disable(self, request: HttpRequest, chosen: QuerySet[User]) -> None:
         self.for_each(request, chosen, partial(update_user, cast(User, request.user), is_active=False), _("Disabled"))
 
     @admin.action(description=_("Remove the selected users from other people's workspaces"))
-    @asks_first(_("Remove these users from other people's workspaces? They need a new invitation to come back."))
+    @with_confirmation(_("Remove these users from other people's workspaces? They need a new invitation to come back."))
     def remove(self, request: HttpRequest, chosen: QuerySet[User]) -> None:
         def remove_one(user: User) -> None:
             for workspace in user.workspaces.exclude(owner=user):
@@ -200,7 +200,7 @@ class TokenAdmin(ReadOnlyAdmin):
     actions = ["revoke"]
 
     @admin.action(description=_("Revoke the selected tokens"))
-    @asks_first(_("Revoke these tokens? Whatever uses them loses access at once."))
+    @with_confirmation(_("Revoke these tokens? Whatever uses them loses access at once."))
     def revoke(self, request: HttpRequest, tokens: QuerySet[Token]) -> None:
         by = cast(User, request.user)
         self.for_each(request, tokens, lambda token: users.revoke_token(token.user, token.id, by=by), _("Revoked"))
@@ -215,7 +215,7 @@ class InvitationAdmin(ReadOnlyAdmin):
     actions = ["withdraw"]
 
     @admin.action(description=_("Withdraw the selected invitations"))
-    @asks_first(_("Withdraw these invitations? Their links stop working."))
+    @with_confirmation(_("Withdraw these invitations? Their links stop working."))
     def withdraw(self, request: HttpRequest, chosen: QuerySet[Invitation]) -> None:
         def withdraw_one(invitation: Invitation) -> None:
             colleagues.withdraw_invitation(acting(request, invitation.workspace_id), invitation.id)

@@ -71,7 +71,7 @@ class Workspace(Record):
         return self.name
 
     @property
-    def answerable(self) -> "Workspace":
+    def sponsor_or_self(self) -> "Workspace":
         """The workspace whose rights and budget apply to work done here: the sponsor, or else this workspace."""
         return self.sponsor or self
 

@@ -10,11 +10,11 @@ from django.utils import timezone
 from yaoyao.accounts import access
 from yaoyao.accounts.models import Workspace
 from yaoyao.core.actors import Actor
-from yaoyao.core.batches import delete_in_batches
 from yaoyao.core.db import reread
 from yaoyao.core.limits import limits
 from yaoyao.events import log
 from yaoyao.events.models import Event, Receipt
+from yaoyao.process.batches import delete_in_batches
 
 BATCH = 500
 

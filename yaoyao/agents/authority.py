@@ -54,8 +54,8 @@ def _versions(agent_id: UUID) -> QuerySet[Agent, tuple[int, int]]:
     return Agent.objects.filter(id=agent_id).values_list("config_version", authorisation)
 
 
-def answerable_for(workspace_id: UUID) -> Workspace:
-    return reread(Workspace, workspace_id, "sponsor").answerable
+def sponsor_or_self(workspace_id: UUID) -> Workspace:
+    return reread(Workspace, workspace_id, "sponsor").sponsor_or_self
 
 
 def expect_tools(profile: Profile, workspace_id: UUID) -> None:

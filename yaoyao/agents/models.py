@@ -214,7 +214,7 @@ class Profile(Record):
         return self.model or (self.get_preset_display() if self.preset else self.get_kind_display())
 
     @property
-    def has_ways_of_its_own(self) -> bool:
+    def has_own_web_access(self) -> bool:
         """Whether this profile's agents may reach the web by other means than our tools."""
         return self.is_remote or self.is_trusted or self.reaches_network or self.tool_servers.exists()
 
@@ -256,7 +256,7 @@ class Profile(Record):
         return self.provider == "ollama" or ":11434" in self.base_url
 
     @property
-    def is_any_server(self) -> bool:
+    def is_generic_endpoint(self) -> bool:
         """Whether the endpoint is run by someone other than a known provider, and so may be configured in any way."""
         return self.is_local_server or providers.PROVIDERS[self.provider].is_generic
 

@@ -90,7 +90,7 @@ def worker() -> None:
 
     if not settings.SCALED_OUT:
         raise click.UsageError("Set REDIS_URL, as for the web servers. Without it, `yaoyao serve` is its own worker.")
-    peers.introduce_as_worker()
+    peers.set_worker_name()
     startup.set_up_django(announce=True)
     outside_runtimes()
     warn_of_a_wrong_key()

@@ -13,7 +13,7 @@ from django.conf import settings
 
 from yaoyao.cli.inputs import A_FILE
 from yaoyao.core.errors import Refusal
-from yaoyao.core.punctuation import unstopped
+from yaoyao.core.punctuation import without_full_stop
 
 if TYPE_CHECKING:
     from artifacts.tracing.checking import Traced
@@ -57,7 +57,9 @@ def _page(url: str) -> "Source":
     try:
         page = fetch(url, [urlsplit(url).netloc.rpartition("@")[2]])
     except (Refusal, ValueError) as refusal:
-        return Source(url, "", "page", addresses=[url], problem=unstopped(refusal).removesuffix(". Do not cite it"))
+        return Source(
+            url, "", "page", addresses=[url], problem=without_full_stop(refusal).removesuffix(". Do not cite it")
+        )
     return page_source(page.urls, page.text)
 
 

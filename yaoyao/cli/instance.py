@@ -32,7 +32,7 @@ def chosen_models() -> dict[str, Any]:
     startup.load_django()
     from runtimes.protocol.pairing import outside_runtimes
     from teams.reviews.models import ReviewerChoice
-    from yaoyao.agents.actions.profiles import reach_from, reviewer_from_environment, settings_from_environment
+    from yaoyao.agents.actions.profiles import reviewer_from_environment, settings_from_environment, tool_settings_from
     from yaoyao.agents.models import Profile
 
     def settings_of(profile: Profile) -> dict[str, Any]:
@@ -46,7 +46,7 @@ def chosen_models() -> dict[str, Any]:
     if has_a_server and (saved := Profile.objects.of_models().default()):
         choice = ReviewerChoice.objects.order_by("workspace__created_at").first()
         reviewer = reviewer_from_environment(settings_of(saved)) or (choice and settings_of(choice.profile))
-        return {"agents": {**settings_of(saved), **reach_from(os.environ)}, "reviewer": reviewer}
+        return {"agents": {**settings_of(saved), **tool_settings_from(os.environ)}, "reviewer": reviewer}
     raise Invalid("No model is set up. Connect one with `yaoyao serve`, or set YAOYAO_MODEL.")
 
 

@@ -49,7 +49,7 @@ def restore(file: IO[bytes], replace: bool) -> None:
     from yaoyao.operations import restore
 
     try:
-        with server.folder_to_itself():
+        with server.lock_data_folder():
             manifest = restore.restore(file, may_replace=replace)
     except DatabaseError as error:
         if is_outage(error):

@@ -8,7 +8,7 @@ from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext_lazy as _
 
 from yaoyao.core.errors import Conflict
-from yaoyao.core.logs import keep_out
+from yaoyao.core.logs import register_secret
 
 
 class Unreadable(Conflict):
@@ -21,13 +21,13 @@ def _fernet(key: str | None = None) -> Fernet:
 
 
 def seal(secret: str) -> str:
-    return _fernet().encrypt(keep_out(secret).encode()).decode() if secret else ""
+    return _fernet().encrypt(register_secret(secret).encode()).decode() if secret else ""
 
 
 def unseal(sealed: str, key: str | None = None) -> str:
     """Decrypts a value. Pass `key` if the value was encrypted under a secret key other than this server's."""
     try:
-        return keep_out(_fernet(key).decrypt(sealed).decode()) if sealed else ""
+        return register_secret(_fernet(key).decrypt(sealed).decode()) if sealed else ""
     except InvalidToken:
         raise Unreadable from None
 

@@ -49,7 +49,7 @@ class Conflict(Refusal):
     code = "conflict"
 
 
-class Away(Refusal):
+class ServiceUnavailable(Refusal):
     status = 503
     code = "unavailable"
     message = _("The server cannot reach its data just now. Try again in a moment.")

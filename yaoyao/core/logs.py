@@ -34,7 +34,7 @@ def about(**ids: object) -> Iterator[None]:
         _ids.reset(token)
 
 
-def keep_out(secret: str) -> str:
+def register_secret(secret: str) -> str:
     """Registers a secret to be removed from logs, because libraries and services may echo it in an error."""
     if len(secret) >= MIN_SECRET_LENGTH:
         _secrets.add(secret)

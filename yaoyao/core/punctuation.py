@@ -18,7 +18,7 @@ def headed(heading: object, text: object) -> str:
     return _("{heading}: {text}").format(heading=heading, text=text)
 
 
-def unstopped(sentence: object) -> str:
+def without_full_stop(sentence: object) -> str:
     """Removes the final full stop from a sentence, so that it can become part of another sentence."""
     return str(sentence).rstrip(".。")
 

@@ -28,7 +28,7 @@ PAGE = 500
 RECHECK_SECONDS = 60
 
 
-class Goodbye(Exception):
+class CloseSocket(Exception):
     def __init__(self, code: int) -> None:
         self.code = code
 
@@ -79,16 +79,16 @@ class EventConsumer(AsyncWebsocketConsumer):
         # The interval is random, so that sockets which connected together are not all checked together.
         self.recheck_at = time.monotonic() + RECHECK_SECONDS * random.uniform(0.5, 1)
         if await database_sync_to_async(socket_reader)(self.scope) != self.reader:
-            raise Goodbye(ACCESS_ENDED)
+            raise CloseSocket(ACCESS_ENDED)
 
     async def server_stopping(self, message: dict[str, Any]) -> None:
-        raise Goodbye(TRY_LATER)
+        raise CloseSocket(TRY_LATER)
 
     async def _serve(self) -> None:
         try:
             await self._follow(await self._admit())
-        except Goodbye as goodbye:
-            code = goodbye.code
+        except CloseSocket as closing:
+            code = closing.code
         except Exception:
             logger.exception("A socket has to come back later")
             code = TRY_LATER
@@ -101,16 +101,16 @@ class EventConsumer(AsyncWebsocketConsumer):
         after = dict(parse_qsl(self.scope["query_string"].decode())).get("after")
         reader = await database_sync_to_async(socket_reader)(self.scope)
         if reader is None:
-            raise Goodbye(ACCESS_ENDED)
+            raise CloseSocket(ACCESS_ENDED)
         if after is not None and not (after.isdecimal() and len(after) < 19):
-            raise Goodbye(BAD_CURSOR)
+            raise CloseSocket(BAD_CURSOR)
         self.reader, self.audiences, cursor = reader, log.audiences_of(reader), int(after) if after else None
         try:
             await database_sync_to_async(cursor_in)(reader.workspace_id, cursor)
         except log.Resync as refusal:
             await self._accept()
             await self.send(json.dumps({"type": "resync", "data": refusal.as_json()}))
-            raise Goodbye(RESYNC) from None
+            raise CloseSocket(RESYNC) from None
         return cursor
 
     async def _follow(self, after: int | None) -> None:

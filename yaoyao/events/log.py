@@ -16,11 +16,11 @@ from django.utils.translation import gettext_lazy as _
 
 from yaoyao.core import unit_of_work
 from yaoyao.core.actors import Actor
-from yaoyao.core.batches import in_batches
 from yaoyao.core.errors import Refusal
 from yaoyao.core.prepared import first, prepared
 from yaoyao.events.layer import ThreadSafeLayer
 from yaoyao.events.models import Event
+from yaoyao.process.batches import in_batches
 from yaoyao.process.event_loop import spawn
 
 WORKSPACE = "workspace"

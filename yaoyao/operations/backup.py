@@ -98,7 +98,7 @@ def _snapshot(folder: Path) -> None:
     databases.migrate(folder)
     with databases.staged(folder), transaction.atomic(STAGED), transaction.atomic(), connection.cursor() as cursor:
         cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
-        databases.take_time(DEFAULT_DB_ALIAS)
+        databases.lift_idle_timeout(DEFAULT_DB_ALIAS)
         databases.copy_rows(DEFAULT_DB_ALIAS, STAGED)
 
 

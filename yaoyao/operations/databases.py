@@ -67,7 +67,7 @@ def staged(folder: Path) -> Iterator[None]:
         del connections[STAGED]
 
 
-def take_time(alias: str) -> None:
+def lift_idle_timeout(alias: str) -> None:
     """Lifts PostgreSQL's idle timeout for this transaction."""
     if connections[alias].vendor == "postgresql":
         with connections[alias].cursor() as cursor:

@@ -13,11 +13,11 @@ from teams.chat.actions.uploads import prune_drafts
 from teams.deletion.topics import finish_deletions
 from teams.models import ToolOutput
 from yaoyao.accounts.retention import prune_events, prune_receipts
-from yaoyao.core.batches import delete_in_batches
 from yaoyao.core.db import identity
 from yaoyao.core.limits import limits
 from yaoyao.jobs import jobs
 from yaoyao.jobs.models import Job
+from yaoyao.process.batches import delete_in_batches
 
 
 @jobs.handler("tidy")

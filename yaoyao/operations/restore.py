@@ -46,7 +46,7 @@ def restore(file: IO[bytes], *, may_replace: bool) -> Manifest:
                 _put_blob(zipped, sha256)
             keeps_own_key = bool(os.environ.get("YAOYAO_SECRET_KEY"))
             with transaction.atomic():
-                databases.take_time(DEFAULT_DB_ALIAS)
+                databases.lift_idle_timeout(DEFAULT_DB_ALIAS)
                 databases.copy_rows(STAGED, DEFAULT_DB_ALIAS)
                 if keeps_own_key and key != settings.SECRET_KEY:
                     _change_key(key)

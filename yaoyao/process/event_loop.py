@@ -46,7 +46,7 @@ class BackgroundTask(Generic[T]):
         self.ended.set()
 
 
-async def to_the_end(work: Awaitable[object]) -> None:
+async def shielded(work: Awaitable[object]) -> None:
     """Shields cleanup work from cancellation. A cancellation takes effect once the work has finished."""
     task = asyncio.ensure_future(work)
     try:

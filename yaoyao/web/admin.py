@@ -52,7 +52,7 @@ def labelled_filter(field: str, heading: Any, labels: Mapping[str, Any]) -> type
     return Filter
 
 
-def asks_first(question: Any) -> Callable[[Callable[..., None]], Callable[..., HttpResponse | None]]:
+def with_confirmation(question: Any) -> Callable[[Callable[..., None]], Callable[..., HttpResponse | None]]:
     """Decorates a destructive admin action, so that it runs only after a confirmation page that lists the rows."""
 
     def decorate(action: Callable[..., None]) -> Callable[..., HttpResponse | None]:

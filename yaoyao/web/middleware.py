@@ -8,7 +8,7 @@ from django.utils.deprecation import MiddlewareMixin
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from yaoyao.core.errors import Away, Invalid, NotFound, Refusal
+from yaoyao.core.errors import Invalid, NotFound, Refusal, ServiceUnavailable
 from yaoyao.core.limits import limits
 from yaoyao.core.outages import StorageUnavailable, is_outage
 
@@ -53,7 +53,11 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 def server_error(request: HttpRequest) -> HttpResponse:
     """Renders a server error. Django calls this while it handles the exception of a view or a middleware."""
     error = sys.exception()
-    failure = Away(str(error) if isinstance(error, StorageUnavailable) else None) if is_outage(error) else ServerError()
+    failure = (
+        ServiceUnavailable(str(error) if isinstance(error, StorageUnavailable) else None)
+        if is_outage(error)
+        else ServerError()
+    )
     if is_for_programs(request):
         return show(request, failure)
     # The page is rendered without the request, so that it makes no database queries.

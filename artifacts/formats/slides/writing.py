@@ -17,7 +17,7 @@ from artifacts.formats.blocks import Block, Manuscript, Span, Spans, plain
 from artifacts.formats.slides import fitting
 from artifacts.formats.slides.design import BODIES, TITLES, new_presentation, placeholders
 from artifacts.formats.slides.fitting import TEXT_SIZES, FittedTable, Paragraph, Section, height_of, largest_size
-from artifacts.formats.zips import timeless
+from artifacts.formats.zips import without_timestamps
 from yaoyao.core.errors import Invalid
 from yaoyao.core.limits import limits
 
@@ -60,7 +60,7 @@ def write(manuscript: Manuscript, template: bytes | None) -> bytes:
     properties.author = properties.comments = properties.last_modified_by = ""
     properties.title = plain(sections[0].title)[:255] if sections else ""
     writer.deck.save(saved)
-    return timeless(saved)
+    return without_timestamps(saved)
 
 
 class _Writer:

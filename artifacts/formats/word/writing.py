@@ -16,7 +16,7 @@ from docx.text.paragraph import Paragraph
 from artifacts.formats import design, images
 from artifacts.formats.blocks import Block, Manuscript, Spans, fitted_columns, plain
 from artifacts.formats.word.design import TABLE_STYLE, new_document
-from artifacts.formats.zips import timeless
+from artifacts.formats.zips import without_timestamps
 
 INDENT_POINTS = 18
 TALLEST_PICTURE_POINTS = 420
@@ -34,7 +34,7 @@ def write(manuscript: Manuscript, template: bytes | None) -> bytes:
     writer.blocks(manuscript.blocks)
     saved = BytesIO()
     writer.document.save(saved)
-    return timeless(saved)
+    return without_timestamps(saved)
 
 
 class _Writer:

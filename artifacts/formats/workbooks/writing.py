@@ -15,7 +15,7 @@ from artifacts.formats import design
 from artifacts.formats.workbooks import formulas
 from artifacts.formats.workbooks.number_formats import general, number_format
 from artifacts.formats.workbooks.plans import Cell, Chart, Sheet, expect_a_free_name
-from artifacts.formats.zips import timeless
+from artifacts.formats.zips import without_timestamps
 
 MEASURED_ROWS = 200
 WIDEST_COLUMN = 60
@@ -29,7 +29,7 @@ def write(sheets: Sequence[Sheet]) -> bytes:
         expect_a_free_name(sheet.name, (one.name for one in sheets[:place]))
     grids = [sheet.with_changes() for sheet in sheets]
     if not any(cell.formula for rows in grids for row in rows for cell in row):
-        return timeless(BytesIO(_built(sheets, grids)))
+        return without_timestamps(BytesIO(_built(sheets, grids)))
     # The workbook is built twice, because the formulas' results set the column widths and are stored in the charts.
     draft = formulas.calculated(_built(sheets, grids))
     draft.expect_no_errors()
@@ -39,7 +39,7 @@ def write(sheets: Sequence[Sheet]) -> bytes:
             for place, (cell, value) in enumerate(zip(row, values, strict=False)):
                 if cell.formula:
                     row[place] = replace(cell, value=value if isinstance(value, str | float | date) else None)
-    return timeless(BytesIO(formulas.calculated(_built(sheets, grids)).data))
+    return without_timestamps(BytesIO(formulas.calculated(_built(sheets, grids)).data))
 
 
 def _built(sheets: Sequence[Sheet], grids: list[list[list[Cell]]]) -> bytes:

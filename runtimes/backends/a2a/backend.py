@@ -33,7 +33,7 @@ from runtimes.backends.base import (
 )
 from runtimes.backends.outside import as_text, interrupted, unanswered
 from runtimes.tools.base import Definition
-from runtimes.tools.files import AskUser
+from runtimes.tools.writing import AskUser
 from teams.models.usage import Usage
 from teams.turns.actions.turns import TurnOver
 from yaoyao.agents.models import Profile
@@ -144,7 +144,7 @@ class A2aBackend:
         """
         async with remote.connected(self.profile) as agent:
             if answered:
-                await remote_task.ask_after(agent)
+                await remote_task.poll_runtime(agent)
             if message and answered in {None, remote_task.status_mark}:
                 await remote_task.send(agent, message)
             if remote_task.is_at_work and not remote_task.task.id:

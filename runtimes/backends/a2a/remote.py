@@ -59,7 +59,7 @@ async def connected(profile: Profile) -> AsyncIterator[Remote]:
         yield Remote(card, ClientFactory(config).create(card), http)
 
 
-def is_passing(error: BaseException) -> bool:
+def is_transient(error: BaseException) -> bool:
     """Whether the error is transient, so that a retry may work."""
     status = _status_of(error)
     return status >= 500 or status == 429 or isinstance(error.__cause__ or error, httpx2.TransportError | TimeoutError)
@@ -80,7 +80,7 @@ def explain(error: Exception, profile: Profile) -> BackendError:
         return Misconfigured(
             _("The agent of profile “{profile}” refused the key (HTTP {status}).").format(**names), "api_key"
         )
-    if is_passing(error):
+    if is_transient(error):
         return Unavailable(
             _("The agent of profile “{profile}” cannot be reached. ({said})").format(**names), "base_url"
         )

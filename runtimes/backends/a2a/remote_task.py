@@ -32,7 +32,7 @@ class RemoteTask:
     async def send(self, agent: remote.Remote, parts: list[types.Part]) -> None:
         """Send the first message, or the answer to the task's question."""
         if self.task.id:
-            await self.ask_after(agent)
+            await self.poll_runtime(agent)
             self._answered = types.TaskStatus()
             self._answered.CopyFrom(self.task.status)
         ids = {"message_id": str(uuid4()), "task_id": self.task.id, "context_id": self.task.context_id}
@@ -47,7 +47,7 @@ class RemoteTask:
                     if not self.is_at_work:
                         return
         except remote.FAULTS as error:
-            if not (has_arrived and self.task.id and remote.is_passing(error)):
+            if not (has_arrived and self.task.id and remote.is_transient(error)):
                 raise
 
     async def follow(self, agent: remote.Remote) -> None:
@@ -55,14 +55,14 @@ class RemoteTask:
         pause = FIRST_PAUSE_SECONDS
         while self.is_at_work:
             try:
-                await self.ask_after(agent)
+                await self.poll_runtime(agent)
             except remote.FAULTS as error:
-                if not remote.is_passing(error):
+                if not remote.is_transient(error):
                     raise
             await asyncio.sleep(pause if self.is_at_work else 0)
             pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
 
-    async def ask_after(self, agent: remote.Remote) -> None:
+    async def poll_runtime(self, agent: remote.Remote) -> None:
         request = types.GetTaskRequest(id=self.task.id, history_length=0)
         await self._hear(types.StreamResponse(task=await agent.client.get_task(request)))
 

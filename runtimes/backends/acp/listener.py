@@ -21,7 +21,7 @@ from runtimes.tools.offering import TOOLS
 from runtimes.tools.workspace import WorkspaceTool
 from yaoyao.core.limits import limits
 from yaoyao.events.receipts import Result
-from yaoyao.process.event_loop import to_the_end
+from yaoyao.process.event_loop import shielded
 
 NAME = "yaoyao"
 PATH = "/mcp"
@@ -67,7 +67,7 @@ class Listener:
             for connection in list(server.server_state.connections):
                 connection.transport.abort()
             server.should_exit = server.force_exit = True
-            await to_the_end(task)
+            await shielded(task)
 
     async def _admit(self, scope: Scope, receive: Receive, send: Send) -> None:
         shown = Headers(scope=scope).get("Authorization", "").encode("latin-1")

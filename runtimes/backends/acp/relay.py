@@ -22,7 +22,7 @@ from runtimes.backends.acp import translation
 from runtimes.backends.acp.translation import Translator
 from runtimes.backends.base import BackendError, Host, Misconfigured, Overflow, QuotaSpent, RateLimited, Reply
 from runtimes.backends.model import ModelBackend, failures
-from runtimes.backends.model.prices import BYTES_PER_TOKEN, standing_for, with_estimate
+from runtimes.backends.model.prices import BYTES_PER_TOKEN, empty_response, with_estimate
 from runtimes.backends.model.streaming import WATCH_SECONDS
 from runtimes.backends.model.streaming import Request as ModelRequest
 from runtimes.web.fenced import client_for
@@ -174,7 +174,7 @@ class Relay:
             await answer.aclose()
 
     def _charge(self, usage: RequestUsage) -> None:
-        self.host.charge(self.model.priced(standing_for(self.model.model, usage)).usage)
+        self.host.charge(self.model.priced(empty_response(self.model.model, usage)).usage)
 
     async def _refusal(self, answer: httpx2.Response) -> Response:
         status, said = answer.status_code, without_secrets((await answer.aread()).decode(errors="replace"), [self.key])

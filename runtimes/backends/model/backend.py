@@ -49,7 +49,7 @@ class ModelBackend:
     def stream_reply(self, steps: Sequence[Step], tools: Sequence[Definition], watch: Watch) -> Suspendable[Reply]:
         parameters = ModelRequestParameters(function_tools=as_offered(tools))
         # A provider's own endpoint parses calls, so JSON in the text that it sends is only text.
-        may_spell_out = [tool.name for tool in tools] if self.profile.is_any_server else []
+        may_spell_out = [tool.name for tool in tools] if self.profile.is_generic_endpoint else []
         try:
             reply = yield from self._ask(steps, parameters, watch, self.settings, may_spell_out)
         except errors.AgentRunError as error:
@@ -67,7 +67,7 @@ class ModelBackend:
         shape = OutputObjectDefinition(json_schema=schema, name="decision")
         usual = steady = self._without_caching()
         # Some hosted models take no temperature.
-        if self.profile.is_any_server:
+        if self.profile.is_generic_endpoint:
             steady = {**usual, "temperature": STEADY_TEMPERATURE}
         try:
             if self.model.profile.get("supports_json_schema_output"):
@@ -118,7 +118,7 @@ class ModelBackend:
 
     def aborted_usage(self, request: Request) -> Usage:
         """The usage of a request that gave no reply. A provider charges for what it has read and written by then."""
-        partial = request.response or prices.standing_for(self.model)
+        partial = request.response or prices.empty_response(self.model)
         estimated = prices.with_estimate(partial, request.messages, request.parameters, is_whole=False)
         return prices.as_aborted(self.priced(replace(estimated, parts=[])).usage)
 

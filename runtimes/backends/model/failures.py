@@ -30,7 +30,7 @@ def truncation(sent: int, read: int, profile: Profile) -> Misconfigured | None:
     """Ollama drops the messages that pass its window, and reports no error. `sent` is an estimate."""
     filled_a_window = any(size * 31 // 32 <= read <= size < sent / 1.3 for size in OLLAMA_WINDOWS)
     lost_much = profile.is_ollama and sent > 4096 and read < 0.6 * sent
-    if not (lost_much or (filled_a_window and profile.is_any_server)):
+    if not (lost_much or (filled_a_window and profile.is_generic_endpoint)):
         return None
     message = _(
         "The server of profile “{profile}” read only {read:,} of about {sent:,} tokens, and dropped the rest. "

@@ -74,7 +74,7 @@ def _cost_of(response: ModelResponse, profile: Profile) -> Decimal | None:
         return None
 
 
-def standing_for(model: Model, usage: RequestUsage | None = None) -> ModelResponse:
+def empty_response(model: Model, usage: RequestUsage | None = None) -> ModelResponse:
     """A response with nothing in it, which can be priced."""
     where = {"model_name": model.model_name, "provider_name": model.system, "provider_url": model.base_url}
     return ModelResponse([], usage=usage or RequestUsage(), **where)  # type: ignore[arg-type]
@@ -82,5 +82,5 @@ def standing_for(model: Model, usage: RequestUsage | None = None) -> ModelRespon
 
 def has_price(model: Model, profile: Profile) -> bool:
     # OpenRouter reports the cost with each reply.
-    one_token = standing_for(model, RequestUsage(input_tokens=1))
+    one_token = empty_response(model, RequestUsage(input_tokens=1))
     return profile.provider == "openrouter" or _cost_of(one_token, profile) is not None

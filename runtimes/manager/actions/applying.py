@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 
 from artifacts.actions import add_version, last_version
 from runtimes.manager.actions.ending import end_run
-from runtimes.manager.actions.runs import SPENT, Held, discreet, holding
+from runtimes.manager.actions.runs import SPENT, Held, holding, redacted
 from runtimes.manager.archiving import Copy
 from runtimes.manager.models import Archive, Callback, Relay, Run
 from runtimes.protocol import events
@@ -29,7 +29,7 @@ from yaoyao.accounts.models import Workspace
 from yaoyao.core.db import reread
 from yaoyao.core.errors import Refusal
 from yaoyao.core.limits import limits
-from yaoyao.core.punctuation import unstopped
+from yaoyao.core.punctuation import without_full_stop
 from yaoyao.core.text import one_line
 from yaoyao.events import log
 
@@ -61,7 +61,7 @@ class Report:
         type, payload = callback.body["event_type"], callback.body.get("payload") or {}
         # Use the time of arrival: a runtime's clock may be wrong, and a heartbeat counts only once it has arrived.
         return cls(
-            callback.sequence, type, callback.received_at, events.content_of(type, _discreet(run, type, payload))
+            callback.sequence, type, callback.received_at, events.content_of(type, _redacted(run, type, payload))
         )
 
 
@@ -166,7 +166,7 @@ def _archive(held: Held, artifact: events.ArtifactCreated, copy: Copy, at: datet
         try:
             file = add_version(author, tree, copy.path, copy.blob, seen=[str(last.id)] if last else [])
         except Refusal as problem:
-            refusal = unstopped(problem)
+            refusal = without_full_stop(problem)
         else:
             file.change(is_summary=artifact.summary_only or artifact.artifact_type == "summary")
 
@@ -174,9 +174,9 @@ def _archive(held: Held, artifact: events.ArtifactCreated, copy: Copy, at: datet
     (earlier.filter(file=None) if refusal else earlier).update(is_replaced=True)
     fields = {"artifact_id": artifact.artifact_id, "announcement": artifact.as_json(), "file": file}
     public_id = _public_id(held.run, artifact.artifact_id, copy.path) or str(file.id if file else "")
-    held.run.archives.create(**fields, public_id=public_id, path=copy.path, refusal=discreet(held.run, refusal))
+    held.run.archives.create(**fields, public_id=public_id, path=copy.path, refusal=redacted(held.run, refusal))
     if refusal:
-        text = _("{path} was refused: {why}.").format(path=copy.path, why=discreet(held.run, refusal))
+        text = _("{path} was refused: {why}.").format(path=copy.path, why=redacted(held.run, refusal))
         messages.notify(held.goal.topic, held.board.note("artifact.refused", text, at), outcome="failed")
     elif copy.blob:
         held.board.note("artifact.created", _("{path} was verified and archived.").format(path=copy.path), at)
@@ -211,7 +211,7 @@ def _pass_on_alert(held: Held, text: str) -> None:
         log.record(held.server, "budget.alert", {"id": goal.id, "of": "goal", "text": text}, goal.topic.audience)
 
 
-def _discreet(run: Run, type: str, payload: dict[str, Any]) -> dict[str, Any]:
+def _redacted(run: Run, type: str, payload: dict[str, Any]) -> dict[str, Any]:
     """Hide the runtime's id in the payload's prose. Paths, quotations and what a person approves must stay exact."""
 
     def hide(value: Any) -> Any:
@@ -219,7 +219,7 @@ def _discreet(run: Run, type: str, payload: dict[str, Any]) -> dict[str, Any]:
             return {name: hide(item) for name, item in value.items()}
         if isinstance(value, list):
             return [hide(item) for item in value]
-        return discreet(run, value) if isinstance(value, str) else value
+        return redacted(run, value) if isinstance(value, str) else value
 
     read = events.SWARM[type].model_fields.keys() if type in events.SWARM else set()
     hidden = {name: hide(payload[name]) for name in _PROSE & read & payload.keys()}

@@ -22,7 +22,7 @@ from teams.models import Team
 from teams.turns.actions import questions
 from yaoyao.accounts.access import lock, lock_all
 from yaoyao.accounts.models import Workspace
-from yaoyao.agents.actions.agents import create_host
+from yaoyao.agents.actions.agents import create_lead
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import find
 from yaoyao.core.errors import Conflict, Forbidden, NotFound
@@ -109,6 +109,6 @@ def _chat_of(actor: Actor) -> Team:
     usable = theirs.filter(archived=False, lead__archived=False, topics__goal__deployment__task_id__gt="")
     if found := usable.first():
         return found
-    host = create_host(actor, _("Manager"), _("You answer questions about this deployment and its files."))
+    host = create_lead(actor, _("Manager"), _("You answer questions about this deployment and its files."))
     chat = Team(workspace_id=actor.workspace_id, name=_("Deployments"), lead=host, private_to_id=actor.user_id)
     return teams.open_chat(actor, chat, [host])

@@ -35,7 +35,7 @@ def end_run(held: Held, ending: StatusChanged) -> None:
             held.keep_to_budget()
         held.halt(_HALTS.get(ending.cause, Halt.STOPPED), reason)
 
-    _weigh_claim(held, ending.deliverable or Deliverable())
+    _apply_deliverables(held, ending.deliverable or Deliverable())
     _note_gaps(held, is_complete=status == "completed")
     goal.result = (ending.result or (ending.reason if status == "completed" else ""))[: limits.max_message_chars]
     goal.inspection = None
@@ -43,7 +43,7 @@ def end_run(held: Held, ending: StatusChanged) -> None:
     held.close({"completed": Turn.State.DONE, "failed": Turn.State.FAILED}.get(status, Turn.State.CANCELLED))
 
 
-def _weigh_claim(held: Held, claim: Deliverable) -> None:
+def _apply_deliverables(held: Held, claim: Deliverable) -> None:
     """Apply the runtime's list of deliverables. The list can remove a file from the delivery, but never add one."""
     goal, named = held.goal, set(claim.artifact_ids)
     archives = list(held.run.archives.order_by("created_at"))

@@ -10,9 +10,9 @@ from django.utils.translation import gettext as _
 
 from runtimes.manager.models import Callback, Deployment
 from runtimes.protocol.events import Event
-from yaoyao.core.batches import delete_in_batches
 from yaoyao.core.limits import limits
 from yaoyao.jobs import jobs
+from yaoyao.process.batches import delete_in_batches
 
 
 def receive(deployment_id: UUID, event: Event, body: dict[str, Any]) -> None:

@@ -55,7 +55,7 @@ class Held:
 
     def speaking_as(self, agent: str) -> Actor:
         """An actor for one of the runtime's agents, which has no row of its own here."""
-        name = discreet(self.run, agent)[:150] or self.label
+        name = redacted(self.run, agent)[:150] or self.label
         return Actor(self.goal.workspace_id, "agent", name, agent_id=self.run.deployment_id, turn_id=self.run.turn_id)
 
     def halt(self, why: Halt, reason: str) -> None:
@@ -147,7 +147,7 @@ def note_failure(run: Run, why: str, *, counts: bool = True) -> None:
         if run.retry_at and run.retry_at > timezone.now():
             return
         run.change(failures=run.failures + counts, retry_at=backoff(run.failures + 1))
-        names = {"runtime": held.label, "why": discreet(run, why), "tries": run.failures}
+        names = {"runtime": held.label, "why": redacted(run, why), "tries": run.failures}
         held.board.trouble = _("The {runtime} runtime does not answer: {why}. Trying again.").format(**names)
         if run.failures > limits.max_runtime_retries and run.is_live and not run.is_stopping:
             _fail(held, _("The {runtime} runtime did not answer in {tries} tries: {why}.").format(**names))
@@ -166,7 +166,7 @@ def note_no_callbacks(run: Run) -> None:
 def fail(run: Run, reason: str) -> None:
     with holding(run) as held:
         if run.is_live:
-            _fail(held, discreet(run, reason))
+            _fail(held, redacted(run, reason))
 
 
 def end_stop(run: Run, *, is_confirmed: bool) -> None:
@@ -178,7 +178,7 @@ def end_stop(run: Run, *, is_confirmed: bool) -> None:
             held.close(Turn.State.CANCELLED)
 
 
-def discreet(run: Run, text: str) -> str:
+def redacted(run: Run, text: str) -> str:
     """Hide the runtime's id, which only staff may see. A very short id is left alone, since it could be any word."""
     as_a_word = rf"(?<![A-Za-z0-9]){re.escape(run.runtime_deployment_id)}(?![A-Za-z0-9])"
     return re.sub(as_a_word, "…", text) if len(run.runtime_deployment_id) > 3 else text

@@ -9,9 +9,9 @@ from django.db.models import Max, QuerySet
 from artifacts import storage
 from artifacts.models import Artifact, DraftFile, OfficeTemplate
 from teams.models import Derivation, Fetch, ToolOutput
-from yaoyao.core.batches import in_batches
 from yaoyao.core.db import identity
 from yaoyao.core.outages import ignore_outage
+from yaoyao.process.batches import in_batches
 
 _NAMING_BLOBS = (Artifact, DraftFile, OfficeTemplate, Derivation, Fetch, ToolOutput)
 HASHES_AT_ONCE = 500

@@ -155,12 +155,12 @@ def _create_from(actor: Actor, preset: presets.Preset, *, lead_may_manage: bool)
     members: list[UUID] = []
     for name, instructions in preset.members:
         agent, may_manage = existing.get(fold(str(name))), lead_may_manage and not members
-        members.append(enlist(actor, agent, str(name), str(instructions), may_manage=may_manage).id)
+        members.append(find_or_create_agent(actor, agent, str(name), str(instructions), may_manage=may_manage).id)
     name = unused_name(str(preset.name), Team.objects.visible_to(actor).values_list("name", flat=True))
     return create_team(actor, name=name, members=members, lead=members[0], rules=str(preset.rules))
 
 
-def enlist(actor: Actor, agent: Agent | None, name: str, instructions: str, *, may_manage: bool) -> Agent:
+def find_or_create_agent(actor: Actor, agent: Agent | None, name: str, instructions: str, *, may_manage: bool) -> Agent:
     """The given agent, or else a new one."""
     if agent is None:
         return create_agent(

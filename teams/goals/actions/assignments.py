@@ -101,7 +101,7 @@ def cancel_assignment(actor: Actor, assignment_id: UUID, *, reason: str = "") ->
         binding = [one for one in assignment.criteria if one.rule and one.rule.as_json().keys() != {"path"}]
         expect_allowed(goal, turn, binding, [])
     notice = _("{name} cancelled “{title}”.").format(name=actor.name, title=assignment.title)
-    state.call_off(actor, assignment, reason or notice, is_news=actor.is_human)
+    state.cancel_work(actor, assignment, reason or notice, is_news=actor.is_human)
     messages.notify(goal.topic, f"{notice} {reason}".strip())
     advance(goal)
     return assignment

@@ -15,9 +15,9 @@ from teams.chat.actions.uploads import FILES_IMPORTED_AT_ONCE
 from teams.goals.models import Goal
 from teams.models import Message, Team, Topic, Turn
 from teams.turns.actions import turns
-from yaoyao.core.batches import in_batches
 from yaoyao.core.punctuation import listed
 from yaoyao.core.text import one_line
+from yaoyao.process.batches import in_batches
 
 
 @dataclass(frozen=True)

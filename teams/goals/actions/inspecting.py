@@ -19,7 +19,7 @@ from teams.models import Topic
 from teams.reviews.inspections import FileFact, Inspection
 from teams.reviews.models import Criterion
 from yaoyao.core.db import reread
-from yaoyao.core.punctuation import clauses, headed, listed, unstopped
+from yaoyao.core.punctuation import clauses, headed, listed, without_full_stop
 from yaoyao.core.text import one_line
 
 MAX_DIFF_CHARS = 6000
@@ -149,6 +149,6 @@ def _readings(uploads: list[Artifact]) -> Iterator[str]:
     """
     parsed = [file for file in uploads if needs_parsing(file.path)]
     for file in [] if len(uploads) > 5 * MAX_READINGS_NOTED else parsed[:MAX_READINGS_NOTED]:
-        if notes := [unstopped(note) for note in Document(file).how_it_was_read()]:
+        if notes := [without_full_stop(note) for note in Document(file).how_it_was_read()]:
             notes[MAX_NOTES_ON_A_READING:] = [_("its preview has more")] * (len(notes) > MAX_NOTES_ON_A_READING)
             yield headed(_("How {path} was read").format(path=file.path), clauses(notes))

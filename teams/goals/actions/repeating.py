@@ -11,7 +11,7 @@ from teams.goals.check_context import runs_commands_unasked, sandbox_profile
 from teams.goals.models import Goal
 from teams.models import Derivation
 from teams.turns.actions.derivations import Result, result_of_command, result_of_query
-from yaoyao.core.errors import Away, Refusal
+from yaoyao.core.errors import Refusal, ServiceUnavailable
 from yaoyao.core.limits import limits
 from yaoyao.process.isolation import isolated
 
@@ -49,7 +49,7 @@ def repeat_commands(goal: Goal, derivations: Sequence[Derivation]) -> bool:
             result = result_of_command(
                 command.method, given, sandbox.run(command.method, given, environment, keep_changes=True)
             )
-        except Away:
+        except ServiceUnavailable:
             raise
         except Refusal:
             result = Result()
@@ -66,7 +66,7 @@ def _answer(sql: str, documents: list[Document]) -> Result:
         with ExitStack() as stack:
             sources = [stack.enter_context(document.as_source()) for document in documents]
             return result_of_query(isolated(queries.run, sources, sql, limits.max_query_rows))
-    except Away:
+    except ServiceUnavailable:
         raise
     except Refusal:
         return Result()

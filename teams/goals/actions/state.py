@@ -123,7 +123,7 @@ def hand_back(actor: Actor, assignment: Assignment) -> None:
     move(actor, assignment, Assignment.Status.BLOCKED, why, is_news=True, attempts=attempts)
 
 
-def call_off(actor: Actor, assignment: Assignment, reason: str, **fields: Any) -> None:
+def cancel_work(actor: Actor, assignment: Assignment, reason: str, **fields: Any) -> None:
     """Cancel an assignment. It is only `cancelling` while a worker still holds its turn."""
     turns.cancel(actor, assignment.turns.live())
     held = assignment.turns.live().exists()
@@ -138,7 +138,7 @@ def halt(actor: Actor, goal: Goal, why: Halt, reason: str) -> None:
             turns.cancel(actor, assignment.turns.live())
             move(actor, assignment, Assignment.Status.PENDING, _("The goal waits for a person."))
         else:
-            call_off(actor, assignment, reason, interrupted=True)
+            cancel_work(actor, assignment, reason, interrupted=True)
     turns.cancel(actor, goal.live_turns())
     announce(actor, goal)
 

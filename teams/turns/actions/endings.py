@@ -94,7 +94,7 @@ def expire_leases(*, everything: bool = False) -> None:
         return held if everything else held.filter(lease_until__lte=timezone.now())
 
     for turn_id, workspace_id in lapsed().values_list("id", "workspace_id"):
-        with _alone_if_it_fails(turn_id), transaction.atomic():
+        with _isolating_failure(turn_id), transaction.atomic():
             lock(Actor.server(workspace_id))
             if turn := lapsed().filter(id=turn_id).first():
                 turn.change(lost_leases=turn.lost_leases + 1)
@@ -105,7 +105,7 @@ def expire_leases(*, everything: bool = False) -> None:
 
 
 @contextmanager
-def _alone_if_it_fails(turn_id: UUID) -> Iterator[None]:
+def _isolating_failure(turn_id: UUID) -> Iterator[None]:
     """Contain a failure to take back one turn, so that it cannot block the sweep on which all work depends."""
     try:
         yield

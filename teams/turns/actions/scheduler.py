@@ -161,7 +161,7 @@ def _entries() -> tuple[list[Entry], list[Entry]]:
         else:
             # Once a lead has read the message that began its work on a goal, the rest is background work.
             answers_person = kind == Turn.Kind.PERSON and (window_end is None or goal is None)
-            priority = Priority.PERSON if answers_person else Priority.REVIEW
+            priority = Priority.PERSON if answers_person else Priority.DECISION
         # A review keeps no agent busy, so the turn's own id is used in place of an agent's.
         worker = turn_id if kind == Turn.Kind.REVIEW else agent
         topics_at_once = 1 if profile_kind == Profile.Kind.ACP else parallel_topics

@@ -48,7 +48,7 @@ def create_agent(
     return agent
 
 
-def create_host(actor: Actor, name: str, instructions: str) -> Agent:
+def create_lead(actor: Actor, name: str, instructions: str) -> Agent:
     """Creates a lead agent for a chat, even in a workspace that has no model. The caller must hold the lock."""
     profile = Profile.objects.granted_to(actor.workspace_id).default() or Profile.none()
     agent = Agent.objects.create(workspace_id=actor.workspace_id, name=name, instructions=instructions, profile=profile)

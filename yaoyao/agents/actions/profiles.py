@@ -198,7 +198,13 @@ def settings_from_environment(environ: Mapping[str, str] = os.environ) -> dict[s
             raise Invalid(_("YAOYAO_MODEL_BASE_URL is set, so YAOYAO_MODEL must name the model."))
         return None
     if base_url:
-        return {"provider": COMPATIBLE, "model": model, "base_url": base_url, "api_key": key, **reach_from(environ)}
+        return {
+            "provider": COMPATIBLE,
+            "model": model,
+            "base_url": base_url,
+            "api_key": key,
+            **tool_settings_from(environ),
+        }
 
     name, _colon, model = model.partition(":")
     named = [candidate for candidate, provider in PROVIDERS.items() if not provider.is_generic]
@@ -214,7 +220,7 @@ def settings_from_environment(environ: Mapping[str, str] = os.environ) -> dict[s
         "model": model,
         "base_url": _own_url(name, environ),
         "api_key": key,
-        **reach_from(environ),
+        **tool_settings_from(environ),
     }
 
 
@@ -257,7 +263,7 @@ def _own_url(provider: str, environ: Mapping[str, str]) -> str:
     return url
 
 
-def reach_from(environ: Mapping[str, str]) -> dict[str, Any]:
+def tool_settings_from(environ: Mapping[str, str]) -> dict[str, Any]:
     """Reads the tool and price settings from the environment. Settings that it omits stay as an admin saved them."""
 
     def items(text: str) -> list[str]:

@@ -8,7 +8,7 @@ _OTHERS = """
 """
 
 
-def introduce_as_worker() -> None:
+def set_worker_name() -> None:
     """Marks this process's connections as a worker's. Call it before the first connection is opened."""
     if connection.vendor == "postgresql":
         connection.settings_dict["OPTIONS"]["application_name"] += " worker"
