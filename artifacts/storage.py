@@ -27,6 +27,7 @@ from artifacts.models import Artifact
 from yaoyao.core import datadir
 from yaoyao.core.limits import limits
 from yaoyao.core.outages import StorageUnavailable, ignore_outage
+from yaoyao.process import heartbeat
 
 logger = logging.getLogger(__name__)
 
@@ -174,6 +175,7 @@ def remove_orphans(named: Container[str], owner: str) -> None:
     orphans = {path: earlier.get(path, now) for path in _all_stored() if path.partition("/")[2] not in named}
     default_storage.save(mark, ContentFile(json.dumps(orphans).encode()))
     for path, since in orphans.items():
+        heartbeat.beat()
         with suppress(FileNotFoundError):  # Another worker removed it first.
             if now - since > GRACE.total_seconds() and _age(path) > GRACE:
                 default_storage.delete(path)
@@ -182,6 +184,7 @@ def remove_orphans(named: Container[str], owner: str) -> None:
 
 def _all_stored() -> Iterator[str]:
     for folder in default_storage.listdir("")[0]:
+        heartbeat.beat()
         yield from filter(_OURS.fullmatch, (f"{folder}/{name}" for name in default_storage.listdir(folder)[1]))
 
 

@@ -11,7 +11,7 @@ from django.db import connections
 from artifacts.indexing import awaiting_index
 from teams.turns import leases
 from teams.turns.actions import scheduler
-from teams.turns.actions.endings import expire_leases
+from teams.turns.actions.expired_leases import expire_leases
 from yaoyao.celery import app
 from yaoyao.core.limits import limits
 from yaoyao.jobs import jobs, workers

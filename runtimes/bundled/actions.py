@@ -105,6 +105,7 @@ def give_up(run_id: UUID, reason: str) -> None:
         stopping.stop_goal(manager, run.goal.id)
     if not run.has_ended:
         emit(run, "deployment.status_changed", StatusChanged(runtime_status="failed", reason=reason))
+        jobs.mark_due(HostedRun.JOB, run.id)
 
 
 @transaction.atomic

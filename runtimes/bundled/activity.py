@@ -7,7 +7,7 @@ from runtimes.bundled.progress import Progress
 from runtimes.protocol import events
 from teams.turns.models import SavedStep
 from yaoyao.core.strict_models import decoded
-from yaoyao.core.text import one_line
+from yaoyao.core.text import one_line, storable
 
 MAX_TARGET_CHARS = 120
 
@@ -18,11 +18,14 @@ def new_tool_calls(run: HostedRun, progress: Progress) -> list[events.ToolCall]:
     The caller holds the lock, so no earlier step can still commit.
     """
     steps = SavedStep.objects.filter(turn__workspace=run.workspace_id, id__gt=progress.last_step, data__has_key="call")
+    steps = steps.filter(is_inherited=False)
     rows = list(steps.order_by("id").values_list("id", "turn__agent__name", "data__call", "data__result__ok"))
     if rows:
         progress.last_step = rows[-1][0]
     return [
-        events.ToolCall(agent=agent, tool=call["name"], target=_target_of(call), ok=bool(ok))
+        events.ToolCall(
+            agent=agent, tool=one_line(call["name"], MAX_TARGET_CHARS), target=_target_of(call), ok=bool(ok)
+        )
         for _id, agent, call, ok in rows[-events.MAX_TOOL_CALLS :]
     ]
 
@@ -34,4 +37,4 @@ def _target_of(call: dict[str, Any]) -> str:
     """
     arguments = decoded(call["arguments"])
     target = (arguments.get("path") or arguments.get("title")) if isinstance(arguments, dict) else None
-    return one_line(target, MAX_TARGET_CHARS) if isinstance(target, str) else ""
+    return one_line(storable(target), MAX_TARGET_CHARS) if isinstance(target, str) else ""

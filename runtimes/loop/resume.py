@@ -17,7 +17,7 @@ def take_over(turn: Turn, before: Turn, transcript: Transcript) -> Turn:
     with transaction.atomic():
         turn = turns.hold_again(turn)
         SavedStep.objects.bulk_create(
-            SavedStep(turn=turn, index=one.index, data=one.data) for one in before.steps.all()
+            SavedStep(turn=turn, index=one.index, data=one.data, is_inherited=True) for one in before.steps.all()
         )
         turn.change(seen_files=before.seen_files, seen_revision=before.seen_revision)
     transcript.steps = steps_of(turn)

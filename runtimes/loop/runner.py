@@ -15,16 +15,12 @@ from runtimes.backends.base import (
     Backend,
     BackendError,
     ExternalText,
-    InDoubt,
     Misconfigured,
-    QuotaSpent,
-    RateLimited,
     Reply,
     Step,
     ToolCall,
-    Unavailable,
 )
-from runtimes.loop import decisions, reviewing
+from runtimes.loop import decisions, retries, reviewing
 from runtimes.loop.answers import Decision
 from runtimes.loop.conversation import Conversation
 from runtimes.loop.host import TurnHost
@@ -41,11 +37,9 @@ from teams.turns import leases
 from teams.turns.actions import scheduler, turns
 from teams.turns.actions.endings import Asked, Ending, Failed, Finished, Paused, RanOut, end
 from teams.usage import spending
-from teams.usage.budgets import Allowance
 from yaoyao.agents.authority import ProfileNotGranted, expect_tools
 from yaoyao.core import logs
 from yaoyao.core.errors import Refusal
-from yaoyao.core.limits import limits
 from yaoyao.core.outages import ignore_outage, is_outage
 from yaoyao.core.text import clipped
 from yaoyao.events.receipts import Result
@@ -56,7 +50,6 @@ logger = logging.getLogger(__name__)
 
 MAX_UNSAVED_SECONDS = 0.25
 """How long a reply may wait for its first tool call, to share a commit with it."""
-MAX_PAUSE_SECONDS = 3600
 OUTAGE_PAUSE_SECONDS = 5
 
 
@@ -118,7 +111,9 @@ class Runner:
             ending = Paused()
         except BackendError as error:
             # A program may still fail during its closing remarks, after it has ended its goal.
-            ending = Finished(self.transcript.last_words) if self.turn.concluded else self._after(error)
+            ending = (
+                Finished(self.transcript.last_words) if self.turn.concluded else retries.ending_for(error, self.turn)
+            )
         except Exception as error:
             logger.exception("The turn broke off")
             ending = Failed(_("The server hit an internal error. Its log has the details."))
@@ -300,21 +295,8 @@ class Runner:
             raise Interrupted(Failed(message.format(seconds=lease.seconds_allowed)))
         if lease.alive_at - self.replied_at > MAX_UNSAVED_SECONDS and not connection.in_atomic_block:
             self._save_reply()
-        if lease.may_be_lost:
+        if lease.may_be_lost or lease.has_lapsed:
             lease.may_be_lost = False
             # While the lease lasts, a restart of the database need not cost the step that is under way.
             with nullcontext() if lease.has_lapsed else ignore_outage("The lease"):
                 turns.expect_held(self.actor)
-
-    def _after(self, error: BackendError) -> Ending:
-        retries = self.turn.retries
-        is_limited = isinstance(error, RateLimited)
-        if isinstance(error, Unavailable):
-            pause = error.retry_after or min(2**retries, 60)
-            allowed = limits.max_rate_limit_waits if is_limited else limits.max_model_retries
-            if retries < allowed and pause <= MAX_PAUSE_SECONDS:
-                return Paused(pause, is_retry=True)
-        if is_limited or isinstance(error, QuotaSpent):
-            return RanOut(Allowance.QUOTA, error.reason)
-        is_uncertain = isinstance(error, InDoubt)
-        return Failed(error.reason, not (is_uncertain or isinstance(error, Misconfigured)), is_uncertain)

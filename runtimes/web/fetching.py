@@ -102,6 +102,8 @@ async def _follow(url: str, private_hosts: Sequence[str], visited: list[str]) ->
 async def _get(request: httpx2.Request, may_be_private: bool) -> httpx2.Response:
     if request.url.scheme not in {"http", "https"} or not request.url.host:
         raise ValueError("Only http and https addresses can be opened.")
+    if (request.url.port or 0) > 65535:
+        raise ValueError("Its port is out of range.")
     host = request.url.raw_host.decode()
     pinned = request.url.copy_with(host=await guard.resolve(host, may_be_private=may_be_private), userinfo=b"")
     # Each hop has its own client, so a connection that was verified for one name is never reused for another.

@@ -98,10 +98,12 @@ async def listen_for_stops() -> None:
     """Receive pushed stops, in a worker that runs as a separate process."""
     layer = get_channel_layer()
     while True:
-        with ignore_outage("Listening for stops"):
+        try:
             await layer.group_add(WORKERS_GROUP, channel := await layer.new_channel())
             while True:
                 _note_stop((await layer.receive(channel))["turn"])
+        except Exception as error:
+            logger.warning("Listening for stops has to wait", exc_info=error)
         await asyncio.sleep(1)
 
 
@@ -139,5 +141,5 @@ def _renew_regularly() -> None:
             finally:
                 connections.close_all()
             suspending.wake_all()
-        elif any(lease.is_out_of_time for lease in alive):
+        elif len(alive) < len(_leases) or any(lease.is_out_of_time for lease in alive):
             suspending.wake_all()

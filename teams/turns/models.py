@@ -29,6 +29,8 @@ class SavedStep(models.Model):
     turn = models.ForeignKey(Turn, models.CASCADE, related_name="steps", db_index=False)
     index = models.PositiveIntegerField()
     data = models.JSONField()
+    is_inherited = models.BooleanField(default=False)
+    """It was copied from the earlier turn that this turn goes on from."""
 
     class Meta:
         ordering = ["index"]

@@ -46,6 +46,9 @@ def waits_in(topic: Topic, reader: Actor) -> list[Wait]:
             return Wait(turn, _("{name} will try the model again").format(name=name))
         if own and own.topic_id == topic.id:
             return Wait(turn, _("{name} is queued behind its current turn").format(name=name), topic)
+        if own and len(its_agents) > 1:
+            message = _("{name} is busy in {count} other topics")
+            return Wait(turn, message.format(name=name, count=len(its_agents)), place=place)
         if own and (other := visible.get(own.topic_id)):
             message = _("{name} is queued behind “{topic}” in {team}")
             return Wait(turn, message.format(name=name, topic=other.title, team=other.team.name), other, place)

@@ -6,6 +6,7 @@ from unittest.mock import patch
 import pytest
 from django.db import transaction
 
+from runtimes.tools import writing
 from runtimes.tools.dispatch import TOOLS
 from teams.models import Turn
 from teams.turns.actions import turns
@@ -152,13 +153,13 @@ def test_no_tool_works_for_a_wrong_caller(office, outsider, boss, profile, targe
 
 
 def test_authority_is_checked_again_just_before_the_write(office, monkeypatch):
-    store = files.store
+    store = writing.store
 
     def slow_store(content):
         switch_permission_without_stopping_turns(office)
         return store(content)
 
-    monkeypatch.setattr(files, "store", slow_store)
+    monkeypatch.setattr(writing, "store", slow_store)
     office.say("Write")
     assert use(office.claim(), write("a.md", "text"))["code"] == "turn_over"
     assert office.files() == []

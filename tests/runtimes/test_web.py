@@ -5,6 +5,7 @@ import socket
 import threading
 from ipaddress import ip_address
 
+import httpx2
 import pytest
 
 from runtimes.web import fetching, guard
@@ -13,6 +14,7 @@ from tests.support.model import call, checked, finish, write
 from tests.support.office import Office
 from tests.support.site import Site
 from yaoyao.demo.endpoint import Raw
+from yaoyao.process import heartbeat
 
 
 def fetch(url, **more):
@@ -273,3 +275,8 @@ def test_a_search_that_cannot_work_says_why(office, model, site, configure, serv
     configure(search=service, search_url=site.url, search_key="k")
     site.serve("/search", json.dumps(answer), "application/json", status)
     assert cause in office.has_lead_call(model, call("web_search", query="pumps"))[0]["message"]
+
+
+def test_a_port_that_cannot_exist_is_refused_before_any_lookup():
+    with pytest.raises(ValueError, match="out of range"):
+        heartbeat.wait_for(fetching._get(httpx2.Request("GET", "http://127.0.0.1:99999/"), may_be_private=False))

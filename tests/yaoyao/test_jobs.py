@@ -1,5 +1,6 @@
 """Background work runs once at a time, is not lost, and is not tried for ever."""
 
+import time
 from contextlib import suppress
 
 import pytest
@@ -10,6 +11,7 @@ from yaoyao.core.limits import limits
 from yaoyao.jobs import jobs
 from yaoyao.jobs.models import Job
 from yaoyao.process import heartbeat
+from yaoyao.process.batches import in_batches
 
 
 @pytest.fixture
@@ -83,3 +85,18 @@ def test_a_job_that_kills_its_worker_is_given_up_but_an_outage_costs_no_attempt(
             jobs.run("test", "")
         clock.shift(limits.lease_seconds + 1)
     assert seen == expected
+
+
+def test_a_job_that_works_in_batches_keeps_its_lease(handle, limit):
+    limit(lease_seconds=0.3)
+    leases = []
+
+    def work(job):
+        for _batch in in_batches(range(3), 1):
+            leases.append(Job.objects.get().lease_until)
+            time.sleep(0.06)
+
+    handle(work)
+    jobs.mark_due("test")
+    jobs.run("test", "")
+    assert leases == sorted(set(leases))

@@ -90,7 +90,9 @@ class AgentBody(Body):
     instructions = serializers.CharField(required=False, allow_blank=True)
     profile = serializers.UUIDField(required=False, help_text="Default: the workspace's default profile.")
     can_manage_team = serializers.BooleanField(required=False)
-    parallel_topics = serializers.IntegerField(required=False, help_text="How many topics it may work in at once.")
+    parallel_topics = serializers.IntegerField(
+        required=False, help_text="How many topics it may work in at once: 1 to 64."
+    )
 
 
 class AgentChanges(AgentBody):

@@ -8,6 +8,8 @@ from typing import TypeVar
 from django.db import models, transaction
 from django.db.models.deletion import get_candidate_relations_to_delete
 
+from yaoyao.process import heartbeat
+
 T = TypeVar("T")
 
 ROWS_DELETED_AT_ONCE = 125
@@ -18,6 +20,7 @@ def in_batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
     items = iter(items)
     seconds_taken = 0.0
     while batch := list(islice(items, size)):
+        heartbeat.beat()
         time.sleep(seconds_taken)
         began = time.perf_counter()
         yield batch

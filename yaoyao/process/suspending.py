@@ -12,6 +12,7 @@ from contextvars import copy_context
 from typing import Any, TypeVar
 
 from django.db import connections
+from django.utils import translation
 
 from yaoyao.core.limits import limits
 from yaoyao.process import heartbeat
@@ -52,6 +53,7 @@ def wake_all() -> None:
 class _Task:
     def __init__(self, work: Suspendable[None]) -> None:
         self.work, self.context = work, copy_context()
+        self.language = translation.get_language()
         self.lock = threading.Lock()
         self.has_thread = self.is_due = True
 
@@ -65,13 +67,20 @@ class _Task:
     def run(self) -> None:
         try:
             while self._is_to_go_on():
-                self.context.run(next, self.work).add_done_callback(self.wake)
+                self.context.run(self._resume).add_done_callback(self.wake)
         except BaseException as error:
             _tasks.discard(self)
             if not isinstance(error, StopIteration):
                 logger.exception("The work broke off")
         finally:
             connections.close_all()
+
+    def _resume(self) -> Future[Any]:
+        # Django ties the active language to the thread as well as the context, so it is carried over by hand.
+        translation.activate(self.language)
+        future = next(self.work)
+        self.language = translation.get_language()
+        return future
 
     def _is_to_go_on(self) -> bool:
         with self.lock:

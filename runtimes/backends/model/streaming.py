@@ -5,6 +5,7 @@ from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from django.utils.translation import activate, get_language
 from django.utils.translation import gettext as _
 from pydantic_ai.direct import model_request_stream
 from pydantic_ai.exceptions import ModelConnectionError
@@ -51,6 +52,7 @@ class Request:
     chunks: list[str] = field(default_factory=list)
     response: ModelResponse | None = None
     """What has come, even if the request then failed."""
+    language: str = field(default_factory=get_language)
     chunks_due: int = 0
     """How many of the chunks are ready to be shown. The rest wait for the end of their batch."""
     batch_timer: asyncio.TimerHandle | None = None
@@ -80,6 +82,7 @@ class Request:
                 spawn(asyncio.sleep(0.01)).result()
 
     async def run(self) -> ModelResponse:
+        activate(self.language)
         stream, timer = None, _Timer(self.profile)
         clients.on_bytes.set(timer.note_bytes)
         request = model_request_stream(

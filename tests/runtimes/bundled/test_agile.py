@@ -166,3 +166,13 @@ def test_the_panel_lists_each_agents_calls_by_name_and_none_of_their_content(off
     ]
     page = office.browser().get(f"/topics/{office.topic}").text
     assert ("&lt;b&gt;missing" in page, "<b>missing" in page, "a private line" in str(told)) == (True, False, False)
+
+
+def test_a_badly_escaped_path_costs_no_delivery_and_work_that_goes_on_reports_no_call_twice(office, model, configure):
+    configure(context_window=200_000)
+    first = [call("read_file", path="a\ud83d\x00.py"), write("one.py", "x = 1\n")]
+    model.will(DEVELOPER, first, "Built", write("app.py", "print('hello')\n"), "Mended")
+    office.deliver("Build a script", checked("app.py"), mode="sub_agile")
+    assert office.outcome()["status"] == "completed"
+    told = [one for event in reported("timeline.updated") for one in event.get("tool_calls", [])]
+    assert [one["target"] for one in told if one["tool"] == "write_file"] == ["one.py", "app.py"]
