@@ -22,6 +22,8 @@ from tests.support.tool_server import tool_server
 from yaoyao.demo.endpoint import ScriptedEndpoint
 
 PEOPLE, WAVE_SECONDS = 4, 4
+MAX_GOALS_AT_WORK = 20
+"""The next wave waits until no more than these are left, so that a long run keeps to what the server can bear."""
 
 
 @click.command()
@@ -95,9 +97,16 @@ def _work_and_break(
             # A server that is never up for long would prove only that it can give up.
             wait(begun, 30)
             time.sleep(2)
+            _wait_for_room(people)
         for one in begun:
             one.result()
     return Counter(name for name, _delay in schedule)
+
+
+def _wait_for_room(people: list[Person]) -> None:
+    deadline = time.monotonic() + 120
+    while time.monotonic() < deadline and sum(person.goals_at_work() for person in people) > MAX_GOALS_AT_WORK:
+        time.sleep(0.5)
 
 
 def _dealt(setup: Setup, dice: Random) -> Iterator[str]:

@@ -4,11 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 
-from benchmarks.chaos.people import Acknowledged, Person
+from benchmarks.chaos.people import AT_WORK, Acknowledged, Person
 from tests.support.rest import eventually
 
 KINDS = LOST, DOUBLED, STUCK, WRONG, GAP = "lost", "doubled", "stuck", "wrong verdicts", "gaps"
-AT_WORK = {"running", "reviewing", "cancelling"}
 
 Fault = tuple[str, str]
 

@@ -16,6 +16,7 @@ from benchmarks.chaos.jobs import Job
 from tests.support.server import Remote
 
 PATIENCE_SECONDS = 180
+AT_WORK = {"running", "reviewing", "cancelling"}
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,11 @@ class Person(Remote):
     @property
     def last_heard(self) -> int:
         return self.frames[-1]["seq"] if self.frames else self.first_event
+
+    def goals_at_work(self) -> int:
+        """By the events that this person has heard, since asking would add load."""
+        told = (frame["data"] for frame in list(self.frames) if frame["type"] in {"goal.created", "goal.updated"})
+        return sum(status in AT_WORK for status in {goal["id"]: goal["status"] for goal in told}.values())
 
     def begin(self, job: Job) -> None:
         work, chat = self.new_topic(job.name), self.new_topic("Chat")
