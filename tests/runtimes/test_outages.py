@@ -12,7 +12,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from artifacts import storage
 from artifacts.models import Artifact
 from runtimes.programs.workcopy import WorkCopy
-from teams.turns.actions import endings
+from teams.turns.actions import endings, expired_leases
 from tests.support.model import assign, call, checked, finish, write
 from tests.support.services import free_port
 from yaoyao.core.limits import limits
@@ -49,9 +49,9 @@ def test_half_a_file_from_a_full_disk_is_not_taken_for_a_programs_edit(office, t
 
 def test_a_turn_that_cannot_be_taken_back_holds_up_no_other(office, clock, monkeypatch):
     office.say("@all hello")
-    broken, sound, settle = office.claim(), office.claim(), endings._settle
+    broken, sound, settle = office.claim(), office.claim(), endings.settle
     with monkeypatch.context() as patch:
-        patch.setattr(endings, "_settle", lambda turn, how: 1 / 0 if turn == broken else settle(turn, how))
+        patch.setattr(expired_leases, "settle", lambda turn, how: 1 / 0 if turn == broken else settle(turn, how))
         clock.shift(timedelta(seconds=limits.lease_seconds + 1))
         sweep()
     states = {turn["id"]: turn["state"] for turn in office.turns()}

@@ -19,10 +19,10 @@ from tests.support.model import assign, call, checked, finish, http_error, write
 from tests.support.stored import blobs
 from yaoyao.accounts.models import Workspace
 from yaoyao.accounts.retention import prune_receipts
-from yaoyao.core import batches
 from yaoyao.core.markdown import render
 from yaoyao.events.models import Event
 from yaoyao.operations.housekeeping import tidy
+from yaoyao.process import batches
 
 
 def everything_stored():
