@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from benchmarks.chaos.jobs import Job
 from tests.support.services import ROOT
 
 
@@ -13,4 +14,4 @@ def test_nothing_is_lost_doubled_stuck_misjudged_or_missed(kind, goals, faults, 
     command = [sys.executable, "-m", "benchmarks.chaos", kind, f"--goals={goals}", f"--faults={faults}"]
     run = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=600)
     assert run.returncode == 0, run.stdout + run.stderr
-    assert f"completed: {goals - goals // 5}" in run.stdout
+    assert f"completed: {sum(Job(number).should_complete for number in range(goals))}," in run.stdout
