@@ -56,7 +56,8 @@ def test_a_worker_that_wakes_up_past_its_lease_leaves_the_job_to_its_successor(h
 
     def stalled(job):
         clock.shift(limits.lease_seconds + 1)
-        handle(lambda job: done.append("successor"))
+        # The successor asks to run again, so the row is still there when the first worker wakes up.
+        handle(lambda job: done.append("successor") or jobs.after(3600))
         jobs.run("test", "")
         limit(lease_seconds=0)
         heartbeat.beat()
@@ -65,7 +66,7 @@ def test_a_worker_that_wakes_up_past_its_lease_leaves_the_job_to_its_successor(h
     handle(stalled)
     jobs.mark_due("test")
     drain_broker()
-    assert (done, Job.objects.count()) == (["successor"], 0)
+    assert (done, Job.objects.get().lease_until) == (["successor"], None)
 
 
 @pytest.mark.parametrize(
