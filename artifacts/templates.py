@@ -11,7 +11,6 @@ from django.utils.translation import gettext as _
 
 from artifacts import conversions, paths
 from artifacts.formats import Damaged, opening
-from artifacts.formats.packages import Package
 from artifacts.formats.text import suffix_of
 from artifacts.models import OfficeTemplate
 from artifacts.serializers import OfficeTemplateSerializer
@@ -77,6 +76,8 @@ def _expect_owner(actor: Actor) -> None:
 
 
 def _checked(name: str, kind: str, file: File) -> bytes:
+    from artifacts.formats.packages import Package  # It loads lxml, which an idle server can do without.
+
     with opening(name, _("a template")):
         archive, packed = Package(name, file).archive, BytesIO()
         with ZipFile(packed, "w", ZIP_DEFLATED) as copy:

@@ -28,7 +28,8 @@ class NoInstallation(Conflict):
 def load_django(settings_module: str = SETTINGS) -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = settings_module
     # Imports and the ORM allocate objects far faster than the garbage collector's default threshold expects.
-    gc.set_threshold(20_000)
+    # With a threshold this high, older objects must be looked at sooner, or minutes of garbage would pile up.
+    gc.set_threshold(20_000, 3, 3)
     if not apps.ready:
         django.setup()
 

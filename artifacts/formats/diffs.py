@@ -5,8 +5,6 @@ from difflib import SequenceMatcher
 from itertools import count
 from typing import Any
 
-from rapidfuzz.distance import Indel
-
 MAX_LINES = 20_000
 """The comparison needs one bit of memory for each pair of lines."""
 
@@ -17,6 +15,8 @@ class _Matcher(SequenceMatcher):
         self.sides = [[numbers[line] for line in side] for side in (old, new)]
 
     def get_opcodes(self) -> Any:
+        from rapidfuzz.distance import Indel  # An idle server can do without it.
+
         return Indel.opcodes(*self.sides).as_list()
 
 

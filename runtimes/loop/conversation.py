@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any, cast
 
-from django.db import transaction
+from django.db import connections, transaction
 
 from runtimes.backends.base import (
     BackendError,
@@ -72,6 +72,7 @@ class Conversation:
 
     def answer(self, prompt: Prompt, schema: dict[str, Any]) -> Reply:
         prompt = prompt.model_copy(update={"task": prompts.dated(self.runner.turn, prompt.task)})
+        _release_database()
         try:
             return self.backend.answer(prompt, schema, _beat)
         except Overflow:
@@ -121,6 +122,7 @@ class Conversation:
     def _write(self, prompt: Prompt) -> Reply | None:
         """Ask the model for a text. Returns None after a failure that the turn's next request might not have."""
         self.runner.keep_to_budget()
+        _release_database()
         try:
             reply: Reply = cast(Any, self.backend).write(prompt, _beat)
         except (Misconfigured, QuotaSpent, RateLimited):
@@ -128,6 +130,11 @@ class Conversation:
         except BackendError:
             return None
         return reply.model_copy(update={"native": None})
+
+
+def _release_database() -> None:
+    """A call that is not streamed keeps its thread while it waits for the model, but needs no connection."""
+    connections.close_all()
 
 
 def _beat(text: str) -> None:

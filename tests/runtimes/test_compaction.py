@@ -4,6 +4,7 @@ import json
 from itertools import pairwise
 
 import pytest
+from django.db import connections
 
 from teams.models import ChatSummary, Message
 from tests.support.model import SUMMARISER, assign, call, checked, finish, http_error, ruling, write
@@ -138,6 +139,14 @@ def test_a_long_chat_is_summarised_once_and_then_only_grows(person, model):
         model, *(call("search_messages", **one) for one in ({"text": "french"}, {"number": 100}))
     )
     assert (found["messages"], by_number["messages"][0][:19]) == ([f"[3] ada: {RULE}"], "[100] bob: Note 100")
+
+
+def test_a_turn_holds_no_database_connection_while_it_waits_for_a_summary(person, model):
+    database, held = connections["default"], []
+    model.always(SUMMARISER, lambda request: held.append(database.connection) or "Nothing")
+    chat_grows(person, 200)
+    says(person, "One")
+    assert set(held) == {None}
 
 
 def test_a_chats_summary_that_fails_is_not_kept_and_the_gap_is_marked(person, model):
