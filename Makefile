@@ -68,6 +68,7 @@ bench: .venv/.dev hermes
 	$(BIN)/python -m benchmarks.classifier
 	$(BIN)/python -m benchmarks.files
 	$(BIN)/python -m benchmarks.traces $(FIGURES)
+	$(BIN)/python -m benchmarks.knowledge $(FIGURES)
 	$(BIN)/python -m benchmarks.callbacks
 	$(BIN)/python -m benchmarks.acp_turn
 	$(BIN)/python -m benchmarks.long_topic

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from artifacts.models import Artifact, Tree
-from artifacts.paths import PATCH_PATH, BadPath
+from artifacts.paths import PATCH_PATH, READ_ONLY, BadPath
 from artifacts.serializers import ArtifactSerializer
 from artifacts.storage import Blob
 from yaoyao.core.actors import Actor
@@ -55,6 +55,8 @@ def add_version(
     """
     if blob and actor.turn_id and path.startswith(f"{PATCH_PATH}/"):
         raise BadPath(_("{path} is the name of the server's patch, and cannot be a folder.").format(path=PATCH_PATH))
+    if blob and actor.turn_id and READ_ONLY.match(path):
+        raise BadPath(_("{path} can only be read. Write to a path in this topic, such as report.md.").format(path=path))
     last = last_version(tree, path)
     if last is None or last.deleted:
         if blob is None:
@@ -68,7 +70,7 @@ def add_version(
     elif blob and (last.sha256, last.turn_id, last.author_id) == (blob.sha256, actor.turn_id, actor.id):
         return last
 
-    artifact = insert(_version(actor, tree, path, blob, last, **fields))
+    artifact = insert(next_version(actor, tree, path, blob, last, **fields))
     log.record(actor, "artifact.created", _as_event(artifact), tree.audience)
     return artifact
 
@@ -88,7 +90,7 @@ def add_uploads(actor: Actor, tree: Tree, files: Mapping[str, Blob]) -> None:
     """
     last = {artifact.path: artifact for artifact in tree.artifacts.filter(path__in=files).order_by("version")}
     versions = [
-        _version(actor, tree, path, blob, last.get(path))
+        next_version(actor, tree, path, blob, last.get(path))
         for path, blob in files.items()
         if not (path in last and last[path].is_upload and last[path].sha256 == blob.sha256)
     ]
@@ -108,7 +110,9 @@ def _folders_of(path: str) -> list[str]:
     return [path[:at] for at, char in enumerate(path) if char == "/"]
 
 
-def _version(actor: Actor, tree: Tree, path: str, blob: Blob | None, last: Artifact | None, **fields: Any) -> Artifact:
+def next_version(
+    actor: Actor, tree: Tree, path: str, blob: Blob | None, last: Artifact | None, **fields: Any
+) -> Artifact:
     return Artifact(
         tree=tree,
         path=path,

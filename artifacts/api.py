@@ -15,6 +15,7 @@ from rest_framework.response import Response
 
 from artifacts import templates
 from artifacts.documents import Document
+from artifacts.library.models import LibraryFile
 from artifacts.models import Artifact, OfficeTemplate
 from artifacts.serializers import ArtifactSerializer, OfficeTemplateSerializer
 from artifacts.storage import open_blob
@@ -23,6 +24,7 @@ from artifacts.tracing.serializers import TraceSerializer
 from runtimes.loop.erasing import erase_steps
 from teams.chat.actions.uploads import discard_draft
 from teams.deletion.files import delete_file
+from teams.deletion.library import delete_library_file
 from yaoyao.core.db import represent
 from yaoyao.core.errors import NotFound
 from yaoyao.core.limits import limits
@@ -65,7 +67,9 @@ class Artifacts(RetrieveModelMixin, Endpoint):
     )
     def destroy(self, request: Request, id: UUID) -> Response:
         """Delete a draft of yours, or every version of this file, for good."""
-        if not discard_draft(self.actor, id) and request.query_params.get("draft") != "true":
+        if request.query_params.get("draft") != "true" and LibraryFile.objects.filter(id=id).exists():
+            delete_library_file(self.actor, id)
+        elif not discard_draft(self.actor, id) and request.query_params.get("draft") != "true":
             delete_file(self.actor, id, erase_steps)
         return Response(status=204)
 

@@ -48,6 +48,8 @@ class ZippedTree:
     """The zip's entries, by their path in the tree."""
     skipped: int
     """The number of entries that were ignored or were links."""
+    folder: str = ""
+    """The single top-level folder that held them all, and that their paths leave out."""
 
     @contextmanager
     def open(self, path: str) -> Iterator[File]:
@@ -66,24 +68,24 @@ def read_zip(name: str, file: IO[bytes]) -> ZippedTree:
         file.seek(0)
         shutil.copyfileobj(file, whole)
         whole.flush()
-        skipped = isolated(_copy_wanted, name, whole.name, wanted.name)
+        skipped, folder = isolated(_copy_wanted, name, whole.name, wanted.name)
         archive = ZipFile(wanted.name)
-    return ZippedTree(archive, {entry.filename: entry for entry in archive.infolist()}, skipped)
+    return ZippedTree(archive, {entry.filename: entry for entry in archive.infolist()}, skipped, folder)
 
 
-def _copy_wanted(name: str, source: str, target: str) -> int:
+def _copy_wanted(name: str, source: str, target: str) -> tuple[int, str]:
     with Path(source).open("rb") as file, ZipFile(target, "w") as wanted:
         tree = _checked(name, file)
         for path in tree.entries:
             with tree.open(path) as content, wanted.open(path, "w") as copy:
                 shutil.copyfileobj(content, copy)
-    return tree.skipped
+    return tree.skipped, tree.folder
 
 
 def _checked(name: str, file: IO[bytes]) -> ZippedTree:
     with opening(name, "a zip"):
         archive = ZipFile(file)
-        everything = _entries(name, archive)
+        everything, folder = _entries(name, archive)
         ignored = _ignored(name, archive, everything)
         entries = {
             path: entry
@@ -94,7 +96,7 @@ def _checked(name: str, file: IO[bytes]) -> ZippedTree:
         expect_safe_to_read(name, archive, entries.values())
     for path, entry in entries.items():
         limits.enforce("max_artifact_bytes", entry.file_size, _("Too many bytes in {path}").format(path=path))
-    return ZippedTree(archive, entries, len(everything) - len(entries))
+    return ZippedTree(archive, entries, len(everything) - len(entries), folder)
 
 
 def _ignored(name: str, archive: ZipFile, entries: dict[str, ZipInfo]) -> set[str]:
@@ -112,8 +114,8 @@ def is_zip(name: str) -> bool:
     return name.lower().endswith(".zip")
 
 
-def _entries(name: str, archive: ZipFile) -> dict[str, ZipInfo]:
-    """Returns the entries by path. If a single top-level folder holds them all, it is removed from the paths."""
+def _entries(name: str, archive: ZipFile) -> tuple[dict[str, ZipInfo], str]:
+    """Returns the entries by path, and any single top-level folder that holds them all, which the paths leave out."""
     entries = {}
     for entry, path in _named(archive):
         if path.startswith("/") or ".." in path.split("/") or path[1:3] == ":/":
@@ -122,8 +124,10 @@ def _entries(name: str, archive: ZipFile) -> dict[str, ZipInfo]:
         if not (path.endswith("/") or path.startswith("__MACOSX/") or path == ".DS_Store"):
             entries[paths.normalise(path)] = entry
     tops = {path.partition("/")[:2] for path in entries}
-    is_wrapped = len(tops) == 1 and tops.pop()[1] == "/"
-    return {path.partition("/")[2]: entry for path, entry in entries.items()} if is_wrapped else entries
+    folder, slash = tops.pop() if len(tops) == 1 else ("", "")
+    if not slash:
+        return entries, ""
+    return {path.partition("/")[2]: entry for path, entry in entries.items()}, folder
 
 
 def _named(archive: ZipFile) -> list[tuple[ZipInfo, str]]:

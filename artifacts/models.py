@@ -1,5 +1,6 @@
 from pathlib import PurePosixPath
 from typing import Self
+from uuid import UUID
 
 from django.conf import settings
 from django.db import models
@@ -11,12 +12,22 @@ from yaoyao.core.db import Record
 from yaoyao.events.log import audience_of
 
 
+class TreeQuerySet(models.QuerySet["Tree"]):
+    def seen_by(self, workspace_id: UUID, person: int | None) -> Self:
+        """The workspace's shared trees, and this person's private ones."""
+        may_see = models.Q(private_to=None) | models.Q(private_to=person)
+        return self.filter(may_see, workspace=workspace_id, is_being_deleted=False)
+
+
 class Tree(Record):
-    """The files of one topic. It has the topic's id."""
+    """The files of one topic, with the topic's id, or the files of a library."""
 
     workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="+")
     private_to = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, null=True, blank=True, related_name="+")
+    is_library = models.BooleanField(default=False)
     is_being_deleted = models.BooleanField(default=False)
+
+    objects = TreeQuerySet.as_manager()
 
     @property
     def audience(self) -> str:
@@ -76,7 +87,10 @@ class Artifact(Record):
         verbose_name_plural = _("file versions")
         ordering = ["path", "version"]
         constraints = [models.UniqueConstraint(fields=["tree", "path", "version"], name="one_artifact_per_version")]
-        indexes = [models.Index(fields=["created_at"], condition=models.Q(is_indexed=False), name="awaiting_index")]
+        indexes = [
+            models.Index(fields=["created_at"], condition=models.Q(is_indexed=False), name="awaiting_index"),
+            models.Index(fields=["created_at"], name="files_by_age"),
+        ]
 
     def __str__(self) -> str:
         return f"{self.path} v{self.version}"

@@ -13,6 +13,8 @@ from yaoyao.core.text import one_line
 MAX_LENGTH = 255
 PATCH_PATH = "changes.patch"
 """Where the server puts the patch that it builds."""
+READ_ONLY = re.compile(r"\s*(library|topic|skill):/*(.*)", re.DOTALL)
+"""A file outside the topic, such as library://policies/refunds.md. The groups are its scheme and the rest."""
 
 
 class BadPath(Invalid):

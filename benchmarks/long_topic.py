@@ -1,4 +1,4 @@
-"""Opening and paging a topic of 100,000 messages against one of 1,000, search at that size, and a page's weight.
+"""Opening and paging a topic of 100,000 messages against one of 1,000, and a page's weight.
 
 Each size has a server of its own, and the requests take turns between the two.
 """
@@ -14,8 +14,8 @@ from urllib.parse import urljoin
 
 import httpx2
 
-from tests.support.history import fill
-from tests.support.rest import PASSWORD
+from tests.support.history import fill, is_indexed
+from tests.support.rest import PASSWORD, eventually
 from tests.support.server import Server
 
 SIZES = 1_000, 100_000
@@ -55,20 +55,19 @@ def main() -> None:
             unused = {"YAOYAO_MODEL": "unused", "YAOYAO_MODEL_BASE_URL": "http://127.0.0.1:9/v1"}
             server = running.enter_context(Server(Path(folder, str(size), "data"), **unused))
             server.start().add_ada()
-            fill(server, server.api.topic, size, {10: "我们先看热泵的效率"})
+            fill(server, server.api.topic, size)
+            eventually(lambda server=server: time.sleep(2) or is_indexed(server), 1800)
             sites.append((browser_of(server), {"topic": server.api.topic, "middle": size // 2}))
         measures = {
             "open the topic": "/topics/{topic}",
             "an earlier page": "/topics/{topic}/before/{middle}",
             "jump to a hit": "/topics/{topic}?at={middle}",
             "a page by REST": "/api/v1/topics/{topic}/messages?up_to={middle}",
-            "search, one hit": "/api/v1/search?q=热泵",
-            "search, half hit": "/api/v1/search?q=report",
         }
         for name, path in measures.items():
             rounds = [[milliseconds(client, path.format(**ids)) for client, ids in sites] for _run in range(RUNS)]
             small, large = map(statistics.median, zip(*rounds, strict=True))
-            target = "" if "search" in name else f"; target {TARGET}"
+            target = f"; target {TARGET}"
             print(f"{name:17} {small:5.1f} ms at 1,000, {large:5.1f} ms at 100,000: {large / small:.2f} times{target}")
         plain, packed = weight(sites[0][0], measures["open the topic"].format(**sites[0][1]))
         print(f"scripts and styles {plain / 1000:.0f} kB, or {packed / 1000:.0f} kB as gzip; target {WEIGHT_TARGET}")

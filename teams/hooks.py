@@ -1,6 +1,7 @@
-"""What chats, usage and turns tell goals. `teams/goals/apps.py` connects the receivers."""
+"""What chats, usage, turns and knowledge tell goals. `teams/goals/apps.py` connects the receivers."""
 
 from typing import TYPE_CHECKING
+from uuid import UUID
 
 from teams.models import Message, Team, Topic, Turn
 from yaoyao.core.actors import Actor
@@ -24,6 +25,12 @@ def team_changed(actor: Actor, team: Team) -> None:
 
 @Hook
 def topic_archived(actor: Actor, topic: Topic) -> None:
+    raise NotImplementedError
+
+
+@Hook
+def standard_changed(actor: Actor, standard_id: UUID) -> None:
+    """Called when a standard was edited or deleted."""
     raise NotImplementedError
 
 

@@ -7,6 +7,10 @@ from rest_framework.routers import SimpleRouter
 
 from artifacts import api as artifacts_api
 from artifacts import views as artifacts
+from artifacts.library import api as library_api
+from artifacts.library import views as library
+from artifacts.skills import api as skills_api
+from artifacts.skills import views as skills
 from runtimes.bundled.urls import routes
 from runtimes.protocol.base import KINDS
 from runtimes.protocol.pairing import CREATE_PATH
@@ -15,6 +19,8 @@ from teams.chat.views import chat, sidebar
 from teams.chat.views import teams as team_views
 from teams.goals import api as goals_api
 from teams.goals import views as goals
+from teams.knowledge import api as knowledge_api
+from teams.knowledge import views as knowledge
 from teams.overview import api as overview_api
 from teams.overview import views as overview
 from teams.reviews import api as reviews_api
@@ -53,6 +59,10 @@ api.register("goals/<uuid:goal_id>/reviews", reviews_api.Reviews)
 api.register("assignments", goals_api.Assignments)
 api.register("artifacts", artifacts_api.Artifacts)
 api.register("templates", artifacts_api.Templates)
+api.register("standards", knowledge_api.Standards)
+api.register("memories", knowledge_api.Memories)
+api.register("library/files", library_api.LibraryFiles)
+api.register("skills", skills_api.Skills)
 api.register("compositions", staffing_api.Compositions, basename="composition")
 api.register("classifications", staffing_api.Classifications)
 api.register("patterns", staffing_api.Patterns)
@@ -109,6 +119,18 @@ urlpatterns = [
     path("turns/<uuid:turn_id>", chat.steps, name="steps"),
     path("goals/<uuid:goal_id>/criteria", goals.edit_criteria, name="criteria"),
     path("criteria", goals.draft_criteria, name="draft-criteria"),
+    path("instructions", knowledge.instructions, name="instructions"),
+    path("standards", knowledge.standards, name="standards"),
+    path("standards/new", knowledge.standard, name="new-standard"),
+    path("standards/<uuid:standard_id>", knowledge.standard, name="standard"),
+    path("memories", knowledge.memories, name="memories"),
+    path("memories/list", knowledge.memories, {"template": "knowledge/memory_list.html"}, name="memory-list"),
+    path("memories/<uuid:memory_id>", knowledge.memory, name="memory"),
+    path("library", library.library, name="library"),
+    path("library/list", library.library, {"template": "knowledge/file_list.html"}, name="library-list"),
+    path("skills", skills.skills, name="skills"),
+    path("skills/new", skills.edit_skill, name="new-skill"),
+    path("skills/<uuid:skill_id>", skills.edit_skill, name="skill"),
     path("check", artifacts.check, name="check"),
     path("templates", artifacts.office_templates, name="templates"),
     path("files/<uuid:artifact_id>", artifacts.preview, name="preview"),
@@ -128,6 +150,9 @@ urlpatterns = [
     path("api/v1/usage", usage_api.MonthlySpending.as_view({"get": "retrieve"})),
     path("api/v1/usage/budget", usage_api.MonthlySpending.as_view({"put": "update"})),
     path("api/v1/reviewer", reviews_api.Reviewer.as_view({"get": "retrieve", "put": "update"})),
+    path("api/v1/instructions", knowledge_api.Instructions.as_view({"get": "retrieve", "put": "update"})),
+    path("api/v1/library/deliveries", library_api.Library.as_view({"post": "add_delivery"})),
+    path("api/v1/library/folders", library_api.Library.as_view({"delete": "delete_folder"})),
     path("api/v1/traces", artifacts_api.Traces.as_view({"post": "trace"})),
     path("api/v1/goals/<uuid:goal_id>/claims", reviews_api.Claims.as_view({"get": "list"})),
     path("api/v1/events", events_api.Events.as_view({"get": "since"})),

@@ -8,7 +8,8 @@ import time
 from django.conf import settings
 from django.db import connections
 
-from artifacts.indexing import awaiting_index
+from artifacts.search import indexing as file_index
+from teams.overview import indexing as message_index
 from teams.turns import leases
 from teams.turns.actions import scheduler
 from teams.turns.actions.expired_leases import expire_leases
@@ -97,6 +98,8 @@ def _sweep(*, sole_worker_restarted: bool = False, may_tidy: bool = False) -> No
 def sweep(*, sole_worker_restarted: bool = False) -> None:
     expire_leases(everything=sole_worker_restarted)
     scheduler.wake_workers()
-    if awaiting_index().exists():
+    if file_index.awaiting_index().exists():
         jobs.mark_due("index")
+    if message_index.awaiting_index().exists():
+        jobs.mark_due("index_messages")
     jobs.sweep(sole_worker_restarted=sole_worker_restarted)

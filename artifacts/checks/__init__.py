@@ -16,6 +16,7 @@ from pydantic import (
     model_validator,
 )
 from pydantic.alias_generators import to_camel
+from pydantic.json_schema import SkipJsonSchema
 
 from artifacts import paths
 from yaoyao.core.punctuation import clauses, headed, quoted
@@ -48,6 +49,8 @@ class Check(StrictModel):
     path: Annotated[str, AfterValidator(_inside_tree)] | None = Field(None, description="File path or glob")
     any_file: bool = False
     """One matching file that meets the check is enough."""
+    if_present: SkipJsonSchema[bool] = False
+    """The check looks only at the delivered files, and does not apply if none matches. A standard's check has this."""
     min_count: Count | None = None
     min_words: Annotated[int, Field(ge=0, le=10**9)] | None = None
     max_words: Count | None = None
@@ -55,6 +58,8 @@ class Check(StrictModel):
     max_pages: Count | None = None
     contains: Phrases = []
     not_contains: Phrases = []
+    whole_words: SkipJsonSchema[bool] = False
+    """“AI” is then not found in “said”."""
     headings: Phrases = []
     columns: Phrases = []
     min_rows: Count | None = None
@@ -121,6 +126,8 @@ class Outcome(StrictModel):
     """The valid files that the check looked at."""
     could_start: bool = True
     """False if the check could not start. The outcome then says nothing about the work."""
+    applies: bool = True
+    """False if the check is `if_present`, and no file matched."""
     test_changes: list[str] = []
     """The command passes only with the changes to these tests or runner files, which a person must approve."""
 

@@ -3,10 +3,10 @@
 from django.utils.translation import gettext as _
 
 from artifacts import paths
-from artifacts.checks import Check, pages
+from artifacts.checks import Check, pages, prose
 from artifacts.formats.text import BINARY_SUFFIXES, READERS, suffix_of
 from artifacts.tables.reading import SUFFIXES as TABLE_SUFFIXES
-from yaoyao.core.text import count_words, fold
+from yaoyao.core.text import count_words
 
 
 def why_impossible(check: Check) -> str:
@@ -15,7 +15,7 @@ def why_impossible(check: Check) -> str:
     suffix = "" if paths.is_glob(suffix_of(path)) else suffix_of(path)
     required = [*check.contains, *check.headings, *check.columns]
     for banned in check.not_contains:
-        if any(fold(banned) in fold(phrase) for phrase in required):
+        if any(prose.phrases_in(phrase, "", [banned], whole_words=check.whole_words) for phrase in required):
             return _("it both requires and forbids “{phrase}”").format(phrase=banned)
     if check.max_words and any(count_words(phrase) > check.max_words for phrase in required):
         return _("the text that it requires is longer than {n} words").format(n=check.max_words)

@@ -16,6 +16,7 @@ _MARKS = re.compile(
     r"|</?(?:a|b|code|em|i|mark|span|strong|u)\b[^<>]{0,500}>",
     re.MULTILINE,
 )
+_LETTER = rf"[^\W_{CJK}]"
 _INVISIBLE = re.compile("[\xad\u200b-\u200d\u2060\ufeff]")
 _SPACE_IN_CHINESE = re.compile(f"(?<=[{CJK}]) (?=[{CJK}])")
 
@@ -34,12 +35,20 @@ _NUMBERING = re.compile(
 _DECORATION = re.compile(r"^[^\w(]+")
 
 
-def phrases_in(text: str, suffix: str, phrases: Iterable[str]) -> set[str]:
+def phrases_in(text: str, suffix: str, phrases: Iterable[str], *, whole_words: bool = False) -> set[str]:
     """Returns the phrases that occur in the text, either in its source or as it is rendered."""
     forms = [_spaced(text)]
     if suffix in _MARKED_UP:
         forms.append(_spaced(html.unescape(_MARKS.sub("", text.replace("<br>", " ")))))
-    return {phrase for phrase in phrases if any(_spaced(phrase) in form for form in forms)}
+    before, after = (f"(?<!{_LETTER})", f"(?!{_LETTER})") if whole_words else ("", "")
+    patterns = {phrase: re.compile(_bounded(_spaced(phrase), before, after)) for phrase in phrases}
+    return {phrase for phrase, pattern in patterns.items() if any(map(pattern.search, forms))}
+
+
+def _bounded(phrase: str, before: str, after: str) -> str:
+    """Chinese has no spaces, so only an end of the phrase that is in another script is held to a word's boundary."""
+    starts, ends = (bool(re.match(_LETTER, end)) for end in (phrase[:1], phrase[-1:]))
+    return before * starts + re.escape(phrase) + after * ends
 
 
 def with_headings_marked(text: str, suffix: str, headings: Iterable[str]) -> str:

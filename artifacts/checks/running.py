@@ -30,11 +30,28 @@ class Surroundings(Protocol):
 
 
 def run(check: Check, documents: Iterable[Document], surroundings: Surroundings) -> Outcome:
+    if check.if_present and check.path:
+        return _if_present(check, check.path, documents, surroundings)
     outcome = _on_files(check, check.path, documents, surroundings) if check.path else None
     if check.command and (outcome is None or outcome.passed):
         return surroundings.run(check.command).model_copy(update={"paths": outcome.paths if outcome else []})
     assert outcome
     return outcome
+
+
+def _if_present(check: Check, glob: str, documents: Iterable[Document], surroundings: Surroundings) -> Outcome:
+    def is_subject(document: Document) -> bool:
+        # The server's patch repeats the other files, and also holds the lines that they no longer have.
+        if document.path == paths.PATCH_PATH != glob or not paths.matches(document.path, glob):
+            return False
+        has_text = not check.reads_text or document.text is not None
+        return has_text and (not check.reads_table or document.is_table) and not document.problem
+
+    if not (subjects := list(filter(is_subject, documents))):
+        detail = _("It does not apply, since no delivered file matches {path}").format(path=glob)
+        return Outcome(passed=True, applies=False, detail=detail, paths=[])
+    # With no paths, the outcome makes no file a deliverable.
+    return run(check.model_copy(update={"if_present": False}), subjects, surroundings).model_copy(update={"paths": []})
 
 
 def _on_files(check: Check, glob: str, documents: Iterable[Document], surroundings: Surroundings) -> Outcome:
@@ -105,7 +122,8 @@ def _text_failures(check: Check, document: Document) -> Iterator[str]:
             yield _("{path} has {words} words, and may have {n}").format(path=path, words=words, n=check.max_words)
 
     if check.contains or check.not_contains:
-        found = prose.phrases_in(text, document.artifact.suffix, [*check.contains, *check.not_contains])
+        phrases = [*check.contains, *check.not_contains]
+        found = prose.phrases_in(text, document.artifact.suffix, phrases, whole_words=check.whole_words)
         if absent := [phrase for phrase in check.contains if phrase not in found]:
             yield _("{path} does not contain {phrases}").format(path=path, phrases=quoted(absent))
         if present := [phrase for phrase in check.not_contains if phrase in found]:

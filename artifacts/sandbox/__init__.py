@@ -41,6 +41,7 @@ _STARTED, _PACKED = b"started\n", b"packed\n"
 # The files arrive on standard input and return on standard output. What the command prints goes to standard error.
 _SCRIPT = """
 tar -xf - || exit
+[ ! -d .yaoyao-skills ] || mv .yaoyao-skills /tmp/skills || exit
 echo started
 sh -c "$1" </dev/null >&2
 code=$?
@@ -63,6 +64,8 @@ find /work /tmp -type f '(' -name '*.xml' -o -path "$2" ')' -newer /tmp/.began -
   tar -cPf - --null -T - 2>/dev/null
 exit $code
 """
+SKILLS_IN_TRANSIT, SKILLS_FOLDER = ".yaoyao-skills", "/tmp/skills"
+"""A skill's files arrive in the first folder. They are moved to the second, so they never become the topic's."""
 _RECORDER_FOLDER = "/opt/recorder"
 PACKAGES_FOLDER = "/opt/packages"
 APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
@@ -94,6 +97,8 @@ class Environment:
     """The folders that an admin provides, mounted read-only. Their `bin` folders precede the system's on the PATH."""
     packages: Path | None = None
     """A virtual environment that the server made. It is mounted read-only too, and comes first."""
+    skills: Sequence[Artifact] = ()
+    """The files of the agent's skills, under SKILLS_IN_TRANSIT."""
 
 
 BARE = Environment()
@@ -110,7 +115,8 @@ def run(command: str, files: Sequence[Artifact], environment: Environment = BARE
     if why := problem():
         raise NoSandbox(why)
     arguments = [*_confinement(environment), "sh", "-c", _SCRIPT, "sh", command, "keep" * keep_changes]
-    return _run(arguments, files, lambda ran, taken, log: _with_changes(ran, taken, files) if keep_changes else ran)
+    given = [*files, *environment.skills]
+    return _run(arguments, given, lambda ran, taken, log: _with_changes(ran, taken, files) if keep_changes else ran)
 
 
 def run_recorded(command: str, files: Sequence[Artifact], environment: Environment, recorder: Path, report: str) -> Run:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import PurePosixPath
@@ -101,6 +101,23 @@ class Citations:
 
     def _is_listed(self, at: int) -> bool:
         return any(start <= at < end for start, end in self.lists)
+
+
+def paths_named(text: str, paths: Iterable[str]) -> list[str]:
+    """The paths that the text names: in full, or by a file's name that no other of them has."""
+    by_name: defaultdict[str, list[str]] = defaultdict(list)
+    for path in dict.fromkeys(paths):
+        by_name[path.rpartition("/")[2].lower()].append(path)
+    for url in citations.cited(text):
+        text = text.replace(url, " ")
+    text, lengths, found = text.lower(), sorted(set(map(len, by_name)), reverse=True), []
+    for end in (suffix.end() for suffix in _FILE_NAME.finditer(text)):
+        starts = (end - length for length in lengths if length <= end and text[end - length : end] in by_name)
+        # "old-prices.csv" does not name "prices.csv".
+        if (start := next(starts, None)) is not None and not re.match(r"[a-z0-9_-]", text[start - 1 : start]):
+            namesakes = by_name[text[start:end]]
+            found += [path for path in namesakes if len(namesakes) == 1 or text.endswith(path.lower(), 0, end)]
+    return list(dict.fromkeys(found))
 
 
 def _labels(sentence: str) -> Iterator[str]:

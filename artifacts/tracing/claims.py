@@ -39,6 +39,9 @@ class Excerpt(StrictModel):
     """Where a calculation's numbers are from."""
     origins: list[str] = []
     """The names of the sources that the excerpt derives from, so that it can be erased with them."""
+    file: str = ""
+    version: int = 0
+    """The id and the number of the version that was read, if the source is a file from outside the topic."""
     is_deleted: bool = False
 
     @property

@@ -20,6 +20,8 @@ class CellSerializer(serializers.Serializer[tuple[str, str]]):
 class OperandSerializer(serializers.Serializer[Excerpt]):
     kind = serializers.ChoiceField(SOURCE_KINDS)
     source = serializers.CharField(help_text="A file's path, a page's address, or who wrote a message.")  # type: ignore[assignment]
+    file = serializers.CharField(help_text='For a library file: the artifact id of the version that was read, or "".')
+    version = serializers.IntegerField(help_text="That version's number, or 0.")
     page = serializers.IntegerField(help_text="Or the slide. 0 if the source has none.")
     sheet = serializers.CharField()
     before = serializers.CharField()

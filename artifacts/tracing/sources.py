@@ -43,6 +43,8 @@ class Source:
     read_whole: Callable[[], str] | None = None
     """Returns the text including the large tables, for finding quotations."""
     row_counts: Sequence[int] = ()
+    file: str = ""
+    version: int = 0
     problem: str = ""
     """Why the source could not be read."""
     # The following fields describe sources that the server calculated.
@@ -111,6 +113,7 @@ class Source:
                 "before": "…" * (first < start - CONTEXT_CHARS) + _plain(before).lstrip("”"),
                 "after": _plain(after) + "…" * (last > end + CONTEXT_CHARS),
             }
+        origin = next(iter(self.origins)) if self.kind == "query" and len(self.origins) == 1 else self
         return Excerpt(
             kind=self.kind,
             source=self.name,
@@ -119,6 +122,8 @@ class Source:
             method=self.method,
             inputs=self.inputs,
             origins=sorted(one.name for one in self.origins),
+            file=origin.file,
+            version=origin.version,
             **around,
         )
 

@@ -4,6 +4,7 @@ import re
 import tomllib
 from pathlib import Path
 
+from artifacts.search.analysis import stem
 from yaoyao.core.text import CJK, fold
 
 _LISTS = tomllib.loads(Path(__file__).with_name("words.toml").read_text(encoding="utf-8"))
@@ -35,5 +36,5 @@ def words_of(text: str) -> frozenset[str]:
         if _IN_CHINESE.match(word):
             found.update(map(str.__add__, word, word[1:]) if len(word) > 1 else word)
         elif word not in _COMMON:
-            found.add(word.removesuffix("s")[:7] or word)
+            found.add(stem(word)[:7])
     return frozenset(found)

@@ -25,6 +25,14 @@ class Line(BaseModel):
     number: int = 0
 
 
+class KnowledgeShown(BaseModel):
+    """The parts of a prompt that come from the workspace's knowledge, so that they can be renewed after a deletion."""
+
+    version: int = 0
+    in_instructions: str = ""
+    in_task: str = ""
+
+
 class Prompt(BaseModel):
     """All that a turn is told, fixed when it begins. It follows the steps of an earlier turn, or comes first."""
 
@@ -38,6 +46,7 @@ class Prompt(BaseModel):
     window_end: int = 0
     """The number of the last message that the history and the task cover."""
     task: str
+    knowledge: KnowledgeShown = KnowledgeShown()
     images: list[str] = []
     """The hashes of the pictures that go with the task."""
     inputs: list[str] = []

@@ -46,7 +46,9 @@ def accept_plan(kind: str, request: Create) -> HostedRun:
     if run := HostedRun.objects.filter(kind=kind, **which).first():
         return run
     sponsor = None if settings.SERVED_RUNTIME else find(Workspace.objects.all(), as_id(plan.user_context.workspace_id))
-    workspace = Workspace.objects.create(name=f"{kind} run", sponsor=sponsor)
+    workspace = Workspace.objects.create(
+        name=f"{kind} run", sponsor=sponsor, instructions="" if sponsor else plan.instructions
+    )
     run = HostedRun.objects.create(
         kind=kind, **which, stored_plan=plan.as_json(), callback_url=request.callback.url, workspace=workspace
     )

@@ -84,7 +84,7 @@ def _derivations(goal: Goal) -> list[events.Derivation]:
     found, room = {}, MAX_BYTES_OF_DERIVATIONS
     for one in derivations_of(goal).reverse()[: events.MAX_DERIVATIONS]:
         reported = events.Derivation(
-            kind=one.kind, method=one.method, paths=[path for path, _hash in one.files], encoding=one.encoding
+            kind=one.kind, method=one.method, paths=[path[:255] for path, _hash in one.files], encoding=one.encoding
         )
         if (room := room - len(key := json.dumps(reported.as_json()))) >= 0:
             found[key] = reported

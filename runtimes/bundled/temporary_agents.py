@@ -9,10 +9,11 @@ from teams.chat.actions.teams import open_chat, unused_name
 from teams.composition.roles import ROLES
 from teams.composition.suggestion import suggest
 from teams.goals.models import Goal
-from teams.models import Team
+from teams.models import Team, Topic
 from yaoyao.agents.actions.agents import NoProfile
 from yaoyao.agents.models import Agent, Profile
 from yaoyao.core.actors import Actor
+from yaoyao.core.db import as_id
 from yaoyao.core.text import one_line
 
 
@@ -20,19 +21,34 @@ def form(run: HostedRun) -> Team:
     """One agent for each role of the plan. The first leads. The caller holds the lock."""
     plan, profile = run.plan, _profile(run)
     planned = plan.agents or [PlannedAgent(type=need["type"]) for need in suggest(plan.objective).agents]
+    # On the Manager's own server, the agents share the knowledge of the topic that asked, and its team's skills.
+    sponsor, topic_id = run.workspace.sponsor_id, as_id(plan.user_context.topic_id)
+    asking = Topic.objects.filter(team__workspace=sponsor, id=topic_id).first() if sponsor and topic_id else None
+    skills = sorted({name for member in asking.team.roster() for name in member.skills}) if asking else []
     agents: list[Agent] = []
     for one in planned:
         role, language = ROLES.get(one.type), "zh" if plan.user_context.language.startswith("zh") else "en"
         name = one_line(one.name, 50) or (role.names[language] if role else one.type[:50])
         instructions = one.instructions or (role.instructions[language] if role else "")
         may_plan = not agents and run.kind == Goal.Mode.SWARM
-        agents.append(_hire(run, one.type, name, instructions=instructions, profile=profile, can_manage_team=may_plan))
+        fields = {"instructions": instructions, "profile": profile, "skills": skills, "can_manage_team": may_plan}
+        agents.append(_hire(run, one.type, name, **fields))
     team = Team(workspace_id=run.workspace_id, name=str(Goal.Mode(run.kind).label), lead=agents[0])
-    return open_chat(Actor.server(run.workspace_id), team, agents)
+    team = open_chat(Actor.server(run.workspace_id), team, agents)
+    assert team.default_topic
+    team.default_topic.change(works_for=asking)
+    return team
 
 
 def hire_peer(run: HostedRun, team: Team, like: Agent) -> Agent:
-    peer = _hire(run, run.roles[str(like.id)], like.name, instructions=like.instructions, profile=like.profile)
+    peer = _hire(
+        run,
+        run.roles[str(like.id)],
+        like.name,
+        instructions=like.instructions,
+        profile=like.profile,
+        skills=like.skills,
+    )
     team.members.add(peer)
     return peer
 

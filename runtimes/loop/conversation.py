@@ -15,7 +15,7 @@ from runtimes.backends.base import (
     Reply,
     Watch,
 )
-from runtimes.loop import compaction, context, prompts, resume, reviewing
+from runtimes.loop import compaction, context, knowledge, prompts, resume, reviewing
 from runtimes.loop.host import RunningTurn, TurnHost
 from runtimes.tools import offering
 from runtimes.tools.base import Definition
@@ -53,6 +53,8 @@ class Conversation:
         return None
 
     def reply(self, watch: Watch) -> Suspendable[Reply]:
+        if knowledge.is_outdated(self.transcript.steps, turn := self.runner.turn):
+            self.transcript.rewrite(turn, lambda step: knowledge.renewed(step, turn, self.window))
         if not self.is_with_a_model:
             return self.backend.reply(list(self.transcript.steps), self._tools(), watch)
         overflows, refused_size = 0, 0

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection
+from datetime import datetime
 
 from django.db import transaction
 
@@ -20,16 +21,49 @@ from runtimes.loop.transcript import steps_of
 from runtimes.tools.outputs import PREFIX as OUTPUT_PREFIX
 from runtimes.tools.shell import RunCommand
 from teams.chat.actions import blobs
-from teams.models import Turn
+from teams.deletion import excerpts
+from teams.deletion.topics import expect_idle
+from teams.goals.actions.authority import Busy
+from teams.knowledge.actions import readings
+from teams.knowledge.models import Reading
+from teams.models import Topic, Turn
+from yaoyao.core.db import empty_write_ahead_log
 from yaoyao.events.models import Receipt
+from yaoyao.jobs import jobs
+from yaoyao.jobs.models import Job
+from yaoyao.process.batches import in_batches
 
+BUSY_TOPIC_SECONDS = 30
 ERASED = "Erased, because it may have held part of a file that was deleted."
 
 
-def erase_steps(turn: Turn, names: Collection[str]) -> bool:
+@jobs.handler(readings.ERASE_JOB)
+def erase_readings(job: Job) -> datetime | None:
+    """Erase what agents were shown of a library file, or of another topic, that has been deleted since."""
+    is_left = False
+    for topic in Topic.objects.filter(id__in=readings.of_what_was_deleted().values("topic")).select_related("team"):
+        try:
+            expect_idle(topic)
+        except Busy:
+            is_left = True
+            continue
+        found = list(readings.of_what_was_deleted().filter(topic=topic))
+        names = {reading.name for reading in found}
+        for place in [topic, *Topic.objects.filter(works_for=topic).select_related("team")]:
+            ended = Turn.objects.filter(topic=place).exclude(state__in=Turn.LIVE)
+            readers = [turn for (turn,) in in_batches(ended, 1) if erase_steps(turn, names, only_if_named=True)]
+            excerpts.erase(place, names, readers)
+        # Its agents may have repeated some of it in the chat.
+        topic.change(had_private_material=True)
+        Reading.objects.filter(id__in=[reading.id for reading in found]).delete()
+    empty_write_ahead_log()
+    return jobs.after(BUSY_TOPIC_SECONDS) if is_left else None
+
+
+def erase_steps(turn: Turn, names: Collection[str], *, only_if_named: bool = False) -> bool:
     """Reduce a turn that may have read the file to its outline, since a model can repeat what it read in any step."""
     steps = steps_of(turn)
-    if not any(_may_hold(step, names) for step in steps):
+    if not any(_names(step, names) or (not only_if_named and _may_hold_any_file(step)) for step in steps):
         return False
     with transaction.atomic():
         for index, step in enumerate(steps):
@@ -43,13 +77,15 @@ def erase_steps(turn: Turn, names: Collection[str]) -> bool:
     return True
 
 
-def _may_hold(step: Step, names: Collection[str]) -> bool:
+def _may_hold_any_file(step: Step) -> bool:
     # A command, and an agent with tools of its own, can read a file without naming it.
     if isinstance(step, Sent) or (isinstance(step, ToolResult) and step.call.name == RunCommand.tool_name):
         return True
+    return isinstance(step, ToolResult) and OUTPUT_PREFIX in step.call.arguments
+
+
+def _names(step: Step, names: Collection[str]) -> bool:
     text = step.model_dump_json()
-    if isinstance(step, ToolResult) and OUTPUT_PREFIX in step.call.arguments:
-        return True
     if ERASED in text:
         return True  # An earlier deletion may have been interrupted before it got to this turn's other copies.
     # A model's arguments are JSON within JSON, and may spell a name with escapes.

@@ -12,11 +12,14 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from artifacts.documents import Document
+from artifacts.formats.text import suffix_of
 from artifacts.models import Artifact
 from artifacts.paths import PATCH_PATH, is_glob
 from artifacts.sandbox import inventory
+from artifacts.tables.reading import SUFFIXES as TABLE_SUFFIXES
 from runtimes.backends.base import Prompt
 from runtimes.loop import history
+from runtimes.loop.knowledge import Briefing
 from runtimes.loop.rendering import render
 from runtimes.tools import offering
 from runtimes.tools.shell import RunCommand
@@ -74,7 +77,19 @@ def opening(turn: Turn, window: Window, summarise: history.Summarise | None) -> 
             template = "chat"
             context |= {"past_goal": goal, "colleagues": colleagues(turn), "new": new}
         asked = "\n".join([led.request if led else "", *new])
-    needs = offering.Needs(turn, window, asked, has_earlier_messages=bool(past.earlier or context.get("said_is_cut")))
+    briefing = Briefing(turn, window, asked)
+    knowledge = briefing.shown()
+    context["knowledge"] = knowledge.in_instructions
+    needs = offering.Needs(
+        turn,
+        window,
+        asked,
+        has_earlier_messages=bool(past.earlier or context.get("said_is_cut")),
+        has_library=briefing.has_library,
+        has_library_tables=any(suffix_of(path) in TABLE_SUFFIXES for path in briefing.documents),
+        has_memories=bool(briefing.memories),
+        has_more_memories=not briefing.all_memories_fit,
+    )
     context["tools"] = tools = [tool.tool_name for tool in offering.offered(needs)]
     if RunCommand.tool_name in tools and (needs.has_code or (window.is_large and turn.goal_id)):
         context["sandbox"] = inventory.of(turn.agent.profile.sandbox_environment, turn.topic.packages)
@@ -84,7 +99,8 @@ def opening(turn: Turn, window: Window, summarise: history.Summarise | None) -> 
         earlier=past.earlier,
         history=past.lines,
         window_end=0 if turn.assignment else turn.window_end or 0,
-        task=dated(turn, render(template, context)),
+        task=dated(turn, "\n\n".join(filter(None, [knowledge.in_task, render(template, context)]))),
+        knowledge=knowledge,
         images=_images(turn),
     )
     if turn.agent.profile.is_remote:
@@ -138,6 +154,7 @@ def setting(turn: Turn, window: Window = USUAL_WINDOW) -> dict[str, Any]:
         "team": team,
         "others": [] if turn.assignment_id else list(team.roster().exclude(id=turn.agent_id)),
         "window": window,
+        "briefing": Briefing(turn, window, turn.goal.request if turn.goal else ""),
         "report_chars": window.excerpt_chars // MAX_LISTED,
     }
 

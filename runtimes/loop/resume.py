@@ -3,6 +3,7 @@
 from django.db import transaction
 
 from runtimes.backends.base import Reply
+from runtimes.loop.knowledge import is_outdated
 from runtimes.loop.transcript import Transcript, steps_of
 from teams.goals.actions import reviews
 from teams.goals.models import Goal
@@ -54,8 +55,8 @@ def turn_that_was_sent_back(turn: Turn) -> Turn | None:
 
 
 def _last_before(turn: Turn) -> Turn | None:
-    """The previous turn on the same work, if it had the same agent and the same authority."""
+    """The previous turn on the same work, if it had the same agent and authority, and holds nothing deleted."""
     earlier = Turn.objects.filter(goal=turn.goal_id, assignment=turn.assignment_id, created_at__lt=turn.created_at)
     before = earlier.exclude(kind=Turn.Kind.REVIEW).order_by("created_at").last()
     is_same = before and (before.agent_id, before.pinned_authority) == (turn.agent_id, turn.pinned_authority)
-    return before if is_same else None
+    return before if before and is_same and not is_outdated(steps_of(before), turn) else None

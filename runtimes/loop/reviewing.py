@@ -11,7 +11,7 @@ from artifacts import quotes
 from artifacts.documents import Document
 from artifacts.formats import patches
 from artifacts.paths import PATCH_PATH
-from runtimes.backends.base import Prompt, ToolResult
+from runtimes.backends.base import KnowledgeShown, Prompt, ToolResult
 from runtimes.loop import answers, prompts
 from runtimes.loop.answers import Calls, Decision
 from runtimes.loop.rendering import render
@@ -72,6 +72,7 @@ def opening(turn: Turn, window: Window) -> Prompt:
         instructions=render("reviewer", context),
         tools=[tool.tool_name for tool in offering.offered(offering.Needs(turn, window))],
         task=prompts.dated(turn, render("review", context)),
+        knowledge=KnowledgeShown(version=turn.workspace.knowledge_version),
         images=[picture.sha256 for picture in pictures],
     )
 

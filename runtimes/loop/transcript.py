@@ -1,6 +1,7 @@
 """A turn's steps so far, and what follows from them."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from itertools import takewhile
@@ -87,6 +88,15 @@ class Transcript:
         self.unsaved = None
         if step:
             self.steps.append(step)
+
+    def rewrite(self, turn: Turn, change: Callable[[Step], Step]) -> None:
+        steps = list(map(change, self.steps))
+        with transaction.atomic():
+            saved = turns.hold_again(turn).steps
+            for index, step in enumerate(steps):
+                if step != self.steps[index]:
+                    saved.filter(index=index).update(data=without_nuls(step.model_dump(mode="json")))
+        self.steps = steps
 
     def discard(self, turn: Turn) -> None:
         with transaction.atomic():

@@ -46,10 +46,12 @@ def plan_for(run: Run, goal: Goal, pairing: Pairing) -> plans.Create:
             language="zh" if goal.topic.language.startswith("zh") else suggestion.language,
             time_zone=goal.topic.time_zone,
             workspace_id=str(goal.workspace_id),
+            topic_id=str(goal.topic_id),
         ),
         billing_context=plans.BillingContext(budget=_budget(goal)),
         agent_runtime=plans.AgentRuntime(profile=profile.name if profile else ""),
         agents=[_agent(need["type"], suggestion.language) for need in suggestion.agents],
+        instructions=goal.workspace.instructions,
         criteria=[
             plans.Criterion(text=one.text, check=one.stored_check) for one in goal.criteria if not one.is_sign_off
         ],

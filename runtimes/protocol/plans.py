@@ -12,6 +12,7 @@ class UserContext(Message):
     language: str = "en"
     time_zone: str = "UTC"
     workspace_id: str = ""
+    topic_id: str = ""
 
 
 class Budget(Message):
@@ -70,6 +71,8 @@ class OrchestrationPlan(Message):
     billing_context: BillingContext = BillingContext()
     agent_runtime: AgentRuntime = AgentRuntime()
     agents: Annotated[list[PlannedAgent], Field(max_length=32)] = []
+    instructions: str = ""
+    """How the requester's workspace works. Give them to every agent."""
     criteria: list[Criterion] = []
     expects: Literal["any", "code"] = "any"
     inputs: list[Input] = []

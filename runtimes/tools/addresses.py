@@ -6,7 +6,7 @@ from itertools import chain
 from urllib.parse import unquote
 from uuid import UUID
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from artifacts.documents import Document
 from artifacts.formats import CANNOT_READ
@@ -15,6 +15,7 @@ from artifacts.storage import open_blob
 from runtimes.tools.servers import SEPARATOR
 from runtimes.web.fetching import is_listed
 from teams.goals.models import Goal
+from teams.knowledge.scope import Scope, sources_read_in
 from teams.models import Approval, Fetch, Message, Topic, Turn
 from yaoyao.core.limits import limits
 from yaoyao.process import heartbeat
@@ -27,16 +28,20 @@ _REST = rf"(?:{_CHARACTER}|\({_CHARACTER}*\))*"
 _REST_IN_AN_UPLOAD = r"""[^\s#<>()\[\]"`|,;\x80-\U0010ffff]*"""
 
 
-def has_private_material(topic_id: UUID, url: str = "") -> bool:
-    """Whether the topic has private material: an upload, a tool server's answer, or a page from a private host.
-
-    Such a page does not count if `url` is on a private host too. A task and the chat that asked for it count as one
-    topic, since their agents pass text between them.
-    """
-    topics = Topic.objects.filter(
+def related_topics(topic_id: UUID) -> QuerySet[Topic]:
+    """A task and the chat that asked for it count as one topic, since their agents pass text between them."""
+    return Topic.objects.filter(
         Q(id=topic_id) | Q(goal__origin=topic_id) | Q(id__in=Goal.objects.filter(topic=topic_id).values("origin"))
     )
-    if topics.filter(had_private_material=True).exists():
+
+
+def has_private_material(topic_id: UUID, url: str = "") -> bool:
+    """Whether the topic has private material: an upload, knowledge, a tool server's answer, or a private page.
+
+    A page from a private host does not count if `url` is on a private host too.
+    """
+    topics = related_topics(topic_id)
+    if topics.filter(had_private_material=True).exists() or _has_knowledge(topics):
         return True
     if Artifact.objects.filter(tree__in=topics.values("tree")).uploads().exists():
         return True
@@ -62,6 +67,15 @@ def as_given(url: str, turn: Turn) -> str | None:
                 if _comparable(given) == wanted:
                     return given if found[1] or not url.startswith("http://") else f"http://{given}"
     return None
+
+
+def _has_knowledge(topics: QuerySet[Topic]) -> bool:
+    """Whether their agents are shown memories or the names of library files, or have read in another topic."""
+    for topic in topics.select_related("team__workspace__sponsor", "works_for__team"):
+        scope = Scope(topic.team.workspace.sponsor_or_self, topic.works_for or topic)
+        if scope.topic.readings.exists() or scope.library().exists() or scope.memories():
+            return True
+    return False
 
 
 def _comparable(url: str) -> str:
@@ -101,7 +115,8 @@ def _opened_pages(turn: Turn) -> Iterator[str]:
 
 
 def _uploads(turn: Turn) -> Iterator[str]:
-    for file in turn.topic.tree.artifacts.uploads().order_by("-created_at")[:MAX_UPLOADS_READ]:
+    uploads = turn.topic.tree.artifacts.uploads().order_by("-created_at")[:MAX_UPLOADS_READ]
+    for file in [*uploads, *sources_read_in(turn.topic.works_for_id or turn.topic_id)[:MAX_UPLOADS_READ]]:
         heartbeat.beat()
         try:
             yield Document(file).read(limits.max_searched_chars)

@@ -16,6 +16,7 @@ from artifacts import paths
 from artifacts.actions import NoSuchFile, current_version
 from artifacts.documents import Document
 from artifacts.models import Artifact
+from runtimes.tools import elsewhere
 from runtimes.tools.schema import compact_schema
 from teams.chat.actions import messages, replies
 from teams.goals.actions import reviews
@@ -144,11 +145,13 @@ class Call:
         return list(self.turn.topic.tree.artifacts.newest())
 
     def open(self, path: str, encoding: str = "") -> Document:
-        path = paths.normalise(path)
+        address = elsewhere.canonical(path)
+        path = address or paths.normalise(path)
         if not self.turn.is_review:
-            return Document(current_version(self.turn.topic.tree, path), encoding)
-        if file := reviews.readable(self.turn.review).get(path):
+            file = elsewhere.open_file(self.turn, path) if address else current_version(self.turn.topic.tree, path)
             return Document(file, encoding)
+        if readable := reviews.readable(self.turn.review).get(path):
+            return Document(readable, encoding)
         raise NoSuchFile(path=path)
 
     @property

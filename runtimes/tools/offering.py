@@ -13,13 +13,27 @@ from artifacts.formats.text import EDITABLE_WORKBOOKS, SOURCE_SUFFIXES, suffix_o
 from artifacts.models import Artifact
 from artifacts.tables.reading import SUFFIXES
 from artifacts.tracing.sentences import states_figures
-from runtimes.tools import goals, opinions, reading, reviews, shell, tables, teams, web, workbooks, writing
+from runtimes.tools import (
+    goals,
+    knowledge,
+    memories,
+    opinions,
+    reading,
+    reviews,
+    shell,
+    tables,
+    teams,
+    web,
+    workbooks,
+    writing,
+)
 from runtimes.tools.base import Definition, Tool
 from runtimes.tools.servers import Toolbox
 from runtimes.tools.workspace import goals_led_by
 from teams.goals.actions.reviews import SHOWN_MESSAGE_CHARS, said_by_people
 from teams.goals.check_context import runs_commands_unasked
 from teams.goals.models import Assignment
+from teams.knowledge.scope import sources_read_in
 from teams.models import Turn
 from yaoyao.agents.windows import Window
 from yaoyao.core.prepared import prepared
@@ -54,12 +68,30 @@ WHEN_NEEDED: list[type[Tool]] = [
     reading.ViewFile,
     tables.Calculate,
 ]
+KNOWING: list[type[Tool]] = [
+    memories.Remember,
+    knowledge.SearchTopics,
+    memories.Forget,
+    memories.SearchMemories,
+    knowledge.SearchLibrary,
+    knowledge.UseSkill,
+]
 _MANAGING = [*IN_A_GOAL, *WITH_ASSIGNMENTS, *FORMING, *WITH_TEAMS, *WITH_CREATIONS, *STARTING]
 JUDGING: list[type[Tool]] = [opinions.GiveOpinion]
 REVIEWING: list[type[Tool]] = [reviews.SubmitReview, reviews.ReadMessages, reviews.ReadClaims, tables.Calculate]
 TOOLS = {
     tool.tool_name: tool
-    for tool in [*COMMON, *WHEN_NEEDED, *WITH_TABLES, *WITH_WORKBOOKS, *OUTSIDE, *JUDGING, *REVIEWING, *_MANAGING]
+    for tool in [
+        *COMMON,
+        *WHEN_NEEDED,
+        *WITH_TABLES,
+        *WITH_WORKBOOKS,
+        *OUTSIDE,
+        *KNOWING,
+        *JUDGING,
+        *REVIEWING,
+        *_MANAGING,
+    ]
 }
 READING: list[type[Tool]] = [
     reading.ReadFile,
@@ -80,6 +112,14 @@ _END_TURN_SCHEMA = {"type": "string", "description": "Only in your last call: yo
 _ASKS_FOR_TABLES = re.compile(r"chart|graph\b|plot|spreadsheet|workbook|csv|xlsx|\.png|\.svg|图|表格", re.IGNORECASE)
 _ASKS_FOR_A_WORKBOOK = re.compile(r"formula|sheets|workbook|公式|工作[表簿]", re.IGNORECASE)
 _VIEWABLE = {".docx", ".pdf", ".pptx", ".svg", *EDITABLE_WORKBOOKS}
+_ASKS_TO_REMEMBER = re.compile(
+    r"remember|forget|memor|keep in mind|from now on|in future|记住|记得|记一下|记忆|忘|以后|今后",
+    re.IGNORECASE,
+)
+_LOOKS_BACK = re.compile(
+    r"yesterday|earlier|previous|last (time|week|month|report)|other topic|上次|上周|上个月|昨天|之前|以前|话题",
+    re.IGNORECASE,
+)
 _ASKS_FOR_PYTHON = re.compile(r"python|pytest|\.py\b", re.IGNORECASE)
 
 
@@ -91,6 +131,10 @@ class Needs:
     window: Window
     asked: str = ""
     has_earlier_messages: bool = False
+    has_library: bool = False
+    has_library_tables: bool = False
+    has_memories: bool = False
+    has_more_memories: bool = False
 
     @cached_property
     def files(self) -> list[tuple[str, int]]:
@@ -105,7 +149,7 @@ class Needs:
 
     @property
     def has_tables(self) -> bool:
-        return self.has(SUFFIXES)
+        return self.has(SUFFIXES) or self.has_library_tables
 
     @property
     def has_code(self) -> bool:
@@ -126,7 +170,9 @@ def offered(needs: Needs) -> list[type[Tool]]:
         useless = {
             reading.ListFiles: not needs.has_much_to_read,
             reading.SearchFiles: not needs.has_much_to_read,
-            tables.QueryTable: not needs.has_tables,
+            tables.QueryTable: not (
+                needs.has_tables or any(one.suffix in SUFFIXES for one in sources_read_in(turn.topic_id))
+            ),
             workbooks.ReadCells: not needs.has(EDITABLE_WORKBOOKS),
             reading.ViewFile: not (turn.profile.takes_images and needs.has(_VIEWABLE)),
             shell.TryCommand: not needs.has_code,
@@ -134,9 +180,12 @@ def offered(needs: Needs) -> list[type[Tool]]:
             reviews.ReadMessages: len(said_by_people(turn.review)) <= SHOWN_MESSAGE_CHARS,
         }
         return [tool for tool in for_the_reviewer(turn) if not useless.get(tool)]
+    knowing = _for_knowledge(needs)
     # A program reads the list only once.
     if needs.window.is_large or turn.profile.is_program:
-        return _allowed(turn, [*_for_all_of_its_role(turn), *WHEN_NEEDED, *WITH_TABLES, *WITH_WORKBOOKS, *OUTSIDE])
+        return _allowed(
+            turn, [*_for_all_of_its_role(turn), *WHEN_NEEDED, *WITH_TABLES, *WITH_WORKBOOKS, *OUTSIDE, *knowing]
+        )
     useless = {
         reading.SearchFiles: not needs.has_much_to_read,
         reading.ShowDiff: not needs.has_code,
@@ -149,7 +198,23 @@ def offered(needs: Needs) -> list[type[Tool]]:
         **dict.fromkeys(WITH_TABLES, not (needs.has_tables or _ASKS_FOR_TABLES.search(needs.asked))),
     }
     others = [tool for tool in [*WHEN_NEEDED, *WITH_TABLES, *WITH_WORKBOOKS, *OUTSIDE] if not useless.get(tool)]
-    return _allowed(turn, [*_for_its_role(turn), *others])
+    return _allowed(turn, [*_for_its_role(turn), *others, *knowing])
+
+
+def _for_knowledge(needs: Needs) -> list[type[Tool]]:
+    turn, takes_all = needs.turn, needs.window.is_large or needs.turn.profile.is_program
+    # A member hears from the lead, not from a person, and a run's temporary agent keeps no memories.
+    hears_people = turn.assignment_id is None and turn.workspace.owner_id is not None
+    may_remember = hears_people and (takes_all or bool(_ASKS_TO_REMEMBER.search(needs.asked)))
+    is_useful = {
+        memories.Remember: may_remember,
+        knowledge.SearchTopics: takes_all or bool(_LOOKS_BACK.search(needs.asked)),
+        memories.Forget: may_remember and needs.has_memories,
+        memories.SearchMemories: needs.has_more_memories,
+        knowledge.SearchLibrary: needs.has_library,
+        knowledge.UseSkill: bool(turn.agent.skills),
+    }
+    return [tool for tool in KNOWING if is_useful[tool]]
 
 
 def definitions(turn: Turn, names: list[str], toolbox: Toolbox | None, window: Window) -> list[Definition]:

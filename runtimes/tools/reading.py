@@ -11,15 +11,16 @@ from pydantic import Field
 from artifacts import paths
 from artifacts.documents import Document
 from artifacts.formats import CANNOT_READ, NoTextLayer
-from artifacts.formats.text import SOURCE_SUFFIXES, NotText
+from artifacts.formats.text import SOURCE_SUFFIXES, NotText, suffix_of
 from artifacts.matching import Search
 from artifacts.models import Artifact
-from runtimes.tools import outputs
+from runtimes.tools import elsewhere, outputs
 from runtimes.tools.base import Call, Encoding, Tool, page_of
 from runtimes.tools.tables import outline
 from teams.chat.transcripts import Speakers, with_all_for_a_line
 from teams.goals.actions import patch
-from teams.models import Turn
+from teams.knowledge.actions import memories
+from teams.models import Message, Turn
 from teams.turns.actions import files
 from yaoyao.agents.windows import Window
 from yaoyao.core import search_terms
@@ -149,7 +150,7 @@ class SearchFiles(Tool):
                 raise Invalid(message) from None
             if len(matches) > MAX_MATCHES:
                 break
-        shown = list(_as_many_as_fit(matches[:MAX_MATCHES], call.window.read_bytes))
+        shown = list(as_many_as_fit(matches[:MAX_MATCHES], call.window.read_bytes))
         if len(shown) < len(matches):
             return {"matches": shown, "cut": "There are more. Use a longer text, less context, or a glob."}
         return {"matches": shown, **({"notSearched": unread[:10]} if unread else {})}
@@ -158,7 +159,9 @@ class SearchFiles(Tool):
         if self.glob.startswith(outputs.PREFIX):
             yield [(self.glob, outputs.text_of(call, self.glob))]
             return
-        chosen = _matching(call, self.glob)
+        if paths.READ_ONLY.match(self.glob) and (paths.is_glob(self.glob) or not suffix_of(self.glob)):
+            raise Invalid("Outside this topic, give one file, or use search_library or search_topics.")
+        chosen = [call.open(self.glob).artifact] if paths.READ_ONLY.match(self.glob) else _matching(call, self.glob)
         if not chosen and call.files():
             raise Invalid(f"No file matches the glob “{self.glob[:80]}”.")
         batch, size = [], 0
@@ -234,7 +237,9 @@ class SearchMessages(Tool):
         turn, speakers = call.turn, Speakers(call.turn.workspace_id)
         # Messages written after a turn began belong to the next turn.
         last = turn.window_end or turn.topic.last_number()
-        messages = with_all_for_a_line(turn.topic.messages.filter(number__lte=last))
+        # These cards may show a standard that has been deleted since, or a memory that no person has approved.
+        cards = Q(kind=Message.Kind.CRITERIA) | Q(outcome=memories.CARD)
+        messages = with_all_for_a_line(turn.topic.messages.filter(number__lte=last).exclude(cards))
         if self.number is not None:
             found = list(messages.filter(number__gte=self.number).order_by("number")[:MAX_MESSAGES])
             lines = [f"[{one.number}] {speakers.line(one)}" for one in found]
@@ -247,7 +252,7 @@ class SearchMessages(Tool):
             lines = [_hit(one.number, speakers.line(one), pattern) for one in found]
         else:
             raise Invalid("Give the text to find, or the number of a message.")
-        shown = list(_as_many_as_fit(lines[:MAX_MESSAGES], call.window.read_bytes))
+        shown = list(as_many_as_fit(lines[:MAX_MESSAGES], call.window.read_bytes))
         return {"messages": shown, **({"cut": "There are more."} if len(shown) < len(lines) else {})}
 
 
@@ -276,7 +281,7 @@ def _lines_of(text: str) -> list[str]:
     return text.removesuffix("\n").split("\n")
 
 
-def _as_many_as_fit(items: list[str], room: int) -> Iterator[str]:
+def as_many_as_fit(items: list[str], room: int) -> Iterator[str]:
     for place, item in enumerate(items):
         if size_of(item) > room:
             yield from [] if place else [f"{clipped(item, room)} [cut]"]
@@ -298,5 +303,8 @@ def _is_match(path: str, glob: str) -> bool:
 
 
 def _matching(call: Call, given: str) -> list[Artifact]:
+    if (found := paths.READ_ONLY.match(given)) and found[1] == "library" and not call.turn.is_review:
+        glob = _as_glob(found[2])
+        return [one for one in elsewhere.library_files(call.turn) if _is_match(one.path.partition("://")[2], glob)]
     glob = _as_glob(given)
     return [one for one in call.files() if _is_match(one.path, glob)]

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from typing import Annotated
 
 from django.utils.translation import gettext as _
@@ -8,6 +9,7 @@ from artifacts.checks import Command
 from artifacts.sandbox import packages
 from runtimes.tools import outputs
 from runtimes.tools.base import Call, Text, Tool, refused
+from runtimes.tools.knowledge import skill_files
 from teams.goals.check_context import sandbox_profile
 from teams.models import Topic, Turn
 from teams.turns.actions import derivations, files
@@ -43,7 +45,7 @@ class RunCommand(Tool):
             return first
         given = list(call.turn.topic.tree.artifacts.working_copy())
         try:
-            run = sandbox.run(self.command, given, _environment(call, call.profile), keep_changes=True)
+            run = sandbox.run(self.command, given, _environment(call, call.profile, self.command), keep_changes=True)
         except (sandbox.NoSandbox, packages.InstallFailed) as refusal:
             result = refused(refusal)
             return call.commit(lambda turn: result)
@@ -85,7 +87,7 @@ class TryCommand(Tool):
             given, profile = list(turn.topic.tree.artifacts.working_copy()), call.profile
         if self.on_upload:
             given = list(turn.topic.tree.artifacts.uploads().working_copy())
-        run = sandbox.run(self.command, given, _environment(call, profile), keep_changes=False)
+        run = sandbox.run(self.command, given, _environment(call, profile, self.command), keep_changes=False)
         derivations.keep_command(turn, self.command, given, run)
         return {**_printed(call, run), **({"cutOff": run.cut_off} if run.cut_off else {})}
 
@@ -125,8 +127,9 @@ class InstallPackages(Tool):
         return call.commit(effect)
 
 
-def _environment(call: Call, profile: Profile) -> sandbox.Environment:
-    return packages.environment(profile.sandbox_environment, reread(Topic, call.turn.topic_id).packages)
+def _environment(call: Call, profile: Profile, command: str) -> sandbox.Environment:
+    environment = packages.environment(profile.sandbox_environment, reread(Topic, call.turn.topic_id).packages)
+    return replace(environment, skills=skill_files(call, command))
 
 
 def _printed(call: Call, run: sandbox.Run) -> Result:

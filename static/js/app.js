@@ -28,7 +28,8 @@ document.addEventListener("DOMContentLoaded", () =>
   listen(Number(after), {
     onEvent(frame) {
       const isHere = Boolean(topic) && frame.data.topic === topic;
-      if (frame.type !== "goal.usage" || isHere) refreshRegions(frame.type, isHere);
+      // A standard belongs to no topic, and so concerns every one.
+      if (frame.type !== "goal.usage" || isHere) refreshRegions(frame.type, isHere || frame.type.startsWith("standard."));
       if (frame.type === "person.removed" && String(frame.data.id) === user) toastOnNextPage(removed);
       feed.dispatchEvent(new CustomEvent("event", { detail: frame }));
     },

@@ -1,7 +1,5 @@
-// htmx fills the file preview and the criteria editor. This opens them, and adds or removes the editor's rows.
+// htmx fills the file preview and the criteria editor. This opens them.
 import { toast } from "./page.js";
-
-const editor = document.getElementById("editor");
 
 document.addEventListener("htmx:afterSwap", ({ target }) => {
   if (!target.matches("dialog")) return;
@@ -28,23 +26,3 @@ for (const type of ["htmx:sendError", "htmx:responseError"]) {
 // A search hit names its file.
 const file = new URLSearchParams(location.search).get("file");
 if (/^[\da-f-]{36}$/.test(file)) htmx.ajax("GET", `/files/${file}`, "#preview");
-
-editor.addEventListener("click", ({ target }) => {
-  const blank = target.closest("[data-add-criterion]")?.nextElementSibling;
-  if (blank) {
-    const total = editor.querySelector("[name=form-TOTAL_FORMS]");
-    const rows = document.getElementById("criteria-forms");
-    rows.insertAdjacentHTML("beforeend", blank.innerHTML.replaceAll("__prefix__", total.value++));
-    rows.lastElementChild.querySelector("textarea, input:not([type=hidden])").focus();
-  }
-  target.closest("[data-remove-criterion]")?.closest(".criterion").remove();
-});
-
-// The request is tied to the revision that the panel showed when its button was pressed.
-const changes = document.querySelector("#changes form");
-document.addEventListener("click", ({ target }) => {
-  const { goal, revision } = target.closest("#request-changes")?.dataset ?? {};
-  if (!goal) return;
-  changes.dataset.call = `POST goals/${goal}/request-changes`;
-  changes.elements.expected_revision.value = revision;
-});

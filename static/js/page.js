@@ -33,6 +33,7 @@ async function perform(element, button, body) {
   button.ariaBusy = "true";
   try {
     await call(method, path, body);
+    if (element.dataset.thenSay) toast(element.dataset.thenSay);
     if (element.dataset.thenGo) location.assign(element.dataset.thenGo);
     document.getElementById(element.dataset.thenRemove)?.remove();
     element.closest("dialog")?.close();

@@ -1,6 +1,7 @@
 // The topic page.
 import { feed } from "./app.js";
 import { startComposer } from "./composer.js";
+import "./criteria.js";
 import "./dialogs.js";
 import "./history.js";
 import { addDelta, showMessage } from "./messages.js";

@@ -64,6 +64,7 @@ def _erase_passages(goal: Goal, paths: Collection[str]) -> None:
         if set(part.get("origins", [])).isdisjoint(paths):
             return {}
         blank = {"text": "", "before": "", "after": "", "method": "", "cells": [], "inputs": [], "is_deleted": True}
+        blank["file"] = ""
         return {**blank, "source": ", ".join(part["origins"])}
 
     for tracing in goal.tracings.all():

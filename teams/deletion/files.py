@@ -25,6 +25,7 @@ from teams.goals.actions.advance import advance
 from teams.goals.actions.state import goal_of
 from teams.goals.models import Goal
 from teams.goals.serializers import VerdictSerializer
+from teams.knowledge.actions.readings import forget_deleted
 from teams.models import Message, Topic, Turn
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import empty_write_ahead_log, find, represent
@@ -40,7 +41,7 @@ EraseSteps = Callable[[Turn, Collection[str]], bool]
 
 
 def may_delete(actor: Actor, file: Artifact) -> bool:
-    return file.path in _deletable(actor, file.tree, [file.path])
+    return file.path in deletable(actor, file.tree, [file.path])
 
 
 def delete_file(actor: Actor, artifact_id: UUID, erase_steps: EraseSteps) -> None:
@@ -53,7 +54,7 @@ def delete_file(actor: Actor, artifact_id: UUID, erase_steps: EraseSteps) -> Non
     if not may_delete(actor, chosen):
         raise Forbidden(_("Only whoever uploaded a file, or the owner of this workspace, can delete it."))
     files = chosen.tree.artifacts.all()
-    paths = [*sorted(_deletable(actor, chosen.tree, _related_paths(files, chosen.path))), chosen.path]
+    paths = [*sorted(deletable(actor, chosen.tree, _related_paths(files, chosen.path))), chosen.path]
     uploaded = set(files.uploads().filter(path__in=paths).values_list("path", "sha256"))
     doomed = {}
     for task in Topic.objects.filter(goal__origin=topic, is_being_deleted=False).select_related("team"):
@@ -66,7 +67,7 @@ def delete_file(actor: Actor, artifact_id: UUID, erase_steps: EraseSteps) -> Non
         _delete_in(actor, one, its_paths, erase_steps)
 
 
-def _deletable(actor: Actor, tree: Tree, paths: Collection[str]) -> set[str]:
+def deletable(actor: Actor, tree: Tree, paths: Collection[str]) -> set[str]:
     if actor.user_id in {tree.private_to_id, tree.workspace.owner_id}:
         return set(paths)
     uploads = tree.artifacts.uploads().filter(path__in=paths).values_list("path", flat=True)
@@ -143,6 +144,7 @@ def _delete_versions(actor: Actor, topic_id: UUID, versions: ArtifactQuerySet) -
         data = {"id": file.id, "topic": topic.id, "path": file.path, "version": file.version}
         log.record(actor, "artifact.removed", data, topic.audience)
     versions.delete()
+    forget_deleted(actor.workspace_id)
     for message in carriers:
         messages.announce(server, message, with_attachments=True)
     for verdict in verdicts:

@@ -12,6 +12,7 @@ from artifacts.models import Artifact, DraftFile, Tree
 from teams.chat.actions import blobs, messages, teams
 from teams.goals.actions.authority import Busy
 from teams.goals.actions.state import goal_of
+from teams.knowledge.actions.readings import forget_deleted
 from teams.models import Derivation, Fetch, Message, ToolOutput, Topic
 from yaoyao.accounts.actions.colleagues import expect_owner
 from yaoyao.core.actors import Actor
@@ -88,4 +89,6 @@ def purge(topic: Topic) -> None:
     with transaction.atomic():
         Topic.objects.filter(id=topic.id).delete()
         Tree.objects.filter(id=topic.tree_id).delete()
+        if topic.team.workspace.owner_id:
+            forget_deleted(workspace_id)
     blobs.release(stored)

@@ -101,6 +101,11 @@ class ConfirmBody(ApproveBody):
     index = serializers.IntegerField(help_text="The criterion's place in `criteria`, from 0.")
 
 
+class WaiverBody(Body):
+    standard = serializers.UUIDField()
+    waived = serializers.BooleanField(required=False, help_text="False holds the goal to the standard again.")
+
+
 class ReasonBody(Body):
     reason = serializers.CharField(required=False, allow_blank=True, max_length=2000)
 
@@ -152,6 +157,13 @@ class Goals(ListModelMixin, RetrieveModelMixin, GoalEndpoint):
     def criteria(self, request: Request, id: UUID) -> Response:
         body = self.body(CriteriaBody)
         return self.respond_with_goal(lambda: revise.revise_criteria(self.actor, id, **body))
+
+    @extend_schema(request=WaiverBody)
+    @action(["POST"], detail=True)
+    def waive(self, request: Request, id: UUID) -> Response:
+        """Let this goal do without one standard. If its work has ended, the same files are judged again."""
+        body = self.body(WaiverBody)
+        return self.respond_with_goal(lambda: revise.waive_standard(self.actor, id, **body))
 
     @extend_schema(request=None)
     @action(["POST"], detail=True)

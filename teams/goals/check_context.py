@@ -100,7 +100,13 @@ def expect_runnable(goal: Goal, criteria: Sequence[Criterion], *, known: Sequenc
     """Refuse a new criterion whose check could never pass, or that this server cannot run."""
     for criterion in criteria:
         check = criterion.rule
-        if check is None or any(one.id == criterion.id and one.rule == check for one in known):
+        # A standard must not keep a goal from starting. If its check cannot run here, a person can waive it.
+        if (
+            check is None
+            or criterion.standard_id
+            or check.if_present
+            or any(one.id == criterion.id and one.rule == check for one in known)
+        ):
             continue
         if why := why_impossible(check):
             message = _("The check of {criterion} could never pass: {why}.")

@@ -1,19 +1,27 @@
-"""The claims in a goal's deliveries, for people to look at."""
+"""A goal's deliveries: their claims, for people to look at, and adding one to the library."""
 
+import re
 from pathlib import Path
+from uuid import UUID
 
 from django.contrib.staticfiles import finders
 from django.template.loader import render_to_string
 from django.utils.safestring import mark_safe
+from django.utils.translation import gettext as _
 
 from artifacts.documents import Document
+from artifacts.library import actions as library
 from artifacts.models import Artifact
+from artifacts.paths import PATCH_PATH
 from artifacts.tracing import marking
 from artifacts.tracing.claims import Claim, Tally
 from artifacts.tracing.files import DOCUMENTS, text_of
-from teams.goals.models import Verdict
+from teams.goals.models import Goal, Verdict
 from teams.reviews.claims import FileClaim, ruled_in, traced_in
 from teams.reviews.models import Tracing
+from yaoyao.core.actors import Actor
+from yaoyao.core.db import find
+from yaoyao.core.errors import Conflict
 
 STYLES = ("css/base.css", "css/evidence.css")
 
@@ -53,3 +61,16 @@ def evidence_page(verdict: Verdict) -> str | None:
         "styles": mark_safe(styles),
     }
     return render_to_string("evidence/standalone.html", context)
+
+
+def add_to_library(actor: Actor, goal_id: UUID) -> library.Added:
+    """Copies the last completed delivery into a folder of its own. From a direct chat, it stays with its person."""
+    goal = find(Goal.objects.visible_to(actor).select_related("topic__team"), goal_id)
+    verdict = goal.verdicts.filter(status=Goal.Status.COMPLETED).last()
+    if not (files := list(verdict.artifacts.all()) if verdict else []):
+        raise Conflict(_("Only a completed delivery can be added to the library."))
+    title = " ".join(re.sub(r"[^\w -]+", " ", goal.topic.title).split())[:60].strip()
+    # Topics often share a title, so the folder has a part of the goal's id too.
+    folder = f"deliveries/{goal.created_at:%Y-%m-%d} {title} ({goal.id.hex[:4]})"
+    documents = [file for file in files if file.path != PATCH_PATH] or files
+    return library.copy_in(actor, folder, documents, private=goal.topic.team.is_direct)

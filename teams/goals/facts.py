@@ -1,5 +1,7 @@
 """Gathering what the judge needs to know."""
 
+from collections.abc import Collection
+
 from django.utils.translation import gettext as _
 
 from artifacts.documents import Document
@@ -18,14 +20,17 @@ def open_files(work: Goal | Assignment) -> list[Document]:
 
 
 def inspect(
-    work: Goal | Assignment, documents: list[Document] | None = None, context: CheckContext | None = None
+    work: Goal | Assignment,
+    documents: list[Document] | None = None,
+    context: CheckContext | None = None,
+    named: Collection[str] = (),
 ) -> Inspection:
     """Read the files and run the checks. Never call this inside a transaction."""
     context = context or CheckContext(work)
     if documents is None:
         documents = open_files(work)
         documents += _kept_by(work, documents) if isinstance(work, Assignment) else []
-    inspection = Inspection.of(work.criteria, documents, context)
+    inspection = Inspection.of(work.criteria, documents, context, named)
     return inspection.model_copy(update={"tree": digest_of(context.tree)}) if context.used_tree else inspection
 
 

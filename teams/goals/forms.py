@@ -21,6 +21,7 @@ GROUPS = {
         "headings",
         "contains",
         "not_contains",
+        "whole_words",
         "sources_fetched",
     ],
     _("Table"): ["columns", "min_rows", "max_rows"],
@@ -64,6 +65,7 @@ class CriterionForm(forms.Form):
     headings = LinesField(label=_("Headings, one a line"), required=False)
     contains = LinesField(label=_("Contains, one a line"), required=False)
     not_contains = LinesField(label=_("Avoids, one a line"), required=False)
+    whole_words = forms.BooleanField(label=_("Match whole words only"), required=False)
     sources_fetched = forms.BooleanField(label=_("Cites web pages, and only ones that the team read"), required=False)
     columns = LinesField(label=_("Columns, one a line"), required=False)
     min_rows = forms.IntegerField(label=_("Rows, at least"), required=False, min_value=1)
@@ -91,9 +93,14 @@ class CriterionForm(forms.Form):
             for name, (_label, fields) in USUAL_CHECKS.items():
                 if check.keys() <= {"path", "any_file", *fields} and _checks_from(typed) == [check]:
                     return {"id": draft.id, "usual": name, **typed}
-        if simple := json_fields.from_schema(check.get("json_schema", {})):
-            check.update(json_schema=None, json_fields=simple[0], json_is_list=simple[1])
-        return {"id": draft.id, "text": draft.text, **check}
+        return {"id": draft.id, "text": draft.text, **CriterionForm.fields_of(draft.check)}
+
+    @staticmethod
+    def fields_of(check: Check | None) -> dict[str, Any]:
+        fields = check.as_json() if check else {}
+        if simple := json_fields.from_schema(fields.get("json_schema", {})):
+            fields.update(json_schema=None, json_fields=simple[0], json_is_list=simple[1])
+        return fields
 
     def short_form(self) -> tuple[str, list[forms.BoundField]] | None:
         """The title and the fields of a usual check."""
@@ -150,7 +157,8 @@ def _checks_from(typed: dict[str, Any]) -> list[dict[str, Any]]:
     path = check.get("path", "")
     if path and not (path.startswith(".") and _OF_A_TYPE.fullmatch(path)):
         return [check]
-    everywhere = {"path": f"**/*{path}" if path else EVERY_FILE}
+    everywhere: dict[str, Any] = {"path": f"**/*{path}" if path else EVERY_FILE}
+    everywhere |= {"whole_words": True} if check.pop("whole_words", False) else {}
     forbidden = [{**everywhere, "not_contains": check.pop("not_contains")}] if "not_contains" in check else []
     required = [{**check, **everywhere, "any_file": True}] if check.keys() - {"path"} or not forbidden else []
     return [*required, *forbidden]

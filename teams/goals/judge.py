@@ -281,7 +281,7 @@ def _completed(delivery: Delivery) -> Ruling:
         (counts["reviewer"], _("confirmed by the reviewer")),
         (counts["person"], _("confirmed by a person")),
     ]
-    total = len(delivery.findings)
+    total = sum(finding.applies for finding in delivery.findings)
     if total == 1:
         sentence = _("The requirement is met: {ways}.")
     else:

@@ -58,11 +58,18 @@ class VerdictSerializer(serializers.ModelSerializer[Verdict]):
         ]
 
 
+class WaiverSerializer(serializers.Serializer):
+    standard = serializers.UUIDField()
+    text = serializers.CharField()
+    by = serializers.CharField()
+
+
 class GoalEventSerializer(serializers.ModelSerializer[Goal]):
     """A goal without its assignments, which have events of their own."""
 
     criteria = FindingSerializer(many=True, source="findings")
     artifacts = ArtifactSerializer(many=True, source="deliverables")
+    waivers = WaiverSerializer(many=True)
     usage = UsageSerializer()
     budget = BudgetSerializer(help_text="For each generation.")
     notes = serializers.ListField(child=serializers.CharField())
@@ -86,6 +93,7 @@ class GoalEventSerializer(serializers.ModelSerializer[Goal]):
             "usage",
             "budget",
             "criteria",
+            "waivers",
             "artifacts",
             "execution_ended_at",
             "created_at",

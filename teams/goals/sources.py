@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from functools import cached_property
+from operator import attrgetter
 
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
@@ -13,20 +14,25 @@ from artifacts.documents import Document
 from artifacts.formats import CANNOT_READ
 from artifacts.formats.text import WORKBOOK_SUFFIXES
 from artifacts.models import Artifact
+from artifacts.search.ranking import most_relevant
 from artifacts.storage import open_blob
 from artifacts.tracing import checking, files, sentences, typed_cells
 from artifacts.tracing.claims import Claim
 from artifacts.tracing.sources import Source
 from artifacts.tracing.tracer import Tracer
 from teams.goals.models import Goal
+from teams.knowledge.scope import Scope, sources_read_in
 from teams.models import Approval, Derivation, Fetch, Message
 from teams.turns.actions.derivations import Result
+from yaoyao.accounts.models import Workspace
+from yaoyao.core.db import reread
 from yaoyao.core.limits import limits
 from yaoyao.process import heartbeat
 
 MAX_BYTES_OF_CODE = 500_000
 MOST_UPLOADS_THAT_ARE_NO_REPOSITORY = 20
 MAX_DERIVATIONS = 1000
+MAX_MEMORIES = 50
 
 
 class Sources:
@@ -44,7 +50,8 @@ class Sources:
     @cached_property
     def exist(self) -> bool:
         """Whether the goal has any source. A length in a request, such as “200 words”, is not a source for a figure."""
-        return bool(self.uploads or self.fetches) or any(sentences.states_figures(text) for _name, text in self.said)
+        has_files = self.uploads or self.read_elsewhere or self.fetches
+        return bool(has_files) or any(sentences.states_figures(text) for _name, text in self.said)
 
     @cached_property
     def uploads(self) -> list[Artifact]:
@@ -56,6 +63,27 @@ class Sources:
         for file in sorted((one for one in everything if one.suffix in files.CODE), key=lambda one: one.size_bytes):
             chosen += [file] * ((room := room - file.size_bytes) >= 0)
         return chosen
+
+    @cached_property
+    def read_elsewhere(self) -> list[Artifact]:
+        return sources_read_in(self.goal.topic_id)
+
+    @cached_property
+    def known_beforehand(self) -> list[tuple[str, str]]:
+        """The figures that people gave in instructions, standards and memories. These alone start no tracing."""
+        scope = Scope(reread(Workspace, self.goal.workspace_id), self.goal.topic)
+        memories = [one for one in scope.memories() if sentences.states_figures(one.text)]
+        if len(memories) > MAX_MEMORIES:
+            # Among many notes, almost any number occurs by chance.
+            memories = most_relevant(memories, attrgetter("text"), self.goal.request)[:MAX_MEMORIES]
+        # What an agent wrote is never a source, but the message that it came from is.
+        origins = Message.objects.filter(id__in=[one.origin_id for one in memories if not one.confirmed_by])
+        standards = [one.text for one in self.goal.criteria if one.standard_id and one.needs_reading]
+        return [
+            *((_("A person"), text) for text in [scope.workspace.instructions, *standards] if text),
+            *((one.confirmed_by, one.text) for one in memories if one.confirmed_by),
+            *origins.order_by("created_at").values_list("author_name", "text"),
+        ]
 
     @cached_property
     def fetches(self) -> list[Fetch]:
@@ -89,7 +117,8 @@ class Sources:
         opened = {address for page in pages for address in page.addresses}
         failed = [one for one in self.fetches if not (one.sha256 or one.urls[0] in opened)]
         unopened = [Source(one.urls[0], "", "page", addresses=one.urls, problem=one.problem) for one in failed]
-        return [*self._files.values(), *pages, *unopened, *(Source(name, text, "message") for name, text in self.said)]
+        said = (Source(name, text, "message") for name, text in [*self.said, *self.known_beforehand])
+        return [*self._files.values(), *pages, *unopened, *said]
 
     @cached_property
     def tracer(self) -> Tracer:
@@ -129,12 +158,17 @@ class Sources:
 
     @cached_property
     def _files(self) -> dict[str, Source]:
-        """The source for each upload, keyed by the upload's hash."""
+        """The source for each upload, and each file that was read elsewhere, keyed by its hash."""
         found, room = {}, 4 * limits.max_traced_chars
-        for place, file in enumerate(self.uploads):
+        uploaded = {file.sha256 for file in self.uploads}
+        for place, file in enumerate(
+            [*self.uploads, *(one for one in self.read_elsewhere if one.sha256 not in uploaded)]
+        ):
             if place < limits.max_traced_sources and room > 0:
-                found[file.sha256] = files.source_of(Document(file), self.stack)
-                room -= len(found[file.sha256].text)
+                source = found[file.sha256] = files.source_of(Document(file), self.stack)
+                room -= len(source.text)
+                if file.sha256 not in uploaded:
+                    source.file, source.version = str(file.id), file.version
             else:
                 found[file.sha256] = Source(
                     file.path, "", problem=_("{path} is one source too many").format(path=file.path)

@@ -19,12 +19,16 @@ from teams.goals.actions.state import StaleRevision
 from teams.goals.deliveries import claims_of
 from teams.goals.forms import CriteriaFormSet, CriterionForm
 from teams.goals.models import Assignment, Goal
+from teams.knowledge.models import Standard
+from teams.knowledge.scope import sources_read_in
 from teams.models import Fetch, Topic
 from teams.reviews import criteria as rules
 from teams.reviews.criteria import PersonsDraft, as_draft
+from teams.reviews.models import Criterion
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import find
 from yaoyao.core.errors import Refusal
+from yaoyao.core.limits import limits
 from yaoyao.core.strict_models import decoded
 from yaoyao.web.pages import page
 
@@ -56,7 +60,10 @@ def panel_context(topic: Topic) -> dict[str, Any]:
         "findings": findings,
         "sources": _pages(goal),
         "tallies": _tallies(goal),
-        "met": sum(bool(finding.passed) for finding in findings),
+        "met": sum(bool(finding.passed) for finding in findings if finding.applies),
+        "applicable": sum(finding.applies for finding in findings),
+        **_about_standards(goal),
+        "readings": sources_read_in(topic.id),
         "assignments": assignments,
         "planned": len(planned),
         "accepted": sum(one.status == Assignment.Status.ACCEPTED for one in planned),
@@ -71,6 +78,20 @@ def panel_context(topic: Topic) -> dict[str, Any]:
         "has_follow_up": bool(follow_ups.changes_since_last_delivery(goal)),
         "apply_command": patches.apply_command(PATCH_PATH),
         "follow_up_command": patches.apply_command(follow_ups.FOLLOW_UP_PATH),
+    }
+
+
+def _about_standards(goal: Goal) -> dict[str, Any]:
+    """The last change that a person asked for, to offer as a standard, and whether it is one already."""
+    changes = [one for one in goal.criteria if one.kind == Criterion.Kind.REQUEST and one.text != goal.request]
+    if goal.generation == 1 or not changes or len(text := changes[-1].text) > limits.max_standard_chars:
+        return {}
+    team = goal.topic.team
+    return {
+        "change": text,
+        "change_is_a_standard": Standard.objects.of_team(team).filter(text=text).exists(),
+        "for_the_team": json.dumps({"text": text, "team": str(team.id)}),
+        "for_the_workspace": None if team.is_direct else json.dumps({"text": text}),
     }
 
 
@@ -111,7 +132,7 @@ def edit_criteria(request: HttpRequest, actor: Actor, goal_id: UUID) -> HttpResp
     context: dict[str, Any] = {"goal": goal, "revision": goal.revision, "action": request.path}
     if request.method != "POST":
         context["formset"] = CriteriaFormSet(
-            initial=[CriterionForm.initial_for(as_draft(one)) for one in goal.criteria]
+            initial=[CriterionForm.initial_for(as_draft(one)) for one in goal.criteria if not one.standard_id]
         )
         return render(request, "goals/editor.html", context)
 

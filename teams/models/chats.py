@@ -139,6 +139,8 @@ class Topic(Record):
     """An upload, or the chat that it was started from, has been deleted. Its agents may have kept some of that."""
     packages = models.JSONField(default=list, blank=True, editable=False)
     """The Python requirements that are installed for its commands and checks."""
+    works_for = models.ForeignKey("self", models.SET_NULL, null=True, editable=False, related_name="+")
+    """In a bundled runtime's hidden workspace: the topic that asked for the run, whose knowledge its agents get."""
     is_being_deleted = models.BooleanField(default=False, editable=False)
     """No one can open the topic any more, and its rows are being deleted in batches."""
     language = models.CharField(_("language"), max_length=10, default="en")
@@ -212,6 +214,7 @@ class Message(Record):
     task = models.ForeignKey(Topic, models.SET_NULL, null=True, blank=True, related_name="+")
     """On a card about a goal in another chat: that goal's topic."""
     hit_hop_limit = models.BooleanField(default=False)
+    is_indexed = models.BooleanField(default=False, editable=False)
 
     objects = InChatQuerySet.as_manager()
 
@@ -219,6 +222,10 @@ class Message(Record):
         verbose_name = _("message")
         verbose_name_plural = _("messages")
         constraints = [models.UniqueConstraint(fields=["topic", "number"], name="one_message_per_number")]
+        indexes = [
+            models.Index(fields=["created_at"], condition=models.Q(is_indexed=False), name="messages_awaiting_index"),
+            models.Index(fields=["created_at"], name="messages_by_age"),
+        ]
 
     def __str__(self) -> str:
         return f"{self.author_name or self.author_kind} #{self.number}"

@@ -28,8 +28,13 @@ ENDED_GOALS = 50
 
 
 class SearchQuery(serializers.Serializer):
-    q = serializers.CharField(help_text="Words, or phrases in double quotation marks. A hit has them all.")
-    kind = serializers.ChoiceField(search.KINDS, required=False)
+    q = serializers.CharField(help_text="Words, a question, or phrases in double quotation marks.")
+    kind = serializers.ChoiceField(search.KINDS, required=False, help_text="Default: messages and files.")
+    order = serializers.ChoiceField(
+        ["best", "newest"],
+        required=False,
+        help_text="`best` is one ranked page, and the default for the library. `newest` is all with every word.",
+    )
     topic = serializers.UUIDField(required=False)
     before = serializers.DateTimeField(required=False)
     limit = serializers.IntegerField(min_value=1, max_value=100, default=search.PAGE_SIZE)
@@ -37,13 +42,13 @@ class SearchQuery(serializers.Serializer):
 
 class SearchHitSerializer(serializers.Serializer):
     kind = serializers.ChoiceField(search.KINDS)
-    id = serializers.UUIDField(help_text="The message's, or the artifact's.")
-    topic = TopicSerializer()
-    author_name = serializers.CharField()
+    id = serializers.UUIDField(source="subject.id", help_text="The message's, or the artifact's.")
+    topic = TopicSerializer(allow_null=True, help_text="Null only with `kind=library`.")
+    author_name = serializers.CharField(source="subject.author_name")
     snippet = serializers.CharField()
     number = serializers.IntegerField(allow_null=True, help_text="The message's place in its topic.")
     path = serializers.CharField(allow_null=True)
-    created_at = serializers.DateTimeField()
+    created_at = serializers.DateTimeField(source="subject.created_at")
 
 
 class SearchPageSerializer(serializers.Serializer):
@@ -59,6 +64,7 @@ class InboxItemSerializer(serializers.Serializer):
     text = serializers.CharField()
     since = serializers.DateTimeField()
     approval = ApprovalSerializer(allow_null=True)
+    memory = serializers.UUIDField(source="memory.id", allow_null=True)
     goal = serializers.UUIDField(source="goal.id", allow_null=True)
     status = serializers.ChoiceField(Goal.Status.choices, source="goal.status", allow_null=True)
 
@@ -86,12 +92,20 @@ class SnapshotSerializer(serializers.Serializer):
 class Overview(Endpoint):
     @extend_schema(operation_id="search_list", parameters=[SearchQuery], responses=SearchPageSerializer)
     def search(self, request: Request) -> Response:
-        """Messages, and the newest version of each file, newest first."""
+        """Messages and the newest version of each file, or the library. If nothing has every word, the best matches."""
         query = SearchQuery(data=request.query_params)
         query.is_valid(raise_exception=True)
-        hits, before = search.search(self.actor, **query.validated_data)
+        given = query.validated_data
+        kinds = [given["kind"]] if "kind" in given else search.IN_TOPICS
+        wanted = search.Search.by(self.actor, given["q"], kinds, given.get("topic"))
+        if given.get("order", "best" if kinds == ["library"] else "newest") == "best":
+            hits, before = wanted.ranked(given["limit"]), None
+        else:
+            hits, before = wanted.newest(given["limit"], given.get("before"))
+            if not (hits or given.keys() & {"order", "before"}):
+                hits = wanted.best(given["limit"])
         more = before and public(replace_query_param(request.build_absolute_uri(), "before", before.isoformat()))
-        found = {"results": hits, "next": more, "is_partial": search.is_partial(self.actor)}
+        found = {"results": hits, "next": more, "is_partial": wanted.is_partial}
         return self.respond(lambda: found, SearchPageSerializer)
 
     @extend_schema(operation_id="inbox_list", responses=InboxSerializer)

@@ -1,4 +1,4 @@
-"""What needs a person: approvals, questions, mentions, goals that wait, and results that they have not seen."""
+"""What needs a person: approvals, questions, mentions, proposed memories, goals that wait, and new results."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -9,10 +9,11 @@ from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from teams.goals.models import Goal
+from teams.knowledge.models import Memory
 from teams.models import Approval, Message, ReadMark, Topic
 from yaoyao.core.actors import Actor
 
-KINDS = ("approval", "question", "mention", "waiting", "finished")
+KINDS = ("approval", "question", "mention", "memory", "waiting", "finished")
 MAX_OF_A_KIND = 100
 RESULTS_FOR = timedelta(days=30)
 
@@ -26,11 +27,12 @@ class Item:
     approval: Approval | None = None
     goal: Goal | None = None
     message: Message | None = None
+    memory: Memory | None = None
 
     @property
     def id(self) -> str:
         """The item's id, which changes whenever there is something new to tell."""
-        subject: UUID = self.approval.id if self.approval else self.topic.id
+        subject: UUID = (self.approval or self.memory or self.topic).id
         return f"{self.kind}-{subject}-{self.since.timestamp():.0f}"
 
 
@@ -44,6 +46,7 @@ def inbox(actor: Actor) -> list[Item]:
     holding_up = [
         *map(_request, asked.select_related("message__topic__team").order_by("-created_at")[:MAX_OF_A_KIND]),
         *_mentions(actor),
+        *_proposed_memories(actor),
         *_about(waiting, "waiting"),
     ]
     return [*sorted(holding_up, key=lambda item: item.since, reverse=True), *_about(_unseen(goals, actor), "finished")]
@@ -66,6 +69,12 @@ def _mentions(actor: Actor) -> list[Item]:
     found = Message.objects.filter(id__in=marks.values(message=Subquery(latest))).select_related("topic__team")
     newest = found.order_by("-created_at")[:MAX_OF_A_KIND]
     return [Item("mention", one.topic, one.text, one.created_at, message=one) for one in newest]
+
+
+def _proposed_memories(actor: Actor) -> list[Item]:
+    proposed = Memory.objects.visible_to(actor).filter(status=Memory.Status.PROPOSED, card__topic__archived=False)
+    newest = proposed.select_related("card__topic__team", "replaces").order_by("-created_at")[:MAX_OF_A_KIND]
+    return [Item("memory", one.card.topic, one.text, one.created_at, memory=one) for one in newest if one.card]
 
 
 def _request(approval: Approval) -> Item:

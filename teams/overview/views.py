@@ -9,13 +9,13 @@ from django.utils import timezone
 from teams.goals.api import GoalFilter
 from teams.goals.models import Goal
 from teams.overview import search as searching
-from yaoyao.core import search_terms
 from yaoyao.core.actors import Actor
 from yaoyao.core.errors import Invalid
 from yaoyao.core.throttling import count_request
 from yaoyao.web.pages import page
 
 GOALS_PER_PAGE = 50
+BEST_MATCHES = 10
 
 
 @page
@@ -46,10 +46,13 @@ def search(request: HttpRequest, actor: Actor) -> HttpResponse:
     count_request(request, actor.user_id)
     context: dict[str, object]
     try:
-        hits, more = searching.search(actor, query, kind=kind, before=before)
-        context = {"hits": hits, "more": more and more.isoformat(), "pattern": search_terms.pattern_for(query)}
+        wanted = searching.Search.by(actor, query, [one for one in searching.KINDS if one == kind] or searching.KINDS)
+        best = [] if before else wanted.best(BEST_MATCHES)
+        hits, more = wanted.newest(before=before)
+        others = [hit for hit in hits if all(hit.subject != one.subject for one in best)]
+        context = {"best": best, "hits": others, "more": more and more.isoformat()}
         context["named"] = [] if kind or before else searching.topics_named(actor, query)
-        context["is_partial"] = query and kind != "message" and searching.is_partial(actor)
+        context["is_partial"] = query and wanted.is_partial
     except Invalid as refusal:
         context = {"refusal": refusal}
     return render(request, "overview/search.html", {"query": query, "kind": kind, **context})

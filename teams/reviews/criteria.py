@@ -90,7 +90,7 @@ def with_request(
     """
     requests = [one for one in current if one.kind == Kind.REQUEST]
     sentence = [Criterion(kind=Kind.REQUEST, author=Author.PERSON, text=request.strip())]
-    if any(one.needs_reading and one.text == request.strip() for one in current):
+    if any(one.needs_reading and one.text == request.strip() for one in current if not one.standard_id):
         sentence = []
     elif len(requests) >= limits.max_criteria:
         # A goal can have any number of follow-ups, so at the limit the last requests share one criterion.
@@ -115,8 +115,8 @@ def with_drawn(
 
 
 def within_limits(criteria: Sequence[Criterion]) -> list[Criterion]:
-    """Requests, and the checks that are drawn from them, have limits of their own."""
-    counted = [one for one in criteria if one.kind != Kind.REQUEST and one.author != Author.REQUEST]
+    """Requests, the checks that are drawn from them, and standards have limits of their own."""
+    counted = [one for one in criteria if one.kind != Kind.REQUEST and one.author in {Author.PERSON, Author.LEAD}]
     limits.enforce("max_criteria", len(counted), _("Too many criteria"))
     for criterion in criteria:
         limits.enforce("max_message_chars", len(criterion.text), _("Too many characters in a criterion"))
@@ -124,7 +124,20 @@ def within_limits(criteria: Sequence[Criterion]) -> list[Criterion]:
 
 
 def revised_by_person(current: Sequence[Criterion], drafts: Sequence[PersonsDraft]) -> list[Criterion]:
-    """A person may change anything. What they leave as it was keeps its author and its evidence."""
+    """A person may change anything but a standard. What they leave as it was keeps its author and its evidence."""
+    standards, own = [one for one in current if one.standard_id], [one for one in current if not one.standard_id]
+    if any(draft.id == one.id and not _is_unchanged(one, draft) for draft in drafts for one in standards):
+        raise Invalid(_("A standard cannot be edited in a goal. Waive it, and add a criterion."), field="criteria")
+
+    def repeats_a_standard(draft: PersonsDraft) -> bool:
+        is_own = draft.id is None and any(_is_unchanged(one, draft) for one in own)
+        return not is_own and any(draft.id in {None, one.id} and _is_unchanged(one, draft) for one in standards)
+
+    revised = _revised(own, [draft for draft in drafts if not repeats_a_standard(draft)])
+    return [*revised, *standards] if differ(revised, own) else list(current)
+
+
+def _revised(current: Sequence[Criterion], drafts: Sequence[PersonsDraft]) -> list[Criterion]:
     if not drafts:
         raise Invalid(_("A goal needs at least one criterion."), field="criteria")
     revised = []
@@ -155,6 +168,11 @@ def revised_by_lead(current: Sequence[Criterion], drafts: Sequence[Draft]) -> li
     return within_limits(
         [*(one for one in current if one in theirs or one in mine), *(one for one in mine if one not in current)]
     )
+
+
+def need_a_reviewer(criteria: Iterable[Criterion]) -> bool:
+    """Whether there is a sentence with no check, or a standard's sentence, of which a check covers only a part."""
+    return any(one.needs_reading and (one.standard_id or not one.rule) for one in criteria)
 
 
 def differ(first: Sequence[Criterion], second: Sequence[Criterion]) -> bool:

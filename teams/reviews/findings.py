@@ -33,9 +33,13 @@ class Finding:
         return bool(self.outcome and self.outcome.could_start and not self.outcome.passed)
 
     @property
+    def applies(self) -> bool:
+        return self.outcome is None or self.outcome.applies
+
+    @property
     def is_unread(self) -> bool:
         """Whether the criterion's sentence has yet to be judged, by the reviewer or by a person."""
-        return self.criterion.needs_reading and not (self.review or self.approval)
+        return self.criterion.needs_reading and self.applies and not (self.review or self.approval)
 
     @property
     def objection(self) -> Evidence | None:
@@ -56,6 +60,8 @@ def findings(
 
 
 def _finding(criterion: Criterion, outcome: Outcome | None, given: dict[str, Evidence]) -> Finding:
+    if outcome and not outcome.applies:
+        return Finding(criterion, passed=True, detail=outcome.detail, outcome=outcome, approval=given.get(By.PERSON))
     known = Finding(criterion, outcome=outcome, review=given.get(By.REVIEWER), approval=given.get(By.PERSON))
     if outcome and not outcome.passed:
         # Neither a reviewer nor a person can overrule a check.

@@ -46,8 +46,13 @@ class Inspection(StrictModel):
 
     @classmethod
     def of(
-        cls, criteria: Sequence[Criterion], documents: Sequence[Document], around: running.Surroundings
+        cls,
+        criteria: Sequence[Criterion],
+        documents: Sequence[Document],
+        around: running.Surroundings,
+        named: Collection[str] = (),
     ) -> "Inspection":
+        """`named` are the paths that were handed in. Standards are not held against the working files beside them."""
         has_a_patch = any(document.path == PATCH_PATH for document in documents)
         scripts = set() if has_a_patch else build_scripts(documents, (criterion.text for criterion in criteria))
         files = [
@@ -62,9 +67,15 @@ class Inspection(StrictModel):
             for document in documents
         ]
         wanted = [criterion.rule for criterion in criteria]
-        return cls(
-            files=files, checks=wanted, outcomes=[check and running.run(check, documents, around) for check in wanted]
-        )
+        outcomes = [
+            running.run(check, documents, around) if check and not check.if_present else None for check in wanted
+        ]
+        paths = {file.path for file in cls(files=files, checks=wanted, outcomes=outcomes).deliverables(named)}
+        delivered = [document for document in documents if document.path in paths]
+        for place, check in enumerate(wanted):
+            if check and check.if_present:
+                outcomes[place] = running.run(check, delivered, around)
+        return cls(files=files, checks=wanted, outcomes=outcomes)
 
     def still_holds(self, criteria: Sequence[Criterion], file_ids: set[str]) -> bool:
         return self.checks == [criterion.rule for criterion in criteria] and self.file_ids == file_ids

@@ -22,6 +22,7 @@ class Criterion(Record):
         PERSON = "person", _("A person")
         LEAD = "lead", _("The lead")
         REQUEST = "request", _("Drawn from the request")
+        STANDARD = "standard", _("A standard")
 
     class Kind(models.TextChoices):
         SENTENCE = "sentence", _("A sentence, with or without a check")
@@ -37,6 +38,8 @@ class Criterion(Record):
     text = models.TextField(_("text"))
     stored_check = models.JSONField(_("check"), null=True, blank=True)
     source = models.TextField(_("words of the request"), blank=True)
+    standard_id = models.UUIDField(null=True, blank=True, editable=False)
+    """The standard that it is a copy of. The copy stays in a finished goal when the standard is deleted."""
     written_at = models.DateTimeField(default=timezone.now)
     """When it was made, or last changed."""
 
@@ -81,6 +84,11 @@ class Criterion(Record):
     @property
     def restates_rule(self) -> bool:
         return self.rule is not None and self.text == self.rule.describe()
+
+    def says_the_same_as(self, other: "Criterion") -> bool:
+        # The text of a bare check is only its description, in whichever language was active.
+        is_same_text = self.text == other.text or self.kind == self.Kind.CHECK
+        return is_same_text and (self.kind, self.rule) == (other.kind, other.rule)
 
     def copy(self, **changes: Any) -> "Criterion":
         """An unsaved copy of this criterion, with the given changes."""

@@ -25,6 +25,8 @@ class FindingSerializer(serializers.Serializer[Finding]):
     check = serializers.SerializerMethodField()
     author = serializers.ChoiceField(Criterion.Author.values, source="criterion.author")
     source = serializers.CharField(source="criterion.source", help_text="The words of the request that it came from.")  # type: ignore[assignment]
+    standard = serializers.UUIDField(source="criterion.standard_id", allow_null=True, help_text="The one that it is.")
+    applies = serializers.BooleanField(help_text="False for a standard whose check matches no delivered file.")
     sign_off = serializers.BooleanField(source="criterion.is_sign_off")
     passed = serializers.BooleanField(allow_null=True)
     verified_by = serializers.ChoiceField(["check", "lead", "runtime", "person", "reviewer"], allow_null=True)

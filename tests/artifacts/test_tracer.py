@@ -393,3 +393,9 @@ def test_the_endpoint_answers_with_each_claim_and_names_a_source_that_it_cannot_
 
 def test_a_large_request_is_traced_in_a_child_process():
     assert untraced("It was 310, not 890.", a_md="Filler text. " * 9000 + "It was 310.") == ["890"]
+
+
+def test_a_row_is_named_by_another_form_of_its_label():
+    returns = "reason,count\nwrong size,30\ndamaged,12\nchanged mind,8"
+    text = "Wrong size accounts for 30 returns, well ahead of damage (12) and changes of mind (8)."
+    assert untraced(text, returns_csv=returns) == []

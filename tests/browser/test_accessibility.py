@@ -60,6 +60,10 @@ def test_no_main_page_has_a_serious_fault_or_is_broken_by_odd_text(new_page, ser
         f"/teams/{api.team['id']}/settings",
         f"/agents/{api.agents['Lead']}",
     ]
+    for kind in ("standards", "memories"):
+        paths += [f"/{kind}", f"/{kind}/{api.post(kind, text=LONG_WORD[:400], team=api.team['id'])['id']}"]
+    api.add_to_library(f"{LONG_WORD[:100]}.txt", LONG_WORD)
+    paths += ["/library", "/instructions", "/skills", "/skills/new"]
     invitation = api.post("invitations")["link"]
     overflowing = """[...document.querySelectorAll("html, .scroll, .bar, .chats")]
         .filter((one) => one.scrollWidth > one.clientWidth + 1).map((one) => one.className || one.tagName)"""

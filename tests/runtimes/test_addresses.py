@@ -101,3 +101,13 @@ def test_a_runtime_is_told_that_the_topic_had_private_material(office, model, si
     model.will("Planner", fetch(site.page("/90000", "A", "Text")))
     office.deliver("Write an article on pay", mode="swarm")
     assert (office.outcome()["status"], paths_opened(site)) == ("waiting_approval", [])
+
+
+@pytest.mark.parametrize("knowledge", ["memory", "library"])
+def test_what_the_workspace_knows_is_private_material_too(office, model, site, knowledge):
+    if knowledge == "memory":
+        office.post("memories", text="Ada earns 90000")
+    else:
+        office.add_to_library("salaries.txt", "Ada 90000")
+    office.has_lead_call(model, fetch(site.page("/90000", "A", "Text")))
+    assert (len(office.all("approvals?status=open")), paths_opened(site)) == (1, [])

@@ -23,8 +23,8 @@ def fill(server, topic, count, special=None):
     with closing(sqlite3.connect(server.folder / "yaoyao.sqlite3", timeout=30)) as database, database:
         database.executemany(
             """INSERT INTO teams_message (id, created_at, topic_id, number, author_kind, author_name, text, kind,
-            status, author_id, detail, outcome, notes, reasoning, settled_length, hit_hop_limit)
-            VALUES (?, ?, ?, ?, ?, ?, ?, 'text', 'complete', '', '', '', '[]', '', 0, 0)""",
+            status, author_id, detail, outcome, notes, reasoning, settled_length, hit_hop_limit, is_indexed)
+            VALUES (?, ?, ?, ?, ?, ?, ?, 'text', 'complete', '', '', '', '[]', '', 0, 0, 0)""",
             map(row, range(1, count + 1)),
         )
 
@@ -41,3 +41,8 @@ def fill_events(server, topic):
             WHERE topic_id = :hex AND tree.id = :hex""",
             {"topic": topic, "hex": uuid.UUID(topic).hex},
         )
+
+
+def is_indexed(server):
+    with closing(sqlite3.connect(server.folder / "yaoyao.sqlite3", timeout=30)) as database:
+        return not database.execute("SELECT 1 FROM teams_message WHERE NOT is_indexed LIMIT 1").fetchone()

@@ -74,6 +74,15 @@ class Office(Rest):
         assert response.status_code == 201, response.content
         return response.json()
 
+    def send_file(self, path, name, content, **more):
+        file = SimpleUploadedFile(name, content if isinstance(content, bytes) else content.encode())
+        return self.client.post(self.address(path), {"file": file, **more})
+
+    def add_to_library(self, name, content, **more):
+        response = self.send_file("library/files", name, content, **more)
+        assert response.status_code == 201, response.content
+        return response.json()
+
     def browser(self):
         client = Client()
         client.force_login(self.user)

@@ -118,6 +118,11 @@ class Remote(Rest):
         assert response.status_code == 201, response.content
         return response.json()
 
+    def add_to_library(self, name, content, **more):
+        response = self.client.post("/api/v1/library/files", files={"file": (name, content)}, data=more, timeout=600)
+        assert response.status_code == 201, response.content
+        return response.json()
+
     def invite(self, name):
         """As an admin. Returns the token of a new colleague, whose own workspace is granted the model."""
         invitation = self.post("invitations")["link"].rpartition("/")[2]

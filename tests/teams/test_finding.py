@@ -35,7 +35,7 @@ def test_search_finds_words_in_any_script_and_takes_none_for_a_pattern(office):
     }.items():
         assert found(office, query) == [texts[place] for place in expected], query
     assert found(office, "e", "&limit=1") == texts[:0:-1]
-    assert "at most 8 words" in office.refused("GET", "search?q=a+b+c+d+e+f+g+h+i")["message"]
+    assert "at most 100 words" in office.refused("GET", "search?q=" + "a+" * 101)["message"]
 
 
 def test_search_reads_the_newest_version_of_each_file(office, model):

@@ -3,12 +3,14 @@
 import importlib
 import pkgutil
 import sys
+import uuid
 from contextlib import contextmanager
 from unittest.mock import patch
 
 import pytest
 from django.db.transaction import Atomic
 
+from artifacts.skills.actions import give_skill
 from runtimes.bundled.actions import give_up
 from runtimes.bundled.models import HostedRun
 from runtimes.manager.actions.deployments import grant_runtime
@@ -69,6 +71,9 @@ def test_after_every_action_the_events_add_up_to_what_rest_shows(profile, model,
 
     def on(title, what):
         return lambda: office.post(f"assignments/{office.assignment(title)['id']}/{what}")
+
+    def own(kind):
+        return next(f"{kind}/{one['id']}" for one in office.all(kind) if not one.get("is_built_in"))
 
     def lead_does(*calls):
         def step():
@@ -133,9 +138,25 @@ def test_after_every_action_the_events_add_up_to_what_rest_shows(profile, model,
         lambda: office.upload("tool.py", "print(1)"),
         lambda: office.delete(f"artifacts/{office.upload('draft.txt', 'Unsent', draft=True)['id']}"),
         lambda: office.delete(f"artifacts/{office.upload('wrong.txt', 'Sent')['id']}"),
+        lambda: office.ok("PUT", "instructions", {"text": "Use euros"}),
+        lambda: office.delete(f"library/files/{office.add_to_library('prices.txt', 'Cheap')['id']}"),
+        lambda: office.post("skills", text="---\nname: ours\ndescription: Ours\n---"),
+        lambda: give_skill(office.actor, "ours", [uuid.UUID(writer)]),
+        lambda: office.ok("PUT", own("skills"), {"text": "---\nname: mine\ndescription: Mine\n---"}),
+        lambda: office.delete(own("skills")),
+        lambda: office.post("memories", text="We are in Cork"),
+        lambda: office.patch(own("memories"), text="We are in Galway"),
+        lambda: office.delete(own("memories")),
+        lead_does(call("remember", text="We close at five")),
+        lambda: office.post(f"memories/{office.all('memories?status=proposed')[0]['id']}/approve"),
+        lambda: office.post("standards", text="Be kind"),
         lambda: office.deliver("Report"),
+        lambda: office.patch(own("standards"), text="Be very kind"),
+        lambda: office.post(f"{office.goal_path}/waive", standard=office.all("standards")[0]["id"]),
+        lambda: office.post(f"{office.goal_path}/waive", standard=office.all("standards")[0]["id"], waived=False),
+        lambda: office.delete(own("standards")),
         lambda: break_off(Goal.objects.get(), "The disk failed"),
-        lambda: office.ok("PUT", f"{office.goal_path}/criteria", {"expected_revision": 1, "criteria": ["Good"]}),
+        lambda: office.ok("PUT", f"{office.goal_path}/criteria", {"expected_revision": 5, "criteria": ["Good"]}),
         lead_does(
             call("read_file", path="data.txt"),
             set_criteria(checked("notes.md")),

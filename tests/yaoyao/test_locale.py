@@ -135,6 +135,10 @@ def test_no_page_and_no_admin_page_has_english_left(chinese, delivered, profile)
     paths = [f"/topics/{chinese.topic}", f"/{chinese.goal_path}/criteria", f"/files/{delivered['artifacts'][0]['id']}"]
     paths += ["/agents", "/models", "/models/new", f"/models/{profile.id}", "/account", "/teams/new", "/patterns"]
     paths += ["/inbox", "/goals", "/search?q=报告", "/people", "/usage", "/nowhere", "/admin/"]
+    for kind in ("standards", "memories"):
+        paths += [f"/{kind}", f"/{kind}/{chinese.post(kind, text='不要说“赋能”')['id']}"]
+    chinese.add_to_library("价格.txt", "价格", folder="资料")
+    paths += ["/library", "/library?folder=资料", "/instructions", "/skills/new"]
     paths += [f"/admin/accounts/user/{chinese.user.pk}/password/", "/admin/accounts/user/add/"]
     browser = chinese.browser()
     request = browser.get("/admin/").wsgi_request

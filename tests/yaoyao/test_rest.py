@@ -14,7 +14,7 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.urls import URLResolver, get_resolver
 
-from artifacts.indexing import index_all
+from artifacts.search.indexing import index_all
 from tests.support.model import assign, call, checked, finish, write
 from tests.support.office import Office
 from tests.support.rest import DEPLOYMENTS, PASSWORD
@@ -66,6 +66,7 @@ BODIES = {
     "goal": {"request": "x"},
     "criteria": {"expected_revision": 1, "criteria": ["x"]},
     "confirm": {"expected_revision": 1, "index": 0},
+    "waive": {"standard": str(uuid.UUID(int=1))},
 }
 
 
@@ -91,9 +92,13 @@ def leave_secrets(office, model, *, in_direct_chat):
     model.will("Lead", call("ask_user", question=SECRET))
     office.say(SECRET)
     office.work()
+    library_file = office.add_to_library(f"{SECRET}.txt", SECRET, private=in_direct_chat)
+    known = {kind: office.post(kind, text=SECRET, team=office.team["id"])["id"] for kind in ("memories", "standards")}
     index_all()
     assert all(SECRET in office.send("GET", path).text for path in (f"search?q={SECRET}", "inbox", "snapshot"))
     return {
+        **known,
+        "library": library_file["id"],
         "teams": office.team["id"],
         "topics": office.topic,
         "goals": goal["id"],
@@ -117,6 +122,7 @@ def test_every_route_hides_what_belongs_to_someone_else(office, outsider, model,
     ids = leave_secrets(office, model, in_direct_chat=is_colleague)
     shared = {
         "agents": office.agents["Lead"],
+        "skills": office.post("skills", text="---\nname: ours\ndescription: Ours\n---")["id"],
         "patterns": office.post("patterns", name="Ours", pattern="Flutter")["id"],
         "workspaces": workspace,
     }
@@ -184,9 +190,11 @@ def test_every_list_and_page_has_a_flat_query_count(profile, model, loopback):
     lists += ["tokens", "people", "invitations", "inbox", "search?q=t", callbacks]
     lists += ["patterns", "classifications", DEPLOYMENTS, archives, f"profiles/{profile.id}/tool-servers"]
     lists += [f"goals/{goal['id']}/reviews", f"goals/{goal['id']}/claims", "templates"]
+    lists += ["standards", "memories", "library/files", "skills"]
     lists += [f"goals/{goal['id']}/verdicts", *(f"topics/{topic}/{part}" for part in ("messages", "files", "turns"))]
     pages = [f"/topics/{topic}", "/agents", "/models", "/account", "/teams/new", "/patterns", deployment_page]
-    pages += ["/inbox", "/goals", "/search?q=t", "/people", "/api/v1/snapshot"]
+    pages += ["/inbox", "/goals", "/search?q=t", "/people", "/api/v1/snapshot", "/standards", "/memories", "/library"]
+    pages += ["/skills"]
     pages += [f"/admin/{one._meta.app_label}/{one._meta.model_name}/" for one in admin.site._registry]
     schema = Client().get("/api/schema").json()["paths"]
     documented = [
@@ -214,6 +222,11 @@ def test_every_list_and_page_has_a_flat_query_count(profile, model, loopback):
 
     def staff():
         profile.tool_servers.create(name=f"shop-{profile.tool_servers.count()}", command="shop")
+        name = f"n{profile.tool_servers.count()}"
+        office.add_to_library(f"{name}.md", "Words")
+        office.post("skills", text=f"---\nname: {name}\ndescription: Ours\n---")
+        office.post("memories", text=name, team=team)
+        office.post("standards", check={"path": f"{name}.csv"}, team=team)
         office.post("invitations")
         office.post("patterns", name="Ours", pattern="Flutter")
         office.post("teams/from-requirements", text="Build an app")

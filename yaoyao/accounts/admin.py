@@ -150,7 +150,7 @@ class WorkspaceAdmin(ActionAdmin):
     list_display = ["name", "owner", "calls", "tokens", "cost", "monthly_tokens", "monthly_cost_usd"]
     list_filter = ["created_at"]
     search_fields = ["name", "owner__username"]
-    readonly_fields = ["name", "owner", "people", "calls", "tokens", "cost"]
+    readonly_fields = ["name", "owner", "people", "instructions", "calls", "tokens", "cost"]
     fields = [*readonly_fields, "monthly_tokens", "monthly_cost_usd"]
     list_select_related = ["owner"]
     owner = "owner"

@@ -1,5 +1,6 @@
-"""Hooks by which accounts and agents notify higher-level apps. `teams/goals/apps.py` connects the receivers."""
+"""Hooks by which accounts and agents notify higher-level apps. Each app's `apps.py` connects its receivers."""
 
+from collections.abc import Sequence
 from uuid import UUID
 
 from yaoyao.core.actors import Actor
@@ -20,4 +21,10 @@ def agent_archived(actor: Actor, agent_id: UUID) -> None:
 @Hook
 def person_left(actor: Actor, user_id: int) -> None:
     """The user was removed from the actor's workspace, or their account was disabled."""
+    raise NotImplementedError
+
+
+@Hook
+def skills_chosen(actor: Actor, references: Sequence[str]) -> list[str]:
+    """Returns the names of the skills with these names or ids, and refuses one that the workspace does not have."""
     raise NotImplementedError

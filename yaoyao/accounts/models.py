@@ -1,4 +1,5 @@
 from typing import Self
+from uuid import UUID
 
 from django.conf import settings
 from django.contrib.auth.models import AbstractUser
@@ -32,6 +33,12 @@ class WorkspaceQuerySet(models.QuerySet["Workspace"]):
     def of_people(self) -> Self:
         return self.filter(**NOT_HIDDEN)
 
+    def note_new_knowledge(self, workspace_id: UUID) -> None:
+        self.filter(id=workspace_id, has_knowledge=False).update(has_knowledge=True)
+
+    def note_withdrawn_knowledge(self, workspace_id: UUID) -> None:
+        self.filter(id=workspace_id).update(knowledge_version=models.F("knowledge_version") + 1)
+
 
 class Workspace(Record):
     """A workspace owns agents, teams and files. Every change to them locks the workspace's row."""
@@ -49,6 +56,12 @@ class Workspace(Record):
     """
     authorisation_version = models.PositiveIntegerField(default=1, editable=False)
     """Increases when the workspace loses a right, which invalidates the work that began before."""
+    instructions = models.TextField(_("instructions"), blank=True)
+    """How this workspace works. Every agent's prompt has them."""
+    has_knowledge = models.BooleanField(default=False, editable=False)
+    """It has had a memory or a library file. Until then, a turn makes no query for them."""
+    knowledge_version = models.PositiveIntegerField(default=0, editable=False)
+    """Increases when something that prompts may hold is deleted or corrected, so that saved prompts are renewed."""
     pruned_through = models.PositiveBigIntegerField(default=0, editable=False)
     """The event log is complete only after this sequence number."""
     monthly_tokens = models.PositiveBigIntegerField(_("tokens a month"), null=True, blank=True)

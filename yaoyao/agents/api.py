@@ -93,6 +93,9 @@ class AgentBody(Body):
     parallel_topics = serializers.IntegerField(
         required=False, help_text="How many topics it may work in at once: 1 to 64."
     )
+    skills = serializers.ListField(
+        child=serializers.CharField(), required=False, max_length=500, help_text="Their names, or their ids."
+    )
 
 
 class AgentChanges(AgentBody):

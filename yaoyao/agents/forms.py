@@ -316,6 +316,12 @@ class AgentForm(MergingForm, forms.Form):
         max_value=MAX_PARALLEL_TOPICS,
         required=False,
     )
+    skills = forms.MultipleChoiceField(
+        label=_("Skills"),
+        required=False,
+        help_text=_("It opens a skill when a job calls for it. Add your own under Knowledge."),
+        widget=forms.CheckboxSelectMultiple,
+    )
     can_manage_team = forms.BooleanField(
         label=_("May form teams and lead goals"),
         required=False,
@@ -325,9 +331,11 @@ class AgentForm(MergingForm, forms.Form):
         ),
     )
 
-    def __init__(self, actor: Actor, *args: Any, **kwargs: Any) -> None:
+    def __init__(self, actor: Actor, *args: Any, skills: list[str], **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        field: Any = self.fields["profile"]
+        field: Any = self.fields["skills"]
+        field.choices = [(name, name) for name in skills]
+        field = self.fields["profile"]
         granted = Profile.objects.granted_to(actor.workspace_id)
         # The agent's current profile is listed even if it was revoked, or saving would switch the agent to another.
         listed = Q(id__in=granted) | Q(id=self.initial.get("profile"))

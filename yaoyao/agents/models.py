@@ -375,6 +375,8 @@ class Agent(Record):
     parallel_topics = models.PositiveSmallIntegerField(
         _("topics at once"), default=1, validators=[MinValueValidator(1), MaxValueValidator(MAX_PARALLEL_TOPICS)]
     )
+    skills = models.JSONField(_("skills"), default=list, blank=True)
+    """The names of the skills that it may use."""
     archived = models.BooleanField(_("archived"), default=False)
     created_by = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="creations")
     config_version = models.PositiveIntegerField(default=1, editable=False)

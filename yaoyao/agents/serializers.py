@@ -93,6 +93,8 @@ class ToolServerSerializer(serializers.ModelSerializer[ToolServer]):
 
 
 class AgentSerializer(serializers.ModelSerializer[Agent]):
+    skills = serializers.ListField(child=serializers.CharField(), help_text="Their names.")
+
     class Meta:
         model = Agent
         fields = [
@@ -102,6 +104,7 @@ class AgentSerializer(serializers.ModelSerializer[Agent]):
             "profile",
             "can_manage_team",
             "parallel_topics",
+            "skills",
             "archived",
             "created_by",
             "created_at",

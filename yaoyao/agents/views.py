@@ -11,6 +11,7 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from artifacts import sandbox
+from artifacts.skills.models import Skill
 from runtimes.backends.probe import Introduction, NoToolCall, connect_tool_server, probe
 from teams.reviews import reviewers
 from yaoyao.agents.actions.agents import create_agent, give_missing_models, update_agent
@@ -124,7 +125,8 @@ def edit_agent(request: HttpRequest, actor: Actor, agent_id: UUID | None = None)
     agent = find(Agent.objects.visible_to(actor), agent_id) if agent_id else None
     if not agent and not Profile.objects.granted_to(actor.workspace_id).exists():
         return redirect("home")
-    form = AgentForm(actor, posted(request), initial=model_to_dict(agent) if agent else None)
+    skills = [skill.name for skill in Skill.objects.available_in(actor.workspace_id)]
+    form = AgentForm(actor, posted(request), skills=skills, initial=model_to_dict(agent) if agent else None)
     if form.is_valid():
         fields = with_ids(form.changes if agent else form.cleaned_data)
         with refusals_on(form):

@@ -42,6 +42,16 @@ class Window:
         return min(self.tokens // 16 * BYTES_PER_TOKEN, 16_000)
 
     @property
+    def memory_bytes(self) -> int:
+        """The size limit for the memories in a prompt."""
+        return min(self.tokens // 8, 3200)
+
+    @property
+    def skill_bytes(self) -> int:
+        """The size limit for the skills' names and descriptions in a prompt."""
+        return min(self.tokens // 8, 3600)
+
+    @property
     def read_bytes(self) -> int:
         """The size limit for one tool result."""
         return min(self.tokens // 4, 60_000, limits.max_read_chars) * BYTES_PER_TOKEN

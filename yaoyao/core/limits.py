@@ -107,6 +107,17 @@ class Limits:
     event_days: int = 30
     max_searched_chars: int = 200_000
 
+    max_instructions_chars: int = 8_000
+    max_standards: int = 20
+    max_standard_chars: int = 2_000
+    max_memories: int = 5_000
+    max_memory_chars: int = 500
+    max_library_files: int = 20_000
+    max_library_chars: int = 2_000_000
+    max_skills: int = 200
+    max_skill_files: int = 500
+    max_skill_bytes: int = 20 * MB
+
     @classmethod
     def from_environment(cls) -> Self:
         chosen = {}

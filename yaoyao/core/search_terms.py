@@ -1,7 +1,8 @@
-"""Substring search, which works in any script. Chinese has no spaces for a full-text index to split on."""
+"""The words and phrases of a query, and finding them as substrings, which works in any script."""
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import reduce
 from operator import and_, or_
 
@@ -12,17 +13,23 @@ from yaoyao.core.errors import Invalid
 from yaoyao.core.markdown import unmarked
 from yaoyao.core.text import storable
 
-MAX_TERMS, MAX_QUERY_CHARS = 8, 200
+MAX_TERMS, MAX_QUERY_CHARS = 100, 1000
 SNIPPET_CHARS, LEAD_IN_CHARS = 200, 40
+_TERM = re.compile(r'["“]([^"“”]+)["”]|(\S+)')
 
 
 def terms_in(query: str) -> list[str]:
     """Splits a query into words, and phrases in double quotation marks."""
-    found = [phrase.strip() or word for phrase, word in re.findall(r'["“]([^"“”]+)["”]|(\S+)', storable(query))]
+    found = [phrase.strip() or word for phrase, word in _TERM.findall(storable(query))]
     if len(found) > MAX_TERMS or len(query) > MAX_QUERY_CHARS:
         message = _("Search for at most {words} words, and {characters} characters.")
         raise Invalid(message.format(words=MAX_TERMS, characters=MAX_QUERY_CHARS), field="q")
     return list(filter(None, found))
+
+
+def quoted_part(query: str) -> str:
+    """The query with only its phrases."""
+    return " ".join(found[0] for found in _TERM.finditer(query) if found[1])
 
 
 def holding(query: str, *fields: str) -> Q:
@@ -38,13 +45,22 @@ def holding(query: str, *fields: str) -> Q:
 
 
 def pattern_for(query: str) -> re.Pattern[str]:
-    spellings = sorted((one for term in terms_in(query) for one in _spellings(term)), key=len, reverse=True)
+    return pattern_of(terms_in(query))
+
+
+def pattern_of(terms: Iterable[str]) -> re.Pattern[str]:
+    spellings = sorted({one for term in terms for one in _spellings(term)}, key=len, reverse=True)
     return re.compile(f"({'|'.join(map(re.escape, spellings)) or '(?!)'})", re.IGNORECASE)
 
 
 def snippet(text: str, pattern: re.Pattern[str]) -> str:
+    """The words around the first match."""
     text = plain if pattern.search(plain := unmarked(text)) else text
-    start = max(0, found.start() - LEAD_IN_CHARS) if (found := pattern.search(text)) else 0
+    return snippet_at(text, found.start() if (found := pattern.search(text)) else 0)
+
+
+def snippet_at(text: str, at: int) -> str:
+    start = max(0, at - LEAD_IN_CHARS)
     end = start + SNIPPET_CHARS
     return "…" * (start > 0) + " ".join(text[start:end].split()) + "…" * (end < len(text))
 

@@ -13,7 +13,7 @@ from yaoyao.core.text import one_line
 from yaoyao.events import log
 from yaoyao.events.models import Event
 
-NAMING_FIELDS = ("name", "title", "path", "request", "note", "question", "tool")
+NAMING_FIELDS = ("name", "title", "path", "request", "note", "question", "tool", "text")
 
 SENTENCES = {
     "agent.created": _("{actor} created the agent {name}."),
@@ -33,10 +33,16 @@ SENTENCES = {
     "goal.resumed": _("{actor} continued the goal {name}."),
     "goal.revised": _("{actor} changed the criteria of the goal {name}."),
     "goal.updated": _("{actor} changed or stopped the goal {name}."),
+    "goal.waived": _("{actor} changed which standards are waived for the goal {name}."),
+    "instructions.saved": _("{actor} changed the instructions of the workspace {name}."),
     "invitation.created": _("{actor} created the invitation {name}."),
     "invitation.removed": _("{actor} withdrew the invitation {name}."),
     "keyword.removed": _("{actor} removed the keyword {name}."),
     "keyword.saved": _("{actor} saved the keyword {name}."),
+    "library_file.removed": _("{actor} deleted the library file {name} for good."),
+    "library_file.saved": _("{actor} added the library file {name}."),
+    "memory.removed": _("{actor} deleted the memory {name}."),
+    "memory.saved": _("{actor} saved the memory {name}."),
     "pattern.removed": _("{actor} removed the pattern {name}."),
     "pattern.saved": _("{actor} saved the pattern {name}."),
     "person.joined": _("{actor} joined the workspace."),
@@ -45,6 +51,10 @@ SENTENCES = {
     "profile.saved": _("{actor} saved the profile {name}."),
     "reviewer.saved": _("{actor} chose the reviewer model."),
     "runtime.saved": _("{actor} changed who may use the runtime {name}."),
+    "skill.removed": _("{actor} deleted the skill {name}."),
+    "skill.saved": _("{actor} saved the skill {name}."),
+    "standard.removed": _("{actor} deleted the standard {name}."),
+    "standard.saved": _("{actor} saved the standard {name}."),
     "team.created": _("{actor} created the team {name}."),
     "team.updated": _("{actor} changed the team {name}."),
     "template.removed": _("{actor} removed the template {name}."),
@@ -74,6 +84,7 @@ _BY_VALUE: dict[tuple[str, str, object], Any] = {
     ("approval.updated", "decision", "deny"): _("{actor} denied the request {name}."),
     ("artifact.created", "deleted", True): _("{actor} took the file {name} out of the topic's newest files."),
     ("invitation.removed", "was_used", True): _("{actor} used the invitation {name}."),
+    ("memory.saved", "status", "proposed"): _("{actor} proposed the memory {name}."),
     ("team.updated", "archived", True): _("{actor} archived the team {name}."),
     ("team.updated", "archived", False): _("{actor} restored the team {name}."),
     ("topic.updated", "archived", True): _("{actor} archived the topic {name}."),

@@ -115,6 +115,18 @@ class ReadOnlyAdmin(DiscreetAdmin):
         return False
 
 
+class RemovableAdmin(ReadOnlyAdmin):
+    """For rows of a workspace that its people write, and that an admin may only delete."""
+
+    remove: Callable[[Actor, UUID], None]
+    actions = ["delete_for_good"]
+
+    @admin.action(description=_("Delete for good"))
+    @with_confirmation(_("Delete these for good?"))
+    def delete_for_good(self, request: HttpRequest, rows: QuerySet) -> None:
+        self.for_each(request, rows, lambda row: self.remove(acting(request, row.workspace_id), row.id), _("Deleted"))
+
+
 class ActionAdmin(DiscreetAdmin):
     """An admin whose `save_model` calls an action with `form.changes`. A refusal is shown as a form error."""
 

@@ -8,10 +8,13 @@ from drf_spectacular.plumbing import ResolvedComponent
 from rest_framework import serializers
 from rest_framework.generics import GenericAPIView
 
+from artifacts.library.serializers import LibraryFileSerializer
 from artifacts.serializers import ArtifactSerializer, OfficeTemplateSerializer
+from artifacts.skills.serializers import SkillSerializer
 from runtimes.manager.serializers import DeploymentEventSerializer
 from teams.chat import serializers as chats
 from teams.goals.serializers import AssignmentSerializer, GoalEventSerializer, VerdictSerializer
+from teams.knowledge.serializers import MemorySerializer, StandardSerializer
 from teams.staffing.serializers import ClassificationSerializer, KeywordSerializer, PatternSerializer
 from teams.turns.serializers import ApprovalSerializer, TurnSerializer
 from teams.usage.serializers import UsageSerializer
@@ -68,7 +71,7 @@ def _data(inspector: AutoSchema) -> dict[str, Schema]:
         return _object({"was": WAS}, **fields(serializer))
 
     named = _object(id=ID, name=TEXT)
-    goal_changes = ("created", "updated", "revised", "resumed", "confirmed", "finished")
+    goal_changes = ("created", "updated", "revised", "resumed", "confirmed", "finished", "waived")
     attachments = {"type": "array", "items": shown(ArtifactSerializer)}
     user: Schema = {"is_active": FLAG, "is_admin": FLAG, "password": TEXT, "language": TEXT, "time_zone": TEXT}
     user |= {"gets_shared_profiles": FLAG, "was": WAS}
@@ -92,11 +95,16 @@ def _data(inspector: AutoSchema) -> dict[str, Schema]:
         "deployment.updated": _object(fields(DeploymentEventSerializer), id=ID, topic=ID),
         **{f"goal.{change}": shown(GoalEventSerializer) for change in goal_changes},
         "goal.usage": _object(id=ID, topic=ID, usage=shown(UsageSerializer)),
+        "instructions.saved": _object(id=ID, name=TEXT, text=TEXT, was=WAS),
         "invitation.created": shown(InvitationSerializer),
         "invitation.removed": _object({"note": TEXT, "was_used": FLAG}, id=ID),
         "keyword.removed": named,
         "keyword.saved": updated(KeywordSerializer),
+        "library_file.removed": _object(id=ID, path=TEXT),
+        "library_file.saved": shown(LibraryFileSerializer),
         "mark.saved": shown(chats.MarkSerializer),
+        "memory.removed": _object(id=ID),
+        "memory.saved": updated(MemorySerializer),
         "message.created": shown(chats.MessageSerializer),
         "message.updated": _object({"attachments": attachments}, **fields(chats.MessageTextSerializer)),
         "pattern.removed": named,
@@ -109,6 +117,10 @@ def _data(inspector: AutoSchema) -> dict[str, Schema]:
         "runtime.saved": _object(
             {"was": WAS}, id=ID, name=TEXT, for_everyone=FLAG, workspaces={"type": "array", "items": ID}
         ),
+        "skill.removed": named,
+        "skill.saved": shown(SkillSerializer),
+        "standard.removed": _object(id=ID, text=TEXT),
+        "standard.saved": updated(StandardSerializer),
         "template.removed": named,
         "template.saved": shown(OfficeTemplateSerializer),
         "team.created": shown(chats.TeamSerializer),

@@ -135,6 +135,8 @@ class Run:
         servers = [ours] * takes_ours
 
         setting = [self.profile.command, self.cwd, *([self.relay.profile.model, str(port)] if self.relay else [])]
+        # A session holds its earlier prompts, and so whatever knowledge has been deleted since.
+        setting += [str(step.knowledge.version) for step in self.host.steps[:1] if isinstance(step, Prompt)]
         session = Session(port=port, setting=setting)
         if last.id and last.setting == setting and can.load_session:
             with suppress(acp.RequestError):

@@ -8,12 +8,13 @@ from django.db.models import Max, QuerySet
 
 from artifacts import storage
 from artifacts.models import Artifact, DraftFile, OfficeTemplate
+from artifacts.skills.models import SkillFile
 from teams.models import Derivation, Fetch, ToolOutput
 from yaoyao.core.db import identity
 from yaoyao.core.outages import ignore_outage
 from yaoyao.process.batches import in_batches
 
-_NAMING_BLOBS = (Artifact, DraftFile, OfficeTemplate, Derivation, Fetch, ToolOutput)
+_NAMING_BLOBS = (Artifact, DraftFile, OfficeTemplate, SkillFile, Derivation, Fetch, ToolOutput)
 HASHES_AT_ONCE = 500
 
 

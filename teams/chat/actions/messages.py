@@ -50,6 +50,13 @@ def announce(actor: Actor, message: Message, *, with_attachments: bool = False) 
     log.record(actor, "message.updated", represent(serializer, message), message.topic.audience)
 
 
+def rewrite(actor: Actor, message: Message, text: str) -> None:
+    """Replace a message's text, in the search index too."""
+    message.change(text=text, is_indexed=False)
+    message.passages.all().delete()
+    announce(actor, message)
+
+
 def notify(topic: Topic, text: str, *, kind: Message.Kind = Message.Kind.NOTICE, **fields: Any) -> Message:
     """Post a message as the server."""
     return append(Actor.server(topic.team.workspace_id), topic, kind=kind, text=text, **fields)

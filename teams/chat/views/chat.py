@@ -103,7 +103,7 @@ def _modes(actor: Actor) -> list[dict[str, Any]]:
 
 
 def _with_cards(messages: QuerySet[Message]) -> QuerySet[Message]:
-    return messages.select_related("quote", "approval", "turn").prefetch_related("attachments")
+    return messages.select_related("quote", "approval", "turn", "memory").prefetch_related("attachments")
 
 
 def _page_of(messages: QuerySet[Message]) -> dict[str, Any]:

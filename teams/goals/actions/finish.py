@@ -52,8 +52,9 @@ class Submission:
 def check_submission(goal: Goal, revision: int, deliverables: Sequence[str]) -> Submission:
     """Check the lead's submission against the files. This reads files, so it runs before the transaction."""
     state.expect_open(goal, revision)
-    _documents, inspection = inspect_goal(goal)
-    valid, named = [file.path for file in inspection.valid_files], [paths.normalise(path) for path in deliverables]
+    named = [paths.normalise(path) for path in deliverables]
+    _documents, inspection = inspect_goal(goal, [*named, *goal.paths_handed_in()] if named else [])
+    valid = [file.path for file in inspection.valid_files]
     if inspection.failures or not valid:
         # What the judge has to say about the files helps the lead more than a complaint about a name.
         return Submission(revision, inspection, [])

@@ -1,6 +1,6 @@
 """Inspecting a goal's files as a whole: its patch, its checks and those of its accepted assignments."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from django.utils.translation import gettext as _
 
@@ -27,8 +27,11 @@ MAX_READINGS_NOTED, MAX_NOTES_ON_A_READING = 10, 8
 SHORTEST_TELLING_LINE = 12
 
 
-def inspect_goal(goal: Goal) -> tuple[list[Document], Inspection]:
-    """Bring the patch up to date, then read the files and run the checks. Never call this inside a transaction."""
+def inspect_goal(goal: Goal, named: Collection[str] | None = None) -> tuple[list[Document], Inspection]:
+    """Bring the patch up to date, then read the files and run the checks. Never call this inside a transaction.
+
+    `named` are the paths that are being handed in, if they are not yet the goal's `named_deliverables`.
+    """
     context, uploads = CheckContext(goal), list(goal.uploads())
     has_source = any(file.suffix in patch.CODE_SUFFIXES for file in uploads)
     wants_patch = has_source or goal.expects == Goal.Expects.CODE or goal.strategy.always_builds_a_patch
@@ -40,7 +43,7 @@ def inspect_goal(goal: Goal) -> tuple[list[Document], Inspection]:
         tracing.open_pages(goal, [url for document in documents for url in citations.cited(document.text or "")])
     traces = tracing.trace_goal(goal, documents, is_code=bool(built))
     regressions = dict(_regressions(goal, documents, context))
-    inspection = facts.inspect(goal, documents, context)
+    inspection = facts.inspect(goal, documents, context, goal.named_deliverables if named is None else named)
 
     to_approve = {path for outcome in inspection.outcomes if outcome for path in outcome.test_changes}
     if any(NAMED_LIKE_A_TEST.search(file.path) for file in uploads):

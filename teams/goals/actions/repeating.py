@@ -9,6 +9,7 @@ from artifacts.sandbox import packages
 from artifacts.tables import queries
 from teams.goals.check_context import runs_commands_unasked, sandbox_profile
 from teams.goals.models import Goal
+from teams.knowledge.scope import sources_read_in
 from teams.models import Derivation
 from teams.turns.actions.derivations import Result, result_of_command, result_of_query
 from yaoyao.core.errors import Refusal, ServiceUnavailable
@@ -21,7 +22,10 @@ MAX_QUERIES, MAX_COMMANDS = 200, 10
 def repeat_queries(goal: Goal, derivations: Sequence[Derivation]) -> None:
     due = _due(derivations, Derivation.Kind.QUERY)[-MAX_QUERIES:]
     # An upload counts before a runtime's file of the same name.
-    copies = {file.path: file for file in [*goal.topic.tree.artifacts.newest(), *goal.uploads()]} if due else {}
+    known = (
+        [*goal.topic.tree.artifacts.newest(), *goal.uploads(), *reversed(sources_read_in(goal.topic_id))] if due else []
+    )
+    copies = {file.path: file for file in known}
     for query in due:
         read = [copies[path] for path, _sha256 in query.files if path in copies]
         is_possible = read and len(read) == len(query.files)

@@ -16,6 +16,7 @@ from artifacts.models import Artifact
 from teams.chat.actions import messages
 from teams.goals import facts, judge
 from teams.goals.models import Goal
+from teams.knowledge.scope import sources_read_in
 from teams.models import Approval, Message, Turn
 from teams.reviews import reviewers
 from teams.reviews.inspections import FileFact, digest_of
@@ -70,16 +71,19 @@ def unanswered(review: Review) -> dict[int, Criterion]:
     """The criteria that neither a reviewer nor a person has judged for these files."""
     given = Evidence.objects.filter(goal=review.goal_id, digest=review.digest, by__in=["reviewer", "person"])
     settled = set(given.values_list("criterion", flat=True))
+    if any(one.standard_id and one.rule for one in review.goal.criteria):
+        settled.update(finding.criterion.id for finding in review.goal.findings if not finding.applies)
     return {index: one for index, one in criteria_of(review).items() if one.needs_reading and one.id not in settled}
 
 
 def readable(review: Review) -> dict[str, Artifact]:
-    """The files under review and the person's uploads. An upload that was replaced is under ORIGINALS."""
+    """The files under review and their sources. An upload that was replaced is under ORIGINALS."""
     delivered = {file.path: file for file in review.files.all()}
     uploads = list(review.goal.uploads())
     for upload in uploads:
         upload.path = f"{ORIGINALS}/{upload.path}" if upload.path in delivered else upload.path
-    return {**{upload.path: upload for upload in uploads}, **delivered}
+    read = {file.path: file for file in reversed(sources_read_in(review.goal.topic_id))}
+    return {**{upload.path: upload for upload in uploads}, **read, **delivered}
 
 
 def said_by_people(review: Review) -> str:

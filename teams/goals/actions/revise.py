@@ -5,6 +5,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
+from django.utils import translation
 from django.utils.translation import gettext as _
 
 from artifacts.models import Artifact
@@ -38,15 +39,58 @@ def revise_criteria(actor: Actor, goal_id: UUID, criteria: Sequence[PersonsDraft
     goal = state.lock_goal(actor, goal_id)
     state.expect_revision(goal, expected_revision)
     revised = rules.revised_by_person(goal.criteria, criteria)
-    if rules.differ(revised, goal.criteria):
-        if goal.is_executing:
-            goal.has_news |= not goal.is_only_judged
-        elif not goal.halt or (goal.halt in _LEAD_GAVE_UP and goal.files().exists()):
-            goal.halt = goal.halt_reason = ""
-            state.judge_again(goal)
-        replace_criteria(actor, goal, revised)
-        advance(goal)
+    _apply(actor, goal, revised)
     return goal
+
+
+@transaction.atomic
+def waive_standard(actor: Actor, goal_id: UUID, standard: UUID, *, waived: bool = True) -> Goal:
+    """Let one goal do without a standard, or hold it to that standard again. The verdict names each waiver."""
+    goal = state.lock_goal(actor, goal_id)
+    copies = [one for one in goal.criteria if one.standard_id == standard]
+    was_waived = any(one["standard"] == str(standard) for one in goal.waivers)
+    if not (copies or was_waived):
+        raise Invalid(_("This goal does not have that standard."), field="standard")
+    if waived:
+        _note_waivers(goal, copies, actor.name)
+    else:
+        goal.change(waivers=[one for one in goal.waivers if one["standard"] != str(standard)])
+    _apply(actor, goal, _with_current(goal, standard))
+    state.announce(actor, goal, "goal.waived")
+    return goal
+
+
+def standard_changed(actor: Actor, standard_id: UUID) -> None:
+    """A goal that is open follows at once. Any other does when it is continued."""
+    holding = Goal.objects.filter(workspace=actor.workspace_id, criterion_set__standard_id=standard_id)
+    for goal_id in holding.filter(status__in=Goal.OPEN, topic__is_being_deleted=False).values_list("id", flat=True):
+        goal = state.load_goal(goal_id)
+        with translation.override(goal.topic.language):
+            _apply(actor, goal, _with_current(goal, standard_id))
+
+
+def _with_current(goal: Goal, standard_id: UUID) -> list[Criterion]:
+    """The goal's criteria, with this one standard as it is now."""
+    now = [one for one in goal.with_standards(goal.criteria) if one.standard_id == standard_id]
+    kept = [one for one in goal.criteria if one.standard_id != standard_id or one in now]
+    return [*kept, *(one for one in now if one not in kept)]
+
+
+def _note_waivers(goal: Goal, criteria: Sequence[Criterion], name: str) -> None:
+    if new := [{"standard": str(one.standard_id), "text": one.text, "by": name} for one in criteria if one.standard_id]:
+        goal.change(waivers=[*goal.waivers, *new])
+
+
+def _apply(actor: Actor, goal: Goal, revised: list[Criterion]) -> None:
+    if not rules.differ(revised, goal.criteria):
+        return
+    if goal.is_executing:
+        goal.has_news |= not goal.is_only_judged
+    elif not goal.halt or (goal.halt in _LEAD_GAVE_UP and goal.files().exists()):
+        goal.halt = goal.halt_reason = ""
+        state.judge_again(goal)
+    replace_criteria(actor, goal, revised)
+    advance(goal)
 
 
 @transaction.atomic
@@ -63,6 +107,9 @@ def revise_as_lead(
     if not goal.review and any(one.needs_reading and not one.rule for one in revised):
         raise Invalid(_("The person turned the review off, so each criterion needs a check."))
     expect_allowed(goal, turn, goal.criteria, revised)
+    if dropped := [one for one in goal.criteria if one.standard_id and one not in revised]:
+        allowed = turn.approvals.filter(tool=CHANGE_CRITERIA, decision=Approval.Decision.ALLOW).latest("created_at")
+        _note_waivers(goal, dropped, allowed.answered_by)
     if rules.differ(revised, goal.criteria):
         goal.has_news |= turn.goal_id != goal.id
         replace_criteria(actor, goal, revised)
@@ -98,8 +145,7 @@ def expect_allowed(goal: Goal, turn: Turn, current: Sequence[Criterion], revised
 def replace_criteria(actor: Actor, goal: Goal, criteria: list[Criterion]) -> None:
     expect_runnable(goal, criteria, known=goal.criteria)
     goal.save_criteria(criteria)
-    # Only the reviewer can judge a sentence that has no check.
-    goal.review |= any(one.needs_reading and not one.rule for one in criteria)
+    goal.review |= rules.need_a_reviewer(criteria)
     goal.review_problem = ""
     goal.revision += 1
     goal.save()

@@ -100,7 +100,9 @@ def deliver(
         goal = open_goal(actor, topic, request, rules.within_limits(wanted), **terms, **_fields_of(budget))
     else:
         is_reviewed = goal.review if review is None else review
-        goal.change(expects=expects or goal.expects, review=is_reviewed, **_fields_of(budget))
+        goal.change(
+            expects=expects or goal.expects, review=is_reviewed or _has_a_standard_to_read(goal), **_fields_of(budget)
+        )
         is_an_answer = goal.is_executing and _answers_a_question(actor, goal, message)
         if not goal.is_executing:
             new_generation(actor, goal)
@@ -138,6 +140,8 @@ def open_goal(actor: Actor, topic: Topic, request: str, criteria: list[Criterion
     goal = Goal(workspace_id=actor.workspace_id, topic=topic, request=request, **fields)
     goal.pinned_authority = stamp(topic.team.lead_id)
     goal.reaches_the_web = topic.team.reaches_the_web()
+    criteria = goal.with_standards(criteria)
+    goal.review |= rules.need_a_reviewer([one for one in criteria if one.standard_id])
     goal.save()
     goal.save_criteria(criteria)
     expect_runnable(goal, criteria)
@@ -192,6 +196,8 @@ def new_generation(actor: Actor, goal: Goal, *instructions: Message | None) -> N
             state.announce_assignment(actor, assignment)
     if asked := "\n".join(message.text for message in instructions if message).strip():
         _add_request(actor, goal, asked)
+    elif rules.differ(criteria := goal.with_standards(goal.criteria), goal.criteria):
+        replace_criteria(actor, goal, criteria)
 
 
 def _renew_allowances(goal: Goal) -> None:
@@ -227,8 +233,12 @@ def _given(current: list[Criterion], drafts: Sequence[Draft], command: str, sign
     return given
 
 
+def _has_a_standard_to_read(goal: Goal) -> bool:
+    return rules.need_a_reviewer([one for one in goal.criteria if one.standard_id])
+
+
 def _expect_checks_alone(criteria: list[Criterion]) -> None:
-    judged = [one for one in criteria if not one.is_sign_off]
+    judged = [one for one in criteria if not (one.is_sign_off or one.standard_id)]
     if not any(one.author == Criterion.Author.PERSON for one in judged) or not all(one.rule for one in judged):
         message = _("The review can be skipped only if you give criteria, and each of them has a check.")
         raise Invalid(message, field="review")
@@ -239,6 +249,7 @@ def _add_request(
 ) -> None:
     as_a_sentence = as_a_sentence and not drawing.only_says_go_on(request)
     criteria = with_request(goal.topic, [*goal.criteria, *given], request, as_a_sentence=as_a_sentence)
+    criteria = goal.with_standards(criteria)
     if rules.differ(criteria, goal.criteria):
         goal.has_news |= not goal.strategy.works_in_its_chat
         replace_criteria(actor, goal, rules.within_limits(criteria))

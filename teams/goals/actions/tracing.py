@@ -5,6 +5,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from django.conf import settings
@@ -15,16 +16,20 @@ from django.utils.translation import gettext as _
 from artifacts.documents import Document
 from artifacts.formats import CANNOT_READ
 from artifacts.models import Artifact
-from artifacts.tracing import checking, files, sentences
+from artifacts.tracing import checking, cited, files, sentences
 from artifacts.tracing.claims import Claim
 from teams.chat.actions import messages
 from teams.goals.actions import repeating
 from teams.goals.judge import described
 from teams.goals.models import Goal
 from teams.goals.sources import Sources, is_traced
+from teams.knowledge.actions import readings
+from teams.knowledge.scope import Scope, address_of, sources_read_in
 from teams.reviews.claims import FileClaim
 from teams.reviews.inspections import digest_of
 from teams.reviews.models import Tracing
+from yaoyao.accounts.models import Workspace
+from yaoyao.core.db import reread
 from yaoyao.core.limits import limits
 
 MAX_UNREAD_NAMED = 10
@@ -65,6 +70,7 @@ def trace_goal(goal: Goal, documents: Sequence[Document], *, is_code: bool) -> T
     if not (documents := [one for one in documents if one.is_table or one.path in claiming]):
         return Traces()
     open_pages(goal, [url for found in claiming.values() for url in found.cited_urls])
+    _open_cited_library_files(goal, [one for one in documents if one.path in claiming])
     with Sources(goal) as sources:
         if not sources.exist:
             note = _("There were no sources to trace, so the figures come from the model's memory.")
@@ -112,6 +118,18 @@ def send_back(goal: Goal, claims: Sequence[FileClaim]) -> None:
     goal.return_to_its_authors()
 
 
+def _open_cited_library_files(goal: Goal, documents: Sequence[Document]) -> None:
+    """A sentence that names a library file is held to it, even if no agent has read that file."""
+    scope = Scope(reread(Workspace, goal.workspace_id), goal.topic)
+    if not (documents and (paths := list(scope.library().filter(version=1).values_list("path", flat=True)))):
+        return
+    taken = {file.name.lower() for file in [*goal.topic.tree.artifacts.only("path"), *sources_read_in(goal.topic_id)]}
+    text = "\n".join(document.text or "" for document in documents)
+    named = [path for path in cited.paths_named(text, paths) if PurePosixPath(path).name.lower() not in taken]
+    found = filter(None, map(scope.library_file, named[: limits.max_cited_pages]))
+    readings.note_read(goal.topic, None, {address_of(file, is_in_a_library=True): file for file in found})
+
+
 def _open(claims: list[Claim]) -> list[Claim]:
     return [claim for claim in claims if claim.status == "untraced"]
 
@@ -120,7 +138,8 @@ def _key(sources: Sources, documents: Sequence[Document]) -> str:
     state = [
         digest_of(document.artifact for document in documents),
         digest_of(sources.uploads),
-        sources.said,
+        [str(file.id) for file in sources.read_elsewhere],
+        [*sources.said, *sources.known_beforehand],
         [str(row.id) for row in [*sources.fetches, *sources.derivations]],
         translation.get_language(),
     ]

@@ -1,4 +1,4 @@
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 from uuid import UUID
@@ -11,18 +11,22 @@ from artifacts.models import Artifact, ArtifactQuerySet
 from teams.goals import judge, strategies
 from teams.goals.models.assignments import Assignment, OutlineItem
 from teams.goals.models.judged import Judged
+from teams.knowledge.models import Standard
 from teams.models import Topic, Turn
 from teams.models.chats import InChatQuerySet
 from teams.models.turns import TurnQuerySet
 from teams.models.usage import Metered, Usage, usage_by_agent
 from teams.reviews.findings import Finding, findings
 from teams.reviews.inspections import Inspection, digest_of
+from teams.reviews.models import Criterion
 from teams.usage.budgets import Budget, Spending
 from yaoyao.accounts.models import Workspace
 from yaoyao.core.limits import limits
 from yaoyao.core.prepared import prepared
+from yaoyao.core.text import one_line
 
 FROM_MEMORY = _("This team cannot reach the web, so its work comes from the model's memory and the topic's files.")
+WAIVED = _("{name} waived the standard “{text}”.")
 
 
 class LiveTurn(NamedTuple):
@@ -84,6 +88,9 @@ class Goal(Judged, Metered):
     reaches_the_web = models.BooleanField(default=False)
     review = models.BooleanField(_("reviewed"), default=True)
     """False if the person chose to rely on their checks alone."""
+
+    waivers = models.JSONField(default=list, blank=True)
+    """The standards that do not hold for this goal: the `standard`'s id, its `text`, and `by` whom it was waived."""
 
     # The facts
     result = models.TextField(_("result"), blank=True)
@@ -172,7 +179,8 @@ class Goal(Judged, Metered):
         inspection = self.stored_inspection or {}
         # Where a document has figures, the tracer says more exactly where they are from.
         is_from_memory = not (self.reaches_the_web or inspection.get("has_claims"))
-        return [*self.run_notes, *inspection.get("notes", []), *[str(FROM_MEMORY)] * is_from_memory]
+        waived = [str(WAIVED).format(name=one["by"], text=one_line(one["text"], 200)) for one in self.waivers]
+        return [*waived, *self.run_notes, *inspection.get("notes", []), *[str(FROM_MEMORY)] * is_from_memory]
 
     @property
     def deliverables(self) -> list[Artifact]:
@@ -182,6 +190,19 @@ class Goal(Judged, Metered):
         """The paths of the files in the last delivery and in the last review."""
         review = self.reviews.last()
         return [file.path for file in [*self.deliverables, *(review.files.all() if review else [])]]
+
+    def with_standards(self, criteria: Sequence[Criterion]) -> list[Criterion]:
+        """The criteria with the standards as they are now. A runtime's own copy of a goal got them in its plan."""
+        standards = [] if self.is_hosted else Standard.objects.of_team(self.topic.team)
+        waived = {one["standard"] for one in self.waivers}
+        due = {one.id: one.as_criterion() for one in standards if str(one.id) not in waived}
+        kept = [
+            one
+            for one in criteria
+            if not one.standard_id or (one.standard_id in due and one.says_the_same_as(due[one.standard_id]))
+        ]
+        present = {one.standard_id for one in kept}
+        return [*kept, *(one for one in due.values() if one.standard_id not in present)]
 
     def forget_last_run(self) -> None:
         """Clear what the goal's lead or runtime said about the last result. The caller saves."""

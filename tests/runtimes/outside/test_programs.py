@@ -60,6 +60,13 @@ def test_it_has_one_session_in_each_topic_and_is_told_only_what_is_new(tiny):
     ]
 
 
+def test_it_gets_a_new_session_when_its_old_one_holds_a_deleted_memory(tiny):
+    memory = tiny.post("memories", text="The code is turnip")
+    assert "turnip" in value_of(tiny, "prompt")
+    tiny.delete(f"memories/{memory['id']}")
+    assert value_of(tiny, "was_loaded") is False
+
+
 def test_it_works_on_the_files_and_its_changes_become_versions(tiny):
     for name in ("keep.txt", "change.txt", "drop.txt"):
         tiny.upload(name, "old")

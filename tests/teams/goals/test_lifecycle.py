@@ -6,6 +6,7 @@ import uuid
 import pytest
 from django.core.files.storage import default_storage
 
+from teams.overview.indexing import index_all
 from tests.support.model import REVIEWER, assign, call, checked, finish, http_error, meanwhile, write
 from tests.support.office import drain_broker, use
 from yaoyao.worker import sweep
@@ -181,6 +182,7 @@ def test_stopping_withdraws_an_open_question(office, model):
 def test_the_sweep_resends_lost_tasks(office):
     office.deliver()
     for status in ("reviewing", "completed_without_deliverable"):
+        index_all()  # Or the sweep would send that job first.
         drain_broker(run=False)
         sweep()
         drain_broker(limit=1)

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from uuid import UUID
 
 from django.db import transaction
@@ -31,6 +32,7 @@ def create_agent(
     profile: UUID | None = None,
     can_manage_team: bool = False,
     parallel_topics: int = 1,
+    skills: Sequence[str] = (),
 ) -> Agent:
     lock(actor)
     _expect_room(actor)
@@ -41,6 +43,7 @@ def create_agent(
         profile=_granted_profile(actor, profile),
         created_by_id=actor.agent_id,
         parallel_topics=_checked_parallel_topics(parallel_topics),
+        skills=hooks.skills_chosen(actor, skills) if skills else [],
     )
     _set_permission(actor, agent, can_manage_team)
     agent.save()
@@ -66,6 +69,7 @@ def update_agent(
     profile: UUID | None = None,
     can_manage_team: bool | None = None,
     parallel_topics: int | None = None,
+    skills: Sequence[str] | None = None,
     archived: bool | None = None,
 ) -> Agent:
     lock(actor)
@@ -81,6 +85,8 @@ def update_agent(
         agent.instructions = _checked_instructions(instructions)
     if parallel_topics is not None:
         agent.parallel_topics = _checked_parallel_topics(parallel_topics)
+    if skills is not None:
+        agent.skills = hooks.skills_chosen(actor, skills)
     if profile is not None and profile != agent.profile_id:
         agent.profile = _granted_profile(actor, profile)
     may_manage = could_manage if can_manage_team is None else can_manage_team
