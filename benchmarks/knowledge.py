@@ -13,13 +13,14 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from io import BytesIO
 from itertools import accumulate
 from pathlib import Path
 from urllib.parse import quote
+from zipfile import ZipFile
 
 from django.conf import settings
 
-from tests.support.documents import zipped
 from tests.support.history import fill, is_indexed
 from tests.support.model import Model
 from tests.support.rest import eventually
@@ -63,9 +64,10 @@ def serving() -> Iterator[tuple[Server, Model]]:
 def stock(api: Remote, documents: dict[str, str]) -> None:
     names = list(documents)
     for start in range(0, len(names), 2000):
-        api.add_to_library(
-            "all.zip", zipped({name: documents[name] for name in names[start : start + 2000]}), folder="all"
-        )
+        with ZipFile(packed := BytesIO(), "w") as archive:
+            for name in names[start : start + 2000]:
+                archive.writestr(name, documents[name])
+        api.add_to_library("all.zip", packed.getvalue())
     eventually(lambda: time.sleep(2) or not api.get("search?kind=library&q=any")["is_partial"], 1800)
 
 

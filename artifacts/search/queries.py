@@ -8,7 +8,8 @@ from typing import TypeVar
 from uuid import UUID
 
 from django.core.cache import cache
-from django.db.models import Count, Exists, Max, Min, Model, OuterRef, QuerySet
+from django.db.models import Count, Exists, F, Max, Min, Model, OuterRef, QuerySet, TextField
+from django.db.models.functions import Substr
 
 from artifacts.search import analysis, engines, ranking
 from artifacts.search.corpora import Corpus
@@ -28,6 +29,7 @@ STATISTICS_SECONDS = 300
 
 @dataclass(frozen=True)
 class Match:
+    passage_id: int
     subject_id: UUID
     """The message's id, or the file's."""
     start: int
@@ -85,6 +87,12 @@ def best_of_each(matches: Sequence[Match]) -> list[Match]:
     return list(best.values())
 
 
+def texts_of_files(matches: Sequence[Match]) -> dict[int, str]:
+    """The text of each passage that is in a file, by the passage's id."""
+    text = Substr("artifact__search_text__text", F("start") + 1, F("end") - F("start"), output_field=TextField())
+    return dict(Passage.objects.filter(id__in=[match.passage_id for match in matches]).values_list("id", text))
+
+
 def narrowed(rows: QuerySet[M], corpora: Sequence[Corpus], query: str, places: QuerySet) -> QuerySet[M]:
     """Narrows messages or files to those in `places` that may hold every word of the query, even inside longer words.
 
@@ -112,12 +120,12 @@ def in_places(rows: QuerySet[M], field: str, places: QuerySet) -> QuerySet[M]:
 
 def _scored(passage_ids: list[int], weights: dict[str, float]) -> list[Match]:
     passages = Passage.objects.filter(id__in=passage_ids).order_by("-id")
-    rows = list(passages.values_list("artifact", "message", "start", "end", "terms"))
+    rows = list(passages.values_list("id", "artifact", "message", "start", "end", "terms"))
     scores = ranking.scores([terms.split() for *_subject, terms in rows], weights)
     least = max(scores, default=0) * LEAST_SHARE_OF_THE_BEST
     matches = (
-        Match(artifact or message, start, end, score)
-        for (artifact, message, start, end, _terms), score in zip(rows, scores, strict=True)
+        Match(passage_id, artifact or message, start, end, score)
+        for (passage_id, artifact, message, start, end, _terms), score in zip(rows, scores, strict=True)
         if score >= least
     )
     return sorted(matches, key=lambda match: -match.score)

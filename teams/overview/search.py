@@ -4,11 +4,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import chain
 from typing import Any, get_args
 from uuid import UUID
 
 from django.db.models import F, Q, QuerySet, TextField, Value
-from django.db.models.functions import Replace, Substr
+from django.db.models.functions import Replace
 
 from artifacts.models import Artifact, SearchText, Tree
 from artifacts.search import indexing as file_index
@@ -76,7 +77,10 @@ class Search:
             found |= rows.filter(messages if messages and kind == "message" else Q()).in_bulk()
         chosen = [match for match in matches if match.subject_id in found][:limit]
         topics = _topics_of([found[match.subject_id] for match in chosen])
-        return [self._ranked_hit(found[match.subject_id], match, topics) for match in chosen]
+        texts = queries.texts_of_files(chosen)
+        return [
+            _ranked_hit(self.q, found[one.subject_id], one, topics, texts.get(one.passage_id) or "") for one in chosen
+        ]
 
     def newest(self, limit: int = PAGE_SIZE, before: datetime | None = None) -> tuple[list[Hit], datetime | None]:
         """What has every word, even inside a longer word, newest first. Also the `before` of the next page, if any."""
@@ -90,7 +94,8 @@ class Search:
             found += queries.narrowed(rows, corpora, self.q, self._trees(kind)).order_by("-created_at")[: limit + 1]
         found.sort(key=lambda one: one.created_at, reverse=True)
         topics, pattern = _topics_of(found), search_terms.pattern_for(self.q)
-        hits = [_hit(one, topics, _snippet_of(one, pattern), pattern) for one in found[:limit]]
+        shown = _snippets_of(found[:limit], pattern)
+        hits = [_hit(one, topics, shown.get(one.id, ""), pattern) for one in found[:limit]]
         return hits, found[limit - 1].created_at if len(found) > limit else None
 
     def ranked(self, limit: int = PAGE_SIZE) -> list[Hit]:
@@ -123,15 +128,6 @@ class Search:
             else:
                 file_index.index_a_few(self._trees(kind))
 
-    def _ranked_hit(self, subject: Message | Artifact, match: Match, topics: dict[UUID, Topic]) -> Hit:
-        if isinstance(subject, Message):
-            passage = message_index.searched_text(subject.text, subject.detail)[match.start : match.end]
-        else:
-            part = Substr("text", match.start + 1, match.end - match.start)
-            passage = SearchText.objects.filter(artifact=subject).values_list(part, flat=True).first() or ""
-        pattern = snippets.pattern_for(self.q, passage)
-        return _hit(subject, topics, snippets.around_most_matches(passage, pattern), pattern, passage, match.start)
-
 
 def topics_named(actor: Actor, q: str) -> list[Topic]:
     found = Topic.objects.visible_to(actor).filter(search_terms.holding(q, "title")).select_related("team")
@@ -146,12 +142,20 @@ def _topics_of(subjects: Sequence[Message | Artifact]) -> dict[UUID, Topic]:
     return Topic.objects.select_related("team").in_bulk(set(map(_tree_of, subjects)))
 
 
-def _snippet_of(subject: Message | Artifact, pattern: re.Pattern[str]) -> str:
+def _ranked_hit(q: str, subject: Message | Artifact, match: Match, topics: dict[UUID, Topic], passage: str) -> Hit:
     if isinstance(subject, Message):
-        return search_terms.snippet(subject.detail if pattern.search(subject.detail) else subject.text, pattern)
-    # One text at a time, since each may have millions of characters.
-    text = SearchText.objects.filter(artifact=subject).values_list("text", flat=True).first()
-    return search_terms.snippet(text or "", pattern)
+        passage = message_index.searched_text(subject.text, subject.detail)[match.start : match.end]
+    pattern = snippets.pattern_for(q, passage)
+    return _hit(subject, topics, snippets.around_most_matches(passage, pattern), pattern, passage, match.start)
+
+
+def _snippets_of(subjects: Sequence[Message | Artifact], pattern: re.Pattern[str]) -> dict[UUID, str]:
+    # The texts come one at a time, since each may have millions of characters.
+    stored = SearchText.objects.filter(artifact__in=[one.id for one in subjects]).values_list("artifact", "text")
+    said = (
+        (one.id, one.detail if pattern.search(one.detail) else one.text) for one in subjects if isinstance(one, Message)
+    )
+    return {pk: search_terms.snippet(text, pattern) for pk, text in chain(stored.iterator(chunk_size=1), said)}
 
 
 def _hit(subject: Message | Artifact, topics: dict[UUID, Topic], *shown: Any) -> Hit:

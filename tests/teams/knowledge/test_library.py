@@ -116,7 +116,7 @@ def test_yesterdays_report_can_be_found_and_opened_but_is_a_source_only_once_a_p
     (path,) = listing["deliveries"][0]["files"]
     assert search["hits"][0]["path"] == path
     office.upload("notes.txt", "Some notes")
-    model.will("Lead", [call("read_file", path=path), write("a.md", "There were 8,120 geese."), finish()])
+    model.will("Lead", call("read_file", path=path), [write("a.md", "There were 8,120 geese."), finish()])
     office.deliver()
     office.work()
     assert any("We counted" in str(one.get("content")) for request in model.requests for one in request.results)
