@@ -1,6 +1,7 @@
 """The definition of a check, and its outcome."""
 
 import json
+import re
 from typing import Annotated, Any, Self
 
 from django.utils.translation import gettext as _
@@ -113,8 +114,9 @@ class Check(StrictModel):
         path = self.path or ""
         if path == EVERY_FILE:
             return _("A file") if self.any_file else _("Every file")
-        if self.any_file and path.startswith("**/*."):
-            return _("A {suffix} file").format(suffix=path.removeprefix("**/*"))
+        if re.fullmatch(r"\*\*/\*\.[^/*]+", path):
+            wording = _("A {suffix} file") if self.any_file else _("Every {suffix} file")
+            return wording.format(suffix=path.removeprefix("**/*"))
         return path.removeprefix("**/") if self.any_file else path
 
 

@@ -37,18 +37,29 @@ _DECORATION = re.compile(r"^[^\w(]+")
 
 def phrases_in(text: str, suffix: str, phrases: Iterable[str], *, whole_words: bool = False) -> set[str]:
     """Returns the phrases that occur in the text, either in its source or as it is rendered."""
-    forms = [_spaced(text)]
+    forms = [text]
     if suffix in _MARKED_UP:
-        forms.append(_spaced(html.unescape(_MARKS.sub("", text.replace("<br>", " ")))))
-    before, after = (f"(?<!{_LETTER})", f"(?!{_LETTER})") if whole_words else ("", "")
-    patterns = {phrase: re.compile(_bounded(_spaced(phrase), before, after)) for phrase in phrases}
-    return {phrase for phrase, pattern in patterns.items() if any(map(pattern.search, forms))}
+        forms.append(html.unescape(_MARKS.sub("", text.replace("<br>", " "))))
+    folded = list(map(_spaced, forms))
+
+    def is_found(phrase: str) -> bool:
+        if not whole_words:
+            return any(_spaced(phrase) in form for form in folded)
+        if re.fullmatch(r"[A-Z]{2,4}", phrase):  # “US” is not “us”.
+            return any(map(_as_a_word(phrase).search, forms))
+        return any(map(_as_a_word(_spaced(phrase)).search, folded))
+
+    return set(filter(is_found, phrases))
 
 
-def _bounded(phrase: str, before: str, after: str) -> str:
-    """Chinese has no spaces, so only an end of the phrase that is in another script is held to a word's boundary."""
+def _as_a_word(phrase: str) -> re.Pattern[str]:
+    """Matches the phrase between word boundaries. A long English word also matches in its plural and its past tense."""
+    pattern = re.escape(phrase)
+    if re.fullmatch(r"[a-z]{5,}", phrase):
+        pattern = f"(?:{phrase}(?:e?[sd])?|{re.sub('y$', 'ie[sd]', phrase)})"
+    # Chinese has no spaces, so only an end that is in another script needs a boundary.
     starts, ends = (bool(re.match(_LETTER, end)) for end in (phrase[:1], phrase[-1:]))
-    return before * starts + re.escape(phrase) + after * ends
+    return re.compile(f"(?<!{_LETTER})" * starts + pattern + f"(?!{_LETTER})" * ends)
 
 
 def with_headings_marked(text: str, suffix: str, headings: Iterable[str]) -> str:

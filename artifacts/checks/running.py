@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from artifacts import citations, paths
 from artifacts.checks import Check, Outcome, pages, prose, schemas
 from artifacts.documents import Document
-from artifacts.formats import CANNOT_READ
+from artifacts.formats import CANNOT_READ, patches
 from yaoyao.core.errors import Refusal
 from yaoyao.core.punctuation import clauses, quoted, without_full_stop
 from yaoyao.core.text import fold, one_line
@@ -47,11 +47,19 @@ def _if_present(check: Check, glob: str, documents: Iterable[Document], surround
         has_text = not check.reads_text or document.text is not None
         return has_text and (not check.reads_table or document.is_table) and not document.problem
 
+    documents = list(documents)
     if not (subjects := list(filter(is_subject, documents))):
         detail = _("It does not apply, since no delivered file matches {path}").format(path=glob)
         return Outcome(passed=True, applies=False, detail=detail, paths=[])
+    changes: dict[str, Any] = {"if_present": False}
+    if check.not_contains and (patch := next((one.text for one in documents if one.path == paths.PATCH_PATH), None)):
+        # A change to code does not answer for the words that its files had before.
+        touched = patches.touched(patch)
+        new = "\n".join([patches.added(patch), *(one.text or "" for one in subjects if one.path not in touched)])
+        found = prose.phrases_in(new, ".md", check.not_contains, whole_words=check.whole_words)
+        changes["not_contains"] = [phrase for phrase in check.not_contains if phrase in found]
     # With no paths, the outcome makes no file a deliverable.
-    return run(check.model_copy(update={"if_present": False}), subjects, surroundings).model_copy(update={"paths": []})
+    return run(check.model_copy(update=changes), subjects, surroundings).model_copy(update={"paths": []})
 
 
 def _on_files(check: Check, glob: str, documents: Iterable[Document], surroundings: Surroundings) -> Outcome:
@@ -68,9 +76,11 @@ def _on_files(check: Check, glob: str, documents: Iterable[Document], surroundin
         failures = [*_failures(check, valid, surroundings), *failures]
     if wanted > 1 and len(valid) < wanted:
         message = _("{path}: {found} of {wanted} files are there")
-        failures.insert(0, message.format(path=check.subject, found=len(valid), wanted=wanted))
+        failures.insert(
+            0, message.format(path=check.subject if check.any_file else glob, found=len(valid), wanted=wanted)
+        )
     elif not matching:
-        failures.append(_("{path} is missing").format(path=check.subject))
+        failures.append(_("{path} is missing").format(path=check.subject if check.any_file else glob))
     if (hidden := len(failures) - MAX_FAILURES_SHOWN) > 0:
         failures[MAX_FAILURES_SHOWN:] = [_("and {count} more").format(count=hidden)]
     detail = clauses(failures or _caveats(check, valid))

@@ -73,6 +73,11 @@ def touched(text: str) -> set[str]:
     return {found[1] for found in _HEADER.finditer(text)}
 
 
+def added(text: str) -> str:
+    """Returns the lines that the patch adds."""
+    return "\n".join(re.findall(r"^\+(?!\+\+ )(.*)", text, re.MULTILINE))
+
+
 def _lines(content: bytes | None) -> list[str]:
     # Unlike splitlines, this ends a line only where git does. Latin-1 gives back any bytes as they were.
     return [line.decode("latin-1") for line in BytesIO(content or b"")]

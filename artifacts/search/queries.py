@@ -1,9 +1,10 @@
-"""The two ways to search the index. Each reads a bounded number of rows, however large the index is."""
+"""The two ways to search the index. Each reads a bounded number of rows, unless the query has only a letter or two."""
 
 import heapq
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import TypeVar
 from uuid import UUID
 
@@ -35,6 +36,7 @@ class Match:
     start: int
     end: int
     score: float
+    terms_found: int
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,21 @@ def best_of_each(matches: Sequence[Match]) -> list[Match]:
     return list(best.values())
 
 
+def worth_showing(matches: Sequence[Match], limit: int, kind_of: Callable[[Match], type]) -> list[Match]:
+    """The best matches, without those far behind. Files and messages each keep a third of the places.
+
+    Short messages score higher than documents, and would otherwise crowd out the answer to a question that they repeat.
+    """
+    by_kind: defaultdict[type, list[Match]] = defaultdict(list)
+    for match in matches:
+        peers = by_kind[kind_of(match)]
+        if not peers or match.score >= peers[0].score * LEAST_SHARE_OF_THE_BEST:
+            peers.append(match)
+    reserved = [match for peers in by_kind.values() for match in peers[: limit // 3]]
+    ranked = sorted(chain(*by_kind.values()), key=lambda match: (match not in reserved, -match.score))
+    return sorted(ranked[:limit], key=lambda match: -match.score)
+
+
 def texts_of_files(matches: Sequence[Match]) -> dict[int, str]:
     """The text of each passage that is in a file, by the passage's id."""
     text = Substr("artifact__search_text__text", F("start") + 1, F("end") - F("start"), output_field=TextField())
@@ -122,11 +139,9 @@ def _scored(passage_ids: list[int], weights: dict[str, float]) -> list[Match]:
     passages = Passage.objects.filter(id__in=passage_ids).order_by("-id")
     rows = list(passages.values_list("id", "artifact", "message", "start", "end", "terms"))
     scores = ranking.scores([terms.split() for *_subject, terms in rows], weights)
-    least = max(scores, default=0) * LEAST_SHARE_OF_THE_BEST
     matches = (
-        Match(passage_id, artifact or message, start, end, score)
-        for (passage_id, artifact, message, start, end, _terms), score in zip(rows, scores, strict=True)
-        if score >= least
+        Match(passage_id, artifact or message, start, end, score, len(weights.keys() & terms.split()))
+        for (passage_id, artifact, message, start, end, terms), score in zip(rows, scores, strict=True)
     )
     return sorted(matches, key=lambda match: -match.score)
 

@@ -82,12 +82,12 @@ def remove_skill(actor: Actor, skill_id: UUID) -> None:
         update_agent(actor, agent.id, skills=[name for name in agent.skills if name != skill.name])
     log.record(actor, "skill.removed", {"id": skill.id, "name": skill.name})
     skill.delete()
-    Workspace.objects.note_withdrawn_knowledge(actor.workspace_id)
+    Workspace.objects.note_changed_knowledge(actor.workspace_id)
 
 
 def _save(actor: Actor, skill: Skill, bundle: Bundle) -> Skill:
     if skill.text:
-        Workspace.objects.note_withdrawn_knowledge(actor.workspace_id)
+        Workspace.objects.note_changed_knowledge(actor.workspace_id)
     found = bundle.manifest
     skill.name, skill.description, skill.text, skill.author_name = found.name, found.description, found.text, actor.name
     skill.save()

@@ -61,7 +61,10 @@ class Catalogue:
                 yield from giving or self._saved_copies(url) or (url,)
         for suffix in _FILE_NAME.finditer(text := text.lower()):
             names = (text[max(0, suffix.end() - length) : suffix.end()] for length in self.name_lengths)
-            yield from self.files.get(next((name for name in names if name in self.files), ""), [])
+            namesakes = self.files.get(next((name for name in names if name in self.files), ""), [])
+            paths = {one: one.name.lower().rpartition("://")[2] for one in namesakes}
+            in_full = [one for one, path in paths.items() if "/" in path and text.endswith(path, 0, suffix.end())]
+            yield from in_full or namesakes
 
     def _saved_copies(self, url: str) -> list[Source]:
         """Returns the files that are named like the last part of the URL, and so may be saved copies of the page."""

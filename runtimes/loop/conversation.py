@@ -53,8 +53,8 @@ class Conversation:
         return None
 
     def reply(self, watch: Watch) -> Suspendable[Reply]:
-        if knowledge.is_outdated(self.transcript.steps, turn := self.runner.turn):
-            self.transcript.rewrite(turn, lambda step: knowledge.renewed(step, turn, self.window))
+        if knowledge.is_outdated(self.transcript.steps, self.runner.turn):
+            self._remove_deleted_knowledge()
         if not self.is_with_a_model:
             return self.backend.reply(list(self.transcript.steps), self._tools(), watch)
         overflows, refused_size = 0, 0
@@ -71,6 +71,15 @@ class Conversation:
                     raise
                 refused_size = size
                 self._narrow_window(overflow, int(size / compaction.bytes_per_token(self.transcript.steps)))
+
+    def _remove_deleted_knowledge(self) -> None:
+        turn = self.runner.turn
+        deleted = knowledge.deleted_readings(turn)
+        if turn.is_review and deleted:
+            # The reviewer's prompt quotes the passages that figures were traced to.
+            opening = reviewing.opening(turn, self.window)
+            self.transcript.rewrite(turn, lambda step: opening if isinstance(step, Prompt) else step)
+        self.transcript.rewrite(turn, lambda step: knowledge.renewed(step, turn, self.window, deleted))
 
     def answer(self, prompt: Prompt, schema: dict[str, Any]) -> Reply:
         prompt = prompt.model_copy(update={"task": prompts.dated(self.runner.turn, prompt.task)})

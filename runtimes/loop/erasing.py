@@ -63,7 +63,7 @@ def erase_readings(job: Job) -> datetime | None:
 def erase_steps(turn: Turn, names: Collection[str], *, only_if_named: bool = False) -> bool:
     """Reduce a turn that may have read the file to its outline, since a model can repeat what it read in any step."""
     steps = steps_of(turn)
-    if not any(_names(step, names) or (not only_if_named and _may_hold_any_file(step)) for step in steps):
+    if not any(mentions_any(step, names) or (not only_if_named and _may_hold_any_file(step)) for step in steps):
         return False
     with transaction.atomic():
         for index, step in enumerate(steps):
@@ -84,7 +84,7 @@ def _may_hold_any_file(step: Step) -> bool:
     return isinstance(step, ToolResult) and OUTPUT_PREFIX in step.call.arguments
 
 
-def _names(step: Step, names: Collection[str]) -> bool:
+def mentions_any(step: Step, names: Collection[str]) -> bool:
     text = step.model_dump_json()
     if ERASED in text:
         return True  # An earlier deletion may have been interrupted before it got to this turn's other copies.

@@ -1,18 +1,21 @@
 """What a prompt holds of the workspace's knowledge, within a fixed size, and taking out what has been deleted."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from operator import attrgetter
 
 from artifacts.search.ranking import most_relevant
+from artifacts.skills.models import SCHEME as SKILL_SCHEME
 from artifacts.skills.models import Skill
-from runtimes.backends.base import KnowledgeShown, Prompt, Step, ToolResult
+from runtimes.backends.base import Compaction, KnowledgeShown, Prompt, Step, ToolResult
+from runtimes.loop.erasing import mentions_any
 from runtimes.loop.rendering import render
-from runtimes.tools import offering
-from runtimes.tools.knowledge import search_in
-from runtimes.tools.memories import MemoryTool
+from runtimes.tools.knowledge import UseSkill, search_in
+from runtimes.tools.memories import SearchMemories
+from runtimes.tools.outputs import PREFIX as OUTPUT_PREFIX
+from teams.knowledge.actions.readings import of_what_was_deleted
 from teams.knowledge.models import Memory
 from teams.knowledge.scope import Scope, address_of
 from teams.models import Turn
@@ -24,8 +27,6 @@ DOCUMENTS_SUGGESTED = 3
 SUGGESTION_BYTES = 300
 QUERY_BYTES = 900
 WITHDRAWN = "Removed, because some knowledge was changed or deleted since. If you still need it, make the same call."
-_READERS = {tool.tool_name for tool in offering.KNOWING if not issubclass(tool, MemoryTool)}
-_ADDRESS = re.compile(r'"(library|topic|skill):')
 
 
 @dataclass
@@ -68,8 +69,8 @@ class Briefing:
     @cached_property
     def documents(self) -> list[str]:
         """The addresses of the library's best files for the task."""
-        # The request's quotation marks are not a search's.
-        query = " ".join(re.sub('["“”]', " ", clipped(self.asked, QUERY_BYTES)).split()[:MAX_TERMS])
+        # The request's quotation marks are not a search's, and a file's extension says nothing of its subject.
+        query = " ".join(re.sub(r'["“”]|\.[a-z]{2,4}\b', " ", clipped(self.asked, QUERY_BYTES)).split()[:MAX_TERMS])
         hits = search_in(self.scope, query, "library").best(DOCUMENTS_SUGGESTED) if self.has_library else []
         addresses = (address_of(hit.subject, is_in_a_library=True) for hit in hits)  # type: ignore[arg-type]
         return list(_within(addresses, SUGGESTION_BYTES))
@@ -119,7 +120,12 @@ def is_outdated(steps: Iterable[Step], turn: Turn) -> bool:
     return any(isinstance(step, Prompt) and step.knowledge.version != version for step in steps)
 
 
-def renewed(step: Step, turn: Turn, window: Window) -> Step:
+def deleted_readings(turn: Turn) -> set[str]:
+    """The addresses of what the topic's agents were shown, and that has been deleted since."""
+    return set(of_what_was_deleted().filter(topic=Scope.of(turn).topic).values_list("name", flat=True))
+
+
+def renewed(step: Step, turn: Turn, window: Window, deleted: Collection[str]) -> Step:
     """The step without what may have been deleted. The model's own words stay, as they do in the chat."""
     if isinstance(step, Prompt):
         old = step.knowledge
@@ -129,9 +135,18 @@ def renewed(step: Step, turn: Turn, window: Window) -> Step:
         instructions = step.instructions.replace(old.in_instructions, new.in_instructions)
         task = step.task.replace(old.in_task, new.in_task)
         return step.model_copy(update={"instructions": instructions, "task": task, "knowledge": new})
-    if isinstance(step, ToolResult) and (step.call.name in _READERS or _ADDRESS.search(step.call.arguments)):
+    if isinstance(step, ToolResult) and _may_hold_what_was_deleted(step, deleted):
         return step.model_copy(update={"result": {"ok": step.result["ok"], "cleared": WITHDRAWN}})
+    if isinstance(step, Compaction) and step.summary and deleted:
+        return step.model_copy(update={"summary": WITHDRAWN})
     return step
+
+
+def _may_hold_what_was_deleted(step: ToolResult, deleted: Collection[str]) -> bool:
+    # No record says which memories and skills were read.
+    if step.call.name in {SearchMemories.tool_name, UseSkill.tool_name} or SKILL_SCHEME in step.call.arguments:
+        return True
+    return bool(deleted) and (mentions_any(step, deleted) or OUTPUT_PREFIX in step.call.arguments)
 
 
 def _memory_line(memory: Memory) -> str:

@@ -29,10 +29,13 @@ _REST_IN_AN_UPLOAD = r"""[^\s#<>()\[\]"`|,;\x80-\U0010ffff]*"""
 
 
 def related_topics(topic_id: UUID) -> QuerySet[Topic]:
-    """A task and the chat that asked for it count as one topic, since their agents pass text between them."""
-    return Topic.objects.filter(
-        Q(id=topic_id) | Q(goal__origin=topic_id) | Q(id__in=Goal.objects.filter(topic=topic_id).values("origin"))
-    )
+    """A chat and all the tasks that it led to count as one topic, since their agents pass text between them."""
+    found, new = set[UUID](), {topic_id}
+    while new:
+        found |= new
+        tasks = Goal.objects.filter(Q(topic__in=new) | Q(origin__in=new)).values_list("topic", "origin")
+        new = {topic for pair in tasks for topic in pair if topic} - found
+    return Topic.objects.filter(id__in=found)
 
 
 def has_private_material(topic_id: UUID, url: str = "") -> bool:

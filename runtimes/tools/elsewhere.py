@@ -28,7 +28,10 @@ def open_file(turn: Turn, address: str) -> Artifact:
                 return own.as_artifact(SKILL_SCHEME + name)
         raise NoSuchFile(path=address)
     if address.startswith(LIBRARY_SCHEME):
-        file = scope.library_file(address.removeprefix(LIBRARY_SCHEME))
+        if not (file := scope.library_file(address.removeprefix(LIBRARY_SCHEME))):
+            raise NoSuchFile(
+                f"There is no file {address}. Find it with search_library, or list_files with {LIBRARY_SCHEME}."
+            )
     else:
         topic, _slash, path = address.partition("://")[2].partition("/")
         trees = scope.trees_of_topics().filter(id=as_id(topic) or UUID(int=0))

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from django.db import transaction
 from django.utils.translation import gettext as _
-from pydantic import Field
+from pydantic import AfterValidator, Field
 from pydantic.json_schema import SkipJsonSchema
 
 from runtimes.tools.base import Call, Text, Title, pick
@@ -20,7 +20,7 @@ from yaoyao.core.strict_models import ListOf
 from yaoyao.core.text import one_line
 from yaoyao.events.receipts import Result
 
-Criteria = ListOf[Draft]
+Criteria = ListOf[Annotated[Draft, AfterValidator(Draft.as_an_agents)]]
 Named = Annotated[Text | None, Field(description="Its title. Default: this chat's")]
 Titles = Annotated[ListOf[Text], Field(max_length=32, description="Titles of assignments to wait for")]
 

@@ -7,6 +7,7 @@ from django.db.models import Q
 from django.utils.translation import gettext as _
 from pydantic import Field
 
+from artifacts.library.models import SCHEME as LIBRARY
 from artifacts.models import Artifact
 from artifacts.search.ranking import most_relevant
 from runtimes.tools.addresses import related_topics
@@ -98,6 +99,9 @@ def has_outside_material(turn: Turn) -> bool:
     topics = related_topics(turn.topic_id)
     turns = Turn.objects.filter(topic__in=topics)
     outside_tool = Q(steps__data__call__name__icontains=SEPARATOR) | Q(steps__data__call__name="web_search")
+    file_names = Q(steps__data__knowledge__in_task__icontains=LIBRARY) | Q(
+        steps__data__call__arguments__icontains=LIBRARY
+    )
     # The server does not see what a program, a remote agent or a runtime reads.
     unseen = ~Q(agent__profile__kind=Profile.Kind.MODEL) | Q(kind=Turn.Kind.DEPLOYMENT)
     return any(
@@ -108,7 +112,7 @@ def has_outside_material(turn: Turn) -> bool:
             Reading.objects.filter(topic__in=topics),
             Fetch.objects.filter(turn__topic__in=topics),
             turns.filter(unseen),
-            turns.filter(outside_tool),
+            turns.filter(outside_tool | file_names),
         )
     )
 

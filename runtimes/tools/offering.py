@@ -113,11 +113,12 @@ _ASKS_FOR_TABLES = re.compile(r"chart|graph\b|plot|spreadsheet|workbook|csv|xlsx
 _ASKS_FOR_A_WORKBOOK = re.compile(r"formula|sheets|workbook|公式|工作[表簿]", re.IGNORECASE)
 _VIEWABLE = {".docx", ".pdf", ".pptx", ".svg", *EDITABLE_WORKBOOKS}
 _ASKS_TO_REMEMBER = re.compile(
-    r"remember|forget|memor|keep in mind|from now on|in future|记住|记得|记一下|记忆|忘|以后|今后",
+    r"remem?ber|forget|memor|keep in mind|note that|save this|from now on|in future|记住|记得|记一下|记忆|忘|以后|今后",
     re.IGNORECASE,
 )
 _LOOKS_BACK = re.compile(
-    r"yesterday|earlier|previous|last (time|week|month|report)|other topic|上次|上周|上个月|昨天|之前|以前|话题",
+    r"(yester|mon|tues|wednes|thurs|fri|satur|sun)day|earlier|previous|last (time|week|month|report)|other topic"
+    r"|\b(you|we) (wrote|made|said|decided|agreed)|what did|上次|上周|上个月|昨天|之前|以前|话题",
     re.IGNORECASE,
 )
 _ASKS_FOR_PYTHON = re.compile(r"python|pytest|\.py\b", re.IGNORECASE)
@@ -205,7 +206,8 @@ def _for_knowledge(needs: Needs) -> list[type[Tool]]:
     turn, takes_all = needs.turn, needs.window.is_large or needs.turn.profile.is_program
     # A member hears from the lead, not from a person, and a run's temporary agent keeps no memories.
     hears_people = turn.assignment_id is None and turn.workspace.owner_id is not None
-    may_remember = hears_people and (takes_all or bool(_ASKS_TO_REMEMBER.search(needs.asked)))
+    may_correct = needs.has_memories and turn.goal_id is None
+    may_remember = hears_people and (takes_all or may_correct or bool(_ASKS_TO_REMEMBER.search(needs.asked)))
     is_useful = {
         memories.Remember: may_remember,
         knowledge.SearchTopics: takes_all or bool(_LOOKS_BACK.search(needs.asked)),

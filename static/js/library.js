@@ -8,12 +8,17 @@ const [line, errors] = status.children;
 // What systems and office programs leave in a folder.
 const NOT_A_DOCUMENT = /(^|\/)(\.|~\$|thumbs\.db$|desktop\.ini$)/i;
 
+// The tick must outlast a move into a folder, or the next upload would be shared by mistake.
+const privately = document.getElementById("library-private");
+privately.checked = sessionStorage.getItem(privately.id) === "true";
+privately.addEventListener("change", () => sessionStorage.setItem(privately.id, privately.checked));
+
 let queue = Promise.resolve();
 
 /** `found` has each file with its path, which may begin with a folder. */
 async function upload(found) {
   const wanted = found.filter(({ path }) => !NOT_A_DOCUMENT.test(path));
-  const isPrivate = document.getElementById("library-private").checked;
+  const isPrivate = privately.checked;
   let count = 0;
   status.hidden = false;
   errors.replaceChildren();
@@ -29,7 +34,7 @@ async function upload(found) {
     try {
       count += (await call("POST", "library/files", body)).imported;
     } catch (error) {
-      errors.append(Object.assign(document.createElement("li"), { textContent: `${path}: ${error.message}` }));
+      errors.append(Object.assign(document.createElement("li"), { textContent: error.message.startsWith(file.name) ? error.message : `${path}: ${error.message}` }));
     }
   }
   line.textContent = done.replace("{count}", count);

@@ -2,15 +2,20 @@
 
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
+from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
+from artifacts.search.indexing import COMPACT_JOB
 from teams.chat.actions import blobs
 from teams.goals.actions.state import goal_of
 from teams.goals.models import Goal
+from teams.knowledge.actions import readings
 from teams.models import Approval, Derivation, Topic, Turn
 from teams.reviews.models import ClaimRuling
+from yaoyao.accounts.models import Workspace
 from yaoyao.events.models import Event, Receipt
+from yaoyao.jobs import jobs
 
 Json = dict[str, Any]
 
@@ -47,6 +52,17 @@ def erase(topic: Topic, paths: Collection[str], readers: Sequence[Turn]) -> None
         goal.evidence_set.filter(path__in=paths).update(quote="")
         goal.command_results.all().delete()
         _erase_passages(goal, paths)
+
+
+def forget_deleted(workspace_id: UUID) -> None:
+    """Call this in the transaction that deletes a file or a topic, since other topics' agents may have read it."""
+    Workspace.objects.note_changed_knowledge(workspace_id)
+    # The job waits until a topic is idle, but an open goal's reviewer may be shown the passages before then.
+    lost = readings.of_what_was_deleted()
+    for goal in Goal.objects.filter(workspace=workspace_id, status__in=Goal.OPEN, topic__in=lost.values("topic")):
+        _erase_passages(goal, set(lost.filter(topic=goal.topic_id).values_list("name", flat=True)))
+    jobs.mark_due(readings.ERASE_JOB)
+    jobs.mark_due(COMPACT_JOB)
 
 
 def _erase_derivations(topic: Topic, readers: Sequence[Turn]) -> None:

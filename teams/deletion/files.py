@@ -18,6 +18,7 @@ from artifacts.storage import Blob
 from teams.chat.actions import blobs, messages
 from teams.chat.actions.teams import lock_topic
 from teams.deletion import excerpts
+from teams.deletion.excerpts import forget_deleted
 from teams.deletion.topics import expect_idle, remove_program_folders
 from teams.goals import facts
 from teams.goals.actions import state
@@ -25,7 +26,6 @@ from teams.goals.actions.advance import advance
 from teams.goals.actions.state import goal_of
 from teams.goals.models import Goal
 from teams.goals.serializers import VerdictSerializer
-from teams.knowledge.actions.readings import forget_deleted
 from teams.models import Message, Topic, Turn
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import empty_write_ahead_log, find, represent

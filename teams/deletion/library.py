@@ -8,8 +8,8 @@ from django.utils.translation import gettext as _
 from artifacts.library.models import LibraryFile
 from artifacts.models import Artifact, Tree
 from teams.chat.actions import blobs
+from teams.deletion.excerpts import forget_deleted
 from teams.deletion.files import PATHS_DELETED_AT_ONCE, deletable
-from teams.knowledge.actions.readings import forget_deleted
 from yaoyao.accounts.access import lock
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import empty_write_ahead_log, find

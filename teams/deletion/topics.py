@@ -10,9 +10,9 @@ from django.utils.translation import gettext as _
 
 from artifacts.models import Artifact, DraftFile, Tree
 from teams.chat.actions import blobs, messages, teams
+from teams.deletion.excerpts import forget_deleted
 from teams.goals.actions.authority import Busy
 from teams.goals.actions.state import goal_of
-from teams.knowledge.actions.readings import forget_deleted
 from teams.models import Derivation, Fetch, Message, ToolOutput, Topic
 from yaoyao.accounts.actions.colleagues import expect_owner
 from yaoyao.core.actors import Actor

@@ -1,5 +1,7 @@
 """What a topic's agents may know beyond that topic."""
 
+import re
+from collections.abc import Iterable
 from copy import copy
 from dataclasses import dataclass
 from typing import Self
@@ -10,12 +12,15 @@ from django.db.models import QuerySet
 from artifacts.library import models as library
 from artifacts.library.models import LibraryFile, LibraryQuerySet
 from artifacts.models import Artifact, Tree
+from artifacts.search import analysis, queries
+from artifacts.search.corpora import Corpus
 from artifacts.skills.models import Skill
 from teams.knowledge.models import Memory, Reading
 from teams.models import Topic, Turn
 from yaoyao.accounts.models import Workspace
 
 TOPIC_SCHEME = "topic://"
+MIN_WORDS_SHARED = 3
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,15 @@ class Scope:
         """The newest version. A person's own file comes before a shared one at the same path."""
         found = self.library().filter(path=path).newest().select_related("tree")
         return max(found, key=lambda file: file.tree.private_to_id is not None, default=None)
+
+    def library_files_about(self, sentences: Iterable[str]) -> list[Artifact]:
+        """For each sentence, the file with its best passage, if that passage has most of the sentence's words."""
+        corpora, found = Corpus.seen_by(self.workspace.id, self.person, ["library"]), set()
+        for sentence in sentences:
+            words = re.sub(r"\d", "", sentence)
+            enough = max(MIN_WORDS_SHARED, len(set(analysis.terms_of(words))) / 2)
+            found |= {one.subject_id for one in queries.best_passages(corpora, words)[:1] if one.terms_found >= enough}
+        return list(self.library().filter(id__in=found))
 
     def trees_of_topics(self) -> QuerySet[Tree]:
         return Tree.objects.seen_by(self.workspace.id, self.person).filter(is_library=False)

@@ -84,7 +84,9 @@ def standards(request: HttpRequest, actor: Actor) -> HttpResponse:
 def standard(request: HttpRequest, actor: Actor, standard_id: UUID | None = None) -> HttpResponse:
     old = find(Standard.objects.visible_to(actor), standard_id) if standard_id else None
     shown = old and PersonsDraft(text=old.text, check=None if old.check_is_from_text else old.rule)
-    initial = {"text": shown.text, **CriterionForm.fields_of(shown.check)} if shown else {}
+    initial = (
+        {"text": shown.text, **CriterionForm.fields_of(shown.check)} if shown else {"text": request.GET.get("text")}
+    )
     form = CriterionForm(posted(request), initial=initial)
     audience = AudienceForm(actor, posted(request), initial={"team": old and old.team_id})
     if form.is_valid() and audience.is_valid():

@@ -75,7 +75,8 @@ class Search:
             place = "topic" if kind == "message" else "tree"
             rows = queries.in_places(rows, place, self._trees(kind).exclude(id__in=[outside] if outside else []))
             found |= rows.filter(messages if messages and kind == "message" else Q()).in_bulk()
-        chosen = [match for match in matches if match.subject_id in found][:limit]
+        visible = [match for match in matches if match.subject_id in found]
+        chosen = queries.worth_showing(visible, limit, lambda match: type(found[match.subject_id]))
         topics = _topics_of([found[match.subject_id] for match in chosen])
         texts = queries.texts_of_files(chosen)
         return [

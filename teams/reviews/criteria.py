@@ -34,6 +34,10 @@ class Draft(StrictModel):
         data = decoded(data)
         return {"text": data} if isinstance(data, str) else data
 
+    def as_an_agents(self) -> Self:
+        """Only a standard's check may be optional. An agent's must apply, and is held to the rules for commands."""
+        return self.model_copy(update={"check": self.check and self.check.model_copy(update={"if_present": False})})
+
     def is_worded_like(self, criterion: Criterion) -> bool:
         return fold(self.text).split() == fold(criterion.text).split()
 

@@ -8,6 +8,7 @@ from typing import Protocol
 
 from artifacts.checks import Check, Outcome, running
 from artifacts.documents import Document
+from artifacts.formats import patches
 from artifacts.formats.text import SOURCE_SUFFIXES
 from artifacts.paths import PATCH_PATH
 from artifacts.scripts import build_scripts
@@ -71,6 +72,8 @@ class Inspection(StrictModel):
             running.run(check, documents, around) if check and not check.if_present else None for check in wanted
         ]
         paths = {file.path for file in cls(files=files, checks=wanted, outcomes=outcomes).deliverables(named)}
+        # The patch delivers every file that it changes, whether or not that file was named.
+        paths.update(*(patches.touched(one.text or "") for one in documents if one.path == PATCH_PATH))
         delivered = [document for document in documents if document.path in paths]
         for place, check in enumerate(wanted):
             if check and check.if_present:

@@ -25,7 +25,9 @@ class FindingSerializer(serializers.Serializer[Finding]):
     check = serializers.SerializerMethodField()
     author = serializers.ChoiceField(Criterion.Author.values, source="criterion.author")
     source = serializers.CharField(source="criterion.source", help_text="The words of the request that it came from.")  # type: ignore[assignment]
-    standard = serializers.UUIDField(source="criterion.standard_id", allow_null=True, help_text="The one that it is.")
+    standard = serializers.UUIDField(
+        source="criterion.standard_id", allow_null=True, help_text="The standard that it is a copy of."
+    )
     applies = serializers.BooleanField(help_text="False for a standard whose check matches no delivered file.")
     sign_off = serializers.BooleanField(source="criterion.is_sign_off")
     passed = serializers.BooleanField(allow_null=True)

@@ -36,7 +36,7 @@ class WorkspaceQuerySet(models.QuerySet["Workspace"]):
     def note_new_knowledge(self, workspace_id: UUID) -> None:
         self.filter(id=workspace_id, has_knowledge=False).update(has_knowledge=True)
 
-    def note_withdrawn_knowledge(self, workspace_id: UUID) -> None:
+    def note_changed_knowledge(self, workspace_id: UUID) -> None:
         self.filter(id=workspace_id).update(knowledge_version=models.F("knowledge_version") + 1)
 
 

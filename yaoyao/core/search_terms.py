@@ -61,6 +61,8 @@ def snippet(text: str, pattern: re.Pattern[str]) -> str:
 
 def snippet_at(text: str, at: int) -> str:
     start = max(0, at - LEAD_IN_CHARS)
+    if start and (cut_word := re.compile(r"[A-Za-z0-9]*\s").match(text, start - 1, at)):
+        start = cut_word.end()
     end = start + SNIPPET_CHARS
     return "…" * (start > 0) + " ".join(text[start:end].split()) + "…" * (end < len(text))
 

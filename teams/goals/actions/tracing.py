@@ -5,6 +5,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import islice
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from django.utils.translation import gettext as _
 
 from artifacts.documents import Document
 from artifacts.formats import CANNOT_READ
+from artifacts.library.models import SCHEME as LIBRARY
 from artifacts.models import Artifact
 from artifacts.tracing import checking, cited, files, sentences
 from artifacts.tracing.claims import Claim
@@ -34,6 +36,7 @@ from yaoyao.core.limits import limits
 
 MAX_UNREAD_NAMED = 10
 MAX_RETURNED = 20
+MAX_SENTENCES_LOOKED_UP = 20
 ADVICE = (
     "Correct each, work it out with query_table or calculate, cite the source that has it, or remove it. "
     "One that is your own proposal or estimate may stay, if the text says so."
@@ -119,14 +122,25 @@ def send_back(goal: Goal, claims: Sequence[FileClaim]) -> None:
 
 
 def _open_cited_library_files(goal: Goal, documents: Sequence[Document]) -> None:
-    """A sentence that names a library file is held to it, even if no agent has read that file."""
+    """A sentence that names a library file, or is about one, is held to it even if no agent has read that file."""
     scope = Scope(reread(Workspace, goal.workspace_id), goal.topic)
     if not (documents and (paths := list(scope.library().filter(version=1).values_list("path", flat=True)))):
         return
     taken = {file.name.lower() for file in [*goal.topic.tree.artifacts.only("path"), *sources_read_in(goal.topic_id)]}
     text = "\n".join(document.text or "" for document in documents)
-    named = [path for path in cited.paths_named(text, paths) if PurePosixPath(path).name.lower() not in taken]
-    found = filter(None, map(scope.library_file, named[: limits.max_cited_pages]))
+    read = {file.path for file in sources_read_in(goal.topic_id)}
+    named = [
+        path
+        for path in cited.paths_named(text, paths)
+        # A bare name may mean one of the topic's own files, but a path or an address cannot.
+        if PurePosixPath(path).name.lower() not in taken or (path if "/" in path else LIBRARY + path) in text
+        if LIBRARY + path not in read
+    ]
+    found = list(filter(None, map(scope.library_file, named[: limits.max_cited_pages])))
+    if not (found or Sources(goal).exist):
+        # An agent that skips the library must not get its own figure past a document that has the right one.
+        claiming = (one.text for one in sentences.in_prose(text[: limits.max_traced_chars]))
+        found = scope.library_files_about(list(islice(claiming, MAX_SENTENCES_LOOKED_UP)))
     readings.note_read(goal.topic, None, {address_of(file, is_in_a_library=True): file for file in found})
 
 

@@ -18,6 +18,6 @@ def save_instructions(actor: Actor, text: str) -> Workspace:
     if text != workspace.instructions:
         data = {"id": workspace.id, "name": workspace.name, "text": text, "was": {"text": workspace.instructions}}
         workspace.change(instructions=text)
-        Workspace.objects.note_withdrawn_knowledge(workspace.id)
+        Workspace.objects.note_changed_knowledge(workspace.id)
         log.record(actor, "instructions.saved", data)
     return workspace

@@ -89,7 +89,7 @@ def edit_memory(actor: Actor, memory_id: UUID, **changes: Any) -> Memory:
         # It is shared now, but the direct chat that it came from is not.
         memory.origin = memory.card = memory.replaces = None
     memory.save()
-    Workspace.objects.note_withdrawn_knowledge(actor.workspace_id)
+    Workspace.objects.note_changed_knowledge(actor.workspace_id)
     _announce(actor, memory, was={"team": before["team"]} if before["team"] != memory.team_id else {})
     return memory
 
@@ -115,7 +115,7 @@ def forget(actor: Actor, memory: Memory) -> None:
     for correction in corrections:
         correction.replaces = None
         _announce(Actor.server(actor.workspace_id), correction)
-    Workspace.objects.note_withdrawn_knowledge(actor.workspace_id)
+    Workspace.objects.note_changed_knowledge(actor.workspace_id)
 
 
 def _erase_events(workspace_id: UUID, texts: dict[str, str], since: Q) -> None:

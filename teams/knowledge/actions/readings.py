@@ -1,17 +1,14 @@
 """Noting what a topic's agents were shown from outside it. Traces lead there, and a deletion follows it."""
 
 from collections.abc import Mapping
-from uuid import UUID
 
 from django.db import transaction
 from django.db.models import QuerySet
 
 from artifacts.models import Artifact
-from artifacts.search.indexing import COMPACT_JOB
 from teams.knowledge.models import Reading
 from teams.models import Topic, Turn
 from yaoyao.accounts.access import lock
-from yaoyao.accounts.models import Workspace
 from yaoyao.core.actors import Actor
 from yaoyao.jobs import jobs
 
@@ -36,10 +33,3 @@ def note_read(topic: Topic, turn: Turn | None, shown: Mapping[str, Artifact | To
 
 def of_what_was_deleted() -> QuerySet[Reading]:
     return Reading.objects.filter(file=None, other_topic=None)
-
-
-def forget_deleted(workspace_id: UUID) -> None:
-    """Call this in the transaction that deletes a file or a topic, since other topics' agents may have read it."""
-    Workspace.objects.note_withdrawn_knowledge(workspace_id)
-    jobs.mark_due(ERASE_JOB)
-    jobs.mark_due(COMPACT_JOB)

@@ -86,5 +86,5 @@ def _peers_of(standard: Standard) -> list[Standard]:
 
 
 def _follow_change(actor: Actor, standard_id: UUID) -> None:
-    Workspace.objects.note_withdrawn_knowledge(actor.workspace_id)
+    Workspace.objects.note_changed_knowledge(actor.workspace_id)
     hooks.standard_changed(actor, standard_id)

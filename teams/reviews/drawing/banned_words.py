@@ -31,8 +31,9 @@ _RULES = [
 def check_for(text: str) -> Check | None:
     """A check that no file has the words that the text bans outright. A conditional ban is left to the reviewer."""
     banned: list[str] = []
-    for sentence in sentences_of(text):
-        if has("doubting", sentence.text) or has("limiting", sentence.text):
+    # An exception may stand in another sentence, and a line such as "For press releases:" limits those below it.
+    for sentence in [] if has("limiting", text) else sentences_of(re.split(r"[:：][ \t]*\n", text)[0]):
+        if has("doubting", sentence.text):
             continue
         for found in (found for rule in _RULES for found in rule.finditer(sentence.text)):
             # Words before the ban, as in "In e-mails, never say…", may limit it.
