@@ -115,9 +115,9 @@ class Yaoyao:
 
 
 @contextmanager
-def embedded(model_url: str, slots: int = 8, executable: str = YAOYAO) -> Iterator[Server]:
+def embedded(model_url: str, slots: int = 8, executable: str = YAOYAO, **more: str) -> Iterator[Server]:
     variables = {"YAOYAO_MODEL": "scripted", "YAOYAO_MODEL_BASE_URL": model_url, "YAOYAO_MAX_RUNNING_TURNS": str(slots)}
-    with tempfile.TemporaryDirectory() as folder, Server(Path(folder) / "data", **variables) as server:
+    with tempfile.TemporaryDirectory() as folder, Server(Path(folder) / "data", **variables, **more) as server:
         server.executable = executable
         server.add_ada()
         yield server.start()

@@ -1,4 +1,4 @@
-"""What chats, usage, turns and knowledge tell goals. `teams/goals/apps.py` connects the receivers."""
+"""What chats, usage, turns and knowledge tell goals, and goals tell routines. Each `apps.py` connects its receivers."""
 
 from typing import TYPE_CHECKING
 from uuid import UUID
@@ -57,4 +57,10 @@ def turn_ended(turn: Turn, ending: "Ending | None") -> bool:
 
     Returns whether the topic has an open goal, which then decides who speaks next.
     """
+    raise NotImplementedError
+
+
+@Hook
+def result_posted(goal: "Goal") -> None:
+    """Called when a goal's work has ended, and again whenever its verdict changes after that."""
     raise NotImplementedError

@@ -24,9 +24,11 @@ from artifacts import sandbox
 from tests.support.model import Model
 from tests.support.office import Office, drain_broker
 from tests.support.providers import MOCKS
+from tests.support.receivers import Mailbox
 from tests.support.server import Server
 from tests.support.services import Postgres, needed, new_database
 from tests.support.site import Site
+from yaoyao import services
 from yaoyao.agents.actions.profiles import save_default_profile
 from yaoyao.core.limits import limits
 from yaoyao.demo.endpoint import ScriptedEndpoint
@@ -38,6 +40,7 @@ SAME_QUERIES |= {"test_sandbox", "test_tables", "test_file_tools", "test_request
 SAME_QUERIES |= {"test_decisions", "test_finishing", "test_verdicts", "test_web", "test_schema"}
 SAME_QUERIES |= {"test_providers", "test_prompts", "test_compaction", "test_packages", "test_repository_tools"}
 SAME_QUERIES |= {"test_office_job", "test_writing", "test_workbooks", "test_reading", "test_encodings", "test_tracer"}
+SAME_QUERIES |= {"test_shortcuts", "test_chat_apps"}
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -186,6 +189,28 @@ def loopback(transactional_db, settings):
 def site():
     with Site() as running:
         yield running
+
+
+@pytest.fixture
+def receiver(site, settings):
+    """A site that notifications and webhooks may reach."""
+    settings.NOTIFY_PRIVATE_HOSTS = [site.host]
+    return site
+
+
+@pytest.fixture
+def mailbox(settings):
+    with Mailbox() as running:
+        for name, value in {**services.email(running.url), "EMAIL_URL": running.url}.items():
+            setattr(settings, name, value)
+        yield running
+
+
+@pytest.fixture
+def colleague(office, outsider):
+    outsider.join(office)
+    outsider.team, outsider.topic, outsider.agents = office.team, office.topic, office.agents
+    return outsider
 
 
 @pytest.fixture

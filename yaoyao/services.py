@@ -89,3 +89,17 @@ def file_storage(place: str) -> dict[str, Any]:
 def _expect_extra(extra: str, module: str, variable: str) -> None:
     if not find_spec(module):
         raise ImproperlyConfigured(f"{variable} needs the extra `{extra}`. In a clone, run `make extras`.")
+
+
+def email(url: str) -> dict[str, Any]:
+    """Django's e-mail settings for a URL such as smtp+tls://user:password@mail.example.com:587."""
+    scheme = urlsplit(url).scheme
+    ports = {"smtp": 25, "smtp+tls": 587, "smtp+ssl": 465}
+    if scheme not in ports or not urlsplit(url).hostname:
+        raise ImproperlyConfigured("YAOYAO_EMAIL_URL must be smtp://, smtp+tls:// or smtp+ssl://, followed by a host.")
+    found = {name: value for name, value in environ.Env.email_url_config(url).items() if name.startswith("EMAIL_")}
+    return {
+        **found,
+        "EMAIL_PORT": found["EMAIL_PORT"] or ports[scheme],
+        "EMAIL_HOST_USER": found["EMAIL_HOST_USER"] or "",
+    }

@@ -99,6 +99,10 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.staticfiles",
     "django.forms",
+    "allauth",
+    "allauth.account",
+    "allauth.socialaccount",
+    "allauth.socialaccount.providers.openid_connect",
     "django_filters",
     "django_htmx",
     "drf_spectacular",
@@ -107,6 +111,9 @@ INSTALLED_APPS = [
     "yaoyao.jobs",
     "yaoyao.events",
     "yaoyao.agents",
+    "yaoyao.notifications",
+    "yaoyao.webhooks",
+    "yaoyao.sso",
     "artifacts",
     "artifacts.search",
     "artifacts.library",
@@ -117,6 +124,8 @@ INSTALLED_APPS = [
     "teams.reviews",
     "teams.knowledge",
     "teams.goals",
+    "teams.routines",
+    "teams.overview",
     "runtimes.manager",
     "runtimes.bundled",
 ]
@@ -143,6 +152,7 @@ MIDDLEWARE = [
     "yaoyao.web.request_context.PreferencesMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
 ]
 
 ROOT_URLCONF = "yaoyao.urls"
@@ -184,6 +194,21 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
 LOGIN_REDIRECT_URL = "home"
+PASSWORD_RESET_TIMEOUT = 3600
+SOCIALACCOUNT_ADAPTER = "yaoyao.sso.provider.Adapter"
+
+# Notifications
+
+EMAIL_URL = env.str("YAOYAO_EMAIL_URL", default="").strip()
+EMAIL_TIMEOUT = 10
+DEFAULT_FROM_EMAIL = (
+    env.str("YAOYAO_EMAIL_FROM", default="") or f"Yaoyao <yaoyao@{urlsplit(PUBLIC_URL).hostname or 'localhost'}>"
+)
+if EMAIL_URL:
+    globals().update(_email := services.email(EMAIL_URL))
+    if "@" in _email["EMAIL_HOST_USER"] and not env.str("YAOYAO_EMAIL_FROM", default=""):
+        DEFAULT_FROM_EMAIL = f"Yaoyao <{_email['EMAIL_HOST_USER']}>"
+NOTIFY_PRIVATE_HOSTS = [host.strip().lower() for host in env.list("YAOYAO_NOTIFY_PRIVATE_HOSTS", default=[])]
 
 _log_format = env.str("YAOYAO_LOG_FORMAT", default="").lower() or "text"
 _log_level = env.str("YAOYAO_LOG_LEVEL", default="").upper() or "WARNING"
@@ -272,6 +297,10 @@ CELERY_IMPORTS = [
     "runtimes.manager.sync",
     "runtimes.bundled.sync",
     "runtimes.bundled.retention",
+    "teams.routines.firing",
+    "yaoyao.accounts.emails",
+    "yaoyao.notifications.delivery",
+    "yaoyao.webhooks.delivery",
     "yaoyao.operations.housekeeping",
 ]
 
@@ -307,6 +336,7 @@ SPECTACULAR_SETTINGS = {
     "ENUM_NAME_OVERRIDES": {
         "GoalStatus": "teams.goals.models.Goal.Status",
         "GoalModeEnum": "teams.goals.models.Goal.Mode",
+        "GoalBodyModeEnum": "teams.goals.api.MODE_NAMES",
         "DimensionEnum": "teams.staffing.models.Group",
         "DeploymentStatus": "runtimes.manager.serializers.STATUSES",
         "AssignmentStatus": "teams.goals.models.Assignment.Status",
@@ -319,6 +349,11 @@ SPECTACULAR_SETTINGS = {
         "ClaimStatus": "artifacts.tracing.serializers.STATUSES",
         "SourceKind": "artifacts.tracing.serializers.SOURCE_KINDS",
         "MemoryStatus": "teams.knowledge.models.Memory.Status",
+        "NotificationKind": "yaoyao.notifications.models.Notification.Kind",
+        "ChannelKind": "yaoyao.notifications.models.Channel.Kind",
+        "WebhookDeliveryStatus": "yaoyao.webhooks.models.Delivery.Status",
+        "RunStatus": "teams.routines.models.RUN_STATUSES",
+        "TokenScope": "yaoyao.accounts.models.Token.Scope",
         "TurnKind": "teams.models.Turn.Kind",
         "ProfileKind": "yaoyao.agents.models.Profile.Kind",
     },

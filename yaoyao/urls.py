@@ -24,6 +24,8 @@ from teams.knowledge import views as knowledge
 from teams.overview import api as overview_api
 from teams.overview import views as overview
 from teams.reviews import api as reviews_api
+from teams.routines import api as routines_api
+from teams.routines import views as routines
 from teams.staffing import api as staffing_api
 from teams.staffing import views as staffing
 from teams.turns import api as turns_api
@@ -34,7 +36,13 @@ from yaoyao.accounts import views as accounts
 from yaoyao.agents import api as agents_api
 from yaoyao.agents import views as agents
 from yaoyao.events import api as events_api
+from yaoyao.notifications import api as notifications_api
+from yaoyao.notifications import views as notifications
+from yaoyao.sso import api as sso_api
+from yaoyao.sso import views as sso
 from yaoyao.web import installing, schema
+from yaoyao.webhooks import api as webhooks_api
+from yaoyao.webhooks import views as webhooks
 
 api = SimpleRouter(trailing_slash=False, use_regex_path=False)
 api.register("tokens", accounts_api.Tokens)
@@ -63,6 +71,11 @@ api.register("standards", knowledge_api.Standards)
 api.register("memories", knowledge_api.Memories)
 api.register("library/files", library_api.LibraryFiles)
 api.register("skills", skills_api.Skills)
+api.register("routines", routines_api.Routines)
+api.register("routines/<uuid:routine_id>/runs", routines_api.Runs, basename="routine-runs")
+api.register("channels", notifications_api.Channels)
+api.register("webhooks", webhooks_api.Webhooks)
+api.register("webhooks/<uuid:webhook_id>/deliveries", webhooks_api.WebhookDeliveries)
 api.register("compositions", staffing_api.Compositions, basename="composition")
 api.register("classifications", staffing_api.Classifications)
 api.register("patterns", staffing_api.Patterns)
@@ -75,6 +88,24 @@ urlpatterns = [
     path("logout", LogoutView.as_view(), name="logout"),
     path("account", accounts.account, name="account"),
     path("account/tokens/<uuid:token_id>/revoke", accounts.revoke_token, name="revoke-token"),
+    path("account/email/<secret>", notifications.confirm_email, name="confirm-email"),
+    path("password/forgot", accounts.forgot_password, name="forgot-password"),
+    path("password/reset/<int:user_id>/<token>", accounts.reset_password, name="reset-password"),
+    path("sso", sso.start, name="sso"),
+    path("sso/callback", sso.callback),
+    path("sso/link", sso.link, name="sso-link"),
+    path("sso/unlink", sso.unlink, name="sso-unlink"),
+    path("notifications", notifications.notifications, name="notifications"),
+    path("webhooks", webhooks.webhooks, name="webhooks"),
+    path("webhooks/<uuid:webhook_id>", webhooks.webhook, name="webhook"),
+    path("routines", routines.routines, name="routines"),
+    path("routines/new", routines.edit_routine, name="new-routine"),
+    path("routines/schedule", routines.preview, name="schedule-preview"),
+    path("routines/<uuid:routine_id>", routines.routine, name="routine"),
+    path(
+        "routines/<uuid:routine_id>/state", routines.routine, {"template": "routines/state.html"}, name="routine-state"
+    ),
+    path("routines/<uuid:routine_id>/edit", routines.edit_routine, name="edit-routine"),
     path("people", accounts.people, name="people"),
     path("join/<secret>", accounts.join, name="join"),
     path("workspaces/<uuid:workspace_id>", accounts.open_workspace, name="workspace"),
@@ -144,6 +175,8 @@ urlpatterns = [
     path("api/v1/auth/sign-up", accounts_api.Doorway.as_view({"post": "sign_up"})),
     path("api/v1/me", accounts_api.Me.as_view({"get": "retrieve", "patch": "partial_update"})),
     path("api/v1/me/password", accounts_api.Me.as_view({"post": "password"})),
+    path("api/v1/me/email", accounts_api.Me.as_view({"post": "email"})),
+    path("api/v1/sso", sso_api.SingleSignOn.as_view({"get": "retrieve", "put": "update", "delete": "destroy"})),
     path("api/v1/snapshot", overview_api.Overview.as_view({"get": "snapshot"})),
     path("api/v1/inbox", overview_api.Overview.as_view({"get": "inbox"})),
     path("api/v1/search", overview_api.Overview.as_view({"get": "search"})),

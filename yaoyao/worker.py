@@ -10,6 +10,7 @@ from django.db import connections
 
 from artifacts.search import indexing as file_index
 from teams.overview import indexing as message_index
+from teams.routines import firing as routines
 from teams.turns import leases
 from teams.turns.actions import scheduler
 from teams.turns.actions.expired_leases import expire_leases
@@ -17,8 +18,10 @@ from yaoyao.celery import app
 from yaoyao.core.limits import limits
 from yaoyao.jobs import jobs, workers
 from yaoyao.jobs.jobs import SWEEP_SECONDS
+from yaoyao.notifications.outbound import MAX_SENDERS
 from yaoyao.process import shutdown, suspending
 from yaoyao.process.event_loop import spawn
+from yaoyao.webhooks import delivery as webhooks
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +36,7 @@ class Worker:
         # A turn keeps a thread only while it has a slot, so the other threads are always free for control tasks.
         self.celery = app.WorkController(
             pool_cls="threads",
-            concurrency=limits.max_running_turns + limits.max_spare_turns + CONTROL_THREADS,
+            concurrency=limits.max_running_turns + limits.max_spare_turns + CONTROL_THREADS + MAX_SENDERS,
             queues=["turns", "control"],
             prefetch_multiplier=0,
             without_heartbeat=True,
@@ -102,4 +105,6 @@ def sweep(*, sole_worker_restarted: bool = False) -> None:
         jobs.mark_due("index")
     if message_index.awaiting_index().exists():
         jobs.mark_due("index_messages")
+    routines.sweep()
+    webhooks.sweep()
     jobs.sweep(sole_worker_restarted=sole_worker_restarted)

@@ -15,6 +15,7 @@ from runtimes.loop.rendering import render
 from runtimes.tools.knowledge import UseSkill, search_in
 from runtimes.tools.memories import SearchMemories
 from runtimes.tools.outputs import PREFIX as OUTPUT_PREFIX
+from teams.goals.models import Goal
 from teams.knowledge.actions.readings import of_what_was_deleted
 from teams.knowledge.models import Memory
 from teams.knowledge.scope import Scope, address_of
@@ -75,6 +76,17 @@ class Briefing:
         addresses = (address_of(hit.subject, is_in_a_library=True) for hit in hits)  # type: ignore[arg-type]
         return list(_within(addresses, SUGGESTION_BYTES))
 
+    def last_delivery(self) -> dict[str, list[str]]:
+        """For a routine's run: the addresses of the last delivery's files, and of the uploads that it was made from."""
+        if self.is_remote or not (earlier := self.scope.topic.follows_id):
+            return {}
+        goal = Goal.objects.filter(topic=earlier, topic__tree__in=self.scope.trees_of_topics()).first()
+        found = {"last_delivery": goal.deliverables, "last_uploads": list(goal.uploads()[:10])} if goal else {}
+        return {
+            name: list(_within((address_of(file, is_in_a_library=False) for file in files), 2 * SUGGESTION_BYTES))
+            for name, files in found.items()
+        }
+
     def shown(self) -> KnowledgeShown:
         standing = {
             "instructions": self.scope.workspace.instructions,
@@ -87,6 +99,7 @@ class Briefing:
             "has_more": not self.all_memories_fit,
             **({} if self.all_skills_fit else self._chosen_skills()),
             "documents": self.documents,
+            **self.last_delivery(),
         }
         parts = (render("knowledge", part) if any(part.values()) else "" for part in (standing, selected))
         return KnowledgeShown(

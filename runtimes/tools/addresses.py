@@ -13,11 +13,11 @@ from artifacts.formats import CANNOT_READ
 from artifacts.models import Artifact
 from artifacts.storage import open_blob
 from runtimes.tools.servers import SEPARATOR
-from runtimes.web.fetching import is_listed
 from teams.goals.models import Goal
 from teams.knowledge.scope import Scope, sources_read_in
 from teams.models import Approval, Fetch, Message, Topic, Turn
 from yaoyao.core.limits import limits
+from yaoyao.core.private_hosts import is_listed
 from yaoyao.process import heartbeat
 
 MAX_UPLOADS_READ = 20

@@ -201,7 +201,7 @@ class Call:
             )
             return self.request.once(lambda: refused(Uncertain()))
 
-    def expect_approval(self, tool: str, arguments: dict[str, Any], question: str = "") -> None:
+    def expect_approval(self, tool: str, arguments: dict[str, Any], question: str = "") -> Approval:
         """Return once a person has allowed exactly this call. Until they answer, the turn is parked."""
         self.support.save_reply()
         approval = questions.ask_permission(self.turn.actor, self.request_id, tool, arguments, question)
@@ -209,6 +209,7 @@ class Call:
             raise AwaitingPerson
         if approval.decision != Approval.Decision.ALLOW:
             raise Denied(f"The person denied this call. Do not try it another way. {approval.answer}".strip())
+        return approval
 
     def notify(self, text: str, outcome: str) -> None:
         with transaction.atomic():

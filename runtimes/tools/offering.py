@@ -20,6 +20,7 @@ from runtimes.tools import (
     opinions,
     reading,
     reviews,
+    routines,
     shell,
     tables,
     teams,
@@ -77,9 +78,10 @@ KNOWING: list[type[Tool]] = [
     knowledge.UseSkill,
 ]
 _MANAGING = [*IN_A_GOAL, *WITH_ASSIGNMENTS, *FORMING, *WITH_TEAMS, *WITH_CREATIONS, *STARTING]
+SCHEDULING: list[type[Tool]] = [routines.ProposeRoutine]
 JUDGING: list[type[Tool]] = [opinions.GiveOpinion]
 REVIEWING: list[type[Tool]] = [reviews.SubmitReview, reviews.ReadMessages, reviews.ReadClaims, tables.Calculate]
-TOOLS = {
+TOOLS: dict[str, type[Tool]] = {
     tool.tool_name: tool
     for tool in [
         *COMMON,
@@ -88,6 +90,7 @@ TOOLS = {
         *WITH_WORKBOOKS,
         *OUTSIDE,
         *KNOWING,
+        *SCHEDULING,
         *JUDGING,
         *REVIEWING,
         *_MANAGING,
@@ -120,6 +123,9 @@ _LOOKS_BACK = re.compile(
     r"(yester|mon|tues|wednes|thurs|fri|satur|sun)day|earlier|previous|last (time|week|month|report)|other topic"
     r"|\b(you|we) (wrote|made|said|decided|agreed)|what did|上次|上周|上个月|昨天|之前|以前|话题",
     re.IGNORECASE,
+)
+_REPEATS = re.compile(
+    r"\b(every|each|daily|weekly|monthly|hourly|routine|schedule|repeat)|每|定期|定时|例行", re.IGNORECASE
 )
 _ASKS_FOR_PYTHON = re.compile(r"python|pytest|\.py\b", re.IGNORECASE)
 
@@ -181,7 +187,7 @@ def offered(needs: Needs) -> list[type[Tool]]:
             reviews.ReadMessages: len(said_by_people(turn.review)) <= SHOWN_MESSAGE_CHARS,
         }
         return [tool for tool in for_the_reviewer(turn) if not useless.get(tool)]
-    knowing = _for_knowledge(needs)
+    knowing = _for_knowledge(needs) + (SCHEDULING if _may_propose_a_routine(needs) else [])
     # A program reads the list only once.
     if needs.window.is_large or turn.profile.is_program:
         return _allowed(
@@ -200,6 +206,12 @@ def offered(needs: Needs) -> list[type[Tool]]:
     }
     others = [tool for tool in [*WHEN_NEEDED, *WITH_TABLES, *WITH_WORKBOOKS, *OUTSIDE] if not useless.get(tool)]
     return _allowed(turn, [*_for_its_role(turn), *others, *knowing])
+
+
+def _may_propose_a_routine(needs: Needs) -> bool:
+    turn = needs.turn
+    leads_a_chat = turn.agent_id == turn.topic.team.lead_id and turn.agent.can_manage_team and not turn.goal_id
+    return leads_a_chat and (needs.window.is_large or turn.profile.is_program or bool(_REPEATS.search(needs.asked)))
 
 
 def _for_knowledge(needs: Needs) -> list[type[Tool]]:

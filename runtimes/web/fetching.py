@@ -1,17 +1,15 @@
 """Fetching a page for an agent. The address is checked again at every redirect."""
 
 import asyncio
-import ssl
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
-from urllib.parse import urlsplit
 
 import httpx2
 
-from runtimes.web import guard, pages
+from runtimes.web import pages
 from yaoyao.core.errors import Invalid
 from yaoyao.core.limits import limits
+from yaoyao.core.private_hosts import NotPublic, certificates, is_listed, resolve
 from yaoyao.core.text import one_line, storable
 from yaoyao.process import heartbeat
 
@@ -57,13 +55,6 @@ def fetch(url: str, private_hosts: Sequence[str]) -> Page:
     return Page(list(dict.fromkeys(urls)), one_line(storable(title), 200), storable(text))
 
 
-def is_listed(url: str, private_hosts: Sequence[str]) -> bool:
-    parts = urlsplit(url)
-    port = parts.port or {"http": 80, "https": 443}.get(parts.scheme)
-    listed = (urlsplit(f"//{host}") for host in private_hosts)
-    return any(one.hostname == parts.hostname and one.port in {None, port} for one in listed)
-
-
 def _not_followed(url: str, target: str) -> PrivateAddress:
     return PrivateAddress(f"{url} redirects to {target}, which no admin has listed, so it was not followed.")
 
@@ -73,7 +64,7 @@ def _download(url: str, private_hosts: Sequence[str], visited: list[str]) -> htt
         return heartbeat.wait_for(asyncio.wait_for(_follow(url, private_hosts, visited), limits.fetch_seconds))
     except (TimeoutError, httpx2.TimeoutException):
         raise limits.exceeded("fetch_seconds", f"{url} took too many seconds") from None
-    except guard.NotPublic as refusal:
+    except NotPublic as refusal:
         if refusal.is_fake:
             raise PrivateAddress(
                 f"{url} has an address of the kind that some proxies make up, so it was not fetched. "
@@ -105,10 +96,10 @@ async def _get(request: httpx2.Request, may_be_private: bool) -> httpx2.Response
     if (request.url.port or 0) > 65535:
         raise ValueError("Its port is out of range.")
     host = request.url.raw_host.decode()
-    pinned = request.url.copy_with(host=await guard.resolve(host, may_be_private=may_be_private), userinfo=b"")
+    pinned = request.url.copy_with(host=await resolve(host, may_be_private=may_be_private), userinfo=b"")
     # Each hop has its own client, so a connection that was verified for one name is never reused for another.
     async with (
-        httpx2.AsyncClient(timeout=limits.fetch_seconds, verify=_certificates()) as client,
+        httpx2.AsyncClient(timeout=limits.fetch_seconds, verify=certificates()) as client,
         client.stream("GET", pinned, headers=request.headers, extensions={"sni_hostname": host}) as answer,
     ):
         body = bytearray()
@@ -119,8 +110,3 @@ async def _get(request: httpx2.Request, may_be_private: bool) -> httpx2.Response
                     raise ValueError(f"It has more than {limits.max_fetch_bytes:,} bytes.")
     headers = [(name, value) for name, value in answer.headers.raw if name.lower() != b"content-encoding"]
     return httpx2.Response(answer.status_code, headers=headers, content=bytes(body), request=request)
-
-
-@cache
-def _certificates() -> ssl.SSLContext:
-    return httpx2.create_ssl_context()

@@ -45,5 +45,12 @@ document.addEventListener("keydown", (event) => {
   event.preventDefault();
   document.getElementById("to-search").click();
 });
-document.getElementById("sign-out")?.addEventListener("submit", forgetDrafts);
+document.getElementById("sign-out")?.addEventListener("submit", async (event) => {
+  event.preventDefault();
+  forgetDrafts();
+  // Whoever uses this browser next must not be shown this person's notifications.
+  const worker = await navigator.serviceWorker?.getRegistration().catch(() => {});
+  await worker?.pushManager?.getSubscription().then((subscription) => subscription?.unsubscribe()).catch(() => {});
+  event.target.submit();
+});
 showLocalTimes(document);

@@ -14,6 +14,11 @@ addEventListener("fetch", (event) => {
   }
 });
 
+addEventListener("push", (event) => {
+  const { title, body, tag, url } = event.data.json();
+  event.waitUntil(registration.showNotification(title, { body, tag, data: url, icon: "/static/app-192.png" }));
+});
+
 addEventListener("notificationclick", (event) => {
   event.notification.close();
   const url = new URL(event.notification.data, location).href;

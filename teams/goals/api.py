@@ -38,6 +38,7 @@ from yaoyao.web.rest import Body, Endpoint
 _GOALS = Goal.objects.select_related("verdict").prefetch_related(
     "verdict__artifacts", "criterion_set", "evidence_set", "assignments__depends_on", "assignments__criterion_set"
 )
+MODE_NAMES = [*Goal.Mode.values, *Goal.MODE_ALIASES]
 REVIEW_HELP = "False skips the review. Every criterion that you give must then have a check."
 
 

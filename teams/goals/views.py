@@ -25,6 +25,7 @@ from teams.models import Fetch, Topic
 from teams.reviews import criteria as rules
 from teams.reviews.criteria import PersonsDraft, as_draft
 from teams.reviews.models import Criterion
+from teams.routines.models import Routine
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import find
 from yaoyao.core.errors import Refusal
@@ -73,6 +74,7 @@ def panel_context(topic: Topic) -> dict[str, Any]:
         "may_approve": may_approve,
         "newer_versions": goal.newer_versions(deliverables) if may_approve else [],
         "may_request_changes": bool(deliverables and goal.execution_ended_at) and not topic.team.archived,
+        "routine": Routine.objects.filter(runs__goal=goal).first(),
         "review": goal.reviews.last(),
         "has_patch": any(file.path == PATCH_PATH for file in deliverables),
         "has_follow_up": bool(follow_ups.changes_since_last_delivery(goal)),

@@ -141,6 +141,8 @@ class Topic(Record):
     """The Python requirements that are installed for its commands and checks."""
     works_for = models.ForeignKey("self", models.SET_NULL, null=True, editable=False, related_name="+")
     """In a bundled runtime's hidden workspace: the topic that asked for the run, whose knowledge its agents get."""
+    follows = models.ForeignKey("self", models.SET_NULL, null=True, editable=False, related_name="+")
+    """In a routine's run: the topic of the last delivery, whose files its agents are told of."""
     is_being_deleted = models.BooleanField(default=False, editable=False)
     """No one can open the topic any more, and its rows are being deleted in batches."""
     language = models.CharField(_("language"), max_length=10, default="en")

@@ -1,4 +1,4 @@
-"""What needs a person: approvals, questions, mentions, proposed memories, goals that wait, and new results."""
+"""What needs a person: approvals, questions, mentions, proposed memories, alerts, waiting goals and new results."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -11,9 +11,11 @@ from django.utils import timezone
 from teams.goals.models import Goal
 from teams.knowledge.models import Memory
 from teams.models import Approval, Message, ReadMark, Topic
+from teams.overview.notices import unseen
 from yaoyao.core.actors import Actor
+from yaoyao.notifications.models import Notification
 
-KINDS = ("approval", "question", "mention", "memory", "waiting", "finished")
+KINDS = ("approval", "question", "mention", "memory", "budget", "routine", "waiting", "finished")
 MAX_OF_A_KIND = 100
 RESULTS_FOR = timedelta(days=30)
 
@@ -47,6 +49,7 @@ def inbox(actor: Actor) -> list[Item]:
         *map(_request, asked.select_related("message__topic__team").order_by("-created_at")[:MAX_OF_A_KIND]),
         *_mentions(actor),
         *_proposed_memories(actor),
+        *_alerts(actor),
         *_about(waiting, "waiting"),
     ]
     return [*sorted(holding_up, key=lambda item: item.since, reverse=True), *_about(_unseen(goals, actor), "finished")]
@@ -75,6 +78,16 @@ def _proposed_memories(actor: Actor) -> list[Item]:
     proposed = Memory.objects.visible_to(actor).filter(status=Memory.Status.PROPOSED, card__topic__archived=False)
     newest = proposed.select_related("card__topic__team", "replaces").order_by("-created_at")[:MAX_OF_A_KIND]
     return [Item("memory", one.card.topic, one.text, one.created_at, memory=one) for one in newest if one.card]
+
+
+def _alerts(actor: Actor) -> list[Item]:
+    """The notifications that no open question or goal stands for."""
+    kinds = [Notification.Kind.BUDGET, Notification.Kind.ROUTINE]
+    here = unseen(int(actor.id)).filter(kind__in=kinds, message__topic__team__workspace=actor.workspace_id)
+    return [
+        Item(one.kind, one.message.topic, one.message.text, one.created_at, message=one.message)
+        for one in here.order_by("-created_at")[:MAX_OF_A_KIND]
+    ]
 
 
 def _request(approval: Approval) -> Item:

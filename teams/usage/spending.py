@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from django.utils.translation import gettext as _
 
 from teams import hooks
+from teams.chat import notifying
 from teams.chat.actions import messages
 from teams.models import MonthlyUsage, Turn
 from teams.models.usage import Usage
@@ -15,6 +16,7 @@ from yaoyao.core.actors import Actor
 from yaoyao.core.db import represent
 from yaoyao.core.limits import limits
 from yaoyao.events import log
+from yaoyao.notifications.models import Notification
 
 if TYPE_CHECKING:
     from teams.goals.models import Goal
@@ -72,7 +74,8 @@ def charge_goal(turn: Turn, goal: "Goal", usage: Usage) -> None:
 
 
 def _alert(turn: Turn, of: str, text: str) -> None:
-    messages.notify(turn.topic, text, outcome="waiting")
-    is_goal = of == "goal"
+    notice, is_goal = messages.notify(turn.topic, text, outcome="waiting"), of == "goal"
+    people = notifying.writers_in(turn.topic, turn.goal.origin if turn.goal else None)
+    notifying.tell(notice, Notification.Kind.BUDGET, people if is_goal else {*people, turn.workspace.owner_id or 0})
     data = {"id": turn.goal_id if is_goal else turn.workspace_id, "of": of, "text": text}
     log.record(Actor.server(turn.workspace_id), "budget.alert", data, turn.topic.audience if is_goal else log.WORKSPACE)

@@ -64,6 +64,8 @@ def test_no_main_page_has_a_serious_fault_or_is_broken_by_odd_text(new_page, ser
         paths += [f"/{kind}", f"/{kind}/{api.post(kind, text=LONG_WORD[:400], team=api.team['id'])['id']}"]
     api.add_to_library(f"{LONG_WORD[:100]}.txt", LONG_WORD)
     paths += ["/library", "/instructions", "/skills", "/skills/new"]
+    routine = api.post("routines", name=LONG_WORD[:100], team=api.team["id"], request=LONG_WORD, cron="0 9 * * 1")["id"]
+    paths += ["/routines", f"/routines/{routine}", f"/routines/{routine}/edit", "/notifications", "/webhooks"]
     invitation = api.post("invitations")["link"]
     overflowing = """[...document.querySelectorAll("html, .scroll, .bar, .chats")]
         .filter((one) => one.scrollWidth > one.clientWidth + 1).map((one) => one.className || one.tagName)"""

@@ -8,11 +8,12 @@ from ipaddress import ip_address
 import httpx2
 import pytest
 
-from runtimes.web import fetching, guard
+from runtimes.web import fetching
 from tests.support.documents import pdf
 from tests.support.model import call, checked, finish, write
 from tests.support.office import Office
 from tests.support.site import Site
+from yaoyao.core import private_hosts as guard
 from yaoyao.demo.endpoint import Raw
 from yaoyao.process import heartbeat
 

@@ -156,6 +156,10 @@ class Rest:
             "pattern": self.all("patterns"),
             "standard": self.all("standards"),
             "memory": [*self.all("memories"), *self.all("memories?status=proposed")],
+            "routine": [
+                {name: value for name, value in one.items() if name not in {"schedule", "next_times"}}
+                for one in self.all("routines")
+            ],
             "skill": [one for one in self.all("skills") if not one["is_built_in"]],
             "classification": self.all("classifications"),
             "assignment": [one for goal in goals for one in goal.pop("assignments")],

@@ -61,7 +61,7 @@ def test_a_direct_chat_shows_only_that_something_happened(boss, outsider):
 def test_every_type_of_event_that_has_an_actor_has_a_sentence(boss):
     types = boss.get("/api/schema")["components"]["schemas"]["KnownEvent"]["discriminator"]["mapping"].keys()
     without = {"budget.alert", "goal.usage", "mark.saved", "message.created", "message.updated"}
-    assert types - SENTENCES.keys() == {*without, "verdict.created", "verdict.updated"}
+    assert types - SENTENCES.keys() == {*without, "routine_run.ended", "verdict.created", "verdict.updated"}
 
 
 def test_sign_ins_and_changes_by_the_environment_are_there_too(boss, outsider, configure):

@@ -20,6 +20,7 @@ from teams.reviews import reviewers
 from teams.staffing.actions import remove_keyword, save_keyword
 from tests.support.model import REVIEWER, assign, call, checked, finish, http_error, review, ruling, set_criteria, write
 from tests.support.office import Office
+from tests.support.receivers import PushService
 from tests.support.rest import PASSWORD
 from tests.support.schema import assert_described
 from yaoyao.accounts.access import admin, person
@@ -32,6 +33,8 @@ from yaoyao.agents.actions.agents import give_missing_models
 from yaoyao.agents.actions.profiles import delete_profile, grant_profiles, save_profile, share_profiles
 from yaoyao.agents.actions.tool_servers import remove_tool_server, save_tool_server
 from yaoyao.events.models import Event
+from yaoyao.sso import actions as sso
+from yaoyao.worker import sweep
 
 
 def every_action():
@@ -62,7 +65,7 @@ def noting_calls(called):
 
 @pytest.mark.system
 @pytest.mark.postgres_is_enough
-def test_after_every_action_the_events_add_up_to_what_rest_shows(profile, model, loopback):
+def test_after_every_action_the_events_add_up_to_what_rest_shows(profile, model, loopback, receiver):
     actions, called = every_action(), set()
     with noting_calls(called):
         boss = accounts.create_first_admin(accounts.setup_token(), "boss", PASSWORD)
@@ -94,6 +97,13 @@ def test_after_every_action_the_events_add_up_to_what_rest_shows(profile, model,
         office.patch(f"topics/{topic}", archived=True)
         office.assert_events_add_up()
         assert office.send("DELETE", f"topics/{topic}").status_code == 204
+
+    def sign_on():
+        terms = {"name": "Acme", "issuer": receiver.url, "client_id": "a", "client_secret": "b"}
+        provider, claims = sso.save_provider(person(boss), **terms), sso.Claims("1", "", None, "")
+        sso.link_identity(office.user, provider, claims)
+        sso.unlink_identity(sso.sign_in(provider, claims))
+        sso.remove_provider(person(boss))
 
     update = call("workspace_update_assignment", assignmentId="B", reason="Better", brief="New")
     model.always("Writer", lambda request: "Done" if request.step else call("ask_user", question="May I?"))
@@ -149,6 +159,22 @@ def test_after_every_action_the_events_add_up_to_what_rest_shows(profile, model,
         lambda: office.delete(own("memories")),
         lead_does(call("remember", text="We close at five")),
         lambda: office.post(f"memories/{office.all('memories?status=proposed')[0]['id']}/approve"),
+        lambda: office.post("routines", name="Weekly", team=office.team["id"], request="Report", cron="0 9 * * 1"),
+        lambda: office.patch(own("routines"), paused=True),
+        lambda: office.delete(own("routines")),
+        lambda: PushService(receiver).subscribe(office),
+        lambda: office.patch(own("channels"), subscribed=["result"]),
+        lambda: office.delete(own("channels")),
+        lambda: office.post("webhooks", url=receiver.serve("/hook", "", status=410), events=["memory"]),
+        lambda: office.post("memories", text="We are in Sligo"),
+        sweep,
+        office.control,
+        lambda: office.post(
+            f"{own('webhooks')}/deliveries/{office.all(own('webhooks') + '/deliveries')[0]['id']}/retry"
+        ),
+        lambda: office.patch(own("webhooks"), events=["goal"]),
+        lambda: office.delete(own("webhooks")),
+        sign_on,
         lambda: office.post("standards", text="Be kind"),
         lambda: office.deliver("Report"),
         lambda: office.patch(own("standards"), text="Be very kind"),

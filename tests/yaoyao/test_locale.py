@@ -154,7 +154,7 @@ def test_no_page_and_no_admin_page_has_english_left(chinese, delivered, profile)
     labels = {
         "".join(found).strip(" \n:：") for path in paths if "admin" in path for found in label.findall(pages[path].text)
     }
-    assert {one for one in labels if not re.search(f"[{CJK}]", one)} <= {"", "Agent", "SHA-256", "URL"}
+    assert {one for one in labels if not re.search(f"[{CJK}]", one)} <= {"", "Agent", "SHA-256", "URL", "Webhook"}
 
 
 def test_a_saved_language_comes_before_the_browsers(office):

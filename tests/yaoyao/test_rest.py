@@ -15,12 +15,15 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import URLResolver, get_resolver
 
 from artifacts.search.indexing import index_all
+from teams.goals.models import Goal
+from teams.routines.models import Run
 from tests.support.model import assign, call, checked, finish, write
 from tests.support.office import Office
 from tests.support.rest import DEPLOYMENTS, PASSWORD
 from yaoyao.accounts.actions import colleagues
 from yaoyao.agents.models import Profile
 from yaoyao.events.models import Event, Receipt
+from yaoyao.webhooks.models import Webhook
 
 
 def run_a_goal(office, model, topic):
@@ -99,6 +102,13 @@ def leave_secrets(office, model, *, in_direct_chat):
     return {
         **known,
         "library": library_file["id"],
+        "routines": office.post("routines", name=SECRET, team=office.team["id"], request=SECRET)["id"],
+        "channels": str(office.user.channels.create(kind="email", name=SECRET).id),
+        "webhooks": str(
+            Webhook.objects.create(
+                workspace_id=office.actor.workspace_id, host=SECRET, queued_through=0, is_active=False
+            ).id
+        ),
         "teams": office.team["id"],
         "topics": office.topic,
         "goals": goal["id"],
@@ -151,13 +161,14 @@ def test_every_route_hides_what_belongs_to_someone_else(office, outsider, model,
             assert response.status_code < 500, route
             assert [one for one in hidden if one.encode() in response.getvalue()] == [], route
         elif subject and subject[1] in ids:
-            path = re.sub(r"<.*?>", "9", re.sub(r"<.*?>", ids[subject[1]], route, count=1))
+            path = re.sub(r"<.*?>", ids[subject[1]], route, count=1)
+            path = re.sub(r"<.*?>", "9", re.sub(r"<uuid:.*?>", str(uuid.UUID(int=1)), path))
             statuses = {ask(method, path, headers).status_code for method in methods}
             assert statuses - {405} == {404}, route
         elif subject:
             passed_over.add(subject[1])
     # These belong to the whole server, or are opened by a secret of their own.
-    common = {"profiles", "models", "templates", "setup", "join", "inputs", "swarms"}
+    common = {"profiles", "models", "templates", "setup", "join", "inputs", "swarms", "email", "reset"}
     assert passed_over == common | ({*shared, "people"} if is_colleague else set())
     assert outsider.send("GET", "teams", **{"X-Workspace": workspace}).status_code == (200 if is_colleague else 404)
     assert browser.get("/admin/").status_code == 302
@@ -190,11 +201,16 @@ def test_every_list_and_page_has_a_flat_query_count(profile, model, loopback):
     lists += ["tokens", "people", "invitations", "inbox", "search?q=t", callbacks]
     lists += ["patterns", "classifications", DEPLOYMENTS, archives, f"profiles/{profile.id}/tool-servers"]
     lists += [f"goals/{goal['id']}/reviews", f"goals/{goal['id']}/claims", "templates"]
+    routine = office.post("routines", name="A", team=team, request="B")["id"]
+    webhook = Webhook.objects.create(
+        workspace_id=office.actor.workspace_id, host="a", queued_through=0, is_active=False
+    )
+    lists += ["routines", f"routines/{routine}/runs", "channels", "webhooks", f"webhooks/{webhook.id}/deliveries"]
     lists += ["standards", "memories", "library/files", "skills"]
     lists += [f"goals/{goal['id']}/verdicts", *(f"topics/{topic}/{part}" for part in ("messages", "files", "turns"))]
     pages = [f"/topics/{topic}", "/agents", "/models", "/account", "/teams/new", "/patterns", deployment_page]
     pages += ["/inbox", "/goals", "/search?q=t", "/people", "/api/v1/snapshot", "/standards", "/memories", "/library"]
-    pages += ["/skills"]
+    pages += ["/skills", "/routines", f"/routines/{routine}", "/notifications", f"/webhooks/{webhook.id}"]
     pages += [f"/admin/{one._meta.app_label}/{one._meta.model_name}/" for one in admin.site._registry]
     schema = Client().get("/api/schema").json()["paths"]
     documented = [
@@ -227,6 +243,10 @@ def test_every_list_and_page_has_a_flat_query_count(profile, model, loopback):
         office.post("skills", text=f"---\nname: {name}\ndescription: Ours\n---")
         office.post("memories", text=name, team=team)
         office.post("standards", check={"path": f"{name}.csv"}, team=team)
+        office.post("routines", name=name, team=team, request="B")
+        Run.objects.create(routine_id=routine, goal=Goal.objects.exclude(id__in=Run.objects.values("goal"))[0])
+        office.user.channels.create(kind="email", name=name, digest=name)
+        webhook.deliveries.create(seq=profile.tool_servers.count(), type="goal.created")
         office.post("invitations")
         office.post("patterns", name="Ours", pattern="Flutter")
         office.post("teams/from-requirements", text="Build an app")

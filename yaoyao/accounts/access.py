@@ -60,11 +60,20 @@ def token_digest(token: str) -> str:
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()
 
 
-def token_user(token: str) -> User | None:
-    found = first(_tokens(token_digest(token)))
-    if found and found.last_used_on != (today := timezone.now().date()):
+def valid_token(secret: str) -> Token | None:
+    """The token with this secret. The caller must hold the request to its scope."""
+    found = first(_tokens(token_digest(secret)))
+    if found is None or found.has_expired:
+        return None
+    if found.last_used_on != (today := timezone.now().date()):
         found.change(last_used_on=today)
-    return found.user if found else None
+    return found
+
+
+def token_reader(secret: str) -> User | None:
+    """The token's user, if the token may read."""
+    token = valid_token(secret)
+    return token.user if token and token.scope != Token.Scope.ROUTINE else None
 
 
 @prepared

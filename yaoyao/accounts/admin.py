@@ -193,10 +193,10 @@ class WorkspaceAdmin(ActionAdmin):
 
 @admin.register(Token)
 class TokenAdmin(ReadOnlyAdmin):
-    list_display = ["name", "user", "created_at", "last_used_on"]
-    list_filter = ["last_used_on", "created_at"]
+    list_display = ["name", "user", "scope", "expires_at", "created_at", "last_used_on"]
+    list_filter = ["scope", "last_used_on", "created_at"]
     search_fields = ["name", "user__username"]
-    fields = ["name", "user", "created_at", "last_used_on"]
+    fields = ["name", "user", "scope", "routine", "expires_at", "created_at", "last_used_on"]
     actions = ["revoke"]
 
     @admin.action(description=_("Revoke the selected tokens"))

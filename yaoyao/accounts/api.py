@@ -16,6 +16,7 @@ from rest_framework.response import Response
 from yaoyao.accounts import access
 from yaoyao.accounts.actions import colleagues, users
 from yaoyao.accounts.actions.colleagues import remove_person
+from yaoyao.accounts.emails import ask_to_confirm
 from yaoyao.accounts.models import Invitation, Token, User
 from yaoyao.accounts.passwords import change_own_password
 from yaoyao.accounts.serializers import (
@@ -66,8 +67,18 @@ class PreferencesBody(Body):
     time_zone = serializers.CharField(allow_blank=True, help_text="Such as Asia/Shanghai.")
 
 
+class EmailBody(Body):
+    email = serializers.EmailField(max_length=254)
+    password = serializers.CharField(
+        max_length=1000, trim_whitespace=False, required=False, help_text="Needed if you can sign in with one."
+    )
+
+
 class TokenBody(Body):
     name = serializers.CharField(max_length=100)
+    scope = serializers.ChoiceField(Token.Scope.choices, required=False, help_text="Default: `all`, or `routine`.")
+    routine = serializers.UUIDField(required=False, allow_null=True, help_text="The only routine that it may start.")
+    expires_at = serializers.DateTimeField(required=False, allow_null=True)
 
 
 class InvitationBody(Body):
@@ -87,8 +98,8 @@ class NewInvitationSerializer(InvitationSerializer):
         fields = [*InvitationSerializer.Meta.fields, "link"]
 
 
-def _new_token(user: User, name: str) -> dict[str, Any]:
-    secret = users.issue_token(user, name)
+def _new_token(user: User, name: str, **terms: Any) -> dict[str, Any]:
+    secret = users.issue_token(user, name, **terms)
     return {"id": Token.objects.get(digest=access.token_digest(secret)).id, "token": secret}
 
 
@@ -131,6 +142,12 @@ class Me(Endpoint):
         change_own_password(request._request, self.user, **self.body(PasswordBody))
         return Response(represent(UserSerializer, self.user))
 
+    @extend_schema(request=EmailBody, responses={202: None})
+    def email(self, request: Request) -> Response:
+        """Sends a link to the address. It becomes yours when you open that link."""
+        ask_to_confirm(request._request, self.user, **self.body(EmailBody))
+        return Response(status=202)
+
 
 class Tokens(ListModelMixin, Endpoint):
     queryset = Token.objects.all()
@@ -142,8 +159,11 @@ class Tokens(ListModelMixin, Endpoint):
 
     @extend_schema(request=TokenBody, responses={201: TokenSerializer})
     def create(self, request: Request) -> Response:
-        """The token is not shown again, so any Idempotency-Key is ignored."""
-        return Response(_new_token(self.user, **self.body(TokenBody)), status=201)
+        """The token is not shown again, so any Idempotency-Key is ignored. It expires no later than the caller's."""
+        body = self.body(TokenBody)
+        if isinstance(request.auth, Token) and (latest := request.auth.expires_at):
+            body["expires_at"] = min(latest, body.get("expires_at") or latest)
+        return Response(_new_token(self.user, **body), status=201)
 
     def destroy(self, request: Request, id: UUID) -> Response:
         users.revoke_token(self.user, id)

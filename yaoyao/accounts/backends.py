@@ -5,6 +5,7 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
+from yaoyao.accounts import hooks
 from yaoyao.core.limits import limits
 from yaoyao.core.text import fold
 from yaoyao.core.throttling import Allowance, TooOften, address_of
@@ -30,7 +31,8 @@ class ThrottledBackend(ModelBackend):
         # The attempt is counted before the slow check, or many concurrent guesses would all get past the limit.
         of_name.spend(TooManyTries)
         of_address.spend(TooManyTries)
-        if user := super().authenticate(request, username, password, **more):
+        user = super().authenticate(request, username, password, **more)
+        if user and hooks.may_use_a_password(user.pk):
             of_name.reset()
             of_address.refund()
             return user

@@ -1,8 +1,13 @@
+from datetime import timedelta
+from typing import Any
+
 from django import forms
 from django.conf import settings
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from yaoyao.core.zones import zone_names
+from yaoyao.accounts.models import Token
+from yaoyao.core.zones import zone_choices
 from yaoyao.web.forms import MergingForm
 
 
@@ -20,6 +25,42 @@ class SetupForm(forms.Form):
 
 class TokenForm(forms.Form):
     name = forms.CharField(label=_("What is the token for?"), max_length=100)
+    scope = forms.ChoiceField(label=_("What may it do?"), choices=Token.Scope.choices[:2], required=False)
+    days = forms.TypedChoiceField(
+        label=_("Expires"),
+        choices=[("", _("Never")), (7, _("In a week")), (30, _("In 30 days")), (365, _("In a year"))],
+        coerce=int,
+        required=False,
+    )
+
+    def terms(self) -> dict[str, Any]:
+        days = self.cleaned_data["days"]
+        expires_at = timezone.now() + timedelta(days=days) if days else None
+        return {"name": self.cleaned_data["name"], "scope": self.cleaned_data["scope"], "expires_at": expires_at}
+
+
+class EmailForm(forms.Form):
+    email = forms.EmailField(
+        label=_("E-mail address"), max_length=254, widget=forms.EmailInput({"autocomplete": "email"})
+    )
+
+
+class OwnEmailForm(EmailForm):
+    password = forms.CharField(
+        label=_("Your password"),
+        help_text=_("The address can reset your password, so setting it needs the password."),
+        strip=False,
+        widget=forms.PasswordInput({"autocomplete": "current-password"}),
+    )
+
+
+class NewPasswordForm(forms.Form):
+    new_password = forms.CharField(
+        label=_("New password"),
+        help_text=_("At least 8 characters."),
+        strip=False,
+        widget=forms.PasswordInput({"autocomplete": "new-password", "autofocus": True}),
+    )
 
 
 class PasswordForm(forms.Form):
@@ -40,8 +81,7 @@ class PasswordForm(forms.Form):
 
 
 def _zones() -> list[tuple[str, object]]:
-    places = sorted(name for name in zone_names() if "/" in name and not name.startswith("Etc/"))
-    return [("", _("As in the browser")), *((name, name.replace("_", " ")) for name in ["UTC", *places])]
+    return [("", _("As in the browser")), *zone_choices()]
 
 
 class PreferencesForm(MergingForm, forms.Form):

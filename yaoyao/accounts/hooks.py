@@ -28,3 +28,14 @@ def person_left(actor: Actor, user_id: int) -> None:
 def skills_chosen(actor: Actor, references: Sequence[str]) -> list[str]:
     """Returns the names of the skills with these names or ids, and refuses one that the workspace does not have."""
     raise NotImplementedError
+
+
+@Hook
+def owns_routine(user_id: int, routine_id: UUID) -> bool:
+    raise NotImplementedError
+
+
+@Hook
+def may_use_a_password(user_id: int | None) -> bool:
+    """False where an admin has made single sign-on the only way in. None stands for an account that is not made yet."""
+    raise NotImplementedError

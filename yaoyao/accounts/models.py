@@ -92,7 +92,15 @@ class Workspace(Record):
 class Token(Record):
     """An API token. Only its hash is kept."""
 
+    class Scope(models.TextChoices):
+        ALL = "all", _("Everything that you can do")
+        READ = "read", _("Only read")
+        ROUTINE = "routine", _("Only start one routine")
+
     user = models.ForeignKey(User, models.CASCADE, related_name="tokens", verbose_name=_("user"))
+    scope = models.CharField(_("scope"), max_length=10, choices=Scope, default=Scope.ALL)
+    routine = models.UUIDField(_("routine"), null=True, blank=True)
+    expires_at = models.DateTimeField(_("expires"), null=True, blank=True)
     name = models.CharField(_("name"), max_length=100)
     digest = models.CharField(max_length=64, unique=True, editable=False)
     last_used_on = models.DateField(_("last used"), null=True, blank=True, editable=False)
@@ -103,6 +111,10 @@ class Token(Record):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= timezone.now()
 
 
 class InvitationQuerySet(models.QuerySet["Invitation"]):

@@ -24,7 +24,7 @@ class UserSerializer(serializers.ModelSerializer[User]):
 
     class Meta:
         model = User
-        fields = ["id", "username", "is_admin", "language", "time_zone", "workspaces"]
+        fields = ["id", "username", "is_admin", "email", "language", "time_zone", "workspaces"]
 
 
 class PersonSerializer(serializers.ModelSerializer[User]):
@@ -38,7 +38,7 @@ class PersonSerializer(serializers.ModelSerializer[User]):
 class ApiTokenSerializer(serializers.ModelSerializer[Token]):
     class Meta:
         model = Token
-        fields = ["id", "name", "created_at", "last_used_on"]
+        fields = ["id", "name", "scope", "routine", "expires_at", "created_at", "last_used_on"]
 
 
 class InvitationSerializer(serializers.ModelSerializer[Invitation]):

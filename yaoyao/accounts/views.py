@@ -15,17 +15,27 @@ from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
+from yaoyao.accounts import emails, hooks
 from yaoyao.accounts.actions import colleagues, users
-from yaoyao.accounts.forms import InvitationForm, PasswordForm, PreferencesForm, SetupForm, TokenForm
+from yaoyao.accounts.forms import (
+    EmailForm,
+    InvitationForm,
+    NewPasswordForm,
+    PasswordForm,
+    PreferencesForm,
+    SetupForm,
+    TokenForm,
+)
 from yaoyao.accounts.models import Invitation, User, Workspace
 from yaoyao.accounts.passwords import change_own_password
+from yaoyao.core import mail
 from yaoyao.core.actors import Actor
-from yaoyao.core.crypto import seal, unseal
 from yaoyao.core.db import find
 from yaoyao.core.throttling import TooOften, count_request
 from yaoyao.events import log
+from yaoyao.sso.models import Provider, identity_of
 from yaoyao.web.links import public_link
-from yaoyao.web.pages import page, posted, refusals_on
+from yaoyao.web.pages import page, posted, refusals_on, secret_to_show, show_once
 from yaoyao.web.request_context import enter
 
 
@@ -44,7 +54,7 @@ class Login(LoginView):
     redirect_authenticated_user = True
 
     def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
-        return super().get_context_data(needs_setup=not User.objects.exists(), **kwargs)
+        return super().get_context_data(needs_setup=not User.objects.exists(), **_ways_in(), **kwargs)
 
     def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         try:
@@ -78,7 +88,7 @@ def account(request: HttpRequest, actor: Actor) -> HttpResponse:
     )
     password = PasswordForm(request.POST if sent == "password" else None)
     if form.is_valid():
-        return _show_once(request, users.issue_token(user, form.cleaned_data["name"]), "#tokens")
+        return show_once(request, users.issue_token(user, **form.terms()), "#tokens")
     if preferences.is_valid():
         users.set_preferences(user, **preferences.changes)
         return redirect("account")
@@ -87,8 +97,27 @@ def account(request: HttpRequest, actor: Actor) -> HttpResponse:
             change_own_password(request, user, **password.cleaned_data)
             messages.success(request, _("Your password is changed, and your other browsers are signed out."))
             return redirect("account")
-    context = {"form": form, "preferences": preferences, "password": password, "secret": _to_show_once(request)}
+    context = {"form": form, "preferences": preferences, "password": password, "secret": secret_to_show(request)}
+    context |= {**_ways_in(), "has_a_password": emails.has_a_password(user), "identity": identity_of(user)}
     return render(request, "accounts/account.html", {**context, "tokens": user.tokens.order_by("-created_at")})
+
+
+def forgot_password(request: HttpRequest) -> HttpResponse:
+    mail.expect_set_up()
+    if (form := EmailForm(posted(request))).is_valid():
+        emails.ask_for_reset(request, form.cleaned_data["email"])
+    return render(request, "accounts/forgot_password.html", {"form": form, "is_sent": form.is_valid()})
+
+
+@never_cache
+def reset_password(request: HttpRequest, user_id: int, token: str) -> HttpResponse:
+    user, form = emails.user_to_reset(user_id, token), NewPasswordForm(posted(request))
+    if form.is_valid():
+        with refusals_on(form):
+            users.change_password(user, form.cleaned_data["new_password"])
+            messages.success(request, _("Your password is changed. Sign in with it."))
+            return redirect("login")
+    return render(request, "accounts/reset_password.html", {"form": form, "name": user.username})
 
 
 @require_POST
@@ -104,11 +133,11 @@ def people(request: HttpRequest, actor: Actor) -> HttpResponse:
     if form.is_valid():
         with refusals_on(form):
             _invitation, secret = colleagues.invite(actor, **form.cleaned_data)
-            return _show_once(request, public_link(request, reverse("join", args=[secret])))
+            return show_once(request, public_link(request, reverse("join", args=[secret])))
     part = request.GET.get("part")
     context = {
         "form": form,
-        "link": None if part else _to_show_once(request),
+        "link": None if part else secret_to_show(request),
         "people": User.objects.filter(workspaces=actor.workspace_id).order_by("username"),
         "invitations": Invitation.objects.visible_to(actor).order_by("-created_at"),
         "is_local": not settings.PUBLIC_URL and request.get_host().startswith(("127.", "localhost", "[::1]")),
@@ -129,7 +158,7 @@ def join(request: HttpRequest, secret: str) -> HttpResponse:
             user, workspace = colleagues.join_as_new_user(secret, **form.cleaned_data)
             _sign_in(request, user)
             return enter(redirect("home"), workspace.id)
-    return render(request, "accounts/join.html", {"invitation": invitation, "form": form})
+    return render(request, "accounts/join.html", {"invitation": invitation, "form": form, **_ways_in()})
 
 
 @page
@@ -137,14 +166,9 @@ def open_workspace(request: HttpRequest, actor: Actor, workspace_id: UUID) -> Ht
     return enter(redirect("home"), find(Workspace.objects.filter(people=actor.user_id), workspace_id).id)
 
 
-def _show_once(request: HttpRequest, secret: str, fragment: str = "") -> HttpResponse:
-    """Redirects to a page that shows the secret once, so that reloading the page does not create a second secret."""
-    request.session[f"secret {request.path}"] = seal(secret)
-    return redirect(request.path + fragment)
-
-
-def _to_show_once(request: HttpRequest) -> str:
-    return unseal(request.session.pop(f"secret {request.path}", ""))
+def _ways_in() -> dict[str, Any]:
+    has_passwords = hooks.may_use_a_password(None)
+    return {"sso": Provider.objects.first(), "has_passwords": has_passwords, "sends_email": bool(settings.EMAIL_URL)}
 
 
 def _sign_in(request: HttpRequest, user: User) -> None:

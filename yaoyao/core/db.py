@@ -1,6 +1,7 @@
 """What all models and their serializers share."""
 
 import sqlite3
+import time
 import uuid
 from collections.abc import Mapping
 from contextlib import closing
@@ -22,6 +23,8 @@ from yaoyao.core.errors import Invalid, NotFound
 from yaoyao.core.prepared import prepared, update
 
 M = TypeVar("M", bound=models.Model)
+
+CHECKPOINT_TRIES = 10
 
 
 class Record(models.Model):
@@ -112,8 +115,12 @@ def with_ids(values: Mapping[str, Any]) -> dict[str, Any]:
 def empty_write_ahead_log() -> None:
     """Truncates SQLite's write-ahead log, which still holds the old pages after a deletion.
 
-    If a reader blocks the checkpoint, later writes overwrite those pages.
+    Each try is brief, since it holds up writers. If a long read blocks them all, later writes overwrite those pages.
     """
     if connection.vendor == "sqlite":
         with closing(sqlite3.connect(connection.settings_dict["NAME"], timeout=0.05)) as impatient:
-            impatient.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            for _try in range(CHECKPOINT_TRIES):
+                is_busy, *_pages = impatient.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+                if not is_busy:
+                    return
+                time.sleep(0.05)

@@ -10,14 +10,15 @@ R = TypeVar("R")
 class Hook(Generic[P, R]):
     """Decorates a stub function that defines the signature.
 
-    Unlike a signal, a hook has a single receiver, which may refuse the change.
+    Unlike a signal, a hook must have a receiver, which may refuse the change. The last receiver gives the result.
     """
 
     def __init__(self, signature: Callable[P, R]) -> None:
-        self.receiver = signature
+        self.signature, self.receivers = signature, list[Callable[P, R]]()
 
     def connect(self, receiver: Callable[P, R]) -> None:
-        self.receiver = receiver
+        if receiver not in self.receivers:
+            self.receivers.append(receiver)
 
     def __call__(self, *arguments: P.args, **options: P.kwargs) -> R:
-        return self.receiver(*arguments, **options)
+        return [receiver(*arguments, **options) for receiver in self.receivers or [self.signature]][-1]

@@ -118,6 +118,15 @@ class Limits:
     max_skill_files: int = 500
     max_skill_bytes: int = 20 * MB
 
+    max_routines: int = 200
+    max_triggers_per_hour: int = 60
+    max_bad_runs: int = 3
+    notification_seconds: int = 20
+    send_seconds: int = 10
+    max_send_attempts: int = 8
+    max_channels: int = 20
+    max_webhooks: int = 10
+
     @classmethod
     def from_environment(cls) -> Self:
         chosen = {}

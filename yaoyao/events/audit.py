@@ -13,7 +13,7 @@ from yaoyao.core.text import one_line
 from yaoyao.events import log
 from yaoyao.events.models import Event
 
-NAMING_FIELDS = ("name", "title", "path", "request", "note", "question", "tool", "text")
+NAMING_FIELDS = ("name", "title", "path", "request", "note", "question", "tool", "text", "host")
 
 SENTENCES = {
     "agent.created": _("{actor} created the agent {name}."),
@@ -24,6 +24,8 @@ SENTENCES = {
     "artifact.removed": _("{actor} deleted version {version} of the file {name} for good."),
     "assignment.updated": _("{actor} changed the assignment {name}."),
     "budget.updated": _("{actor} changed the monthly budget of the workspace {name}."),
+    "channel.removed": _("{actor} removed the notification channel {name}."),
+    "channel.saved": _("{actor} saved the notification channel {name}."),
     "classification.created": _("{actor} had requirements classified."),
     "deployment.created": _("{actor} started a deployment."),
     "deployment.updated": _("{actor} changed a deployment."),
@@ -34,6 +36,8 @@ SENTENCES = {
     "goal.revised": _("{actor} changed the criteria of the goal {name}."),
     "goal.updated": _("{actor} changed or stopped the goal {name}."),
     "goal.waived": _("{actor} changed which standards are waived for the goal {name}."),
+    "identity.linked": _("{actor} linked the identity {name} for single sign-on."),
+    "identity.unlinked": _("{actor} unlinked the identity {name}."),
     "instructions.saved": _("{actor} changed the instructions of the workspace {name}."),
     "invitation.created": _("{actor} created the invitation {name}."),
     "invitation.removed": _("{actor} withdrew the invitation {name}."),
@@ -50,9 +54,14 @@ SENTENCES = {
     "profile.removed": _("{actor} took the profile {name} from the workspace."),
     "profile.saved": _("{actor} saved the profile {name}."),
     "reviewer.saved": _("{actor} chose the reviewer model."),
+    "routine_run.created": _("{actor} started the routine {name}."),
+    "routine.removed": _("{actor} deleted the routine {name}."),
+    "routine.saved": _("{actor} saved the routine {name}."),
     "runtime.saved": _("{actor} changed who may use the runtime {name}."),
     "skill.removed": _("{actor} deleted the skill {name}."),
     "skill.saved": _("{actor} saved the skill {name}."),
+    "sso.removed": _("{actor} turned off single sign-on with {name}."),
+    "sso.saved": _("{actor} saved single sign-on with {name}."),
     "standard.removed": _("{actor} deleted the standard {name}."),
     "standard.saved": _("{actor} saved the standard {name}."),
     "team.created": _("{actor} created the team {name}."),
@@ -70,6 +79,8 @@ SENTENCES = {
     "turn.updated": _("{actor} started or stopped a turn."),
     "user.signed_in": _("{actor} signed in."),
     "user.updated": _("{actor} changed the account {name}."),
+    "webhook.removed": _("{actor} deleted the webhook to {name}."),
+    "webhook.saved": _("{actor} saved the webhook to {name}."),
     "workspace.created": _("{actor} created the account {name}."),
 }
 # These sentences are keyed by event type, field and value, and replace the type's usual sentence.
@@ -85,6 +96,7 @@ _BY_VALUE: dict[tuple[str, str, object], Any] = {
     ("artifact.created", "deleted", True): _("{actor} took the file {name} out of the topic's newest files."),
     ("invitation.removed", "was_used", True): _("{actor} used the invitation {name}."),
     ("memory.saved", "status", "proposed"): _("{actor} proposed the memory {name}."),
+    ("routine.saved", "paused", True): _("{actor} paused the routine {name}."),
     ("team.updated", "archived", True): _("{actor} archived the team {name}."),
     ("team.updated", "archived", False): _("{actor} restored the team {name}."),
     ("topic.updated", "archived", True): _("{actor} archived the topic {name}."),
@@ -101,11 +113,11 @@ _BY_VALUE: dict[tuple[str, str, object], Any] = {
     ("workspace.created", "is_invited", True): _("The account {name} was created with an invitation from {actor}."),
     ("workspace.created", "is_admin", True): _("{actor} created the account {name}, as an administrator."),
 }
-_DERIVED = ("confinement", "last_test")
+_DERIVED = ("confinement", "last_test", "next_run_at", "pause_reason")
 _NAMED_BY_ID = {"lead": "agents.Agent", "members": "agents.Agent", "profile": "agents.Profile"}
 _NAMED_BY_ID |= {"model_profile": "agents.Profile", "workspaces": "accounts.Workspace"}
 # These events are sent to only one person, but admins may read them because they reveal nothing of a direct chat.
-_OPEN_TO_ADMINS = ("token.", "invitation.", "user.")
+_OPEN_TO_ADMINS = ("token.", "invitation.", "user.", "channel.", "webhook.")
 
 
 def is_open_to_admins(event: Event) -> bool:

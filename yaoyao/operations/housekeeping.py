@@ -17,7 +17,9 @@ from yaoyao.core.db import identity
 from yaoyao.core.limits import limits
 from yaoyao.jobs import jobs
 from yaoyao.jobs.models import Job
+from yaoyao.notifications.delivery import prune_notifications
 from yaoyao.process.batches import delete_in_batches
+from yaoyao.webhooks.delivery import prune_deliveries
 
 
 @jobs.handler("tidy")
@@ -27,6 +29,8 @@ def tidy(job: Job | None = None) -> None:
     prune_events()
     prune_receipts()
     prune_drafts()
+    prune_notifications()
+    prune_deliveries()
     expiry = timezone.now() - timedelta(days=limits.event_days)
     delete_in_batches(ToolOutput.objects.filter(created_at__lt=expiry))
     packages.remove_unused(since=expiry)

@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils.crypto import constant_time_compare
 
 from artifacts import storage
-from yaoyao.accounts.access import token_user
+from yaoyao.accounts.access import token_reader
 from yaoyao.core.outages import StorageUnavailable, ignore_outage
 from yaoyao.process import shutdown
 from yaoyao.web.authentication import bearer
@@ -66,7 +66,7 @@ def ask_redis() -> None:
 
 
 def _is_an_admins(token: str) -> bool:
-    user = token_user(token)
+    user = token_reader(token)
     return bool(user and user.is_staff)
 
 

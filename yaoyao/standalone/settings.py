@@ -10,4 +10,5 @@ MIDDLEWARE = [
     "yaoyao.operations.probes.ProbeMiddleware",
     "yaoyao.web.middleware.RefusalMiddleware",
     "yaoyao.web.bodies.BodyLimitMiddleware",
+    "allauth.account.middleware.AccountMiddleware",  # django-allauth refuses to load without it.
 ]

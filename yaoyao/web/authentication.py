@@ -11,22 +11,32 @@ from django.http.request import split_domain_port, validate_host
 from django.utils.translation import gettext as _
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import AuthenticationFailed
+from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 
-from yaoyao.accounts.access import person, token_user
-from yaoyao.accounts.models import User
+from yaoyao.accounts.access import person, token_reader, valid_token
+from yaoyao.accounts.models import Token, User
 from yaoyao.core.actors import Actor
-from yaoyao.core.errors import NotFound
+from yaoyao.core.errors import Forbidden, NotFound
+
+
+class OutOfScope(Forbidden):
+    code = "out_of_scope"
 
 
 class BearerAuthentication(BaseAuthentication):
-    def authenticate(self, request: Request) -> tuple[User, None] | None:
-        token = bearer(request.headers.get("Authorization", ""))
-        if token is None:
+    def authenticate(self, request: Request) -> tuple[User, Token] | None:
+        if (secret := bearer(request.headers.get("Authorization", ""))) is None:
             return None
-        if user := token_user(token):
-            return user, None
-        raise AuthenticationFailed(_("This token is wrong, or was revoked."))
+        if (token := valid_token(secret)) is None:
+            raise AuthenticationFailed(_("This token is wrong, has expired, or was revoked."))
+        if token.scope == Token.Scope.READ and request.method not in SAFE_METHODS:
+            raise OutOfScope(_("This token can only read."))
+        if token.scope == Token.Scope.ROUTINE:
+            route = request._request.resolver_match
+            if not (route and route.url_name == "routine-run" and route.kwargs["id"] == token.routine):
+                raise OutOfScope(_("This token can only call POST routines/{id}/run.").format(id=token.routine))
+        return token.user, token
 
     def authenticate_header(self, request: Request) -> str:
         return "Bearer"
@@ -35,7 +45,7 @@ class BearerAuthentication(BaseAuthentication):
 def socket_reader(scope: dict[str, Any]) -> Actor | None:
     headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
     if (token := bearer(headers.get("authorization", ""))) is not None:
-        user = token_user(token)
+        user = token_reader(token)
     else:
         # A browser sends its cookies with a socket that any site opens, so the origin must be ours.
         user = _session_user(scope["cookies"]) if _is_our_origin(headers) else None

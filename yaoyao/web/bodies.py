@@ -10,7 +10,7 @@ from django.utils.deprecation import MiddlewareMixin
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
-from yaoyao.accounts.access import token_user
+from yaoyao.accounts.access import valid_token
 from yaoyao.core.errors import Refusal
 from yaoyao.core.limits import limits
 from yaoyao.web.authentication import bearer
@@ -33,7 +33,7 @@ class NotAuthenticated(Refusal):
 
 class WrongToken(NotAuthenticated):
     code = "authentication_failed"
-    message = gettext_lazy("This token is wrong, or was revoked.")
+    message = gettext_lazy("This token is wrong, has expired, or was revoked.")
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ def _limit_of(request: HttpRequest, view: Any) -> BodyLimit:
 
 def _expect_a_person(request: HttpRequest, **route: Any) -> None:
     token = bearer(request.headers.get("Authorization", ""))
-    if token is not None and not token_user(token):
+    if token is not None and not valid_token(token):
         raise WrongToken
     # A standalone runtime server has no sessions.
     if token is None and not (hasattr(request, "user") and request.user.is_authenticated):

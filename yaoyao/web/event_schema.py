@@ -15,12 +15,16 @@ from runtimes.manager.serializers import DeploymentEventSerializer
 from teams.chat import serializers as chats
 from teams.goals.serializers import AssignmentSerializer, GoalEventSerializer, VerdictSerializer
 from teams.knowledge.serializers import MemorySerializer, StandardSerializer
+from teams.routines.serializers import RoutineRunSerializer, RoutineSerializer
 from teams.staffing.serializers import ClassificationSerializer, KeywordSerializer, PatternSerializer
 from teams.turns.serializers import ApprovalSerializer, TurnSerializer
 from teams.usage.serializers import UsageSerializer
-from yaoyao.accounts.serializers import InvitationSerializer, PersonSerializer
+from yaoyao.accounts.serializers import ApiTokenSerializer, InvitationSerializer, PersonSerializer
 from yaoyao.agents import serializers as agents
+from yaoyao.notifications.serializers import ChannelSerializer
+from yaoyao.sso.serializers import ProviderSerializer
 from yaoyao.web.schema import ErrorSerializer
+from yaoyao.webhooks.serializers import WebhookSerializer
 
 Schema = dict[str, Any]
 
@@ -74,7 +78,7 @@ def _data(inspector: AutoSchema) -> dict[str, Schema]:
     goal_changes = ("created", "updated", "revised", "resumed", "confirmed", "finished", "waived")
     attachments = {"type": "array", "items": shown(ArtifactSerializer)}
     user: Schema = {"is_active": FLAG, "is_admin": FLAG, "password": TEXT, "language": TEXT, "time_zone": TEXT}
-    user |= {"gets_shared_profiles": FLAG, "was": WAS}
+    user |= {"gets_shared_profiles": FLAG, "email": TEXT, "was": WAS}
     saved = {
         "was": WAS,
         "new_secrets": {"type": "array", "items": TEXT, "description": "The secrets that were replaced."},
@@ -90,11 +94,15 @@ def _data(inspector: AutoSchema) -> dict[str, Schema]:
         "assignment.updated": _object(**fields(AssignmentSerializer, topic=ID)),
         "budget.alert": _object(id=ID, of={**TEXT, "description": "`goal` or `month`."}, text=TEXT),
         "budget.updated": _object(id=ID, name=TEXT, was=WAS, **budget),
+        "channel.removed": named,
+        "channel.saved": updated(ChannelSerializer),
         "classification.created": shown(ClassificationSerializer),
         "deployment.created": _object(**fields(DeploymentEventSerializer, id=ID, topic=ID)),
         "deployment.updated": _object(fields(DeploymentEventSerializer), id=ID, topic=ID),
         **{f"goal.{change}": shown(GoalEventSerializer) for change in goal_changes},
         "goal.usage": _object(id=ID, topic=ID, usage=shown(UsageSerializer)),
+        "identity.linked": named,
+        "identity.unlinked": named,
         "instructions.saved": _object(id=ID, name=TEXT, text=TEXT, was=WAS),
         "invitation.created": shown(InvitationSerializer),
         "invitation.removed": _object({"note": TEXT, "was_used": FLAG}, id=ID),
@@ -114,11 +122,17 @@ def _data(inspector: AutoSchema) -> dict[str, Schema]:
         "profile.removed": named,
         "profile.saved": _object(fields(agents.ProfileSettingsSerializer, **saved), **fields(agents.ProfileSerializer)),
         "reviewer.saved": _object({"was": WAS}, id=ID, name=TEXT, profile={**ID, "nullable": True}),
+        "routine_run.created": _object(**fields(RoutineRunSerializer, name=TEXT)),
+        "routine.removed": named,
+        "routine_run.ended": _object(**fields(RoutineRunSerializer, name=TEXT)),
+        "routine.saved": updated(RoutineSerializer),
         "runtime.saved": _object(
             {"was": WAS}, id=ID, name=TEXT, for_everyone=FLAG, workspaces={"type": "array", "items": ID}
         ),
         "skill.removed": named,
         "skill.saved": shown(SkillSerializer),
+        "sso.removed": named,
+        "sso.saved": _object(saved, **fields(ProviderSerializer)),
         "standard.removed": _object(id=ID, text=TEXT),
         "standard.saved": updated(StandardSerializer),
         "template.removed": named,
@@ -126,7 +140,7 @@ def _data(inspector: AutoSchema) -> dict[str, Schema]:
         "team.created": shown(chats.TeamSerializer),
         "team.updated": updated(chats.TeamSerializer),
         "tier.overridden": _object(id=TEXT, name=TEXT, tier=TEXT, was=WAS),
-        "token.created": named,
+        "token.created": _object(fields(ApiTokenSerializer), id=ID, name=TEXT),
         "token.removed": _object({"name": TEXT}, id=ID),
         "tool_server.removed": named,
         "tool_server.saved": _object(saved, **fields(agents.ToolServerSerializer)),
@@ -138,6 +152,8 @@ def _data(inspector: AutoSchema) -> dict[str, Schema]:
         "user.updated": _object(user, id=NUMBER, name=TEXT),
         "verdict.created": shown(VerdictSerializer),
         "verdict.updated": shown(VerdictSerializer),
+        "webhook.removed": _object(id=ID, host=TEXT),
+        "webhook.saved": updated(WebhookSerializer),
         "workspace.created": _object({"is_admin": FLAG, "is_invited": FLAG}, id=ID, name=TEXT),
     }
 

@@ -5,12 +5,14 @@ from typing import Any, Concatenate, cast
 
 from django.contrib.auth.decorators import login_required
 from django.forms import BaseForm
-from django.http import HttpRequest, HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import redirect
 from django.views.decorators.cache import never_cache
 
 from yaoyao.accounts.access import person
 from yaoyao.accounts.models import User
 from yaoyao.core.actors import Actor
+from yaoyao.core.crypto import seal, unseal
 from yaoyao.core.errors import NotFound, Refusal
 from yaoyao.core.throttling import TooOften
 from yaoyao.web.request_context import actor_of, enter
@@ -67,3 +69,13 @@ def add_refusal(form: BaseForm, refusal: Refusal, **stand_ins: str) -> None:
     field = refusal.details.get("field", "")
     field = stand_ins.get(field, field)
     form.add_error(field if field in form.fields else None, str(refusal.message))
+
+
+def show_once(request: HttpRequest, secret: str, fragment: str = "") -> HttpResponse:
+    """Redirects to a page that shows the secret once, so that reloading the page does not create a second secret."""
+    request.session[f"secret {request.path}"] = seal(secret)
+    return redirect(request.path + fragment)
+
+
+def secret_to_show(request: HttpRequest) -> str:
+    return unseal(request.session.pop(f"secret {request.path}", ""))

@@ -12,6 +12,8 @@ from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
 from artifacts.models import Artifact
+from teams import hooks
+from teams.chat import notifying
 from teams.chat.actions import messages
 from teams.goals import facts
 from teams.goals.actions import reviews, state, tracing
@@ -32,6 +34,7 @@ from yaoyao.core.prepared import first, prepared
 from yaoyao.core.text import one_line
 from yaoyao.events import log
 from yaoyao.jobs import jobs
+from yaoyao.notifications.models import Notification
 
 logger = logging.getLogger(__name__)
 
@@ -213,7 +216,19 @@ def _differ_from_what_was_shown(goal: Goal, files: list[Artifact]) -> bool:
 
 def _post_result(goal: Goal, files: list[Artifact]) -> None:
     card: dict[str, Any] = {"detail": goal.result, "attachments": files, "outcome": goal.status}
-    messages.notify(goal.topic, _headline(goal), kind=Message.Kind.RESULT, notes=goal.notes if files else [], **card)
+    notes = goal.notes if files else []
+    _tell(goal, messages.notify(goal.topic, _headline(goal), kind=Message.Kind.RESULT, notes=notes, **card))
+    if goal.strategy.gives_the_verdict:
+        hooks.result_posted(goal)
+
+
+def _tell(goal: Goal, card: Message) -> None:
+    """Notify those who wrote in the card's topic. Whoever stopped a goal knows its result."""
+    if goal.strategy.gives_the_verdict and goal.execution_ended_at and goal.status != Goal.Status.CANCELLED:
+        people = notifying.writers_in(card.topic)
+        if goal.origin and card.topic == goal.topic:
+            people -= notifying.writers_in(goal.origin)  # They are told by the card in the chat where they asked.
+        notifying.tell(card, Notification.Kind.RESULT, people, or_the_owner=goal.origin is None)
 
 
 def _report_to_origin(goal: Goal) -> None:
@@ -222,7 +237,7 @@ def _report_to_origin(goal: Goal) -> None:
         return
     text = f"“{goal.topic.title}”. {_headline(goal)}"
     if goal.status in {Goal.Status.WAITING, Goal.Status.WAITING_APPROVAL}:
-        messages.notify(goal.origin, text, task=goal.topic, outcome=goal.status)
+        _tell(goal, messages.notify(goal.origin, text, task=goal.topic, outcome=goal.status))
     elif not goal.is_open and goal.execution_ended_at and goal.returned_generation < goal.generation:
         goal.change(returned_generation=goal.generation)
         is_fresh = goal.verdict and goal.verdict.generation == goal.generation
@@ -232,7 +247,7 @@ def _report_to_origin(goal: Goal) -> None:
             "notes": goal.notes if is_fresh else [],
             "outcome": goal.status,
         }
-        messages.notify(goal.origin, text, kind=Message.Kind.RESULT, task=goal.topic, **card)
+        _tell(goal, messages.notify(goal.origin, text, kind=Message.Kind.RESULT, task=goal.topic, **card))
 
 
 def _headline(goal: Goal) -> str:

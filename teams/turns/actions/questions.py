@@ -10,6 +10,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from teams import hooks
+from teams.chat import notifying
 from teams.chat.actions import messages, replies
 from teams.models import Approval, Message, Turn
 from teams.turns.actions import turns
@@ -43,6 +44,7 @@ def put_to_person(actor: Actor, turn: Turn, request_id: UUID, question: str, **f
     card = messages.append(actor, turn.topic, kind=kind, text=question)
     approval = turn.approvals.create(request_id=request_id, message=card, **fields)
     log.record(actor, "approval.created", represent(ApprovalSerializer, approval), turn.topic.audience)
+    notifying.tell(card, kind, notifying.writers_in(turn.topic, turn.goal.origin if turn.goal else None))
     return approval
 
 

@@ -19,6 +19,8 @@ from yaoyao.core.db import find
 from yaoyao.core.errors import Conflict
 from yaoyao.core.limits import limits
 from yaoyao.core.text import fold
+from yaoyao.notifications.actions import notify
+from yaoyao.notifications.models import Notification
 
 
 def mentioned_agents(topic: Topic, text: str) -> list[Agent]:
@@ -36,6 +38,7 @@ def address(message: Message) -> list[Agent]:
         if isinstance(person, User):
             mention = {"last_mention": message.number}
             topic.marks.update_or_create(user=person, defaults=mention, create_defaults={**mention, "number": 0})
+            notify([person.pk], Notification.Kind.MENTION, message.id)
     return [one for one in named if isinstance(one, Agent)] if named else [topic.team.lead]
 
 

@@ -1,7 +1,5 @@
 import json
 
-import pytest
-
 
 def sent(request):
     return json.dumps(request.body, ensure_ascii=False)
@@ -16,10 +14,3 @@ def prompt_in(office, model, topic, text="Hello"):
 
 def direct_topic(office, agent="Lead"):
     return office.post(f"agents/{office.agents[agent]}/chat")["default_topic"]
-
-
-@pytest.fixture
-def colleague(office, outsider):
-    outsider.join(office)
-    outsider.team, outsider.topic, outsider.agents = office.team, office.topic, office.agents
-    return outsider

@@ -61,17 +61,24 @@ def join(user: User, secret: str) -> Workspace:
     invitation = invitation_with(secret)
     workspace = invitation.workspace
     if not workspace.people.filter(pk=user.pk).exists():
-        workspace.people.add(user)
-        actor = access.person(user, workspace.id)
-        log.record(actor, "person.joined", represent(PersonSerializer, user))
-        _use_up(actor, invitation, was_used=True)
+        _use_up(admit(user, workspace), invitation, was_used=True)
     return workspace
+
+
+def admit(user: User, workspace: Workspace) -> Actor:
+    """Makes the user a member. The caller holds the workspace's lock."""
+    workspace.people.add(user)
+    actor = access.person(user, workspace.id)
+    log.record(actor, "person.joined", represent(PersonSerializer, user))
+    return actor
 
 
 def join_as_new_user(secret: str, username: str, password: str) -> tuple[User, Workspace]:
     invitation = invitation_with(secret)
     if not invitation.creates_account:
         raise Forbidden(_("Only an admin's invitation can create an account. Sign in, or ask an admin for one."))
+    if not hooks.may_use_a_password(None):
+        raise Forbidden(_("This server has no passwords. Sign in with single sign-on, then open the link again."))
     user = draft_user(username, password)
     with transaction.atomic():
         return enrol(user, by=invitation.created_by, is_invited=True), join(user, secret)

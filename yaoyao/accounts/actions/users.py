@@ -1,6 +1,7 @@
 import secrets
 from collections.abc import Iterable
 from dataclasses import replace
+from datetime import datetime
 from decimal import Decimal
 from typing import Any
 from uuid import UUID
@@ -17,8 +18,9 @@ from django.utils.translation import gettext as _
 
 from yaoyao.accounts import access, hooks
 from yaoyao.accounts.models import Invitation, Token, User, Workspace
+from yaoyao.accounts.serializers import ApiTokenSerializer
 from yaoyao.core.actors import Actor
-from yaoyao.core.db import find
+from yaoyao.core.db import find, represent
 from yaoyao.core.errors import Forbidden, Invalid, NotFound
 from yaoyao.core.zones import zone_named
 from yaoyao.events import log
@@ -58,7 +60,7 @@ def open_workspace(owner: User, *, by: User | None = None, is_invited: bool = Fa
     log.record(
         actor,
         "workspace.created",
-        {"id": workspace.id, "name": workspace.name, "is_admin": owner.is_staff, "is_invited": is_invited},
+        {"id": workspace.id, "name": workspace.name, "is_admin": owner.is_staff, "is_invited": is_invited and bool(by)},
     )
     return workspace
 
@@ -178,13 +180,24 @@ def create_first_admin(token: str, username: str, password: str) -> User:
 
 
 @transaction.atomic
-def issue_token(user: User, name: str) -> str:
+def issue_token(
+    user: User, name: str, *, scope: str = "", routine: UUID | None = None, expires_at: datetime | None = None
+) -> str:
     """Creates an API token and returns its secret, which is not stored."""
     actor = access.person(user)
     access.lock(actor)
+    scope = scope or (Token.Scope.ROUTINE if routine else Token.Scope.ALL)
+    if (scope == Token.Scope.ROUTINE) != bool(routine):
+        raise Invalid(_("The scope “routine” needs a routine, and no other scope takes one."), field="routine")
+    if routine and not hooks.owns_routine(user.pk, routine):
+        raise Invalid(_("Give the id of one of your own routines."), field="routine")
+    if expires_at and expires_at <= timezone.now():
+        raise Invalid(_("Give a time in the future."), field="expires_at")
     secret = f"yy_{secrets.token_urlsafe(32)}"
-    token = Token.objects.create(user=user, name=name, digest=access.token_digest(secret))
-    log.record(actor, "token.created", {"id": token.id, "name": name}, log.audience_of(user.pk))
+    token = user.tokens.create(
+        name=name, digest=access.token_digest(secret), scope=scope, routine=routine, expires_at=expires_at
+    )
+    log.record(actor, "token.created", represent(ApiTokenSerializer, token), log.audience_of(user.pk))
     return secret
 
 

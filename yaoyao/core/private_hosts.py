@@ -1,15 +1,22 @@
-"""Which addresses the server may connect to on an agent's behalf."""
+"""Which addresses the server may connect to for an agent, or for a URL that a user gave."""
 
 import asyncio
 import socket
+import ssl
+from collections.abc import Sequence
+from functools import cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from urllib.parse import urlsplit
 
 from django.conf import settings
+from django.utils.translation import gettext_lazy as _
 
 Address = IPv4Address | IPv6Address
 
 FAKE_ADDRESSES = ip_network("198.18.0.0/15")
 """Clash and proxies like it answer every name with one of these, and connect by the name."""
+
+NOT_FOR_NOTIFICATIONS = _("That is a private address. An admin can allow its host with YAOYAO_NOTIFY_PRIVATE_HOSTS.")
 
 _PUBLIC_IPV6 = ip_network("2000::/3")
 _NAT64 = ip_network("64:ff9b::/96")
@@ -38,11 +45,30 @@ class NotPublic(Exception):
 async def resolve(host: str, *, may_be_private: bool) -> str:
     """The address to connect to. The caller must use it in place of the name, whose next lookup may differ."""
     found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    return first_if_allowed(found, may_be_private=may_be_private)
+
+
+def first_if_allowed(found: Sequence[tuple], *, may_be_private: bool) -> str:
+    """The first of the addresses that `getaddrinfo` found. Raises if any of them is not allowed."""
     addresses = [ip_address(str(place[0]).partition("%")[0]) for *_kind, place in found]
     for address in addresses:
         if not is_allowed(address, may_be_private=may_be_private):
             raise NotPublic(address)
     return str(addresses[0])
+
+
+def is_listed(url: str, private_hosts: Sequence[str]) -> bool:
+    parts = urlsplit(url)
+    port = parts.port or {"http": 80, "https": 443}.get(parts.scheme)
+    listed = (urlsplit(f"//{host}") for host in private_hosts)
+    return any(one.hostname == parts.hostname and one.port in {None, port} for one in listed)
+
+
+@cache
+def certificates() -> ssl.SSLContext:
+    import httpx2  # It is slow to load, and most processes that check an address send nothing with it.
+
+    return httpx2.create_ssl_context()
 
 
 def is_allowed(address: Address, *, may_be_private: bool) -> bool:
