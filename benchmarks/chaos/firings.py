@@ -15,10 +15,15 @@ import click
 
 from benchmarks.chaos.people import AT_WORK, Person
 from benchmarks.chaos.setups import LEASE_SECONDS, SETUPS
-from tests.support.model import Model, finish, write
-from yaoyao.demo.endpoint import ScriptedEndpoint
+from tests.support.model import finish, passing, write
+from yaoyao.demo.endpoint import Request, Say, ScriptedEndpoint
 
 PEOPLE = 5
+
+
+def answer(request: Request) -> Say:
+    is_a_review = "submit_review" in request.tools
+    return Say(calls=[passing(request)] if is_a_review else [write("report.md", "All is well."), finish()])
 
 
 @click.command()
@@ -27,9 +32,8 @@ PEOPLE = 5
 @click.option("--minutes", default=8, show_default=True)
 @click.option("--seed", default=1, show_default=True)
 def main(kind: str, firings: int, minutes: int, seed: int) -> None:
-    script, dice = Model(), Random(seed)
-    script.always("Lead", lambda request: [write("report.md", "All is well."), finish()])
-    with tempfile.TemporaryDirectory() as folder, ScriptedEndpoint(script.answer) as model:
+    dice = Random(seed)
+    with tempfile.TemporaryDirectory() as folder, ScriptedEndpoint(answer) as model:
         variables = {"YAOYAO_MODEL": "scripted", "YAOYAO_MODEL_BASE_URL": model.url, "YAOYAO_LOG_LEVEL": "info"}
         variables |= {"YAOYAO_LEASE_SECONDS": str(LEASE_SECONDS), "YAOYAO_MAX_ROUTINES": str(firings)}
         with SETUPS[kind](Path(folder), dice, variables) as setup:

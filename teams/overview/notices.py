@@ -25,10 +25,10 @@ def unseen(user_id: int) -> QuerySet[Notification]:
     return Notification.objects.filter(
         ~Exists(read),
         is_open,
+        Q(message__topic__archived=False) | Q(kind=Kind.ROUTINE),
         user=user_id,
         user__is_active=True,
         message__topic__team__workspace__people=user_id,
-        message__topic__archived=False,
     ).select_related("message__topic__team")
 
 

@@ -177,6 +177,7 @@ def _fill(
     routine.name, routine.language = one_line(routine.name, 100), translation.get_language() or "en"
     routine.cron = schedules.checked(routine.cron, routine.time_zone, timezone.now())
     limits.enforce("max_message_chars", len(routine.request), _("Too many characters in the message"))
+    limits.enforce("max_goal_tokens", routine.budget_tokens or 0, _("Too many tokens in the budget"))
     if criteria is not None:
         for criterion in rules.within_limits(rules.written(criteria, Criterion.Author.PERSON)):
             if criterion.rule and (why := why_impossible(criterion.rule)):

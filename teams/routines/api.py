@@ -1,7 +1,7 @@
 import json
 from functools import cached_property
 from typing import Any
-from uuid import UUID
+from uuid import UUID, uuid5
 
 from django.core.files import File
 from django.core.files.base import ContentFile
@@ -73,6 +73,10 @@ class Routines(ListModelMixin, RetrieveModelMixin, Endpoint):
             if workspace_id := theirs.values_list("workspace", flat=True).first():
                 return person(self.user, workspace_id)
         return super().actor
+
+    def key_for(self, key: str) -> str:
+        # Programs that start different routines of one owner know nothing of each other's keys.
+        return f"run:{uuid5(self.kwargs['id'], key)}" if self.action == "run" else key
 
     @extend_schema(request=RoutineBody)
     def create(self, request: Request) -> Response:

@@ -86,7 +86,8 @@ def checked(cron: str, time_zone: str, now: datetime) -> str:
     if len(parts) != 5:
         raise Invalid(advice, field="cron")
     try:
-        first = next(times_after(cron := " ".join(parts), time_zone, now), None)
+        CronSim(cron := " ".join(parts), now)
+        first = next(times_after(cron, time_zone, now), None)
     except (CronSimError, ValueError) as error:
         raise Invalid(f"{error}. {advice}", field="cron") from None
     if first is None:

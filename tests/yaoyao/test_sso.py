@@ -49,7 +49,9 @@ def who(response):
 
 
 def link(browser, subject):
-    return browser.get(answer_at_provider(browser.post("/sso/link")["Refresh"].partition("url=")[2], subject))
+    return browser.get(
+        answer_at_provider(browser.post("/sso/link", {"password": PASSWORD})["Refresh"].partition("url=")[2], subject)
+    )
 
 
 def test_a_newcomer_gets_an_account_and_the_chosen_workspace(boss, set_up):
@@ -86,6 +88,7 @@ def test_an_existing_account_is_linked_only_by_its_signed_in_owner(boss, set_up)
     set_address(boss.user, "bea@example.com")
     assert (sign_in("bea").status_code, who(sign_in("namesake"))) == (409, "bea2")
     assert Client().post("/sso/link").url.startswith("/login")
+    assert "Refresh" not in boss.browser().post("/sso/link", {"password": "a guess"})
     assert link(boss.browser(), "namesake").status_code == 409
     assert link(boss.browser(), "bea").status_code == 302
     assert who(sign_in("bea")) == "bea"

@@ -74,7 +74,7 @@ class PasswordForm(forms.Form):
         widget=forms.PasswordInput({"autocomplete": "new-password"}),
     )
     keep_tokens = forms.BooleanField(
-        label=_("Keep my API tokens"),
+        label=_("Keep my API tokens and notification channels"),
         help_text=_("Otherwise they end, in case someone who knew the old password has made one."),
         required=False,
     )

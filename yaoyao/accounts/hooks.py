@@ -39,3 +39,9 @@ def owns_routine(user_id: int, routine_id: UUID) -> bool:
 def may_use_a_password(user_id: int | None) -> bool:
     """False where an admin has made single sign-on the only way in. None stands for an account that is not made yet."""
     raise NotImplementedError
+
+
+@Hook
+def password_replaced(actor: Actor, user_id: int) -> None:
+    """Whoever knew the old password may have set up something that still reads for them."""
+    raise NotImplementedError

@@ -15,8 +15,7 @@ def change_own_password(
     if not authenticate(request, username=user.username, password=old_password):
         raise Invalid(_("That is not your current password."), field="old_password")
     asking = token_digest(request.headers.get("Authorization", "").rpartition(" ")[2])
-    change_password(
-        user, new_password, kept_tokens=user.tokens.all() if keep_tokens else user.tokens.filter(digest=asking)
-    )
+    kept = user.tokens.all() if keep_tokens else user.tokens.filter(digest=asking)
+    change_password(user, new_password, kept_tokens=kept, keeps_channels=keep_tokens)
     if request.session.session_key:
         update_session_auth_hash(request, user)

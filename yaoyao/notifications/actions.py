@@ -70,8 +70,19 @@ def edit_channel(user: User, channel_id: UUID, *, name: str = "", subscribed: Se
 @transaction.atomic
 def remove_channel(user: User, channel_id: UUID, *, by: User | None = None) -> None:
     actor = _locked(user, by)
-    channel = find(user.channels.select_for_update(), channel_id)
-    log.record(actor, "channel.removed", {"id": channel.id, "name": channel.name}, log.audience_of(user.pk))
+    _remove(actor, find(user.channels.select_for_update(), channel_id))
+
+
+def remove_unconfirmed_channels(actor: Actor, user_id: int) -> None:
+    """All but e-mail, whose address could be set only with the password and the mailbox."""
+    for channel in (
+        Channel.objects.select_for_update().filter(user=user_id).exclude(kind=Channel.Kind.EMAIL).order_by("id")
+    ):
+        _remove(actor, channel)
+
+
+def _remove(actor: Actor, channel: Channel) -> None:
+    log.record(actor, "channel.removed", {"id": channel.id, "name": channel.name}, log.audience_of(channel.user_id))
     channel.delete()
 
 

@@ -14,6 +14,7 @@ from yaoyao.notifications import actions, delivery
 from yaoyao.notifications.channels import push
 from yaoyao.notifications.models import Channel, Notification
 from yaoyao.notifications.serializers import ChannelStateSerializer
+from yaoyao.web.authentication import expect_lasting
 from yaoyao.web.rest import Body, Endpoint
 
 TESTS_PER_MINUTE = 10
@@ -63,6 +64,7 @@ class Channels(ListModelMixin, Endpoint):
     @extend_schema(request=ChannelBody)
     def create(self, request: Request) -> Response:
         """The same address gives the same channel, so no Idempotency-Key is needed."""
+        expect_lasting(request)
         body = self.body(ChannelBody)
         count_a_test(self.user.pk)
         return Response(represent(ChannelStateSerializer, actions.add_channel(self.user, **body)), status=201)

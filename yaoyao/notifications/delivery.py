@@ -27,7 +27,10 @@ MAX_IN_ONE_MESSAGE = 500
 @outbound.sender
 def send_unsent(job: Job) -> datetime | None:
     channel = Channel.objects.select_related("user").filter(id=job.key).first()
-    if channel is None or not (unsent := list(channel.unsent.order_by("created_at")[:MAX_IN_ONE_MESSAGE])):
+    if channel is None:
+        return None
+    if not (unsent := list(channel.unsent.order_by("created_at")[:MAX_IN_ONE_MESSAGE])):
+        channel.change(failures=0, retry_at=None)
         return None
     # The wait lets an open page report what it has shown, and lets a burst gather.
     due_at = channel.retry_at or unsent[0].created_at + timedelta(seconds=limits.notification_seconds)
@@ -45,15 +48,22 @@ def send_unsent(job: Job) -> datetime | None:
                 retry_at = outbound.next_try(channel.failures + 1)
                 channel.change(failures=channel.failures + 1, retry_at=retry_at)
                 return retry_at
+            # Those that came during the waits have not had all their tries.
+            unsent = [one for one in unsent if one.created_at - unsent[0].created_at < timedelta(hours=1)]
     with transaction.atomic():
-        channel.unsent.remove(*unsent)
+        # The channel is locked before its rows, as in every action.
         channel.change(failures=0, retry_at=None)
+        channel.unsent.remove(*unsent)
     return timezone.now() if channel.unsent.exists() else None
 
 
 def send_test(channel: Channel) -> Channel:
     text = _("Notifications reach you here.")
     send(channel, [Notice(f"test-{timezone.now().timestamp()}", _("A test from Yaoyao"), text, "/notifications")])
+    if channel.retry_at:
+        with transaction.atomic():
+            channel.change(failures=0, retry_at=None)
+            jobs.mark_due(actions.SEND_JOB, channel.id)
     return channel
 
 

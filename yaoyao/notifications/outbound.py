@@ -18,10 +18,10 @@ from yaoyao.jobs import jobs
 from yaoyao.jobs.models import Job
 from yaoyao.process import heartbeat
 
-MAX_SENDERS = 4
+SENDERS_OF_A_KIND = 3
+MAX_SENDERS = 2 * SENDERS_OF_A_KIND
+"""Notifications and webhooks each have their own, so that neither can hold up the other."""
 RETRY_SECONDS = (5, 30, 120, 600, 3600, 4 * 3600, 12 * 3600)
-
-_senders = threading.BoundedSemaphore(MAX_SENDERS)
 
 
 class Gone(NotSent):
@@ -30,15 +30,16 @@ class Gone(NotSent):
 
 def sender(work: jobs.Work) -> jobs.Work:
     """Decorates a job that waits for a receiver. Only a few run at once, so that other jobs always find a thread."""
+    places = threading.BoundedSemaphore(SENDERS_OF_A_KIND)
 
     @wraps(work)
     def if_there_is_room(job: Job) -> datetime | None:
-        if not _senders.acquire(blocking=False):
+        if not places.acquire(blocking=False):
             return jobs.after(jobs.SWEEP_SECONDS + 1)
         try:
             return work(job)
         finally:
-            _senders.release()
+            places.release()
 
     return if_there_is_room
 

@@ -2,7 +2,7 @@ from typing import Any, cast
 
 from django.conf import settings
 from django.contrib import messages
-from django.contrib.auth import login
+from django.contrib.auth import authenticate, login
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
@@ -15,7 +15,7 @@ from yaoyao.core.actors import Actor
 from yaoyao.core.errors import NotFound
 from yaoyao.core.throttling import count_request
 from yaoyao.sso import actions
-from yaoyao.sso.models import Provider
+from yaoyao.sso.models import Provider, identity_of
 from yaoyao.sso.provider import SignInFailed, answer_to, authorisation_url
 from yaoyao.web.pages import page
 from yaoyao.web.request_context import WORKSPACE_COOKIE, enter
@@ -31,6 +31,13 @@ def start(request: HttpRequest) -> HttpResponse:
 @require_POST
 @page
 def link(request: HttpRequest, actor: Actor) -> HttpResponse:
+    user = cast(User, request.user)
+    # A link outlasts a change of password, so a borrowed browser must not be enough to make one.
+    if identity_of(user) or not authenticate(
+        request, username=user.username, password=request.POST.get("password", "")
+    ):
+        messages.error(request, _("That is not your current password."))
+        return redirect("account")
     url = _url_for(request, {"linking": actor.user_id})
     # The Content-Security-Policy lets a form's redirect lead only to this server.
     response = render(request, "accounts/leaving.html", {"url": url})

@@ -42,6 +42,12 @@ class BearerAuthentication(BaseAuthentication):
         return "Bearer"
 
 
+def expect_lasting(request: Request) -> None:
+    """For a call that sets up something which goes on sending data after the caller's token has expired."""
+    if isinstance(request.auth, Token) and request.auth.expires_at:
+        raise OutOfScope(_("A token that expires cannot add a channel or a webhook."))
+
+
 def socket_reader(scope: dict[str, Any]) -> Actor | None:
     headers = {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
     if (token := bearer(headers.get("authorization", ""))) is not None:

@@ -98,13 +98,17 @@ class Endpoint(GenericViewSet):
         request = self._once(arguments)
         return Response(first, status=status) if request and (first := request.replay()) else None
 
+    def key_for(self, key: str) -> str:
+        """The name of the receipt. By default a caller's keys are shared by all routes."""
+        return key
+
     def _once(self, arguments: object) -> receipts.Request | None:
         key = self.request.headers.get("Idempotency-Key")
         if not key or self.request.method != "POST":
             return None
         if len(key) > MAX_KEY_LENGTH or not key.isprintable():
             raise Invalid(_("An Idempotency-Key has at most {n} printable characters.").format(n=MAX_KEY_LENGTH))
-        return receipts.Request(self.actor, key, [self.request.path, arguments or self.request.data])
+        return receipts.Request(self.actor, self.key_for(key), [self.request.path, arguments or self.request.data])
 
 
 def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:

@@ -10,6 +10,7 @@ from rest_framework.response import Response
 
 from yaoyao.core.db import find, represent
 from yaoyao.notifications.api import count_a_test
+from yaoyao.web.authentication import expect_lasting
 from yaoyao.web.rest import Body, Endpoint
 from yaoyao.webhooks import actions, delivery
 from yaoyao.webhooks.models import Delivery, Webhook
@@ -48,6 +49,7 @@ class Webhooks(ListModelMixin, RetrieveModelMixin, Endpoint):
     @extend_schema(request=WebhookBody, responses={201: NewWebhookSerializer})
     def create(self, request: Request) -> Response:
         """The secret is not shown again, so any Idempotency-Key is ignored."""
+        expect_lasting(request)
         webhook, secret = actions.add_webhook(self.actor, **self.body(WebhookBody))
         return Response({**represent(WebhookSerializer, webhook), "secret": secret}, status=201)
 

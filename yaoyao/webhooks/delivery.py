@@ -28,6 +28,8 @@ from yaoyao.webhooks.models import Delivery, Webhook
 
 QUEUED_AT_ONCE = 1000
 SENT_AT_ONCE = 50
+BATCH_TIME = timedelta(seconds=2)
+"""A slow receiver then makes way for others, and the job sees whether its webhook was turned off."""
 
 
 def sweep() -> None:
@@ -44,7 +46,7 @@ def send_due(job: Job) -> datetime | None:
     pending = webhook.deliveries.filter(status=Delivery.Status.PENDING)
     if webhook.resting_until <= (now := timezone.now()):
         for delivery in pending.filter(due_at__lte=now).order_by("seq")[:SENT_AT_ONCE]:
-            if not _attempt(webhook, delivery):
+            if not _attempt(webhook, delivery) or timezone.now() - now > BATCH_TIME:
                 break
     due_at = pending.aggregate(first=Min("due_at"))["first"]
     return due_at and max(due_at, webhook.resting_until)

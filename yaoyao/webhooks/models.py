@@ -61,7 +61,7 @@ class Delivery(Record):
 
     class Status(models.TextChoices):
         PENDING = "pending", _("Waiting")
-        DELIVERED = "delivered", _("Delivered")
+        DELIVERED = "delivered", _("Received")
         FAILED = "failed", _("Failed")
 
     webhook = models.ForeignKey(Webhook, models.CASCADE, related_name="deliveries", verbose_name=_("webhook"))

@@ -38,7 +38,8 @@ def address(message: Message) -> list[Agent]:
         if isinstance(person, User):
             mention = {"last_mention": message.number}
             topic.marks.update_or_create(user=person, defaults=mention, create_defaults={**mention, "number": 0})
-            notify([person.pk], Notification.Kind.MENTION, message.id)
+    if people := [one.pk for one in named if isinstance(one, User)]:
+        notify(people, Notification.Kind.MENTION, message.id)
     return [one for one in named if isinstance(one, Agent)] if named else [topic.team.lead]
 
 

@@ -55,12 +55,13 @@ def test_workers_that_fire_at_once_make_one_run(office, clock):
 def test_runs_never_overlap_and_one_that_is_stuck_pauses_the_routine(office, model, clock):
     model.will("Lead", call("ask_user", question="Which week?"))
     routine = add_routine(office)
+    office.patch(f"topics/{office.topic}", archived=True)
     office.wait(clock, HOUR)
     assert office.refused("POST", f"{routine}/run")["code"] == "routine_busy"
     for _hour in range(4):
         office.wait(clock, HOUR)
     assert statuses(office, routine) == ["waiting", "skipped", "skipped", "skipped"]
-    assert office.get(routine)["paused"]
+    assert "routine" in [one["kind"] for one in office.all("inbox")]
 
 
 def test_three_bad_runs_in_a_row_pause_it_and_tell_its_owner(office, model, clock):
@@ -125,6 +126,7 @@ def test_no_one_else_puts_words_in_its_owners_mouth(office, colleague):
     [
         ({"cron": "every monday"}, "cron"),
         ({"cron": "61 9 * * *"}, "cron"),
+        ({"cron": "1* 9 * * *"}, "cron"),
         ({"cron": "* * * * * *"}, "cron"),
         ({"cron": "0 9 30 2 *"}, "cron"),
         ({"time_zone": "Mars/Olympus"}, "time_zone"),

@@ -58,6 +58,8 @@ def test_a_repeated_key_fires_once_and_too_many_triggers_get_429(office, diligen
     assert len({fire("a").json()["goal"] for _try in range(3)}) == 1
     assert [fire(key).status_code for key in "bca"] == [201, 429, 201]
     assert statuses(office, routine) == ["completed"] * 2
+    routine = add_routine(office)
+    assert (fire("a").status_code, statuses(office, routine)) == (201, ["completed"])
 
 
 def test_a_token_for_one_routine_does_nothing_else(office, colleague):
@@ -83,6 +85,7 @@ def test_a_reading_token_changes_nothing(office):
 def test_a_token_expires_and_cannot_make_one_that_outlives_it(office, clock):
     program = with_token(office, expires_at=(timezone.now() + timedelta(hours=1)).isoformat())
     made = program.post("/api/v1/tokens", {"name": "For ever"}, "application/json").json()["token"]
+    assert program.post("/api/v1/channels", {"kind": "email"}, "application/json").json()["code"] == "out_of_scope"
     clock.shift(3601)
     for client in (program, Client(headers={"Authorization": f"Bearer {made}"})):
         assert (client.get("/api/v1/me").status_code, opens_the_socket(client)) == (401, False)

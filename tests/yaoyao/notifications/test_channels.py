@@ -154,8 +154,23 @@ def test_a_push_endpoint_obeys_the_guard_when_it_is_saved_and_when_it_is_used(of
 def test_receivers_that_hang_take_only_a_few_threads(transactional_db):
     release, waiting = threading.Event(), []
     hang = outbound.sender(lambda job: waiting.append(job) or release.wait(30))
-    with in_background(hang, 1), in_background(hang, 2), in_background(hang, 3), in_background(hang, 4):
-        eventually(lambda: len(waiting) == outbound.MAX_SENDERS)
+    with in_background(hang, 1), in_background(hang, 2), in_background(hang, 3):
+        eventually(lambda: len(waiting) == outbound.SENDERS_OF_A_KIND)
         assert hang(5) > jobs.after(0)
         release.set()
     assert 5 not in waiting
+
+
+@pytest.mark.parametrize("keeps", [True, False])
+def test_a_new_password_removes_the_channels_that_a_thief_could_have_added(office, push, keeps):
+    office.post("me/password", old_password=PASSWORD, new_password="another long phrase", keep_tokens=keeps)
+    assert len(office.all("channels")) == keeps
+
+
+def test_a_test_that_arrives_ends_the_back_off(office, colleague, push, clock):
+    Channel.objects.update(failures=7, retry_at=jobs.after(12 * 3600))
+    colleague.say("@ada look")
+    office.wait(clock, DELAY)
+    office.post(f"{push.path_in_rest}/test")
+    office.work()
+    assert [one["title"] for one in push.messages] == ["A test from Yaoyao", "eve mentioned you: General"]

@@ -67,3 +67,14 @@ def test_apprise_obeys_the_guard_on_private_hosts(receiver):
 )
 def test_the_url_that_a_service_gives_is_recognised_without_contacting_it(url, service):
     assert chat_apps.checked(url)[1] == service
+
+
+@pytest.mark.system
+def test_a_message_fits_the_apps_limit_and_a_refusal_in_the_body_is_a_failure(receiver):
+    receiver.serve("/hooks/abc123", '{"errcode": 93000, "errmsg": "invalid webhook url"}')
+    with pytest.raises(NotSent):
+        chat_apps.send(
+            f"mmost://{receiver.host}/abc123", [("周" * 450, f"http://link/{number}") for number in range(5)]
+        )
+    text = json.loads(receiver.requests[0][3])["text"]
+    assert (len(text.encode()) <= 4000, text.count("http://link/")) == (True, 5)

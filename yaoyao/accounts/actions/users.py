@@ -101,7 +101,9 @@ def update_user(by: User, user: User, *, is_active: bool | None = None, is_admin
 
 
 @transaction.atomic
-def note_new_password(user: User, *, by: User | None = None, kept_tokens: Iterable[Token] = ()) -> None:
+def note_new_password(
+    user: User, *, by: User | None = None, kept_tokens: Iterable[Token] = (), keeps_channels: bool = False
+) -> None:
     """Records a password change and revokes the user's tokens, except `kept_tokens`.
 
     Whoever knew the old password may have created a token. Django itself ends the sessions.
@@ -111,6 +113,8 @@ def note_new_password(user: User, *, by: User | None = None, kept_tokens: Iterab
     access.lock(replace(actor, kind="admin"))
     log.record(actor, "user.updated", {"id": user.pk, "name": user.username, "password": "changed"}, log.STAFF)
     _revoke(actor, user, user.tokens.exclude(id__in=[token.id for token in kept_tokens]))
+    if not keeps_channels:
+        hooks.password_replaced(actor, user.pk)
 
 
 @transaction.atomic
@@ -120,11 +124,13 @@ def note_sign_in(user: User) -> None:
     log.record(actor, "user.signed_in", {"id": user.pk, "name": user.username}, log.STAFF)
 
 
-def change_password(user: User, password: str, *, kept_tokens: Iterable[Token] = ()) -> None:
+def change_password(
+    user: User, password: str, *, kept_tokens: Iterable[Token] = (), keeps_channels: bool = False
+) -> None:
     """Sets a new password. The caller must have checked the old one."""
     _set_password(user, password, "new_password")
     with transaction.atomic():
-        note_new_password(user, kept_tokens=kept_tokens)
+        note_new_password(user, kept_tokens=kept_tokens, keeps_channels=keeps_channels)
         user.save(update_fields=["password"])
 
 

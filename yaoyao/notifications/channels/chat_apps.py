@@ -19,6 +19,7 @@ from yaoyao.core import private_hosts
 from yaoyao.core.errors import Invalid
 from yaoyao.core.limits import limits
 from yaoyao.core.mail import NotSent
+from yaoyao.core.text import clipped, size_of
 from yaoyao.process.isolation import isolated, start_clock
 
 # All of these speak HTTP. Apprise has others that reach the local machine, such as its desktop and its system log.
@@ -56,8 +57,8 @@ def checked(url: str) -> tuple[str, str]:
 
 
 def send(url: str, lines: Sequence[tuple[str, str]]) -> None:
-    text = "\n\n".join(f"{_EMPHASIS.sub('＿', words.translate(_INERT))}\n{link}" for words, link in lines)
-    isolated(_notify, url, text, _network())
+    inert = [(_EMPHASIS.sub("＿", words.translate(_INERT)), link) for words, link in lines]
+    isolated(_notify, url, inert, _network())
 
 
 def _network() -> dict[str, Any]:
@@ -89,12 +90,15 @@ def _name_of_service(url: str, network: dict[str, Any]) -> str:
     return str(service.service_name)
 
 
-def _notify(url: str, text: str, network: dict[str, Any]) -> None:
+def _notify(url: str, lines: Sequence[tuple[str, str]], network: dict[str, Any]) -> None:
     import apprise
 
     refused = _guard_connections(**network)
     service = _service(url)
     service.socket_connect_timeout = service.socket_read_timeout = limits.send_seconds
+    # An app refuses a message that is too long. Some count bytes, and the links must stay whole.
+    room = (service.body_maxlen - sum(size_of(link) + 3 for _words, link in lines)) // len(lines)
+    text = "\n\n".join(f"{clipped(words, max(room, 0))}\n{link}" for words, link in lines)
     start_clock(2)
     if not apprise.Apprise(service).notify(text, body_format=apprise.NotifyFormat.TEXT):
         why = _("{name} did not take the message. Check the URL.").format(name=service.service_name)
@@ -136,10 +140,17 @@ def _guard_connections(listed: list[str], proxies: dict[str, str], has_fake_addr
         # Through a proxy, the target's name would otherwise never be looked up here.
         target = urlsplit(request.url)
         guarded(target.hostname, target.port or (443 if target.scheme == "https" else 80), trusted=listed)
-        return send_request(adapter, request, *arguments, **options)
+        return _with_true_status(send_request(adapter, request, *arguments, **options))
 
     socket.getaddrinfo, HTTPAdapter.send = guarded, send_if_allowed  # type: ignore[assignment, method-assign]
     return refused
+
+
+def _with_true_status(response: Any) -> Any:
+    """DingTalk and WeCom refuse a message with HTTP 200 and an `errcode`, which Apprise takes for success."""
+    if re.match(rb'\s*\{[^{}]*"errcode"\s*:\s*-?[1-9]', response.content[:1000]):
+        response.status_code = 400
+    return response
 
 
 def _servers_in(proxies: dict[str, str]) -> list[str]:

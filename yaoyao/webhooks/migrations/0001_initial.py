@@ -59,7 +59,7 @@ class Migration(migrations.Migration):
                 (
                     "status",
                     models.CharField(
-                        choices=[("pending", "Waiting"), ("delivered", "Delivered"), ("failed", "Failed")],
+                        choices=[("pending", "Waiting"), ("delivered", "Received"), ("failed", "Failed")],
                         default="pending",
                         max_length=10,
                         verbose_name="status",
