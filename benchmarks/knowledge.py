@@ -1,6 +1,6 @@
 """Search and knowledge, on real servers: whether a sentence finds its source, and what size costs.
 
-`python -m benchmarks.knowledge [FIGURES.jsonl.gz]`. docs/performance.md describes that file.
+`python -m benchmarks.knowledge [FIGURES.jsonl.gz]`. docs/reference/performance.md has its format.
 """
 
 import gzip

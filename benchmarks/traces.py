@@ -1,6 +1,6 @@
 """The tracer: how often it is right on public sentences, and what it costs beside reading the same files.
 
-`python -m benchmarks.traces [FIGURES.jsonl.gz] [--misses]`. docs/performance.md describes that file.
+`python -m benchmarks.traces [FIGURES.jsonl.gz] [--misses]`. docs/reference/performance.md describes that file.
 """
 
 import gzip

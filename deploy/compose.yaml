@@ -1,4 +1,4 @@
-# Yaoyao scaled out on one machine. docs/scale-out.md says what belongs in .env and in tls/ beside this file.
+# Yaoyao scaled out on one machine. docs/how-to/scale-out.md says what belongs in .env and in tls/ beside this file.
 name: yaoyao
 
 x-yaoyao: &yaoyao

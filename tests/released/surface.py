@@ -39,7 +39,7 @@ def _documented_settings():
     """The environment variables that the user docs name, and every limit."""
     from yaoyao.core.limits import limits, setting
 
-    pages = "\n".join(page.read_text() for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")])
+    pages = "\n".join(page.read_text() for page in [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")])
     return sorted({*re.findall(r"\b(?:YAOYAO|LOKI)_[A-Z_]*[A-Z]\b", pages), *map(setting, vars(limits))})
 
 
