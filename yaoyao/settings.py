@@ -91,7 +91,7 @@ CONTENT_SECURITY_POLICY = {
 INSTALLED_APPS = [
     # This app comes before Django's, so that its `changepassword` command overrides Django's.
     "yaoyao.accounts",
-    "django.contrib.admin",
+    "yaoyao.web.admin_site.AdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
@@ -169,7 +169,12 @@ TEMPLATES = [
         "DIRS": [ASSETS_DIR / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
-            "builtins": ["django.templatetags.i18n", "django.templatetags.static", "yaoyao.web.templatetags"],
+            "builtins": [
+                "django.templatetags.i18n",
+                "django.templatetags.static",
+                "yaoyao.web.templatetags",
+                "teams.chat.templatetags",
+            ],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",

@@ -19,8 +19,8 @@ from yaoyao.core.errors import Invalid
 class PriceUnknown(Invalid):
     code = "price_unknown"
     message = gettext_lazy(
-        "The price of “{model}” is unknown, so a budget in dollars would stop its work. "
-        "An admin can enter it under Models, in the profile “{profile}”. Or use a budget in tokens."
+        "The price of “{model}” is unknown, so a budget in dollars would stop its work. An admin can enter it under "
+        "Models, in “{profile}”. Or use a budget in tokens."
     )
 
 

@@ -69,4 +69,4 @@ def _profile(run: HostedRun) -> Profile:
     granted, name = Profile.objects.granted_to(run.workspace_id).local(), run.plan.agent_runtime.profile
     if profile := granted.filter(name=name).first() or (granted.default() if settings.SERVED_RUNTIME else None):
         return profile
-    raise NoProfile(_("The profile “{name}” is not granted to the workspace that asked.").format(name=name))
+    raise NoProfile(_("The model “{name}” is not granted to the workspace that asked.").format(name=name))

@@ -196,7 +196,7 @@ class Connection:
     def _why(self, error: Exception) -> str:
         said = one_line(without_secrets(without_nuls(str(error) or type(error).__name__), self.secrets.values()), 300)
         if self.program and self.program.failure:
-            advice = _("If that is because it is confined, give it the network, or add a folder to its profile.")
+            advice = _("If that is because it is confined, give it the network, or add a folder in its settings.")
             return self.program.failure if self.server.is_trusted else f"{self.program.failure} {advice}"
         if self.status in {401, 403}:
             return _("It refused the credentials (HTTP {status}). Check the headers.").format(status=self.status)

@@ -21,6 +21,7 @@ from yaoyao.agents.windows import Window
 from yaoyao.core.errors import Invalid, Refusal, describe
 from yaoyao.core.strict_models import decoded, without_nuls
 from yaoyao.core.text import one_line, storable
+from yaoyao.events import log
 from yaoyao.events.receipts import Request, Result
 
 
@@ -112,6 +113,7 @@ def _call(turn: Turn, tool: type[Tool], arguments: str, request_id: UUID, suppor
     if issubclass(tool, WorkspaceTool):
         request_id = _request_id(given.pop("requestId", None) or request_id)
     request = Request(turn.actor, str(request_id), [tool.tool_name, given])
+    _show_activity(turn, tool, given)
     try:
         return _run(Call(tool, turn, request, support), given)
     except Refusal:
@@ -122,6 +124,19 @@ def _call(turn: Turn, tool: type[Tool], arguments: str, request_id: UUID, suppor
         if tool.changes_data and turns.held_by(turn.actor).exists() and (first := request.replay()) is not None:
             return first
         raise
+
+
+def _show_activity(turn: Turn, tool: type[Tool], given: dict[str, Any]) -> None:
+    # A hidden workspace has no readers, and a call that only writes to the store is over at once.
+    if turn.workspace.owner_id and not tool.is_one_commit:
+        subject = next((given[name] for name in ("path", "query", "url", "command") if name in given), "")
+        data = {
+            "id": turn.id,
+            "topic": turn.topic_id,
+            "tool": tool.tool_name,
+            "subject": one_line(storable(str(subject)), 80),
+        }
+        log.stream(turn.workspace_id, "turn.acting", data, turn.topic.audience)
 
 
 def _run(call: Call, given: dict[str, Any]) -> Result:

@@ -1,6 +1,7 @@
 // Every page of a signed-in person: the socket says what changed, and the server renders it.
 import { forgetDrafts } from "./drafts.js";
 import "./inbox.js";
+import "./palette.js";
 import { toastOnNextPage } from "./page.js";
 import { refreshRegions } from "./regions.js";
 import { listen } from "./socket.js";
@@ -20,7 +21,7 @@ const claimWorkspace = () => document.hidden || setCookie("yaoyao_workspace", wo
 for (const type of ["focus", "pageshow", "pointerdown"]) addEventListener(type, claimWorkspace);
 setCookie("yaoyao_zone", Intl.DateTimeFormat().resolvedOptions().timeZone);
 
-/** Dispatches `event` and `delta`, each with its frame as the detail. */
+/** Dispatches `event` with each numbered frame, and an unnumbered frame's data under its own type. */
 export const feed = new EventTarget();
 
 // By then every module of the page has run, and listens to the feed.
@@ -33,18 +34,13 @@ document.addEventListener("DOMContentLoaded", () =>
       if (frame.type === "person.removed" && String(frame.data.id) === user) toastOnNextPage(removed);
       feed.dispatchEvent(new CustomEvent("event", { detail: frame }));
     },
-    onDelta: (delta) => feed.dispatchEvent(new CustomEvent("delta", { detail: delta })),
+    onFrame: ({ type, data }) => feed.dispatchEvent(new CustomEvent(type, { detail: data })),
     onConnection: (isUp) => (document.getElementById("offline").hidden = isUp),
     // A new password ends the old session before its answer brings the new one, and leaving at once would lose that.
     onEnded: () => setTimeout(() => document.querySelector("form [aria-busy]") || location.assign("/"), NEW_SESSION_MS),
   }),
 );
 
-document.addEventListener("keydown", (event) => {
-  if (event.key !== "k" || !(event.ctrlKey || event.metaKey)) return;
-  event.preventDefault();
-  document.getElementById("to-search").click();
-});
 document.getElementById("sign-out")?.addEventListener("submit", async (event) => {
   event.preventDefault();
   forgetDrafts();

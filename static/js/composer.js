@@ -66,6 +66,7 @@ export function startComposer(topic) {
     if (path === "goal") for (const field of [...given, criteria]) setValue(field, "");
     deliver.checked = signOff.checked = terms.open = false;
     changed();
+    form.dispatchEvent(new Event("sent"));
     follow();
   }
 

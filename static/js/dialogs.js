@@ -1,4 +1,5 @@
 // htmx fills the file preview and the criteria editor. This opens them.
+import { showFound } from "./finding.js";
 import { toast } from "./page.js";
 
 document.addEventListener("htmx:afterSwap", ({ target }) => {
@@ -25,4 +26,6 @@ for (const type of ["htmx:sendError", "htmx:responseError"]) {
 
 // A search hit names its file.
 const file = new URLSearchParams(location.search).get("file");
-if (/^[\da-f-]{36}$/.test(file)) htmx.ajax("GET", `/files/${file}`, "#preview");
+const shows = (view) => htmx.ajax("GET", `/files/${file}?view=${view}`, "#preview").then(() => showFound(document.querySelector("#preview > .scroll") ?? document.head));
+// A table's preview has only its first rows, and a PDF's is out of reach, but the text has the word.
+if (/^[\da-f-]{36}$/.test(file)) shows("").then((isFound) => isFound || shows("text"));

@@ -1,5 +1,6 @@
 // The picker that an @ opens. Chinese runs straight into a mention, so only an address's letters before it rule one out.
 const BEGUN = /(?<![A-Za-z0-9._%+\-/])[@＠]([^@＠\n]{0,60})$/u;
+const MENTION = /(?<![A-Za-z0-9._%+\-/])[@＠][\p{L}\p{N}_-]{2,60}/gu;
 const IME_KEY_CODE = 229;
 
 const fold = (text) => text.normalize("NFKC").toLowerCase();
@@ -10,7 +11,8 @@ export const isForTheInputMethod = (event) => event.isComposing || event.keyCode
 /** Call it before anything else listens to the field's keys. It prevents the default of those that it takes. */
 export function startMentions(text) {
   const list = document.getElementById("mentions");
-  const options = [...list.children];
+  const hint = document.getElementById("mention-hint");
+  let options = [];
   let start = -1;
   let dismissedAt = -1;
   let active;
@@ -24,7 +26,23 @@ export function startMentions(text) {
     option.scrollIntoView({ block: "nearest" });
   }
 
+  // A mention that is still being typed is no mistake while the picker has a name for it.
+  function warn() {
+    const names = options.map((one) => one.dataset.name);
+    const known = [...names, ...list.dataset.others.split(" ")].map(fold);
+    const prose = text.value.replace(/`[^`]*`/g, (code) => " ".repeat(code.length));
+    const isWrong = (found) => !(active && found.index === start) && !known.some((name) => fold(prose.slice(found.index + 1)).startsWith(name));
+    const [wrong] = [...prose.matchAll(MENTION)].find(isWrong) ?? [];
+    hint.hidden = !wrong || !names.length;
+    if (hint.hidden) return;
+    const shared = (name) => [...new Set(fold(name))].filter((letter) => fold(wrong).includes(letter)).length / Math.max(name.length, wrong.length - 1);
+    const nearest = names.toSorted((one, other) => shared(other) - shared(one))[0];
+    const wording = shared(nearest) >= 0.5 ? hint.dataset.nearest : hint.dataset.unknown;
+    hint.textContent = wording.replace(/\{(wrong|name)\}/g, (_field, name) => (name === "wrong" ? wrong : `@${nearest}`));
+  }
+
   function update() {
+    options = [...list.children];
     const begun = BEGUN.exec(text.value.slice(0, text.selectionStart));
     start = begun?.index ?? -1;
     if (start !== dismissedAt) dismissedAt = -1;
@@ -32,6 +50,7 @@ export function startMentions(text) {
     for (const one of options) one.hidden = wanted === null || !fold(one.dataset.name).includes(wanted);
     const shown = options.filter((one) => !one.hidden);
     activate(shown.find((one) => fold(one.dataset.name).startsWith(wanted)) ?? shown[0]);
+    warn();
   }
 
   function dismiss() {
@@ -59,6 +78,8 @@ export function startMentions(text) {
     else return;
     event.preventDefault();
   });
+  text.form.addEventListener("sent", update);
+  new MutationObserver(() => document.activeElement === text && update()).observe(list, { childList: true });
   // So that the field keeps the focus, and a phone its keyboard.
   list.addEventListener("mousedown", (event) => event.preventDefault());
   list.addEventListener("click", ({ target }) => target.closest("li") && choose(target.closest("li")));

@@ -1,15 +1,19 @@
-// The conversation: each message is the server's partial, and streamed text is appended to it.
+// The conversation: each message is the server's partial, and streamed text is rendered into it.
+import { showFound } from "./finding.js";
+import { renderer } from "./markdown.js";
 import { keepingState, loader } from "./partials.js";
-import { showLocalTimes } from "./times.js";
+import { dayNameOf, showLocalTimes } from "./times.js";
 
 const GAP_RETRY_MS = 400;
 const NEAR_BOTTOM_PX = 80;
+const GROUPED_MS = 5 * 60_000;
 
 const scroller = document.getElementById("scroller");
 const conversation = document.getElementById("conversation");
 const loaders = new Map();
 const deltas = new Map();
 const gaps = new Set();
+const streams = new WeakMap();
 const encoder = new TextEncoder();
 const decoder = new TextDecoder();
 
@@ -50,13 +54,33 @@ function place(id, html) {
 function appendDeltas(id) {
   const target = elementOf(id)?.querySelector(".streaming");
   if (!target) return;
+  if (!streams.has(target)) streams.set(target, { text: target.textContent, render: renderer(target) });
+  const stream = streams.get(target);
   for (const { offset, bytes } of deltas.get(id) ?? []) {
     const length = Number(target.dataset.bytes);
-    if (offset > length) return fillGap(id);
+    if (offset > length) {
+      fillGap(id);
+      break;
+    }
     if (offset + bytes.length > length) {
-      target.append(decoder.decode(bytes.subarray(length - offset)));
+      stream.text += decoder.decode(bytes.subarray(length - offset));
       target.dataset.bytes = offset + bytes.length;
     }
+  }
+  stream.render(stream.text);
+}
+
+/** Names each new day, and joins a message to the one before it if the same author wrote both at about one time. */
+function arrange() {
+  let [before, lastDay] = [];
+  for (const message of conversation.querySelectorAll(".message")) {
+    const { at, author } = message.dataset;
+    const day = dayNameOf(new Date(at));
+    if (day === lastDay) delete message.dataset.day;
+    else message.dataset.day = day;
+    const isClose = before && day === lastDay && new Date(at) - new Date(before.dataset.at) < GROUPED_MS;
+    message.classList.toggle("continued", Boolean(author && isClose && before.dataset.author === author && message.previousElementSibling === before));
+    [before, lastDay] = [message, day];
   }
 }
 
@@ -94,9 +118,14 @@ resizes.observe(scroller);
 
 document.addEventListener("htmx:afterSettle", () => showLocalTimes(conversation));
 for (const streaming of conversation.querySelectorAll('[data-status="streaming"]')) {
-  deltas.set(streaming.id.replace("message-", ""), []);
+  const id = streaming.id.replace("message-", "");
+  deltas.set(id, []);
+  appendDeltas(id);
 }
+arrange();
+new MutationObserver(arrange).observe(conversation, { childList: true });
 showLocalTimes(conversation);
 toLatest.addEventListener("click", follow);
 opening?.scrollIntoView({ block: opening.matches(".hit") ? "center" : "start" });
+if (opening?.matches(".hit")) showFound(opening.querySelector(".prose") ?? opening);
 isFollowing ||= isAtTheEnd();

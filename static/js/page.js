@@ -105,6 +105,25 @@ let hasUsedKeys = false;
 document.addEventListener("keydown", () => (hasUsedKeys = true));
 document.addEventListener("pointerdown", () => (hasUsedKeys = false));
 
+// A form that comes back with an error shows it, even if it is folded away or far down the page.
+const firstError = document.querySelector("form :is(.errorlist:not(:empty), .callout.bad:not([hidden]))");
+for (let part = firstError; (part = part?.parentElement.closest("details")); ) part.open = true;
+firstError?.scrollIntoView({ block: "center" });
+document.addEventListener("invalid", ({ target }) => target.closest("details")?.setAttribute("open", ""), true);
+
+for (const field of document.querySelectorAll("input[type=password]")) {
+  const reveal = document.getElementById("reveal").content.firstElementChild.cloneNode(true);
+  const box = Object.assign(document.createElement("span"), { className: "revealable" });
+  const hadFocus = field === document.activeElement;
+  field.replaceWith(box);
+  box.append(field, reveal);
+  if (hadFocus) field.focus();
+  reveal.addEventListener("click", () => {
+    field.type = field.type === "password" ? "text" : "password";
+    reveal.ariaPressed = String(field.type === "text");
+  });
+}
+
 addEventListener("pageshow", () => document.querySelectorAll("[aria-busy]").forEach((one) => (one.ariaBusy = null)));
 for (const note of document.querySelectorAll(".toast")) setTimeout(() => note.remove(), TOAST_MS);
 navigator.serviceWorker?.register("/service-worker.js");

@@ -3,7 +3,7 @@ const ACCESS_ENDED = 4401;
 const RESYNC = 4410;
 const MAX_WAIT_MS = 5000;
 
-export function listen(after, { onEvent, onDelta, onConnection, onEnded }) {
+export function listen(after, { onEvent, onFrame, onConnection, onEnded }) {
   let failures = 0;
 
   function connect() {
@@ -16,8 +16,7 @@ export function listen(after, { onEvent, onDelta, onConnection, onEnded }) {
     };
     socket.onmessage = ({ data }) => {
       const frame = JSON.parse(data);
-      if (frame.type === "message.delta") return onDelta(frame.data);
-      if (frame.type === "resync") return;
+      if (!("seq" in frame)) return onFrame(frame);
       if (frame.prev !== after) return socket.close();
       after = frame.seq;
       onEvent(frame);

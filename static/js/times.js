@@ -14,3 +14,13 @@ export function showLocalTimes(root) {
     time.title = at.toLocaleString(locale, { timeZone, dateStyle: "full", timeStyle: "long" });
   }
 }
+
+const relative = new Intl.RelativeTimeFormat(locale, { numeric: "auto" });
+const whole = new Intl.DateTimeFormat(locale, { timeZone, dateStyle: "full" });
+
+/** "Today", "Yesterday", or the whole date. */
+export function dayNameOf(moment) {
+  const name = whole.format(moment);
+  const daysAgo = [0, 1].find((days) => whole.format(Date.now() - days * 86_400_000) === name);
+  return daysAgo === undefined ? name : relative.format(-daysAgo, "day");
+}

@@ -1,8 +1,10 @@
 // The topic page.
 import { feed } from "./app.js";
+import { forgetActionOf, showAction } from "./activity.js";
 import { startComposer } from "./composer.js";
 import "./criteria.js";
 import "./dialogs.js";
+import "./editing.js";
 import "./history.js";
 import { addDelta, showMessage } from "./messages.js";
 import { retitle } from "./inbox.js";
@@ -11,7 +13,11 @@ import "./reading.js";
 
 const { topic, team, deleted } = document.getElementById("topic").dataset;
 
-feed.addEventListener("delta", ({ detail }) => addDelta(detail));
+feed.addEventListener("message.delta", ({ detail }) => {
+  addDelta(detail);
+  forgetActionOf(document.getElementById(`message-${detail.id}`)?.dataset.turn);
+});
+feed.addEventListener("turn.acting", ({ detail }) => showAction(detail));
 feed.addEventListener("event", ({ detail: { type, data } }) => {
   const [subject] = type.split(".");
   if (data.topic === topic && subject === "message") showMessage(data.id, data.status);
@@ -32,6 +38,9 @@ feed.addEventListener("event", ({ detail: { type, data } }) => {
     retitle(data.was.title, data.title);
   }
 });
+
+const widen = document.getElementById("widen");
+widen.addEventListener("click", () => (widen.ariaPressed = String(widen.ariaPressed !== "true")));
 
 startComposer(topic);
 if (location.hash === "#delivery") showPane("panel");

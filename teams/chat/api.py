@@ -24,7 +24,7 @@ from teams.chat.actions.teams import update_team
 from teams.chat.export import export
 from teams.chat.serializers import MarkSerializer, MessageSerializer, TeamSerializer, TopicSerializer
 from teams.deletion import topics
-from teams.goals.actions import stopping
+from teams.goals.actions import corrections, stopping
 from teams.models import Message, Team, Topic
 from teams.turns.actions import routing
 from teams.turns.serializers import TurnSerializer
@@ -62,7 +62,7 @@ class QueueSerializer(serializers.Serializer):
 
 
 class TopicBody(Body):
-    title = serializers.CharField()
+    title = serializers.CharField(required=False, help_text="Default: taken from its first message.")
 
 
 class TopicChanges(TopicBody):
@@ -77,6 +77,10 @@ class MessageBody(Body):
     text = serializers.CharField(required=False, allow_blank=True, trim_whitespace=False)
     attachments = serializers.ListField(child=serializers.UUIDField(), required=False, help_text="Artifact ids.")
     quote = serializers.UUIDField(required=False, allow_null=True, help_text="A message id.")
+
+
+class MessageChanges(Body):
+    text = serializers.CharField(allow_blank=True, trim_whitespace=False)
 
 
 class UploadBody(Body):
@@ -269,6 +273,17 @@ def _as_a_version(draft: DraftFile, owner: Actor) -> Artifact:
 class Messages(RetrieveModelMixin, Endpoint):
     queryset = Message.objects.all()
     serializer_class = MessageSerializer
+
+    @extend_schema(request=MessageChanges)
+    def partial_update(self, request: Request, id: UUID) -> Response:
+        """Edit one of your own messages. Agents see the new text, but it starts no reply."""
+        message, body = self.get_object(), self.body(MessageChanges)
+        return self.respond(lambda: corrections.edit_message(self.actor, message.id, **body))
+
+    def destroy(self, request: Request, id: UUID) -> Response:
+        """Delete one of your own messages. It stays in the list, with no text and the outcome `deleted`."""
+        corrections.delete_message(self.actor, id)
+        return Response(status=204)
 
     @extend_schema(request=None, responses=TurnSerializer)
     @action(["POST"], detail=True)

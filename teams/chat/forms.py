@@ -1,3 +1,5 @@
+from collections import Counter
+from functools import partial
 from typing import Any
 
 from django import forms
@@ -7,6 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from yaoyao.agents.models import Agent
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import with_ids
+from yaoyao.core.text import fold, one_line
 from yaoyao.web.forms import MergingForm
 
 
@@ -35,7 +38,7 @@ class TeamForm(MergingForm, forms.Form):
         for name in ("members", "lead"):
             field: Any = self.fields[name]
             field.queryset = Agent.objects.visible_to(actor).filter(listed)
-            field.label_from_instance = _label
+            field.label_from_instance = partial(_label, Counter(fold(agent.name) for agent in field.queryset))
 
     def arguments(self) -> dict[str, Any]:
         """The arguments for the action. The lead is always included among the members."""
@@ -45,9 +48,8 @@ class TeamForm(MergingForm, forms.Form):
         return {**changes, "members": members} if changes.keys() & {"members", "lead"} else changes
 
 
-def _label(agent: Agent) -> str:
-    return _("{name} (archived)").format(name=agent.name) if agent.archived else agent.name
-
-
-class TopicForm(forms.Form):
-    title = forms.CharField(label=_("Title"), max_length=120, widget=forms.TextInput({"autofocus": True}))
+def _label(names: Counter[str], agent: Agent) -> str:
+    name = agent.name
+    if names[fold(name)] > 1:
+        name = f"{name} ({one_line(agent.instructions, 40) or agent.id.hex[:4]})"
+    return _("{name} (archived)").format(name=name) if agent.archived else name

@@ -58,6 +58,7 @@ class MessageTextSerializer(serializers.ModelSerializer[Message]):
             "quote",
             "turn",
             "task",
+            "edited_at",
             "created_at",
         ]
 

@@ -20,6 +20,8 @@ OTHER_TEAMS = {
     "writing": ("orch-planner", "write-draft", "write-edit"),
 }
 KINDS = (SOFTWARE, *OTHER_TEAMS)
+DOCUMENTS, BUILDING = {"plan", "finance"}, {"build", "feature", "code", "system"}
+"""A text that first names one of these documents is about it, whatever it touches on, unless it asks for software."""
 OPENING_CHARS = 4000
 """What a request is for, and its language, show in its opening."""
 
@@ -60,7 +62,10 @@ def suggest(
 
 def _kind_of(opening: str, classification: Mapping[str, Any]) -> str:
     """The kind of project. A request states its purpose first, while a specification touches many dimensions."""
-    signs = [hit.keyword.group for hit in matching.find(opening, _signs()) if not hit.skipped]
+    hits = [hit for hit in matching.find(opening, _signs()) if not hit.skipped]
+    signs = [hit.keyword.group for hit in hits]
+    if hits and hits[0].keyword.name in DOCUMENTS and all(hit.keyword.name not in BUILDING for hit in hits):
+        return signs[0]
     # Even a technology that is ruled out shows what the text is about.
     dimensions = {hit["dimension"] for hit in [*classification["hits"], *classification["skipped"]]}
     scores = Counter([SOFTWARE] * len(dimensions) + signs * 2 + signs[:1] * 3)

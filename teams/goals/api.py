@@ -10,7 +10,7 @@ from django.http import FileResponse
 from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import extend_schema, extend_schema_field
+from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_field
 from rest_framework import serializers
 from rest_framework.decorators import action
 from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
@@ -28,7 +28,7 @@ from teams.models import Topic
 from teams.reviews import criteria as rules
 from teams.usage.api import BudgetBody
 from teams.usage.serializers import SpendingSerializer
-from yaoyao.core.db import find
+from yaoyao.core.db import as_id, find
 from yaoyao.core.errors import NotFound
 from yaoyao.core.search_terms import holding
 from yaoyao.core.strict_models import without_nuls
@@ -198,12 +198,18 @@ class Goals(ListModelMixin, RetrieveModelMixin, GoalEndpoint):
         body = self.body(ChangesBody)
         return self.respond_with_goal(lambda: approve.request_changes(self.actor, id, **body))
 
-    @extend_schema(responses={(200, "application/zip"): OpenApiTypes.BINARY})
+    @extend_schema(
+        parameters=[OpenApiParameter("verdict", OpenApiTypes.UUID, description="For an earlier delivery.")],
+        responses={(200, "application/zip"): OpenApiTypes.BINARY},
+    )
     @action(detail=True)
     def archive(self, request: Request, id: UUID) -> FileResponse:
         """The latest deliverables, with a manifest of their hashes and the evidence."""
         goal = self.get_object()
-        return streamed(request._request, bundle.pack(goal), f"{file_name(goal.topic.title)}.zip", "application/zip")
+        earlier = find(goal.verdicts.all(), as_id(wanted)) if (wanted := request.query_params.get("verdict")) else None
+        return streamed(
+            request._request, bundle.pack(goal, earlier), f"{file_name(goal.topic.title)}.zip", "application/zip"
+        )
 
     @extend_schema(responses={(200, "text/x-diff"): OpenApiTypes.BINARY})
     @action(detail=True, url_path="follow-up-patch")

@@ -12,7 +12,7 @@ from django.utils.translation import gettext_lazy as _
 from artifacts.documents import Document
 from teams.goals.deliveries import evidence_page
 from teams.goals.follow_ups import FOLLOW_UP_PATH, follow_up_patch
-from teams.goals.models import Goal
+from teams.goals.models import Goal, Verdict
 from teams.goals.serializers import VerdictSerializer
 from yaoyao.core.db import represent
 from yaoyao.core.errors import Conflict
@@ -23,11 +23,11 @@ class NothingDelivered(Conflict):
     message = _("This goal has no delivered files yet.")
 
 
-def pack(goal: Goal) -> IO[bytes]:
-    """Zip the file versions that the latest verdict pinned. The caller closes the file."""
-    verdict, files = goal.verdict, goal.deliverables
-    if verdict is None:
+def pack(goal: Goal, verdict: Verdict | None = None) -> IO[bytes]:
+    """Zip the file versions that the verdict pinned, by default the latest. The caller closes the file."""
+    if (verdict := verdict or goal.verdict) is None:
         raise NothingDelivered
+    files = list(verdict.artifacts.all())
     manifest = {"request": goal.request, **represent(VerdictSerializer, verdict)}
     taken = {file.path.partition("/")[0].lower() for file in files}
 
@@ -41,7 +41,7 @@ def pack(goal: Goal) -> IO[bytes]:
             entry.compress_type, entry.external_attr = ZIP_DEFLATED, 0o644 << 16
             with Document(file).open() as source, archive.open(entry, "w") as target:
                 shutil.copyfileobj(source, target)
-        if FOLLOW_UP_PATH not in taken and (patch := follow_up_patch(goal)):
+        if verdict == goal.verdict and FOLLOW_UP_PATH not in taken and (patch := follow_up_patch(goal)):
             archive.writestr(FOLLOW_UP_PATH, patch)
         if page := evidence_page(verdict):
             archive.writestr(free("evidence.html"), page)

@@ -21,7 +21,7 @@ from artifacts.tracing.claims import Claim
 from artifacts.tracing.sources import Source
 from artifacts.tracing.tracer import Tracer
 from teams.goals.models import Goal
-from teams.knowledge.scope import Scope, sources_read_in
+from teams.knowledge.scope import TOPIC_SCHEME, Scope, sources_read_in
 from teams.models import Approval, Derivation, Fetch, Message
 from teams.turns.actions.derivations import Result
 from yaoyao.accounts.models import Workspace
@@ -67,6 +67,12 @@ class Sources:
     @cached_property
     def read_elsewhere(self) -> list[Artifact]:
         return sources_read_in(self.goal.topic_id)
+
+    @cached_property
+    def is_run_without_news(self) -> bool:
+        """A routine's run that has read nothing but earlier topics' uploads, and so would report the old data again."""
+        is_all_old = all(file.path.startswith(TOPIC_SCHEME) for file in self.read_elsewhere)
+        return bool(self.goal.topic.follows_id) and is_all_old and not (self.uploads or self.fetches)
 
     @cached_property
     def known_beforehand(self) -> list[tuple[str, str]]:
@@ -164,7 +170,12 @@ class Sources:
         for place, file in enumerate(
             [*self.uploads, *(one for one in self.read_elsewhere if one.sha256 not in uploaded)]
         ):
-            if place < limits.max_traced_sources and room > 0:
+            if self.is_run_without_news:
+                problem = _("This run got no new file, so {name} from an earlier run is no source").format(
+                    name=file.name
+                )
+                found[file.sha256] = Source(file.path, "", problem=problem)
+            elif place < limits.max_traced_sources and room > 0:
                 source = found[file.sha256] = files.source_of(Document(file), self.stack)
                 room -= len(source.text)
                 if file.sha256 not in uploaded:

@@ -70,7 +70,9 @@ def panel_context(topic: Topic) -> dict[str, Any]:
         "accepted": sum(one.status == Assignment.Status.ACCEPTED for one in planned),
         "graph": graph.draw([_as_task(one) for one in planned]),
         **goal.strategy.panel_context(goal),
-        "earlier_deliveries": list(deliveries.prefetch_related("artifacts").reverse()),
+        "earlier_deliveries": [
+            (one, goal.request_before(one.created_at)) for one in deliveries.prefetch_related("artifacts").reverse()
+        ],
         "may_approve": may_approve,
         "newer_versions": goal.newer_versions(deliverables) if may_approve else [],
         "may_request_changes": bool(deliverables and goal.execution_ended_at) and not topic.team.archived,

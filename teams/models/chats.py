@@ -131,6 +131,8 @@ class Topic(Record):
 
     team = models.ForeignKey(Team, models.CASCADE, related_name="topics", verbose_name=_("team"))
     title = models.CharField(_("title"), max_length=120)
+    is_untitled = models.BooleanField(default=False, editable=False)
+    """Its first message will give it its title."""
     group = models.CharField(_("group"), max_length=200, blank=True)
     """The heading under which the sidebar lists it."""
     tree = models.OneToOneField(Tree, models.RESTRICT, related_name="+")
@@ -202,7 +204,7 @@ class Message(Record):
     detail = models.TextField(_("detail"), blank=True)
     """Why a reply failed, or the body of a card."""
     outcome = models.CharField(max_length=32, blank=True)
-    """On a notice or a result: the status that it reports, or `started` or `sent_back`. On a reply: `retried`."""
+    """On a notice or a result: the status that it reports, or `started` or `sent_back`. Else `retried` or `deleted`."""
     notes = models.JSONField(_("notes"), default=list, blank=True)
     """On a result: what its reader should know before relying on it."""
     reasoning = models.TextField(_("reasoning"), blank=True)
@@ -215,6 +217,7 @@ class Message(Record):
     )
     task = models.ForeignKey(Topic, models.SET_NULL, null=True, blank=True, related_name="+")
     """On a card about a goal in another chat: that goal's topic."""
+    edited_at = models.DateTimeField(_("edited"), null=True, blank=True)
     hit_hop_limit = models.BooleanField(default=False)
     is_indexed = models.BooleanField(default=False, editable=False)
 
@@ -250,8 +253,6 @@ class ReadMark(models.Model):
     topic = models.ForeignKey(Topic, models.CASCADE, related_name="marks", db_index=False)
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="+")
     number = models.PositiveIntegerField()
-    last_mention = models.PositiveIntegerField(default=0)
-    """The number of the latest message in which a colleague mentioned them."""
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["topic", "user"], name="one_mark_per_reader")]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from uuid import UUID
 
-from django.db.models import Exists, F, OuterRef, QuerySet, Subquery
+from django.db.models import Exists, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
@@ -34,12 +34,15 @@ class Item:
     @property
     def id(self) -> str:
         """The item's id, which changes whenever there is something new to tell."""
-        subject: UUID = (self.approval or self.memory or self.topic).id
+        subject: UUID = (self.approval or self.memory or self.message or self.topic).id
         return f"{self.kind}-{subject}-{self.since.timestamp():.0f}"
 
 
-def inbox(actor: Actor) -> list[Item]:
-    """The person's inbox. Items that block work come first, and within each group the newest come first."""
+def inbox(actor: Actor, *, everywhere: bool = False) -> list[Item]:
+    """The person's inbox. Items that block work come first, and within each group the newest come first.
+
+    With `everywhere`, it also has the mentions and alerts from the person's other workspaces.
+    """
     asked = Approval.objects.visible_to(actor).filter(status=Approval.Status.OPEN)
     goals = Goal.objects.visible_to(actor).filter(
         workspace=actor.workspace_id, topic__archived=False, topic__team__archived=False
@@ -47,9 +50,8 @@ def inbox(actor: Actor) -> list[Item]:
     waiting = goals.filter(~Exists(asked.filter(turn__goal=OuterRef("pk"))), status=Goal.Status.WAITING)
     holding_up = [
         *map(_request, asked.select_related("message__topic__team").order_by("-created_at")[:MAX_OF_A_KIND]),
-        *_mentions(actor),
         *_proposed_memories(actor),
-        *_alerts(actor),
+        *_notifications(actor, everywhere=everywhere),
         *_about(waiting, "waiting"),
     ]
     return [*sorted(holding_up, key=lambda item: item.since, reverse=True), *_about(_unseen(goals, actor), "finished")]
@@ -64,29 +66,20 @@ def _unseen(goals: QuerySet[Goal], actor: Actor) -> QuerySet[Goal]:
     return ended.filter(Exists(results))
 
 
-def _mentions(actor: Actor) -> list[Item]:
-    """The latest unread mention in each topic."""
-    topics = Topic.objects.visible_to(actor).filter(archived=False, team__archived=False)
-    marks = ReadMark.objects.filter(user=actor.user_id, last_mention__gt=F("number"), topic__in=topics)
-    latest = Message.objects.filter(topic=OuterRef("topic"), number=OuterRef("last_mention")).values("id")
-    found = Message.objects.filter(id__in=marks.values(message=Subquery(latest))).select_related("topic__team")
-    newest = found.order_by("-created_at")[:MAX_OF_A_KIND]
-    return [Item("mention", one.topic, one.text, one.created_at, message=one) for one in newest]
-
-
 def _proposed_memories(actor: Actor) -> list[Item]:
     proposed = Memory.objects.visible_to(actor).filter(status=Memory.Status.PROPOSED, card__topic__archived=False)
     newest = proposed.select_related("card__topic__team", "replaces").order_by("-created_at")[:MAX_OF_A_KIND]
     return [Item("memory", one.card.topic, one.text, one.created_at, memory=one) for one in newest if one.card]
 
 
-def _alerts(actor: Actor) -> list[Item]:
+def _notifications(actor: Actor, *, everywhere: bool) -> list[Item]:
     """The notifications that no open question or goal stands for."""
-    kinds = [Notification.Kind.BUDGET, Notification.Kind.ROUTINE]
-    here = unseen(int(actor.id)).filter(kind__in=kinds, message__topic__team__workspace=actor.workspace_id)
+    kinds = [Notification.Kind.MENTION, Notification.Kind.BUDGET, Notification.Kind.ROUTINE]
+    found = unseen(int(actor.id)).filter(kind__in=kinds, message__topic__team__archived=False)
+    found = found if everywhere else found.filter(message__topic__team__workspace=actor.workspace_id)
     return [
         Item(one.kind, one.message.topic, one.message.text, one.created_at, message=one.message)
-        for one in here.order_by("-created_at")[:MAX_OF_A_KIND]
+        for one in found.order_by("-created_at")[:MAX_OF_A_KIND]
     ]
 
 

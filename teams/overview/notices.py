@@ -9,6 +9,7 @@ from teams.goals.models import Goal
 from teams.models import Approval, Message, ReadMark
 from yaoyao.accounts.models import User
 from yaoyao.core.markdown import unmarked
+from yaoyao.core.retranslation import retranslated
 from yaoyao.core.text import one_line
 from yaoyao.notifications.models import Notification
 from yaoyao.notifications.notices import Notice
@@ -28,6 +29,7 @@ def unseen(user_id: int) -> QuerySet[Notification]:
         Q(message__topic__archived=False) | Q(kind=Kind.ROUTINE),
         user=user_id,
         user__is_active=True,
+        message__topic__is_being_deleted=False,
         message__topic__team__workspace__people=user_id,
     ).select_related("message__topic__team")
 
@@ -49,6 +51,8 @@ def _notice(notification: Notification) -> Notice:
     topic, is_a_result = message.task or message.topic, notification.kind == Kind.RESULT
     title = _("{what}: {topic}").format(what=_headline(notification.kind, message), topic=topic.title)
     text = message.text.removeprefix(f"“{topic.title}”. ") if is_a_result else message.text
+    text = text if notification.kind in {Kind.MENTION, Kind.QUESTION} else retranslated(text)
+    text = " ".join([*map(retranslated, message.notes), text])
     place = "#delivery" if is_a_result else f"?at={message.number}"
     return Notice(
         str(notification.id), one_line(title, 150), one_line(unmarked(text), 300), topic.get_absolute_url() + place

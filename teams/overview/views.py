@@ -1,21 +1,46 @@
 from contextlib import suppress
 from datetime import datetime
+from uuid import UUID
 
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
 
+from artifacts.models import Artifact
 from teams.goals.api import GoalFilter
 from teams.goals.models import Goal
+from teams.models import Team, Topic
 from teams.overview import search as searching
 from yaoyao.core.actors import Actor
+from yaoyao.core.db import as_id
 from yaoyao.core.errors import Invalid
+from yaoyao.core.search_terms import holding
+from yaoyao.core.text import fold
 from yaoyao.core.throttling import count_request
 from yaoyao.web.pages import page
 
 GOALS_PER_PAGE = 50
 BEST_MATCHES = 10
+PALETTE_ROWS = 6
+COMMANDS = {
+    "inbox": _("Needs you"),
+    "goals": _("Goals"),
+    "routines": _("Routines"),
+    "new-routine": _("New routine"),
+    "library": _("Library"),
+    "standards": _("Standards"),
+    "memories": _("Memories"),
+    "check": _("Check figures"),
+    "new-team": _("New team"),
+    "agents": _("Agents"),
+    "people": _("People"),
+    "profiles": _("Models"),
+    "usage": _("Usage"),
+    "notifications": _("Notifications"),
+    "account": _("Account"),
+}
 
 
 @page
@@ -56,3 +81,26 @@ def search(request: HttpRequest, actor: Actor) -> HttpResponse:
     except Invalid as refusal:
         context = {"refusal": refusal}
     return render(request, "overview/search.html", {"query": query, "kind": kind, **context})
+
+
+@page
+def palette(request: HttpRequest, actor: Actor) -> HttpResponse:
+    """What Ctrl+K offers for the words typed so far."""
+    query = request.GET.get("q", "").strip()[:100]
+    words = " ".join(query.replace('"', " ").split()[:5])
+    topics = Topic.objects.visible_to(actor).filter(archived=False).select_related("team")
+    files = Artifact.objects.visible_to(actor).newest().select_related("tree") if words else Artifact.objects.none()
+    if words:
+        topics, files = topics.filter(holding(words, "title")), files.filter(holding(words, "path"))
+    context = {
+        "query": query,
+        "topics": topics.order_by("-created_at")[:PALETTE_ROWS],
+        "files": files.order_by("-created_at")[:PALETTE_ROWS],
+        "commands": [(label, name) for name, label in COMMANDS.items() if fold(words) in fold(str(label))],
+        "chat": Team.objects.visible_to(actor)
+        .filter(id=as_id(request.GET.get("team", "")) or UUID(int=0), archived=False)
+        .first()
+        if fold(words) in fold(str(_("New topic")))
+        else None,
+    }
+    return render(request, "overview/palette.html", context)

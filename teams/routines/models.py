@@ -104,5 +104,9 @@ class Run(Record):
         return self.goal.status if self.goal else self.outcome
 
     @property
+    def explanation(self) -> str:
+        return self.goal.reason if self.goal else self.reason
+
+    @property
     def label(self) -> str:
         return str(dict(RUN_STATUSES)[self.status])

@@ -39,6 +39,7 @@ class RoutineWithTimesSerializer(RoutineSerializer):
 
 class RoutineRunSerializer(serializers.ModelSerializer[Run]):
     status = serializers.ChoiceField(RUN_STATUSES)
+    reason = serializers.CharField(source="explanation")
     topic = serializers.UUIDField(source="goal.topic_id", allow_null=True)
     usage = UsageSerializer(source="goal.usage", allow_null=True)
 

@@ -59,6 +59,7 @@ def routine(
         "page": Paginator(runs, PAGE_SIZE).get_page(request.GET.get("page")),
         "secret": secret_to_show(request),
         "url": public_link(request, reverse("routine-run", args=[found.id])),
+        "has_token": any(not token.has_expired for token in user.tokens.filter(routine=found.id)),
         "has_channels": user.channels.exists(),
     }
     return render(request, template, context)

@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 
 from artifacts.storage import Blob
 from teams.chat.actions import messages, teams, uploads
+from teams.chat.actions.teams import expect_enough_members
 from teams.composition import vocabulary
 from teams.composition.roles import ROLES, covered_by
 from teams.composition.suggestion import OTHER_TEAMS
@@ -42,8 +43,7 @@ def form_team(
     lock(actor)
     if members is None:
         members = {seat.role.type: seat.agent.id if seat.agent else None for seat in proposal.members}
-    if len(members) < limits.min_team_agents:
-        raise limits.exceeded("min_team_agents", _("Too few members"))
+    expect_enough_members(len(members))
     limits.enforce("max_team_agents", len(members), _("Too many members"))
 
     if len(reused := list(filter(None, members.values()))) > len(set(reused)):

@@ -1,4 +1,4 @@
-"""A runtime that a test drives by hand. Written from docs/reference/protocol.md alone, it shares no code with the server."""
+"""A runtime that a test drives by hand. Written from the protocol's page alone, it shares no code with the server."""
 
 import base64
 import hashlib

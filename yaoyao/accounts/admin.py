@@ -60,7 +60,7 @@ class UserForm(MergingForm, UserChangeForm):
         label=_("Shared models"),
         required=False,
         help_text=_(
-            "Their own workspace has each profile that is granted to everyone. An invited account starts without."
+            "Their own workspace has each model that is granted to everyone. An invited account starts without."
         ),
     )
     profiles = forms.ModelMultipleChoiceField(
@@ -68,7 +68,7 @@ class UserForm(MergingForm, UserChangeForm):
         label=_("Other models"),
         required=False,
         widget=forms.CheckboxSelectMultiple,
-        help_text=_("The profiles that their own workspace has in any case. Revoking one stops their running work."),
+        help_text=_("The models that their own workspace has in any case. Revoking one stops their running work."),
     )
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:

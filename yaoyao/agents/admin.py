@@ -38,7 +38,7 @@ class ProfileAdmin(ActionAdmin):
     ordering = ["name"]
     actions = ["test"]
 
-    @admin.action(description=_("Test the selected profiles"))
+    @admin.action(description=_("Test the selected models"))
     def test(self, request: HttpRequest, profiles: QuerySet[Profile]) -> None:
         actor = person(cast(User, request.user))
 

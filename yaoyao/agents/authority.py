@@ -17,12 +17,12 @@ from yaoyao.core.prepared import prepared
 
 class CannotCarryTools(Conflict):
     code = "profile_cannot_carry_tools"
-    message = _("The profile “{profile}” runs on another server, so its agents can be members but cannot manage.")
+    message = _("The model “{profile}” runs on another server, so its agents can be members but cannot manage.")
 
 
 class ProfileNotGranted(CannotCarryTools):
     code = "profile_not_granted"
-    message = _("The profile “{profile}” is not granted to this workspace. Ask an admin, or choose another.")
+    message = _("The model “{profile}” is not granted to this workspace. Ask an admin, or choose another.")
 
     @classmethod
     def of(cls, profile: Profile, **details: str) -> Self:
@@ -32,7 +32,7 @@ class ProfileNotGranted(CannotCarryTools):
 
 class ModelCallsNoTools(CannotCarryTools):
     code = "model_calls_no_tools"
-    message = _("The model of profile “{profile}” called no tool in its last test. Mend it, and test it again.")
+    message = _("The model “{profile}” called no tool in its last test. Mend it, and test it again.")
 
 
 def stamp(agent_id: UUID) -> str:

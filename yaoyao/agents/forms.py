@@ -8,11 +8,11 @@ from django.utils.text import format_lazy
 from django.utils.translation import gettext_lazy as _
 
 from yaoyao.agents import providers
-from yaoyao.agents.models import MAX_PARALLEL_TOPICS, NO_PROFILE, Profile, ToolServer
+from yaoyao.agents.models import MAX_PARALLEL_TOPICS, NO_PROFILE, Agent, Profile, ToolServer
 from yaoyao.agents.tools import GOVERNED, OWN_TOOL, WRITING, Permission, Search, default_permission
 from yaoyao.core.actors import Actor
 from yaoyao.core.limits import limits
-from yaoyao.core.text import one_line
+from yaoyao.core.text import fold, one_line
 from yaoyao.web.forms import LinesField, MergingForm, SecretsField
 
 MEANINGS = {
@@ -22,9 +22,9 @@ MEANINGS = {
 }
 
 
-def _optional_number(label: Any, default: int) -> forms.IntegerField:
+def _optional_number(label: Any, default: int, advice: Any) -> forms.IntegerField:
     return forms.IntegerField(
-        label=label, required=False, min_value=1, widget=forms.NumberInput({"placeholder": default})
+        label=label, help_text=advice, required=False, min_value=1, widget=forms.NumberInput({"placeholder": default})
     )
 
 
@@ -66,10 +66,20 @@ _KEPT_SAFE = _("Stored encrypted, and never shown again.")
 
 
 class AnyProfileForm(MergingForm, forms.Form):
-    name = forms.CharField(label=_("Profile name"), required=False)
-    max_running_turns = _optional_number(_("Turns at once"), limits.max_running_turns)
-    first_token_seconds = _optional_number(_("Seconds that it may be silent"), limits.first_token_seconds)
-    turn_seconds = _optional_number(_("Seconds that a turn may run"), limits.turn_seconds)
+    name = forms.CharField(
+        label=_("Name"), required=False, help_text=_("What it is called in Yaoyao. You can leave it empty.")
+    )
+    max_running_turns = _optional_number(
+        _("Replies at once"), limits.max_running_turns, _("Use 1 for a model on your own machine. Others then wait.")
+    )
+    first_token_seconds = _optional_number(
+        _("Seconds that it may be silent"), limits.first_token_seconds, _("After this, its reply fails.")
+    )
+    turn_seconds = _optional_number(
+        _("Seconds that one reply may take"),
+        limits.turn_seconds,
+        _("With all its steps. Waiting for a person does not count."),
+    )
 
     def settings(self) -> dict[str, Any]:
         """Returns the settings to save: for an existing profile, only the changed ones.
@@ -112,7 +122,9 @@ class LocalProfileForm(AnyProfileForm):
     input_price = _price(_("US dollars per million input tokens"))
     output_price = _price(_("US dollars per million output tokens"))
     search = forms.ChoiceField(label=_("Search with"), choices=Search.choices, required=False)
-    search_url = forms.CharField(label=_("SearXNG URL"), required=False)
+    search_url = forms.CharField(
+        label=_("SearXNG URL"), required=False, help_text=_("Your SearXNG server, with its JSON format turned on.")
+    )
     search_key = _secret(_("Tavily key"))
     private_hosts = LinesField(
         label=_("Private hosts that may be read, one a line"),
@@ -151,11 +163,21 @@ class ProfileForm(LocalProfileForm):
     governed = [tool for tool in GOVERNED if tool != OWN_TOOL]
 
     provider = forms.ChoiceField(label=_("Provider"), choices=providers.choices, widget=forms.RadioSelect)
-    model = forms.CharField(label=_("Model"), help_text=_("It must be able to call tools."))
+    model = forms.CharField(label=_("Model"), help_text=_("The provider's name for it. It must be able to call tools."))
     api_key = _secret(_("API key"), help_text=_KEPT_SAFE)
-    base_url = forms.CharField(label=_("Base URL"), required=False)
-    first_token_seconds = _optional_number(_("Seconds to wait for the first token"), limits.first_token_seconds)
-    chunk_seconds = _optional_number(_("Seconds to wait between chunks"), limits.chunk_seconds)
+    base_url = forms.CharField(
+        label=_("Base URL"), required=False, help_text=_("Leave it empty for the provider's usual address.")
+    )
+    first_token_seconds = _optional_number(
+        _("Seconds to wait for the first word"),
+        limits.first_token_seconds,
+        _("Raise it for a slow model that thinks at length."),
+    )
+    chunk_seconds = _optional_number(
+        _("Seconds to wait for the next word"),
+        limits.chunk_seconds,
+        _("A reply that stalls for longer is tried again."),
+    )
     cached_input_price = _price(_("US dollars per million cached input tokens"))
     context_window = forms.IntegerField(
         label=_("Context window, in tokens"),
@@ -163,9 +185,23 @@ class ProfileForm(LocalProfileForm):
         min_value=2000,
         help_text=_("Well-known models need none. Any other is taken to have 32,000, which holds a larger one back."),
     )
-    max_output_tokens = forms.IntegerField(label=_("Most tokens in one reply"), required=False, min_value=1)
-    reasoning_effort = forms.ChoiceField(label=_("Reasoning effort"), choices=Profile.Effort.choices, required=False)
-    takes_images = forms.BooleanField(label=_("The model takes images"), required=False)
+    max_output_tokens = forms.IntegerField(
+        label=_("Most tokens in one reply"),
+        required=False,
+        min_value=1,
+        help_text=_("A token is about three quarters of a word."),
+    )
+    reasoning_effort = forms.ChoiceField(
+        label=_("Reasoning effort"),
+        choices=Profile.Effort.choices,
+        required=False,
+        help_text=_("More is slower and costs more."),
+    )
+    takes_images = forms.BooleanField(
+        label=_("The model takes images"),
+        required=False,
+        help_text=_("Agents can then look at pictures and scanned pages."),
+    )
     remove_key = _remove_key()
 
     def settings(self) -> dict[str, Any]:
@@ -218,7 +254,7 @@ class RemoteForm(AnyProfileForm):
         help_text=_("Where its agent card is served, or the card's own address."),
         widget=forms.TextInput({"placeholder": "https://agent.example.com", "inputmode": "url"}),
     )
-    api_key = _secret(_("Bearer token, if it needs one"), help_text=_KEPT_SAFE)
+    api_key = _secret(_("API key, if it needs one"), help_text=_KEPT_SAFE)
     remove_key = _remove_key()
     also_an_agent = _also_an_agent()
 
@@ -246,7 +282,7 @@ class ToolServerForm(MergingForm, forms.Form):
         required=False,
     )
     for_everyone = forms.BooleanField(
-        label=_("Let every workspace that has this profile use it"),
+        label=_("Let every workspace that has this model use it"),
         help_text=_("Their agents then act with its secrets. To choose single workspaces, use Admin."),
         required=False,
     )
@@ -333,6 +369,7 @@ class AgentForm(MergingForm, forms.Form):
 
     def __init__(self, actor: Actor, *args: Any, skills: list[str], **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        self.taken_names = Agent.objects.visible_to(actor).filter(archived=False).values_list("name", flat=True)
         field: Any = self.fields["skills"]
         field.choices = [(name, name) for name in skills]
         field = self.fields["profile"]
@@ -342,6 +379,14 @@ class AgentForm(MergingForm, forms.Form):
         field.queryset = Profile._base_manager.filter(listed).order_by("name")
         field.label_from_instance = partial(_profile_label, set(granted))
         field.initial = granted.default()
+
+    def clean_name(self) -> str:
+        name: str = self.cleaned_data["name"]
+        if fold(name) != fold(self.initial.get("name", "")) and fold(name) in map(fold, self.taken_names):
+            raise forms.ValidationError(
+                _("Another agent has this name, so a mention would reach both. Choose another.")
+            )
+        return name
 
     def clean_parallel_topics(self) -> int:
         return int(self.cleaned_data["parallel_topics"] or self.initial.get("parallel_topics", 1))

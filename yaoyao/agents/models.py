@@ -149,8 +149,8 @@ class Profile(Record):
     objects = _Profiles()
 
     class Meta:
-        verbose_name = _("profile")
-        verbose_name_plural = _("profiles")
+        verbose_name = _("model")
+        verbose_name_plural = _("models")
 
     def __str__(self) -> str:
         return self.name
@@ -289,7 +289,7 @@ class ToolServer(Record):
     MAX_ALIAS_LENGTH = 48
     """Providers allow 64 characters in a tool's name, and a program adds its own prefix before ours."""
 
-    profile = models.ForeignKey(Profile, models.CASCADE, related_name="tool_servers", verbose_name=_("profile"))
+    profile = models.ForeignKey(Profile, models.CASCADE, related_name="tool_servers", verbose_name=_("model"))
     name = models.CharField(
         _("name"),
         max_length=20,
@@ -304,7 +304,7 @@ class ToolServer(Record):
     permissions = models.JSONField(_("permissions"), default=dict, blank=True)
     is_trusted = models.BooleanField(_("trusted"), default=False)
     reaches_network = models.BooleanField(_("may use the network"), default=False)
-    for_everyone = models.BooleanField(_("granted to every workspace that has its profile"), default=False)
+    for_everyone = models.BooleanField(_("granted to every workspace that has its model"), default=False)
     workspaces = models.ManyToManyField(
         Workspace, related_name="+", blank=True, limit_choices_to=NOT_HIDDEN, verbose_name=_("workspaces")
     )
@@ -319,7 +319,7 @@ class ToolServer(Record):
             models.UniqueConstraint(
                 fields=["profile", "name"],
                 name="one_tool_server_per_name",
-                violation_error_message=_("This profile already has a tool server of that name."),
+                violation_error_message=_("This model already has a tool server of that name."),
             )
         ]
 

@@ -37,6 +37,21 @@ GOVERNED = {
     "workspace_start_team_task": _("Start a goal"),
     OWN_TOOL: _("Steps for which the program asks permission"),
 }
+QUESTIONS = {
+    "fetch_url": _("May I open this web page?"),
+    "web_search": _("May I search the web for this?"),
+    "run_command": _("May I run this command?"),
+    "install_packages": _("May I install these Python packages?"),
+    "write_file": _("May I write this file?"),
+    "edit_file": _("May I change this file?"),
+    "delete_file": _("May I delete this file?"),
+    "write_table": _("May I write this table?"),
+    "write_chart": _("May I draw this chart?"),
+    "workspace_create_agent": _("May I create this agent?"),
+    "workspace_create_team": _("May I create this team?"),
+    "workspace_start_team_task": _("May I start this goal?"),
+    OWN_TOOL: _("May I take this step?"),
+}
 WRITING = ("write_file", "edit_file", "delete_file")
 
 

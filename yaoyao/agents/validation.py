@@ -28,11 +28,11 @@ _NOT_FOR = {
 
 def validate(profile: Profile, old: Profile, given: Mapping[str, Any]) -> None:
     if profile.kind != old.kind and not profile._state.adding:
-        raise Invalid(_("A profile keeps its kind. Make a new one, and move the agents to it."), field="kind")
+        raise Invalid(_("Its kind cannot be changed. Add a new one, and move the agents to it."), field="kind")
     for field in _NOT_FOR[Profile.Kind(profile.kind)]:
         if given.get(field):
             raise Invalid(
-                _("A profile of kind {kind} has no {field}.").format(kind=profile.kind, field=field), field=field
+                _("An entry of kind {kind} has no {field}.").format(kind=profile.kind, field=field), field=field
             )
     if profile.is_program:
         _check_program(profile)
@@ -83,7 +83,7 @@ def _check_model(profile: Profile) -> None:
 def _check_program(profile: Profile) -> None:
     _check_command(profile.command)
     if profile.model_profile and profile.model_profile.kind != Profile.Kind.MODEL:
-        raise Invalid(_("Choose a profile of kind model."), field="model_profile")
+        raise Invalid(_("Choose a model, not a program or a remote agent."), field="model_profile")
     if profile.preset and not profile.model_profile:
         raise Invalid(_("Hermes needs a model. Connect one first, and choose it here."), field="model_profile")
     if any(profile.tools.get(tool, Permission.ALLOW) != Permission.ALLOW for tool in WRITING):

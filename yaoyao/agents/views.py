@@ -75,7 +75,7 @@ def edit_profile(
                 messages.success(request, _("{name} is saved.").format(name=saved.name))
             if (profile is None or profile.for_everyone) and not saved.for_everyone:
                 messages.info(
-                    request, _("Only your own workspace may use it. Grant it to others in Admin, under Profiles.")
+                    request, _("Only your own workspace may use it. Grant it to others in Admin, under Models.")
                 )
             if not is_first:
                 return redirect(reverse("profiles", query={"tested": saved.name} if is_tested else None))

@@ -72,7 +72,7 @@ def _reference(state: StateBlock, line: int, end: int, silent: bool) -> bool:
     return bool(is_used) and reference(state, line, end, silent)
 
 
-def _make_parser() -> MarkdownIt:
+def make_parser() -> MarkdownIt:
     """Builds a Markdown parser with HTML disabled, so that tags are shown as text."""
     made = MarkdownIt("gfm-like", {"html": False, "breaks": True, "maxNesting": MAX_NESTING})
     made.linkify = Links()
@@ -91,8 +91,8 @@ def _mark_of(footnote: Token) -> str:
 
 
 # With images disabled, an image becomes a link that loads only on a click.
-parser = _make_parser().disable("image")
-document_parser = _make_parser()
+parser = make_parser().disable("image")
+document_parser = make_parser()
 
 _cleaner = nh3.Cleaner(
     url_schemes={"http", "https", "mailto"},
@@ -100,6 +100,10 @@ _cleaner = nh3.Cleaner(
     link_rel="noopener noreferrer nofollow",
     set_tag_attribute_values={"a": {"target": "_blank"}},
 )
+
+
+def sanitized(html: str) -> str:
+    return _cleaner.clean(html)
 
 
 def is_too_deep(tokens: Sequence[Token]) -> bool:
@@ -124,12 +128,12 @@ def render_document(text: str, address_of: Callable[[str], str | None]) -> SafeS
     # The sanitizer rejects relative URLs, so a placeholder replaces each image until the HTML has been sanitized.
     word, pictures = secrets.token_hex(), list[str]()
     for inline in tokens:
-        inline.children = inline.children and [*_with_stand_ins(inline.children, address_of, word, pictures)]
+        inline.children = inline.children and [*with_pictures(inline.children, address_of, word, pictures)]
     html = _cleaner.clean(document_parser.renderer.render(tokens, document_parser.options, {}))
     return mark_safe(re.sub(rf"{word}(\d+);", lambda found: pictures[int(found[1])], html))
 
 
-def _with_stand_ins(
+def with_pictures(
     tokens: Sequence[Token], address_of: Callable[[str], str | None], word: str, pictures: list[str]
 ) -> Iterator[Token]:
     for token in tokens:

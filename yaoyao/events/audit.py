@@ -51,8 +51,8 @@ SENTENCES = {
     "pattern.saved": _("{actor} saved the pattern {name}."),
     "person.joined": _("{actor} joined the workspace."),
     "person.removed": _("{actor} removed {name} from the workspace."),
-    "profile.removed": _("{actor} took the profile {name} from the workspace."),
-    "profile.saved": _("{actor} saved the profile {name}."),
+    "profile.removed": _("{actor} took the model {name} from the workspace."),
+    "profile.saved": _("{actor} saved the model {name}."),
     "reviewer.saved": _("{actor} chose the reviewer model."),
     "routine_run.created": _("{actor} started the routine {name}."),
     "routine.removed": _("{actor} deleted the routine {name}."),
@@ -105,9 +105,9 @@ _BY_VALUE: dict[tuple[str, str, object], Any] = {
     ("user.updated", "is_active", False): _("{actor} disabled the account {name}."),
     ("user.updated", "is_admin", True): _("{actor} made {name} an administrator."),
     ("user.updated", "is_admin", False): _("{actor} made {name} an ordinary user, and no longer an administrator."),
-    ("user.updated", "gets_shared_profiles", True): _("{actor} gave {name} the profiles that are granted to everyone."),
+    ("user.updated", "gets_shared_profiles", True): _("{actor} gave {name} the models that are granted to everyone."),
     ("user.updated", "gets_shared_profiles", False): _(
-        "{actor} took from {name} the profiles that are granted to everyone."
+        "{actor} took from {name} the models that are granted to everyone."
     ),
     ("user.updated", "password", "changed"): _("{actor} set a new password for {name}."),
     ("workspace.created", "is_invited", True): _("The account {name} was created with an invitation from {actor}."),
@@ -153,7 +153,7 @@ def sentence_for(event: Event) -> str:
 
 def _usual(event: Event) -> Any:
     if event.type == "profile.removed" and event.audience == log.STAFF:
-        return _("{actor} removed the profile {name}, with its keys.")
+        return _("{actor} removed the model {name}, with its keys.")
     if event.type == "approval.updated" and event.data.get("status") == "answered":
         return _("{actor} answered the question {name}.")
     return SENTENCES.get(event.type, _("{actor} made a change of the type {type}."))

@@ -86,4 +86,6 @@ def send(channel: Channel, notices: Sequence[Notice]) -> None:
 
 
 def prune_notifications() -> None:
-    delete_in_batches(Notification.objects.filter(created_at__lt=timezone.now() - timedelta(days=limits.event_days)))
+    """Mentions are kept, since Needs you lists them for as long as they are unread."""
+    old = Notification.objects.filter(created_at__lt=timezone.now() - timedelta(days=limits.event_days))
+    delete_in_batches(old.exclude(kind=Notification.Kind.MENTION))

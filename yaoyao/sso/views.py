@@ -18,7 +18,6 @@ from yaoyao.sso import actions
 from yaoyao.sso.models import Provider, identity_of
 from yaoyao.sso.provider import SignInFailed, answer_to, authorisation_url
 from yaoyao.web.pages import page
-from yaoyao.web.request_context import WORKSPACE_COOKIE, enter
 
 
 @never_cache
@@ -64,10 +63,7 @@ def callback(request: HttpRequest) -> HttpResponse:
         return redirect("account")
     user = actions.sign_in(provider, claims)
     login(request, user, settings.AUTHENTICATION_BACKENDS[0])
-    response = redirect(state["next"])
-    if provider.workspace_id and WORKSPACE_COOKIE not in request.COOKIES:
-        return enter(response, provider.workspace_id)
-    return response
+    return redirect(state["next"])
 
 
 def _url_for(request: HttpRequest, state: dict[str, Any]) -> str:

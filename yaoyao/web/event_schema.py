@@ -57,6 +57,7 @@ def describe_events(result: Schema, generator: SchemaGenerator, **kwargs: Any) -
     frames = [
         {"$ref": "#/components/schemas/Event"},
         frame("message.delta", _object(id=ID, offset=offset, text=TEXT), "Frame"),
+        frame("turn.acting", _object(id=ID, topic=ID, tool=TEXT, subject=TEXT), "Frame"),
         frame("resync", inspector.resolve_serializer(ErrorSerializer, "response").ref, "Frame"),
         add("OtherFrame", _object(type=TEXT, data={"type": "object", "additionalProperties": {}})),
     ]

@@ -24,6 +24,7 @@ from yaoyao.events import receipts
 from yaoyao.web.request_context import actor_of, suit
 
 MAX_KEY_LENGTH = 200
+_EMPTY = (serializers.Field.default_error_messages["required"], serializers.CharField.default_error_messages["blank"])
 
 
 class Body(serializers.Serializer):
@@ -121,7 +122,9 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
         response.data = {"code": "invalid", "message": " ".join(_problems(error.detail)), "details": error.detail}
     elif response is not None:
         detail = response.data["detail"]
-        response.data = {"code": detail.code, "message": str(detail), "details": {}}
+        is_signed_out = isinstance(error, exceptions.NotAuthenticated)
+        message = _("You are signed out. Sign in again, or send an API token.") if is_signed_out else str(detail)
+        response.data = {"code": detail.code, "message": message, "details": {}}
     return response
 
 
@@ -132,5 +135,7 @@ def _problems(detail: object, field: str = "") -> Iterator[str]:
     elif isinstance(detail, list):
         for inner in detail:
             yield from _problems(inner, field)
+    elif field and str(detail) in map(str, _EMPTY):
+        yield _("“{field}” is empty. Fill it in, and try again.").format(field=field)
     else:
         yield f"{field}: {detail}" if field else str(detail)

@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 
 from yaoyao.core import markdown, text
 from yaoyao.core.punctuation import headed
+from yaoyao.core.retranslation import retranslated
 
 HUES = 8
 _EYES = (
@@ -28,6 +29,7 @@ register.filter("markdown", markdown.render)
 
 
 register.filter(markdown.unmarked)
+register.filter(retranslated)
 
 
 @register.filter
@@ -82,6 +84,11 @@ def avatar(name: str, kind: str = "agent") -> SafeString:
 def marked(words: str, pattern: re.Pattern[str]) -> SafeString:
     pieces = enumerate(pattern.split(words))
     return format_html_join("", "{}", ([format_html("<mark>{}</mark>", one) if at % 2 else one] for at, one in pieces))
+
+
+@register.filter
+def first_match(words: str, pattern: re.Pattern[str]) -> str:
+    return found[0] if (found := pattern.search(words)) else ""
 
 
 @register.simple_tag

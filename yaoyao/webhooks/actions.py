@@ -24,6 +24,7 @@ from yaoyao.webhooks.models import Delivery, Webhook
 from yaoyao.webhooks.serializers import WebhookSerializer
 
 SEND_JOB = "webhook"
+USUAL_EVENTS = ("verdict", "routine_run")
 _BY_THE_SERVER = (
     "budget.alert",
     "routine_run.ended",
@@ -36,7 +37,7 @@ _BY_THE_SERVER = (
 _KNOWN = {name for type in (*SENTENCES, *_BY_THE_SERVER) for name in (type, type.partition(".")[0])}
 
 
-def add_webhook(actor: Actor, *, url: str, events: Sequence[str] = ("verdict",)) -> tuple[Webhook, str]:
+def add_webhook(actor: Actor, *, url: str, events: Sequence[str] = USUAL_EVENTS) -> tuple[Webhook, str]:
     """Returns the webhook and its signing secret. It is sent the events from now on."""
     expect_owner(actor, _("Only the owner of this workspace can add a webhook."))
     outbound.expect_allowed(url, "url")

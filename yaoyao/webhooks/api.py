@@ -18,7 +18,7 @@ from yaoyao.webhooks.serializers import WebhookDeliverySerializer, WebhookSerial
 
 
 def _events() -> serializers.ListField:
-    advice = "Types such as `goal.created`, or subjects such as `goal`. Default: `verdict`."
+    advice = "Types such as `goal.created`, or subjects such as `goal`. Default: `verdict` and `routine_run`."
     return serializers.ListField(child=serializers.CharField(), required=False, help_text=advice)
 
 

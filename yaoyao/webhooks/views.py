@@ -18,7 +18,7 @@ PAGE_SIZE = 50
 class WebhookForm(forms.Form):
     url = forms.CharField(label=_("URL"), max_length=2000, widget=forms.TextInput({"placeholder": "https://"}))
     events = forms.MultipleChoiceField(
-        label=_("What to send"), choices=SUBJECTS, initial=["verdict"], widget=forms.CheckboxSelectMultiple
+        label=_("What to send"), choices=SUBJECTS, initial=actions.USUAL_EVENTS, widget=forms.CheckboxSelectMultiple
     )
 
 

@@ -68,7 +68,7 @@ class A2aBackend:
         def tick() -> None:
             watch(remote_task.speech.text)
             if time.monotonic() - remote_task.active_at > patience:
-                text = _("The agent of profile “{profile}” was silent for {seconds} seconds.")
+                text = _("The agent “{profile}” was silent for {seconds} seconds.")
                 failure = BackendError if remote_task.task.id or not remote_task.is_sent else InDoubt
                 raise failure(text.format(profile=self.profile.name, seconds=patience))
 
@@ -77,7 +77,7 @@ class A2aBackend:
         except TurnOver:
             raise
         except TaskNotFoundError:
-            text = _("The agent of profile “{profile}” has lost the task. It is uncertain how far it got.")
+            text = _("The agent “{profile}” has lost the task. It is uncertain how far it got.")
             raise InDoubt(text.format(profile=self.profile.name)) from None
         except remote.FAULTS as error:
             failure = remote.explain(error, self.profile)
@@ -193,10 +193,10 @@ class A2aBackend:
                 )
                 return reply.model_copy(update={"calls": [call]})
             case TaskState.TASK_STATE_AUTH_REQUIRED:
-                message = _("The agent of profile “{profile}” wants credentials that it was not given. {said}")
+                message = _("The agent “{profile}” wants credentials that it was not given. {said}")
                 raise Misconfigured(message.format(**names).strip(), "api_key")
         state = TaskState.Name(status.state).removeprefix("TASK_STATE_").lower()
-        message = _("The agent of profile “{profile}” ended its task as {state}. {said}")
+        message = _("The agent “{profile}” ended its task as {state}. {said}")
         raise BackendError(message.format(state=state, **names).strip())
 
 

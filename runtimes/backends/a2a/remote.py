@@ -77,20 +77,16 @@ def explain(error: Exception, profile: Profile) -> BackendError:
         said = f"HTTP {cause.response.status_code}: {cause.request.url.path}"
     names = {"profile": profile.name, "said": said, "status": _status_of(error)}
     if names["status"] in {401, 403}:
-        return Misconfigured(
-            _("The agent of profile “{profile}” refused the key (HTTP {status}).").format(**names), "api_key"
-        )
+        return Misconfigured(_("The agent “{profile}” refused the key (HTTP {status}).").format(**names), "api_key")
     if is_transient(error):
-        return Unavailable(
-            _("The agent of profile “{profile}” cannot be reached. ({said})").format(**names), "base_url"
-        )
+        return Unavailable(_("The agent “{profile}” cannot be reached. ({said})").format(**names), "base_url")
     if isinstance(error, AgentCardResolutionError):
-        message = _("There is no A2A agent card at the URL of profile “{profile}”. ({said})")
+        message = _("There is no A2A agent card at the URL of “{profile}”. ({said})")
         return Misconfigured(message.format(**names), "base_url")
     if isinstance(error, OutsideOrigin):
-        message = _("The agent of profile “{profile}” sends its callers elsewhere. {said} Enter that address instead.")
+        message = _("The agent “{profile}” sends its callers elsewhere. {said} Enter that address instead.")
         return Misconfigured(message.format(**names), "base_url")
-    return BackendError(_("The agent of profile “{profile}” gave no usable answer. ({said})").format(**names))
+    return BackendError(_("The agent “{profile}” gave no usable answer. ({said})").format(**names))
 
 
 def _status_of(error: BaseException) -> int:

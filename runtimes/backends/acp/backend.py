@@ -105,20 +105,18 @@ class AcpBackend:
             return run.relay.failure
         names = {"profile": self.profile.name, "reason": answer.stop_reason, "said": one_line(said, 240)}
         if answer.stop_reason not in {"end_turn", "max_tokens"}:
-            return BackendError(
-                _("The program of profile “{profile}” gave up ({reason}). {said}").format(**names).strip()
-            )
+            return BackendError(_("The program “{profile}” gave up ({reason}). {said}").format(**names).strip())
         if run.is_hermes and not (run.meter.tokens or (run.relay and run.relay.was_called)):
-            return BackendError(_("The model of profile “{profile}” failed. ({said})").format(**names))
+            return BackendError(_("The model “{profile}” failed. ({said})").format(**names))
         return run.without_tools() if self.host.needs_tools and not run.listener.was_listed else None
 
     def _explained(self, run: Run, error: Exception) -> BackendError:
         if run.relay and run.relay.failure:
             return run.relay.failure
         if run.client.is_prompted:
-            message = _("The program of profile “{profile}” failed. {why}")
+            message = _("The program “{profile}” failed. {why}")
             return BackendError(message.format(profile=self.profile.name, why=error), "command")
-        message = _("The program of profile “{profile}” did not start. {why}")
+        message = _("The program “{profile}” did not start. {why}")
         advice = [
             hermes.how_to_install() if self.profile.preset else "",
             "" if self.profile.is_trusted else _("If it needs files outside its installation, add their folder."),

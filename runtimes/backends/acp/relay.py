@@ -178,7 +178,7 @@ class Relay:
 
     async def _refusal(self, answer: httpx2.Response) -> Response:
         status, said = answer.status_code, without_secrets((await answer.aread()).decode(errors="replace"), [self.key])
-        message = _("The model of profile “{profile}” refused the request. (HTTP {status}: {said})")
+        message = _("The model “{profile}” refused the request. (HTTP {status}: {said})")
         why = message.format(profile=self.profile.name, status=status, said=one_line(storable(said), 240))
         kinds = {401: Misconfigured, 403: Misconfigured, 404: Misconfigured, 402: QuotaSpent, 429: QuotaSpent}
         self.failure = kinds.get(status, BackendError)(why, "model_profile")
@@ -187,7 +187,7 @@ class Relay:
 
     def _broke(self, error: object) -> str:
         why = one_line(storable(without_secrets(str(error), [self.key])), 240)
-        message = _("The endpoint of profile “{profile}” cannot be reached, or broke off. ({why})")
+        message = _("The endpoint of “{profile}” cannot be reached, or broke off. ({why})")
         self.failure = BackendError(message.format(profile=self.profile.name, why=why), "model_profile")
         return self.failure.reason
 

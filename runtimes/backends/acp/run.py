@@ -81,7 +81,7 @@ class Run:
                 f"{refusal} {hermes.how_to_install() if profile.preset else ''}".strip(), "command"
             ) from None
         except Refusal as refusal:
-            message = _("The program of profile “{profile}” cannot be started. {why}")
+            message = _("The program “{profile}” cannot be started. {why}")
             raise Misconfigured(message.format(profile=profile.name, why=refusal), "is_trusted") from None
 
     async def _run(self, how: launch.Launch, last: Session, wording: Wording) -> schema.PromptResponse | None:
@@ -177,9 +177,7 @@ class Run:
         return answer.result() if is_sound or not self.client.held else None
 
     def without_tools(self) -> BackendError:
-        message = _(
-            "The program of profile “{profile}” cannot carry tools: it does not connect to an MCP server over HTTP."
-        )
+        message = _("The program “{profile}” cannot carry tools: it does not connect to an MCP server over HTTP.")
         advice = hermes.how_to_install() if self.is_hermes else _("Its agents can be members, but cannot manage.")
         return NoTools(f"{message.format(profile=self.profile.name)} {advice}", "command")
 

@@ -37,7 +37,7 @@ class ModelBackend:
             self.model = clients.connect(profile.provider, profile.model, profile.url, profile.api_key)
         except (Unreadable, errors.UserError, httpx2.InvalidURL) as error:
             field = "base_url" if isinstance(error, httpx2.InvalidURL) else None
-            message = _("The profile “{profile}” cannot be used. {why}")
+            message = _("The model “{profile}” cannot be used. {why}")
             raise Misconfigured(message.format(profile=profile.name, why=error), field) from None
         self.window, self.knows_its_window = clients.window_of(self.model, profile)
         self.settings = clients.settings_for(profile, self.window)
@@ -57,8 +57,8 @@ class ModelBackend:
         if not reply.calls and holds_tool_call(reply.text):
             self.aborted += prices.as_aborted(reply.usage)
             message = _(
-                "The model wrote a tool call as text: the endpoint of profile “{profile}” does not parse tool calls. "
-                "Turn on its tool support (llama.cpp: --jinja, with a template that has tools), or use another model."
+                "The model wrote a tool call as text: the endpoint of “{profile}” does not parse tool calls. Turn on "
+                "its tool support (llama.cpp: --jinja, with a template that has tools), or use another model."
             )
             raise BackendError(message.format(profile=self.profile.name), "model")
         return reply

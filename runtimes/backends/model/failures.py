@@ -33,9 +33,9 @@ def truncation(sent: int, read: int, profile: Profile) -> Misconfigured | None:
     if not (lost_much or (filled_a_window and profile.is_generic_endpoint)):
         return None
     message = _(
-        "The server of profile “{profile}” read only {read:,} of about {sent:,} tokens, and dropped the rest. "
-        "Its context window is too small. For Ollama, set OLLAMA_CONTEXT_LENGTH=32768 and restart it, "
-        "or enter its real window under Models."
+        "The server of “{profile}” read only {read:,} of about {sent:,} tokens, and dropped the rest. Its context "
+        "window is too small. For Ollama, set OLLAMA_CONTEXT_LENGTH=32768 and restart it, or enter its real window "
+        "under Models."
     )
     return Misconfigured(message.format(profile=profile.name, read=read, sent=sent), "context_window")
 
@@ -51,51 +51,51 @@ def explain(error: Exception, profile: Profile) -> BackendError:
     retry_after = getattr(error, "retry_after", None)
 
     if is_overflow(error):
-        message = _("The request is too long for the model of profile “{profile}”, even after trimming. {said}")
+        message = _("The request is too long for the model “{profile}”, even after trimming. {said}")
         stated = _STATED_WINDOW.search(str(error))
         return Overflow(message.format(**names), stated_window=int(stated[1].replace(",", "")) if stated else None)
     # DashScope calls its limit of tokens per minute a quota.
     is_dashscope = profile.provider == "qwen" or "aliyuncs.com" in profile.url
     match error:
         case errors.ModelHTTPError() if _IN_ARREARS.search(str(error)):
-            return QuotaSpent(_("The quota of profile “{profile}” is used up. {said}").format(**names), "api_key")
+            return QuotaSpent(_("The quota of “{profile}” is used up. {said}").format(**names), "api_key")
         case errors.ModelHTTPError(status_code=400 | 403) if _REGION.search(said):
-            message = _("The provider of profile “{profile}” does not serve the country that this server is in. {said}")
+            message = _("The provider of “{profile}” does not serve the country that this server is in. {said}")
             return Misconfigured(message.format(**names), "base_url")
         case errors.ModelHTTPError(status_code=402) if "max_tokens" in said:
             message = _(
-                "The account of profile “{profile}” has too little credit for a reply of the longest size. "
-                "Add credit, or lower “Most tokens in one reply” under Models. {said}"
+                "The account of “{profile}” has too little credit for a reply of the longest size. Add credit, or "
+                "lower “Most tokens in one reply” under Models. {said}"
             )
             return QuotaSpent(message.format(**names), "max_output_tokens")
         case _ if isinstance(error, errors.ModelOverloadedError) or _OVERLOADED.search(said):
-            message = _("The provider of profile “{profile}” is overloaded. {said}")
+            message = _("The provider of “{profile}” is overloaded. {said}")
             return RateLimited(message.format(**names), retry_after=retry_after)
         case errors.ModelAuthenticationError():
-            return Misconfigured(_("The API key of profile “{profile}” was refused. {said}").format(**names), "api_key")
+            return Misconfigured(_("The API key of “{profile}” was refused. {said}").format(**names), "api_key")
         case errors.ModelQuotaExceededError() if not is_dashscope:
-            return QuotaSpent(_("The quota of profile “{profile}” is used up. {said}").format(**names), "api_key")
+            return QuotaSpent(_("The quota of “{profile}” is used up. {said}").format(**names), "api_key")
         case errors.ModelRateLimitError() | errors.ModelQuotaExceededError():
-            message = _("The provider of profile “{profile}” is limiting requests. {said}")
+            message = _("The provider of “{profile}” is limiting requests. {said}")
             return RateLimited(message.format(**names), retry_after=retry_after)
         case errors.ModelNotFoundError() | errors.ModelRequestRejectedError() if _blames_model_name(said):
-            message = _("The endpoint of profile “{profile}” does not know the model “{model}”. {said}")
+            message = _("The endpoint of “{profile}” does not know the model “{model}”. {said}")
             return Misconfigured(message.format(**names), "model")
         case errors.ModelHTTPError(status_code=404 | 405):
-            message = _("There is no chat API at the base URL of profile “{profile}”. It usually ends in /v1. {said}")
+            message = _("There is no chat API at the base URL of “{profile}”. It usually ends in /v1. {said}")
             return Misconfigured(message.format(**names), "base_url")
         case errors.ModelRequestRejectedError():
-            return BackendError(_("The model of profile “{profile}” refused the request. {said}").format(**names))
+            return BackendError(_("The model “{profile}” refused the request. {said}").format(**names))
         case errors.ModelConnectionError(phase="read"):
-            return Unavailable(_("The reply of profile “{profile}” broke off. {said}").format(**names))
+            return Unavailable(_("The reply of “{profile}” broke off. {said}").format(**names))
         case errors.ModelConnectionError():
-            message = _("The endpoint of profile “{profile}” cannot be reached. Check its base URL. {said}")
+            message = _("The endpoint of “{profile}” cannot be reached. Check its base URL. {said}")
             return Unavailable(message.format(**names), "base_url")
         case errors.ModelHTTPError():
-            message = _("The endpoint of profile “{profile}” had an error. {said}")
+            message = _("The endpoint of “{profile}” had an error. {said}")
             return Unavailable(message.format(**names), retry_after=retry_after)
         case _:
-            message = _("The endpoint of profile “{profile}” did not give a whole chat reply. {said}")
+            message = _("The endpoint of “{profile}” did not give a whole chat reply. {said}")
             return Unavailable(message.format(**names), "base_url")
 
 

@@ -98,7 +98,7 @@ class Request:
             # llama.cpp sends nothing while a model rambles on after its call, and may do so until the context is full.
             if self.response and ends_with_a_whole_call(self.response):
                 return self.response
-            message = _("The model of profile “{profile}” was silent for {seconds} seconds, so the request timed out.")
+            message = _("The model “{profile}” was silent for {seconds} seconds, so the request timed out.")
             raise BackendError(message.format(profile=self.profile.name, seconds=timer.seconds)) from None
         if self.response.finish_reason in {None, "error"} and not (self.response.provider_details or {}).get(
             "finish_reason"
@@ -117,7 +117,7 @@ class Request:
                 has_a_call=may_be_whole and timer.is_for_a_local_server and ends_with_a_whole_call(stream.get())
             )
             if text and loops.goes_on_looping(text):
-                what = _("The model of profile “{profile}” kept repeating itself, for too many bytes")
+                what = _("The model “{profile}” kept repeating itself, for too many bytes")
                 raise Looping(str(limits.exceeded("max_repeated_bytes", what.format(profile=self.profile.name))))
 
     def _add_chunk(self, text: str) -> None:

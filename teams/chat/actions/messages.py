@@ -13,7 +13,7 @@ from artifacts.serializers import ArtifactSerializer
 from teams import hooks
 from teams.chat.actions import uploads
 from teams.chat.actions.reading import move_mark
-from teams.chat.actions.teams import expect_open, lock_topic
+from teams.chat.actions.teams import expect_open, lock_topic, name_topic
 from teams.chat.serializers import MessageSerializer, MessageTextSerializer
 from teams.models import Message, Topic
 from yaoyao.core import unit_of_work
@@ -21,6 +21,7 @@ from yaoyao.core.actors import Actor
 from yaoyao.core.db import represent
 from yaoyao.core.errors import Invalid
 from yaoyao.core.limits import limits
+from yaoyao.core.markdown import unmarked
 from yaoyao.core.prepared import insert
 from yaoyao.events import log
 
@@ -50,11 +51,11 @@ def announce(actor: Actor, message: Message, *, with_attachments: bool = False) 
     log.record(actor, "message.updated", represent(serializer, message), message.topic.audience)
 
 
-def rewrite(actor: Actor, message: Message, text: str) -> None:
+def rewrite(actor: Actor, message: Message, text: str, *, with_attachments: bool = False) -> None:
     """Replace a message's text, in the search index too."""
     message.change(text=text, is_indexed=False)
     message.passages.all().delete()
-    announce(actor, message)
+    announce(actor, message, with_attachments=with_attachments)
 
 
 def notify(topic: Topic, text: str, *, kind: Message.Kind = Message.Kind.NOTICE, **fields: Any) -> Message:
@@ -73,6 +74,8 @@ def post(actor: Actor, topic: Topic, text: str, attachments: Sequence[UUID] = ()
         raise Invalid(_("You can quote only a message of this topic."), field="quote")
     if actor.is_human and (topic.language, topic.time_zone) != (get_language(), actor.time_zone):
         topic.change(language=get_language(), time_zone=actor.time_zone)
+    if topic.is_untitled:
+        name_topic(actor, topic, unmarked(text) if text.strip() else files[0].name)
     message = append(actor, topic, text=text, attachments=files, quote_id=quote)
     if actor.user_id:
         move_mark(actor, topic, message.number)

@@ -6,6 +6,7 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from artifacts.models import Artifact
+from teams.chat import notifying
 from teams.chat.actions import messages
 from teams.models import Message, Turn
 from yaoyao.core.prepared import first, prepared
@@ -57,7 +58,10 @@ def close_reply(turn: Turn, status: Message.Status = Message.Status.COMPLETE, de
     if reply := open_reply(turn):
         reply.change(status=status, detail=detail)
         messages.announce(turn.actor, reply)
-    elif detail:
+        if status == Message.Status.COMPLETE:
+            notifying.tell_the_mentioned(reply)
+    elif detail or (status == Message.Status.CANCELLED and not turn.goal_id and not turn.messages.exists()):
+        # A reply that is stopped before its first word is shown too, so that it can be tried again.
         messages.append(turn.actor, turn.topic, status=status, detail=detail)
 
 

@@ -1,3 +1,4 @@
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain, count
@@ -20,9 +21,11 @@ from yaoyao.agents.models import Agent
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import find, represent
 from yaoyao.core.errors import Conflict, Invalid, NotFound
-from yaoyao.core.limits import limits
-from yaoyao.core.text import fold
+from yaoyao.core.limits import LimitExceeded, limits
+from yaoyao.core.text import fold, one_line
 from yaoyao.events import log
+
+TITLE_CHARS = 60
 
 
 class Archived(Conflict):
@@ -102,13 +105,40 @@ def update_team(
 
 
 @transaction.atomic
-def create_topic(actor: Actor, team_id: UUID, *, title: str, group: str = "", id: UUID | None = None) -> Topic:
+def create_topic(
+    actor: Actor, team_id: UUID, *, title: str | None = None, group: str = "", id: UUID | None = None
+) -> Topic:
+    """Without a title, the topic takes one from its first message."""
     lock(actor)
     team = find(Team.objects.visible_to(actor), team_id)
     expect_active(team)
-    topic = _add_topic(team, _title(title, "title", 120), group, id)
+    topic = _add_topic(team, _("New topic") if title is None else _title(title, "title", 120), group, id)
+    if title is None:
+        topic.change(is_untitled=True)
     log.record(actor, "topic.created", represent(TopicSerializer, topic), topic.audience)
     return topic
+
+
+@transaction.atomic
+def open_blank_topic(actor: Actor, team_id: UUID) -> Topic:
+    """A topic to start typing in. If the person has left one empty, they get that one again."""
+    lock(actor)
+    blank = Topic.objects.visible_to(actor).filter(
+        team=team_id, is_untitled=True, archived=False, marks__user=actor.user_id
+    )
+    if topic := blank.first():
+        return topic
+    topic = create_topic(actor, team_id)
+    topic.marks.create(user_id=int(actor.id), number=0)
+    return topic
+
+
+def name_topic(actor: Actor, topic: Topic, first_words: str) -> None:
+    """The caller holds the lock."""
+    before = represent(TopicSerializer, topic)
+    sentence = re.split(r"(?<=[.?!]) |(?<=[。？！])|\n", first_words.strip())[0].rstrip(".。")
+    topic.change(title=one_line(sentence, TITLE_CHARS) or topic.title, is_untitled=False)
+    log.record(actor, "topic.updated", log.with_changes(before, represent(TopicSerializer, topic)), topic.audience)
 
 
 def ensure_topic(actor: Actor, team_id: UUID, topic_id: UUID, title: str) -> Topic:
@@ -124,6 +154,7 @@ def update_topic(actor: Actor, topic_id: UUID, *, title: str | None = None, arch
     topic.change(
         title=topic.title if title is None else _title(title, "title", 120),
         archived=topic.archived if archived is None else archived,
+        is_untitled=topic.is_untitled and title is None,
     )
     log.record(actor, "topic.updated", log.with_changes(before, represent(TopicSerializer, topic)), topic.audience)
     if archived:
@@ -197,13 +228,18 @@ def _add_topic(team: Team, title: str, group: str = "", id: UUID | None = None) 
     return team.topics.create(id=tree.id, tree=tree, title=title, group=group, language=get_language())
 
 
+def expect_enough_members(count: int) -> None:
+    if count < limits.min_team_agents:
+        message = _("A team needs at least {n} agents. Add another one.").format(n=limits.min_team_agents)
+        raise LimitExceeded(message, **limits.exceeded("min_team_agents", _("Too few members")).details)
+
+
 def _checked_roster(actor: Actor, members: Iterable[UUID], lead: UUID, team: Team | None = None) -> list[Agent]:
     """An archived agent can keep its place in the team, but cannot take a new one."""
     wanted = set(members)
     if lead not in wanted:
         raise Invalid(_("The lead must be one of the members."), field="lead")
-    if len(wanted) < limits.min_team_agents:
-        raise limits.exceeded("min_team_agents", _("Too few members"))
+    expect_enough_members(len(wanted))
     limits.enforce("max_team_agents", len(wanted), _("Too many members"))
     kept = {*team.members.values_list("id", flat=True)} - ({lead} - {team.lead_id}) if team else set()
     roster = list(Agent.objects.visible_to(actor).filter(Q(archived=False) | Q(id__in=kept), id__in=wanted))

@@ -13,6 +13,7 @@ from django.views.decorators.csrf import ensure_csrf_cookie
 from runtimes.loop.activity import rounds_of
 from runtimes.manager.models import Grant
 from teams.chat.views.sidebar import topics_beside
+from teams.goals.examples import EXAMPLES
 from teams.goals.models import FROM_MEMORY, Goal
 from teams.goals.views import panel_context
 from teams.models import Message, Topic, Turn
@@ -20,6 +21,7 @@ from teams.turns.waits import waits_in
 from yaoyao.agents.actions.agents import EVERYONE
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import find
+from yaoyao.core.text import fold
 from yaoyao.events import log
 from yaoyao.web.pages import page
 
@@ -43,10 +45,9 @@ def topic(request: HttpRequest, actor: Actor, topic_id: UUID) -> HttpResponse:
     middle = hit or (read if last - read >= PAGE_SIZE else None)
     context = {
         "last_event": last_event,
-        "colleagues": shown.team.colleagues_of(actor.user_id),
         "hit": hit,
-        "everyone": EVERYONE[get_language() == "zh-hans"],
-        "members": list(shown.team.roster()),
+        **_people(shown, actor),
+        "examples": EXAMPLES if not last and _is_new_here(actor, shown) else {},
         "deliver_note": "" if shown.team.reaches_the_web() else FROM_MEMORY,
         "modes": _modes(actor),
         **topics_beside(shown),
@@ -61,27 +62,32 @@ def topic(request: HttpRequest, actor: Actor, topic_id: UUID) -> HttpResponse:
 @page
 def earlier(request: HttpRequest, actor: Actor, topic_id: UUID, number: int) -> HttpResponse:
     shown = find(Topic.objects.visible_to(actor), topic_id)
-    return render(request, "chat/messages.html", {"topic": shown, **_page_of(shown.messages.filter(number__lt=number))})
+    context = {**_people(shown, actor), **_page_of(shown.messages.filter(number__lt=number))}
+    return render(request, "chat/messages.html", context)
 
 
 @page
 def later(request: HttpRequest, actor: Actor, topic_id: UUID, number: int) -> HttpResponse:
     shown = find(Topic.objects.visible_to(actor), topic_id)
     found = list(_with_cards(shown.messages.filter(number__gt=number)).order_by("number")[: PAGE_SIZE + 1])
-    context = {"topic": shown, "conversation": found[:PAGE_SIZE], "has_later": len(found) > PAGE_SIZE}
+    context = {**_people(shown, actor), "conversation": found[:PAGE_SIZE], "has_later": len(found) > PAGE_SIZE}
     return render(request, "chat/messages.html", context)
 
 
 @page
-def heading(request: HttpRequest, actor: Actor, topic_id: UUID) -> HttpResponse:
+def heading(request: HttpRequest, actor: Actor, topic_id: UUID, template: str = "chat/heading.html") -> HttpResponse:
     shown = find(Topic.objects.visible_to(actor).select_related("team__lead"), topic_id)
-    return render(request, "chat/heading.html", {"topic": shown, "team": shown.team, "members": shown.team.roster()})
+    return render(request, template, _people(shown, actor))
 
 
 @page
 def message(request: HttpRequest, actor: Actor, message_id: UUID) -> HttpResponse:
     shown = find(_with_cards(Message.objects.visible_to(actor)), message_id)
-    return render(request, "chat/message.html", {"message": shown})
+    return render(
+        request,
+        "chat/message.html",
+        {"message": shown, **(_people(shown.topic, actor) if "@" in fold(shown.text) else {})},
+    )
 
 
 @page
@@ -95,6 +101,23 @@ def steps(request: HttpRequest, actor: Actor, turn_id: UUID) -> HttpResponse:
     turn = find(Turn.objects.visible_to(actor), turn_id)
     is_in_parts = turn.topic.messages.filter(turn=turn, kind=Message.Kind.TEXT).count() > 1
     return render(request, "chat/steps.html", {"turn": turn, "rounds": rounds_of(turn), "is_in_parts": is_in_parts})
+
+
+def _people(shown: Topic, actor: Actor) -> dict[str, Any]:
+    members, colleagues = list(shown.team.roster()), list(shown.team.colleagues_of(actor.user_id))
+    return {
+        "topic": shown,
+        "team": shown.team,
+        "members": members,
+        "colleagues": colleagues,
+        "everyone": EVERYONE[get_language() == "zh-hans"],
+        "mentionable": [actor.name, *(one.name for one in members), *(one.username for one in colleagues)],
+    }
+
+
+def _is_new_here(actor: Actor, shown: Topic) -> bool:
+    goals = Goal.objects.filter(workspace=actor.workspace_id)
+    return shown.team.lead.can_manage_team and goals[: len(EXAMPLES)].count() < len(EXAMPLES)
 
 
 def _modes(actor: Actor) -> list[dict[str, Any]]:

@@ -57,7 +57,7 @@ class Surroundings:
 
     @cached_property
     def inbox(self) -> list[Item]:
-        return inbox(self.actor)
+        return inbox(self.actor, everywhere=True)
 
 
 def context(request: HttpRequest) -> dict[str, Any]:

@@ -1,3 +1,4 @@
+from typing import cast
 from uuid import UUID
 
 from django.forms import model_to_dict
@@ -8,17 +9,23 @@ from django.views.decorators.http import require_POST
 from teams.chat import presets
 from teams.chat.actions import teams
 from teams.chat.actions.teams import update_team
-from teams.chat.forms import TeamForm, TopicForm
+from teams.chat.forms import TeamForm
+from teams.goals.examples import start_example
 from teams.models import Team, Topic
 from teams.models.chats import TopicQuerySet
+from yaoyao.accounts.access import person
+from yaoyao.accounts.models import User
 from yaoyao.agents.models import Agent, Profile
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import find
 from yaoyao.web.pages import page, posted, refusals_on
+from yaoyao.web.request_context import WORKSPACE_COOKIE
 
 
 @page
 def home(request: HttpRequest, actor: Actor) -> HttpResponse:
+    if WORKSPACE_COOKIE not in request.COOKIES and (usual := _usual_workspace(actor)):
+        actor = person(cast(User, request.user), usual)
     if topic := _last_active(Topic.objects.visible_to(actor).filter(team__archived=False), actor):
         return redirect(topic)
     has_model = Profile.objects.granted_to(actor.workspace_id).exists()
@@ -69,14 +76,28 @@ def edit_team(request: HttpRequest, actor: Actor, team_id: UUID | None = None) -
     return render(request, "teams/team.html", context)
 
 
+@require_POST
 @page
 def new_topic(request: HttpRequest, actor: Actor, team_id: UUID) -> HttpResponse:
-    team = find(Team.objects.visible_to(actor), team_id)
-    form = TopicForm(posted(request))
-    if form.is_valid():
-        with refusals_on(form):
-            return redirect(teams.create_topic(actor, team.id, **form.cleaned_data))
-    return render(request, "teams/topic.html", {"form": form, "chat": team})
+    return redirect(teams.open_blank_topic(actor, team_id))
+
+
+@require_POST
+@page
+def example(request: HttpRequest, actor: Actor, team_id: UUID) -> HttpResponse:
+    return redirect(start_example(actor, team_id, request.POST.get("example", "")).topic)
+
+
+def _usual_workspace(actor: Actor) -> UUID | None:
+    """Where the person last wrote or, if they never have, where the newest team is."""
+    theirs = Topic.objects.filter(team__workspace__people=actor.user_id)
+    written = theirs.filter(messages__author_kind="person", messages__author_id=actor.id).order_by(
+        "-messages__created_at"
+    )
+    places = (
+        found.values_list("team__workspace", flat=True).first() for found in (written, theirs.order_by("-created_at"))
+    )
+    return next(filter(None, places), None)
 
 
 def _last_active(topics: TopicQuerySet, actor: Actor) -> Topic | None:

@@ -93,7 +93,7 @@ def _stop_outdated_work_in(workspace_id: UUID) -> None:
         if turn.goal_id is None:
             turns.cancel(server, [turn])
             with translation.override(turn.topic.language):
-                notice = _("{name} was stopped, because its permission, its account or its profile changed.")
+                notice = _("{name} was stopped, because its permission, its account or its model changed.")
             messages.notify(turn.topic, notice.format(name=turn.agent.name))
     for hidden in _executing(workspace__sponsor=workspace_id).values_list("workspace", flat=True):
         lock(Actor.server(hidden))
@@ -111,8 +111,8 @@ def _what_changed(goal: Goal) -> str:
             name=lead.name
         )
     if not lead.profile.is_granted_to(lead.workspace_id):
-        return _("An admin revoked the profile “{name}”. Ask for it, or choose another.").format(name=lead.profile.name)
-    return _("The lead, an agent's profile or this workspace's grants changed. Continue starts the work afresh.")
+        return _("An admin revoked the model “{name}”. Ask for it, or choose another.").format(name=lead.profile.name)
+    return _("The lead, an agent's model or this workspace's grants changed. Continue starts the work afresh.")
 
 
 def _release_former_members(actor: Actor, team: Team) -> None:

@@ -144,10 +144,11 @@ def expect_allowed(goal: Goal, turn: Turn, current: Sequence[Criterion], revised
 
 def replace_criteria(actor: Actor, goal: Goal, criteria: list[Criterion]) -> None:
     expect_runnable(goal, criteria, known=goal.criteria)
+    before = [criterion.summary for criterion in goal.criteria]
     goal.save_criteria(criteria)
     goal.review |= rules.need_a_reviewer(criteria)
     goal.review_problem = ""
     goal.revision += 1
     goal.save()
     state.announce(actor, goal, "goal.revised")
-    state.announce_criteria(actor, goal)
+    state.announce_criteria(goal, before)

@@ -146,7 +146,7 @@ def open_goal(actor: Actor, topic: Topic, request: str, criteria: list[Criterion
     goal.save_criteria(criteria)
     expect_runnable(goal, criteria)
     state.announce(actor, goal, "goal.created")
-    state.announce_criteria(actor, goal)
+    state.announce_criteria(goal)
     return goal
 
 

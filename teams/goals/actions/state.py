@@ -1,5 +1,6 @@
 """Locking a goal, and recording its changes and those of its assignments."""
 
+from collections.abc import Sequence
 from typing import Any
 from uuid import UUID
 
@@ -96,10 +97,16 @@ def announce(actor: Actor, goal: Goal, type: str = "goal.updated") -> None:
     log.record(actor, type, represent(GoalEventSerializer, goal), goal.topic.audience)
 
 
-def announce_criteria(actor: Actor, goal: Goal) -> None:
-    heading = _("Acceptance criteria, revision {revision}").format(revision=goal.revision)
-    body = "\n".join(criterion.summary for criterion in goal.criteria)
-    messages.notify(goal.topic, heading, kind=Message.Kind.CRITERIA, detail=body)
+def announce_criteria(goal: Goal, before: Sequence[str] | None = None) -> None:
+    """Posts the first criteria in full, and later only what changed. `before` has each earlier one's summary."""
+    heading, now = _("Acceptance criteria"), [criterion.summary for criterion in goal.criteria]
+    lines = now
+    if before is not None:
+        heading = _("The criteria changed")
+        lines = [_("Removed: {text}").format(text=one) for one in before if one not in now]
+        lines += [_("Added: {text}").format(text=one) for one in now if one not in before]
+    if lines:
+        messages.notify(goal.topic, heading, kind=Message.Kind.CRITERIA, detail="\n".join(lines))
 
 
 def move(actor: Actor, assignment: Assignment, status: Assignment.Status, reason: str = "", **fields: Any) -> None:

@@ -1,4 +1,5 @@
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from decimal import Decimal
 from typing import NamedTuple
 from uuid import UUID
@@ -8,6 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from artifacts.models import Artifact, ArtifactQuerySet
+from artifacts.paths import PATCH_PATH
 from teams.goals import judge, strategies
 from teams.goals.models.assignments import Assignment, OutlineItem
 from teams.goals.models.judged import Judged
@@ -178,13 +180,22 @@ class Goal(Judged, Metered):
         """What a person should know before relying on the result."""
         inspection = self.stored_inspection or {}
         # Where a document has figures, the tracer says more exactly where they are from.
-        is_from_memory = not (self.reaches_the_web or inspection.get("has_claims"))
+        # A change to code has no need of the web.
+        is_code = self.expects == self.Expects.CODE or any(
+            one["path"] == PATCH_PATH for one in inspection.get("files", [])
+        )
+        is_from_memory = not (self.reaches_the_web or inspection.get("has_claims") or is_code)
         waived = [str(WAIVED).format(name=one["by"], text=one_line(one["text"], 200)) for one in self.waivers]
         return [*waived, *self.run_notes, *inspection.get("notes", []), *[str(FROM_MEMORY)] * is_from_memory]
 
     @property
     def deliverables(self) -> list[Artifact]:
         return list(self.verdict.artifacts.all()) if self.verdict else []
+
+    def request_before(self, moment: datetime) -> str:
+        """The last thing that a person had asked for by then."""
+        asked = [one for one in self.criteria if one.kind == Criterion.Kind.REQUEST and one.created_at <= moment]
+        return max(asked, key=lambda one: one.created_at).text if asked else self.request
 
     def paths_handed_in(self) -> list[str]:
         """The paths of the files in the last delivery and in the last review."""

@@ -16,7 +16,7 @@ from teams.models import Approval, Message, Turn
 from teams.turns.actions import turns
 from teams.turns.serializers import ApprovalSerializer
 from yaoyao.accounts.access import lock
-from yaoyao.agents.tools import OWN_TOOL
+from yaoyao.agents.tools import GOVERNED_AS, QUESTIONS
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import find, represent
 from yaoyao.core.errors import Conflict, Invalid
@@ -53,8 +53,8 @@ def ask_permission(
 ) -> Approval:
     # A model may choose its request ids, so an approval must be tied to the arguments that the person saw.
     key = uuid5(request_id, json.dumps([tool, arguments], sort_keys=True))
-    usual = _("May I take this step?") if tool == OWN_TOOL else _("May I call {tool}?").format(tool=tool)
-    return ask(actor, key, question or usual, kind=Approval.Kind.TOOL, tool=tool, arguments=arguments)
+    usual = QUESTIONS.get(GOVERNED_AS.get(tool, tool)) or _("May I use the tool “{tool}”?").format(tool=tool)
+    return ask(actor, key, question or str(usual), kind=Approval.Kind.TOOL, tool=tool, arguments=arguments)
 
 
 def record_answer(actor: Actor, approval: Approval, text: str, decision: str = "") -> None:

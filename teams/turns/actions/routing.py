@@ -24,20 +24,22 @@ from yaoyao.notifications.models import Notification
 
 
 def mentioned_agents(topic: Topic, text: str) -> list[Agent]:
-    return mentioned(text, {agent: agent.name for agent in topic.team.active_members()})
+    """Those to whom an agent hands over. A name in a list or a table only says who does what."""
+    return mentioned(text, {agent: agent.name for agent in topic.team.active_members()}, in_lists=False)
 
 
 def address(message: Message) -> list[Agent]:
-    """The agents that a person's message is for. The colleagues that it mentions find it in their inbox."""
+    """The agents that a person's message is for. The colleagues that it mentions or quotes are notified."""
     topic, agents = message.topic, message.topic.team.active_members()
     names: dict[Agent | User, str] = {agent: agent.name for agent in agents}
     if "@" in fold(message.text):
         names |= {person: person.username for person in topic.team.colleagues_of(int(message.author_id))}
     named = mentioned(message.text, names, everyone=agents)
-    for person in named:
-        if isinstance(person, User):
-            mention = {"last_mention": message.number}
-            topic.marks.update_or_create(user=person, defaults=mention, create_defaults={**mention, "number": 0})
+    if not named and (quoted := message.quote):
+        # A reply to someone's message is for them.
+        named = [agent for agent in agents if str(agent.id) == quoted.author_id]
+        if quoted.author_kind == Message.AuthorKind.PERSON:
+            named += topic.team.colleagues_of(int(message.author_id)).filter(pk=quoted.author_id)
     if people := [one.pk for one in named if isinstance(one, User)]:
         notify(people, Notification.Kind.MENTION, message.id)
     return [one for one in named if isinstance(one, Agent)] if named else [topic.team.lead]

@@ -2,10 +2,12 @@ import io
 import zipfile
 from datetime import timedelta
 
+import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 from django.utils import timezone
 
+from tests.support.model import call, finish, write
 from tests.teams.knowledge.conftest import sent
 from tests.teams.routines.conftest import add_routine, statuses
 from yaoyao.web.authentication import socket_reader
@@ -90,3 +92,15 @@ def test_a_token_expires_and_cannot_make_one_that_outlives_it(office, clock):
     for client in (program, Client(headers={"Authorization": f"Bearer {made}"})):
         assert (client.get("/api/v1/me").status_code, opens_the_socket(client)) == (401, False)
     assert office.get("me")["username"] == "ada"
+
+
+@pytest.mark.parametrize(("new_data", "status"), [({}, "waiting"), ({"sales": 2900}, "completed")])
+def test_last_weeks_figures_count_only_beside_this_weeks(office, model, new_data, status):
+    routine, report = add_routine(office), [write("report.md", "Sales were $2,200."), finish()]
+    model.will("Lead", report)
+    first = office.post(f"{routine}/run", sales=2200)["topic"].replace("-", "")
+    office.work()
+    model.always("Lead", lambda request: [call("read_file", path=f"topic://{first}/input.json"), *report])
+    office.post(f"{routine}/run", **new_data)
+    office.work()
+    assert statuses(office, routine) == ["completed", status]

@@ -132,7 +132,7 @@ def _granted_profile(actor: Actor, profile_id: UUID | None) -> Profile:
     if profile := granted.filter(id=profile_id).first() if profile_id else granted.default():
         return profile
     if profile_id:
-        raise Invalid(_("That profile is not granted to this workspace."), field="profile")
+        raise Invalid(_("That model is not granted to this workspace."), field="profile")
     raise NoProfile(_("This workspace has no model yet. An admin can connect one under Models."))
 
 

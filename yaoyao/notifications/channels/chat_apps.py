@@ -71,7 +71,10 @@ def _network() -> dict[str, Any]:
 
 
 def _unknown() -> Invalid:
-    return Invalid(_("That is not the webhook URL or the Apprise URL of a supported chat app."), field="url")
+    message = _(
+        "That is not a known webhook URL. For a server of your own, use an Apprise URL such as mmosts://HOST/TOKEN."
+    )
+    return Invalid(message, field="url")
 
 
 # The rest runs in the child process.
@@ -110,6 +113,7 @@ def _service(url: str) -> Any:
 
     logging.disable()  # Apprise would log the URL's secrets.
     asset = apprise.AppriseAsset(allow_templates=False, http_redirects=False, async_mode=False)
+    asset.app_id, asset.app_url, asset.image_url_mask, asset.image_url_logo = "Yaoyao", "", "", ""
     service = apprise.Apprise.instantiate(url, asset=asset)
     if service is None or service.url().partition("://")[0] not in SCHEMES:
         raise _unknown()

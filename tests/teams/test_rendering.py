@@ -1,0 +1,61 @@
+import pytest
+from bs4 import BeautifulSoup
+from django.utils import translation
+
+from teams.chat.rendering import Rendering
+from yaoyao.core.retranslation import retranslated
+
+
+def shown(text, *, is_by_a_person=False):
+    rendering = Rendering(["Writer", "ada"], "ada", {"chart.png": "/files/1/embedded"}.get)
+    return BeautifulSoup(rendering.html(text, is_by_a_person=is_by_a_person), "html.parser")
+
+
+@pytest.mark.parametrize(
+    ("text", "selector", "content"),
+    [
+        ("```python\ndef f(): pass\n```", ".code-block .k", "def"),
+        ("- [x] Shipped\n- [ ] Billed", "li:has(input[checked])", "Shipped"),
+        ("So $E=mc^2$ holds", "math msup", "c2"),
+        ("So \\(a_1\\) holds", "math msub", "a1"),
+        ("Then\n$$\n\\frac{1}{2}\n$$", "math[display=block] mfrac", "12"),
+        ("\\[x^2\\]", "math[display=block] msup", "x2"),
+        ("请@writer看看", ".mention:not(.is-mine)", "@writer"),
+        ("Hi @ada, and ada@example.com", ".mention.is-mine", "@ada"),
+        ("![A chart](chart.png)", "img[src='/files/1/embedded']", ""),
+    ],
+)
+def test_what_a_reply_can_show(text, selector, content):
+    assert [one.get_text() for one in shown(text).select(selector)] == [content]
+
+
+@pytest.mark.parametrize("text", ["It costs $5 and $10", "From US$4 to US$9", "Set $HOME or $PATH", "@Writers"])
+def test_prices_and_variables_are_no_maths(text):
+    assert str(shown(text)).strip() == f"<p>{text}</p>"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "$\\text{<img src=x onerror=alert(1)>}$",
+        "$\\href{javascript:alert(1)}{x}$",
+        '```"><img src=x>\n"></div><script>alert(1)</script>\n```',
+        "![x](https://example.com/pixel.png)",
+        "$\\frac{$ and $$\\begin{matrix}$$",
+    ],
+)
+def test_nothing_in_a_reply_runs_or_loads(text):
+    assert shown(text).select("img, script, [onerror], math [href]") == []
+
+
+@pytest.mark.parametrize(
+    ("english", "chinese"),
+    [
+        ("“Stopped” passed the server's checks.", "“Stopped”通过了服务器的检查。"),
+        ("Writer continued the goal.", "Writer 继续了此目标。"),
+    ],
+)
+def test_a_notice_is_translated_both_ways_but_not_its_names(english, chinese):
+    for language, stored, wanted in [("zh-hans", english, chinese), ("en", chinese, english), ("en", english, english)]:
+        with translation.override(language):
+            assert retranslated(stored) == wanted

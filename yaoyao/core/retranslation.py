@@ -1,0 +1,93 @@
+"""Shows a text that the server stored in one language to a reader of another.
+
+Notices, reasons and notes are stored as finished sentences, which REST returns and models read. Each was made from
+messages in our catalog, so it is matched against them, and made again from their translations. What matches no
+message stays as it is, and so do names and quoted words.
+"""
+
+import re
+from dataclasses import dataclass
+from functools import cache, cached_property, lru_cache
+from gettext import GNUTranslations
+from pathlib import Path
+
+from django.utils.translation import get_language
+
+CATALOG = Path(__file__).parents[1] / "locale/zh_Hans/LC_MESSAGES/django.mo"
+MAX_LINE_CHARS = 3000
+_FIELD = re.compile(r"\{(\w*)(?::[^{}]*)?\}")
+_OURS = {"why", "reason", "what", "status", "spent", "parts", "detail", "lacks", "mode", "check"}
+"""Fields that hold another of our messages."""
+_THEIRS = {"text", "note", "question", "said", "title"}
+"""Fields that hold someone's own words, of any length."""
+_SEPARATORS = {". ": "。", "; ": "；", ": ": "：", ", ": "，"}
+_SEPARATOR = r"[.;:,] |[。；：，]|\.$"
+_PIECE = re.compile(rf"(?:“[^“”]*”|(?!{_SEPARATOR}).)+")
+
+
+@dataclass(frozen=True)
+class _Message:
+    source: str
+    target: str
+    longest_literal: str
+
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        parts = _FIELD.split(self.source)
+        for place in range(len(parts)):
+            if place % 2 == 0:
+                parts[place] = re.escape(parts[place])
+            elif parts[place] in _OURS | _THEIRS:
+                parts[place] = "(.*)" if place == len(parts) - 2 and not parts[-1] else "(.*?)"
+            else:
+                parts[place] = r"((?:“[^“”]*”|(?![.;:] |[。；：“]).){1,300}?)"
+        return re.compile("".join(parts) + ("" if self.source[-1] in ".。?？" else rf"(?={_SEPARATOR}|$)"))
+
+    def filled(self, found: re.Match[str], to_chinese: bool) -> str:
+        values: dict[str, list[str]] = {}
+        for name, value in zip(_FIELD.findall(self.source), found.groups(), strict=True):
+            values.setdefault(name, []).append(_line(value, to_chinese) if name in _OURS else value)
+        return _FIELD.sub(lambda field: values[field[1]][0], self.target)
+
+
+def retranslated(text: str) -> str:
+    """The text's first line in the active language. Later lines are a command's output, or a list of names."""
+    first, newline, rest = str(text).partition("\n")
+    return (_line(first, get_language() == "zh-hans") if len(first) <= MAX_LINE_CHARS else first) + newline + rest
+
+
+@lru_cache(maxsize=2000)
+def _line(line: str, to_chinese: bool) -> str:
+    candidates = [one for one in _messages(to_chinese) if one.longest_literal in line]
+    separators = {**_SEPARATORS, ".": "。"} if to_chinese else {new: old for old, new in _SEPARATORS.items()}
+    shown, at, is_translated = "", 0, False
+    while candidates and at < len(line):
+        if separator := re.compile(rf"{_SEPARATOR}| ").match(line, at):
+            shown += separators.get(separator[0], separator[0]) if is_translated else separator[0]
+            at = separator.end()
+            continue
+        matches = ((one, found) for one in candidates if (found := one.pattern.match(line, at)))
+        if is_translated := bool(match := next(matches, None)):
+            assert match
+            shown, at = shown + match[0].filled(match[1], to_chinese), match[1].end()
+            shown += " " * (not to_chinese and shown.endswith(".") and line[at : at + 1] not in " ")
+        elif piece := _PIECE.match(line, at):
+            shown, at = shown + piece[0], piece.end()
+    return (shown + line[at:]).replace("。 ", "。").rstrip() if shown else line
+
+
+@cache
+def _messages(to_chinese: bool) -> list[_Message]:
+    """The most specific come first."""
+    with CATALOG.open("rb") as file:
+        catalog = vars(GNUTranslations(file))["_catalog"]
+    found = []
+    for key, chinese in catalog.items():
+        english = (key[0] if isinstance(key, tuple) else key).rpartition("\x04")[2]
+        source, target = (english, chinese) if to_chinese else (chinese, english)
+        literals = _FIELD.split(source)[::2]
+        # A message with hardly any words of its own would match anything.
+        has_words = sum(char.isalpha() for char in "".join(literals)) >= (4 if to_chinese else 2)
+        if english and has_words and set(_FIELD.findall(target)) <= set(_FIELD.findall(source)) and source != target:
+            found.append((-sum(map(len, literals)), _Message(source, target, max(literals, key=len))))
+    return [message for _order, message in sorted(found, key=lambda pair: pair[0])]
