@@ -20,7 +20,7 @@ OTHER_TEAMS = {
     "writing": ("orch-planner", "write-draft", "write-edit"),
 }
 KINDS = (SOFTWARE, *OTHER_TEAMS)
-DOCUMENTS, BUILDING = {"plan", "finance"}, {"build", "feature", "code", "system"}
+DOCUMENTS, BUILDING = {"marketing plan", "finance report"}, {"build", "feature", "code", "system"}
 """A text that first names one of these documents is about it, whatever it touches on, unless it asks for software."""
 OPENING_CHARS = 4000
 """What a request is for, and its language, show in its opening."""

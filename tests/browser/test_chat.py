@@ -8,7 +8,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from tests.browser.conftest import PHONE, send, sign_in
-from tests.support.model import call, checked, finish, write
+from tests.support.model import call, checked, finish, meanwhile, write
 from tests.support.rest import PASSWORD, eventually
 from tests.support.server import Remote
 
@@ -25,7 +25,8 @@ def colleague_of(server, name="eve"):
 def test_a_reply_is_rendered_while_it_streams_and_shows_what_people_typed(page, server, model):
     api = server.start().api
     sign_in(page, server.url)
-    begun = "## Plan\n\n**注意：**请先备份。\n\n| a | b |\n|---|---|\n| one<br>two | <i>3</i> |\n\n- first\n  - inner\n\n```python\ndef f"
+    begun = "## Plan\n\n**注意：**请先备份。\n\n| a | b |\n|---|---|\n| one<br>two | <i>3</i> |\n\n"
+    begun += "- first\n  - inner\n\n```python\ndef f"
     model.will("Lead", model.hold(begun, "(): pass\n```\n\n- [x] Done, @ada\n\n$E=mc^2$"))
     typed = r"2*3*4 in __init__.py at \\srv\C$\_new\(old)\*.txt"
     send(page, typed)
@@ -96,6 +97,7 @@ def test_a_topic_starts_by_typing_the_palette_finds_it_and_a_search_lands_on_the
     model.will("Lead", model.hold(), "Here I am")
     send(page, "Plan the summer party. We are twenty.")
     expect(page.locator("h1")).to_have_text("Plan the summer party")
+    eventually(lambda: model.asked("Lead"))
     page.get_by_role("button", name="Stop").click()
     expect(page.locator(".message").last).to_contain_text("Stopped")
     page.get_by_role("button", name="Try again").click()
@@ -123,18 +125,14 @@ def test_a_goal_shows_its_action_its_changes_and_its_earlier_deliveries_in_each_
 ):
     api, page = server.start().api, new_page()
     sign_in(page, server.url)
-    model.will("Lead", call("read_file", path="meeting.md"), model.hold(then=""))
-    model.always(
-        "Lead", lambda request: [write("summary.md", "# Decision\n\nMove.\n\n# Next steps\n\nSign."), finish()]
-    )
+    sections = "# Decision\n\n{}\n\n# Next steps\n\nSign."
+    model.will("Lead", [write("summary.md", sections.format("Move.")), finish()])
     page.get_by_role("button", name="A short summary of a meeting").click()
-    expect(page.locator(".activity")).to_contain_text("Lead is working")
-    model.release.set()
     expect(page.locator("#goal-status")).to_have_text("Completed")
-    api.topic, model.release = page.url.rpartition("/")[2], type(model.release)()
+    api.topic = page.url.rpartition("/")[2]
 
-    model.will("Lead", call("read_file", path="summary.md"), model.hold(then=""))
-    model.will("Lead", [write("summary.md", "# Decision\n\nWe move.\n\n# Next steps\n\nSign."), finish()])
+    again = meanwhile(lambda: model.release.wait(60), [write("summary.md", sections.format("We move.")), finish()])
+    model.will("Lead", call("read_file", path="summary.md"), again)
     api.deliver("Use whole sentences", checked("summary.md", contains=["We"]))
     expect(page.locator(".activity")).to_contain_text("Reading summary.md")
     expect(page.locator(".kind-criteria").last.locator("li")).to_have_text([re.compile("^Added: ")] * 2)
@@ -164,7 +162,7 @@ def test_on_a_phone_a_colleague_lands_in_the_shared_workspace_and_can_hit_every_
     page = new_page(**PHONE)
     sign_in(page, server.url, "eve")
     assert api.topic in page.url
-    small = """[...document.querySelectorAll("button:not(.link), .button, summary, select, .tick, .sidebar a:not(.skip), .tabs a")]
+    small = """[...document.querySelectorAll("button:not(.link), .button, summary, select, .tick, nav a:not(.skip)")]
         .filter((one) => one.checkVisibility() && Math.min(one.offsetHeight, one.offsetWidth) < 44)
         .map((one) => one.outerHTML.slice(0, 90))"""
     assert page.evaluate(small) == []
@@ -222,8 +220,8 @@ def test_forms_keep_what_was_typed_and_say_what_to_do(page, server, model):
         page.goto(f"{server.url}/teams/from-requirements")
         page.locator("textarea[name=text]").fill(text)
         page.locator("main form .primary").first.click()
-        expect(page.locator("main")).to_contain_text(re.compile(role, re.I))
-        expect(page.locator("main")).not_to_contain_text("Backend")
+        expect(page.locator("main")).to_contain_text(re.compile(role, re.I), use_inner_text=True)
+        expect(page.locator("main")).not_to_contain_text("Backend", use_inner_text=True)
 
     assert (
         api.refused("POST", f"topics/{api.topic}/goal", request="")["message"]

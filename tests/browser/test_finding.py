@@ -18,7 +18,7 @@ def test_scroll_back_search_jump_and_tidy_a_topic_away(page, server):
     expect(page.locator("[data-number='341']")).to_be_in_viewport()
 
     page.keyboard.press("Control+k")
-    page.get_by_role("searchbox").fill("热泵")
+    page.keyboard.type("热泵")
     page.keyboard.press("Enter")
     expect(page.locator("mark")).to_have_text(["热泵"] * 2)
     page.get_by_role("link", name="a.md").click()

@@ -18,7 +18,7 @@ def test_an_admin_adds_hermes_a_remote_agent_and_a_tool_server(page, server, mod
     page.get_by_label("URL").fill(remote.url)
     save.click()
     expect(page.locator("[data-field=api_key]")).to_contain_text("refused the key")
-    page.get_by_label("Bearer token").fill("far-secret")
+    page.get_by_label("API key").fill("far-secret")
     save.click()
     expect(page.get_by_text("Far is connected")).to_be_visible()
     assert api.all("agents?name=Far")[0]["instructions"] == "Knows far things"

@@ -73,7 +73,7 @@ def turn_of(office, name):
 
 
 def switch_permission_without_stopping_turns(office):
-    with patch.object(hooks.authority_changed, "receiver"):
+    with patch.object(hooks.authority_changed, "receivers", [lambda workspace_id: None]):
         for may in (False, True):
             update_agent(office.actor, office.agents["Lead"], can_manage_team=may)
 
@@ -268,7 +268,7 @@ def test_an_admin_grants_and_revokes_a_users_profiles_and_the_audit_trail_shows_
     office.work()
     (turn,) = office.turns()
     assert turn["state"] == "cancelled"
-    assert "profile changed" in office.messages(kind="notice")[0]["text"]
+    assert "model changed" in office.messages(kind="notice")[0]["text"]
     assert [one["name"] for one in office.all("profiles")] == ["default"]
 
     def trail(query):

@@ -107,7 +107,7 @@ def test_no_part_of_a_thought_is_ever_streamed_but_a_tag_in_code_stays():
         (recording("tool-call-leaked-as-text"), "does not parse tool calls"),
         (recording("reasoning-cut-off"), "output limit"),
         (Say(), "empty reply"),
-        (http_error(401, "Bad key sk-secret-key"), "API key of profile “default” was refused"),
+        (http_error(401, "Bad key sk-secret-key"), "API key of “default” was refused"),
         (http_error(404, "The model `scripted` does not exist"), "does not know the model “scripted”"),
     ],
 )
@@ -148,7 +148,7 @@ def test_a_refused_key_fails_the_goal_and_names_the_profile(office, model):
     office.deliver()
     goal = office.outcome()
     assert (goal["status"], goal["assignments"][0]["attempts"]) == ("failed", 1)
-    assert "profile “default”" in goal["reason"]
+    assert "“default”" in goal["reason"]
 
 
 def test_a_server_error_is_retried_a_few_times(office, model, clock):

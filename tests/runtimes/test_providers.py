@@ -121,7 +121,7 @@ def test_a_minute_of_overload_or_throttling_is_waited_out(office, model, provide
 @pytest.mark.parametrize(
     ("name", "error", "status", "cause"),
     [
-        ("qwen", http_error(400, "Access denied", code="Arrearage"), "waiting", "quota of profile"),
+        ("qwen", http_error(400, "Access denied", code="Arrearage"), "waiting", "quota of “default”"),
         ("openai", http_error(403, "Country, region, or territory not supported"), "failed", "does not serve"),
         ("openrouter", None, "waiting", "lower “Most tokens in one reply”"),
     ],

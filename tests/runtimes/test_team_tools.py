@@ -199,7 +199,7 @@ def test_bad_arguments_get_a_precise_refusal_and_change_nothing(chat, outsider, 
         (call(CREATE.name, **new, profile=str(hidden.id)), "not_found", "“default”"),
         (call(FORM.name, name="T", memberIds=[outsider.agents["Writer"]]), "not_found", "no agent"),
         (call(FORM.name, name="T", memberIds=["Writer"]), "ambiguous_name", chat.agents["Writer"]),
-        (call(FORM.name, name="T", memberIds=[]), "limit_exceeded", "MIN_TEAM_AGENTS"),
+        (call(FORM.name, name="T", memberIds=[]), "limit_exceeded", "at least 2 agents"),
         (call("workspace_update_team", teamId=outsider.team["id"], name="Mine"), "not_found", "no team"),
         (call("workspace_update_team", name="Mine"), "invalid", "teamId"),
     ]:

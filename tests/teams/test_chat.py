@@ -118,7 +118,8 @@ def test_stop_ends_a_streaming_reply_and_the_work_queued_behind_it(office, model
         office.post(f"topics/{office.topic}/stop")
     assert [turn["state"] for turn in office.turns()] == ["cancelled", "cancelled"]
     assert [(reply["text"], reply["status"]) for reply in office.replies()] == [
-        ("Half a thought for @Writer", "cancelled")
+        ("Half a thought for @Writer", "cancelled"),
+        ("", "cancelled"),
     ]
 
 

@@ -14,7 +14,7 @@ def shown(text, *, is_by_a_person=False):
 @pytest.mark.parametrize(
     ("text", "selector", "content"),
     [
-        ("```python\ndef f(): pass\n```", ".code-block .k", "def"),
+        ("```python\ndef f(): 1\n```", ".code-block .k", "def"),
         ("- [x] Shipped\n- [ ] Billed", "li:has(input[checked])", "Shipped"),
         ("So $E=mc^2$ holds", "math msup", "c2"),
         ("So \\(a_1\\) holds", "math msub", "a1"),
@@ -51,7 +51,7 @@ def test_nothing_in_a_reply_runs_or_loads(text):
 @pytest.mark.parametrize(
     ("english", "chinese"),
     [
-        ("“Stopped” passed the server's checks.", "“Stopped”通过了服务器的检查。"),
+        ("“Stopped” passed the server's checks.", "“Stopped”通过了服务器检查。"),
         ("Writer continued the goal.", "Writer 继续了此目标。"),
     ],
 )

@@ -25,7 +25,7 @@ def test_a_bad_roster_is_refused_with_its_cause(office, outsider):
     twin = office.post("agents", name="ＷＲＩＴＥＲ")["id"]
     crowd = [office.post("agents", name=f"Agent {number}")["id"] for number in range(9)]
     for body, cause in [
-        (team_of(office, "Writer"), "YAOYAO_MIN_TEAM_AGENTS"),
+        (team_of(office, "Writer"), "at least 2 agents"),
         (team_of(office, *crowd), "YAOYAO_MAX_TEAM_AGENTS"),
         (team_of(office, "Writer", "Lead", lead=str(uuid.uuid4())), "lead must be one of the members"),
         (team_of(office, "Writer", outsider.agents["Lead"]), "active agent of this workspace"),

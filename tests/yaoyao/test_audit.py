@@ -47,7 +47,7 @@ def test_changes_have_names_and_old_values_but_no_secret(boss, profile):
     assert "lead from “Lead” to “Writer”" in team
     assert (
         model
-        == "bea saved the profile “default”. Changes: run command from “the default” to “deny”; api key was replaced."
+        == "bea saved the model “default”. Changes: run command from “the default” to “deny”; api key was replaced."
     )
     assert files == ["bea saved the file “a.txt”.", "bea deleted version 1 of the file “a.txt” for good."]
 
@@ -72,4 +72,4 @@ def test_sign_ins_and_changes_by_the_environment_are_there_too(boss, outsider, c
     configure(model="scripted", api_key="sk-secret-key")
     configure(model="larger", api_key="sk-new")
     changes = "Changes: model from “scripted” to “larger”; api key was replaced."
-    assert trail(boss)[before:] == [f"The server's environment saved the profile “default”. {changes}"]
+    assert trail(boss)[before:] == [f"The server's environment saved the model “default”. {changes}"]

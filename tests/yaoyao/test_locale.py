@@ -125,7 +125,7 @@ def test_refusals_are_chinese_and_keep_their_codes(chinese):
     refusal = chinese.refused("POST", f"topics/{chinese.topic}/messages", text="字" * 32_001)
     assert refusal["code"] == "limit_exceeded"
     assert refusal["message"] == "消息的字符过多：限制为 32,000（YAOYAO_MAX_MESSAGE_CHARS）。"
-    assert chinese.refused("POST", "agents")["message"] == "name: 该字段是必填项。"
+    assert chinese.refused("POST", "agents")["message"] == "“name”为空，请填写后重试。"
 
 
 def test_no_page_and_no_admin_page_has_english_left(chinese, delivered, profile):

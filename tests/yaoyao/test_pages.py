@@ -62,12 +62,13 @@ def test_a_person_makes_an_agent_a_team_a_topic_and_a_token(office, profile):
     browser.post("/agents/new", {"name": "后端", "profile": profile.id})
     (agent,) = office.all("agents?name=后端")
     assert (
-        "Too few members" in browser.post("/teams/new", {"name": "T", "members": agent["id"], "lead": agent["id"]}).text
+        "at least 2 agents"
+        in browser.post("/teams/new", {"name": "T", "members": agent["id"], "lead": agent["id"]}).text
     )
     browser.post("/teams/new", {"name": "Builders", "members": agent["id"], "lead": office.agents["Lead"]})
     (team,) = office.all("teams?name=Builders")
     assert len(team["members"]) == 2
-    assert "Launch" in browser.post(f"/teams/{team['id']}/topics/new", {"title": "Launch"}, follow=True).text
+    assert len({browser.post(f"/teams/{team['id']}/topics/new").url for _click in range(2)}) == 1
 
     token = re.search(r"yy_[\w-]+", browser.post("/account", {"name": "Phone"}, follow=True).text)[0]
     phone = Client(headers={"Authorization": f"Bearer {token}"})

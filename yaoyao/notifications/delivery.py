@@ -69,6 +69,7 @@ def send_test(channel: Channel) -> Channel:
 
 def send(channel: Channel, notices: Sequence[Notice]) -> None:
     whole = summary(notices)
+    outbound.release_database()
     try:
         if channel.kind == Channel.Kind.PUSH:
             push.send(unseal(channel.sealed_address), whole)

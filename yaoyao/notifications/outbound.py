@@ -8,6 +8,7 @@ from functools import wraps
 from urllib.parse import urlsplit
 
 from django.conf import settings
+from django.db import connection
 from django.utils.translation import gettext as _
 
 from yaoyao.core import private_hosts
@@ -44,6 +45,12 @@ def sender(work: jobs.Work) -> jobs.Work:
     return if_there_is_room
 
 
+def release_database() -> None:
+    """Call this before waiting for a receiver, so that one that hangs keeps no pooled connection."""
+    if not connection.in_atomic_block:
+        connection.close()
+
+
 def next_try(failures: int) -> datetime:
     return jobs.after(RETRY_SECONDS[min(failures, len(RETRY_SECONDS)) - 1])
 
@@ -78,6 +85,7 @@ def post(url: str, body: bytes, headers: dict[str, str], is_gone: Callable[[int]
         ):
             return answer.status_code
 
+    release_database()
     private_hosts.certificates()  # Loading them would block the event loop.
     try:
         status = heartbeat.wait_for(asyncio.wait_for(request(), limits.send_seconds))

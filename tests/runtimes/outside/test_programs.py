@@ -282,7 +282,7 @@ def test_a_lent_model_with_another_api_takes_tools_and_its_cache_is_booked(tiny,
     assert (usage["model_calls"], usage["cached_tokens"]) == (2, mock.bills[1].cache_read)
     assert 0 < usage["cached_cost_usd"] < usage["cost_usd"]
     one_call = TWO_CALLS.partition("messages.append")[0] + "post(url, body, Authorization=key)"
-    assert "API key of profile “default” was refused" in run(tiny, one_call)["detail"]
+    assert "API key of “default” was refused" in run(tiny, one_call)["detail"]
 
 
 def test_the_cache_and_the_cost_that_it_reports_are_booked(tiny):
