@@ -69,6 +69,7 @@ bench: .venv/.dev hermes
 	$(BIN)/python -m benchmarks.files
 	$(BIN)/python -m benchmarks.traces $(FIGURES)
 	$(BIN)/python -m benchmarks.knowledge $(FIGURES)
+	$(BIN)/python -m benchmarks.routines
 	$(BIN)/python -m benchmarks.callbacks
 	$(BIN)/python -m benchmarks.acp_turn
 	$(BIN)/python -m benchmarks.long_topic

@@ -277,16 +277,16 @@ def objections(findings: Sequence[Finding]) -> str:
 def _completed(delivery: Delivery) -> Ruling:
     counts = Counter(finding.verified_by for finding in delivery.findings)
     ways = [
-        (counts["check"], _("checked by the server")),
-        (counts["reviewer"], _("confirmed by the reviewer")),
-        (counts["person"], _("confirmed by a person")),
+        (counts["check"], _("checked by the server"), _("{n} checked by the server")),
+        (counts["reviewer"], _("confirmed by the reviewer"), _("{n} confirmed by the reviewer")),
+        (counts["person"], _("confirmed by a person"), _("{n} confirmed by a person")),
     ]
     total = sum(finding.applies for finding in delivery.findings)
     if total == 1:
         sentence = _("The requirement is met: {ways}.")
     else:
         sentence = _("Both requirements are met: {ways}.") if total == 2 else _("All {n} requirements are met: {ways}.")
-    how = listed(_("{n} {way}").format(n=count, way=way) if total > 1 else way for count, way in ways if count)
+    how = listed(counted.format(n=count) if total > 1 else way for count, way, counted in ways if count)
     return Ruling(Status.COMPLETED, "", " ".join([sentence.format(n=total, ways=how), *_caveats(delivery)]))
 
 

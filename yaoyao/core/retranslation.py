@@ -16,12 +16,14 @@ from django.utils.translation import get_language
 CATALOG = Path(__file__).parents[1] / "locale/zh_Hans/LC_MESSAGES/django.mo"
 MAX_LINE_CHARS = 3000
 _FIELD = re.compile(r"\{(\w*)(?::[^{}]*)?\}")
-_OURS = {"why", "reason", "what", "status", "spent", "parts", "detail", "lacks", "mode", "check"}
+_OURS = {"why", "reason", "what", "status", "spent", "parts", "detail", "lacks", "mode", "check", "ways", "failures"}
+_OURS |= {"missing", "claims", "cause", "problem", "tally", "where", "about", "sentence"}
 """Fields that hold another of our messages."""
-_THEIRS = {"text", "note", "question", "said", "title"}
+_THEIRS = {"text", "note", "question", "said", "title", "notes", "findings"}
 """Fields that hold someone's own words, of any length."""
-_SEPARATORS = {". ": "。", "; ": "；", ": ": "：", ", ": "，"}
-_SEPARATOR = r"[.;:,] |[。；：，]|\.$"
+_TO_CHINESE = {". ": "。", "; ": "；", ": ": "：", ", ": "，", ".": "。"}
+_TO_ENGLISH = {"。": ". ", "；": "; ", "：": ": ", "，": ", ", "、": ", "}
+_SEPARATOR = r"[.;:,] |[。；：，、]|\.$"
 _PIECE = re.compile(rf"(?:“[^“”]*”|(?!{_SEPARATOR}).)+")
 
 
@@ -37,6 +39,8 @@ class _Message:
         for place in range(len(parts)):
             if place % 2 == 0:
                 parts[place] = re.escape(parts[place])
+            elif parts[place] == "n":
+                parts[place] = r"(\d+(?:[,.]\d+)*)"
             elif parts[place] in _OURS | _THEIRS:
                 parts[place] = "(.*)" if place == len(parts) - 2 and not parts[-1] else "(.*?)"
             else:
@@ -59,7 +63,7 @@ def retranslated(text: str) -> str:
 @lru_cache(maxsize=2000)
 def _line(line: str, to_chinese: bool) -> str:
     candidates = [one for one in _messages(to_chinese) if one.longest_literal in line]
-    separators = {**_SEPARATORS, ".": "。"} if to_chinese else {new: old for old, new in _SEPARATORS.items()}
+    separators = _TO_CHINESE if to_chinese else _TO_ENGLISH
     shown, at, is_translated = "", 0, False
     while candidates and at < len(line):
         if separator := re.compile(rf"{_SEPARATOR}| ").match(line, at):
