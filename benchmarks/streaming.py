@@ -19,7 +19,8 @@ from yaoyao.demo.endpoint import Say, ScriptedEndpoint
 ROUNDS, CHUNK_CHARS = 5, 20
 SECTION = (
     "## Costs, part {n}\n\nA **heat pump** costs more to buy, and `less` to run. It soon pays for itself.\n\n"
-    "- Insulate first\n- Size it well\n\n| Kind | Price |\n|---|---|\n| Air | Low |\n\n```python\nprint(cost(kind))\n```\n\n"
+    "- Insulate first\n- Size it well\n\n| Kind | Price |\n|---|---|\n| Air | Low |\n\n"
+    "```python\nprint(cost(kind))\n```\n\n"
 )
 REPLY = "".join(SECTION.format(n=n) for n in range(20_000 // len(SECTION)))
 
