@@ -79,6 +79,8 @@ bench: .venv/.dev hermes
 chaos: .venv/.dev
 	$(BIN)/python -m benchmarks.chaos cluster $(ARGS)
 	$(BIN)/python -m benchmarks.chaos embedded $(ARGS)
+	$(BIN)/python -m benchmarks.chaos.firings cluster
+	$(BIN)/python -m benchmarks.chaos.firings embedded
 	$(BIN)/python -m benchmarks.chaos full-disk --faults 10 $(ARGS)
 
 # Builds it, and installs it into a new environment in the folder WHEEL. As for a user of pip, no lock applies.

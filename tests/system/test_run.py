@@ -39,6 +39,14 @@ def test_run_delivers_verified_files(server, model, tmp_path):
     assert list((server.folder / "runs").iterdir()) == []
 
 
+@pytest.mark.installed
+def test_run_delivers_a_pdf(server, model, tmp_path):
+    model.will("Lead", [write("report.pdf", "# Costs\n\nHeat pumps are cheap to run. 热泵很省电。"), finish()])
+    run = server.command("run", "Write report.pdf, with the heading Costs", "--out", "out")
+    assert run.returncode == 0, run.stderr
+    assert (tmp_path / "out/report.pdf").read_bytes().startswith(b"%PDF")
+
+
 def test_with_no_terminal_a_question_or_an_approval_keeps_the_run_and_prints_how_to_resume(server, model, tmp_path):
     server.variables["YAOYAO_TOOLS"] = "edit_file=ask"
     (tmp_path / "trips").mkdir()
