@@ -4,6 +4,7 @@ import re
 import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from django.utils.translation import gettext, gettext_noop
 
@@ -63,8 +64,7 @@ class LoadedTable:
         """Returns the notes for a person. The first lists the labels of the rows that were not counted as data."""
         left_out = [note for note in self.notes if "left out: " in note.template]
         labels = [
-            one_line(note.values["cells"].split(", ")[0], 24)
-            for note in sorted(left_out, key=lambda one: one.values["row"])
+            one_line(_label(note.values["cells"]), 24) for note in sorted(left_out, key=lambda one: one.values["row"])
         ]
         is_cut = any(note.template == MORE_ROWS for note in self.notes)
         summary = gettext("Rows not counted as data: {rows}").format(
@@ -150,3 +150,9 @@ def _of_a_total(column: Column, cell: str) -> object:
 
 def _short(row: Sequence[str], length: int) -> list[str]:
     return [one_line(cell, length) for cell in row[:SHOWN_COLUMNS]]
+
+
+def _label(cells: str) -> str:
+    """The cells before a row's first number, so that "North, Subtotal" is not taken for all of the North."""
+    first, *others = cells.split(", ")
+    return " ".join([first, *takewhile(lambda cell: not any(map(str.isdigit, cell)), others)])

@@ -13,6 +13,7 @@ from runtimes.backends.base import (
     QuotaSpent,
     RateLimited,
     Reply,
+    Step,
     Watch,
 )
 from runtimes.loop import compaction, context, knowledge, prompts, resume, reviewing
@@ -26,6 +27,7 @@ from yaoyao.process.suspending import Suspendable
 MAX_OVERFLOWS = 3
 SMALLEST_GUESSED_WINDOW = 8000
 SMALLEST_WINDOW_FOR_OLD_STEPS = 16_000
+EARLIER_TASK = "An earlier task, which is no longer shown because a message was edited. The current one follows."
 
 
 class Conversation:
@@ -79,7 +81,24 @@ class Conversation:
             # The reviewer's prompt quotes the passages that figures were traced to.
             opening = reviewing.opening(turn, self.window)
             self.transcript.rewrite(turn, lambda step: opening if isinstance(step, Prompt) else step)
+        elif self.is_with_a_model and not turn.is_review:
+            self._show_edited_messages()
         self.transcript.rewrite(turn, lambda step: knowledge.renewed(step, turn, self.window, deleted))
+
+    def _show_edited_messages(self) -> None:
+        """Make the prompt again if a person has edited or deleted a message since the turn was queued."""
+        turn, latest = self.runner.turn, self._prompt
+        if not turn.topic.messages.filter(edited_at__gte=turn.created_at).exists():
+            return
+        fresh, _seen = prompts.opening(turn, self.window, self._chat_summary)
+
+        def renewed(step: Step) -> Step:
+            if not isinstance(step, Prompt):
+                return step
+            task = fresh.task if step is latest else EARLIER_TASK
+            return fresh.model_copy(update={"tools": step.tools, "task": task})
+
+        self.transcript.rewrite(turn, renewed)
 
     def answer(self, prompt: Prompt, schema: dict[str, Any]) -> Reply:
         prompt = prompt.model_copy(update={"task": prompts.dated(self.runner.turn, prompt.task)})

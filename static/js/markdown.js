@@ -5,7 +5,7 @@ const FENCE = /^\s*(`{3,}|~{3,})/;
 const HEADING = /^(#{1,6}) +(.*)/;
 const ITEM = /^(\s*)([-*+]|\d{1,9}[.)]) +(.*)/;
 const RULE = /^\s*([-*_])( *\1){2,} *$/;
-const TABLE_RULE = /^\s*\|? *:?-+:? *(\| *:?-*:? *)+$/;
+const TABLE_RULE = /^[\s|:-]+$/;
 // A mark that is not closed yet runs to the end of the text.
 const INLINE = /`([^`]*)(?:`|$)|\*\*(.*?)(?:\*\*|\*?$)|(?<![\w*])\*(?=\S)([^*]*)(?:\*|$)|~~(.+?)~~|!?\[([^\]]{0,300})\]\([^)]*\)?|(<br ?\/?>)/g;
 
@@ -57,7 +57,10 @@ function blockAt(lines, at) {
     while (end < lines.length && !ends(lines[end], end)) end++;
     return end;
   };
-  const isTable = (place) => lines[place].includes("|") && TABLE_RULE.test(lines[place + 1] ?? "");
+  const isTable = (place) => {
+    const rule = lines[place + 1] ?? "";
+    return lines[place].includes("|") && rule.includes("|") && rule.includes("-") && TABLE_RULE.test(rule);
+  };
   const breaks = (next, place) => !next.trim() || FENCE.test(next) || HEADING.test(next) || isTable(place);
   let found, end;
   if ((found = FENCE.exec(line))) {

@@ -13,6 +13,10 @@ T = TypeVar("T")
 _LETTER = re.compile(rf"[^\W{CJK}]")
 # An @ inside an e-mail address or a URL. Chinese puts no space before a mention, so only ASCII before the @ counts.
 _IN_ADDRESS = re.compile(r"(?<=[a-z0-9._%+-])@[\w-]{1,63}\.[a-z]{2}|(?<=/)@")
+# Markdown would count the sentence that follows this item as a part of it.
+_LAST_ITEM = re.compile(r"^(?:[-*+]|\d{1,9}[.)]) .*\n(?=\S)", re.MULTILINE)
+# Several lines like "@Writer: drafts" are a list without bullets.
+_ROLE = re.compile(r"^\*{0,2}@[^\s:：,，]{1,80}[:：].*", re.MULTILINE)
 
 
 def mentioned(
@@ -52,6 +56,10 @@ def _stands_at(prose: str, start: int, name: str) -> bool:
 def _prose(markdown: str, in_lists: bool) -> Iterator[str]:
     """Each paragraph's own words, without code or quotations."""
     depth, skipped = 0, {"blockquote"} if in_lists else {"blockquote", "li", "table"}
+    if not in_lists:
+        markdown = _LAST_ITEM.sub(r"\g<0>\n", markdown)
+        if len(_ROLE.findall(markdown)) > 1:
+            markdown = _ROLE.sub("", markdown)
     for block in parser.parse(markdown):
         if block.tag in skipped:
             depth += block.nesting

@@ -4,6 +4,7 @@ import re
 import secrets
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from xml.etree import ElementTree
 
 import nh3
 from django.template.loader import render_to_string
@@ -20,12 +21,16 @@ from yaoyao.core import markdown
 
 MAX_COLOURED_CHARS = 20_000
 LONGEST_COLOURED_LINE = 500
+LONGEST_FORMULA = 2000
 _TASK = re.compile(r"\[([ xX])\] ")
-# In "$5 and $10" no dollar sign opens a formula: none may touch a space on its inside, or a digit on its outside.
-_INLINE_MATHS = re.compile(r"\\\((.{1,500}?)\\\)|\$\$([^$\n]{1,500})\$\$|\$(?![\s\d])([^$\n]{1,500})(?<!\s)\$(?!\d)")
-_BLOCK_MATHS = re.compile(
-    r"(?:\$\$([^$]{1,2000})\$\$|\\\[([^\]]{0,2000}[\\^_=][\s\S]{0,2000}?)\\\])[ \t]*$", re.MULTILINE
+# "$5 and $10" and "$HOME/$USER" have no formula: a dollar sign must not touch a space on its inside, and the closing
+# one must not touch a letter or a digit on its outside. A formula that begins with a digit needs an operator.
+_INLINE_MATHS = re.compile(
+    r"\\\((.{1,500}?)\\\)|\$\$([^$\n]{1,500})\$\$"
+    r"|\$(?:(?![\s\d])|(?=[\da-z.]{1,9}[\\^_+=]))([^$\n]{1,500})(?<!\s)\$(?![A-Za-z\d])"
 )
+_CLOSING_MARKS = {"$$": "$$", "\\[": "\\]"}
+_AS_TYPED = re.compile(r"__+|(?<=[\\/])[*_]+|[*_]+(?=[\\/])|(?<!\*)\*(?=\.[A-Za-z])")
 _MATHML = nh3.Cleaner(
     tags={
         *("math", "mrow", "mi", "mn", "mo", "mtext", "mspace", "mstyle", "mfrac", "msqrt", "mroot", "msub", "msup"),
@@ -44,15 +49,26 @@ def _inline_maths(state: StateInline, silent: bool) -> bool:
 
 
 def _block_maths(state: StateBlock, line: int, end: int, silent: bool) -> bool:
-    found = _BLOCK_MATHS.match(state.src, state.bMarks[line] + state.tShift[line], state.eMarks[end - 1])
-    if found and not silent:
-        state.push("maths", "", 0).content = found[found.lastindex or 0]
-        state.line = line + found[0].count("\n") + 1
-    return bool(found)
+    start = state.bMarks[line] + state.tShift[line]
+    if not (mark := _CLOSING_MARKS.get(state.src[start : start + 2])):
+        return False
+    closing = state.src.find(mark, start + 2, min(start + LONGEST_FORMULA, state.eMarks[end - 1]))
+    if closing < 0:
+        return False
+    after = line + state.src.count("\n", start, closing) + 1
+    text = state.getLines(line, after, state.blkIndent, False).strip()
+    latex, _mark, rest = text[2:].partition(mark)
+    # An escaped bracket, as in "\[1\]", is no formula.
+    if rest or not latex.strip() or (mark != "$$" and not re.search(r"[\\^_=]", latex)):
+        return False
+    if not silent:
+        state.push("maths", "", 0).content = latex
+        state.line = after
+    return True
 
 
-def _underscores(state: StateInline, silent: bool) -> bool:
-    found = re.compile("__+").match(state.src, state.pos, state.posMax)
+def _as_typed(state: StateInline, silent: bool) -> bool:
+    found = _AS_TYPED.match(state.src, state.pos, state.posMax)
     if found:
         state.pending += "" if silent else found[0]
         state.pos = found.end()
@@ -69,7 +85,7 @@ def _for_agents() -> MarkdownIt:
 def _for_people() -> MarkdownIt:
     """People type file names and Windows paths far more often than escapes, or bold with underscores."""
     parser = markdown.make_parser().disable(["escape", "entity"])
-    parser.inline.ruler.before("emphasis", "underscores", _underscores)
+    parser.inline.ruler.before("emphasis", "as_typed", _as_typed)
     parser.block.ruler.before("fence", "maths", _block_maths, {"alt": ["paragraph"]})
     return parser
 
@@ -158,9 +174,11 @@ def _code(code: str, language: str) -> str:
 
 
 def _maths(latex: str, display: str) -> SafeString:
-    from latex2mathml.converter import convert
+    from latex2mathml.converter import convert_to_element
 
     try:
-        return mark_safe(_MATHML.clean(convert(latex.strip(), display=display)))
+        formula = ElementTree.tostring(convert_to_element(latex.strip(), display=display), encoding="unicode")
+        # The library writes its symbols as character references, which serialising has escaped once more.
+        return mark_safe(_MATHML.clean(formula.replace("&amp;#", "&#")))
     except Exception:  # The library has a dozen errors for wrong LaTeX, with no common base.
         return format_html("<code>{}</code>", latex)

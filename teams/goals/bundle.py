@@ -28,7 +28,11 @@ def pack(goal: Goal, verdict: Verdict | None = None) -> IO[bytes]:
     if (verdict := verdict or goal.verdict) is None:
         raise NothingDelivered
     files = list(verdict.artifacts.all())
-    manifest = {"request": goal.request, **represent(VerdictSerializer, verdict)}
+    manifest = {
+        "request": goal.request,
+        "latest_request": goal.request_before(verdict.created_at),
+        **represent(VerdictSerializer, verdict),
+    }
     taken = {file.path.partition("/")[0].lower() for file in files}
 
     def free(name: str) -> str:

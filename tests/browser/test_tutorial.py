@@ -50,6 +50,7 @@ def test_the_tutorial_leads_to_a_reviewed_and_traced_memo(page, new_server, mode
     expect(page.locator("#goal-status")).to_have_text("Completed")
     expect(page.get_by_text("The server sent the work back")).to_contain_text("3,825,690")
     expect(page.locator(".kind-result h3")).to_contain_text("confirmed by the reviewer. 3 figures traced")
+    expect(page.locator(".panel .note")).to_contain_text("North Subtotal")
     photograph(page, "verdict")
 
     page.locator(".kind-result").get_by_role("button", name="memo.docx").click()

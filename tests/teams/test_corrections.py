@@ -27,7 +27,46 @@ def test_a_lead_at_work_is_woken_by_an_edit(office, model):
     model.will("Lead", meanwhile(lambda: office.patch(path, text="Use euros"), call("list_files")), "On it")
     office.deliver()
     office.work()
-    assert "Use euros" in sent(model.asked("Lead")[3])
+    for request in model.asked("Lead")[2:4]:
+        assert ("Use euros" in sent(request), "Use dollars" in sent(request)) == (True, False)
+
+
+def test_a_running_reply_goes_on_with_the_edited_words(office, model):
+    path = f"messages/{office.say('The walrus')['id']}"
+    model.will("Lead", meanwhile(lambda: office.patch(path, text="The otter"), call("list_files")), "Yes")
+    office.work()
+    prompt = sent(model.asked("Lead")[1])
+    assert ("otter" in prompt, "walrus" in prompt) == (True, False)
+
+
+def test_deleting_every_waiting_message_leaves_no_reply(office, model):
+    for message in [office.say("@Writer one"), office.say("@Writer two")]:
+        office.delete(f"messages/{message['id']}")
+    office.work()
+    assert (model.requests, [one["outcome"] for one in office.messages()]) == ([], ["deleted"] * 2)
+    office.assert_events_add_up()
+
+
+def test_a_title_follows_the_message_that_it_was_taken_from(office):
+    office.topic = office.post(f"teams/{office.team['id']}/topics")["id"]
+    path = f"messages/{office.say('The password is walrus')['id']}"
+    office.patch(path, text="The password is otter")
+    assert office.get(f"topics/{office.topic}")["title"] == "The password is otter"
+    office.delete(path)
+    assert office.get(f"topics/{office.topic}")["title"] == "New topic"
+    assert "password is" not in str(office.all("events"))
+
+
+def test_a_deleted_answer_leaves_the_question_too(office, model):
+    model.will("Lead", call("ask_user", question="Which animal?"), "Thanks")
+    office.say("Draw one")
+    office.work()
+    path = f"messages/{office.say('walrus')['id']}"
+    assert office.refused("DELETE", path)["status"] == 409
+    office.work()
+    office.delete(path)
+    assert "walrus" not in prompt_in(office, model, office.topic) + str(office.all("events"))
+    assert "walrus" not in office.browser().get(f"/topics/{office.topic}").text
 
 
 def test_only_ones_own_words_change_and_never_a_goals_request(office, colleague):

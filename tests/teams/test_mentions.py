@@ -28,3 +28,15 @@ ROSTER = {name: name for name in ["后端", "QA", "QA Engineer", "Al"]}
 )
 def test_who_is_mentioned(text, expected):
     assert mentioned(text, ROSTER) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "summoned"),
+    [
+        ("Plan:\n@Writer: drafts\n@Reader: checks", []),
+        ("- @Writer: drafts\n- @Reader: checks\nNow @Writer, start.", ["w"]),
+        ("@Writer: please draft it", ["w"]),
+    ],
+)
+def test_an_agents_list_of_roles_hands_over_to_no_one(text, summoned):
+    assert mentioned(text, {"w": "Writer", "r": "Reader"}, in_lists=False) == summoned

@@ -60,9 +60,13 @@ def close_reply(turn: Turn, status: Message.Status = Message.Status.COMPLETE, de
         messages.announce(turn.actor, reply)
         if status == Message.Status.COMPLETE:
             notifying.tell_the_mentioned(reply)
-    elif detail or (status == Message.Status.CANCELLED and not turn.goal_id and not turn.messages.exists()):
+    elif detail or (status == Message.Status.CANCELLED and _owes_a_reply(turn)):
         # A reply that is stopped before its first word is shown too, so that it can be tried again.
         messages.append(turn.actor, turn.topic, status=status, detail=detail)
+
+
+def _owes_a_reply(turn: Turn) -> bool:
+    return bool(turn.triggers) and not turn.goal_id and not turn.messages.exists()
 
 
 def joined(earlier: str, later: str) -> str:

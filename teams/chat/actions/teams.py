@@ -124,7 +124,7 @@ def open_blank_topic(actor: Actor, team_id: UUID) -> Topic:
     """A topic to start typing in. If the person has left one empty, they get that one again."""
     lock(actor)
     blank = Topic.objects.visible_to(actor).filter(
-        team=team_id, is_untitled=True, archived=False, marks__user=actor.user_id
+        team=team_id, is_untitled=True, archived=False, marks__user=actor.user_id, messages=None
     )
     if topic := blank.first():
         return topic
@@ -133,11 +133,14 @@ def open_blank_topic(actor: Actor, team_id: UUID) -> Topic:
     return topic
 
 
+def title_from(first_words: str) -> str:
+    return one_line(re.split(r"(?<=[.?!]) |(?<=[。？！])|\n", first_words.strip())[0].rstrip(".。"), TITLE_CHARS)
+
+
 def name_topic(actor: Actor, topic: Topic, first_words: str) -> None:
     """The caller holds the lock."""
     before = represent(TopicSerializer, topic)
-    sentence = re.split(r"(?<=[.?!]) |(?<=[。？！])|\n", first_words.strip())[0].rstrip(".。")
-    topic.change(title=one_line(sentence, TITLE_CHARS) or topic.title, is_untitled=False)
+    topic.change(title=title_from(first_words) or _("New topic"), is_untitled=not first_words.strip())
     log.record(actor, "topic.updated", log.with_changes(before, represent(TopicSerializer, topic)), topic.audience)
 
 

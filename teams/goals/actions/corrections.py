@@ -1,5 +1,7 @@
 """Editing and deleting one's own message, and making sure that agents see the change."""
 
+from datetime import timedelta
+from typing import Any
 from uuid import UUID
 
 from django.db import transaction
@@ -7,21 +9,28 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from teams.chat.actions import messages
-from teams.chat.actions.teams import expect_open, lock_topic
+from teams.chat.actions.teams import expect_open, lock_topic, name_topic, title_from
 from teams.goals.actions.advance import advance
 from teams.goals.actions.state import goal_of
-from teams.models import Message, Turn
+from teams.models import Approval, Message, Turn
 from teams.turns.actions import turns
+from teams.turns.serializers import ApprovalSerializer
 from yaoyao.accounts.access import lock
 from yaoyao.accounts.models import Workspace
 from yaoyao.core.actors import Actor
-from yaoyao.core.db import find
+from yaoyao.core.db import find, represent
 from yaoyao.core.errors import Conflict, Forbidden, Invalid
 from yaoyao.core.limits import limits
+from yaoyao.core.markdown import unmarked
+from yaoyao.events import log
 from yaoyao.events.models import Event, Receipt
 from yaoyao.notifications.models import Notification
 
 DELETED = "deleted"
+WORDS = {"text", "title", "answer"}
+"""The fields of events and steps that can hold a message's words."""
+WHILE_SENDING = timedelta(minutes=1)
+"""A topic is named just before its first message is stored."""
 
 
 @transaction.atomic
@@ -32,7 +41,6 @@ def edit_message(actor: Actor, message_id: UUID, *, text: str) -> Message:
     if not (text.strip() or message.attachments.exists()):
         raise Invalid(_("Write something, or delete the message."), field="text")
     if text != message.text:
-        message.change(edited_at=timezone.now())
         _replace_text(actor, message, text)
     return message
 
@@ -44,8 +52,13 @@ def delete_message(actor: Actor, message_id: UUID) -> None:
     message.change(outcome=DELETED, quote=None)
     message.attachments.clear()
     Notification.objects.filter(message=message).delete()
-    replies = message.topic.turns.live().filter(goal=None, kind=Turn.Kind.PERSON)
-    turns.cancel(actor, [turn for turn in replies if turn.triggers == [message.number]])
+    for turn in message.topic.turns.live().filter(goal=None, kind=Turn.Kind.PERSON):
+        if message.number in turn.triggers:
+            turn.change(triggers=[number for number in turn.triggers if number != message.number])
+            if turn.triggers:
+                turns.announce(turn, actor)
+            else:
+                turns.cancel(actor, [turn])
     _replace_text(actor, message, "")
 
 
@@ -63,16 +76,51 @@ def _own_message(actor: Actor, message_id: UUID) -> Message:
 
 
 def _replace_text(actor: Actor, message: Message, text: str) -> None:
-    topic, since = message.topic, {"workspace": actor.workspace_id, "created_at__gte": message.created_at}
-    # Clients and webhooks that are behind would otherwise still be given the old words.
-    for event in Event.objects.filter(type__startswith="message.", data__id=str(message.id), **since):
-        Event.objects.filter(pk=event.pk).update(data={**event.data, "text": text})
-    for receipt in Receipt.objects.filter(result__id=str(message.id), **since):
-        Receipt.objects.filter(pk=receipt.pk).update(result={**receipt.result, "text": text})
+    topic = message.topic
+    _replace_answer(actor, message, text)
+    title = topic.title
+    if message.number == 1 and title == title_from(unmarked(message.text)):
+        name_topic(actor, topic, unmarked(text))
+        _replace_in_records(message, topic.id, title, topic.title)
+    _replace_in_records(message, message.id, message.text, text)
+    message.change(edited_at=timezone.now())
     messages.rewrite(actor, message, text, with_attachments=True)
     topic.summaries.filter(through__gte=message.number).delete()
-    # No turn then goes on from steps, or from a program's session, that hold the old words.
+    # Running turns then make their prompts again, and programs get new sessions.
     Workspace.objects.note_changed_knowledge(actor.workspace_id)
     if (goal := goal_of(topic)) and goal.is_executing and goal.strategy.works_in_its_chat:
         goal.change(has_news=True)
         advance(goal)
+
+
+def _replace_answer(actor: Actor, message: Message, text: str) -> None:
+    """A message that answered an agent's question was copied into that question, and into the agent's steps."""
+    asked = Approval.objects.filter(message__topic=message.topic_id, message__number__lt=message.number)
+    question = asked.filter(answered_by=actor.name).exclude(answer="").order_by("message__number").last()
+    if not (question and message.text.strip()) or not question.answer.startswith(old := message.text.strip()):
+        return
+    if question.turn.state in Turn.LIVE:
+        raise Conflict(_("The agent is working with this answer. Stop it first, or send a correction."))
+    before, after = question.answer, text.strip() + question.answer.removeprefix(old)
+    _replace_in_records(message, question.id, before, after)
+    for step in question.turn.steps.all():
+        question.turn.steps.filter(pk=step.pk).update(data=_replaced(step.data, before, after))
+    question.change(answer=after)
+    log.record(actor, "approval.updated", represent(ApprovalSerializer, question), message.topic.audience)
+
+
+def _replace_in_records(message: Message, subject_id: UUID, old: str, new: str) -> None:
+    """Clients and webhooks that are behind would otherwise still be given the old words."""
+    since = {"workspace": message.topic.team.workspace_id, "created_at__gte": message.created_at - WHILE_SENDING}
+    for event in Event.objects.filter(data__id=str(subject_id), **since):
+        Event.objects.filter(pk=event.pk).update(data=_replaced(event.data, old, new))
+    for receipt in Receipt.objects.filter(result__id=str(subject_id), **since):
+        Receipt.objects.filter(pk=receipt.pk).update(result=_replaced(receipt.result, old, new))
+
+
+def _replaced(data: Any, old: str, new: str, field: str = "") -> Any:
+    if isinstance(data, dict):
+        return {key: _replaced(value, old, new, field if field in WORDS else key) for key, value in data.items()}
+    if isinstance(data, list):
+        return [_replaced(value, old, new, field) for value in data]
+    return new if field in WORDS and data == old else data
