@@ -26,6 +26,7 @@ def test_a_reply_is_rendered_while_it_streams_and_shows_what_people_typed(page, 
     api = server.start().api
     sign_in(page, server.url)
     begun = "## Plan\n\n**注意：**请先备份。\n\n| a | b |\n|---|---|\n| one<br>two | <i>3</i> |\n\n"
+    begun += "a | b\n| - " + "|   " * 40 + "| is no table\n\n"
     begun += "- first\n  - inner\n\n```python\ndef f"
     model.will("Lead", model.hold(begun, "(): pass\n```\n\n- [x] Done, @ada\n\n$E=mc^2$"))
     typed = r"2*3*4 in __init__.py at \\srv\C$\_new\(old)\*.txt"
@@ -196,6 +197,12 @@ def test_forms_keep_what_was_typed_and_say_what_to_do(page, server, model):
     page.get_by_label("Name").fill("writer")
     page.keyboard.press("Enter")
     expect(page.get_by_text("Another agent has this name")).to_be_in_viewport()
+
+    other = api.post("profiles", name="other", model="scripted", base_url=model.url)["id"]
+    api.patch(f"agents/{api.agents['Writer']}", profile=other)
+    api.patch(f"profiles/{other}", for_everyone=False)
+    page.goto(f"{server.url}/agents/{api.agents['Writer']}")
+    expect(page.locator("select[name=profile] :checked")).to_have_text("other (no longer granted)")
 
     page.set_viewport_size({"width": 1280, "height": 400})
     page.goto(f"{server.url}/routines/new")

@@ -37,6 +37,7 @@ def test_drop_a_repository_approve_a_command_raise_the_budget_and_preview_safely
     page.get_by_label("Tokens, at most").fill("10")
     send(page, "Make it two", deliver=True)
 
+    expect(page.get_by_text("May I run this command?").first).to_be_visible()
     expect(page.locator(".approval")).to_contain_text("sed -i s/1/2/ a.py")
     page.locator(".approval").get_by_role("button", name="Allow").click()
     expect(page.locator("#goal-status")).to_have_text("Needs you")
