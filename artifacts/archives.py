@@ -103,7 +103,7 @@ def _ignored(name: str, archive: ZipFile, entries: dict[str, ZipInfo]) -> set[st
     """Returns the ignored paths. As in git, a .gitignore does not hide a file that the repository tracks."""
     if _HOLDS_ONLY_TRACKED_FILES.fullmatch(archive.comment):
         return {path for path in entries if ".git" in path.split("/")}
-    rules = {path: entry for path, entry in entries.items() if is_ignore_file(path) and ".git/" not in path}
+    rules = {path: entry for path, entry in entries.items() if is_ignore_file(path) and "/.git/" not in f"/{path}"}
     index = [entries[_GIT_INDEX]] if _GIT_INDEX in entries else []
     expect_safe_to_read(name, archive, [*rules.values(), *index])
     ignored = hidden_among(entries, {path: archive.read(entry) for path, entry in rules.items()})

@@ -37,7 +37,7 @@ def drawn(suffix: str, names: Sequence[str], rows: Sequence[Sequence[Any]], kind
     families = fonts.families_for("".join([title, *names, *(str(row[0]) for row in rows)]), is_needed=not is_svg)
     matplotlib.rcParams.update(
         {
-            "font.family": ["DejaVu Sans", *families, "sans-serif"],
+            "font.family": [fonts.OWN_FAMILY, *families, "sans-serif"],
             "font.size": 10.5,
             "axes.titlelocation": "left",
             "axes.titlesize": 13,

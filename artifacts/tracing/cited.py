@@ -61,7 +61,11 @@ class Catalogue:
                 yield from giving or self._saved_copies(url) or (url,)
         for suffix in _FILE_NAME.finditer(text := text.lower()):
             names = (text[max(0, suffix.end() - length) : suffix.end()] for length in self.name_lengths)
-            namesakes = self.files.get(next((name for name in names if name in self.files), ""), [])
+            name = next((name for name in names if name in self.files), "")
+            start = suffix.end() - len(name)
+            # "old-prices.csv" does not cite "prices.csv".
+            is_a_tail = re.search(r"[a-z0-9][_-]?\Z", text[max(0, start - 2) : start])
+            namesakes = [] if is_a_tail else self.files.get(name, [])
             paths = {one: one.name.lower().rpartition("://")[2] for one in namesakes}
             in_full = [one for one, path in paths.items() if "/" in path and text.endswith(path, 0, suffix.end())]
             yield from in_full or namesakes

@@ -186,9 +186,7 @@ def _of_sql(node: "exp.Expression") -> Term:
     from sqlglot import exp
 
     match node:
-        case exp.Literal() | exp.Column() if node.is_number or (
-            re.fullmatch(r"[\d.,]+", node.name) and not isinstance(node, exp.Column)
-        ):
+        case exp.Literal() if node.is_number or re.fullmatch(r"[\d.,]+", node.name):
             found = numbers.find(node.name)
             return _constant(node.name if node.is_number else repr(found[0].value)) if found else Term()
         case exp.HexString():

@@ -182,9 +182,7 @@ class _Search:
         is_only_in_the_request = value.source.kind == "message"
         return (
             not is_only_in_the_request,
-            len(value.words & self.sentence.words)
-            + 2 * match.is_exact
-            + 2 * (value.number.is_percent or not value.number.is_bare),
+            len(value.words & self.sentence.words) + 2 * match.is_exact + 2 * (not value.number.is_bare),
             bool(value.source.method),
         )
 

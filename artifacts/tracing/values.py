@@ -75,7 +75,7 @@ def distance(value: Value, number: Number) -> float:
     theirs = value.number
     if _units_differ(value, number) or not (theirs.digits and number.digits):
         return math.inf
-    if theirs.is_percent or not theirs.is_bare or not value.is_cell:
+    if not theirs.is_bare or not value.is_cell:
         factors = {theirs.scale, *value.stated_scales} if theirs.is_percent == number.is_percent else set()
     else:
         factors = {1, FRACTION_TO_PERCENT} if number.is_percent else {1, *(value.stated_scales or [number.scale])}

@@ -181,9 +181,7 @@ def _context(review: Review) -> dict[str, Any]:
         "goal": goal,
         "is_chinese": prompts.is_chinese(goal.request),
         "rules": goal.topic.team.rules,
-        "criteria": [
-            (index, one, index in owed, details.get(one.id, "")) for index, one in reviews.criteria_of(review).items()
-        ],
+        "criteria": [(index, one, details.get(one.id, "")) for index, one in reviews.criteria_of(review).items()],
         "owed": list(owed),
         "has_later_requests": sum(one.kind == Criterion.Kind.REQUEST for one in goal.criteria) > 1,
         "said": said[-reviews.SHOWN_MESSAGE_CHARS :],

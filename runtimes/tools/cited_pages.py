@@ -49,7 +49,7 @@ def open_cited(goal: Goal, urls: Sequence[str]) -> None:
         except ServiceUnavailable:
             raise
         except Refusal as refusal:
-            why = without_full_stop(refusal).removesuffix(" Do not cite it")
+            why = without_full_stop(str(refusal).removesuffix(" Do not cite it."))
             turn.fetches.create(urls=[url], is_for_tracing=True, problem=why if url in why else f"{url}: {why}")
         else:
             sha256 = store(ContentFile(page.text.encode())).sha256

@@ -53,7 +53,8 @@ def call_tool(
     try:
         if name == servers.CALL_ANY:
             name, arguments = _unwrapped(arguments)
-        return {"ok": True, **_call(turn, _find(turn, name, toolbox), arguments, request_id, support or CallSupport())}
+        support = support or CallSupport()
+        return {"ok": True, **_call(turn, _find(turn, name, toolbox, support.window), arguments, request_id, support)}
     except Refusal as refusal:
         return refused(refusal)
 
@@ -89,7 +90,7 @@ def _named(name: str) -> type[Tool] | None:
     return TOOLS.get(name) or TOOLS.get(f"workspace_{name}")
 
 
-def _find(turn: Turn, name: str, toolbox: Toolbox | None) -> type[Tool]:
+def _find(turn: Turn, name: str, toolbox: Toolbox | None, window: Window) -> type[Tool]:
     if turn.is_review:
         tool = next((one for one in offering.for_the_reviewer(turn) if one.tool_name == name), None)
     elif name == OWN_TOOL and turn.agent.profile.is_program:
@@ -100,7 +101,7 @@ def _find(turn: Turn, name: str, toolbox: Toolbox | None) -> type[Tool]:
             tool = next(iter(offering.that_only_read([tool])), None)
     if tool:
         return tool
-    known = offering.definitions(turn, [], toolbox, Window())
+    known = offering.definitions(turn, [], toolbox, window)
     raise UnknownTool(f"There is no tool “{one_line(name, 60)}”. You have: {', '.join(one.name for one in known)}.")
 
 

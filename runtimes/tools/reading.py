@@ -20,11 +20,11 @@ from runtimes.tools.tables import outline
 from teams.chat.transcripts import Speakers, with_all_for_a_line
 from teams.goals.actions import patch
 from teams.knowledge.actions import memories
-from teams.models import Message, Turn
+from teams.models import Message
 from teams.turns.actions import files
 from yaoyao.agents.windows import Window
 from yaoyao.core import search_terms
-from yaoyao.core.errors import Forbidden, Invalid
+from yaoyao.core.errors import Invalid
 from yaoyao.core.limits import MB, LimitExceeded, limits
 from yaoyao.core.text import clipped, size_of
 from yaoyao.events.receipts import Result
@@ -227,11 +227,6 @@ class SearchMessages(Tool):
 
     text: str = ""
     number: Annotated[int, Field(ge=0, le=10**9)] | None = None
-
-    @classmethod
-    def authorise(cls, turn: Turn) -> None:
-        if turn.is_review:
-            raise Forbidden("The reviewer reads the person's messages with read_messages.")
 
     def run(self, call: Call) -> Result:
         turn, speakers = call.turn, Speakers(call.turn.workspace_id)

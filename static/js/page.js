@@ -37,6 +37,7 @@ async function perform(element, button, body) {
     if (element.dataset.thenGo) location.assign(element.dataset.thenGo);
     document.getElementById(element.dataset.thenRemove)?.remove();
     element.closest("dialog")?.close();
+    if (element.dataset.thenFocus) document.querySelector(element.dataset.thenFocus)?.focus();
     if ("thenReset" in element.dataset) element.reset();
   } catch (error) {
     // A toast would lie behind the dialog. One with a form stays, since it holds what was typed.

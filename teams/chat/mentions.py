@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 _LETTER = re.compile(rf"[^\W{CJK}]")
 # An @ inside an e-mail address or a URL. Chinese puts no space before a mention, so only ASCII before the @ counts.
-_IN_ADDRESS = re.compile(r"(?<=[a-z0-9._%+-])@[\w-]{1,63}\.[a-z]{2}|(?<=/)@")
+_IN_ADDRESS = re.compile(r"(?<=[a-z0-9._%+-])@[\w-]{1,63}\.[a-z]{2}|(?<=/)@", re.IGNORECASE)
 # Markdown would count the sentence that follows this item as a part of it.
 _LAST_ITEM = re.compile(r"^(?:[-*+]|\d{1,9}[.)]) .*\n(?=\S)", re.MULTILINE)
 # Several lines like "@Writer: drafts" are a list without bullets.
@@ -42,7 +42,7 @@ def mentioned(
 def spans(prose: str, names: Iterable[str]) -> Iterator[tuple[int, int, str]]:
     """Where each mention stands in plain text, and the name that it means."""
     for at in re.finditer("[@＠]", prose):
-        if not _IN_ADDRESS.match(prose.lower(), at.start()):
+        if not _IN_ADDRESS.match(prose, at.start()):
             rest = fold(prose[at.end() : at.end() + 200])
             if fitting := [name for name in [*names, *EVERYONE] if _stands_at(rest, 0, fold(name))]:
                 yield at.start(), at.end() + len(name := max(fitting, key=len)), name

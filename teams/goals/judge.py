@@ -165,7 +165,10 @@ def _with_open_claims(ruling: Ruling, delivery: Delivery) -> Ruling:
         "{n} figures or quotations are not traced to a source.",
         len(claims),
     )
-    return replace(ruling, reason=f"{ruling.reason} {heading.format(n=len(claims))} {described(claims)}".strip())
+    next_step = _("Check this yourself, then approve the work or request changes.")
+    return replace(
+        ruling, reason=f"{ruling.reason} {heading.format(n=len(claims))} {described(claims)} {next_step}".strip()
+    )
 
 
 def described(claims: Sequence[FileClaim], most: int = 3) -> str:
@@ -295,7 +298,7 @@ def _caveats(delivery: Delivery) -> Iterator[str]:
     if tally := str(Tally.of(one.claim for one in delivery.claims)):
         yield _("{tally}.").format(tally=tally)
     if untraced(delivery.claims):
-        yield _("{name} approved it with what is untraced.").format(name=names)
+        yield _("{name} accepted what is untraced.").format(name=names)
     verdicts = Counter(finding.objection.verdict for finding in delivery.findings if finding.objection)
     if unmet := verdicts[Evidence.Verdict.NOT_MET]:
         yield _("{name} approved it although the reviewer found {n} not met.").format(name=names, n=unmet)

@@ -142,7 +142,7 @@ def edit_criteria(request: HttpRequest, actor: Actor, goal_id: UUID) -> HttpResp
 
     formset = context["formset"] = CriteriaFormSet(request.POST)
     given = request.POST.get("revision", "")
-    context["revision"] = int(given) if given.isdecimal() else 0
+    context["revision"] = int(given) if given.isdecimal() and len(given) < 10 else 0
     if formset.is_valid():
         try:
             revise_criteria(actor, goal.id, _still_known(formset.drafts(), goal), expected_revision=context["revision"])

@@ -1,5 +1,5 @@
 from datetime import datetime
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from django.db import models
 from django.db.models.functions import Coalesce
@@ -15,9 +15,6 @@ from yaoyao.agents.models import Agent, Profile
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import Record
 from yaoyao.events.models import Event
-
-if TYPE_CHECKING:
-    pass
 
 
 def no_profile() -> Profile:

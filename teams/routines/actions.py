@@ -8,6 +8,7 @@ from django.db import transaction
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
+from artifacts.checks import schemas
 from artifacts.checks.feasibility import why_impossible
 from teams.chat import notifying
 from teams.chat.actions import messages
@@ -182,6 +183,8 @@ def _fill(
         for criterion in rules.within_limits(rules.written(criteria, Criterion.Author.PERSON)):
             if criterion.rule and (why := why_impossible(criterion.rule)):
                 raise Invalid(_("This check could never pass: {why}.").format(why=why), field="criteria")
+            if criterion.rule and criterion.rule.json_schema:
+                schemas.expect_usable(criterion.rule.json_schema)
         routine.criteria = [draft.model_copy(update={"id": None}).as_json() for draft in criteria]
 
 

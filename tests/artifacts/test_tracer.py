@@ -399,3 +399,9 @@ def test_a_row_is_named_by_another_form_of_its_label():
     returns = "reason,count\nwrong size,30\ndamaged,12\nchanged mind,8"
     text = "Wrong size accounts for 30 returns, well ahead of damage (12) and changes of mind (8)."
     assert untraced(text, returns_csv=returns) == []
+
+
+def test_the_end_of_a_longer_file_name_cites_nothing():
+    sources = {"prices_csv": "Item,Price\nLamp,77\n", "notes_md": "It cost 45 then."}
+    assert untraced("It cost 45 (old-prices.csv).", **sources) == []
+    assert untraced("It cost 45 (prices.csv).", **sources) == ["45"]

@@ -42,7 +42,7 @@ def test_a_goal_is_run_by_keyboard_alone(page, server, model):
     assert download.value.path().read_text() == "The report"
 
 
-def test_no_main_page_has_a_serious_fault_or_is_broken_by_odd_text(new_page, server, model):
+def test_no_page_has_a_serious_fault_or_is_broken_by_odd_text(new_page, server, model):
     api = server.start().api
     api.patch(f"agents/{api.agents['Researcher']}", name=RIGHT_TO_LEFT, instructions=LONG_WORD)
     api.patch(f"topics/{api.topic}", title=LONG_WORD[:120])
@@ -66,6 +66,9 @@ def test_no_main_page_has_a_serious_fault_or_is_broken_by_odd_text(new_page, ser
     paths += ["/library", "/instructions", "/skills", "/skills/new"]
     routine = api.post("routines", name=LONG_WORD[:100], team=api.team["id"], request=LONG_WORD, cron="0 9 * * 1")["id"]
     paths += ["/routines", f"/routines/{routine}", f"/routines/{routine}/edit", "/notifications", "/webhooks"]
+    paths += ["/routines/new", "/standards/new", "/agents/new", "/teams/from-requirements", "/patterns", "/templates"]
+    profile = f"/models/{api.all('profiles')[0]['id']}"
+    paths += ["/check", profile, f"{profile}/tool-servers/new", "/models/new/program", "/models/new/remote", "/offline"]
     invitation = api.post("invitations")["link"]
     overflowing = """[...document.querySelectorAll("html, .scroll, .bar, .chats")]
         .filter((one) => one.scrollWidth > one.clientWidth + 1).map((one) => one.className || one.tagName)"""

@@ -68,10 +68,11 @@ def test_people_edit_delete_quote_and_are_warned_of_a_wrong_name(page, server, m
     page.locator(".message").last.hover()
     page.get_by_role("button", name="Delete the message").last.click()
     page.get_by_role("button", name="Delete", exact=True).click()
-    page.locator(".message").first.hover()
-    page.get_by_role("button", name="Edit the message").first.click()
+    expect(page.get_by_text("This message was deleted.")).to_be_visible()
+    expect(field).to_be_focused()
+    page.keyboard.press("ArrowUp")
     page.get_by_role("textbox", name="Edit the message").fill("@eve a typo")
-    page.get_by_role("button", name="Save").click()
+    page.keyboard.press("Enter")
     expect(page.locator(".message")).to_contain_text([re.compile(r"a typo\s+Edited"), "This message was deleted."])
 
     model.will("Lead", "- @Writer: drafts\n- @Researcher: checks\n\nIs that fine, @eve?")
@@ -87,6 +88,8 @@ def test_people_edit_delete_quote_and_are_warned_of_a_wrong_name(page, server, m
     expect(page.locator(".message .prose", has_text=re.compile("^Shorter"))).to_be_visible()
     assert eve.all("inbox")[0]["text"] == "thanks"
     assert [turn["agent"] for turn in api.turns()] == [api.agents[name] for name in ("Lead", "Writer", "Writer")]
+    eve.delete(f"messages/{next(one['id'] for one in eve.messages() if 'draft it' in one['text'])}")
+    expect(page.locator(".message blockquote").last).to_have_text("eve: This message was deleted.")
 
 
 def test_a_topic_starts_by_typing_the_palette_finds_it_and_a_search_lands_on_the_word(page, server, model):

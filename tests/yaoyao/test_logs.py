@@ -28,6 +28,7 @@ def test_no_secret_reaches_a_line_or_its_traceback(formatter, settings, monkeypa
         "from-the-environment": "key=from-the-environment",
         "hunter2": "postgresql://ada:hunter2@db/yaoyao",
         "a" * 32: f"Internal Server Error: /join/{'a' * 32}",
+        "r" * 32: f"Forbidden: /password/reset/1/{'r' * 32}",
         "b" * 32: f"Authorization: Bearer {'b' * 32}",
     }
     for secret, text in texts.items():

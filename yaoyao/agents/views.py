@@ -79,9 +79,6 @@ def edit_profile(
                 )
             if not is_first:
                 return redirect(reverse("profiles", query={"tested": saved.name} if is_tested else None))
-            for finding in saved.last_test:
-                if finding["works"] is False:
-                    messages.warning(request, finding["text"])
             return redirect("home")
     presets = {name: asdict(provider) for name, provider in PROVIDERS.items()}
     context = {"form": form, "profile": profile, "presets": presets, "takes_images": TAKES_IMAGES}

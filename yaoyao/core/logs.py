@@ -19,7 +19,7 @@ MIN_SECRET_LENGTH = 8
 
 _SECRET_NAME = re.compile(r"(KEY|SECRET|TOKEN|PASSWORD)$")
 _IN_A_URL = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
-_AFTER_A_MARK = re.compile(r"(/(?:setup|join|inputs)/|Bearer )[\w:.~+=-]{16,}")
+_AFTER_A_MARK = re.compile(r"(/(?:setup|join|inputs|account/email|password/reset/\d+)/|Bearer )[\w:.~+=-]{16,}")
 
 _ids: ContextVar[tuple[tuple[str, str], ...]] = ContextVar("log_ids", default=())
 _secrets: set[str] = set()

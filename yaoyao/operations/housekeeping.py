@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from django.contrib.sessions.models import Session
 from django.utils import timezone
 
 from artifacts.sandbox import packages
@@ -31,6 +32,7 @@ def tidy(job: Job | None = None) -> None:
     prune_drafts()
     prune_notifications()
     prune_deliveries()
+    delete_in_batches(Session.objects.filter(expire_date__lt=timezone.now()))
     expiry = timezone.now() - timedelta(days=limits.event_days)
     delete_in_batches(ToolOutput.objects.filter(created_at__lt=expiry))
     packages.remove_unused(since=expiry)

@@ -128,8 +128,8 @@ def _validate(provider: Provider) -> None:
     # The ID token is trusted because it comes straight from the provider, so that connection must be secure.
     if parts.scheme != "https" and (parts.scheme != "http" or parts.hostname not in {"localhost", "127.0.0.1", "::1"}):
         raise Invalid(_("The issuer must be an https address."), field="issuer")
-    if wrong := next((one for one in provider.allowed_domains if not _DOMAIN.fullmatch(one)), None):
-        raise Invalid(_("“{name}” is not a domain such as example.com.").format(name=wrong), field="allowed_domains")
+    if wrong := [one for one in provider.allowed_domains if not _DOMAIN.fullmatch(one)]:
+        raise Invalid(_("“{name}” is not a domain such as example.com.").format(name=wrong[0]), field="allowed_domains")
     if provider.recovery_admin and not provider.recovery_admin.has_usable_password():
         raise Invalid(_("Choose an admin who has a password."), field="recovery_admin")
 

@@ -38,8 +38,5 @@ class Offset(LimitOffsetPagination):
     """Pagination for an unchanging list that is not a database table."""
 
     default_limit = max_limit = Cursor.max_page_size
+    get_paginated_response = Cursor.get_paginated_response
     get_paginated_response_schema = Cursor.get_paginated_response_schema
-
-    def get_paginated_response(self, data: Any) -> Response:
-        link = self.get_next_link()
-        return Response({"results": data, "next": link and public(link)})

@@ -14,10 +14,10 @@ from pypdfium2 import raw
 
 from artifacts.formats import Locked, opening
 from artifacts.formats.content import Content, listed, note, raised
+from artifacts.formats.images import LONGEST_SIDE
 from artifacts.formats.pdf.layout import WIDEST_SPACE, Piece, text_of
 from yaoyao.core.errors import Invalid
 
-LONGEST_SIDE = 1568
 FEWEST_CHARS_BESIDE_A_SCAN = 80
 """A scanned page may have a stamp or a page number as real text."""
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")

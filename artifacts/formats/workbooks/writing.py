@@ -79,7 +79,7 @@ def _fill(page: Any, rows: list[list[Cell]], style: Callable[[str, bool, str], A
         numbers = [cell for cell in column if isinstance(cell.value, int | float)]
         largest = [max(numbers, key=lambda cell: abs(cast(float, cell.value)))] if numbers else []
         shown = {_shown(cell) for cell in [*largest, *(row[place] for row in measured if place < len(row))]}
-        widths.append(min(max(design.width_of(text[:200]) for text in shown) * 2 + 5, WIDEST_COLUMN))
+        widths.append(min(max((design.width_of(text[:200]) for text in shown), default=0) * 2 + 5, WIDEST_COLUMN))
         is_numbers.append(len(numbers) * 2 >= len(column) or any(isinstance(cell.value, date) for cell in column[1:3]))
     for index, row in enumerate(rows):
         is_a_total = index and row and row[0].is_bold and any(cell.formula for cell in row)

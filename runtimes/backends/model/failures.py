@@ -7,7 +7,7 @@ from pydantic_ai import exceptions as errors
 
 from runtimes.backends.base import BackendError, Misconfigured, Overflow, QuotaSpent, RateLimited, Unavailable
 from yaoyao.agents.models import Profile
-from yaoyao.core.text import one_line, storable
+from yaoyao.core.text import one_line, storable, without_secrets
 
 # llama.cpp, LM Studio, DashScope and Gemini word an overflow in ways that pydantic-ai does not know.
 _OVERFLOW = re.compile(r"context[ _](size|length|window)|range of input length|input token count", re.IGNORECASE)
@@ -113,8 +113,6 @@ def _what_it_said(error: Exception, api_key: str) -> str:
     if isinstance(body, dict):
         body = body.get("error", body)
         body = body.get("message", body) if isinstance(body, dict) else body
-    text = str(body or getattr(error, "message", error))
-    if api_key:
-        text = text.replace(api_key, "[key]")
+    text = without_secrets(str(body or getattr(error, "message", error)), [api_key])
     status = f"HTTP {error.status_code}: " if isinstance(error, errors.ModelHTTPError) else ""
     return f"({status}{one_line(storable(text), 240)})"

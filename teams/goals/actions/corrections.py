@@ -85,6 +85,8 @@ def _replace_text(actor: Actor, message: Message, text: str) -> None:
     _replace_in_records(message, message.id, message.text, text)
     message.change(edited_at=timezone.now())
     messages.rewrite(actor, message, text, with_attachments=True)
+    for quoting in topic.messages.filter(quote=message):
+        messages.announce(actor, quoting)
     topic.summaries.filter(through__gte=message.number).delete()
     # Running turns then make their prompts again, and programs get new sessions.
     Workspace.objects.note_changed_knowledge(actor.workspace_id)

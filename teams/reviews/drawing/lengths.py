@@ -186,7 +186,8 @@ def _value(number: str) -> int:
     for character in number:
         if character in _POWERS:
             power = _POWERS[character]
-            total, digit = total + (digit or 1) * power, 0
+            total = (total + digit or 1) * power if character == "万" else total + (digit or 1) * power
+            digit = 0
         elif digit:
             return 0
         else:

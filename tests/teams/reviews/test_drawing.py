@@ -56,6 +56,7 @@ def drawn(request, uploads=UPLOADS):
         ("Write convert.py, which reads in.csv and writes out.json", "convert.py"),
         ("Shorten this 2000-word article to 200 words", "A file: 150 to 250 words"),
         ("写一份100字的report.md，介绍热泵", "report.md | report.md: 75 to 125 words"),
+        ("写一篇热泵.md，不超过十二万字", "热泵.md | 热泵.md: at most 120000 words"),
         ("写一篇关于热泵的短文，不少于三百字，保存为热泵.md", "热泵.md | 热泵.md: at least 300 words"),
         ("根据会议记录.txt整理一份纪要，存成 Word 文档，500字以内", "A .docx file | A .docx file: at most 500 words"),
         ("请生成 成本分析.xlsx 和 说明.docx", "成本分析.xlsx | 说明.docx"),

@@ -32,6 +32,7 @@ def test_a_mention_reaches_a_chat_app_as_text(office, colleague, receiver, clock
         "http://127.0.0.1/hook",
         "slack://a/b/c?template=/etc/passwd",
         "json://127.0.0.1/?x=1;format=html",
+        "jsons://127.0.0.1/?=1&verify=no",
         "ntfy://topic?%61ttach=/etc/passwd",
     ],
 )

@@ -51,8 +51,8 @@ def checked(url: str) -> tuple[str, str]:
     if url.partition("://")[0].lower() not in {*SCHEMES, "https"}:
         raise _unknown()
     options = parse_qsl(url.partition("?")[2].replace(";", "&"), keep_blank_values=True)
-    if refused := next((name for name, _value in options if name.lower() not in OPTIONS), None):
-        raise Invalid(_("The option “{name}” is not allowed in this URL.").format(name=refused[:40]), field="url")
+    if refused := [name for name, _value in options if name.lower() not in OPTIONS]:
+        raise Invalid(_("The option “{name}” is not allowed in this URL.").format(name=refused[0][:40]), field="url")
     return url, isolated(_name_of_service, url, _network())
 
 
