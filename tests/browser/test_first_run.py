@@ -1,3 +1,4 @@
+import re
 import signal
 
 import pytest
@@ -73,10 +74,10 @@ def test_the_demo_has_a_check_and_the_tracer_send_work_back_and_then_delivers(ne
     server.variables = {}
     page.goto(server.start("demo").link("demo"))
     expect(page.locator(".banner").first).to_contain_text("脚本")
-    expect(page.locator(".is-sent_back").first).to_contain_text("notes.md is missing")
-    expect(page.locator(".is-sent_back").last).to_contain_text("The nearest is 4,434,496.65")
+    expect(page.locator(".is-sent_back").first).to_contain_text("缺少 notes.md")
+    expect(page.locator(".is-sent_back").last).to_contain_text(re.compile("最接近.*4,434,496.65"))
     expect(page.locator("#goal-status")).to_have_text("已完成")
     expect(page.locator("#deliverables")).to_contain_text("memo.docx")
-    expect(page.locator(".standing")).to_contain_text("7 figures traced, 1 is the author's estimate")
+    expect(page.locator(".standing")).to_contain_text("7 个数字已溯源")
     assert server.kill(signal.SIGINT) == 0
     assert not server.folder.exists()

@@ -64,6 +64,8 @@ def test_nothing_in_a_reply_runs_or_loads(text):
     ("english", "chinese"),
     [
         ("“Stopped” passed the server's checks.", "“Stopped”通过了服务器检查。"),
+        ("7 figures traced", "7 个数字已溯源"),
+        ("1 figure traced", "1 个数字已溯源"),
         ("Writer continued the goal.", "Writer 继续了此目标。"),
     ],
 )

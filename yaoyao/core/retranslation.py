@@ -32,6 +32,7 @@ class _Message:
     source: str
     target: str
     longest_literal: str
+    plural_target: str
 
     @cached_property
     def pattern(self) -> re.Pattern[str]:
@@ -45,13 +46,16 @@ class _Message:
                 parts[place] = "(.*)" if place == len(parts) - 2 and not parts[-1] else "(.*?)"
             else:
                 parts[place] = r"((?:“[^“”]*”|(?![.;:] |[。；：“]).){1,300}?)"
-        return re.compile("".join(parts) + ("" if self.source[-1] in ".。?？" else rf"(?={_SEPARATOR}|$)"))
+        # The dot in a file's name ends no sentence.
+        ends = {".": "(?= |$)", "?": "(?= |$)", "。": "", "？": ""}
+        return re.compile("".join(parts) + ends.get(self.source[-1], rf"(?={_SEPARATOR}|$)"))
 
     def filled(self, found: re.Match[str], to_chinese: bool) -> str:
         values: dict[str, list[str]] = {}
         for name, value in zip(_FIELD.findall(self.source), found.groups(), strict=True):
             values.setdefault(name, []).append(_line(value, to_chinese) if name in _OURS else value)
-        return _FIELD.sub(lambda field: values[field[1]][0], self.target)
+        target = self.target if values.get("n") == ["1"] else self.plural_target
+        return _FIELD.sub(lambda field: values[field[1]][0], target)
 
 
 def retranslated(text: str) -> str:
@@ -85,13 +89,25 @@ def _messages(to_chinese: bool) -> list[_Message]:
     """The most specific come first."""
     with CATALOG.open("rb") as file:
         catalog = vars(GNUTranslations(file))["_catalog"]
-    found = []
+    # Python's reader of the compiled catalog drops the English plurals.
+    plurals = dict(re.findall(r'msgid "(.*)"\nmsgid_plural "(.*)"', CATALOG.with_suffix(".po").read_text("utf-8")))
+    forms: dict[tuple[str, str, str], None] = {}
     for key, chinese in catalog.items():
         english = (key[0] if isinstance(key, tuple) else key).rpartition("\x04")[2]
-        source, target = (english, chinese) if to_chinese else (chinese, english)
+        plural = plurals.get(english, english)
+        for source in [english, plural] if to_chinese else [chinese]:
+            forms[(source, chinese, chinese) if to_chinese else (source, english, plural)] = None
+    found = []
+    for source, target, plural in forms:
         literals = _FIELD.split(source)[::2]
         # A message with hardly any words of its own would match anything.
         has_words = sum(char.isalpha() for char in "".join(literals)) >= (4 if to_chinese else 2)
-        if english and has_words and set(_FIELD.findall(target)) <= set(_FIELD.findall(source)) and source != target:
-            found.append((-sum(map(len, literals)), _Message(source, target, max(literals, key=len))))
+        if (
+            target
+            and source
+            and has_words
+            and set(_FIELD.findall(target + plural)) <= set(_FIELD.findall(source))
+            and source != target
+        ):
+            found.append((-sum(map(len, literals)), _Message(source, target, max(literals, key=len), plural)))
     return [message for _order, message in sorted(found, key=lambda pair: pair[0])]

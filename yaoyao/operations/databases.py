@@ -36,9 +36,12 @@ def sealed_fields() -> Iterator[tuple[type[Model], list[str]]]:
 
 def opens_saved_keys() -> bool:
     """Whether this process has the secret key that the saved keys were encrypted under."""
+    # A backup can be made before an upgrade's migrations have added their tables.
+    tables = connections["default"].introspection.table_names()
     try:
         for model, names in sealed_fields():
-            for value in chain.from_iterable(model._base_manager.values_list(*names)):
+            rows = model._base_manager.values_list(*names) if model._meta.db_table in tables else []
+            for value in chain.from_iterable(rows):
                 crypto.unseal_values(value if isinstance(value, dict) else {"": value})
     except crypto.Unreadable:
         return False

@@ -181,9 +181,8 @@ class Goal(Judged, Metered):
         inspection = self.stored_inspection or {}
         # Where a document has figures, the tracer says more exactly where they are from.
         # A change to code has no need of the web.
-        is_code = self.expects == self.Expects.CODE or any(
-            one["path"] == PATCH_PATH for one in inspection.get("files", [])
-        )
+        has_patch = any(one["path"] == PATCH_PATH for one in inspection.get("files", []))
+        is_code = self.expects == self.Expects.CODE or (has_patch and self.topic.tree.artifacts.uploads().exists())
         is_from_memory = not (self.reaches_the_web or inspection.get("has_claims") or is_code)
         waived = [str(WAIVED).format(name=one["by"], text=one_line(one["text"], 200)) for one in self.waivers]
         return [*waived, *self.run_notes, *inspection.get("notes", []), *[str(FROM_MEMORY)] * is_from_memory]

@@ -359,7 +359,7 @@ def test_settings_that_cannot_work_are_refused_and_secrets_are_never_shown(boss,
             cause
             in boss.refused("POST", "profiles", **{"name": "P", "kind": "acp", "command": "x", **fields})["message"]
         )
-    assert "keeps its kind" in boss.refused("PATCH", f"profiles/{profile.id}", kind="a2a")["message"]
+    assert "kind cannot be changed" in boss.refused("PATCH", f"profiles/{profile.id}", kind="a2a")["message"]
     saved = boss.post("profiles", name="P", kind="acp", command="x", environment={"KEY": "sk-its-own"})
     assert (saved["environment_names"], "sk-its-own" in str([saved, boss.all("events?after=0")])) == (["KEY"], False)
 
