@@ -111,7 +111,8 @@ class Fuzzer:
         described = self.raw["paths"][operation.path][operation.method]
         queries = [one["name"] for one in described.get("parameters", []) if one["in"] == "query"]
         content = described.get("requestBody", {}).get("content", {}).get("application/json")
-        schema = self.raw["components"]["schemas"][content["schema"]["$ref"].rpartition("/")[2]] if content else {}
+        name = (content or {}).get("schema", {}).get("$ref", "").rpartition("/")[2]
+        schema = self.raw["components"]["schemas"][name] if name else {}
         fields = without_commands(schema.get("properties", {}))
         texts = [name for name, field in fields.items() if field.get("type") == "string" and "format" not in field]
         plain = {name: "plain" for name in schema.get("required", []) if name in texts}

@@ -98,6 +98,12 @@ def test_after_every_action_the_events_add_up_to_what_rest_shows(profile, model,
         office.assert_events_add_up()
         assert office.send("DELETE", f"topics/{topic}").status_code == 204
 
+    def correct_in_a_blank_topic():
+        topic = office.browser().post(f"/teams/{office.team['id']}/topics/new").url.rpartition("/")[2]
+        message = f"messages/{office.say('A tpyo', topic=topic)['id']}"
+        office.patch(message, text="A typo")
+        office.delete(message)
+
     def sign_on():
         terms = {"name": "Acme", "issuer": receiver.url, "client_id": "a", "client_secret": "b"}
         provider, claims = sso.save_provider(person(boss), **terms), sso.Claims("1", "", None, "")
@@ -144,6 +150,7 @@ def test_after_every_action_the_events_add_up_to_what_rest_shows(profile, model,
         lambda: office.send("DELETE", f"people/{boss.pk}"),
         lambda: office.post(f"topics/{office.topic}/read"),
         retry_in_a_passing_topic,
+        correct_in_a_blank_topic,
         lambda: office.upload("data.txt", "data"),
         lambda: office.upload("tool.py", "print(1)"),
         lambda: office.delete(f"artifacts/{office.upload('draft.txt', 'Unsent', draft=True)['id']}"),

@@ -101,7 +101,9 @@ def _messages(to_chinese: bool) -> list[_Message]:
     for source, target, plural in forms:
         literals = _FIELD.split(source)[::2]
         # A message with hardly any words of its own would match anything.
-        has_words = sum(char.isalpha() for char in "".join(literals)) >= (4 if to_chinese else 2)
+        has_words = (
+            sum(char.isalpha() for char in "".join(literals)) >= (4 if to_chinese else 2) or "{claims}" in source
+        )
         if (
             target
             and source
