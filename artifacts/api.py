@@ -1,7 +1,6 @@
 from io import BytesIO
 from uuid import UUID
 
-from django.core.files import File
 from django.http import FileResponse
 from django.utils.translation import gettext as _
 from drf_spectacular.types import OpenApiTypes
@@ -15,10 +14,10 @@ from rest_framework.response import Response
 
 from artifacts import templates
 from artifacts.documents import Document
+from artifacts.downloads import download
 from artifacts.library.models import LibraryFile
 from artifacts.models import Artifact, OfficeTemplate
 from artifacts.serializers import ArtifactSerializer, OfficeTemplateSerializer
-from artifacts.storage import open_blob
 from artifacts.tracing import checking
 from artifacts.tracing.serializers import TraceSerializer
 from runtimes.loop.erasing import erase_steps
@@ -28,7 +27,6 @@ from teams.deletion.library import delete_library_file
 from yaoyao.core.db import represent
 from yaoyao.core.errors import NotFound
 from yaoyao.core.limits import limits
-from yaoyao.web.downloads import streamed
 from yaoyao.web.rest import Body, Endpoint
 
 
@@ -44,9 +42,7 @@ class Artifacts(RetrieveModelMixin, Endpoint):
     @extend_schema(responses={(200, "application/octet-stream"): OpenApiTypes.BINARY})
     @action(detail=True)
     def content(self, request: Request, id: UUID) -> FileResponse:
-        artifact = self._with_content()
-        # With its real content type, an agent's script or style sheet could be loaded as if it were ours.
-        return streamed(request._request, _open_stored(artifact), artifact.name, "application/octet-stream")
+        return download(request._request, self._with_content())
 
     @extend_schema(
         responses=TextSerializer, parameters=[OpenApiParameter("encoding", str, description="Of a plain text.")]
@@ -54,12 +50,8 @@ class Artifacts(RetrieveModelMixin, Endpoint):
     @action(detail=True)
     def text(self, request: Request, id: UUID) -> Response:
         """The opening of the file as agents read it: Markdown for docx, the pages' text for a PDF, and so on."""
-        text, most = (
-            Document(self._with_content(), request.query_params.get("encoding", "")).read(
-                limits.max_requirements_bytes + 1
-            ),
-            limits.max_requirements_bytes,
-        )
+        most = limits.max_requirements_bytes
+        text = Document(self._with_content(), request.query_params.get("encoding", "")).read(most + 1)
         return Response({"text": text[:most], "is_cut": len(text) > most})
 
     @extend_schema(
@@ -123,10 +115,3 @@ class Traces(Endpoint):
         sources = [(one["name"], BytesIO(one["text"].encode())) for one in body["sources"]]
         found = checking.check_files(body["text"], sources, body.get("calculations", []))
         return Response(represent(TraceSerializer, found))
-
-
-def _open_stored(artifact: Artifact) -> File:
-    try:
-        return open_blob(artifact.sha256)
-    except FileNotFoundError:
-        raise NotFound(_("{path} is missing from the server's storage").format(path=artifact.path)) from None

@@ -8,11 +8,11 @@ from django.utils.translation import gettext_lazy
 
 from artifacts import previews, templates
 from artifacts.documents import Document
+from artifacts.downloads import download
 from artifacts.formats import CANNOT_READ
 from artifacts.formats.text import BINARY_SUFFIXES
 from artifacts.models import Artifact, OfficeTemplate
 from artifacts.paths import PATCH_PATH
-from artifacts.storage import open_blob
 from artifacts.tracing import checking, marking
 from teams.deletion.files import may_delete
 from teams.goals import deliveries
@@ -20,7 +20,6 @@ from yaoyao.core import encodings
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import find
 from yaoyao.core.errors import NotFound
-from yaoyao.web.downloads import streamed
 from yaoyao.web.pages import page, posted, refusals_on
 
 MAX_VERSIONS_LISTED = 30
@@ -64,7 +63,7 @@ def embedded(request: HttpRequest, actor: Actor, artifact_id: UUID) -> HttpRespo
         picture = document.page_picture(int(number[:6]))
         response = HttpResponse(picture, "image/png" if picture.startswith(b"\x89PNG") else "image/jpeg")
     elif file.suffix == ".pdf":
-        response = streamed(request, open_blob(file.sha256), file.name, "application/pdf", inline=True)
+        response = download(request, file, shown_as="application/pdf")
         # Browsers show a PDF in a viewer with an origin of its own, which they refuse to start in a sandbox.
         policy = "frame-ancestors 'self'"
     elif file.suffix in {".htm", ".html", ".svg"}:

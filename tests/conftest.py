@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 import time_machine
+from django.contrib.contenttypes.management import create_contenttypes
+from django.contrib.contenttypes.models import ContentType
 from django.core.cache import cache
 from django.core.handlers.wsgi import WSGIHandler
 from django.core.servers.basehttp import ThreadedWSGIServer, WSGIRequestHandler
@@ -47,6 +49,8 @@ settings.load_profile("seeded")
 
 # Every flush would make Django's permission rows again. No test needs them, since admins are superusers.
 post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
+# It would also make every content type again. Django makes the few that a test needs.
+post_migrate.disconnect(create_contenttypes)
 gc.set_threshold(50_000)
 
 if POSTGRES:
@@ -94,6 +98,7 @@ def _as_after_a_restart():
     translation.deactivate()
     timezone.deactivate()
     cache.clear()
+    ContentType.objects.clear_cache()
 
 
 @pytest.fixture

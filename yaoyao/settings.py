@@ -11,6 +11,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 from yaoyao import services
 from yaoyao.core import datadir
+from yaoyao.core.limits import limits
 
 env = environ.Env()
 
@@ -191,8 +192,11 @@ STATICFILES_DIRS = [ASSETS_DIR / "static"]
 SERVESTATIC_USE_FINDERS = True
 SERVESTATIC_MAX_AGE = 0
 
+# Pasted requirements are the longest text that is posted. In JSON, one byte can take six.
+DATA_UPLOAD_MAX_MEMORY_SIZE = 6 * limits.max_requirements_bytes + limits.max_body_bytes
+
 AUTH_USER_MODEL = "accounts.User"
-AUTHENTICATION_BACKENDS = ["yaoyao.accounts.backends.ThrottledBackend", "django.contrib.auth.backends.ModelBackend"]
+AUTHENTICATION_BACKENDS = ["yaoyao.accounts.backends.ThrottledBackend"]
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},

@@ -133,6 +133,11 @@ class Outcome(StrictModel):
     test_changes: list[str] = []
     """The command passes only with the changes to these tests or runner files, which a person must approve."""
 
+    @property
+    def found_a_fault(self) -> bool:
+        """Whether the check ran and failed."""
+        return self.could_start and not self.passed
+
 
 def _span(least: int | None, most: int | None) -> str:
     if least and most:

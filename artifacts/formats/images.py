@@ -5,6 +5,7 @@ from PIL import Image, ImageOps
 
 from artifacts.formats import Unfit, opening
 
+TALLEST_ON_A_PAGE_POINTS = 420
 FORMATS = ["PNG", "JPEG", "GIF", "WEBP"]
 MAX_PIXELS = 64_000_000
 LONGEST_SIDE = 1568
@@ -23,7 +24,7 @@ def scaled(path: str, file: IO[bytes]) -> tuple[bytes, str]:
     return saved.getvalue(), f"image/{kind}"
 
 
-def fitted(picture: bytes, width: float, height: float) -> tuple[float, float]:
+def fitted(picture: bytes, width: float, height: float = TALLEST_ON_A_PAGE_POINTS) -> tuple[float, float]:
     """Returns the picture's size in points when fitted into this space. A small picture is not enlarged."""
     with Image.open(BytesIO(picture), formats=FORMATS) as image:
         scale = min(width / image.width, height / image.height, 0.75)

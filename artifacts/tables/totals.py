@@ -7,7 +7,7 @@ from enum import Enum, auto
 from itertools import accumulate, chain, islice
 
 from artifacts.tables.cells import Cells
-from artifacts.tables.values import Reading, as_floats, is_figure, with_comma, with_point
+from artifacts.tables.values import Reading, as_floats, is_figure, number_readings
 
 SMALL_TABLE_ROWS = 2000
 """In a larger table, a row is examined only if it has a label or a gap, or is far larger than the rest."""
@@ -171,7 +171,7 @@ class _Search:
 
 def _reading(filled: list[str], separator: str | None) -> Reading | None:
     """Returns the function that parses a column's numbers, or None if the column is not mostly numbers."""
-    options = [with_comma, with_point] if separator == ";" else [with_point, with_comma]
+    options = number_readings(separator)
     counts = {read: sum(read(cell) is not None for cell in filled) for read in options}
     return best if counts[best := max(options, key=counts.__getitem__)] * 2 > len(filled) else None
 

@@ -122,6 +122,11 @@ def quantity(cell: Value) -> Value:
     return number * _SCALES.get(found[2], 1) if found and isinstance(number, int | float) else None
 
 
+def number_readings(separator: str | None) -> list[Reading]:
+    """The likelier comes first. Files are separated by semicolons where the comma is the decimal mark."""
+    return [with_comma, with_point] if separator == ";" else [with_point, with_comma]
+
+
 def as_floats(cells: Sequence[str], reading: Reading) -> list[float]:
     """Converts the cells to floats, with 0 for a cell that is not a number."""
     if reading is with_point and _PLAIN_NUMBERS.fullmatch(_as_lines(filter(None, cells))):
@@ -145,9 +150,8 @@ class Column:
     def __init__(self, name: str, separator: str | None) -> None:
         self.name = name
         self.is_separated_by_commas = separator in {",", None}
-        numbers = [with_comma, with_point] if separator == ";" else [with_point, with_comma]
         serial = [_serial_date] if _DATE_COLUMN.search(name) else []
-        self.readings: list[Reading] = [*serial, *numbers, *_DATES, _truth]
+        self.readings: list[Reading] = [*serial, *number_readings(separator), *_DATES, _truth]
         self.units: set[str] = set()
         self.missing: set[str] = set()
         self.doubtful = ""

@@ -24,6 +24,8 @@ MAX_LABELS_SHOWN = 3
 Words = frozenset[str]
 _ADDRESS = re.compile(r"https?://[^\s)|,\"<>\x80-\U0010ffff]+")
 _DECIMAL_COMMA = re.compile(r"\d\.\d{3},\d|(?<![\d,.])\d+,\d\d?(?![\d,.])")
+_LABEL = re.compile(r"\s*(?:[QHW]|FY|CW)\d{1,2}\s*", re.IGNORECASE)
+"""A cell such as Q2 names a period, and states no figure."""
 _LINK = re.compile(r"\]\([^\s)]*\)?|[\[\]]")
 
 
@@ -89,6 +91,8 @@ class Source:
             table = passage.table
             if self.method and table and passage.row == 0:
                 continue  # The column names are not evidence, because the query's author chose them.
+            if table and _LABEL.fullmatch(text, passage.start, passage.end):
+                continue
             found = numbers.find(text, passage.start, passage.end, decimal_comma=decimal_comma)
             # In a PDF, a table's row is a line that is mostly numbers.
             is_tabular = sum(one.end - one.start for one in found) * 4 > passage.end - passage.start
@@ -110,14 +114,14 @@ class Source:
                 self.text[end : min(last, end + CONTEXT_CHARS)],
             )
             around = {
-                "before": "…" * (first < start - CONTEXT_CHARS) + _plain(before).lstrip("”"),
-                "after": _plain(after) + "…" * (last > end + CONTEXT_CHARS),
+                "before": "…" * (first < start - CONTEXT_CHARS) + as_in_an_excerpt(before).lstrip("”"),
+                "after": as_in_an_excerpt(after) + "…" * (last > end + CONTEXT_CHARS),
             }
         origin = next(iter(self.origins)) if self.kind == "query" and len(self.origins) == 1 else self
         return Excerpt(
             kind=self.kind,
             source=self.name,
-            text=_plain(self.text[start:end]),
+            text=as_in_an_excerpt(self.text[start:end]),
             page=bisect_right(self.page_starts, start),
             method=self.method,
             inputs=self.inputs,
@@ -191,8 +195,11 @@ def _cell_with_its_labels(table: Table, cell: Passage, named: Words) -> list[tup
     labels = [first, *(at for at in others if (own := words_of(row[at])) and own <= named)]
     columns = list(dict.fromkeys([*labels[:MAX_LABELS_SHOWN], cell.column]))
     headings = table.column_labels if cell.row >= table.header_rows else [""] * len(row)
-    return [(one_line(_plain(headings[at]), 80), one_line(_plain(row[at]), CONTEXT_CHARS)) for at in columns]
+    return [
+        (one_line(as_in_an_excerpt(headings[at]), 80), one_line(as_in_an_excerpt(row[at]), CONTEXT_CHARS))
+        for at in columns
+    ]
 
 
-def _plain(text: str) -> str:
+def as_in_an_excerpt(text: str) -> str:
     return re.sub(r"\s+", " ", _LINK.sub("", unmarked(text)).replace("<br>", " "))

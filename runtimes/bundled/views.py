@@ -11,8 +11,8 @@ from django.utils.translation import gettext_lazy
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods
 
+from artifacts.downloads import download
 from artifacts.models import Artifact
-from artifacts.storage import open_blob
 from runtimes.bundled import actions, inputs
 from runtimes.bundled.models import HostedRun, pairing_of
 from runtimes.protocol.base import parse
@@ -20,7 +20,6 @@ from runtimes.protocol.plans import Answer, Create
 from runtimes.protocol.wire import MAX_BODY_BYTES
 from yaoyao.core.db import find
 from yaoyao.core.errors import Invalid, Refusal
-from yaoyao.web.downloads import streamed
 
 EVENTS_PER_ANSWER = 200
 
@@ -82,7 +81,7 @@ def answer(request: HttpRequest, run: HostedRun, approval_id: UUID) -> JsonRespo
 @for_the_manager("GET")
 def content(request: HttpRequest, run: HostedRun, artifact_id: UUID) -> HttpResponseBase:
     file = find(Artifact.objects.filter(tree__workspace=run.workspace_id, deleted=False), artifact_id)
-    return streamed(request, open_blob(file.sha256), file.name, "application/octet-stream")
+    return download(request, file)
 
 
 def _body(request: HttpRequest) -> Any:

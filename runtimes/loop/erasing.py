@@ -1,10 +1,11 @@
-"""Taking a deleted file out of a turn's saved steps."""
+"""Taking a deleted file, or a message's old words, out of a turn's saved steps."""
 
 import json
 from collections.abc import Collection
 from datetime import datetime
 
 from django.db import transaction
+from django.db.models import Q
 
 from runtimes.backends.base import (
     Compaction,
@@ -18,15 +19,18 @@ from runtimes.backends.base import (
     ToolResult,
 )
 from runtimes.loop.transcript import steps_of
+from runtimes.tools.addresses import related_topics
+from runtimes.tools.knowledge import SearchTopics
 from runtimes.tools.outputs import PREFIX as OUTPUT_PREFIX
+from runtimes.tools.reading import SearchMessages
 from runtimes.tools.shell import RunCommand
 from teams.chat.actions import blobs
-from teams.deletion import excerpts
+from teams.deletion import excerpts, messages
 from teams.deletion.topics import expect_idle
 from teams.goals.actions.authority import Busy
 from teams.knowledge.actions import readings
 from teams.knowledge.models import Reading
-from teams.models import Topic, Turn
+from teams.models import Message, Topic, Turn
 from yaoyao.core.db import empty_write_ahead_log
 from yaoyao.events.models import Receipt
 from yaoyao.jobs import jobs
@@ -35,6 +39,7 @@ from yaoyao.process.batches import in_batches
 
 BUSY_TOPIC_SECONDS = 30
 ERASED = "Erased, because it may have held part of a file that was deleted."
+OLD_WORDS_ERASED = "Erased, because it may have held a message that was edited or deleted."
 
 
 @jobs.handler(readings.ERASE_JOB)
@@ -58,6 +63,39 @@ def erase_readings(job: Job) -> datetime | None:
         Reading.objects.filter(id__in=[reading.id for reading in found]).delete()
     empty_write_ahead_log()
     return jobs.after(BUSY_TOPIC_SECONDS) if is_left else None
+
+
+@jobs.handler(messages.ERASE_JOB)
+def erase_old_words(job: Job) -> datetime | None:
+    """Erase what agents were shown of the chat while a message had its old words. Their own words and work stay."""
+    if not (message := Message.objects.filter(id=job.key).first()):
+        return None
+    searched_it = Topic.objects.filter(readings__other_topic=message.topic_id).values("id")
+    topics = Topic.objects.filter(Q(id__in=related_topics(message.topic_id)) | Q(id__in=searched_it))
+    turns = Turn.objects.filter(Q(topic__in=topics) | Q(topic__works_for__in=topics), created_at__lte=message.edited_at)
+    # This is asked first, so that a turn that ends meanwhile is not missed.
+    is_left = turns.live().exists()
+    for (turn,) in in_batches(turns.exclude(state__in=Turn.LIVE).filter(ended_at__gte=message.created_at), 1):
+        for index, step in enumerate(steps_of(turn)):
+            if (erased := _without_the_chat(step)) != step:
+                turn.steps.filter(index=index).update(data=erased.model_dump(mode="json"))
+    empty_write_ahead_log()
+    return jobs.after(BUSY_TOPIC_SECONDS) if is_left else None
+
+
+def _without_the_chat(step: Step) -> Step:
+    match step:
+        case Prompt():
+            # With an outdated version, no later turn goes on from these steps.
+            knowledge = step.knowledge.model_copy(update={"version": -1})
+            return step.model_copy(
+                update={"earlier": "", "history": [], "task": OLD_WORDS_ERASED, "knowledge": knowledge}
+            )
+        case ToolResult() | ExternalToolCall() if step.call.name in {SearchMessages.tool_name, SearchTopics.tool_name}:
+            return step.model_copy(update={"result": {"ok": step.result.get("ok"), "message": OLD_WORDS_ERASED}})
+        case Compaction():
+            return _outline(step)
+    return step
 
 
 def erase_steps(turn: Turn, names: Collection[str], *, only_if_named: bool = False) -> bool:

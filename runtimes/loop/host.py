@@ -23,7 +23,6 @@ from yaoyao.agents.tools import OWN_TOOL
 from yaoyao.core.limits import limits
 from yaoyao.events.receipts import Result
 
-MAX_LISTED = 30
 MAX_REFUSALS_TOLD = 5
 
 
@@ -93,13 +92,9 @@ class TurnHost:
                 notice = _("Not all of {name}'s files were kept. {why}")
                 why = " ".join(refused[:MAX_REFUSALS_TOLD])
                 messages.notify(turn.topic, notice.format(name=turn.agent.name, why=why), outcome="failed")
-            saved = sorted(changes.keys() - unsaved.keys())
-            lists = {
-                "changed": [path for path in saved if changes[path]],
-                "deleted": [path for path in saved if not changes[path]],
-            }
-            listed = json.dumps({name: paths[:MAX_LISTED] for name, paths in lists.items() if paths})
-            result = {"ok": False, "code": "not_saved", "notSaved": refused[:MAX_LISTED]} if refused else {"ok": True}
+            listed = json.dumps(files.saved_paths(changes, unsaved))
+            failure = {"code": "not_saved", "notSaved": refused[: files.MAX_LISTED]} if refused else {}
+            result = {"ok": not refused, **failure}
             self.record(ExternalToolCall(call=ToolCall(id=FILES, name=FILES, arguments=listed), result=result))
 
     def keep_to_budget(self) -> None:

@@ -61,7 +61,7 @@ class Briefing:
 
     @cached_property
     def all_memories_fit(self) -> bool:
-        return sum(size_of(_memory_line(one)) for one in self.memories) <= self.window.memory_bytes
+        return sum(size_of(one.line) for one in self.memories) <= self.window.memory_bytes
 
     @cached_property
     def all_skills_fit(self) -> bool:
@@ -90,7 +90,7 @@ class Briefing:
     def shown(self) -> KnowledgeShown:
         standing = {
             "instructions": self.scope.workspace.instructions,
-            "memories": list(map(_memory_line, self.memories)) if self.all_memories_fit else [],
+            "memories": [one.line for one in self.memories] if self.all_memories_fit else [],
             "skills": list(map(_skill_line, self.skills)) if self.all_skills_fit else [],
             "has_library": self.has_library,
         }
@@ -115,7 +115,7 @@ class Briefing:
     def _chosen_memories(self) -> list[str]:
         """The most relevant, and then the newest."""
         relevant = most_relevant(self.memories, attrgetter("text"), self.asked)
-        lines = map(_memory_line, dict.fromkeys([*relevant, *reversed(self.memories)]))
+        lines = (one.line for one in dict.fromkeys([*relevant, *reversed(self.memories)]))
         return list(_within(lines, self.window.memory_bytes))
 
     def _chosen_skills(self) -> dict[str, object]:
@@ -160,10 +160,6 @@ def _may_hold_what_was_deleted(step: ToolResult, deleted: Collection[str]) -> bo
     if step.call.name in {SearchMemories.tool_name, UseSkill.tool_name} or SKILL_SCHEME in step.call.arguments:
         return True
     return bool(deleted) and (mentions_any(step, deleted) or OUTPUT_PREFIX in step.call.arguments)
-
-
-def _memory_line(memory: Memory) -> str:
-    return f"[{memory.label}] {memory.text}"
 
 
 def _skill_line(skill: Skill) -> str:

@@ -15,7 +15,7 @@ from rest_framework.mixins import ListModelMixin, RetrieveModelMixin
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from artifacts.storage import open_blob
+from artifacts.downloads import download
 from runtimes.manager.actions import deployments
 from runtimes.manager.models import RUNTIME_KINDS, Archive, Callback, Deployment
 from runtimes.manager.serializers import (
@@ -35,7 +35,6 @@ from teams.usage.api import BudgetBody
 from yaoyao.core.actors import Actor
 from yaoyao.core.db import as_id, find
 from yaoyao.core.errors import NotFound
-from yaoyao.web.downloads import streamed
 from yaoyao.web.rest import Body, Endpoint
 
 _DEPLOYMENTS = Deployment.objects.select_related("goal").prefetch_related(
@@ -149,4 +148,4 @@ class Archives(ListModelMixin, Endpoint):
         named = self.get_queryset().filter(Q(public_id=artifact_id) | Q(file=as_id(artifact_id)))
         if (archive := named.order_by("created_at").last()) is None:
             raise NotFound
-        return streamed(request._request, open_blob(archive.file.sha256), archive.file.name, "application/octet-stream")
+        return download(request._request, archive.file)

@@ -12,8 +12,8 @@ from django.utils.translation import gettext as _
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_GET, require_POST
 
+from artifacts.downloads import download
 from artifacts.models import Artifact
-from artifacts.storage import open_blob
 from runtimes.manager.actions import intake
 from runtimes.manager.models import Deployment, Run
 from runtimes.manager.planning import INPUT_SALT
@@ -25,7 +25,6 @@ from yaoyao.core.actors import Actor
 from yaoyao.core.db import as_id, find
 from yaoyao.core.errors import NotFound, Refusal
 from yaoyao.core.limits import limits
-from yaoyao.web.downloads import streamed
 from yaoyao.web.pages import page
 
 CALLBACKS_PER_PAGE = 200
@@ -84,7 +83,7 @@ def run_input(request: HttpRequest, token: str) -> HttpResponseBase:
         raise NotFound from None
     find(Run.objects.filter(turn__state=Turn.State.RUNNING), run_id)
     file = find(Artifact.objects.all(), file_id)
-    return streamed(request, open_blob(file.sha256), file.name, "application/octet-stream")
+    return download(request, file)
 
 
 @page

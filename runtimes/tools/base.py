@@ -42,6 +42,7 @@ M = TypeVar("M", bound=Named)
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=32_000)]
 Encoding = Annotated[str, Field(max_length=30, description="Only if the text came out garbled")]
+Offset = Annotated[int, Field(ge=0)]
 Title = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=120)]
 
 

@@ -11,8 +11,8 @@ from artifacts.models import Artifact
 from artifacts.search.corpora import Kind
 from artifacts.skills import manifest
 from artifacts.skills.models import SCHEME as SKILL_SCHEME
-from runtimes.tools.base import Call, Text, Tool, page_of, pick
-from runtimes.tools.reading import Offset, as_many_as_fit
+from runtimes.tools.base import Call, Offset, Text, Tool, page_of, pick
+from runtimes.tools.reading import as_many_as_fit
 from teams.goals.models import Goal, Verdict
 from teams.knowledge.actions import readings
 from teams.knowledge.scope import Scope, address_of, address_of_topic

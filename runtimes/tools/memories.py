@@ -88,7 +88,7 @@ class SearchMemories(Tool):
 
     def run(self, call: Call) -> Result:
         found = most_relevant(Scope.of(call.turn).memories(), attrgetter("text"), self.query)
-        return {"memories": [f"[{one.label}] {one.text}" for one in found[:MAX_FOUND]]}
+        return {"memories": [one.line for one in found[:MAX_FOUND]]}
 
 
 def has_outside_material(turn: Turn) -> bool:

@@ -233,7 +233,7 @@ def _for_knowledge(needs: Needs) -> list[type[Tool]]:
 
 def definitions(turn: Turn, names: list[str], toolbox: Toolbox | None, window: Window) -> list[Definition]:
     """The definitions of the turn's offered tools and of its tool servers' tools. The reviewer has no tool servers."""
-    # A turn that an earlier release began has no list.
+    # A prompt that was stored without a list of tools gets the ones that it would be offered now.
     tools = [TOOLS[name] for name in names if name in TOOLS] or offered(Needs(turn, window))
     if turn.leads_goal and turn.agent.can_manage_team and goals.FinishTeamTask not in tools:
         # A small model's chat turn has started or resumed a goal. This is the only case in which a turn's tools change.

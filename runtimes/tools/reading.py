@@ -15,7 +15,7 @@ from artifacts.formats.text import SOURCE_SUFFIXES, NotText, suffix_of
 from artifacts.matching import Search
 from artifacts.models import Artifact
 from runtimes.tools import elsewhere, outputs
-from runtimes.tools.base import Call, Encoding, Tool, page_of
+from runtimes.tools.base import Call, Encoding, Offset, Tool, page_of
 from runtimes.tools.tables import outline
 from teams.chat.transcripts import Speakers, with_all_for_a_line
 from teams.goals.actions import patch
@@ -37,7 +37,6 @@ MAX_SHEETS = 12
 MAX_SCANS_SHOWN = 4
 SEARCHED_AT_ONCE = 20 * MB
 
-Offset = Annotated[int, Field(ge=0)]
 LineNumber = Annotated[int, Field(ge=0, le=10**9)]
 
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from runtimes.tools.base import Call, Tool, page_of
+from runtimes.tools.base import Call, Offset, Tool, page_of
 from teams.goals.actions import finish, reviews, rulings
 from teams.models import Turn
 from yaoyao.core.errors import Forbidden
@@ -46,7 +46,7 @@ class ReadMessages(ReviewersTool):
     tool_name = "read_messages"
     changes_data = False
 
-    offset: Annotated[int, Field(ge=0)] = 0
+    offset: Offset = 0
 
     def run(self, call: Call) -> Result:
         return page_of(reviews.said_by_people(call.turn.review), self.offset, call.window)
@@ -58,7 +58,7 @@ class ReadClaims(ReviewersTool):
     tool_name = "read_claims"
     changes_data = False
 
-    offset: Annotated[int, Field(ge=0)] = 0
+    offset: Offset = 0
 
     def run(self, call: Call) -> Result:
         return page_of("\n".join(rulings.listing(call.turn.review)), self.offset, call.window)

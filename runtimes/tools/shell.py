@@ -21,7 +21,6 @@ from yaoyao.core.strict_models import ListOf
 from yaoyao.core.text import one_line
 from yaoyao.events.receipts import Result
 
-MAX_PATHS_LISTED = 30
 OnUpload = Annotated[bool, Field(description="Run it on the files as they were uploaded, and save nothing")]
 
 
@@ -54,16 +53,12 @@ class RunCommand(Tool):
 
         def effect(turn: Turn) -> Result:
             unsaved = files.write_files(turn, run.changes, {str(file.id) for file in given})
-            saved = sorted(run.changes.keys() - unsaved.keys())
-            lists = {
-                "changed": [path for path in saved if run.changes[path]],
-                "deleted": [path for path in saved if not run.changes[path]],
-                "notSaved": [*unsaved.values(), *(f"{path} is not a plain file of the tree." for path in run.not_kept)],
-            }
+            reasons = [*unsaved.values(), *(f"{path} is not a plain file of the tree." for path in run.not_kept)]
             return {
                 **printed,
                 **({"cutOff": f"{run.cut_off} No change was saved."} if run.cut_off else {}),
-                **{name: paths[:MAX_PATHS_LISTED] for name, paths in lists.items() if paths},
+                **files.saved_paths(run.changes, unsaved),
+                **({"notSaved": reasons[: files.MAX_LISTED]} if reasons else {}),
             }
 
         return call.commit(effect)
@@ -122,7 +117,7 @@ class InstallPackages(Tool):
         def effect(turn: Turn) -> Result:
             topic = reread(Topic, turn.topic_id)
             topic.change(packages=packages.merged(topic.packages, self.packages))
-            return {"installed": packages.installed_in([installed or ""])[: 4 * MAX_PATHS_LISTED]}
+            return {"installed": packages.installed_in([installed or ""])[: 4 * files.MAX_LISTED]}
 
         return call.commit(effect)
 

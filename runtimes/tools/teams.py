@@ -17,7 +17,6 @@ from teams.chat.actions import messages, teams
 from teams.chat.actions.teams import update_team
 from teams.goals.actions import authority, delegate
 from teams.goals.actions.forwarding import forward_zip_contents
-from teams.goals.facts import same_title
 from teams.goals.models import Goal
 from teams.models import Team, Turn
 from teams.staffing import actions as staffing
@@ -28,7 +27,7 @@ from yaoyao.agents.actions.agents import update_agent
 from yaoyao.agents.models import Agent, Profile
 from yaoyao.core.errors import Conflict, NotFound
 from yaoyao.core.strict_models import ListOf
-from yaoyao.core.text import one_line
+from yaoyao.core.text import one_line, same_words
 from yaoyao.events.receipts import Result
 
 MAX_TASKS_LISTED = 20
@@ -123,7 +122,7 @@ class CreateAgent(WorkspaceTool):
 
     def run(self, call: Call) -> Result:
         def effect(turn: Turn) -> Result:
-            if twin := next((one for one in _agents(turn) if same_title(one.name, self.name)), None):
+            if twin := next((one for one in _agents(turn) if same_words(one.name, self.name)), None):
                 raise AlreadyExists(f"{twin.name} already exists as agent {twin.id}. Use that one.")
             profile = _profile(turn, self.profile or str(turn.agent.profile_id))
             return _named(
@@ -182,7 +181,7 @@ class CreateTeam(WorkspaceTool):
     def run(self, call: Call) -> Result:
         def effect(turn: Turn) -> Result:
             if twin := next(
-                (one for one in _teams(turn) if not one.archived and same_title(one.name, self.name)), None
+                (one for one in _teams(turn) if not one.archived and same_words(one.name, self.name)), None
             ):
                 raise AlreadyExists(f"“{twin.name}” already exists as team {twin.id}. Use that one.")
             members = _members(turn, self.member_ids)

@@ -5,11 +5,11 @@ from typing import Annotated
 from django.core.files.base import ContentFile
 from django.db import transaction
 from django.utils.translation import gettext as _
-from pydantic import Field, StringConstraints
+from pydantic import StringConstraints
 
 from artifacts.storage import open_blob, store
 from runtimes.tools import addresses
-from runtimes.tools.base import Call, Tool, page_of
+from runtimes.tools.base import Call, Offset, Tool, page_of
 from runtimes.web import fetching, searching
 from teams.chat.actions import replies
 from teams.models import Fetch
@@ -27,7 +27,7 @@ class FetchUrl(Tool):
     changes_data = False
 
     url: Line
-    offset: Annotated[int, Field(ge=0)] = 0
+    offset: Offset = 0
 
     def run(self, call: Call) -> Result:
         # Later parts come from the stored copy of the page, so that they match the first part.

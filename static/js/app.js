@@ -19,6 +19,8 @@ function setCookie(name, value) {
 // Links and forms cannot name their workspace, so the tab in front keeps its own in a cookie.
 const claimWorkspace = () => document.hidden || setCookie("yaoyao_workspace", workspace);
 for (const type of ["focus", "pageshow", "pointerdown"]) addEventListener(type, claimWorkspace);
+// The socket carries one workspace's events, so mentions in the others are fetched when the person comes back.
+addEventListener("focus", () => refreshRegions("notification"));
 setCookie("yaoyao_zone", Intl.DateTimeFormat().resolvedOptions().timeZone);
 
 /** Dispatches `event` with each numbered frame, and an unnumbered frame's data under its own type. */

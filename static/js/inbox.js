@@ -23,7 +23,7 @@ async function notify() {
   news.forEach((id) => known.add(id));
   if (!news.length || document.hasFocus() || window.Notification?.permission !== "granted") return;
   // Through the worker, since phones allow no other way. The tag keeps several tabs from each showing it.
-  const [worker, { results }] = await Promise.all([navigator.serviceWorker.ready, call("GET", "inbox")]);
+  const [worker, { results }] = await Promise.all([navigator.serviceWorker.ready, call("GET", "inbox?everywhere=true")]);
   if (await worker.pushManager?.getSubscription()) return; // The server tells this browser itself.
   for (const { id, topic, text } of results.filter((item) => news.includes(item.id))) {
     const options = { tag: id, body: text.slice(0, 200), icon: "/static/app-192.png", data: `/topics/${topic.id}` };

@@ -116,6 +116,12 @@ const resizes = new ResizeObserver(() => isFollowing && follow());
 resizes.observe(conversation);
 resizes.observe(scroller);
 
+// A message's buttons are one tab stop, and the arrow keys move between them.
+conversation.addEventListener("keydown", ({ key, target }) => {
+  const neighbour = { ArrowLeft: target.previousElementSibling, ArrowRight: target.nextElementSibling }[key];
+  if (target.matches("[role=toolbar] > button")) neighbour?.focus();
+});
+
 document.addEventListener("htmx:afterSettle", () => showLocalTimes(conversation));
 for (const streaming of conversation.querySelectorAll('[data-status="streaming"]')) {
   const id = streaming.id.replace("message-", "");

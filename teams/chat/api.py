@@ -24,7 +24,8 @@ from teams.chat.actions.teams import update_team
 from teams.chat.export import export
 from teams.chat.serializers import MarkSerializer, MessageSerializer, TeamSerializer, TopicSerializer
 from teams.deletion import topics
-from teams.goals.actions import corrections, stopping
+from teams.deletion.messages import delete_message, edit_message
+from teams.goals.actions import stopping
 from teams.models import Message, Team, Topic
 from teams.turns.actions import routing
 from teams.turns.serializers import TurnSerializer
@@ -278,11 +279,11 @@ class Messages(RetrieveModelMixin, Endpoint):
     def partial_update(self, request: Request, id: UUID) -> Response:
         """Edit one of your own messages. Agents see the new text, but it starts no reply."""
         message, body = self.get_object(), self.body(MessageChanges)
-        return self.respond(lambda: corrections.edit_message(self.actor, message.id, **body))
+        return self.respond(lambda: edit_message(self.actor, message.id, **body))
 
     def destroy(self, request: Request, id: UUID) -> Response:
         """Delete one of your own messages. It stays in the list, with no text and the outcome `deleted`."""
-        corrections.delete_message(self.actor, id)
+        delete_message(self.actor, id)
         return Response(status=204)
 
     @extend_schema(request=None, responses=TurnSerializer)

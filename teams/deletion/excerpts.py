@@ -1,4 +1,4 @@
-"""Erasing the parts of a deleted file that other rows hold, and that their events and receipts repeat."""
+"""Erasing the parts of a deleted file or message that other rows hold, and that their events and receipts repeat."""
 
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
@@ -7,17 +7,28 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 
 from artifacts.search.indexing import COMPACT_JOB
+from artifacts.tracing.sources import as_in_an_excerpt
 from teams.chat.actions import blobs
 from teams.goals.actions.state import goal_of
 from teams.goals.models import Goal
 from teams.knowledge.actions import readings
-from teams.models import Approval, Derivation, Topic, Turn
-from teams.reviews.models import ClaimRuling
+from teams.models import Approval, Derivation, Message, Topic, Turn
+from teams.reviews.models import ClaimRuling, Tracing
 from yaoyao.accounts.models import Workspace
 from yaoyao.events.models import Event, Receipt
 from yaoyao.jobs import jobs
 
 Json = dict[str, Any]
+NO_PASSAGE = {
+    "text": "",
+    "before": "",
+    "after": "",
+    "method": "",
+    "cells": [],
+    "inputs": [],
+    "file": "",
+    "is_deleted": True,
+}
 
 
 def erase(topic: Topic, paths: Collection[str], readers: Sequence[Turn]) -> None:
@@ -65,6 +76,29 @@ def forget_deleted(workspace_id: UUID) -> None:
     jobs.mark_due(COMPACT_JOB)
 
 
+def erase_old_words(message: Message, new_text: str) -> None:
+    """Erase the passages of a message that claims were traced to, unless its new text still has them."""
+    old, new = (_letters(as_in_an_excerpt(text)) for text in (message.text, new_text))
+
+    def blanks(part: Json) -> Json:
+        if (part.get("kind"), part.get("source")) != ("message", message.author_name):
+            return {}
+        passage = "".join(part.get(name, "") for name in ("before", "text", "after"))
+        pieces = [_letters(one) for one in [passage, *(cell for _heading, cell in part.get("cells", []))]]
+        is_gone = all(one in old for one in pieces) and not all(one in new for one in pieces)
+        return NO_PASSAGE if is_gone else {}
+
+    # A message reaches other topics' goals too, as the origin of a task or of a memory.
+    since = {"created_at__gte": message.created_at}
+    workspace = message.topic.team.workspace_id
+    _rewrite(Tracing.objects.filter(goal__workspace=workspace, **since), "documents", blanks)
+    _rewrite(ClaimRuling.objects.filter(review__goal__workspace=workspace, **since), "excerpt", blanks)
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text))
+
+
 def _erase_derivations(topic: Topic, readers: Sequence[Turn]) -> None:
     """Erase the derivations of the readers, and of every runtime, which has no steps to show what it read."""
     doomed = Derivation.objects.filter(Q(turn__in=readers) | Q(turn__kind=Turn.Kind.DEPLOYMENT), turn__topic=topic)
@@ -79,9 +113,7 @@ def _erase_passages(goal: Goal, paths: Collection[str]) -> None:
     def blanks(part: Json) -> Json:
         if set(part.get("origins", [])).isdisjoint(paths):
             return {}
-        blank = {"text": "", "before": "", "after": "", "method": "", "cells": [], "inputs": [], "is_deleted": True}
-        blank["file"] = ""
-        return {**blank, "source": ", ".join(part["origins"])}
+        return {**NO_PASSAGE, "source": ", ".join(part["origins"])}
 
     for tracing in goal.tracings.all():
         tracing.change(documents={path: found for path, found in tracing.documents.items() if path not in paths})

@@ -12,6 +12,7 @@ from django.utils.translation import gettext_lazy as _
 
 from artifacts.checks import Check
 from artifacts.storage import store
+from teams.chat.actions.reading import mark_read
 from teams.chat.actions.teams import create_topic
 from teams.chat.actions.uploads import upload_file
 from teams.goals.actions.start import deliver
@@ -70,4 +71,7 @@ def start_example(actor: Actor, team_id: UUID, name: str) -> Goal:
         topic = create_topic(actor, team_id, title=str(example.title))
         file = upload_file(actor, topic.id, example.sample, blob)
         criteria = [PersonsDraft(check=example.check)] if example.check else []
-        return deliver(actor, topic.id, request=str(example.request), criteria=criteria, attachments=[file.id])
+        goal = deliver(actor, topic.id, request=str(example.request), criteria=criteria, attachments=[file.id])
+        # The person is about to see the topic from its start, so nothing in it is marked as new.
+        mark_read(actor, topic.id)
+        return goal

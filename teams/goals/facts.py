@@ -12,7 +12,6 @@ from teams.goals.judge import Delivery
 from teams.goals.models import Assignment, Goal
 from teams.reviews.claims import ruled_in
 from teams.reviews.inspections import FileFact, Inspection, digest_of
-from yaoyao.core.text import fold
 
 
 def open_files(work: Goal | Assignment) -> list[Document]:
@@ -95,7 +94,3 @@ def repeats_last_delivery(goal: Goal, files: list[FileFact]) -> bool:
     earlier = Artifact.objects.filter(tree=goal.topic_id, created_at__lte=last.created_at, turn__goal=goal)
     then = {*earlier.newest().values_list("path", "sha256"), *last.artifacts.values_list("path", "sha256")}
     return all((file.path, file.sha256) in then for file in files)
-
-
-def same_title(first: str, second: str) -> bool:
-    return fold(first).split() == fold(second).split()

@@ -208,7 +208,7 @@ def by_the_checks(delivery: Delivery) -> Ruling | None:
         return Ruling(Status.NEEDS_CODEGEN, "no_code", _("Code was expected, but there is no source file or patch."))
     if not delivery.files:
         wanted = listed(finding.criterion.label for finding in delivery.findings if not finding.passed)
-        reason = _("No file was delivered: {missing}.")
+        reason = _("There is no file to hand over: {missing}.")
         missing = failures or _("nothing meets {criteria}").format(criteria=wanted)
         return Ruling(Status.COMPLETED_WITHOUT_DELIVERABLE, "no_file", reason.format(missing=missing))
     if failures:

@@ -118,6 +118,11 @@ class Memory(ForATeam):
         """The short id by which an agent names it."""
         return self.id.hex[:8]
 
+    @property
+    def line(self) -> str:
+        """The memory as an agent is shown it."""
+        return f"[{self.label}] {self.text}"
+
 
 class Reading(Record):
     """What one of a topic's agents was shown from outside it: a file's version, or another topic's messages.

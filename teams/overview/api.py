@@ -60,6 +60,7 @@ class SearchPageSerializer(serializers.Serializer):
 class InboxItemSerializer(serializers.Serializer):
     id = serializers.CharField(help_text="It changes whenever there is something new to tell.")
     kind = serializers.ChoiceField(inbox.KINDS)
+    workspace = serializers.UUIDField(source="topic.team.workspace_id")
     topic = TopicSerializer()
     text = serializers.CharField()
     since = serializers.DateTimeField()
@@ -67,6 +68,12 @@ class InboxItemSerializer(serializers.Serializer):
     memory = serializers.UUIDField(source="memory.id", allow_null=True)
     goal = serializers.UUIDField(source="goal.id", allow_null=True)
     status = serializers.ChoiceField(Goal.Status.choices, source="goal.status", allow_null=True)
+
+
+class InboxQuery(serializers.Serializer):
+    everywhere = serializers.BooleanField(
+        default=False, help_text="Also list the mentions and alerts from your other workspaces."
+    )
 
 
 class InboxSerializer(serializers.Serializer):
@@ -108,10 +115,13 @@ class Overview(Endpoint):
         found = {"results": hits, "next": more, "is_partial": wanted.is_partial}
         return self.respond(lambda: found, SearchPageSerializer)
 
-    @extend_schema(operation_id="inbox_list", responses=InboxSerializer)
+    @extend_schema(operation_id="inbox_list", parameters=[InboxQuery], responses=InboxSerializer)
     def inbox(self, request: Request) -> Response:
         """What needs you. A mention or a finished goal leaves it once you have read its topic."""
-        return self.respond(lambda: {"results": inbox.inbox(self.actor), "next": None}, InboxSerializer)
+        query = InboxQuery(data=request.query_params)
+        query.is_valid(raise_exception=True)
+        items = inbox.inbox(self.actor, **query.validated_data)
+        return self.respond(lambda: {"results": items, "next": None}, InboxSerializer)
 
     @extend_schema(operation_id="snapshot_retrieve", responses=SnapshotSerializer)
     def snapshot(self, request: Request) -> Response:

@@ -16,7 +16,7 @@ from teams.reviews.models import Criterion
 from yaoyao.core.errors import Invalid, describe
 from yaoyao.core.limits import limits
 from yaoyao.core.strict_models import StrictModel, decoded
-from yaoyao.core.text import fold
+from yaoyao.core.text import same_words
 
 Author = Criterion.Author
 Kind = Criterion.Kind
@@ -39,7 +39,7 @@ class Draft(StrictModel):
         return self.model_copy(update={"check": self.check and self.check.model_copy(update={"if_present": False})})
 
     def is_worded_like(self, criterion: Criterion) -> bool:
-        return fold(self.text).split() == fold(criterion.text).split()
+        return same_words(self.text, criterion.text)
 
     def says_the_same_as(self, criterion: Criterion) -> bool:
         return self.is_worded_like(criterion) and self.check == criterion.rule

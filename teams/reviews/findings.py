@@ -30,7 +30,7 @@ class Finding:
 
     @property
     def fails_its_check(self) -> bool:
-        return bool(self.outcome and self.outcome.could_start and not self.outcome.passed)
+        return bool(self.outcome and self.outcome.found_a_fault)
 
     @property
     def applies(self) -> bool:

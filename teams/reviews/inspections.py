@@ -105,7 +105,7 @@ class Inspection(StrictModel):
 
     @property
     def failures(self) -> list[str]:
-        return [outcome.detail for outcome in self.outcomes if outcome and outcome.could_start and not outcome.passed]
+        return [outcome.detail for outcome in self.outcomes if outcome and outcome.found_a_fault]
 
     @property
     def obstacle(self) -> str:

@@ -2,6 +2,7 @@ from typing import Any
 from uuid import UUID
 
 import django_filters as filters
+from django.conf import settings
 from django.core.files.base import ContentFile
 from django.utils.translation import gettext as _
 from drf_spectacular.utils import extend_schema
@@ -69,7 +70,7 @@ class ClassificationFilter(filters.FilterSet):
 
 class Compositions(Endpoint):
     # In JSON, a byte of text takes up to six.
-    max_body_bytes = 6 * limits.max_requirements_bytes + limits.max_body_bytes
+    max_body_bytes = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
 
     @extend_schema(request=CompositionBody, responses={200: ProposalSerializer})
     def create(self, request: Request) -> Response:

@@ -405,3 +405,11 @@ def test_the_end_of_a_longer_file_name_cites_nothing():
     sources = {"prices_csv": "Item,Price\nLamp,77\n", "notes_md": "It cost 45 then."}
     assert untraced("It cost 45 (old-prices.csv).", **sources) == []
     assert untraced("It cost 45 (prices.csv).", **sources) == ["45"]
+
+
+@pytest.mark.parametrize("label", ["Q2", "h2", "FY2"])
+def test_the_name_of_a_period_supports_no_figure_and_is_no_hint(label):
+    table = f"period,revenue\n{label},1236\n"
+    two, three, revenue = claims("Costs rose 2%. Prices rose 3%. Revenue was 1,236.", sales_csv=table)
+    assert [(one.status, one.nearest) for one in (two, three)] == [("untraced", None)] * 2
+    assert revenue.status == "traced"

@@ -7,6 +7,14 @@ from tests.support.rest import PASSWORD
 
 LONG_WORD = "W" * 10_000
 RIGHT_TO_LEFT = "مريم \u202eالباحثة"
+OVERFLOWING = """[...document.querySelectorAll("html, .scroll, .bar, .chats")]
+    .filter((one) => one.scrollWidth > one.clientWidth + 1).map((one) => one.className || one.tagName)"""
+
+
+def faults(page):
+    found = Axe().run(page, options={"resultTypes": ["violations"], "preload": False}).response["violations"]
+    serious = [one for one in found if one["impact"] in {"serious", "critical"}]
+    return [(one["id"], one["nodes"][0]["html"][:150]) for one in serious] + page.evaluate(OVERFLOWING)
 
 
 def tab_to(page, locator, key="Tab"):
@@ -70,23 +78,30 @@ def test_no_page_has_a_serious_fault_or_is_broken_by_odd_text(new_page, server, 
     profile = f"/models/{api.all('profiles')[0]['id']}"
     paths += ["/check", profile, f"{profile}/tool-servers/new", "/models/new/program", "/models/new/remote", "/offline"]
     invitation = api.post("invitations")["link"]
-    overflowing = """[...document.querySelectorAll("html, .scroll, .bar, .chats")]
-        .filter((one) => one.scrollWidth > one.clientWidth + 1).map((one) => one.className || one.tagName)"""
 
     for options in ({}, {**PHONE, "color_scheme": "dark"}):
         page = new_page(**options)
-
-        def faults(page=page):
-            found = Axe().run(page, options={"resultTypes": ["violations"], "preload": False}).response["violations"]
-            serious = [one for one in found if one["impact"] in {"serious", "critical"}]
-            return [(one["id"], one["nodes"][0]["html"][:150]) for one in serious] + page.evaluate(overflowing)
-
         page.goto(invitation)
-        found = {"/join": faults()}
+        found = {"/join": faults(page)}
         page.goto(server.url)
-        found["/login"] = faults()
+        found["/login"] = faults(page)
         sign_in(page, server.url)
         for path in paths:
             assert "default-src 'self'" in page.goto(server.url + path).headers["content-security-policy"]
-            found[path] = faults()
+            found[path] = faults(page)
         assert {path: some for path, some in found.items() if some} == {}
+
+
+def test_no_kind_of_admin_page_has_a_serious_fault(page, server, model):
+    api = server.start().api
+    model.will("Lead", [write("a.md", "The report"), finish()])
+    api.deliver()
+    goal, profile = api.outcome()["id"], api.all("profiles")[0]["id"]
+    sign_in(page, server.url)
+    found = {}
+    for path in ["", "goals/goal/", f"goals/goal/{goal}/change/", f"agents/profile/{profile}/change/"]:
+        for scheme in ("light", "dark"):
+            page.emulate_media(color_scheme=scheme)
+            assert page.goto(f"{server.url}/admin/{path}").ok
+            found[path, scheme] = faults(page)
+    assert {place: some for place, some in found.items() if some} == {}

@@ -65,8 +65,9 @@ def test_people_edit_delete_quote_and_are_warned_of_a_wrong_name(page, server, m
     expect(page.locator("#mention-hint")).to_be_hidden()
     expect(page.locator(".message[data-day=today], .message.continued")).to_have_count(2)
     assert [one["text"] for one in eve.all("inbox")] == ["@eve a mistake", "@eve a tpyo"]
-    page.locator(".message").last.hover()
-    page.get_by_role("button", name="Delete the message").last.click()
+    page.get_by_role("button", name="Quote").first.focus()
+    for key in ("Tab", "ArrowRight", "ArrowRight", "ArrowRight", "Enter"):
+        page.keyboard.press(key)
     page.get_by_role("button", name="Delete", exact=True).click()
     expect(page.get_by_text("This message was deleted.")).to_be_visible()
     expect(field).to_be_focused()
@@ -133,6 +134,7 @@ def test_a_goal_shows_its_action_its_changes_and_its_earlier_deliveries_in_each_
     model.will("Lead", [write("summary.md", sections.format("Move.")), finish()])
     page.get_by_role("button", name="A short summary of a meeting").click()
     expect(page.locator("#goal-status")).to_have_text("Completed")
+    expect(page.locator(".new-from-here")).to_have_count(0)
     api.topic = page.url.rpartition("/")[2]
 
     again = meanwhile(lambda: model.release.wait(60), [write("summary.md", sections.format("We move.")), finish()])
@@ -175,10 +177,16 @@ def test_on_a_phone_a_colleague_lands_in_the_shared_workspace_and_can_hit_every_
         page.goto(server.url + path)
         assert page.evaluate(small) == [], path
 
-    api.say("@eve over here")
     page.goto(f"{server.url}/topics/{eve.own_topic}")
     page.goto(f"{server.url}/inbox")
+    api.say("@eve over here")
+    page.evaluate("dispatchEvent(new Event('focus'))")
     expect(page.locator("#inbox")).to_contain_text(re.compile("over here.*In another workspace", re.S))
+    eve.client.headers["X-Workspace"] = page.locator("body").get_attribute("data-workspace")
+    assert eve.all("inbox") == []
+    assert [(one["text"], one["workspace"]) for one in eve.all("inbox?everywhere=true")] == [
+        ("@eve over here", api.get("snapshot")["workspace"])
+    ]
 
 
 def test_forms_keep_what_was_typed_and_say_what_to_do(page, server, model):

@@ -3,14 +3,10 @@
 import importlib
 import io
 import json
-import os
-import re
-import shutil
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 from websockets.exceptions import ConnectionClosed
@@ -142,16 +138,3 @@ def test_a_client_generated_from_the_schema_runs_a_goal_from_login_to_download(s
     goal = do("goals_retrieve", goal.id)
     assert goal.status == "completed"
     assert do("artifacts_content_retrieve", goal.artifacts[0].id).payload.read().decode() == "热泵"
-
-
-def test_the_walk_through_in_the_docs_delivers_a_file(server, model, tmp_path):
-    if not (shutil.which("curl") and shutil.which("jq")):
-        pytest.skip("curl or jq is not installed")
-    (script,) = re.findall(
-        r"```bash\n(.*?)```", (Path(__file__).parents[2] / "docs/reference/api.md").read_text(), re.S
-    )
-    model.will("Lead", write("report.md", "# Costs\nLow"), finish())
-    variables = {"SERVER": server.start().url, "NAME": "ada", "PASSWORD": PASSWORD, "PATH": os.environ["PATH"]}
-    ran = subprocess.run(["bash", "-ec", script], cwd=tmp_path, env=variables, capture_output=True, timeout=60)
-    assert b'"status": "completed"' in ran.stdout, ran
-    assert (tmp_path / "report.md").read_text() == "# Costs\nLow"

@@ -1,4 +1,5 @@
-from tests.support.model import call, meanwhile
+from tests.support.model import call, finish, meanwhile, write
+from tests.support.stored import tables_holding
 from tests.teams.knowledge.conftest import prompt_in, sent
 
 
@@ -9,7 +10,7 @@ def test_agents_see_an_edit_and_nothing_keeps_the_old_words(office, model):
     assert office.patch(path, text="The code is otter")["edited_at"]
     prompt = prompt_in(office, model, office.topic)
     assert ("otter" in prompt, "walrus" in prompt) == (True, False)
-    assert "walrus" not in str([office.all("events"), office.all("search?q=walrus")])
+    assert (office.all("search?q=walrus"), tables_holding("walrus")) == ([], set())
     office.assert_events_add_up()
 
 
@@ -76,3 +77,45 @@ def test_only_ones_own_words_change_and_never_a_goals_request(office, colleague)
     mine, reply, request = (f"messages/{one['id']}" for one in office.messages(kind="text"))
     for who, path, status in [(colleague, mine, 403), (office, reply, 403), (office, request, 409)]:
         assert who.refused("PATCH", path, text="Other")["status"] == who.refused("DELETE", path)["status"] == status
+
+
+def test_deleted_words_leave_what_agents_found_by_searching_in_any_topic(office, model):
+    path = f"messages/{office.say('The code is walrus')['id']}"
+    office.work()
+    model.will("Lead", call("search_messages", text="code"), "Found", call("search_topics", query="code"), "Found")
+    office.say("Look for it")
+    office.work()
+    office.topic = office.new_topic()
+    office.say("What did I say earlier, in the other topic?")
+    office.work()
+    assert "walrus" in sent(model.asked("Lead")[-1])
+
+    office.delete(path)
+    office.work()
+    assert tables_holding("walrus") == set()
+
+
+def test_a_turn_that_was_waiting_loses_the_old_words_once_it_has_ended(office, model, clock):
+    model.will("Lead", call("ask_user", question="Sure?"))
+    path = f"messages/{office.say('The code is walrus')['id']}"
+    office.work()
+    office.patch(path, text="The code is otter")
+    office.work()
+    office.post(f"topics/{office.topic}/stop")
+    office.wait(clock, 60)
+    assert tables_holding("walrus") == set()
+
+
+def test_the_evidence_loses_only_the_passages_that_are_gone(office, model):
+    said = ["We sold 310 walruses. We bought 420 otters.", "We kept 530 seals."]
+    first, _second = (f"messages/{office.say(text)['id']}" for text in said)
+    office.work()
+    model.will("Lead", [write("memo.md", "We sold 310, bought 420 and kept 530."), finish()])
+    office.deliver("Write a memo")
+    assert office.outcome()["status"] == "completed"
+
+    office.patch(first, text="We bought 420 otters.")
+    office.work()
+    page = office.browser().get(f"/files/{office.newest('memo.md')['id']}").text
+    assert page.count("ada has since edited or deleted the message.") == 1
+    assert ("otters" in page, "seals" in page, tables_holding("walrus")) == (True, True, set())

@@ -1,7 +1,6 @@
 from typing import Any
 
 from django.contrib.auth.backends import ModelBackend
-from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest
 from django.utils.translation import gettext_lazy as _
 
@@ -36,5 +35,4 @@ class ThrottledBackend(ModelBackend):
             of_name.reset()
             of_address.refund()
             return user
-        # Django's own back end is listed only for sessions that name it. Raising stops Django from trying it next.
-        raise PermissionDenied
+        return None

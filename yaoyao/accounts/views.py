@@ -172,4 +172,4 @@ def _ways_in() -> dict[str, Any]:
 
 
 def _sign_in(request: HttpRequest, user: User) -> None:
-    login(request, user, settings.AUTHENTICATION_BACKENDS[0])
+    login(request, user)

@@ -16,6 +16,11 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
 
 
+def same_words(first: str, second: str) -> bool:
+    """Whether two texts differ at most in case, character width and spacing."""
+    return fold(first).split() == fold(second).split()
+
+
 def count_words(text: str) -> int:
     return sum(1 for _ in _WORD.finditer(text))
 

@@ -2,7 +2,6 @@
 
 import secrets
 
-from django.conf import settings
 from django.contrib.auth import login
 from django.core.files.base import ContentFile
 from django.http import HttpRequest, HttpResponse
@@ -35,7 +34,7 @@ def furnish(model_url: str) -> str:
 
 def enter(request: HttpRequest) -> HttpResponse:
     guest = User.objects.get(username=GUEST)
-    login(request, guest, settings.AUTHENTICATION_BACKENDS[0])
+    login(request, guest)
     # The script knows its team, and the server's notices, only in English.
     with translation.override("en"):
         team = create_starter_team(person(guest))

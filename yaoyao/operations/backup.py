@@ -57,9 +57,7 @@ def back_up(target: Path) -> tuple[Manifest, list[str]]:
 
 def _installation() -> str:
     """Identifies the installation by its first workspace, which is never deleted and keeps its id through a restore."""
-    return str(
-        Workspace.objects.filter(owner__isnull=False).order_by("created_at").values_list("id", flat=True).first()
-    )
+    return str(Workspace.objects.of_people().order_by("created_at").values_list("id", flat=True).first())
 
 
 def _expect_no_other_installations(target: Path) -> None:

@@ -26,7 +26,7 @@ from yaoyao.core.logs import scrubbed
 from yaoyao.jobs import workers
 from yaoyao.operations import databases, probes
 from yaoyao.process.isolation import isolated
-from yaoyao.startup import pending_migrations
+from yaoyao.startup import is_empty, pending_migrations
 
 LITTLE_SPACE = 500 * MB
 FILES_LOOKED_FOR = 200
@@ -81,7 +81,7 @@ def _database() -> Iterator[Finding]:
             if (problem := cursor.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
                 yield Finding("fault", f"It is damaged ({problem}). Restore a backup into an empty data folder.")
     where = f"{connection.display_name}, {connection.settings_dict['NAME']}"
-    if not connection.introspection.table_names():
+    if is_empty():
         yield Finding(
             "fault", f"{where}, is empty. If that is meant, run `yaoyao migrate`. If not, check the variables."
         )

@@ -1,6 +1,5 @@
 from typing import Any, cast
 
-from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth import authenticate, login
 from django.http import HttpRequest, HttpResponse
@@ -62,7 +61,7 @@ def callback(request: HttpRequest) -> HttpResponse:
         messages.success(request, _("You can now sign in with {name}.").format(name=provider.name))
         return redirect("account")
     user = actions.sign_in(provider, claims)
-    login(request, user, settings.AUTHENTICATION_BACKENDS[0])
+    login(request, user)
     return redirect(state["next"])
 
 

@@ -15,7 +15,6 @@ from yaoyao.core.errors import Invalid
 
 TEXT_POINTS = 459
 """The width of A4 within the margins."""
-TALLEST_PICTURE_POINTS = 420
 _LATIN_FAMILIES = [
     design.FONT,
     "Carlito",
@@ -92,7 +91,7 @@ class _Converter:
         elif block.kind == "table":
             data["size"], data["widths"] = fitted_columns(block, room, [10, 9, 8, 7, 6.5])
         elif block.kind == "picture":
-            data["width"] = images.fitted(self.manuscript.pictures[block.number], room, TALLEST_PICTURE_POINTS)[0]
+            data["width"] = images.fitted(self.manuscript.pictures[block.number], room)[0]
         return data
 
     def spans(self, spans: Spans) -> list[dict[str, Any]]:

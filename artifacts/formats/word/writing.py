@@ -19,7 +19,6 @@ from artifacts.formats.word.design import TABLE_STYLE, new_document
 from artifacts.formats.zips import without_timestamps
 
 INDENT_POINTS = 18
-TALLEST_PICTURE_POINTS = 420
 MOST_ROWS_KEPT_TOGETHER = 13
 _W = nsdecls("w")
 _SUPERSCRIPT = '<w:rPr><w:vertAlign w:val="superscript"/></w:rPr>'
@@ -136,7 +135,7 @@ class _Writer:
 
     def picture(self, block: Block) -> None:
         data, paragraph = self.manuscript.pictures[block.number], self.paragraph("Normal", [])
-        width, _height = images.fitted(data, self.width, TALLEST_PICTURE_POINTS)
+        width, _height = images.fitted(data, self.width)
         picture = paragraph.add_run().add_picture(BytesIO(data), Pt(width))
         picture._inline.attrib.update(dict.fromkeys(["distT", "distB", "distL", "distR"], "0"))
         paragraph.alignment, paragraph.paragraph_format.keep_with_next = WD_ALIGN_PARAGRAPH.CENTER, bool(block.spans)

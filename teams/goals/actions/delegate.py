@@ -12,7 +12,6 @@ from teams.goals.actions import state
 from teams.goals.actions.advance import advance
 from teams.goals.actions.forwarding import forward_request
 from teams.goals.actions.start import StillExecuting, adopt_turn, new_generation, open_goal, with_request
-from teams.goals.facts import same_title
 from teams.goals.judge import Halt
 from teams.goals.models import Goal
 from teams.models import Team, Topic, Turn
@@ -24,6 +23,7 @@ from yaoyao.core.actors import Actor
 from yaoyao.core.db import find
 from yaoyao.core.errors import Conflict
 from yaoyao.core.limits import limits
+from yaoyao.core.text import same_words
 
 
 class GoalExists(Conflict):
@@ -111,6 +111,6 @@ def _expect_no_twin(turn: Turn, team: Team, title: str, *, is_here: bool) -> Non
         twins = list(goals.filter(topic=turn.topic))
     else:
         recent = goals.filter(status__in=Goal.OPEN) | goals.filter(origin=turn.topic, created_at__gte=turn.created_at)
-        twins = [goal for goal in recent.filter(topic__team=team) if same_title(goal.topic.title, title)]
+        twins = [goal for goal in recent.filter(topic__team=team) if same_words(goal.topic.title, title)]
     for twin in twins:
         raise GoalExists(title=twin.topic.title, id=str(twin.id), status=twin.status)

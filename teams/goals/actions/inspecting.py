@@ -96,7 +96,7 @@ def _regressions(goal: Goal, documents: list[Document], context: CheckContext) -
         for check, outcome in zip(then.checks, then.outcomes, strict=True):
             if check and outcome and outcome.passed and (check.command or not is_untouched):
                 now = running.run(check, [final[path] for path in outcome.paths if path in final], context)
-                failures += [now.detail] if now.could_start and not now.passed else []
+                failures += [now.detail] if now.found_a_fault else []
         if failures:
             message = _("“{title}” was accepted, but now {failures}")
             yield str(assignment.id), message.format(title=assignment.title, failures=clauses(failures))

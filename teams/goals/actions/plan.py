@@ -15,7 +15,6 @@ from teams.goals.actions.advance import advance
 from teams.goals.actions.revise import expect_allowed
 from teams.goals.actions.state import PersonMustAsk
 from teams.goals.check_context import expect_runnable
-from teams.goals.facts import same_title
 from teams.goals.models import Assignment, Goal
 from teams.goals.models.assignments import OutlineItem
 from teams.models import Turn
@@ -29,6 +28,7 @@ from yaoyao.core.db import find, reread
 from yaoyao.core.errors import Conflict, Invalid
 from yaoyao.core.limits import limits
 from yaoyao.core.prepared import insert
+from yaoyao.core.text import same_words
 
 Status = Assignment.Status
 _STARTED = (Status.RUNNING, Status.REVIEW, Status.ACCEPTED)
@@ -106,7 +106,7 @@ def update_assignment(
     elif not person_asked and assignment.status != Status.PENDING:
         expect_attempt_left(assignment)
 
-    if title is not None and not same_title(title, assignment.title):
+    if title is not None and not same_words(title, assignment.title):
         _expect_new_title(goal.outline(), title)
     assignment.title = title or assignment.title
     assignment.brief = brief or assignment.brief
@@ -168,7 +168,7 @@ def _member(goal: Goal, agent_id: UUID) -> Agent:
 
 def _expect_new_title(others: list[OutlineItem], title: str) -> None:
     for other in others:
-        if other.status != Status.CANCELLED and same_title(other.title, title):
+        if other.status != Status.CANCELLED and same_words(other.title, title):
             raise AlreadyAssigned(id=str(other.pk), title=other.title, status=other.status)
 
 

@@ -147,20 +147,19 @@ def record(turn: Turn, evidence: Sequence[Evidence]) -> list[int]:
     return list(unanswered(review))
 
 
-def send_back(goal: Goal, review: Review) -> bool:
+def send_back(goal: Goal, review: Review) -> None:
     """Return the work to its authors, if the review found a criterion not met and they have a round left."""
     inspection = goal.inspection
     if not (inspection and facts.is_current(inspection, goal)) or goal.halt:
-        return False
+        return
     unmet = [one for one in goal.findings if one.objection and one.passed is False and one.objection.review == review]
     if not unmet or goal.review_returns >= limits.max_review_returns:
-        return False
+        return
     notice = _("The reviewer sent the work back, round {n} of {most}.")
     notice = notice.format(n=goal.review_returns + 1, most=limits.max_review_returns)
     messages.notify(goal.topic, f"{notice} {judge.objections(unmet)}", outcome="sent_back")
     goal.review_returns += 1
     goal.return_to_its_authors()
-    return True
 
 
 def objections_to(goal: Goal) -> list[Evidence]:

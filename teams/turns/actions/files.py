@@ -12,6 +12,7 @@ from yaoyao.core.actors import Actor
 from yaoyao.core.errors import Refusal
 
 MAX_ATTACHED = 12
+MAX_LISTED = 30
 
 
 def write_file(turn: Turn, path: str, blob: Blob | None, *, seen: Container[str] | None = None) -> Artifact:
@@ -34,6 +35,16 @@ def write_files(turn: Turn, changes: Mapping[str, Blob | None], seen: Container[
             if count < MAX_ATTACHED:
                 replies.attach(turn, artifact)
     return refused
+
+
+def saved_paths(changes: Mapping[str, Blob | None], refused: Container[str]) -> dict[str, list[str]]:
+    """The paths that `write_files` changed and deleted, as an agent is told of them."""
+    saved = sorted(path for path in changes if path not in refused)
+    lists = {
+        "changed": [path for path in saved if changes[path]],
+        "deleted": [path for path in saved if not changes[path]],
+    }
+    return {name: paths[:MAX_LISTED] for name, paths in lists.items() if paths}
 
 
 @transaction.atomic

@@ -39,7 +39,7 @@ def test_the_request_follows_the_persons_criteria_and_its_checks_show_their_word
         (
             "A 2000-word sourced report",
             {"report.md": "TODO"},
-            "No file was delivered: report.md holds only a placeholder.",
+            "There is no file to hand over: report.md holds only a placeholder.",
         ),
         (
             "Write plan.md with the headings Costs and Risks",

@@ -1,4 +1,4 @@
-"""Editing and deleting one's own message, and making sure that agents see the change."""
+"""Editing and deleting one's own message, so that agents see the change and no copy keeps the old words."""
 
 from datetime import timedelta
 from typing import Any
@@ -8,8 +8,10 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from artifacts.search.indexing import COMPACT_JOB
 from teams.chat.actions import messages
 from teams.chat.actions.teams import expect_open, lock_topic, name_topic, title_from
+from teams.deletion import excerpts
 from teams.goals.actions.advance import advance
 from teams.goals.actions.state import goal_of
 from teams.models import Approval, Message, Turn
@@ -24,9 +26,11 @@ from yaoyao.core.limits import limits
 from yaoyao.core.markdown import unmarked
 from yaoyao.events import log
 from yaoyao.events.models import Event, Receipt
+from yaoyao.jobs import jobs
 from yaoyao.notifications.models import Notification
 
 DELETED = "deleted"
+ERASE_JOB = "erase_old_words"
 WORDS = {"text", "title", "answer"}
 """The fields of events and steps that can hold a message's words."""
 WHILE_SENDING = timedelta(minutes=1)
@@ -83,11 +87,14 @@ def _replace_text(actor: Actor, message: Message, text: str) -> None:
         name_topic(actor, topic, unmarked(text))
         _replace_in_records(message, topic.id, title, topic.title)
     _replace_in_records(message, message.id, message.text, text)
+    excerpts.erase_old_words(message, text)
     message.change(edited_at=timezone.now())
     messages.rewrite(actor, message, text, with_attachments=True)
     for quoting in topic.messages.filter(quote=message):
         messages.announce(actor, quoting)
     topic.summaries.filter(through__gte=message.number).delete()
+    jobs.mark_due(ERASE_JOB, message.id)
+    jobs.mark_due(COMPACT_JOB)
     # Running turns then make their prompts again, and programs get new sessions.
     Workspace.objects.note_changed_knowledge(actor.workspace_id)
     if (goal := goal_of(topic)) and goal.is_executing and goal.strategy.works_in_its_chat:
