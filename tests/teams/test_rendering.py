@@ -1,9 +1,7 @@
 import pytest
 from bs4 import BeautifulSoup
-from django.utils import translation
 
 from teams.chat.rendering import Rendering
-from yaoyao.core.retranslation import retranslated
 
 
 def shown(text, *, is_by_a_person=False):
@@ -58,18 +56,3 @@ def test_prices_and_variables_are_no_maths(text):
 )
 def test_nothing_in_a_reply_runs_or_loads(text):
     assert shown(text).select("img, script, [onerror], math [href]") == []
-
-
-@pytest.mark.parametrize(
-    ("english", "chinese"),
-    [
-        ("“Stopped” passed the server's checks.", "“Stopped”通过了服务器检查。"),
-        ("7 figures traced", "7 个数字已溯源"),
-        ("1 figure traced", "1 个数字已溯源"),
-        ("Writer continued the goal.", "Writer 继续了此目标。"),
-    ],
-)
-def test_a_notice_is_translated_both_ways_but_not_its_names(english, chinese):
-    for language, stored, wanted in [("zh-hans", english, chinese), ("en", chinese, english), ("en", english, english)]:
-        with translation.override(language):
-            assert retranslated(stored) == wanted

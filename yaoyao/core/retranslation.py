@@ -1,115 +1,202 @@
 """Shows a text that the server stored in one language to a reader of another.
 
 Notices, reasons and notes are stored as finished sentences, which REST returns and models read. Each was made from
-messages in our catalog, so it is matched against them, and made again from their translations. What matches no
-message stays as it is, and so do names and quoted words.
+messages in our catalog. So it is parsed back into messages, and made again from their translations. Of the possible
+parses, the one that the catalog explains best is taken. Names, and whatever matches no message, stay as they are.
 """
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from gettext import GNUTranslations
 from pathlib import Path
+from typing import NamedTuple
 
 from django.utils.translation import get_language
 
 CATALOG = Path(__file__).parents[1] / "locale/zh_Hans/LC_MESSAGES/django.mo"
 MAX_LINE_CHARS = 3000
+MAX_PIECES = 120
+"""A line with more pieces between its punctuation marks is left as it is, because parsing it would be slow."""
+MAX_PIECES_IN_A_MESSAGE = 12
+"""This does not apply to the last message in a text."""
+SHORTEST_CLEAR_PHRASE = 16
+
+# A field's name says what it holds. Any other field holds a name, a number or a list of them.
+_SENTENCE_FIELDS = {"why", "reason", "spent", "detail", "lacks", "ways", "failures", "missing", "claims"}
+_SENTENCE_FIELDS |= {"cause", "problem", "where", "sentence", "criterion", ""}
+_LABEL_FIELDS = {"status", "mode", "phase", "phases", "tier", "path", "check", "what"}
+_FREE_TEXT_FIELDS = {"text", "note", "question", "said", "title", "notes", "findings"}
+
+_QUOTED = r"“[^“”]*”|`[^`]*`"
+_FIELD_PATTERNS = {"n": r"\d+(?:[,.]\d+)*", "claims": "“.*"}
+_NAMES = rf"(?:{_QUOTED}|(?![.:] |[。：“`]).){{1,300}}?"
+_WITHIN_A_SENTENCE = rf"(?:{_QUOTED}|(?!\. |[。“`]).)*?"
+_NOT_PROSE = re.compile(r"[“`].*|[$\d][$\d,.% ]*|.*[./*]\w*")
+"""A quotation, a number or a file's name."""
 _FIELD = re.compile(r"\{(\w*)(?::[^{}]*)?\}")
-_OURS = {"why", "reason", "what", "status", "spent", "parts", "detail", "lacks", "mode", "check", "ways", "failures"}
-_OURS |= {"missing", "claims", "cause", "problem", "tally", "where", "about", "sentence"}
-"""Fields that hold another of our messages."""
-_THEIRS = {"text", "note", "question", "said", "title", "notes", "findings"}
-"""Fields that hold someone's own words, of any length."""
-_TO_CHINESE = {". ": "。", "; ": "；", ": ": "：", ", ": "，", ".": "。"}
-_TO_ENGLISH = {"。": ". ", "；": "; ", "：": ": ", "，": ", ", "、": ", "}
-_SEPARATOR = r"[.;:,] |[。；：，、]|\.$"
-_PIECE = re.compile(rf"(?:“[^“”]*”|(?!{_SEPARATOR}).)+")
+_SEPARATOR = re.compile(rf"{_QUOTED}|(?P<mark>[.;:,] |[。；：，、] ?|\.$| \[|\]$|(?<=[?？]) )")
+_CHINESE_MARKS = {".": "。", ";": "；", ":": "：", ",": "，"}
+_ENGLISH_MARKS = {"。": ". ", "；": "; ", "：": ": ", "，": ", ", "、": ", "}
+
+
+class _Parse(NamedTuple):
+    text: str
+    explained: int = 0
+    """How many characters of the original are the catalog's own."""
 
 
 @dataclass(frozen=True)
 class _Message:
+    """A message of the catalog, in one direction and without its final full stop."""
+
     source: str
     target: str
-    longest_literal: str
     plural_target: str
+    is_vague: bool
+    """A short phrase, such as “Reading {subject}”, which would also match what people write."""
+    is_label: bool
+    """A label, such as a status, is also a usual word, so it is translated only where a label is expected."""
+
+    @cached_property
+    def literals(self) -> list[str]:
+        return _FIELD.split(self.source)[::2]
+
+    @cached_property
+    def longest_literal(self) -> str:
+        return max(self.literals, key=len)
+
+    @cached_property
+    def ends_with_free_text(self) -> bool:
+        return self.source.endswith(tuple(f"{{{field}}}" for field in _FREE_TEXT_FIELDS))
 
     @cached_property
     def pattern(self) -> re.Pattern[str]:
         parts = _FIELD.split(self.source)
-        for place in range(len(parts)):
-            if place % 2 == 0:
-                parts[place] = re.escape(parts[place])
-            elif parts[place] == "n":
-                parts[place] = r"(\d+(?:[,.]\d+)*)"
-            elif parts[place] in _OURS | _THEIRS:
-                parts[place] = "(.*)" if place == len(parts) - 2 and not parts[-1] else "(.*?)"
-            else:
-                parts[place] = r"((?:“[^“”]*”|(?![.;:] |[。；：“]).){1,300}?)"
-        # The dot in a file's name ends no sentence.
-        ends = {".": "(?= |$)", "?": "(?= |$)", "。": "", "？": ""}
-        return re.compile("".join(parts) + ends.get(self.source[-1], rf"(?={_SEPARATOR}|$)"))
+        parts[::2] = map(re.escape, parts[::2])
+        parts[1::2] = (f"({self._pattern_of(name)})" for name in parts[1::2])
+        return re.compile("".join(parts))
 
-    def filled(self, found: re.Match[str], to_chinese: bool) -> str:
-        values: dict[str, list[str]] = {}
-        for name, value in zip(_FIELD.findall(self.source), found.groups(), strict=True):
-            values.setdefault(name, []).append(_line(value, to_chinese) if name in _OURS else value)
-        target = self.target if values.get("n") == ["1"] else self.plural_target
-        return _FIELD.sub(lambda field: values[field[1]][0], target)
+    def _pattern_of(self, field: str) -> str:
+        if field in _FIELD_PATTERNS:
+            return _FIELD_PATTERNS[field]
+        is_long = field in _SENTENCE_FIELDS | _FREE_TEXT_FIELDS
+        # An opening field would otherwise take in the sentences before its own.
+        if field == "check" or (is_long and self.source.startswith(f"{{{field}}}")):
+            return _WITHIN_A_SENTENCE
+        return ".*?" if is_long else _NAMES
+
+
+@dataclass
+class _Parser:
+    to_chinese: bool
+    messages: list[_Message]
+
+    def __post_init__(self) -> None:
+        self.parse = cache(self._parse)
+
+    def _parse(self, text: str, has_labels: bool = False) -> _Parse:
+        """The best parse of a text as a row of messages and unknown pieces, with punctuation between them."""
+        marks = [found.span("mark") for found in _SEPARATOR.finditer(text) if found["mark"]]
+        best = self._as_one_message(text, has_labels)
+        # Of two equally good parses, the one with the longer first message is kept.
+        for end, start in [*marks[-1:], *reversed(marks[:-1][:MAX_PIECES_IN_A_MESSAGE])]:
+            head = self._as_one_message(text[:end], has_labels)
+            if head.explained or end == marks[0][0]:
+                joined = self.joined(head, text[end:start], self.parse(text[start:], has_labels))
+                best = max(best, joined, key=lambda parse: parse.explained)
+        return best
+
+    def joined(self, head: _Parse, mark: str, tail: _Parse) -> _Parse:
+        if head.explained or (tail.explained and mark.strip() in ":："):
+            mark = (_CHINESE_MARKS if self.to_chinese else _ENGLISH_MARKS).get(mark.strip(), mark)
+        return _Parse((head.text + mark + tail.text).rstrip(), head.explained + tail.explained)
+
+    def _as_one_message(self, text: str, has_labels: bool) -> _Parse:
+        parses = [_Parse(text)]
+        for message in self.messages:
+            if message.longest_literal not in text or (message.is_label and not has_labels):
+                continue
+            # A final full stop is punctuation between messages, unless it ends someone's own words.
+            if (message.ends_with_free_text or not text.endswith((".", "。"))) and (
+                found := message.pattern.fullmatch(text)
+            ):
+                parses.append(self._filled(message, found))
+        return max(parses, key=lambda parse: parse.explained)
+
+    def _filled(self, message: _Message, found: re.Match[str]) -> _Parse:
+        values = {
+            name: self._value(name, value, len(found[0]))
+            for name, value in zip(_FIELD.findall(message.source), found.groups(), strict=True)
+        }
+        unexplained = (one.text for name, one in values.items() if not (one.explained or name in _FREE_TEXT_FIELDS))
+        if message.is_vague and not all(map(_NOT_PROSE.fullmatch, unexplained)):
+            return _Parse(found[0])
+        target = message.target if values.get("n") == _Parse("1") else message.plural_target
+        explained = sum(map(len, message.literals)) + sum(value.explained for value in values.values())
+        return _Parse(_FIELD.sub(lambda field: values[field[1]].text, target), explained)
+
+    def _value(self, field: str, value: str, whole: int) -> _Parse:
+        if field in _SENTENCE_FIELDS | _LABEL_FIELDS and len(value) < whole:
+            return self.parse(value, field in _LABEL_FIELDS)
+        return _Parse(value)
 
 
 def retranslated(text: str) -> str:
     """The text's first line in the active language. Later lines are a command's output, or a list of names."""
     first, newline, rest = str(text).partition("\n")
-    return (_line(first, get_language() == "zh-hans") if len(first) <= MAX_LINE_CHARS else first) + newline + rest
+    is_short = len(first) <= MAX_LINE_CHARS and len(_SEPARATOR.findall(first)) <= MAX_PIECES
+    # Someone's words can repeat a phrase so often that it looks like hundreds of nested messages.
+    with suppress(RecursionError):
+        first = _line(first, get_language() == "zh-hans") if is_short else first
+    return first + newline + rest
 
 
 @lru_cache(maxsize=2000)
 def _line(line: str, to_chinese: bool) -> str:
-    candidates = [one for one in _messages(to_chinese) if one.longest_literal in line]
-    separators = _TO_CHINESE if to_chinese else _TO_ENGLISH
-    shown, at, is_translated = "", 0, False
-    while candidates and at < len(line):
-        if separator := re.compile(rf"{_SEPARATOR}| ").match(line, at):
-            shown += separators.get(separator[0], separator[0]) if is_translated else separator[0]
-            at = separator.end()
-            continue
-        matches = ((one, found) for one in candidates if (found := one.pattern.match(line, at)))
-        if is_translated := bool(match := next(matches, None)):
-            assert match
-            shown, at = shown + match[0].filled(match[1], to_chinese), match[1].end()
-            shown += " " * (not to_chinese and shown.endswith(".") and line[at : at + 1] not in " ")
-        elif piece := _PIECE.match(line, at):
-            shown, at = shown + piece[0], piece.end()
-    return (shown + line[at:]).replace("。 ", "。").rstrip() if shown else line
+    parser = _Parser(to_chinese, [one for one in _messages(to_chinese) if one.longest_literal in line])
+    best = parser.parse(line)
+    # A result opens with its status.
+    if opening := re.match(r"([^.。:：]+)(\. |。|\.$)(.*)", line):
+        with_status = parser.joined(parser.parse(opening[1], True), opening[2], parser.parse(opening[3]))
+        best = max(best, with_status, key=lambda parse: parse.explained)
+    return best.text if best.explained else line
 
 
 @cache
 def _messages(to_chinese: bool) -> list[_Message]:
-    """The most specific come first."""
+    found = []
+    for english, plural, chinese in _catalog():
+        is_sentence = english.endswith((".", "?")) or ". " in english
+        is_label = not (is_sentence or "{" in english) and len(english.split()) <= (2 if english[0].isupper() else 1)
+        is_short = len(_FIELD.sub("", english)) < SHORTEST_CLEAR_PHRASE and ": {" not in english
+        is_vague = not is_sentence and (is_short or english.startswith("{path}"))
+        english, plural, chinese = (one.removesuffix(".").removesuffix("。") for one in (english, plural, chinese))
+        sources = [english, plural, english.lower() if is_label else english] if to_chinese else [chinese]
+        targets = (chinese, chinese) if to_chinese else (english, plural)
+        found += (_Message(source, *targets, is_vague, is_label) for source in sources)
+    # A message with hardly any words of its own would match anything.
+    fewest_letters = 2 if to_chinese else 1
+    usable = (
+        one
+        for one in found
+        if sum(char.isalpha() for char in "".join(one.literals)) >= fewest_letters
+        and set(_FIELD.findall(one.target + one.plural_target)) <= set(_FIELD.findall(one.source))
+        and one.source != one.target
+    )
+    # A check is described after its path and a colon, with no message of its own.
+    check = ["{path}: {check}", "{path}：{check}"][:: 1 if to_chinese else -1]
+    return [*dict.fromkeys(usable), _Message(*check, check[1], is_vague=True, is_label=False)]
+
+
+def _catalog() -> Iterator[tuple[str, str, str]]:
+    """Each message in English, in the English plural and in Chinese."""
     with CATALOG.open("rb") as file:
-        catalog = vars(GNUTranslations(file))["_catalog"]
+        compiled = vars(GNUTranslations(file))["_catalog"]
     # Python's reader of the compiled catalog drops the English plurals.
     plurals = dict(re.findall(r'msgid "(.*)"\nmsgid_plural "(.*)"', CATALOG.with_suffix(".po").read_text("utf-8")))
-    forms: dict[tuple[str, str, str], None] = {}
-    for key, chinese in catalog.items():
-        english = (key[0] if isinstance(key, tuple) else key).rpartition("\x04")[2]
-        plural = plurals.get(english, english)
-        for source in [english, plural] if to_chinese else [chinese]:
-            forms[(source, chinese, chinese) if to_chinese else (source, english, plural)] = None
-    found = []
-    for source, target, plural in forms:
-        literals = _FIELD.split(source)[::2]
-        # A message with hardly any words of its own would match anything.
-        has_words = (
-            sum(char.isalpha() for char in "".join(literals)) >= (4 if to_chinese else 2) or "{claims}" in source
-        )
-        if (
-            target
-            and source
-            and has_words
-            and set(_FIELD.findall(target + plural)) <= set(_FIELD.findall(source))
-            and source != target
-        ):
-            found.append((-sum(map(len, literals)), _Message(source, target, max(literals, key=len), plural)))
-    return [message for _order, message in sorted(found, key=lambda pair: pair[0])]
+    for key, chinese in compiled.items():
+        if english := (key[0] if isinstance(key, tuple) else key).rpartition("\x04")[2]:
+            yield english, plurals.get(english, english), chinese

@@ -103,8 +103,8 @@ def announce_criteria(goal: Goal, before: Sequence[str] | None = None) -> None:
     lines = now
     if before is not None:
         heading = _("The criteria changed")
-        lines = [_("Removed: {text}").format(text=one) for one in before if one not in now]
-        lines += [_("Added: {text}").format(text=one) for one in now if one not in before]
+        lines = [_("Removed: {criterion}").format(criterion=one) for one in before if one not in now]
+        lines += [_("Added: {criterion}").format(criterion=one) for one in now if one not in before]
     if lines:
         messages.notify(goal.topic, heading, kind=Message.Kind.CRITERIA, detail="\n".join(lines))
 
