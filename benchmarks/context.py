@@ -16,28 +16,8 @@ from tests.support.rest import eventually
 from tests.support.server import Remote, Server
 from yaoyao.demo.endpoint import Call, Request
 
-WORDS = [
-    "the",
-    "a",
-    "pump",
-    "moves",
-    "heat",
-    "from",
-    "cold",
-    "air",
-    "into",
-    "warm",
-    "rooms",
-    "and",
-    "costs",
-    "less",
-    "when",
-    "power",
-    "is",
-    "cheap",
-    "than",
-    "gas",
-]
+VOCABULARY = "the a pump moves heat from cold air into warm rooms and costs less when power is cheap than gas"
+WORDS = VOCABULARY.split()
 REQUEST, CRITERION = "Write notes.md on each part of the survey", "It names no customer"
 RULE = "Always give prices in euros"
 BEFORE_USD = 4.15

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from datetime import date, timedelta
 from io import BytesIO
 from pathlib import Path
 
@@ -27,8 +28,6 @@ SMALL = {"docx": 100, "pdf": 100, "pptx": 25, "xlsx": 4000}
 
 
 def large_workbook() -> bytes:
-    from datetime import date, timedelta
-
     import xlsxwriter
 
     chance = random.Random(1)

@@ -1,6 +1,6 @@
 """Search and knowledge, on real servers: whether a sentence finds its source, and what size costs.
 
-`python -m benchmarks.knowledge [FIGURES.jsonl.gz]`. docs/reference/performance.md has its format.
+`python -m benchmarks.knowledge [FIGURES.jsonl.gz]`. docs/reference/performance.md describes that file.
 """
 
 import gzip
@@ -8,19 +8,18 @@ import json
 import random
 import statistics
 import sys
-import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from io import BytesIO
 from itertools import accumulate
-from pathlib import Path
 from urllib.parse import quote
 from zipfile import ZipFile
 
 from django.conf import settings
 
+from benchmarks.plans import embedded
 from tests.support.history import fill, is_indexed
 from tests.support.model import Model
 from tests.support.rest import eventually
@@ -52,13 +51,8 @@ class Language:
 @contextmanager
 def serving() -> Iterator[tuple[Server, Model]]:
     model = Model()
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        ScriptedEndpoint(model.answer) as endpoint,
-        Server(Path(folder, "data"), YAOYAO_MODEL="scripted", YAOYAO_MODEL_BASE_URL=endpoint.url) as server,
-    ):
-        server.add_ada()
-        yield server.start(), model
+    with ScriptedEndpoint(model.answer) as endpoint, embedded(endpoint.url) as server:
+        yield server, model
 
 
 def stock(api: Remote, documents: dict[str, str]) -> None:

@@ -15,20 +15,13 @@ from urllib.parse import urljoin
 import httpx2
 
 from tests.support.history import fill, is_indexed
-from tests.support.rest import PASSWORD, eventually
+from tests.support.rest import eventually
 from tests.support.server import Server
+from tests.support.sockets import signed_in
 
 SIZES = 1_000, 100_000
 RUNS = 25
 TARGET, WEIGHT_TARGET = 1.5, 150
-
-
-def browser_of(server: Server) -> httpx2.Client:
-    client = httpx2.Client(base_url=server.url, trust_env=False, timeout=60)
-    client.get("/login")
-    fields = {"username": "ada", "password": PASSWORD, "csrfmiddlewaretoken": client.cookies["yaoyao_csrf"]}
-    client.post("/login", data=fields)
-    return client
 
 
 def milliseconds(client: httpx2.Client, path: str) -> float:
@@ -57,7 +50,7 @@ def main() -> None:
             server.start().add_ada()
             fill(server, server.api.topic, size)
             eventually(lambda server=server: time.sleep(2) or is_indexed(server), 1800)
-            sites.append((browser_of(server), {"topic": server.api.topic, "middle": size // 2}))
+            sites.append((signed_in(server)[0], {"topic": server.api.topic, "middle": size // 2}))
         measures = {
             "open the topic": "/topics/{topic}",
             "an earlier page": "/topics/{topic}/before/{middle}",

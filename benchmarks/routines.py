@@ -28,7 +28,7 @@ Routine.objects.bulk_create(Routine(**{**usual, "id": uuid4()}) for _ in range(%
 def idle_cpu(plain: Server, loaded: Server) -> None:
     loaded.api.post("routines", name="Yearly", team=loaded.api.team["id"], request="Report", cron="0 9 1 7 *")
     loaded.manage("shell", "-c", COPY % (ROUTINES - 1))
-    assert plain.api.team
+    assert plain.api.team  # The first use of `api` makes the starter team.
     time.sleep(15)
     processes = [psutil.Process(server.process.pid) for server in (plain, loaded)]
     before = [sum(one.cpu_times()[:2]) for one in processes]

@@ -13,7 +13,7 @@ from playwright.sync_api import Page, expect, sync_playwright
 
 from benchmarks.plans import embedded
 from tests.browser.conftest import FLAGS, SHELL, send, sign_in
-from tests.support.server import YAOYAO, Server
+from tests.support.server import Server
 from yaoyao.demo.endpoint import Say, ScriptedEndpoint
 
 ROUNDS, CHUNK_CHARS = 5, 20
@@ -46,13 +46,13 @@ def main() -> None:
     with (
         ScriptedEndpoint(lambda request: Say(chunks())) as model,
         embedded(model.url, executable=sys.argv[1]) as other,
-        embedded(model.url, executable=YAOYAO) as ours,
+        embedded(model.url) as ours,
         sync_playwright() as playwright,
     ):
         browser = playwright.chromium.launch(executable_path=SHELL, args=FLAGS)
         pages = {server: browser.new_context().new_page() for server in (other, ours)}
         for server, page in pages.items():
-            assert server.api.team
+            assert server.api.team  # The first use of `api` makes the starter team.
             sign_in(page, server.url)
         # The first round loads the model's library.
         rounds = [[cpu_for_a_reply(server, page) for server, page in pages.items()] for _round in range(ROUNDS + 1)][1:]
