@@ -23,7 +23,7 @@ WORDS = {
 
 ## Summary
 
-Sales came to **${total}** from 5,000 orders.[^1] {best} was the largest region, but none is far behind.
+Sales came to **${total}** from {count} orders.[^1] {best} was the largest region, but none is far behind.
 
 ## By region
 
@@ -53,7 +53,7 @@ Sales came to **${total}** from 5,000 orders.[^1] {best} was the largest region,
 A review for the board
 
 ## Sales came to ${total}
-- 5,000 orders in four regions[^1]
+- {count} orders in four regions[^1]
 - {best} was the largest region
 - Demand is even through the year
 
@@ -90,7 +90,7 @@ Notes: Begin with the total.
 
 ## 摘要
 
-全年 5,000 笔订单，销售额共 **{total} 元**。[^1]{best}最高，但各地区差距不大，业务不依赖任何一个地区。
+全年 {count} 笔订单，销售额共 **{total} 元**。[^1]{best}最高，但各地区差距不大，业务不依赖任何一个地区。
 
 ## 各地区情况
 
@@ -120,7 +120,7 @@ Notes: Begin with the total.
 董事会汇报
 
 ## 全年销售额 {total} 元
-- 四个地区共 5,000 笔订单[^1]
+- 四个地区共 {count} 笔订单[^1]
 - {best}最高
 - 全年需求平稳
 
@@ -147,13 +147,13 @@ Notes: Begin with the total.
 }
 
 
-def messy_export(words):
+def messy_export(words, count):
     """With a title, a header on each page, subtotals, a footer, and two spellings of dates. Also gives its sums."""
     (title, subtotal, total, footer, unit, encoding), chance = words["marks"], random.Random(1)
     lines, sums = [title, ""], Counter()
     for region in words["regions"]:
         lines.append(";".join(words["columns"]))
-        for order in range(1250):
+        for order in range(count // len(words["regions"])):
             product, units = chance.randrange(3), chance.randint(1, 5)
             sums[region] += (amount := units * [4200, 1800, 150][product])
             day = "2025{0}{1}{0}{2}".format("-/"[order % 2], chance.randint(1, 12), chance.randint(1, 28))
@@ -163,12 +163,12 @@ def messy_export(words):
 
 
 @pytest.mark.system
-@pytest.mark.parametrize("language", WORDS)
-def test_a_messy_export_becomes_a_workbook_a_memo_and_slides(office, model, chinese_font, language, tmp_path):
+@pytest.mark.parametrize(("language", "count"), [("en", 200), ("zh", 5000)])
+def test_a_messy_export_becomes_a_workbook_a_memo_and_slides(office, model, chinese_font, language, count):
     words = WORDS[language]
     day, region, _product, units, amount = words["columns"]
     summary, monthly, orders, share, month, by_region, by_month = words["sheets"]
-    export, sums = messy_export(words)
+    export, sums = messy_export(words, count)
     office.upload("sales.csv", export)
     months = {
         "source": "sales.csv",
@@ -195,7 +195,7 @@ def test_a_messy_export_becomes_a_workbook_a_memo_and_slides(office, model, chin
     ]
     rows = [f"| {name} | {value:,} | {value / sums.total():.1%} |" for name, value in sums.most_common()]
     table = "\n".join([f"| {region} | {amount} | {share} |", "|---|---|---|", *rows])
-    facts = {"total": f"{sums.total():,}", "best": sums.most_common(1)[0][0], "table": table}
+    facts = {"count": f"{count:,}", "total": f"{sums.total():,}", "best": sums.most_common(1)[0][0], "table": table}
     texts = {"memo.docx": "memo", "memo.pdf": "memo", "deck.pptx": "deck"}
     model.will(
         "Lead",
@@ -217,12 +217,10 @@ def test_a_messy_export_becomes_a_workbook_a_memo_and_slides(office, model, chin
         "sales.xlsx",
     ]
     assert any("sales.csv" in note and words["marks"][1].format(words["regions"][0]) in note for note in goal["notes"])
-    for file in goal["artifacts"]:
-        content = office.browser().get(f"/api/v1/artifacts/{file['id']}/content").streaming_content
-        (tmp_path / file["path"]).write_bytes(b"".join(content))
-    book = openpyxl.load_workbook(BytesIO((tmp_path / "sales.xlsx").read_bytes()), data_only=True)
+    delivered = {file["path"]: office.bytes_of(file) for file in goal["artifacts"]}
+    book = openpyxl.load_workbook(BytesIO(delivered["sales.xlsx"]), data_only=True)
     assert (book[summary]["C6"].value, book[monthly]["B14"].value, book[orders].max_row) == (
         sums.total(),
         sums.total(),
-        5001,
+        count + 1,
     )

@@ -8,6 +8,7 @@ import uuid
 import pytest
 from django.conf import settings
 
+from teams.turns import leases
 from tests.support.documents import zipped
 from tests.support.model import call, checked, finish, http_error
 from tests.support.office import in_background
@@ -316,7 +317,8 @@ def test_as_a_member_it_has_no_workspace_tools_and_its_word_is_not_taken(tiny, m
     assert goal["assignments"][0]["summary"] == "may_not_manage"
 
 
-def test_a_prompt_that_was_interrupted_is_uncertain_and_is_not_sent_again(tiny):
+def test_a_prompt_that_was_interrupted_is_uncertain_and_is_not_sent_again(tiny, monkeypatch):
+    monkeypatch.setattr(leases, "RENEWALS_PER_LEASE", 60)  # The old worker stops at its next renewal.
     tiny.say("@Tiny «say('Begun'); time.sleep(60)»")
     with in_background(tiny.one_turn):
         eventually(lambda: tiny.messages(text="Begun"))

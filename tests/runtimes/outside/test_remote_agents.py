@@ -4,6 +4,7 @@ import pytest
 from a2a.types import Part
 from starlette.responses import RedirectResponse, Response, StreamingResponse
 
+from teams.turns import leases
 from tests.support.model import assign, checked, finish, write
 from tests.support.office import in_background
 from tests.support.outside import ends, hire
@@ -113,7 +114,8 @@ def test_stop_cancels_its_task(far, remote):
     assert (far.turns()[0]["state"], remote.cancelled) == ("cancelled", [remote.received[0].task_id])
 
 
-def test_after_an_interruption_it_is_asked_for_the_task_and_is_not_sent_it_again(far, remote):
+def test_after_an_interruption_it_is_asked_for_the_task_and_is_not_sent_it_again(far, remote, monkeypatch):
+    monkeypatch.setattr(leases, "RENEWALS_PER_LEASE", 60)  # The old worker stops at its next renewal.
     remote.will("Begun", remote.hold, ("a.md", "The work"))
     far.say("@Far hello")
     with in_background(far.one_turn):
