@@ -8,7 +8,7 @@ from django.core.files.base import ContentFile
 
 from artifacts.storage import DurableStorage, store
 from tests.support.documents import zipped
-from tests.support.model import call, checked, finish, ruling, write
+from tests.support.model import call, checked, finish, opinion, ruling, write
 from tests.support.stored import blobs, tables_holding
 
 
@@ -40,7 +40,7 @@ def test_nothing_keeps_its_bytes_versions_search_text_or_saved_steps(office, mod
 def test_a_verdict_that_pinned_it_says_that_it_was_deleted(office, model, secret, mode, loopback):
     model.will("Lead", write("report.md", f"# Report\n\n{secret}"), finish())
     model.will("Writer", write("report.md", f"# Report\n\n{secret}"))
-    model.always("Editor", lambda request: "Done" if request.step else call("give_opinion", passed=True, findings="Ok"))
+    model.always("Editor", lambda request: "Done" if request.step else opinion())
     office.deliver("Write report.md", mode=mode)
     (file,) = office.outcome()["artifacts"]
     assert (office.goal()["status"], "reviews.Evidence" in tables_holding(secret)) == ("completed", True)
@@ -121,7 +121,7 @@ def test_a_zip_takes_no_file_that_another_upload_has_brought(office, outsider):
     assert {path for path, _version in office.files()} == {"notes.txt", "a.py", "LICENSE", "v2.zip"}
 
 
-def test_it_leaves_approvals_and_reasoning_too(office, model, configure, secret):
+def test_its_text_is_erased_from_approvals_and_reasoning_too(office, model, configure, secret):
     configure(tools={"write_file": "ask"})
     model.will("Lead", write("a.txt", secret), f"<think>I wrote {secret}</think>Done")
     office.say("Write it")
@@ -149,7 +149,7 @@ def test_bytes_that_are_stored_while_they_are_being_removed_stay(office, secret,
     assert file["sha256"] in blobs()
 
 
-def test_it_leaves_a_later_turn_that_read_a_commands_output(office, model, configure, bubblewrap, secret):
+def test_its_text_is_erased_from_a_later_turn_that_read_a_commands_output(office, model, configure, bubblewrap, secret):
     configure(tools={"run_command": "allow"})
     file = office.upload("pay.txt", secret + " pad" * 100)
     (ran,) = office.has_lead_call(model, call("run_command", command="cat *"))

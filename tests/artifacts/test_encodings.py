@@ -73,7 +73,7 @@ def test_an_edit_keeps_the_encoding_and_a_reader_can_name_another(office, model)
         call("read_file", path="cities.csv", encoding="rot13"),
         call("edit_file", path="damaged.txt", old="old", new="new"),
     )
-    newest = office.all(f"topics/{office.topic}/files?path=fruit.csv")[0]
+    newest = office.newest("fruit.csv")
     assert (edited["version"], "バナナ" in office.get(f"artifacts/{newest['id']}/text")["text"]) == (2, True)
     assert ("not UTF-8" in guessed["notes"][0], "Łódź" in named["content"], queried["rows"]) == (True, True, [["Łódź"]])
     assert ("no encoding" in unknown["message"], "would destroy" in refused["message"]) == (True, True)

@@ -1,7 +1,6 @@
 from urllib.parse import quote
 
 import pytest
-from django.core.files.uploadedfile import SimpleUploadedFile
 
 from tests.support.model import call, write
 from tests.support.office import use
@@ -79,8 +78,7 @@ def test_a_download_keeps_its_name_and_can_never_run_as_a_page(office):
 @pytest.mark.parametrize(("size", "status"), [(1001, 400), (200_000, 413)])
 def test_an_upload_past_the_limit_is_refused_by_name(office, limit, size, status):
     limit(max_upload_bytes=1000)
-    file = SimpleUploadedFile("a.txt", b"x" * size)
-    response = office.client.post(f"/api/v1/topics/{office.topic}/files", {"file": file})
+    response = office.send_file(f"topics/{office.topic}/files", "a.txt", b"x" * size)
     assert response.status_code == status
     assert "YAOYAO_MAX_UPLOAD_BYTES" in response.json()["message"]
     assert office.files() == []

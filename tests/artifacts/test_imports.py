@@ -10,7 +10,6 @@ from io import BytesIO
 from zipfile import ZIP_BZIP2, ZIP_DEFLATED, ZipFile, ZipInfo
 
 import pytest
-from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
@@ -87,11 +86,6 @@ def bzip2_entry():
     return entry
 
 
-def test_names_from_chinese_windows_survive():
-    content = zipped({"XXXXXXXX.txt": "text"}).replace(b"XXXXXXXX", "季度报告".encode("gbk"))
-    assert list(archives.read_zip("a.zip", BytesIO(content)).entries) == ["季度报告.txt"]
-
-
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
@@ -110,9 +104,7 @@ def test_names_from_chinese_windows_survive():
 )
 def test_a_bad_zip_is_refused_whole(office, limit, content, cause):
     limit(query_seconds=1, max_unpacked_bytes=100_000, max_topic_files=10)
-    response = office.client.post(
-        f"/api/v1/topics/{office.topic}/files", {"file": SimpleUploadedFile("a.zip", content)}
-    )
+    response = office.send_file(f"topics/{office.topic}/files", "a.zip", content)
     assert cause in response.json()["message"]
     assert office.files() == []
 
@@ -142,7 +134,7 @@ def test_a_zip_that_is_refused_leaves_nothing_on_disk(office, limit, last):
     office.upload("taken", "A file")
     limit(max_topic_files=8)
     before, content = blobs(), zipped({**{f"{n}.txt": uuid.uuid4().hex for n in range(5)}, **last})
-    answer = office.client.post(f"/api/v1/topics/{office.topic}/files", {"file": SimpleUploadedFile("a.zip", content)})
+    answer = office.send_file(f"topics/{office.topic}/files", "a.zip", content)
     assert (answer.status_code in {400, 409}, blobs(), office.files()) == (True, before, [("taken", 1)])
 
 

@@ -72,11 +72,11 @@ def set_by_typst(source, **pictures):
     ],
     ids=range(10),
 )
-def test_words_marks_and_special_runs(runs, expected):
+def test_formatting_and_special_runs_in_a_word_document_are_read(runs, expected):
     assert content_of("a.docx", with_runs(runs)).text.strip() == expected
 
 
-def test_words_headers_comments_numbers_and_merged_cells():
+def test_a_word_documents_headers_comments_numbering_and_merged_cells_are_read():
     made = docx.Document()
     made.sections[0].header.paragraphs[0].text, made.sections[0].footer.paragraphs[0].text = "Acme Corp", "Draft 3"
     clauses = [made.add_paragraph(name, "List Number") for name in ("Scope", "Payment")]
@@ -181,10 +181,8 @@ def test_a_version_is_parsed_once_and_its_parse_goes_with_it(office, model, monk
     monkeypatch.setattr(parsed, "isolated", lambda *arguments: parses.append(arguments[1]) or real(*arguments))
     file = office.upload("once.xlsx", workbook(One=[["name", "n"], [str(office.topic), 1]]))
     reads = [call("read_file", path="once.xlsx"), call("search_files", text="name")]
-    assert all(
-        one["ok"]
-        for one in office.has_lead_call(model, *reads, call("query_table", path="once.xlsx", sql="SELECT n FROM t"))
-    )
+    results = office.has_lead_call(model, *reads, call("query_table", path="once.xlsx", sql="SELECT n FROM t"))
+    assert [one["ok"] for one in results] == [True] * 3
     assert office.get("search?q=name")["results"]
     assert "name" in office.browser().get(f"/files/{file['id']}").text
     kept = settings.MEDIA_ROOT / "derived" / file["sha256"]

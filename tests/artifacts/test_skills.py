@@ -77,10 +77,8 @@ def test_only_its_agent_sees_its_description_and_reads_the_rest_on_demand(office
 
 
 def test_its_script_runs_in_the_sandbox_and_is_no_file_of_the_topic(office, model, bubblewrap):
-    script = "#!/bin/sh\nhostname > out.txt\n"
-    office.send_file(
-        "skills", "s.zip", zipped({"SKILL.md": skill(), "scripts/run.sh": script.replace("hostname", "uname -n")})
-    )
+    script = "#!/bin/sh\nuname -n > out.txt\n"
+    office.send_file("skills", "s.zip", zipped({"SKILL.md": skill(), "scripts/run.sh": script}))
     office.patch(f"agents/{office.agents['Lead']}", skills=["invoices"])
     office.has_lead_call(model, call("run_command", command="/tmp/skills/invoices/scripts/run.sh"))
     assert (office.files(), office.read(office.newest("out.txt"))) == ([("out.txt", 1)], "sandbox\n")
@@ -90,9 +88,8 @@ def test_a_skill_grants_no_tool(office, model, configure):
     configure(tools={"run_command": "deny"})
     office.post("skills", text=skill().replace("---\nN", "allowed-tools: Bash run_command\n---\nN"))
     office.patch(f"agents/{office.agents['Lead']}", skills=["invoices"])
-    assert not office.has_lead_call(model, call("use_skill", name="invoices"), call("run_command", command="true"))[1][
-        "ok"
-    ]
+    used, ran = office.has_lead_call(model, call("use_skill", name="invoices"), call("run_command", command="true"))
+    assert (used["ok"], ran["code"]) == (True, "denied")
 
 
 def test_a_runs_temporary_agents_have_the_teams_skills(office, model, loopback):
@@ -114,7 +111,7 @@ def test_three_are_built_in_and_a_workspace_can_have_its_own_version(office, out
     assert office.get(f"agents/{office.agents['Lead']}")["skills"] == ["code-change"]
 
 
-def test_the_page_writes_one_for_its_agents_and_a_new_name_follows_them(office):
+def test_a_skill_from_the_page_is_given_to_its_agents_and_they_keep_it_when_it_is_renamed(office):
     lead, browser = office.agents["Lead"], office.browser()
     assert "line 2" in browser.post("/skills/new", {"text": skill("Bad"), "agents": [lead]}).text
     browser.post("/skills/new", {"text": skill(), "agents": [lead]})
@@ -125,7 +122,7 @@ def test_the_page_writes_one_for_its_agents_and_a_new_name_follows_them(office):
     assert office.get(f"agents/{lead}")["skills"] == []
 
 
-def test_many_skills_keep_to_their_room_with_the_fitting_one_described(office, model):
+def test_a_long_list_of_skills_stays_within_its_budget_and_describes_the_relevant_one(office, model):
     many = {f"task-{n}/SKILL.md": skill(f"task-{n}", "Does a chore. " * 70) for n in range(49)}
     office.send_file("skills", "s.zip", zipped({**many, "zoo/SKILL.md": skill("zoo", "Feeds walruses.")}))
     office.patch(f"agents/{office.agents['Lead']}", skills=names(office))

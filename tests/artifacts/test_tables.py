@@ -34,6 +34,11 @@ SAVED = {
 }
 
 
+def assert_noted(note, answer):
+    """An empty `note` means that there must be none."""
+    assert note in " ".join(answer.notes) if note else answer.notes == []
+
+
 @pytest.mark.parametrize("path", SAVED)
 def test_checks_and_queries_see_the_same_table(path):
     def check(**fields):
@@ -147,7 +152,7 @@ def test_text_that_looks_the_same_is_one_group():
 @pytest.mark.parametrize(
     ("content", "sql", "rows", "note"),
     [
-        ("amount,n\n100.00,8\n7.50,2\n", "SELECT amount * n, amount / n FROM t LIMIT 1", [(800, 12.5)], ""),
+        ("amount,n\n100.00,8\n7.50,2\n", "SELECT amount * n, amount / n FROM t LIMIT 1", [(800, 12.5)], "Dividing"),
         ("amount,n\n7,2\n", "SELECT amount / n FROM t", [(3,)], "drops the remainder"),
         ("a,amount\nw,900\nx,12000\ny,待定\n", "SELECT max(amount) FROM t", [("待定",)], "cells such as “待定”"),
         ("a,n\nx,1\n华东小计,1\n合计（元）,1\ny,2\n", "SELECT sum(n) FROM t", [(3,)], "Row 3 is a total"),
@@ -159,7 +164,7 @@ def test_text_that_looks_the_same_is_one_group():
 def test_no_answer_misleads_in_silence(content, sql, rows, note):
     answer = ask(content, sql)
     assert answer.rows == rows
-    assert note in " ".join(answer.notes)
+    assert_noted(note, answer)
 
 
 def test_merged_labels_hold_for_their_rows_and_a_formula_with_no_value_is_calculated():
@@ -188,7 +193,7 @@ def test_grouped_numbers_and_dates_are_written_as_such():
         st.sampled_from(["a,1,x"] * 12 + ["", " b ,2,y", ",3,z", "c,4,", "小计,5,x", "Sum,6,x", "note"]), max_size=12
     )
 )
-def test_reading_in_stretches_changes_nothing(tail):
+def test_reading_in_batches_changes_nothing(tail):
     def read():
         table = layout.Table(
             "a.csv", (line.split(",") for line in ["name,n,tag", *["a,1,x"] * layout.SAMPLE_ROWS, *tail]), ","
@@ -254,7 +259,7 @@ def test_a_large_export_loses_its_subtotals_repeated_headers_and_footer():
         ("Product,202311,202312,202401|a,5,6,2", "count(*)", [(1,)], ""),
         ("Name,Dept,n,|a,x,10,|d,x,11,|b,y,25,late|c,y,17,paid|e,y,19,paid", "sum(n)", [(82,)], ""),
         ("Name,Score|Ann,5|Bob,7||Cy,absent|Di,9|Ed,4", "count(Name)", [(5,)], ""),
-        ("Name,a,b,c|Cy,1,2,4|Di,,,|Ed,,,", "count(*)", [(3,)], ""),
+        ("Name,a,b,c|Cy,1,2,4|Di,,,|Ed,,,", "count(*)", [(3,)], "may be a heading"),
         (",Item,n|,a,1|,b,5", "*", [("a", 1), ("b", 5)], ""),
         ("Item,n|a,USD900|b,1500 USD", "max(n)", [(1500,)], "n is in USD"),
         ("Item,n|a,10|b,25|c,7|Total,42|Share,55%", "max(n)", [("7",)], "cells such as “55%”"),
@@ -270,7 +275,8 @@ def test_a_large_export_loses_its_subtotals_repeated_headers_and_footer():
 )
 def test_headers_and_cells_mean_what_a_person_takes_them_for(rows, sql, expected, note):
     answer = ask(rows.replace("|", "\n"), f"SELECT {sql} FROM t")
-    assert (answer.rows, note in " ".join(answer.notes)) == (expected, True)
+    assert answer.rows == expected
+    assert_noted(note, answer)
 
 
 def test_a_query_joins_files_and_tells_only_of_what_it_read():

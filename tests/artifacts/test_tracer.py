@@ -350,7 +350,7 @@ def test_a_querys_result_counts_only_if_the_constants_that_feed_it_do(sql, count
 @pytest.mark.parametrize(
     "case", list(map(json.loads, CHINESE.read_text().splitlines())), ids=lambda case: case["sources"][0]["name"]
 )
-def test_the_chinese_sentences(case):
+def test_a_right_chinese_sentence_is_traced_and_a_wrong_one_is_not(case):
     sources = {one["name"]: one["text"] for one in case["sources"]}
     for claim in case["claims"]:
         assert untraced(claim["right"], *claim["calculations"], **sources) == []

@@ -182,7 +182,7 @@ def test_a_delivered_workbook_fails_on_an_error_unless_the_persons_own_had_it(of
     assert delivered.problem == ""
 
 
-def theirs():
+def budget_workbook():
     with xlsxwriter.Workbook(packed := BytesIO(), {"in_memory": True}) as made:
         page, chart = made.add_worksheet("Budget"), made.add_chart({"type": "line"})
         page.write_column("A1", ["n", 10, 20], made.add_format({"num_format": "0.00"}))
@@ -199,7 +199,7 @@ def theirs():
 
 
 def test_an_edit_changes_its_cells_and_leaves_every_other_part_as_it_was(office, model):
-    office.upload("budget.xlsx", before := theirs())
+    office.upload("budget.xlsx", before := budget_workbook())
     cells = [
         {"at": "A3", "value": 25},
         {"at": "B2", "value": "=none"},
@@ -214,8 +214,7 @@ def test_an_edit_changes_its_cells_and_leaves_every_other_part_as_it_was(office,
     )
     assert [one.get("version", one) for one in edits] == [2, 3]
     assert shown["cells"].split("\n") == ["A2: 10", "B2: =none", "A3: 25", "B3: =A3*2 → 50", "A4: =SUM(A2:A3) → 35"]
-    newest = office.all(f"topics/{office.topic}/files?path=budget.xlsx")[0]
-    after = b"".join(office.browser().get(f"/api/v1/artifacts/{newest['id']}/content").streaming_content)
+    after = office.bytes_of(office.newest("budget.xlsx"))
     old, new = ZipFile(BytesIO(before)), ZipFile(BytesIO(after))
     differing = {Path(name).name for name in old.namelist() if old.read(name) != new.read(name)}
     assert differing == {"sheet1.xml", "styles.xml", "workbook.xml", "workbook.xml.rels", "[Content_Types].xml"}
@@ -235,12 +234,12 @@ def test_an_edit_changes_its_cells_and_leaves_every_other_part_as_it_was(office,
 )
 def test_an_edit_that_would_do_harm_is_refused(name, change, cause):
     with pytest.raises(Invalid, match=cause):
-        editing.changed("a.xlsx", theirs(), name, [change], is_new=False, old_errors=[])
+        editing.changed("a.xlsx", budget_workbook(), name, [change], is_new=False, old_errors=[])
 
 
 def test_the_workbook_tools_are_denied_with_those_that_they_resemble(office, model, configure):
     configure(tools={"write_table": "deny", "edit_file": "deny"})
-    office.upload("a.xlsx", theirs())
+    office.upload("a.xlsx", budget_workbook())
     results = office.has_lead_call(
         model,
         call("write_workbook", path="b.xlsx", sheets=[{"name": "One", "csv": "a"}]),

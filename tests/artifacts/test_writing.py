@@ -6,7 +6,6 @@ from zipfile import ZipFile
 import docx
 import pptx
 import pytest
-from django.core.files.uploadedfile import SimpleUploadedFile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from matplotlib import font_manager
@@ -188,12 +187,8 @@ def test_a_workspaces_templates_give_their_look_and_none_of_their_text(office, o
     letter.sections[0].header.paragraphs[0].text = "Acme letterhead"
     deck.slides.add_slide(deck.slide_layouts[0]).shapes.title.text = "Old text"
     as_dotx = rewritten(saved(letter.save), "[Content_Types].xml", "document.main", "template.main")
-
-    def upload(name, data):
-        return office.browser().post("/api/v1/templates", {"file": SimpleUploadedFile(name, data)})
-
     codes = [
-        upload(*one).status_code
+        office.send_file("templates", *one).status_code
         for one in [("a.dotx", as_dotx), ("a.pptx", saved(deck.save)), ("b.pptx", as_dotx), ("a.txt", b"x")]
     ]
     assert (codes, len(office.all("templates")), outsider.all("templates")) == ([201, 201, 400, 400], 2, [])
