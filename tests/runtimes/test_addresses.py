@@ -3,12 +3,9 @@
 import pytest
 
 from runtimes.tools import addresses
+from tests.runtimes.conftest import fetch
 from tests.support.model import assign, call, write
 from tests.support.site import Site
-
-
-def fetch(url):
-    return call("fetch_url", url=url)
 
 
 @pytest.fixture(autouse=True)
@@ -34,7 +31,7 @@ def test_with_an_upload_an_address_that_no_one_gave_needs_approval(office, model
     assert paths_opened(site) == ["/collect?ada=90000"] * (decision == "allow")
 
 
-def test_research_needs_no_click(office, model, site):
+def test_an_address_from_a_message_a_search_a_page_or_an_upload_needs_no_approval(office, model, site):
     last = site.page("/linked", "C", "Text")
     found, named, listed = (
         site.page(path, "B", f'<a href="{last}">More</a>') for path in ("/found", "/named", "/list")
@@ -82,7 +79,9 @@ def test_what_follows_an_address_in_an_upload_is_no_part_of_it(office):
 
 
 @pytest.mark.parametrize("then", ["the file is deleted", "a task is started"])
-def test_it_stays_private_when(office, model, site, then):
+def test_private_material_still_counts_after_its_file_is_deleted_or_in_a_task_started_from_it(
+    office, model, site, then
+):
     chat = office.post(f"agents/{office.agents['Lead']}/chat")["default_topic"]
     file = office.upload("salaries.txt", "Ada 90000", chat)
     if then == "the file is deleted":

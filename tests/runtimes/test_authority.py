@@ -236,16 +236,14 @@ def test_editing_instructions_stops_nothing(office):
 def test_granting_and_using_the_permission_check_the_profile(office, fault, code):
     office.say("Hello")
     lead = office.claim()
-    good = Profile.objects.values(*fault).get()
     Profile.objects.update(**fault)
     assert office.refused("PATCH", f"agents/{office.agents['Writer']}", can_manage_team=True)["code"] == code
     assert office.refused("POST", f"topics/{office.new_topic()}/goal", request="Go")["code"] == code
     assert use(lead, call("workspace_list_agents"))["code"] == code
     assert not Agent.objects.get(id=office.agents["Writer"]).can_manage_team
-    Profile.objects.update(**good)
 
 
-def test_a_test_without_a_tool_call_is_remembered_but_plain_chat_goes_on(office, boss, profile, model):
+def test_a_model_that_called_no_tool_in_its_connection_test_cannot_manage_but_can_chat(office, boss, profile, model):
     model.always("probe", "Hello!")
     assert "did not call a tool" in boss.refused("POST", f"profiles/{profile.id}/test")["message"]
     assert office.refused("POST", "agents", name="New", can_manage_team=True)["code"] == "model_calls_no_tools"

@@ -7,8 +7,8 @@ import pytest
 from django.db import connections
 
 from teams.models import ChatSummary, Message
+from tests.runtimes.conftest import says
 from tests.support.model import SUMMARISER, assign, call, checked, finish, http_error, ruling, write
-from tests.support.office import Office
 from yaoyao.agents.models import Profile
 from yaoyao.demo.endpoint import Say
 
@@ -29,17 +29,6 @@ def chat_grows(office, messages, size=600):
     fields = {"topic_id": office.topic, "author_kind": "person", "author_id": "0", "author_name": "bob"}
     rows = [Message(number=last + n, text=f"Note {last + n} " + "x" * size, **fields) for n in range(1, messages + 1)]
     Message.objects.bulk_create(rows)
-
-
-def says(office, text):
-    office.say(text)
-    office.work()
-
-
-@pytest.fixture
-def person(profile):
-    """As `office`, for tests that add messages with no events."""
-    return Office("ada")
 
 
 def test_old_results_give_way_first_and_say_how_to_get_them_back(office, model, provider):
@@ -98,15 +87,15 @@ def test_results_that_are_too_large_together_are_cut_and_not_lost(office, model,
 
 
 @pytest.mark.parametrize("name", ["anthropic", "openai", "gemini", "qwen", "local"])
-def test_a_wrong_window_corrects_itself_after_one_overflow(person, model, provider, configure, name):
+def test_a_wrong_window_corrects_itself_after_one_overflow(office, model, provider, configure, name):
     mock = provider(name, window=9000, context_window=200_000)
-    person.upload("big.txt", "word " * 20_000)
+    office.upload("big.txt", "word " * 20_000)
     if name == "gemini":
-        chat_grows(person, 80)
+        chat_grows(office, 80)
     for _turn in range(2):
         model.will("Lead", read(), read(offset=5))
-        says(person, "Read it")
-    assert ([reply["status"] for reply in person.replies()], len(mock.refusals)) == (["complete"] * 2, 1)
+        says(office, "Read it")
+    assert ([reply["status"] for reply in office.replies()], len(mock.refusals)) == (["complete"] * 2, 1)
     assert (Profile.objects.get().learnt_window, configure(context_window=9000).learnt_window) == (9000, None)
 
 
@@ -122,39 +111,39 @@ def test_an_overflow_that_names_no_size_is_guessed_and_one_that_stays_is_named(o
     assert (fits["text"], "too long for the model" in fails["detail"]) == ("It fits", True)
 
 
-def test_a_long_chat_is_summarised_once_and_then_only_grows(person, model):
+def test_a_long_chat_is_summarised_once_and_then_only_grows(office, model):
     model.always(SUMMARISER, lambda request: f"ada said: {RULE}" if RULE in request.task else "Nothing")
-    says(person, "Hello there, and welcome to this chat")
-    says(person, RULE)
-    chat_grows(person, 200)
+    says(office, "Hello there, and welcome to this chat")
+    says(office, RULE)
+    chat_grows(office, 200)
     for text in ("One", "Two", "Three"):
-        says(person, text)
+        says(office, text)
     first, _second, third = (request.body["messages"] for request in model.asked("Lead")[-3:])
     assert all(part in first[1]["content"] for part in (RULE, "began with: ada: Hello there", "Note 204"))
     assert third[1]["content"].startswith(first[1]["content"].partition("Today is")[0])
     assert (len(model.asked(SUMMARISER)), "Note 100" in str(third)) == (2, False)
-    assert person.get("usage")["usage"]["model_calls"] == len(model.requests)
+    assert office.get("usage")["usage"]["model_calls"] == len(model.requests)
 
-    found, by_number = person.has_lead_call(
+    found, by_number = office.has_lead_call(
         model, *(call("search_messages", **one) for one in ({"text": "french"}, {"number": 100}))
     )
     assert (found["messages"], by_number["messages"][0][:19]) == ([f"[3] ada: {RULE}"], "[100] bob: Note 100")
 
 
-def test_a_turn_holds_no_database_connection_while_it_waits_for_a_summary(person, model):
+def test_a_turn_holds_no_database_connection_while_it_waits_for_a_summary(office, model):
     database, held = connections["default"], []
     model.always(SUMMARISER, lambda request: held.append(database.connection) or "Nothing")
-    chat_grows(person, 200)
-    says(person, "One")
+    chat_grows(office, 200)
+    says(office, "One")
     assert set(held) == {None}
 
 
-def test_a_chats_summary_that_fails_is_not_kept_and_the_gap_is_marked(person, model):
+def test_a_chats_summary_that_fails_is_not_kept_and_the_gap_is_marked(office, model):
     model.will(SUMMARISER, http_error(500))
-    chat_grows(person, 70)
-    says(person, "One")
+    chat_grows(office, 70)
+    says(office, "One")
     assert (ChatSummary.objects.count(), "Some earlier messages are not shown" in model.requests[-1].task) == (0, True)
-    says(person, "Two")
+    says(office, "Two")
     assert (ChatSummary.objects.count(), "not shown" in whole(model.requests[-1])) == (1, False)
 
 
@@ -171,6 +160,7 @@ def test_tools_and_earlier_messages_stay_the_same_within_a_turn(office, model, c
     model.will("Lead", *files, assign("Writer", "Draft"))
     office.deliver()
     office.one_turn()
+    assert len(model.requests) == 5
     for earlier, later in pairwise(request.body for request in model.requests):
         assert (later["tools"], later["messages"][: len(earlier["messages"])]) == (
             earlier["tools"],

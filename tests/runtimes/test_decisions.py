@@ -135,7 +135,7 @@ def test_an_agent_that_only_describes_its_tools_is_asked_if_it_meant_to_form_a_t
     assert (len(model.requests), len(office.all("teams?name=调研群")), office.all("goals")) == (calls, teams, [])
 
 
-def test_a_member_that_only_announces_its_call_is_asked_for_the_file_at_no_attempt(office, model):
+def test_a_member_that_only_announces_its_call_is_asked_for_the_file_within_the_same_attempt(office, model):
     model.will("Lead", assign("Writer", "Draft", checked("a.md")))
     model.will("Writer", "I will call write_file.")
     model.decides("Writer", {"file": "a.md", "content": "Text"})

@@ -10,15 +10,9 @@ from django.db import connections
 
 from runtimes.backends.loops import LoopWatch
 from runtimes.backends.reasoning import split_reasoning, split_spelt_out_calls, visible_so_far
+from tests.runtimes.conftest import reply_to_hello
 from tests.support.model import assign, call, checked, finish, http_error, recording, write
 from yaoyao.demo.endpoint import Call, Raw, Say
-
-
-def reply_to_hello(office):
-    office.say("Hello")
-    office.work()
-    (reply,) = office.replies()
-    return reply
 
 
 def test_a_recorded_chinese_reply_and_its_usage(office, model):
@@ -356,4 +350,4 @@ def test_a_reply_outside_any_goal_has_a_goals_limit_of_tokens(office, model, lim
 def test_the_same_call_after_each_change_is_no_repetition(office, model):
     model.will("Lead", *([write("a.md", f"Try {n}"), call("list_files")] for n in range(7)))
     assert reply_to_hello(office)["status"] == "complete"
-    assert not any("warning" in result for result in model.results("Lead"))
+    assert ["warning" in result for result in model.results("Lead")] == [False] * 14

@@ -7,7 +7,6 @@ from datetime import timedelta
 import pytest
 from django.core.files import File
 from django.core.files.base import ContentFile
-from django.core.files.uploadedfile import SimpleUploadedFile
 
 from artifacts import storage
 from artifacts.models import Artifact
@@ -47,7 +46,7 @@ def test_half_a_file_from_a_full_disk_is_not_taken_for_a_programs_edit(office, t
     assert copy.changes() == ({}, [])
 
 
-def test_a_turn_that_cannot_be_taken_back_holds_up_no_other(office, clock, monkeypatch):
+def test_an_expired_lease_that_cannot_be_settled_holds_up_no_other(office, clock, monkeypatch):
     office.say("@all hello")
     broken, sound, settle = office.claim(), office.claim(), endings.settle
     with monkeypatch.context() as patch:
@@ -72,7 +71,7 @@ def test_a_missing_files_folder_is_an_outage_with_its_cause(office, model, clock
     settings.MEDIA_ROOT.rename(away)
     try:
         office.work()
-        upload = office.client.post(f"/api/v1/topics/{office.topic}/files", {"file": SimpleUploadedFile("b", b"B")})
+        upload = office.send_file(f"topics/{office.topic}/files", "b", "B")
         for answer in (upload, office.send("GET", f"artifacts/{file['id']}/content"), office.send("GET", "/readyz")):
             assert (answer.status_code, "files folder is missing" in answer.text) == (503, True)
         assert not settings.MEDIA_ROOT.exists()
@@ -82,7 +81,7 @@ def test_a_missing_files_folder_is_an_outage_with_its_cause(office, model, clock
     assert (model.results("Lead")[0]["content"], office.send("GET", "/readyz").status_code) == ("Text", 200)
 
 
-def test_so_is_a_files_folder_that_is_read_only(office, settings, shared_folder):
+def test_a_read_only_files_folder_is_an_outage_with_its_cause(office, settings, shared_folder):
     settings.MEDIA_ROOT, user = shared_folder, os.geteuid()
     office.upload("a.txt", "Text")
     assert office.send("GET", "/readyz").status_code == 200

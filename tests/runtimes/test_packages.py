@@ -41,7 +41,7 @@ def answer(office, decision):
 
 
 @pytest.mark.parametrize("mode", ["team", "sub_agile"])
-def test_after_a_yes_commands_and_checks_have_the_packages(office, model, site, loopback, mode):
+def test_after_an_approval_commands_and_checks_have_the_packages(office, model, site, loopback, mode):
     agent = "Lead" if mode == "team" else "Backend engineer"
     connect = f"import socket; socket.create_connection(('127.0.0.1', {site.server_port}))"
     probing = f'greeter; touch /opt/packages/x; python -c "{connect}"'
@@ -65,7 +65,7 @@ def test_after_a_yes_commands_and_checks_have_the_packages(office, model, site, 
     assert [path for _method, path, *_rest in site.requests].count("/simple/greeter/") == 1
 
 
-def test_after_a_no_nothing_is_fetched_and_a_runtimes_word_is_not_a_yes(office, model, site):
+def test_after_a_denial_nothing_is_fetched_even_if_a_runtime_names_the_package(office, model, site):
     office.has_lead_call(model, INSTALL)
     answer(office, "deny")
     office.work()
@@ -83,7 +83,7 @@ def test_what_is_no_wheel_of_the_index_is_refused_with_the_reason(office, model,
         "ancient": "no usable wheels",
         "modern": "no usable wheels",
         "sneaky": "URL dependenc",
-        "paused-of": "not found in the package registry",
+        "unheard-of": "not found in the package registry",
         f"ancient @ {site.url}/files/ancient-1.0.zip": "no package of the index",
         "--index-url=x": "no package of the index",
         "./app": "no package of the index",

@@ -11,6 +11,7 @@ from runtimes.backends.exchange import FIRST_PROMPT, PING
 from runtimes.backends.model import ModelBackend, failures
 from runtimes.backends.probe import ProfileUnusable, probe
 from runtimes.tools.schema import as_one_object
+from tests.runtimes.conftest import reply_to_hello
 from tests.support.forms import OpenForm
 from tests.support.model import call, checked, finish, http_error, recording, write
 from tests.support.providers import MOCKS
@@ -34,12 +35,6 @@ def able(request):
 
 def findings(profile):
     return {one.name: one.works for one in probe(profile).findings}
-
-
-def reply_to_hello(office):
-    office.say("Hello")
-    office.work()
-    return office.replies()[-1]
 
 
 @pytest.mark.parametrize("name", PROVIDERS)
@@ -284,7 +279,7 @@ def test_a_tool_servers_schema_may_have_nulls_and_references_among_its_alternati
     assert merged["properties"] == {"a": {"type": "string"}, "b": {"type": "string"}}
 
 
-def test_only_a_server_that_anyone_set_up_is_suspected_of_dropping_text():
+def test_only_a_self_hosted_server_is_suspected_of_dropping_text():
     assert failures.truncation(5400, 4060, Profile(provider="openai")) is None
     assert failures.truncation(24_000, 16_300, Profile(provider="ollama"))
 

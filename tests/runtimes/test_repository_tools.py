@@ -52,7 +52,7 @@ def test_a_pattern_is_found_with_its_context_and_one_that_never_ends_is_cut_off(
     assert "No file matches" in nowhere["message"]
 
 
-def test_several_edits_are_made_together_or_not_at_all_and_the_diff_shows_them(use, office):
+def test_several_edits_are_made_together_or_not_at_all_and_the_diff_shows_them(use):
     def edit(*edits):
         return call("edit_file", path="src/long.py", edits=list(edits))
 

@@ -1,6 +1,5 @@
 import shutil
 
-import psutil
 import pytest
 from django.conf import settings
 
@@ -8,6 +7,7 @@ from artifacts import sandbox
 from tests.support.documents import zipped
 from tests.support.model import assign, call, checked, finish, set_criteria, write
 from tests.support.office import in_background
+from tests.support.outside import alive
 from tests.support.rest import eventually
 
 pytestmark = pytest.mark.usefixtures("bubblewrap")
@@ -19,10 +19,6 @@ def shell(command):
 
 def passes(command):
     return {"text": "It passes", "check": {"command": command}}
-
-
-def running(mark):
-    return [one for one in psutil.process_iter(["cmdline"]) if mark in " ".join(one.info["cmdline"] or [])]
 
 
 def test_a_command_has_no_network_no_secrets_and_no_other_files(site, monkeypatch):
@@ -53,7 +49,7 @@ def test_a_command_past_a_limit_is_cut_off_and_leaves_nothing(limit, command, li
     assert (run.exit_code, run.changes) == (None, {})
     assert f"YAOYAO_{setting}" in run.cut_off
     assert len(run.output) < 5000
-    eventually(lambda: not running("sleep 4321.5"))
+    eventually(lambda: not alive("sleep 4321.5"))
 
 
 def test_processes_and_disk_are_capped(limit):
@@ -92,9 +88,9 @@ def test_a_stop_ends_the_command(office, model):
     model.will("Lead", shell("touch late; sleep 4322.5"))
     office.say("Go")
     with in_background(office.work):
-        eventually(lambda: running("sleep 4322.5"))
+        eventually(lambda: alive("sleep 4322.5"))
         office.post(f"topics/{office.topic}/stop")
-    eventually(lambda: not running("sleep 4322.5"))
+    eventually(lambda: not alive("sleep 4322.5"))
     assert (office.turns()[0]["state"], office.files()) == ("cancelled", [])
 
 

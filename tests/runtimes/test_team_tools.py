@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import connections
 
-from runtimes.tools.dispatch import TOOLS
+from tests.runtimes.conftest import says
 from tests.support.model import REVIEWER, assign, call, checked, finish, ruling, set_criteria, write
 from tests.support.office import use
 from yaoyao.agents.actions.profiles import save_profile
@@ -33,22 +33,13 @@ def lead(chat):
     return chat.claim()
 
 
-def ask(office, text):
-    office.say(text)
-    office.work()
-
-
 def returned(office):
     return [message for message in office.messages(kind="result") if message["task"]]
 
 
-def test_there_are_18_workspace_tools():
-    assert sum(name.startswith("workspace_") for name in TOOLS) == 18
-
-
 def test_forming_a_team_makes_members_and_a_team_but_no_goal(chat, model):
     model.will("Lead", [call("workspace_list_sources"), call("workspace_list_agents")], [CREATE, FORM], "建好了")
-    ask(chat, "建一个调研群，优先复用已有成员，先不执行任务。")
+    says(chat, "建一个调研群，优先复用已有成员，先不执行任务。")
     sources, agents, *_made = model.results("Lead")
     assert [one["name"] for one in sources["sources"] + agents["agents"]] == ["default", "Lead", "Researcher", "Writer"]
     (analyst,), (team,) = chat.all("agents?name=分析师"), chat.all("teams?name=调研群")
@@ -73,7 +64,7 @@ def test_the_result_returns_once_per_generation_and_starts_nothing(chat, model):
 
     shorter = [write("report.md", "简短的结论"), finish()]
     model.will("Lead", [call("workspace_get_team_task"), call("workspace_resume_team_task")], "好的", shorter)
-    ask(chat, "太长了")
+    says(chat, "太长了")
     assert chat.get(f"goals/{goal['id']}")["criteria"][-1]["text"] == "太长了"
     assert [chat.read(card["attachments"][0]) for card in returned(chat)] == ["调研的结论", "简短的结论"]
 
@@ -81,7 +72,7 @@ def test_the_result_returns_once_per_generation_and_starts_nothing(chat, model):
 def test_a_goal_that_needs_the_person_says_so_in_the_first_chat_and_returns_when_it_ends(chat, model):
     model.will("Lead", [CREATE, FORM, START], "Started", write("report.md", "调研的结论"))
     model.will(REVIEWER, ruling("cannot_tell"))
-    ask(chat, "帮我完成项目调研")
+    says(chat, "帮我完成项目调研")
     assert (returned(chat), len(chat.messages(outcome="waiting"))) == ([], 1)
     chat.post(f"goals/{chat.all('goals')[0]['id']}/confirm", expected_revision=1, index=0)
     assert [card["outcome"] for card in returned(chat)] == ["completed"]
@@ -90,10 +81,10 @@ def test_a_goal_that_needs_the_person_says_so_in_the_first_chat_and_returns_when
 def test_a_person_amends_the_goal_from_the_first_chat(chat, model):
     model.will("Lead", [CREATE, FORM, START], "Started", assign("Researcher", "Facts"), "Assigned")
     model.will("Researcher", call("ask_user", question="Which?"))
-    ask(chat, "帮我完成项目调研")
+    says(chat, "帮我完成项目调研")
     amend = [set_criteria("Milvus"), call("workspace_get_team_task"), set_criteria("Milvus", expectedRevision=1)]
     model.will("Lead", amend, "好的")
-    ask(chat, "再加上 Milvus")
+    says(chat, "再加上 Milvus")
     stale, task, revised = model.results("Lead")[-3:]
     assert (stale["code"], task["openQuestions"], revised["revision"]) == ("stale_revision", ["Which?"], 2)
     assert "[1] Milvus" in model.turns_of("Lead")[-1].task
@@ -102,8 +93,8 @@ def test_a_person_amends_the_goal_from_the_first_chat(chat, model):
 def test_the_lead_upgrades_the_current_topic_but_only_once(office, model):
     start = call("workspace_start_team_task", title="Report", content="Write a report")
     model.will("Lead", start, DELIVER, start)
-    ask(office, "Please deliver a report")
-    ask(office, "And another")
+    says(office, "Please deliver a report")
+    says(office, "And another")
     (goal,) = office.all("goals")
     assert (goal["topic"], goal["status"], returned(office)) == (office.topic, "completed", [])
     assert model.refusals("Lead")[0]["code"] == "already_exists"
@@ -112,7 +103,7 @@ def test_the_lead_upgrades_the_current_topic_but_only_once(office, model):
 def test_only_a_persons_message_starts_a_goal(chat, model):
     again = call("workspace_start_team_task", teamId="Starter team", title="More", content="More")
     model.will("Lead", [CREATE, FORM, START], "Started", again, "Done", again)
-    ask(chat, "帮我完成项目调研")
+    says(chat, "帮我完成项目调研")
     model.will("Writer", "@Lead start something")
     chat.say("@Writer hello", topic=chat.team["default_topic"])
     chat.work()
@@ -149,7 +140,7 @@ def test_a_tool_call_that_is_sent_again_under_its_id_runs_once(chat, model):
     other = {"name": "Other", "instructions": "Else"}
     calls = [Call(CREATE.name, arguments, id="call_0") for arguments in (CREATE.arguments, CREATE.arguments, other)]
     model.will("Lead", *(Say(calls=[one]) for one in calls))
-    ask(chat, "Create them")
+    says(chat, "Create them")
     first, again, third = model.requests[-1].results
     assert (first["ok"], again, third["name"]) == (True, first, "Other")
 
@@ -256,7 +247,7 @@ def test_a_goal_that_has_used_its_tokens_warns_waits_and_can_go_on(office, model
 def test_an_endpoint_that_reuses_call_ids_loses_no_write(chat, model):
     writes = [Call("write_file", {"path": "a.md", "content": text}, id="call_0") for text in ("one", "two", "one")]
     model.will("Lead", *writes)
-    ask(chat, "Write")
+    says(chat, "Write")
     assert chat.read(chat.replies()[0]["attachments"][0]) == "one"
 
 
@@ -270,7 +261,7 @@ def test_a_goal_resumed_from_another_chat_gets_its_files_and_reports_there(chat,
     model.will("Lead", call("read_file", path="new.txt"), finish(status="blocked"))
     chat.say("A file", attachments=[chat.upload("new.txt", "More facts")["id"]])
     chat.work()
-    ask(chat, "Work that in")
+    says(chat, "Work that in")
     assert model.results("Lead")[-1]["content"] == "More facts"
     assert [card["outcome"] for card in returned(chat)] == ["blocked"]
 

@@ -9,6 +9,7 @@ import httpx2
 import pytest
 
 from runtimes.web import fetching
+from tests.runtimes.conftest import fetch
 from tests.support.documents import pdf
 from tests.support.model import call, checked, finish, write
 from tests.support.office import Office
@@ -16,10 +17,6 @@ from tests.support.site import Site
 from yaoyao.core import private_hosts as guard
 from yaoyao.demo.endpoint import Raw
 from yaoyao.process import heartbeat
-
-
-def fetch(url, **more):
-    return call("fetch_url", url=url, **more)
 
 
 @pytest.fixture

@@ -122,6 +122,7 @@ def test_a_hidden_workspace_shows_nowhere_in_admin(office, boss, model):
     assert office.outcome()["status"] == "completed"
     browser = boss.browser()
     for one in admin.site._registry:
-        page = browser.get(f"/admin/{one._meta.app_label}/{one._meta.model_name}/").text.lower()
-        assert not any(words in page for words in ("a private", "private.md", ">private<")), one
+        page = browser.get(f"/admin/{one._meta.app_label}/{one._meta.model_name}/", follow=True)
+        assert page.status_code == 200, one
+        assert not any(words in page.text.lower() for words in ("a private", "private.md", ">private<")), one
     assert browser.get(f"/deployments/{office.deployment()['deployment_id']}/diagnostics").status_code == 404

@@ -238,7 +238,7 @@ def test_a_wrong_setting_is_named(runtime, monkeypatch, name, value, cause):
         pairing.in_use("swarm")
 
 
-def test_the_published_schema_is_the_codes():
+def test_the_published_schema_matches_the_code():
     published = Path(__file__).parents[3] / "docs" / "protocol.schema.json"
     assert json.loads(published.read_text()) == json_schema(), "Run: yaoyao runtime schema > docs/protocol.schema.json"
 

@@ -194,7 +194,7 @@ def test_an_approval_waits_for_the_person_and_their_answer_gets_back(office, sta
     assert (standing(office)[0], run.answers["q"], len(run.answers)) == ("running", {"text": "The first"}, 2)
 
 
-def test_a_late_completed_never_revives_a_stopped_deployment(office, start, clock):
+def test_a_late_completed_never_revives_a_stopped_deployment(office, start):
     run = start()
     run.confirms_stop = False
     office.post(office.deployment_path("/stop"))
@@ -205,7 +205,7 @@ def test_a_late_completed_never_revives_a_stopped_deployment(office, start, cloc
     assert office.get("usage")["usage"]["total_tokens"] == 50
 
 
-def test_a_stop_that_is_never_confirmed_ends_marked_as_such(office, runtime, start, clock):
+def test_a_stop_that_is_never_confirmed_ends_marked_as_such(office, start, clock):
     run = start()
     run.confirms_stop = False
     office.post(f"topics/{office.topic}/stop")
