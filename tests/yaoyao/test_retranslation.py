@@ -1,6 +1,7 @@
 """Showing a stored notice in its reader's language."""
 
 import re
+from collections import defaultdict
 
 import pytest
 from django.utils import translation
@@ -59,7 +60,8 @@ def test_every_sentence_of_the_catalog_is_found_again_after_a_status():
     )
 
     def filled(message):
-        return re.sub(r"\{(\w*)[^{}]*\}", lambda field: "Q3 notes.md" if field[1] == "path" else "37", message)
+        values = defaultdict(lambda: 37, path="Q3 notes.md")
+        return message.replace("{}", "37").format_map(values)
 
     wrong = [
         english

@@ -131,8 +131,8 @@ class _Parser:
             name: self._value(name, value, len(found[0]))
             for name, value in zip(_FIELD.findall(message.source), found.groups(), strict=True)
         }
-        unexplained = (one.text for name, one in values.items() if not (one.explained or name in _FREE_TEXT_FIELDS))
-        if message.is_vague and not all(map(_NOT_PROSE.fullmatch, unexplained)):
+        may_not_be_prose = values.keys() - _FREE_TEXT_FIELDS if message.is_vague else values.keys() & {"path"}
+        if not all(values[name].explained or _NOT_PROSE.fullmatch(values[name].text) for name in may_not_be_prose):
             return _Parse(found[0])
         target = message.target if values.get("n") == _Parse("1") else message.plural_target
         explained = sum(map(len, message.literals)) + sum(value.explained for value in values.values())
@@ -167,16 +167,15 @@ def _line(line: str, to_chinese: bool) -> str:
 
 @cache
 def _messages(to_chinese: bool) -> list[_Message]:
-    found = []
+    found: list[_Message] = []
     for english, plural, chinese in _catalog():
         is_sentence = english.endswith((".", "?")) or ". " in english
         is_label = not (is_sentence or "{" in english) and len(english.split()) <= (2 if english[0].isupper() else 1)
-        is_short = len(_FIELD.sub("", english)) < SHORTEST_CLEAR_PHRASE and ": {" not in english
-        is_vague = not is_sentence and (is_short or english.startswith("{path}"))
+        is_vague = len(_FIELD.sub("", english)) < SHORTEST_CLEAR_PHRASE and not (is_sentence or ": {" in english)
         english, plural, chinese = (one.removesuffix(".").removesuffix("。") for one in (english, plural, chinese))
         sources = [english, plural, english.lower() if is_label else english] if to_chinese else [chinese]
         targets = (chinese, chinese) if to_chinese else (english, plural)
-        found += (_Message(source, *targets, is_vague, is_label) for source in sources)
+        found += (_Message(form, *targets, is_vague, is_label) for form in sources)
     # A message with hardly any words of its own would match anything.
     fewest_letters = 2 if to_chinese else 1
     usable = (
@@ -187,16 +186,17 @@ def _messages(to_chinese: bool) -> list[_Message]:
         and one.source != one.target
     )
     # A check is described after its path and a colon, with no message of its own.
-    check = ["{path}: {check}", "{path}：{check}"][:: 1 if to_chinese else -1]
-    return [*dict.fromkeys(usable), _Message(*check, check[1], is_vague=True, is_label=False)]
+    source, target = ("{path}: {check}", "{path}：{check}")[:: 1 if to_chinese else -1]
+    return [*dict.fromkeys(usable), _Message(source, target, target, is_vague=True, is_label=False)]
 
 
-def _catalog() -> Iterator[tuple[str, str, str]]:
-    """Each message in English, in the English plural and in Chinese."""
+def _catalog() -> Iterator[list[str]]:
+    """Each message in English, in the English plural and in Chinese, with doubled braces made single."""
     with CATALOG.open("rb") as file:
         compiled = vars(GNUTranslations(file))["_catalog"]
     # Python's reader of the compiled catalog drops the English plurals.
     plurals = dict(re.findall(r'msgid "(.*)"\nmsgid_plural "(.*)"', CATALOG.with_suffix(".po").read_text("utf-8")))
     for key, chinese in compiled.items():
         if english := (key[0] if isinstance(key, tuple) else key).rpartition("\x04")[2]:
-            yield english, plurals.get(english, english), chinese
+            forms = english, plurals.get(english, english), chinese
+            yield [re.sub(r"([{}])\1", r"\1", form) for form in forms]
