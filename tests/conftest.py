@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 import time_machine
+from django.apps import apps
 from django.contrib.contenttypes.management import create_contenttypes
 from django.contrib.contenttypes.models import ContentType
 from django.core.cache import cache
@@ -36,7 +37,7 @@ from yaoyao.core.limits import limits
 from yaoyao.demo.endpoint import ScriptedEndpoint
 
 POSTGRES = os.environ.get("TEST_DATABASE_URL")
-# What these test lies outside the database, and other tests make the same queries.
+# These files are not run again on PostgreSQL: they test what is outside the database, and others make their queries.
 SAME_QUERIES = {"test_locale", "test_model_backend", "test_previews", "test_programs", "test_remote_agents"}
 SAME_QUERIES |= {"test_sandbox", "test_tables", "test_file_tools", "test_requests"}
 SAME_QUERIES |= {"test_decisions", "test_finishing", "test_verdicts", "test_web", "test_schema"}
@@ -51,6 +52,7 @@ settings.load_profile("seeded")
 post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
 # It would also make every content type again. Django makes the few that a test needs.
 post_migrate.disconnect(create_contenttypes)
+post_migrate.disconnect(sender=apps.get_app_config("manager"), dispatch_uid="add_grants")
 gc.set_threshold(50_000)
 
 if POSTGRES:

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 import django
 from django.apps import apps
 from django.core.management import call_command
+from django.core.management.sql import emit_post_migrate_signal
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from filelock import FileLock
@@ -38,14 +39,34 @@ def set_up_django(settings_module: str = SETTINGS, *, announce: bool = False) ->
     """Loads the apps and migrates the database. With `announce`, it prints a notice if this creates an installation."""
     load_django(settings_module)
     with one_at_a_time():
-        if pending_migrations():
-            if announce and is_empty():
-                advice = "If you meant an existing one, check YAOYAO_DATA_DIR and DATABASE_URL."
-                print(f"Making a new installation in {where()}. {advice}", file=sys.stderr, flush=True)
+        if announce and is_empty():
+            advice = "If you meant an existing one, check YAOYAO_DATA_DIR and DATABASE_URL."
+            print(f"Making a new installation in {where()}. {advice}", file=sys.stderr, flush=True)
+        if connection.vendor == "sqlite" and is_empty():
+            _create_tables()
+        elif pending_migrations():
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
     from artifacts import storage
 
     storage.make_folder()
+
+
+def _create_tables() -> None:
+    """Makes a new SQLite database's tables straight from the models, in one transaction.
+
+    Running every migration gives the same tables, but takes several seconds, which each `yaoyao run` would wait.
+    """
+    executor = MigrationExecutor(connection)
+    with connection.schema_editor() as editor:
+        for model in apps.get_models():
+            if model._meta.can_migrate(connection):
+                editor.create_model(model)
+        editor.create_model(executor.recorder.Migration)
+        for migration, _backwards in executor.migration_plan(executor.loader.graph.leaf_nodes(), clean_start=True):
+            executor.record_migration(migration)
+        while editor.deferred_sql:
+            editor.execute(editor.deferred_sql.pop(0), None)
+        emit_post_migrate_signal(verbosity=0, interactive=False, db=connection.alias)
 
 
 def load_installation() -> None:

@@ -1,5 +1,6 @@
 import os
 import shutil
+from functools import cache
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -26,25 +27,30 @@ FLAGS = [
 expect.set_options(timeout=20_000)
 
 
-@pytest.fixture
-def new_page(request):
-    """Each is another person's browser. None may have a script error, or break the content security policy."""
+@pytest.fixture(scope="package")
+def launch():
+    """Playwright's event loop must end with this package, since Django refuses to use the database beside one."""
     if not CHROMIUM:
         pytest.skip("Chromium is not installed: put it on the PATH, or set CHROMIUM")
-    errors = []
     with sync_playwright() as playwright:
-        program = CHROMIUM if request.node.get_closest_marker("whole_browser") else SHELL
-        browser = playwright.chromium.launch(executable_path=program, args=FLAGS)
+        yield cache(lambda program: playwright.chromium.launch(executable_path=program, args=FLAGS))
 
-        def open_page(**options):
-            page = browser.new_context(**{**DESKTOP, **options}).new_page()
-            page.on("pageerror", lambda error: errors.append(error))
-            page.report_policy_errors = lambda note: "Content Security Policy" in note.text and errors.append(note.text)
-            page.on("console", page.report_policy_errors)
-            return page
 
-        yield open_page
-        browser.close()
+@pytest.fixture
+def new_page(launch, request):
+    """Each is another person's browser. None may have a script error, or break the content security policy."""
+    browser, errors = launch(CHROMIUM if request.node.get_closest_marker("whole_browser") else SHELL), []
+
+    def open_page(**options):
+        page = browser.new_context(**{**DESKTOP, **options}).new_page()
+        page.on("pageerror", lambda error: errors.append(error))
+        page.report_policy_errors = lambda note: "Content Security Policy" in note.text and errors.append(note.text)
+        page.on("console", page.report_policy_errors)
+        return page
+
+    yield open_page
+    for context in browser.contexts:
+        context.close()
     assert errors == []
 
 

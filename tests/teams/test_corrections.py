@@ -28,7 +28,8 @@ def test_a_lead_at_work_is_woken_by_an_edit(office, model):
     model.will("Lead", meanwhile(lambda: office.patch(path, text="Use euros"), call("list_files")), "On it")
     office.deliver()
     office.work()
-    for request in model.asked("Lead")[2:4]:
+    next_step, next_turn = model.asked("Lead")[2:4]
+    for request in (next_step, next_turn):
         assert ("Use euros" in sent(request), "Use dollars" in sent(request)) == (True, False)
 
 

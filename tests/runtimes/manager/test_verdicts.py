@@ -30,7 +30,7 @@ def test_verified_files_complete_it_and_download_after_the_runtime_is_gone(offic
 @pytest.mark.parametrize(
     ("files", "ending", "status", "cause"),
     [
-        ({}, {"deliverable": {"has_deliverable": True}}, "completed_without_deliverable", "No file"),
+        ({}, {"deliverable": {"has_deliverable": True}}, "completed_without_deliverable", "There is no file"),
         ({}, {"deliverable": {"artifact_ids": ["ghost"]}}, "completed_without_deliverable", "never announced"),
         ({"report.md": "Done"}, {}, "completed_without_deliverable", "does not contain “heat”"),
         ({"report.md": REPORT}, {"deliverable": {"summary_only": True}}, "completed_without_deliverable", "missing"),
