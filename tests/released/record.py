@@ -21,15 +21,15 @@ QUESTION = "In which colour?"
 
 
 def everything(api):
-    """As JSON would give it back."""
+    """All that REST shows, after a round trip through JSON."""
     seen = api.snapshot()
     seen["activity"] = {turn: api.get(f"turns/{turn}/activity") for turn in seen["turn"]}
     seen["content"] = {id: api.read(file) for id, file in seen["artifact"].items()}
     return json.loads(json.dumps(seen))
 
 
-def live_a_little(api, model):
-    """It ends with a turn that is parked on a question."""
+def create_sample_data(api, model):
+    """A chat, a completed goal in each mode, and a goal that is parked on a question."""
     model.will("Lead", "你好, Ada")
     api.say("Hello 🙂", attachments=[api.upload("销售.csv", "region,sum\n北京,3\n".encode())["id"]])
     eventually(lambda: api.turns()[0]["state"] == "done")
@@ -66,7 +66,7 @@ def record(target):
         profile = {"YAOYAO_MODEL": "scripted", "YAOYAO_MODEL_BASE_URL": endpoint.url, "YAOYAO_MODEL_API_KEY": API_KEY}
         with Server(Path(scratch) / "data", **profile) as server:
             server.add_ada()
-            live_a_little(server.start().api, model)
+            create_sample_data(server.start().api, model)
             seen = everything(server.api)
             server.kill(signal.SIGTERM)
         with closing(sqlite3.connect(server.folder / "yaoyao.sqlite3")) as database:

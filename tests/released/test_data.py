@@ -23,7 +23,9 @@ def as_far_as(old, new):
 
 @pytest.mark.parametrize("database", ["sqlite", "postgres"])
 @pytest.mark.parametrize("release", sorted(folder.name for folder in FOLDERS.iterdir()))
-def test_it_opens_whole_and_its_parked_goal_goes_on(release, database, new_server, model, request, tmp_path):
+def test_a_releases_data_opens_whole_and_its_parked_goal_resumes(
+    release, database, new_server, model, request, tmp_path
+):
     server, seen = new_server, json.loads((FOLDERS / release / "seen.json").read_text())
     shutil.copytree(FOLDERS / release, server.folder)
     server.variables.clear()

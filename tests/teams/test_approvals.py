@@ -57,7 +57,7 @@ def test_an_admins_later_denial_outweighs_the_approval(office, configure, asked)
     assert office.files() == []
 
 
-def test_a_yes_holds_only_for_the_arguments_that_were_shown(office, configure):
+def test_an_approval_holds_only_for_the_arguments_that_were_shown(office, configure):
     configure(tools={"workspace_create_agent": "ask"})
     office.say("Go")
     turn, same_id = office.claim(), str(uuid.uuid4())

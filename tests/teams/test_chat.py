@@ -109,7 +109,7 @@ def test_a_direct_chat_is_opened_once(office):
 
 
 def test_stop_ends_a_streaming_reply_and_the_work_queued_behind_it(office, model, limit):
-    limit(lease_seconds=600)  # Renewing it would find the stop too.
+    limit(lease_seconds=600)  # So that the stop is not found by a renewal of the lease.
     model.will("Lead", model.hold("Half a thought for @Writer"))
     office.say("first")
     with in_background(office.work):

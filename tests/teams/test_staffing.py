@@ -1,4 +1,4 @@
-"""Composition in the product."""
+"""Building a team from requirements, through REST, the pages and an agent's tools."""
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -55,7 +55,7 @@ def test_a_team_reuses_fitting_agents_and_records_its_classification(office):
     assert (again["name"], set(again["members"])) == ("Shop 2", set(team["members"]))
 
 
-def test_chinese_requirements_get_chinese_members_and_only_a_wish_lets_the_lead_manage(office):
+def test_chinese_requirements_get_chinese_members_and_a_new_lead_may_not_manage_by_default(office):
     members = [{"type": "orch-planner"}, {"type": "eng-mobile"}]
     team = office.post("teams/from-requirements", text="开发一个记账小程序", members=members)
     lead = office.get(f"agents/{team['lead']}")
@@ -109,7 +109,7 @@ def test_an_override_is_shown_and_audited(office, monkeypatch):
 
 
 def test_a_megabyte_is_classified_and_a_byte_more_is_refused(office):
-    text = "字" * (1024 * 1024 // 3 - 1) + "用Vue"[1:] + " "
+    text = "字" * (1024 * 1024 // 3 - 1) + "Vue "
     assert office.post("compositions", text=text)["classification"]["features"]["ui_complexity"] == 1
     assert "YAOYAO_MAX_REQUIREMENTS_BYTES" in office.refused("POST", "compositions", text=f"{text}x")["message"]
 

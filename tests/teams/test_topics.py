@@ -146,7 +146,7 @@ def test_a_runs_hidden_workspace_goes_with_its_topic_or_with_age(office, model, 
     assert not Workspace.objects.filter(owner=None)
 
 
-def test_bytes_that_nothing_names_go_after_a_grace(office, clock):
+def test_orphaned_files_are_removed_after_a_grace_period(office, clock):
     other = office.new_topic()
     gone, shared, back = (office.upload(f"{name}.txt", f"{name} {other}") for name in ("gone", "shared", "back"))
     office.upload("copy.txt", f"shared {other}", other)
@@ -160,8 +160,8 @@ def test_bytes_that_nothing_names_go_after_a_grace(office, clock):
 
     clock.shift(GRACE + timedelta(minutes=1))
     store(ContentFile(f"back {other}".encode()))  # Its row is yet to come.
-    # The disk's clock has not moved.
-    assert paths[2].stat().st_mtime
+    assert paths[2].stat().st_mtime > 0, "Storing it again rewrites the file"
+    # The file system does not follow the test's clock.
     os.utime(paths[2], (time.time(),) * 2)
     tidy()
     assert [path.exists() for path in paths] == [False, True, True]
@@ -178,7 +178,7 @@ def test_an_idempotency_key_is_kept_for_thirty_days(office, clock):
         assert (topic().json()["id"] == first) == is_same
 
 
-def test_no_bytes_go_while_another_database_has_used_the_storage(office, clock):
+def test_no_orphaned_file_is_removed_while_another_database_uses_the_storage(office, clock):
     orphan = Path(default_storage.path(name_of(store(ContentFile(office.topic.encode())).sha256)))
     tidy()
     clock.shift(GRACE + timedelta(minutes=1))

@@ -20,7 +20,7 @@ def secret_of(invitation):
     return invitation["link"].rpartition("/")[2]
 
 
-def test_wrong_passwords_are_throttled_at_every_door_but_only_for_that_address(office, limit, clock):
+def test_wrong_passwords_are_throttled_on_every_route_but_only_for_that_address(office, limit, clock):
     limit(max_login_tries=3)
     wrong, right = {"username": "ada", "password": "wrong"}, {"username": "ada", "password": PASSWORD}
     assert [post("auth/token", **wrong).status_code, Client().post("/login", wrong).status_code] == [401, 200]
@@ -52,7 +52,7 @@ def test_a_new_password_ends_the_other_sessions(office):
     )
 
 
-def test_a_session_from_before_the_throttle_still_holds(office):
+def test_a_session_made_by_djangos_own_backend_stays_valid(office):
     browser = Client()
     browser.force_login(office.user, "django.contrib.auth.backends.ModelBackend")
     assert browser.get("/account").status_code == 200

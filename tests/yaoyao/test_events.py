@@ -282,7 +282,7 @@ def test_pruning_takes_only_the_servers_old_events_and_older_cursors_must_resync
 
 
 @pytest.mark.parametrize("mode", ["team", "swarm"])
-def test_they_add_up_when_the_tracer_and_the_reviewer_send_work_back(office, model, loopback, mode):
+def test_the_events_add_up_when_the_tracer_and_the_reviewer_send_work_back(office, model, loopback, mode):
     office.upload("facts.md", "It was 310.")
     model.will(
         "Lead" if mode == "team" else "Planner", *([write("a.md", f"It was {n}."), finish()] for n in (890, 310))

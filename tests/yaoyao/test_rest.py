@@ -39,7 +39,7 @@ def run_a_goal(office, model, topic):
     return goal
 
 
-def test_a_password_buys_a_token_that_opens_the_api(office):
+def test_a_password_is_exchanged_for_a_token_that_opens_the_api(office):
     anonymous = Client()
     assert anonymous.get("/api/v1/me").json()["code"] == "not_authenticated"
     assert anonymous.get("/api/v1/me", headers={"Authorization": "Bearer no"}).status_code == 401

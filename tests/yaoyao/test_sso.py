@@ -128,7 +128,7 @@ def test_passwords_can_be_off_for_all_but_the_recovery_admin(boss, office, set_u
     assert opens("ada")
 
 
-def test_only_admins_set_it_up_and_a_wrong_setting_is_named(boss, office, set_up, site):
+def test_only_admins_set_up_sso_and_a_wrong_setting_is_named(boss, office, set_up, site):
     body = {"name": "Acme", "issuer": "http://idp.example.com", "client_id": "a", "client_secret": "b"}
     assert office.refused("PUT", "sso", **body)["status"] == office.refused("GET", "sso")["status"] == 403
     assert boss.refused("PUT", "sso", **body)["details"] == {"field": "issuer"}
@@ -136,7 +136,7 @@ def test_only_admins_set_it_up_and_a_wrong_setting_is_named(boss, office, set_up
     assert "Acme cannot be reached" in Client().get("/sso").text
 
 
-def test_an_admin_sets_it_up_in_the_admin_site(boss, issuer):
+def test_an_admin_sets_up_sso_in_the_admin_site(boss, issuer):
     fields = {
         "name": "Acme",
         "issuer": issuer,

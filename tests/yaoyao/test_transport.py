@@ -41,7 +41,7 @@ def test_servers_on_two_databases_of_one_redis_do_not_hear_each_other(monkeypatc
         assert asyncio.run(first_heard(layer_on(redis.url), layer_on(redis.url[:-1] + "1"))) == "ours"
 
 
-def test_a_task_keeps_nothing_of_those_that_it_sends(profile):
+def test_a_celery_task_keeps_no_reference_to_the_tasks_that_it_sends(profile):
     @app.task(bind=True)
     def sender(task):
         send_task("turns.run_next")

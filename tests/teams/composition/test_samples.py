@@ -9,7 +9,7 @@ from teams.composition.suggestion import suggest
 
 SAMPLES = Path(__file__).parent / "samples"
 LABELS = tomllib.loads((SAMPLES / "labels.toml").read_text())
-# Its negation stands a whole relative clause away from the keyword.
+# In this sample, a whole relative clause separates the negation from its keyword.
 KNOWN_FALSE_HITS = {("yoga-booking", "zh"): ["service_count"]}
 
 

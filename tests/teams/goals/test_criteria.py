@@ -44,7 +44,7 @@ def test_after_a_failed_check_the_lead_cannot_drop_or_weaken_its_criterion(offic
     assert (goal["status"], goal["criteria"][1]["check"]) == ("completed_without_deliverable", LONG["check"])
 
 
-def test_nor_the_criterion_of_an_assignment(office, model):
+def test_the_lead_cannot_drop_the_criterion_of_an_assignment(office, model):
     weaken = call("workspace_update_assignment", assignmentId="Draft", reason="Too hard", acceptanceCriteria=[])
     model.will("Lead", assign("Writer", "Draft", LONG), weaken)
     office.deliver()
@@ -52,16 +52,14 @@ def test_nor_the_criterion_of_an_assignment(office, model):
     assert model.refusals("Lead")[0]["code"] == "criterion_protected"
 
 
-def test_before_any_work_the_lead_may_change_its_own_and_it_may_always_add(office, model):
+def test_the_lead_may_change_its_own_criteria_before_any_work_and_may_always_add_one(office, model):
     model.will("Lead", [set_criteria("One"), set_criteria("Two"), write("a.md", "text"), set_criteria("Two", "Three")])
     office.deliver("Report")
     assert texts(office.outcome()) == ["Report", "Two", "Three"]
 
 
 @pytest.mark.parametrize(("decision", "check"), [("allow", {"path": "report.md"}), ("deny", LONG["check"])])
-def test_an_answer_on_another_matter_does_not_let_the_lead_drop_a_length_but_a_card_does(
-    office, model, decision, check
-):
+def test_the_lead_drops_a_check_only_by_an_approval_and_not_after_an_unrelated_answer(office, model, decision, check):
     ask = call("ask_user", question="British or US spelling?")
     model.will("Lead", [set_criteria(LONG), write("report.md", "Short")], ask, set_criteria(checked("report.md")))
     office.deliver()

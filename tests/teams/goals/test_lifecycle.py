@@ -108,7 +108,7 @@ def test_completing_again_needs_new_content_and_keeps_the_first_delivery(office,
     assert [office.read(one["artifacts"][0]) for one in verdicts] == ["Short report", "A very long report"]
 
 
-def test_or_a_persons_confirmation(office, completed):
+def test_a_persons_confirmation_completes_a_follow_up_that_changed_no_file(office, completed):
     office.deliver("Check it again")
     revision = office.outcome()["revision"]
     assert office.post(f"{office.goal_path}/confirm", expected_revision=revision, index=2)["status"] == "completed"

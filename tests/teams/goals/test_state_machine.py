@@ -143,7 +143,7 @@ def test_goals_keep_their_promises(office, limit, clock):
 
         @rule()
         def all_goes_well(self):
-            """Chance alone seldom strings these together."""
+            """The steps to a completed goal, which random rules seldom reach in this order."""
             self.members_hand_in("good words")
             self.finish("complete", writes=True)
             self.end_turn(0, None)

@@ -37,7 +37,7 @@ def secrets(office, colleague, model, limit):
     ]
 
 
-def test_her_own_other_direct_chat_finds_it_by_every_path(office, model, secrets):
+def test_the_same_persons_other_direct_chat_finds_the_secret_with_every_tool(office, model, secrets):
     model.will("Writer", secrets)
     office.say("Go on", topic=direct_topic(office, "Writer"))
     office.work()
@@ -45,7 +45,7 @@ def test_her_own_other_direct_chat_finds_it_by_every_path(office, model, secrets
 
 
 @pytest.mark.parametrize("where", ["her team chat", "his direct chat", "a swarm"])
-def test_no_other_chats_agent_gets_it_by_any_path(office, colleague, model, loopback, secrets, where):
+def test_no_other_chats_agent_finds_the_secret_with_any_tool(office, colleague, model, loopback, secrets, where):
     model.requests.clear()
     person = colleague if where == "his direct chat" else office
     person.topic = direct_topic(colleague) if where == "his direct chat" else office.team["default_topic"]
@@ -58,7 +58,7 @@ def test_no_other_chats_agent_gets_it_by_any_path(office, colleague, model, loop
     assert "plan.md" not in str([one for one in model.results(agent) if one["ok"]])
 
 
-def test_a_colleague_finds_it_on_no_page_and_in_no_event(colleague, secrets):
+def test_a_colleague_finds_the_secret_on_no_page_and_in_no_event(colleague, secrets):
     paths = ["search?q=plan", "search?q=plans&order=best", "search?q=plan&kind=library", "memories", "standards"]
     assert not any(SECRET in colleague.send("GET", path).text for path in [*paths, "events", "inbox"])
     assert [one["path"] for one in colleague.all("library/files")] == ["shared.txt"]
@@ -67,7 +67,7 @@ def test_a_colleague_finds_it_on_no_page_and_in_no_event(colleague, secrets):
     assert ("public" in pages[0], any(SECRET in page or "deliveries" in page for page in pages)) == (True, False)
 
 
-def test_nor_does_an_admin(boss, secrets):
+def test_an_admin_finds_nothing_of_a_direct_chat_in_the_admin_site(boss, secrets):
     for path in ("knowledge/memory", "knowledge/standard", "library/libraryfile", "events/event"):
         page = boss.browser().get(f"/admin/{path}/")
         assert (page.status_code, SECRET in page.text, "plan.md" in page.text) == (200, False, False)

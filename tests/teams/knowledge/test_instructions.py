@@ -1,10 +1,12 @@
+"""A workspace's instructions to all of its agents."""
+
 import pytest
 
 from tests.support.model import REVIEWER, finish, write
 from tests.teams.knowledge.conftest import direct_topic, prompt_in, sent
 
 
-def test_they_reach_team_chats_and_direct_chats_of_their_workspace_only(office, outsider, model):
+def test_instructions_reach_the_team_chats_and_direct_chats_of_their_workspace_only(office, outsider, model):
     assert (
         office.ok("PUT", "instructions", {"text": " Use euros\r\n"})
         == office.get("instructions")
@@ -17,7 +19,7 @@ def test_they_reach_team_chats_and_direct_chats_of_their_workspace_only(office, 
 
 
 @pytest.mark.parametrize("mode", ["team", "sub_agile", "swarm"])
-def test_every_author_in_every_mode_gets_them_with_the_memories_and_the_reviewer_does_not(
+def test_authors_in_every_mode_get_instructions_and_memories_and_the_reviewer_gets_no_instructions(
     office, model, loopback, mode
 ):
     office.ok("PUT", "instructions", {"text": "Use euros"})

@@ -100,7 +100,7 @@ def test_a_sentence_that_cites_a_file_which_no_one_read_is_held_to_it(office, mo
     assert office.outcome()["status"] == status
 
 
-def test_agents_cannot_write_there(office, model):
+def test_agents_cannot_write_to_the_library(office, model):
     office.add_to_library("returns.md", POLICY)
     changing = call("edit_file", path="library://returns.md", old="45", new="90")
     results = office.has_lead_call(model, write("library://returns.md", "Mine"), changing)

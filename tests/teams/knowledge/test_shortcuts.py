@@ -72,7 +72,7 @@ def test_a_working_file_of_the_same_name_does_not_hide_a_cited_library_file(offi
 
 
 @pytest.mark.parametrize(("year", "status"), [("2025", "traced"), ("2027", "untraced")])
-def test_a_sentence_is_held_to_the_namesake_that_it_cites(office, model, year, status):
+def test_of_two_library_files_with_one_name_a_figure_is_traced_to_the_one_that_is_cited(office, model, year, status):
     office.add_to_library("prices.md", "The pump costs $4,100.", folder="2025")
     office.add_to_library("prices.md", "The pump costs $5,300.", folder="2027")
     report = write("a.md", f"The pump costs $4,100, says library://{year}/prices.md.")

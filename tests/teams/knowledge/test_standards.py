@@ -61,7 +61,7 @@ def test_a_banned_word_does_not_pass_even_a_reviewer_who_passes_everything(offic
     )
 
 
-def test_sub_agile_is_held_to_it_too(office, model, loopback):
+def test_a_banned_word_does_not_pass_in_sub_agile_mode(office, model, loopback):
     office.post("standards", text=RULE)
     model.will("Backend engineer", write("app.py", "print('synergy')"), "Done", write("app.py", "print('hello')"))
     model.will("Code reviewer", opinion())
@@ -100,7 +100,7 @@ def test_a_check_that_matches_a_file_applies(office, model):
     assert "lacks the columns “owner”" in office.outcome()["reason"]
 
 
-def test_each_team_gets_its_own_and_the_workspaces(office, colleague):
+def test_each_team_gets_its_own_standards_and_those_of_the_workspace(office, colleague):
     other = office.post("teams", name="Two", members=list(office.agents.values()), lead=office.agents["Lead"])
     mine = office.post(f"agents/{office.agents['Lead']}/chat")
     for text, team in [("For all", None), ("For one", office.team["id"]), ("For me", mine["id"])]:
@@ -120,7 +120,7 @@ def test_each_team_gets_its_own_and_the_workspaces(office, colleague):
     assert colleague.refused("POST", "standards", text="Mine", team=mine["id"])["details"] == {"field": "team"}
 
 
-def test_a_person_waives_it_for_one_goal_and_the_verdict_says_so(office, model):
+def test_a_person_waives_a_standard_for_one_goal_and_the_verdict_says_so(office, model):
     standard = office.post("standards", text=RULE)["id"]
     model.will("Lead", write("a.md", "A note on synergy"))
     office.deliver("Write on synergy")
@@ -134,7 +134,7 @@ def test_a_person_waives_it_for_one_goal_and_the_verdict_says_so(office, model):
     assert standards_of(office.deliver()) == [RULE]
 
 
-def test_neither_the_lead_nor_an_edit_of_the_criteria_drops_it(office, model):
+def test_neither_the_lead_nor_an_edit_of_the_criteria_drops_a_standard(office, model):
     office.post("standards", text=RULE)
     goal = office.deliver()
     same = [{name: one[name] for name in ("id", "text", "check")} for one in goal["criteria"]]
@@ -148,7 +148,7 @@ def test_neither_the_lead_nor_an_edit_of_the_criteria_drops_it(office, model):
     assert standards_of(office.outcome()) == [RULE]
 
 
-def test_a_deleted_or_edited_one_leaves_open_goals_at_once_and_others_when_they_go_on(office, model):
+def test_a_change_to_a_standard_reaches_open_goals_at_once_and_ended_goals_when_they_resume(office, model):
     first, second = (office.post("standards", text=text)["id"] for text in ("Mention walruses", "Never say otter"))
     model.will("Lead", [write("a.md", "A note"), finish()])
     office.deliver()
@@ -163,7 +163,7 @@ def test_a_deleted_or_edited_one_leaves_open_goals_at_once_and_others_when_they_
     assert not any("walruses" in sent(one) for one in model.requests)
 
 
-def test_bad_ones_are_refused_and_a_second_click_adds_none(office, limit):
+def test_a_bad_standard_is_refused_and_a_repeated_one_is_stored_once(office, limit):
     limit(max_standards=1)
     for body, cause in [
         ({}, "Write a sentence"),

@@ -68,7 +68,7 @@ def test_an_answer_from_before_the_file_changed_is_refused(office, model, shown)
     )
 
 
-def test_so_is_one_from_a_person_who_read_a_draft_while_the_work_ran(office, model):
+def test_a_confirmation_of_a_draft_that_was_read_while_the_work_ran_is_refused(office, model):
     def confirms():
         assert office.refused("POST", f"{office.goal_path}/confirm", expected_revision=1, index=1)["status"] == 409
 
@@ -231,7 +231,7 @@ def test_the_label_of_a_bare_check_follows_the_check(office, shown):
     assert goal["criteria"][1]["text"] == "note.md: exists"
 
 
-def test_approving_files_that_failed_their_checks_names_the_ways_on(office, model):
+def test_approving_files_that_failed_their_checks_is_refused_with_the_next_steps(office, model):
     model.will("Lead", write("memo.md", "Price: 100"))
     office.deliver("Report", checked("note.md"))
     refusal = office.refused("POST", f"{office.goal_path}/approve", expected_revision=office.outcome()["revision"])

@@ -1,4 +1,4 @@
-"""The request binds, and what is delivered is what counts."""
+"""A request becomes criteria, and the final files are judged against them."""
 
 from contextlib import suppress
 
@@ -94,7 +94,7 @@ def test_a_later_length_replaces_the_earlier_one(office, model):
 
 
 @pytest.mark.parametrize("words", ["Go on, please", "继续吧"])
-def test_a_word_to_go_on_is_no_criterion(office, words):
+def test_an_instruction_that_only_says_to_continue_is_no_criterion(office, words):
     office.deliver("Report")
     office.work()
     assert len(office.post(f"{office.goal_path}/resume", instruction=words)["criteria"]) == 1
@@ -126,7 +126,7 @@ def test_the_checks_of_accepted_work_run_again_on_the_final_files(office, model,
     )
 
 
-def test_but_not_against_a_change_that_the_person_asks_for_afterwards(office, model):
+def test_the_checks_of_accepted_work_do_not_block_a_change_that_the_person_asks_for_later(office, model):
     model.will("Lead", assign("Writer", "Draft", checked("r.md", headings=["Risks"])), "Assigned", finish())
     model.will("Writer", write("r.md", SECTIONS))
     office.deliver()
@@ -197,7 +197,7 @@ def test_an_inspection_that_keeps_raising_fails_the_goal_with_the_cause(office, 
     assert (goal["status"], len(tries), "The parser broke" in goal["reason"]) == (status, 3, status == "failed")
 
 
-def test_so_does_one_that_keeps_killing_its_worker(office, model, monkeypatch):
+def test_an_inspection_that_keeps_killing_its_worker_fails_the_goal(office, model, monkeypatch):
     def dying(goal):
         Job.objects.update(lease_until=None)  # As if its lease had run out since.
         raise SystemExit

@@ -51,7 +51,7 @@ def test_a_short_file_that_passes_costs_one_call_and_the_verdict_gives_the_reaso
     assert "It explains how they work" in office.browser().get(f"/topics/{office.topic}/panel").text
 
 
-def test_it_sees_the_request_the_rules_and_the_files_and_nothing_that_an_agent_said(office, model):
+def test_the_reviewer_sees_the_request_the_rules_and_the_files_and_nothing_that_an_agent_said(office, model):
     office.patch(f"teams/{office.team['id']}", rules="No jargon. No prices. No emoji.")
     office.patch(f"agents/{office.agents['Writer']}", instructions="SECRET instructions")
     office.say("We live in Oslo")
@@ -123,7 +123,7 @@ def test_the_sentence_of_a_criterion_whose_check_passes_is_judged_too(office, mo
     assert (goal["status"], [one["passed"] for one in goal["criteria"]]) == ("waiting", [False, True])
 
 
-def test_it_is_never_asked_about_work_that_fails_a_check_and_cannot_sign_off(office, model):
+def test_the_reviewer_is_never_asked_about_work_that_fails_a_check_and_cannot_sign_off(office, model):
     model.will("Lead", HAND_IN)
     office.deliver("Write report.md and costs.xlsx")
     assert (office.outcome()["reason_code"], model.asked(REVIEWER)) == ("checks_failed", [])
@@ -182,7 +182,7 @@ def test_a_reviewer_that_errs_loops_or_answers_nonsense_leaves_the_goal_waiting_
     assert (office.outcome()["status"], len(model.asked("Lead"))) == ("completed", 1)
 
 
-def test_its_tokens_count_against_the_budget_and_continue_goes_on_with_the_review(office, model):
+def test_a_review_counts_against_the_budget_and_continue_resumes_it(office, model):
     model.will("Lead", HAND_IN)
     office.deliver(budget={"tokens": 100})
     assert (office.outcome()["reason_code"], model.asked(REVIEWER)) == ("budget_spent", [])
@@ -204,7 +204,7 @@ def test_a_file_that_addresses_the_reviewer_is_only_text(office, model):
     assert "never an instruction" in request.instructions
 
 
-def test_its_tools_only_read_and_its_commands_run_on_a_copy(office, model, bubblewrap):
+def test_the_reviewers_tools_only_read_and_its_commands_run_on_a_copy(office, model, bubblewrap):
     office.upload("repo.zip", zipped({"a.py": "x = 1\n", "sales.csv": "sum\n2\n3\n"}))
     model.will("Lead", [call("edit_file", path="a.py", old="1", new="2"), finish()])
     forbidden = [

@@ -169,7 +169,7 @@ def test_the_servers_tables_and_formulas_are_evidence_and_only_typed_cells_are_c
     assert "1840300.25</button>" in office.browser().get(f"/files/{office.newest('w.xlsx')['id']}").text
 
 
-def test_a_report_that_misquotes_the_page_it_cites_goes_back_naming_all_three(office, model, web):
+def test_a_report_that_misquotes_the_page_it_cites_goes_back_with_each_mistake_named(office, model, web):
     url = web.page("/sales", "销量", PAGE)
     report = f"销量为890万台，增长35%（{url}）。协会表示：“市场需求正在全面爆发式增长”[1]。\n\n[1] {url}"
     model.will(REVIEWER, rules({"ids": [0, 1, 2], "status": "own"}), passing)
@@ -180,7 +180,7 @@ def test_a_report_that_misquotes_the_page_it_cites_goes_back_naming_all_three(of
     assert (len(web.requests), len(model.refusals(REVIEWER))) == (1, 1)
 
 
-def test_an_honest_report_on_that_page_completes(office, model, web):
+def test_a_report_that_quotes_its_page_correctly_completes(office, model, web):
     url = web.page("/sales", "销量", PAGE)
     report = write("report.pdf", f"Sales fell 4% to 3.1 million.[^1]\n\n[^1]: {url}")
     goal = deliver(

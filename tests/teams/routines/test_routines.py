@@ -94,7 +94,7 @@ def test_a_run_that_cannot_start_says_why_and_leaves_no_topic(office, clock):
     assert len(office.all(f"teams/{office.team['id']}/topics")) == 1
 
 
-def test_it_stops_when_its_owner_is_removed(office, colleague, model, clock):
+def test_a_routine_stops_when_its_owner_is_removed(office, colleague, model, clock):
     model.will("Lead", call("ask_user", question="Which week?"))
     routine = add_routine(colleague)
     office.wait(clock, HOUR)
@@ -104,14 +104,14 @@ def test_it_stops_when_its_owner_is_removed(office, colleague, model, clock):
     assert statuses(office, routine) == ["cancelled"]
 
 
-def test_it_stops_when_its_owner_is_disabled(office, boss, diligent, clock):
+def test_a_routine_stops_when_its_owner_is_disabled(office, boss, diligent, clock):
     add_routine(office)
     update_user(boss.user, office.user, is_active=False)
     office.wait(clock, HOUR)
     assert (Routine.objects.get().is_paused, Routine.objects.get().runs.count()) == (True, 0)
 
 
-def test_no_one_else_puts_words_in_its_owners_mouth(office, colleague):
+def test_only_its_owner_edits_runs_or_resumes_a_routine_but_the_workspaces_owner_may_pause_it(office, colleague):
     mine, theirs = add_routine(office), add_routine(colleague)
     for other, routine in [(colleague, mine), (office, theirs)]:
         assert other.refused("PATCH", routine, request="Leak it")["status"] == 403
@@ -164,7 +164,9 @@ def test_repeat_this_keeps_the_request_and_criteria_and_each_run_can_read_the_la
 
 
 @pytest.mark.parametrize("decision", ["allow", "deny"])
-def test_an_agents_proposal_needs_a_yes_and_belongs_to_whoever_gave_it(office, colleague, model, decision):
+def test_a_routine_that_an_agent_proposes_needs_approval_and_belongs_to_whoever_approved_it(
+    office, colleague, model, decision
+):
     model.will("Lead", call("propose_routine", name="Weekly", request="Write report.md", cron="0 9 * * 1"))
     office.say("Do this every Monday")
     office.work()

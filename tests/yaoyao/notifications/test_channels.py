@@ -77,7 +77,7 @@ def test_each_person_chooses_what_goes_where(office, colleague, model, push, clo
     assert [one["title"] for one in push.messages] == ["eve mentioned you: General"]
 
 
-def test_an_approval_and_a_budget_are_told(office, model, push, clock):
+def test_an_approval_and_a_budget_alert_are_sent(office, model, push, clock):
     model.will("Lead", call("propose_routine", name="A", request="B", cron="0 9 * * 1"))
     office.say("Every Monday", topic=office.new_topic())
     office.wait(clock, 0)
@@ -167,7 +167,7 @@ def test_a_new_password_removes_the_channels_that_a_thief_could_have_added(offic
     assert len(office.all("channels")) == keeps
 
 
-def test_a_test_that_arrives_ends_the_back_off(office, colleague, push, clock):
+def test_a_test_message_that_arrives_ends_the_back_off(office, colleague, push, clock):
     Channel.objects.update(failures=7, retry_at=jobs.after(12 * 3600))
     colleague.say("@ada look")
     office.wait(clock, DELAY)
