@@ -9,8 +9,9 @@ from pathlib import Path
 
 import click
 
+from tests.support.services import ROOT
+
 PINNED = Path(__file__).with_name("surface.json")
-ROOT = Path(__file__).parents[2]
 SENT_TO_RUNTIMES = {"Create", "Answer"}
 WORDS = {"description", "summary", "title", "example", "examples"}
 UPPER_BOUNDS = ("maximum", "exclusiveMaximum", "maxLength", "maxItems", "maxProperties")

@@ -4,7 +4,6 @@ from teams.models import Turn
 from tests.support.model import assign, call, meanwhile, write
 from tests.support.office import in_background, use
 from tests.support.rest import eventually
-from yaoyao.core import markdown
 from yaoyao.core.markdown import render
 from yaoyao.worker import sweep
 
@@ -183,4 +182,4 @@ def test_markdown_is_rendered_and_a_file_name_is_no_link():
 
 
 def test_a_link_ends_at_chinese_punctuation():
-    assert '<a href="https://example.com/a"' in markdown.render("（见 https://example.com/a）。另见")
+    assert '<a href="https://example.com/a"' in render("（见 https://example.com/a）。另见")

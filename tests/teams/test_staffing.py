@@ -7,7 +7,6 @@ from teams.composition.roles import ROLES
 from teams.staffing.models import Keyword
 from tests.support.documents import pdf, word
 from tests.support.model import assign, call, checked
-from tests.support.office import Office
 from yaoyao.events.models import AuditEntry
 
 SHOP = "# Shop\n\nBuild a shop with PostgreSQL, Redis, OAuth login and a dashboard. No Docker."
@@ -86,8 +85,8 @@ def test_patterns_belong_to_their_workspace_and_a_request_can_replace_them(offic
     assert "org_patterns.0" in office.refused("POST", "compositions", text="", org_patterns=[{"x": 1}])["message"]
 
 
-def test_an_admin_adds_keywords_for_everyone(office):
-    admin, add = Office("boss", is_admin=True).browser(), "/admin/staffing/keyword/add/"
+def test_an_admin_adds_keywords_for_everyone(office, boss):
+    admin, add = boss.browser(), "/admin/staffing/keyword/add/"
     fields = {"group": "database_complexity", "name": "Dameng"}
     assert "cannot be a keyword" in admin.post(add, {**fields, "spellings": "without"}).text
     assert office.browser().post(add, fields).url.startswith("/admin/login")

@@ -17,6 +17,7 @@ from runtimes.bundled.retention import prune_runs
 from teams.deletion import topics
 from tests.support.model import assign, call, checked, finish, http_error, write
 from tests.support.stored import blobs
+from tests.teams.knowledge.conftest import direct_topic
 from yaoyao.accounts.models import Workspace
 from yaoyao.accounts.retention import prune_receipts
 from yaoyao.core.markdown import render
@@ -65,7 +66,7 @@ def test_deleting_leaves_none_of_its_words_but_keeps_the_audit_trail(office, mod
 
 
 def test_the_card_of_a_deleted_task_keeps_its_words(office, model):
-    chat = office.post(f"agents/{office.agents['Lead']}/chat")["default_topic"]
+    chat = direct_topic(office)
     start = call("workspace_start_team_task", teamId="Starter team", title="Task", content="Write")
     model.will("Lead", start, "Started", [write("a.md", "Text"), finish()])
     office.say("Go", topic=chat)
@@ -152,7 +153,7 @@ def test_orphaned_files_are_removed_after_a_grace_period(office, clock):
     office.upload("copy.txt", f"shared {other}", other)
     # As after a crash between storing the bytes and committing their rows.
     Artifact.objects.filter(tree=office.topic).delete()
-    paths = [Path(default_storage.path(f"{one['sha256'][:2]}/{one['sha256']}")) for one in (gone, shared, back)]
+    paths = [Path(default_storage.path(name_of(one["sha256"]))) for one in (gone, shared, back)]
     for path in paths:
         os.utime(path, (0, 0))
     tidy()

@@ -114,7 +114,6 @@ def test_only_the_owner_invites_and_removes_and_a_colleague_may_leave(office, ou
     assert office.refused("DELETE", f"people/{office.user.pk}")["status"] == 409
     assert boss.send("DELETE", f"people/{boss.user.pk}").status_code == 204
     assert boss.refused("GET", "teams")["status"] == 404
-    del boss.client.defaults["HTTP_X_WORKSPACE"]
 
 
 def test_removing_someone_stops_the_work_in_their_direct_chats(office, outsider, model):

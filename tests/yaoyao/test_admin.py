@@ -7,6 +7,7 @@ from django.test import Client
 
 from teams.models.usage import MonthlyUsage, this_month
 from tests.support.office import Office
+from tests.teams.knowledge.conftest import direct_topic
 from yaoyao.accounts.models import Invitation, Token, User, Workspace
 from yaoyao.agents.models import Profile
 from yaoyao.events.models import Event
@@ -65,7 +66,7 @@ def test_stopping_goals_reports_one_that_has_ended_and_leaves_direct_chats_alone
     ended = office.deliver("Ended")
     office.post(f"{office.goal_path}/stop")
     office.work()
-    office.topic = office.post(f"agents/{office.agents['Lead']}/chat")["default_topic"]
+    office.topic = direct_topic(office)
     private = office.deliver("Private")
     office.topic = office.new_topic()
     running = office.deliver("Running")

@@ -26,7 +26,6 @@ from tests.support.schema import assert_described
 from yaoyao.accounts.access import admin, person
 from yaoyao.accounts.actions import colleagues
 from yaoyao.accounts.actions import users as accounts
-from yaoyao.accounts.actions.users import update_user
 from yaoyao.accounts.models import User
 from yaoyao.accounts.retention import prune_events
 from yaoyao.agents.actions.agents import give_missing_models
@@ -122,7 +121,7 @@ def test_after_every_action_the_events_add_up_to_what_rest_shows(profile, model,
         ),
         lambda: give_missing_models(office.actor, profile.id),
         lambda: grant_profiles(boss, office.user, []),
-        lambda: update_user(boss, office.user, is_admin=False),
+        lambda: accounts.update_user(boss, office.user, is_admin=False),
         lambda: share_profiles(admin(boss, office.actor.workspace_id), office.user, False),
         lambda: share_profiles(admin(boss, office.actor.workspace_id), office.user, True),
         lambda: office.post("teams/from-template", template="writing"),
@@ -224,7 +223,7 @@ def test_after_every_action_the_events_add_up_to_what_rest_shows(profile, model,
     ]
     deploying = [
         office.work,
-        lambda: model.replies.clear(),
+        model.replies.clear,
         lambda: office.deploy("sub_agile"),
         office.work,
         lambda: office.post(office.deployment_path(f"/approvals/{office.all('approvals')[0]['id']}"), text="Yes"),
@@ -267,8 +266,7 @@ def test_prev_tells_a_hidden_event_from_a_lost_one(office):
     assert (frame["prev"], frame["seq"]) == (before, before + 2)
 
 
-def test_pruning_takes_only_the_servers_old_events_and_older_cursors_must_resync(profile, clock):
-    office = Office("ada")
+def test_pruning_takes_only_the_servers_old_events_and_older_cursors_must_resync(office, clock):
     office.say("Hello")
     office.work()
     audited = Event.objects.exclude(actor_kind="system").count()
@@ -278,7 +276,10 @@ def test_pruning_takes_only_the_servers_old_events_and_older_cursors_must_resync
     prune_events()
     assert Event.objects.filter(seq__lte=cursor).count() == audited
     assert office.all("events") == office.all(f"events?after={cursor}") != []
-    assert {office.refused("GET", f"events?after={after}")["code"] for after in (cursor - 1, 10**6)} == {"resync"}
+    last = office.get("snapshot")["last_event"]
+    refusals = [office.refused("GET", f"events?after={after}") for after in (0, cursor - 1, last + 1)]
+    assert {(one["status"], one["code"]) for one in refusals} == {(410, "resync")}
+    assert office.all(f"events?after={last}") == []
 
 
 @pytest.mark.parametrize("mode", ["team", "swarm"])

@@ -13,9 +13,9 @@ from django.utils import translation
 
 from tests.support.model import REVIEWER, assign, checked, finish, ruling, write
 from tests.support.office import Office
+from tests.support.services import ROOT
 from yaoyao.core.text import CJK
 
-ROOT = Path(__file__).parents[2]
 COMPILED = "yaoyao/locale/zh_Hans/LC_MESSAGES/django.mo"
 FIELD = re.compile(r"\{[^{}]*\}|%\(\w+\)s|%%")
 ENGLISH = re.compile(r"\b[A-Za-z][a-z]* [a-z]+\b")

@@ -7,6 +7,7 @@ from django.test import Client
 from tests.support.forms import OpenForm
 from tests.support.model import assign, call, checked, http_error, write
 from tests.support.rest import PASSWORD
+from tests.teams.knowledge.conftest import direct_topic
 from yaoyao.accounts.actions.users import setup_token
 from yaoyao.accounts.models import User
 from yaoyao.agents.models import Profile
@@ -129,7 +130,7 @@ def test_admin_changes_go_through_the_actions(office, boss, profile):
 
 
 def test_admins_do_not_read_direct_chats(office, boss):
-    office.topic = office.post(f"agents/{office.agents['Lead']}/chat")["default_topic"]
+    office.topic = direct_topic(office)
     office.deliver("A private matter")
     event = Event.objects.get(type="goal.created")
     for path in ("teams/message/?q=private", "goals/goal/", f"events/event/{event.pk}/change/"):

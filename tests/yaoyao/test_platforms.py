@@ -8,9 +8,8 @@ from pathlib import Path
 import pytest
 
 from artifacts import sandbox
+from tests.support.services import ROOT
 from yaoyao import __main__
-
-ROOT = Path(__file__).parents[2]
 
 
 def program(folder, name, script):

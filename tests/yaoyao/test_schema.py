@@ -1,15 +1,11 @@
 import ast
 import re
-from datetime import timedelta
-from pathlib import Path
 
 from tests.support.model import checked, finish, write
-from tests.support.office import Office
 from tests.support.schema import assert_described, event_types, openapi, problems
-from yaoyao.accounts.retention import prune_events
-from yaoyao.core.limits import limits
+from tests.support.services import ROOT
+from tests.teams.knowledge.conftest import direct_topic
 
-ROOT = Path(__file__).parents[2]
 RECORDERS = re.compile(r"log\.record|(\w+\.)?announce|add_default_topic")
 
 
@@ -37,7 +33,7 @@ def test_a_type_from_the_future_is_still_an_event_and_a_frame():
     assert problems("KnownEvent", {**event, "type": "goal.created"})
 
 
-def test_alerts_and_overrides_are_as_the_schema_says(office, model, monkeypatch):
+def test_alerts_and_overrides_are_as_the_schema_says(office, monkeypatch):
     """The other types are checked as every action makes them, in test_events.py."""
     monkeypatch.setenv("LOKI_COMPLEXITY", "simple")
     office.post("compositions", text="Build an app")
@@ -48,8 +44,7 @@ def test_alerts_and_overrides_are_as_the_schema_says(office, model, monkeypatch)
     assert_described(events)
 
 
-def test_past_the_limit_comes_429_with_the_time_to_wait(profile, outsider, limit, clock):
-    office = Office("ada")
+def test_past_the_limit_comes_429_with_the_time_to_wait(office, outsider, limit, clock):
     clock.shift(61)
     limit(max_requests_per_minute=2)
     *allowed, refused = (office.send("GET", "me") for _ in range(3))
@@ -59,17 +54,6 @@ def test_past_the_limit_comes_429_with_the_time_to_wait(profile, outsider, limit
     assert office.send("GET", "me").status_code == 200
     operations = [operation for methods in openapi()["paths"].values() for operation in methods.values()]
     assert all("Retry-After" in operation["responses"]["429"]["headers"] for operation in operations)
-
-
-def test_a_cursor_that_the_log_no_longer_covers_gets_resync(outsider, clock):
-    clock.shift(timedelta(days=limits.event_days + 1))
-    outsider.new_topic()
-    prune_events()
-    last = outsider.get("snapshot")["last_event"]
-    refusals = [outsider.refused("GET", f"events?after={after}") for after in (0, last + 1)]
-    assert [(one["status"], one["code"]) for one in refusals] == [(410, "resync")] * 2
-    assert outsider.all(f"events?after={last}") == []
-    assert [event["type"] for event in outsider.all("events")] == ["topic.created"]
 
 
 def test_a_snapshot_and_the_events_after_it_are_a_later_snapshot(office, model):
@@ -112,7 +96,7 @@ def test_admins_read_diagnostics_except_from_other_peoples_direct_chats(office, 
     assert boss.all(callbacks)[-1]["sequence"] == 1
     assert [office.refused("GET", path)["status"] for path in (diagnostics, callbacks)] == [404, 404]
 
-    office.topic = office.post(f"agents/{office.agents['Lead']}/chat")["default_topic"]
+    office.topic = direct_topic(office)
     office.deliver("Private", mode="swarm")
     private = [office.deployment_path(part) for part in ("/diagnostics", "/callbacks")]
     assert [boss.refused("GET", path)["status"] for path in private] == [404, 404]

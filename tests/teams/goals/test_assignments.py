@@ -1,5 +1,4 @@
 import re
-import uuid
 
 import pytest
 
@@ -151,7 +150,7 @@ def test_a_repeated_assign_under_a_new_request_id_points_to_the_first(office):
     office.deliver()
     lead = office.claim()
     first = use(lead, assign("Writer", "The draft"))
-    again = use(lead, assign("Researcher", "the  DRAFT"), uuid.uuid4())
+    again = use(lead, assign("Researcher", "the  DRAFT"))
     assert again["code"] == "already_exists"
     assert first["id"] in again["message"]
     assert len(office.goal()["assignments"]) == 1

@@ -6,9 +6,11 @@ import uuid
 import pytest
 from django.core.files.storage import default_storage
 
+from artifacts.storage import name_of
 from teams.overview.indexing import index_all
 from tests.support.model import REVIEWER, assign, call, checked, finish, http_error, meanwhile, write
 from tests.support.office import drain_broker, use
+from tests.teams.knowledge.conftest import direct_topic
 from yaoyao.worker import sweep
 
 RESUME = call("workspace_resume_team_task")
@@ -41,7 +43,7 @@ def test_a_lead_that_loses_its_permission_blocks_the_goal(office, model):
 
 
 def test_in_a_direct_chat_the_agent_leads_and_works_alone(office, model):
-    office.topic = office.post(f"agents/{office.agents['Lead']}/chat")["default_topic"]
+    office.topic = direct_topic(office)
     model.will("Lead", write("a.md", "text"), finish())
     office.deliver("Report", checked("a.md"))
     assert office.outcome()["status"] == "completed"
@@ -240,7 +242,7 @@ def test_every_instruction_after_a_completion_becomes_a_criterion(office, comple
 def test_a_file_lost_from_storage_ends_the_goal_with_that_reason(office, model):
     text = str(uuid.uuid4())
     digest = hashlib.sha256(text.encode()).hexdigest()
-    lose = meanwhile(lambda: default_storage.delete(f"{digest[:2]}/{digest}"), "Done")
+    lose = meanwhile(lambda: default_storage.delete(name_of(digest)), "Done")
     model.will("Lead", write("a.md", text), lose)
     office.deliver("Report", checked("a.md"))
     assert "missing from the server's storage" in office.outcome()["reason"]

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.model import assign, call, finish, meanwhile, write
+from tests.support.model import assign, call, checked, finish, meanwhile, write
 from tests.support.stored import tables_holding
 from tests.teams.knowledge.conftest import direct_topic, prompt_in, sent
 
@@ -109,7 +109,7 @@ def test_work_that_is_sent_back_does_not_resume_from_steps_that_hold_a_deleted_m
     doomed = office.post("memories", text=REFUNDS)["id"]
     model.will(
         "Lead",
-        assign("Writer", "Draft", {"text": "Long", "check": {"path": "a.md", "min_words": 3}}),
+        assign("Writer", "Draft", checked("a.md", min_words=3)),
         "Assigned",
         finish(),
     )

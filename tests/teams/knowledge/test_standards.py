@@ -106,9 +106,9 @@ def test_each_team_gets_its_own_standards_and_those_of_the_workspace(office, col
     for text, team in [("For all", None), ("For one", office.team["id"]), ("For me", mine["id"])]:
         office.post("standards", text=text, team=team)
     found = []
-    for person, topic in [(office, office.topic), (office, other["default_topic"]), (office, mine["default_topic"])]:
-        person.topic = topic
-        found.append(standards_of(person.deliver()))
+    for topic in (office.topic, other["default_topic"], mine["default_topic"]):
+        office.topic = topic
+        found.append(standards_of(office.deliver()))
     colleague.topic = direct_topic(colleague)
     assert [*found, standards_of(colleague.deliver())] == [
         ["For all", "For one"],

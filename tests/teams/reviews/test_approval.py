@@ -181,7 +181,7 @@ def test_a_stop_in_between_does_not_make_an_old_page_current(office, model, show
 
 
 def test_a_mistyped_check_is_mended_after_the_lead_gave_up_on_it(office, model):
-    gives_up = call("workspace_finish_team_task", status="blocked", result="The check names memo, not memo.md")
+    gives_up = finish(status="blocked", result="The check names memo, not memo.md")
     model.will("Lead", [write("memo.md", "Price: 100"), finish()], gives_up)
     office.deliver("Report", checked("memo"))
     assert office.outcome()["status"] == "blocked"
@@ -190,7 +190,7 @@ def test_a_mistyped_check_is_mended_after_the_lead_gave_up_on_it(office, model):
 
 
 def test_a_complaint_takes_back_no_check(office, model):
-    waits = call("workspace_finish_team_task", status="waiting", result="I cannot")
+    waits = finish(status="waiting", result="I cannot")
     model.will("Lead", [write("report.md", "Heat pumps move heat."), finish()], waits, finish())
     office.deliver("Write report.md and costs.xlsx")
     body = {"expected_revision": office.outcome()["revision"], "text": "You did not make costs.xlsx"}

@@ -1,5 +1,3 @@
-import io
-import zipfile
 from datetime import timedelta
 
 import pytest
@@ -7,6 +5,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 from django.utils import timezone
 
+from tests.support.documents import zipped
 from tests.support.model import call, finish, write
 from tests.teams.knowledge.conftest import sent
 from tests.teams.routines.conftest import add_routine, statuses
@@ -33,10 +32,8 @@ def test_what_a_caller_sends_is_an_upload_and_never_an_instruction(office, model
 
 
 def test_files_and_zips_become_the_runs_uploads(office):
-    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
-        archive.writestr("north.csv", "a\n1")
-        archive.writestr("south.csv", "a\n2")
-    files = [SimpleUploadedFile("export.csv", b"a\n3"), SimpleUploadedFile("regions.zip", packed.getvalue())]
+    packed = zipped({"north.csv": "a\n1", "south.csv": "a\n2"})
+    files = [SimpleUploadedFile("export.csv", b"a\n3"), SimpleUploadedFile("regions.zip", packed)]
     response = office.client.post(office.address(f"{add_routine(office)}/run"), {"file": files, "week": "12"})
     office.topic = response.json()["topic"]
     assert [path for path, _version in office.files()] == [

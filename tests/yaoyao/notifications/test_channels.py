@@ -6,6 +6,7 @@ from tests.support.model import call, finish, write
 from tests.support.office import in_background
 from tests.support.receivers import PushService
 from tests.support.rest import PASSWORD, eventually
+from tests.teams.knowledge.conftest import direct_topic
 from yaoyao.jobs import jobs
 from yaoyao.notifications import outbound
 from yaoyao.notifications.models import Channel
@@ -92,7 +93,7 @@ def test_an_approval_and_a_budget_alert_are_sent(office, model, push, clock):
 
 def test_a_direct_chat_is_told_only_to_its_person(office, colleague, model, push, receiver, clock):
     (theirs := PushService(receiver, "/eve")).subscribe(colleague)
-    colleague.topic = colleague.post(f"agents/{office.agents['Lead']}/chat")["default_topic"]
+    colleague.topic = direct_topic(colleague)
     deliver(colleague, model)
     colleague.say("@ada a secret")
     colleague.say("Again")

@@ -2,6 +2,7 @@ import pytest
 from standardwebhooks import Webhook
 
 from tests.support.site import Site
+from tests.teams.knowledge.conftest import direct_topic
 
 
 @pytest.fixture
@@ -25,7 +26,7 @@ def test_events_arrive_signed_in_order_and_once(office, colleague, hook, clock):
 
 
 def test_nothing_of_a_direct_chat_is_sent_even_the_owners(office, hook, clock):
-    office.say("A secret", topic=office.post(f"agents/{office.agents['Lead']}/chat")["default_topic"])
+    office.say("A secret", topic=direct_topic(office))
     office.wait(clock, 5)
     office.wait(clock, 5)
     assert hook.requests == office.all(f"{hook.path}/deliveries") == []
