@@ -100,4 +100,5 @@ def test_a_job_that_works_in_batches_keeps_its_lease(handle, limit):
     handle(work)
     jobs.mark_due("test")
     jobs.run("test", "")
-    assert leases == sorted(set(leases))
+    first, second, third = leases
+    assert first < second < third

@@ -86,7 +86,7 @@ def test_text_from_people_and_models_stays_text_on_every_page(boss, model):
     model.will(HOSTILE, write(f"{HOSTILE}.md", HOSTILE), HOSTILE, call("ask_user", question=HOSTILE, options=[HOSTILE]))
     boss.deliver(HOSTILE)
     assert boss.outcome()["reason_code"] == "question"
-    file = boss.all(f"topics/{boss.topic}/files")[0]
+    file, browser = boss.all(f"topics/{boss.topic}/files")[0], boss.browser()
     for path in (
         f"/topics/{boss.topic}",
         f"/files/{file['id']}",
@@ -94,16 +94,17 @@ def test_text_from_people_and_models_stays_text_on_every_page(boss, model):
         "/agents",
         "/teams/new",
     ):
-        response = boss.browser().get(path)
+        response = browser.get(path)
         assert "&lt;b onclick" in response.text
         assert "<b onclick" not in response.text
         assert "default-src 'self'" in response["Content-Security-Policy"]
 
     for model_class in admin.site._registry:
         listing = f"/admin/{model_class._meta.app_label}/{model_class._meta.model_name}/"
-        assert boss.browser().get(listing, {"q": "x"}).status_code == 200
+        rows = browser.get(listing)
+        assert (rows.status_code, "<b onclick" in rows.text) == (200, False), listing
         if one := model_class.objects.last():
-            assert "<b onclick" not in boss.browser().get(f"{listing}{one.pk}/change/").text
+            assert "<b onclick" not in browser.get(f"{listing}{one.pk}/change/").text
 
 
 def test_admin_changes_go_through_the_actions(office, boss, profile):

@@ -127,6 +127,7 @@ def test_giving_up_on_outdated_criteria_is_stale_too(office, model):
     model.will("Lead", meanwhile(lambda: edit(office, 1, "Easier"), finish(status="blocked")))
     office.deliver()
     assert office.outcome()["status"] != "blocked"
+    assert [refusal["code"] for refusal in model.refusals("Lead")] == ["stale_revision"]
     assert [turn["kind"] for turn in office.turns()] == ["person", "wake"]
 
 

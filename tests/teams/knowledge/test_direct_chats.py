@@ -41,7 +41,8 @@ def test_the_same_persons_other_direct_chat_finds_the_secret_with_every_tool(off
     model.will("Writer", secrets)
     office.say("Go on", topic=direct_topic(office, "Writer"))
     office.work()
-    assert all(SECRET in str(result) or "plan.md" in str(result) for result in model.results("Writer"))
+    found = [SECRET in str(result) or "plan.md" in str(result) for result in model.results("Writer")]
+    assert found == [True] * len(secrets)
 
 
 @pytest.mark.parametrize("where", ["her team chat", "his direct chat", "a swarm"])

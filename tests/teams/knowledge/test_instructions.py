@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.model import REVIEWER, finish, write
+from tests.support.model import REVIEWER, finish, opinion, write
 from tests.teams.knowledge.conftest import direct_topic, prompt_in, sent
 
 
@@ -24,13 +24,17 @@ def test_authors_in_every_mode_get_instructions_and_memories_and_the_reviewer_ge
 ):
     office.ok("PUT", "instructions", {"text": "Use euros"})
     office.post("memories", text="We are in Cork", team=office.team["id"])
-    model.will("Lead" if mode == "team" else "Planner", [write("a.md", "A note"), finish()])
-    office.deliver("Write a note", mode=mode)
+    if mode == "sub_agile":
+        model.will("Backend engineer", write("app.py", "print('hello')"))
+        model.will("Code reviewer", opinion())
+    else:
+        model.will("Lead" if mode == "team" else "Planner", [write("app.py", "print('hello')"), finish()])
+    office.deliver("Build a script that prints a greeting", mode=mode)
     office.work()
     authors = [sent(one) for one in model.requests if one.agent != REVIEWER]
     assert authors
     assert all("Use euros" in one and "Cork" in one for one in authors)
-    assert not any("Use euros" in sent(one) for one in model.asked(REVIEWER))
+    assert {"Use euros" in sent(one) for one in model.asked(REVIEWER)} == {False}
 
 
 def test_too_long_a_text_is_refused_and_the_old_one_stays(office):

@@ -20,7 +20,7 @@ def test_an_agent_cannot_make_its_own_check_optional(office, model):
     model.will("Lead", assign("Writer", "Draft", {"text": "Long", "check": check}), "Assigned", finish())
     model.will("Writer", write("b.md", "Short"), "Done")
     office.deliver()
-    assert [one["status"] for one in office.outcome()["assignments"]] != ["accepted"]
+    assert [one["status"] for one in office.outcome()["assignments"]] == ["failed"]
 
 
 @pytest.mark.parametrize("named", ["changes.patch", "a.py"])
@@ -30,7 +30,8 @@ def test_a_standard_covers_every_file_in_the_patch(office, model, named):
     edits = [write("a.py", "x = 2\n"), write("README.md", "Our synergy is great\n"), finish(deliverables=[named])]
     model.will("Lead", call("read_file", path="a.py"), edits)
     office.deliver("Change x")
-    assert office.outcome()["status"] != "completed"
+    goal = office.outcome()
+    assert (goal["status"], "must not contain “synergy”" in goal["reason"]) == ("completed_without_deliverable", True)
 
 
 def test_a_change_to_code_does_not_answer_for_a_word_that_was_there(office, model):
@@ -68,7 +69,7 @@ def test_a_working_file_of_the_same_name_does_not_hide_a_cited_library_file(offi
     files = [write("scratch/returns.md", "Notes"), write("a.md", "It is $19,400, says library://policies/returns.md.")]
     model.always("Lead", lambda request: [*files, finish(deliverables=["a.md"])])
     office.deliver()
-    assert office.outcome()["status"] != "completed"
+    assert (office.outcome()["reason_code"], statuses(office)) == ("untraced", ["untraced"])
 
 
 @pytest.mark.parametrize(("year", "status"), [("2025", "traced"), ("2027", "untraced")])
@@ -78,7 +79,7 @@ def test_of_two_library_files_with_one_name_a_figure_is_traced_to_the_one_that_i
     report = write("a.md", f"The pump costs $4,100, says library://{year}/prices.md.")
     model.always("Lead", lambda request: [call("read_file", path="library://2025/prices.md"), report, finish()])
     office.deliver()
-    office.outcome()
+    office.work()
     assert statuses(office) == [status]
 
 
