@@ -4,7 +4,6 @@ from teams.models import Turn
 from tests.support.model import assign, call, meanwhile, write
 from tests.support.office import in_background, use
 from tests.support.rest import eventually
-from yaoyao.core import markdown
 from yaoyao.core.markdown import render
 from yaoyao.worker import sweep
 
@@ -109,7 +108,7 @@ def test_a_direct_chat_is_opened_once(office):
 
 
 def test_stop_ends_a_streaming_reply_and_the_work_queued_behind_it(office, model, limit):
-    limit(lease_seconds=600)  # Renewing it would find the stop too.
+    limit(lease_seconds=600)  # So that the stop is not found by a renewal of the lease.
     model.will("Lead", model.hold("Half a thought for @Writer"))
     office.say("first")
     with in_background(office.work):
@@ -183,4 +182,4 @@ def test_markdown_is_rendered_and_a_file_name_is_no_link():
 
 
 def test_a_link_ends_at_chinese_punctuation():
-    assert '<a href="https://example.com/a"' in markdown.render("（见 https://example.com/a）。另见")
+    assert '<a href="https://example.com/a"' in render("（见 https://example.com/a）。另见")

@@ -17,6 +17,7 @@ from runtimes.bundled.retention import prune_runs
 from teams.deletion import topics
 from tests.support.model import assign, call, checked, finish, http_error, write
 from tests.support.stored import blobs
+from tests.teams.knowledge.conftest import direct_topic
 from yaoyao.accounts.models import Workspace
 from yaoyao.accounts.retention import prune_receipts
 from yaoyao.core.markdown import render
@@ -65,7 +66,7 @@ def test_deleting_leaves_none_of_its_words_but_keeps_the_audit_trail(office, mod
 
 
 def test_the_card_of_a_deleted_task_keeps_its_words(office, model):
-    chat = office.post(f"agents/{office.agents['Lead']}/chat")["default_topic"]
+    chat = direct_topic(office)
     start = call("workspace_start_team_task", teamId="Starter team", title="Task", content="Write")
     model.will("Lead", start, "Started", [write("a.md", "Text"), finish()])
     office.say("Go", topic=chat)
@@ -146,13 +147,13 @@ def test_a_runs_hidden_workspace_goes_with_its_topic_or_with_age(office, model, 
     assert not Workspace.objects.filter(owner=None)
 
 
-def test_bytes_that_nothing_names_go_after_a_grace(office, clock):
+def test_orphaned_files_are_removed_after_a_grace_period(office, clock):
     other = office.new_topic()
     gone, shared, back = (office.upload(f"{name}.txt", f"{name} {other}") for name in ("gone", "shared", "back"))
     office.upload("copy.txt", f"shared {other}", other)
     # As after a crash between storing the bytes and committing their rows.
     Artifact.objects.filter(tree=office.topic).delete()
-    paths = [Path(default_storage.path(f"{one['sha256'][:2]}/{one['sha256']}")) for one in (gone, shared, back)]
+    paths = [Path(default_storage.path(name_of(one["sha256"]))) for one in (gone, shared, back)]
     for path in paths:
         os.utime(path, (0, 0))
     tidy()
@@ -160,8 +161,8 @@ def test_bytes_that_nothing_names_go_after_a_grace(office, clock):
 
     clock.shift(GRACE + timedelta(minutes=1))
     store(ContentFile(f"back {other}".encode()))  # Its row is yet to come.
-    # The disk's clock has not moved.
-    assert paths[2].stat().st_mtime
+    assert paths[2].stat().st_mtime > 0, "Storing it again rewrites the file"
+    # The file system does not follow the test's clock.
     os.utime(paths[2], (time.time(),) * 2)
     tidy()
     assert [path.exists() for path in paths] == [False, True, True]
@@ -178,7 +179,7 @@ def test_an_idempotency_key_is_kept_for_thirty_days(office, clock):
         assert (topic().json()["id"] == first) == is_same
 
 
-def test_no_bytes_go_while_another_database_has_used_the_storage(office, clock):
+def test_no_orphaned_file_is_removed_while_another_database_uses_the_storage(office, clock):
     orphan = Path(default_storage.path(name_of(store(ContentFile(office.topic.encode())).sha256)))
     tidy()
     clock.shift(GRACE + timedelta(minutes=1))

@@ -26,7 +26,6 @@ from tests.support.schema import assert_described
 from yaoyao.accounts.access import admin, person
 from yaoyao.accounts.actions import colleagues
 from yaoyao.accounts.actions import users as accounts
-from yaoyao.accounts.actions.users import update_user
 from yaoyao.accounts.models import User
 from yaoyao.accounts.retention import prune_events
 from yaoyao.agents.actions.agents import give_missing_models
@@ -122,11 +121,9 @@ def test_after_every_action_the_events_add_up_to_what_rest_shows(profile, model,
         ),
         lambda: give_missing_models(office.actor, profile.id),
         lambda: grant_profiles(boss, office.user, []),
-        lambda: update_user(boss, office.user, is_admin=False),
+        lambda: accounts.update_user(boss, office.user, is_admin=False),
         lambda: share_profiles(admin(boss, office.actor.workspace_id), office.user, False),
         lambda: share_profiles(admin(boss, office.actor.workspace_id), office.user, True),
-        lambda: office.post("teams/from-template", template="writing"),
-        lambda: office.post("teams/from-requirements", text="Build an app with Redis"),
         lambda: office.post("patterns", name="Ours", pattern="Flutter"),
         lambda: office.send("DELETE", f"patterns/{office.all('patterns')[0]['id']}"),
         lambda: remove_keyword(person(boss), save_keyword(person(boss), None, group="regulation", name="dora").id),
@@ -138,10 +135,8 @@ def test_after_every_action_the_events_add_up_to_what_rest_shows(profile, model,
             person(boss), profile.id, save_tool_server(person(boss), profile.id, None, name="shop", command="shop").id
         ),
         lambda: office.patch(f"agents/{writer}", instructions="Write"),
-        lambda: office.post("teams", name="Two", members=[lead, writer], lead=lead),
         lambda: office.patch(f"teams/{office.team['id']}", rules="Be brief"),
         lambda: office.post(f"agents/{writer}/chat"),
-        office.new_topic,
         lambda: accounts.set_monthly_budget(admin(boss, office.actor.workspace_id), tokens=10**9),
         lambda: office.patch("me", time_zone="Asia/Shanghai"),
         lambda: office.send("DELETE", f"invitations/{office.post('invitations')['id']}"),
@@ -150,7 +145,6 @@ def test_after_every_action_the_events_add_up_to_what_rest_shows(profile, model,
         lambda: office.send("DELETE", f"people/{boss.pk}"),
         lambda: office.post(f"topics/{office.topic}/read"),
         retry_in_a_passing_topic,
-        correct_in_a_blank_topic,
         lambda: office.upload("data.txt", "data"),
         lambda: office.upload("tool.py", "print(1)"),
         lambda: office.delete(f"artifacts/{office.upload('draft.txt', 'Unsent', draft=True)['id']}"),
@@ -220,11 +214,17 @@ def test_after_every_action_the_events_add_up_to_what_rest_shows(profile, model,
         ),
         lead_does(write("more.md", "More notes"), finish()),
         lambda: office.post(f"{office.goal_path}/approve", expected_revision=office.goal()["revision"]),
+        # These come late, since each team and topic makes every later snapshot slower.
+        lambda: office.post("teams/from-template", template="writing"),
+        lambda: office.post("teams/from-requirements", text="Build an app with Redis"),
+        lambda: office.post("teams", name="Two", members=[lead, writer], lead=lead),
+        office.new_topic,
+        correct_in_a_blank_topic,
         lead_does(call("workspace_start_team_task", teamId="Two", title="Next", content="More")),
     ]
     deploying = [
         office.work,
-        lambda: model.replies.clear(),
+        model.replies.clear,
         lambda: office.deploy("sub_agile"),
         office.work,
         lambda: office.post(office.deployment_path(f"/approvals/{office.all('approvals')[0]['id']}"), text="Yes"),
@@ -267,8 +267,7 @@ def test_prev_tells_a_hidden_event_from_a_lost_one(office):
     assert (frame["prev"], frame["seq"]) == (before, before + 2)
 
 
-def test_pruning_takes_only_the_servers_old_events_and_older_cursors_must_resync(profile, clock):
-    office = Office("ada")
+def test_pruning_takes_only_the_servers_old_events_and_older_cursors_must_resync(office, clock):
     office.say("Hello")
     office.work()
     audited = Event.objects.exclude(actor_kind="system").count()
@@ -278,11 +277,14 @@ def test_pruning_takes_only_the_servers_old_events_and_older_cursors_must_resync
     prune_events()
     assert Event.objects.filter(seq__lte=cursor).count() == audited
     assert office.all("events") == office.all(f"events?after={cursor}") != []
-    assert {office.refused("GET", f"events?after={after}")["code"] for after in (cursor - 1, 10**6)} == {"resync"}
+    last = office.get("snapshot")["last_event"]
+    refusals = [office.refused("GET", f"events?after={after}") for after in (0, cursor - 1, last + 1)]
+    assert {(one["status"], one["code"]) for one in refusals} == {(410, "resync")}
+    assert office.all(f"events?after={last}") == []
 
 
 @pytest.mark.parametrize("mode", ["team", "swarm"])
-def test_they_add_up_when_the_tracer_and_the_reviewer_send_work_back(office, model, loopback, mode):
+def test_the_events_add_up_when_the_tracer_and_the_reviewer_send_work_back(office, model, loopback, mode):
     office.upload("facts.md", "It was 310.")
     model.will(
         "Lead" if mode == "team" else "Planner", *([write("a.md", f"It was {n}."), finish()] for n in (890, 310))

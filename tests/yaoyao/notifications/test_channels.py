@@ -6,6 +6,7 @@ from tests.support.model import call, finish, write
 from tests.support.office import in_background
 from tests.support.receivers import PushService
 from tests.support.rest import PASSWORD, eventually
+from tests.teams.knowledge.conftest import direct_topic
 from yaoyao.jobs import jobs
 from yaoyao.notifications import outbound
 from yaoyao.notifications.models import Channel
@@ -77,7 +78,7 @@ def test_each_person_chooses_what_goes_where(office, colleague, model, push, clo
     assert [one["title"] for one in push.messages] == ["eve mentioned you: General"]
 
 
-def test_an_approval_and_a_budget_are_told(office, model, push, clock):
+def test_an_approval_and_a_budget_alert_are_sent(office, model, push, clock):
     model.will("Lead", call("propose_routine", name="A", request="B", cron="0 9 * * 1"))
     office.say("Every Monday", topic=office.new_topic())
     office.wait(clock, 0)
@@ -92,7 +93,7 @@ def test_an_approval_and_a_budget_are_told(office, model, push, clock):
 
 def test_a_direct_chat_is_told_only_to_its_person(office, colleague, model, push, receiver, clock):
     (theirs := PushService(receiver, "/eve")).subscribe(colleague)
-    colleague.topic = colleague.post(f"agents/{office.agents['Lead']}/chat")["default_topic"]
+    colleague.topic = direct_topic(colleague)
     deliver(colleague, model)
     colleague.say("@ada a secret")
     colleague.say("Again")
@@ -167,7 +168,7 @@ def test_a_new_password_removes_the_channels_that_a_thief_could_have_added(offic
     assert len(office.all("channels")) == keeps
 
 
-def test_a_test_that_arrives_ends_the_back_off(office, colleague, push, clock):
+def test_a_test_message_that_arrives_ends_the_back_off(office, colleague, push, clock):
     Channel.objects.update(failures=7, retry_at=jobs.after(12 * 3600))
     colleague.say("@ada look")
     office.wait(clock, DELAY)
