@@ -7,6 +7,7 @@ import pytest
 from django.core.files.base import ContentFile
 
 from artifacts.storage import DurableStorage, store
+from tests.support.chats import direct_topic
 from tests.support.documents import zipped
 from tests.support.model import call, checked, finish, opinion, ruling, write
 from tests.support.stored import blobs, tables_holding
@@ -78,7 +79,7 @@ def test_a_zip_and_its_files_go_together_and_so_does_a_patch_of_them(office, mod
 
 
 def test_the_copy_that_went_along_with_a_task_goes_too(office, model, secret):
-    chat = office.post(f"agents/{office.agents['Lead']}/chat")["default_topic"]
+    chat = direct_topic(office)
     file = office.upload("list.txt", secret, chat)
     model.will("Lead", call("workspace_start_team_task", teamId=office.team["id"], title="Sum", content="Add it up"))
     office.say("Have the team add it up", chat, attachments=[file["id"]])

@@ -16,6 +16,7 @@ from django.test.utils import CaptureQueriesContext
 from artifacts import archives
 from artifacts.formats import patches
 from teams.models import Topic
+from tests.support.chats import direct_topic
 from tests.support.documents import zipped
 from tests.support.model import call, checked
 from tests.support.stored import blobs
@@ -158,7 +159,7 @@ def test_a_large_zip_is_read_in_a_child_process_with_the_same_result(office, lim
 
 
 def test_a_repository_goes_along_with_a_task_in_batches_and_not_with_one_that_is_refused(office, model):
-    chat = office.post(f"agents/{office.agents['Lead']}/chat")["default_topic"]
+    chat = direct_topic(office)
     file = office.upload("repo.zip", zipped({f"{n}.txt": "Text" for n in range(45)}), chat)
     task = {"teamId": office.team["id"], "title": "Tidy", "content": "Tidy it"}
     impossible = [checked("a.md", min_words=9, max_words=1)]
@@ -171,3 +172,8 @@ def test_a_repository_goes_along_with_a_task_in_batches_and_not_with_one_that_is
     assert max(sql.count(".txt") for sql in statements if sql.startswith('INSERT INTO "artifacts_artifact"')) == 20
     (topic,) = Topic.objects.filter(title="Tidy")
     assert (len(model.refusals("Lead")), topic.goal.uploads().count()) == (1, 45)
+
+
+def test_a_folder_whose_name_ends_in_git_keeps_its_own_rules(office):
+    office.upload("two.zip", zipped({"a.py": "1", "site.git/.gitignore": ".env", "site.git/.env": "SECRET=1"}))
+    assert [path for path, _version in office.files()] == ["a.py", "site.git/.gitignore", "two.zip"]

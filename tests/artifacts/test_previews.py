@@ -1,3 +1,6 @@
+from django.core.files.storage import default_storage
+
+from artifacts.storage import name_of
 from artifacts.tables import reading
 from tests.support.documents import pdf, picture, word, workbook
 
@@ -44,3 +47,10 @@ def test_a_large_table_is_parsed_in_a_child_process(office, monkeypatch):
     file = office.upload("a.csv", "name;amount\n" + "Ada;1\n" * 200_000)
     monkeypatch.setattr(reading, "sheet_in", None)
     assert "<th>amount</th>" in office.browser().get(f"/files/{file['id']}").text
+
+
+def test_a_pdf_that_is_missing_from_the_storage_is_named(office):
+    file = office.upload("lost.pdf", pdf("Soon lost"))
+    default_storage.delete(name_of(file["sha256"]))
+    response = office.browser().get(f"/files/{file['id']}/embedded")
+    assert (response.status_code, "lost.pdf is missing" in response.text) == (404, True)

@@ -294,3 +294,9 @@ def test_a_percentage_from_a_query_is_never_shown_a_hundred_times_too_large(offi
         True,
         ["z,3.8%,€5", "b,28.6%,€7"],
     )
+
+
+def test_a_long_table_may_have_one_wider_row_in_its_middle():
+    rows = ["name,n", *["a,1"] * 300, "b,2,a remark", *["a,1"] * 300]
+    sheet = openpyxl.load_workbook(BytesIO(conversions.from_text("a.xlsx", "\n".join(rows), None))).active
+    assert sheet["C302"].value == "a remark"

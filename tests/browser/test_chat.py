@@ -2,12 +2,11 @@
 
 import gzip
 import re
-from io import BytesIO
 
-from PIL import Image
 from playwright.sync_api import expect
 
 from tests.browser.conftest import PHONE, send, sign_in
+from tests.support.documents import picture
 from tests.support.model import call, checked, finish, meanwhile, write
 from tests.support.rest import PASSWORD, eventually
 from tests.support.server import Remote
@@ -44,8 +43,7 @@ def test_a_reply_is_rendered_while_it_streams_and_shows_what_people_typed(page, 
     page.get_by_role("button", name="Copy the code").click()
     assert page.evaluate("navigator.clipboard.readText()") == "def f(): pass"
 
-    Image.new("RGB", (40, 30), "red").save(picture := BytesIO(), "png")
-    api.say("Look", attachments=[api.upload("chart.png", picture.getvalue())["id"]])
+    api.say("Look", attachments=[api.upload("chart.png", picture())["id"]])
     expect(page.locator(".message img")).to_have_js_property("naturalWidth", 40)
 
 

@@ -4,6 +4,7 @@ import pytest
 
 from runtimes.tools import addresses
 from tests.runtimes.conftest import fetch
+from tests.support.chats import direct_topic
 from tests.support.model import assign, call, write
 from tests.support.site import Site
 
@@ -82,7 +83,7 @@ def test_what_follows_an_address_in_an_upload_is_no_part_of_it(office):
 def test_private_material_still_counts_after_its_file_is_deleted_or_in_a_task_started_from_it(
     office, model, site, then
 ):
-    chat = office.post(f"agents/{office.agents['Lead']}/chat")["default_topic"]
+    chat = direct_topic(office)
     file = office.upload("salaries.txt", "Ada 90000", chat)
     if then == "the file is deleted":
         office.delete(f"artifacts/{file['id']}")

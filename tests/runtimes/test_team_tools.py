@@ -8,6 +8,7 @@ import pytest
 from django.db import connections
 
 from tests.runtimes.conftest import says
+from tests.support.chats import direct_topic
 from tests.support.model import REVIEWER, assign, call, checked, finish, ruling, set_criteria, write
 from tests.support.office import use
 from yaoyao.agents.actions.profiles import save_profile
@@ -23,7 +24,7 @@ DELIVER = [write("report.md", "调研的结论"), finish()]
 @pytest.fixture
 def chat(office):
     """The office, talking in its direct chat with the lead."""
-    office.topic = office.post(f"agents/{office.agents['Lead']}/chat")["default_topic"]
+    office.topic = direct_topic(office)
     return office
 
 

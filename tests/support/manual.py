@@ -1,10 +1,10 @@
 """The manual's pages, and the examples in them."""
 
 import re
-from pathlib import Path
 from textwrap import dedent
 
-ROOT = Path(__file__).parents[2]
+from tests.support.services import ROOT
+
 PAGES = [*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")]
 
 

@@ -11,6 +11,7 @@ from contextlib import closing
 import pytest
 from websockets.exceptions import ConnectionClosed
 
+from tests.support.chats import direct_topic
 from tests.support.model import assign, call, checked, finish, write
 from tests.support.rest import PASSWORD, eventually
 from tests.support.schema import assert_described, problems
@@ -43,7 +44,7 @@ def test_a_socket_hears_only_what_its_person_may_see(server, model):
         return frames_until(socket, lambda frame: frame["data"].get("title") == "The end")
 
     with listen(server, **as_ada) as own, listen(server, there, **as_bob) as near, listen(server, **as_bob) as far:
-        ada.topic = ada.post(f"agents/{ada.agents['Lead']}/chat")["default_topic"]
+        ada.topic = direct_topic(ada)
         ada.deliver("Report", checked("a.md"))
         (approval,) = eventually(lambda: ada.all("approvals?status=open"))
         ada.post(f"approvals/{approval['id']}/answer", text="Yes")

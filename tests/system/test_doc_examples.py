@@ -15,9 +15,10 @@ import pytest
 
 from runtimes.protocol import events, plans
 from tests.support.documents import pdf, word, workbook
-from tests.support.manual import PAGES, ROOT, blocks, example
+from tests.support.manual import PAGES, blocks, example
 from tests.support.model import call, checked, finish, write
 from tests.support.rest import PASSWORD
+from tests.support.services import ROOT
 from yaoyao.cli import main
 
 

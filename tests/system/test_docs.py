@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from tests.support.manual import PAGES, ROOT
+from tests.support.manual import PAGES
+from tests.support.services import ROOT
 
 
 def anchors_of(page):

@@ -1,9 +1,9 @@
 """What changes when several people share a workspace."""
 
 from teams.models import Turn
+from tests.support.chats import direct_topic
 from tests.support.documents import zipped
 from tests.support.model import call
-from tests.teams.knowledge.conftest import direct_topic
 from yaoyao.accounts.actions.users import update_user
 from yaoyao.accounts.models import Invitation
 

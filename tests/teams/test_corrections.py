@@ -1,6 +1,6 @@
+from tests.support.chats import prompt_in, sent
 from tests.support.model import call, finish, meanwhile, write
 from tests.support.stored import tables_holding
-from tests.teams.knowledge.conftest import prompt_in, sent
 
 
 def test_agents_see_an_edit_and_nothing_keeps_the_old_words(office, model):

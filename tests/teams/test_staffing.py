@@ -7,6 +7,7 @@ from teams.composition.roles import ROLES
 from teams.staffing.models import Keyword
 from tests.support.documents import pdf, word
 from tests.support.model import assign, call, checked
+from tests.support.sockets import signed_in
 from yaoyao.events.models import AuditEntry
 
 SHOP = "# Shop\n\nBuild a shop with PostgreSQL, Redis, OAuth login and a dashboard. No Docker."
@@ -195,3 +196,11 @@ def test_when_work_keeps_coming_back_the_lead_hears_what_no_member_covers(office
     first, *_, last = (turn.task for turn in model.turns_of("Lead")[:3])
     assert "no member covers" not in first
     assert "no member covers: Security engineer (single sign on)." in last
+
+
+def test_pasted_requirements_may_be_as_long_as_the_setting_allows(server):
+    server.variables["YAOYAO_MAX_REQUIREMENTS_BYTES"] = "3000000"
+    browser, _response = signed_in(server.start())
+    form = {"text": (None, "x " * 1_400_000 + "Kafka"), "csrfmiddlewaretoken": (None, browser.cookies["yaoyao_csrf"])}
+    response = browser.post("/teams/from-requirements", files=form, timeout=60)
+    assert (response.status_code, "Create team" in response.text) == (200, True)

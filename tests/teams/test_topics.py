@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from django.apps import apps
+from django.contrib.sessions.models import Session
 from django.core import serializers
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
@@ -15,9 +16,9 @@ from artifacts.models import Artifact
 from artifacts.storage import GRACE, name_of, store
 from runtimes.bundled.retention import prune_runs
 from teams.deletion import topics
+from tests.support.chats import direct_topic
 from tests.support.model import assign, call, checked, finish, http_error, write
 from tests.support.stored import blobs
-from tests.teams.knowledge.conftest import direct_topic
 from yaoyao.accounts.models import Workspace
 from yaoyao.accounts.retention import prune_receipts
 from yaoyao.core.markdown import render
@@ -205,3 +206,12 @@ def test_a_deletion_that_was_interrupted_stays_hidden_and_is_finished_later(offi
     assert office.refused("GET", f"artifacts/{file['id']}/content")["status"] == 404
     tidy()
     assert ("parsnip" in everything_stored().lower(), file["sha256"] in blobs()) == (False, False)
+
+
+def test_tidying_removes_a_session_only_once_it_has_expired(office, clock):
+    office.browser()
+    tidy()
+    assert Session.objects.count() == 1
+    clock.shift(timedelta(days=400))
+    tidy()
+    assert Session.objects.count() == 0

@@ -6,8 +6,8 @@ from django.contrib.messages import get_messages
 from django.test import Client
 
 from teams.models.usage import MonthlyUsage, this_month
+from tests.support.chats import direct_topic
 from tests.support.office import Office
-from tests.teams.knowledge.conftest import direct_topic
 from yaoyao.accounts.models import Invitation, Token, User, Workspace
 from yaoyao.agents.models import Profile
 from yaoyao.events.models import Event

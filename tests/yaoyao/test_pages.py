@@ -4,10 +4,10 @@ import pytest
 from django.contrib import admin
 from django.test import Client
 
+from tests.support.chats import direct_topic
 from tests.support.forms import OpenForm
 from tests.support.model import assign, call, checked, http_error, write
 from tests.support.rest import PASSWORD
-from tests.teams.knowledge.conftest import direct_topic
 from yaoyao.accounts.actions.users import setup_token
 from yaoyao.accounts.models import User
 from yaoyao.agents.models import Profile

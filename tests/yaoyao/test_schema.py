@@ -1,10 +1,10 @@
 import ast
 import re
 
+from tests.support.chats import direct_topic
 from tests.support.model import checked, finish, write
 from tests.support.schema import assert_described, event_types, openapi, problems
 from tests.support.services import ROOT
-from tests.teams.knowledge.conftest import direct_topic
 
 RECORDERS = re.compile(r"log\.record|(\w+\.)?announce|add_default_topic")
 

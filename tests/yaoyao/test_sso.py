@@ -153,3 +153,9 @@ def test_an_admin_sets_up_sso_in_the_admin_site(boss, issuer):
     )
     assert "Sign in with New" in Client().get("/login").text
     assert who(sign_in("cy")) == "cy"
+
+
+@pytest.mark.parametrize("domain", ["", "example"])
+def test_what_is_no_domain_is_not_saved(boss, issuer, domain):
+    body = {"name": "Acme", "issuer": issuer, "client_id": "yaoyao", "client_secret": "hush-hush"}
+    assert "allowed_domains" in str(boss.refused("PUT", "sso", **body, allowed_domains=["example.com", domain]))

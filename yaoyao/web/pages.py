@@ -38,11 +38,11 @@ def page(view: Callable[Concatenate[HttpRequest, Actor, ...], HttpResponseBase])
         except NotFound:
             if request.method != "GET" or "X-Workspace" in request.headers:
                 raise
-        # A link may point into another of the user's workspaces.
-        for workspace in user.workspaces.exclude(id=here.workspace_id):
-            with suppress(NotFound):
-                return enter(show(person(user, workspace.id)), workspace.id)
-        raise NotFound
+            # A link may point into another of the user's workspaces.
+            for workspace in user.workspaces.exclude(id=here.workspace_id):
+                with suppress(NotFound):
+                    return enter(show(person(user, workspace.id)), workspace.id)
+            raise
 
     return with_actor
 

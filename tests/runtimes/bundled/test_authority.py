@@ -10,6 +10,7 @@ from runtimes.bundled.models import HostedRun
 from runtimes.manager.actions.deployments import grant_runtime
 from runtimes.protocol import pairing
 from teams.models import Turn
+from tests.support.chats import direct_topic
 from tests.support.model import assign, call, checked, finish, write
 from tests.support.office import use
 from tests.support.rest import DEPLOYMENTS, deployment_body
@@ -115,7 +116,7 @@ def test_the_runtimes_answer_no_one_but_the_manager(office, model):
 
 
 def test_a_hidden_workspace_shows_nowhere_in_admin(office, boss, model):
-    office.topic = office.post(f"agents/{office.agents['Lead']}/chat")["default_topic"]
+    office.topic = direct_topic(office)
     model.will("Planner", assign("Writer", "Private", checked("private.md")), "A private matter", finish())
     model.will("Writer", write("private.md", "Text"))
     office.deliver("Write a private article", checked("private.md"), mode="swarm")

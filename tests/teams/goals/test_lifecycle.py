@@ -8,9 +8,9 @@ from django.core.files.storage import default_storage
 
 from artifacts.storage import name_of
 from teams.overview.indexing import index_all
+from tests.support.chats import direct_topic
 from tests.support.model import REVIEWER, assign, call, checked, finish, http_error, meanwhile, write
 from tests.support.office import drain_broker, use
-from tests.teams.knowledge.conftest import direct_topic
 from yaoyao.worker import sweep
 
 RESUME = call("workspace_resume_team_task")

@@ -2,8 +2,8 @@
 
 import pytest
 
+from tests.support.chats import direct_topic, sent
 from tests.support.model import SUMMARISER, call, finish, write
-from tests.teams.knowledge.conftest import direct_topic, sent
 
 SECRET = "zebra"
 

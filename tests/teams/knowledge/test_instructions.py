@@ -2,8 +2,8 @@
 
 import pytest
 
+from tests.support.chats import direct_topic, prompt_in, sent
 from tests.support.model import REVIEWER, finish, opinion, write
-from tests.teams.knowledge.conftest import direct_topic, prompt_in, sent
 
 
 def test_instructions_reach_the_team_chats_and_direct_chats_of_their_workspace_only(office, outsider, model):

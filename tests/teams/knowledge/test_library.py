@@ -2,10 +2,10 @@ from urllib.parse import quote
 
 import pytest
 
+from tests.support.chats import prompt_in, sent
 from tests.support.documents import word, zipped
 from tests.support.model import REVIEWER, call, finish, write
 from tests.support.stored import blobs, tables_holding
-from tests.teams.knowledge.conftest import prompt_in, sent
 
 POLICY = "# Returns\n\nCustomers may return goods within 45 days. Refunds cost us $18,400 last year."
 

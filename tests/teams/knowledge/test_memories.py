@@ -1,8 +1,8 @@
 import pytest
 
+from tests.support.chats import direct_topic, prompt_in, sent
 from tests.support.model import assign, call, checked, finish, meanwhile, write
 from tests.support.stored import tables_holding
-from tests.teams.knowledge.conftest import direct_topic, prompt_in, sent
 
 REFUNDS = "Refunds go to account 4417"
 

@@ -4,8 +4,8 @@ import pytest
 
 from artifacts.checks.prose import phrases_in
 from teams.reviews.drawing.banned_words import check_for
+from tests.support.chats import sent
 from tests.support.model import REVIEWER, assign, call, finish, meanwhile, write
-from tests.teams.knowledge.conftest import sent
 
 POLICY = "# Returns\n\nCustomers may return goods within 45 days. Refunds cost us $18,400 last year, a walrus noted."
 TRAVEL = "# Travel policy\n\nThe hotel limit is $185 per night."

@@ -1,8 +1,8 @@
 import pytest
 
 from teams.reviews.drawing import banned_words
+from tests.support.chats import direct_topic, sent
 from tests.support.model import REVIEWER, call, checked, finish, opinion, ruling, set_criteria, write
-from tests.teams.knowledge.conftest import direct_topic, sent
 
 RULE = "never say synergy, and always end with next steps"
 

@@ -5,9 +5,9 @@ from django.db import connections
 
 from teams.routines import firing
 from teams.routines.models import Routine
+from tests.support.chats import sent
 from tests.support.forms import OpenForm
 from tests.support.model import call, checked, finish, http_error, write
-from tests.teams.knowledge.conftest import sent
 from tests.teams.routines.conftest import HOUR, add_routine, statuses
 from yaoyao.accounts.actions.users import update_user
 from yaoyao.jobs.models import Job
@@ -175,3 +175,9 @@ def test_a_routine_that_an_agent_proposes_needs_approval_and_belongs_to_whoever_
     colleague.post(f"approvals/{approval['id']}/answer", decision=decision)
     office.work()
     assert [one["owner"] for one in office.all("routines")] == [colleague.user.pk] * (decision == "allow")
+
+
+def test_a_schema_that_no_run_could_use_is_refused_when_the_routine_is_saved(office):
+    criteria = [{"check": {"path": "a.json", "json_schema": {"$ref": "#/nowhere"}}}]
+    refusal = office.refused("POST", "routines", name="Weekly", team=office.team["id"], request="Go", criteria=criteria)
+    assert "json_schema refers to #/nowhere" in refusal["message"]

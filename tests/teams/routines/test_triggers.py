@@ -5,9 +5,9 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 from django.utils import timezone
 
+from tests.support.chats import sent
 from tests.support.documents import zipped
 from tests.support.model import call, finish, write
-from tests.teams.knowledge.conftest import sent
 from tests.teams.routines.conftest import add_routine, statuses
 from yaoyao.web.authentication import socket_reader
 

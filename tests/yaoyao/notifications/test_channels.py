@@ -2,11 +2,11 @@ import threading
 
 import pytest
 
+from tests.support.chats import direct_topic
 from tests.support.model import call, finish, write
 from tests.support.office import in_background
 from tests.support.receivers import PushService
 from tests.support.rest import PASSWORD, eventually
-from tests.teams.knowledge.conftest import direct_topic
 from yaoyao.jobs import jobs
 from yaoyao.notifications import outbound
 from yaoyao.notifications.models import Channel

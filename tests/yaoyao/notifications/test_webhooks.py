@@ -1,8 +1,8 @@
 import pytest
 from standardwebhooks import Webhook
 
+from tests.support.chats import direct_topic
 from tests.support.site import Site
-from tests.teams.knowledge.conftest import direct_topic
 
 
 @pytest.fixture

@@ -1,3 +1,5 @@
+"""Direct chats, and what a model is sent in a chat."""
+
 import json
 
 
