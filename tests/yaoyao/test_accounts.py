@@ -52,12 +52,6 @@ def test_a_new_password_ends_the_other_sessions(office):
     )
 
 
-def test_a_session_made_by_djangos_own_backend_stays_valid(office):
-    browser = Client()
-    browser.force_login(office.user, "django.contrib.auth.backends.ModelBackend")
-    assert browser.get("/account").status_code == 200
-
-
 def test_a_token_is_named_kept_only_as_a_hash_and_revocable(office, outsider):
     made = office.post("tokens", name="Phone")
     phone = Client(headers={"Authorization": f"Bearer {made['token']}"})

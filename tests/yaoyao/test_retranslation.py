@@ -18,6 +18,7 @@ def shown(text, language):
     ("english", "chinese"),
     [
         ("“Stopped” passed the server's checks.", "“Stopped”通过了服务器检查。"),
+        ("Acceptance criteria", "验收要求"),
         ("7 figures traced", "7 个数字已溯源"),
         ("1 figure traced", "1 个数字已溯源"),
         ("Writer continued the goal.", "Writer 继续了此目标。"),

@@ -158,8 +158,8 @@ def retranslated(text: str) -> str:
 def _line(line: str, to_chinese: bool) -> str:
     parser = _Parser(to_chinese, [one for one in _messages(to_chinese) if one.longest_literal in line])
     best = parser.parse(line)
-    # A result opens with its status.
-    if opening := re.match(r"([^.。:：]+)(\. |。|\.$)(.*)", line):
+    # A result opens with its status, and a card's heading is a label alone.
+    if opening := re.match(r"([^.。:：]+)(\. |。|\.$|$)(.*)", line):
         with_status = parser.joined(parser.parse(opening[1], True), opening[2], parser.parse(opening[3]))
         best = max(best, with_status, key=lambda parse: parse.explained)
     return best.text if best.explained else line
