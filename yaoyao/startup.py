@@ -42,7 +42,7 @@ def set_up_django(settings_module: str = SETTINGS, *, announce: bool = False) ->
         if announce and is_empty():
             advice = "If you meant an existing one, check YAOYAO_DATA_DIR and DATABASE_URL."
             print(f"Making a new installation in {where()}. {advice}", file=sys.stderr, flush=True)
-        if connection.vendor == "sqlite" and is_empty():
+        if is_empty():
             _create_tables()
         elif pending_migrations():
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
@@ -52,7 +52,7 @@ def set_up_django(settings_module: str = SETTINGS, *, announce: bool = False) ->
 
 
 def _create_tables() -> None:
-    """Makes a new SQLite database's tables straight from the models, in one transaction.
+    """Makes a new database's tables straight from the models, in one transaction.
 
     Running every migration gives the same tables, but takes several seconds, which each `yaoyao run` would wait.
     """

@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 
 from yaoyao.core.errors import Forbidden
 from yaoyao.core.limits import limits
+from yaoyao.core.private_hosts import certificates
 from yaoyao.core.text import one_line
 
 
@@ -29,6 +30,7 @@ def client_for(url: str, headers: Mapping[str, str], limit: str) -> httpx2.Async
     return httpx2.AsyncClient(
         headers={**headers, "Accept-Encoding": "identity"},
         timeout=httpx2.Timeout(None, connect=10),
+        verify=certificates(),
         follow_redirects=True,
         event_hooks={"request": [stay], "response": [bound]},
     )

@@ -11,6 +11,7 @@ from yaoyao.agents.models import Profile
 from yaoyao.agents.tools import TAVILY_URL, Search
 from yaoyao.core.errors import Invalid
 from yaoyao.core.limits import limits
+from yaoyao.core.private_hosts import certificates
 from yaoyao.core.text import one_line, storable
 from yaoyao.process import heartbeat
 
@@ -70,5 +71,5 @@ def result(url: str, title: str | None, snippet: str | None) -> dict[str, str]:
 
 
 async def _send(url: str, request: dict[str, Any]) -> httpx2.Response:
-    async with httpx2.AsyncClient(timeout=None) as client:
+    async with httpx2.AsyncClient(timeout=None, verify=certificates()) as client:
         return await client.request(url=url, **request)

@@ -22,6 +22,7 @@ from runtimes.backends.model.repairs import RepairingChatModel, RepairingOllamaM
 from yaoyao.agents.models import Profile
 from yaoyao.agents.providers import PROVIDERS
 from yaoyao.agents.windows import ASSUMED_TOKENS, Window
+from yaoyao.core.private_hosts import certificates
 
 on_bytes: ContextVar[Callable[[], None]] = ContextVar("on_bytes", default=lambda: None)
 """Called whenever the endpoint sends anything. The libraries drop the pings that show a slow model to be alive."""
@@ -45,7 +46,8 @@ _GEMINI = OpenAIModelProfile(
 def connect(provider: str, model: str, base_url: str, api_key: str) -> Model:
     """A client for this endpoint. It is cached so that its connections are reused."""
     # With no key given, the libraries would send whichever one they find in the environment.
-    http = httpx2.AsyncClient(timeout=httpx2.Timeout(None, connect=10), event_hooks={"response": [_report_bytes]})
+    timeout = httpx2.Timeout(None, connect=10)
+    http = httpx2.AsyncClient(timeout=timeout, verify=certificates(), event_hooks={"response": [_report_bytes]})
     access: dict[str, Any] = {"api_key": api_key or "not-set", "http_client": http}
     name = PROVIDERS[provider].library_name
     if name == "azure":
