@@ -74,6 +74,8 @@ def pytest_collection_modifyitems(items):
             # Its further cases make the same queries.
             seen.add(item.function)
             item.add_marker("either_database")
+    # The longest tests go first, so that no core is left idle at the end.
+    items.sort(key=lambda item: item.path.parent.name not in {"scale_out", "benchmarks"})
     # Each full collection would walk all that has been imported.
     gc.freeze()
 

@@ -51,7 +51,8 @@ def findings(
     criteria: Sequence[Criterion], inspection: Inspection | None, evidence: Sequence[Evidence] = ()
 ) -> list[Finding]:
     """`evidence` is what holds for the inspected files."""
-    if inspection is None:
+    # A page reads without the lock, so the criteria may have changed since it loaded the inspection.
+    if inspection is None or len(inspection.outcomes) != len(criteria):
         return [Finding(criterion) for criterion in criteria]
     return [
         _finding(criterion, outcome, {item.by: item for item in evidence if item.criterion_id == criterion.id})

@@ -2,6 +2,7 @@
 
 import pytest
 
+from teams.goals.models import Goal
 from tests.support.model import REVIEWER, assign, call, checked, finish, meanwhile, ruling, write
 
 
@@ -236,3 +237,11 @@ def test_approving_files_that_failed_their_checks_is_refused_with_the_next_steps
     office.deliver("Report", checked("note.md"))
     refusal = office.refused("POST", f"{office.goal_path}/approve", expected_revision=office.outcome()["revision"])
     assert refusal["message"].endswith("Edit the criteria, or request changes.")
+
+
+def test_a_page_that_loaded_the_goal_just_before_its_criteria_changed_shows_them_as_open(office, model):
+    model.will("Lead", [write("a.md", "The report"), finish()])
+    office.deliver("Write a report")
+    revision, loaded = office.outcome()["revision"], Goal.objects.get()
+    office.ok("PUT", f"{office.goal_path}/criteria", {"expected_revision": revision, "criteria": ["Short", "Kind"]})
+    assert {finding.passed for finding in loaded.findings} == {None}
