@@ -262,7 +262,7 @@ class RemoteForm(AnyProfileForm):
 class ToolServerForm(MergingForm, forms.Form):
     name = forms.CharField(
         label=_("Name"),
-        help_text=_("Small letters, digits and hyphens. Its tools' names begin with it, as in wiki__search."),
+        help_text=_("Lower-case letters, digits and hyphens. Its tools are named like wiki__search."),
     )
     address = forms.CharField(
         label=_("URL or command"),
