@@ -17,6 +17,7 @@ from runtimes.backends.base import (
     Watch,
 )
 from runtimes.loop import compaction, context, knowledge, prompts, resume, reviewing
+from runtimes.loop.erasing import without_messages_read
 from runtimes.loop.host import RunningTurn, TurnHost
 from runtimes.tools import offering
 from runtimes.tools.base import Definition
@@ -94,7 +95,7 @@ class Conversation:
 
         def renewed(step: Step) -> Step:
             if not isinstance(step, Prompt):
-                return step
+                return without_messages_read(step)
             task = fresh.task if step is latest else EARLIER_TASK
             return fresh.model_copy(update={"tools": step.tools, "task": task})
 

@@ -23,6 +23,7 @@ from runtimes.tools.addresses import related_topics
 from runtimes.tools.knowledge import SearchTopics
 from runtimes.tools.outputs import PREFIX as OUTPUT_PREFIX
 from runtimes.tools.reading import SearchMessages
+from runtimes.tools.reviews import ReadClaims, ReadMessages
 from runtimes.tools.shell import RunCommand
 from teams.chat.actions import blobs
 from teams.deletion import excerpts, messages
@@ -40,6 +41,7 @@ from yaoyao.process.batches import in_batches
 BUSY_TOPIC_SECONDS = 30
 ERASED = "Erased, because it may have held part of a file that was deleted."
 OLD_WORDS_ERASED = "Erased, because it may have held a message that was edited or deleted."
+_READING_MESSAGES = {tool.tool_name for tool in (SearchMessages, SearchTopics, ReadMessages, ReadClaims)}
 
 
 @jobs.handler(readings.ERASE_JOB)
@@ -75,10 +77,12 @@ def erase_old_words(job: Job) -> datetime | None:
     turns = Turn.objects.filter(Q(topic__in=topics) | Q(topic__works_for__in=topics), created_at__lte=message.edited_at)
     # This is asked first, so that a turn that ends meanwhile is not missed.
     is_left = turns.live().exists()
-    for (turn,) in in_batches(turns.exclude(state__in=Turn.LIVE).filter(ended_at__gte=message.created_at), 1):
-        for index, step in enumerate(steps_of(turn)):
-            if (erased := _without_the_chat(step)) != step:
-                turn.steps.filter(index=index).update(data=erased.model_dump(mode="json"))
+    ended = turns.exclude(state__in=Turn.LIVE).filter(ended_at__gte=message.created_at)
+    for (turn,) in in_batches(ended.exclude(steps__data__task=OLD_WORDS_ERASED), 1):
+        with transaction.atomic():
+            for index, step in enumerate(steps_of(turn)):
+                if (erased := _without_the_chat(step)) != step:
+                    turn.steps.filter(index=index).update(data=erased.model_dump(mode="json"))
     empty_write_ahead_log()
     return jobs.after(BUSY_TOPIC_SECONDS) if is_left else None
 
@@ -91,10 +95,14 @@ def _without_the_chat(step: Step) -> Step:
             return step.model_copy(
                 update={"earlier": "", "history": [], "task": OLD_WORDS_ERASED, "knowledge": knowledge}
             )
-        case ToolResult() | ExternalToolCall() if step.call.name in {SearchMessages.tool_name, SearchTopics.tool_name}:
-            return step.model_copy(update={"result": {"ok": step.result.get("ok"), "message": OLD_WORDS_ERASED}})
         case Compaction():
             return _outline(step)
+    return without_messages_read(step)
+
+
+def without_messages_read(step: Step) -> Step:
+    if isinstance(step, ToolResult | ExternalToolCall) and step.call.name in _READING_MESSAGES:
+        return step.model_copy(update={"result": {"ok": step.result.get("ok"), "message": OLD_WORDS_ERASED}})
     return step
 
 

@@ -1,5 +1,6 @@
 """Erasing the parts of a deleted file or message that other rows hold, and that their events and receipts repeat."""
 
+import re
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 from uuid import UUID
@@ -12,6 +13,7 @@ from teams.chat.actions import blobs
 from teams.goals.actions.state import goal_of
 from teams.goals.models import Goal
 from teams.knowledge.actions import readings
+from teams.knowledge.models import Memory
 from teams.models import Approval, Derivation, Message, Topic, Turn
 from teams.reviews.models import ClaimRuling, Tracing
 from yaoyao.accounts.models import Workspace
@@ -76,7 +78,7 @@ def forget_deleted(workspace_id: UUID) -> None:
     jobs.mark_due(COMPACT_JOB)
 
 
-def erase_old_words(message: Message, new_text: str) -> None:
+def erase_passages_of(message: Message, new_text: str) -> None:
     """Erase the passages of a message that claims were traced to, unless its new text still has them."""
     old, new = (_letters(as_in_an_excerpt(text)) for text in (message.text, new_text))
 
@@ -88,15 +90,18 @@ def erase_old_words(message: Message, new_text: str) -> None:
         is_gone = all(one in old for one in pieces) and not all(one in new for one in pieces)
         return NO_PASSAGE if is_gone else {}
 
-    # A message reaches other topics' goals too, as the origin of a task or of a memory.
+    goals, topic = Goal.objects.filter(workspace=message.topic.team.workspace_id), message.topic
+    # A message is a source in its own topic and in the tasks started there. Through a memory, it is one everywhere.
+    if not Memory.objects.filter(origin=message).exists():
+        goals = goals.filter(Q(topic=topic) | Q(origin=topic) | Q(topic__in=topic.messages.values("task")))
     since = {"created_at__gte": message.created_at}
-    workspace = message.topic.team.workspace_id
-    _rewrite(Tracing.objects.filter(goal__workspace=workspace, **since), "documents", blanks)
-    _rewrite(ClaimRuling.objects.filter(review__goal__workspace=workspace, **since), "excerpt", blanks)
+    _rewrite(Tracing.objects.filter(goal__in=goals, **since), "documents", blanks)
+    _rewrite(ClaimRuling.objects.filter(review__goal__in=goals, **since), "excerpt", blanks)
 
 
 def _letters(text: str) -> str:
-    return "".join(filter(str.isalnum, text))
+    """The text without spaces and punctuation, apart from the marks inside numbers."""
+    return "".join(re.findall(r"[^\W_]|(?<=\d)[.,](?=\d)", text))
 
 
 def _erase_derivations(topic: Topic, readers: Sequence[Turn]) -> None:

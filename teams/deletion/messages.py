@@ -1,10 +1,13 @@
 """Editing and deleting one's own message, so that agents see the change and no copy keeps the old words."""
 
+import re
+from collections.abc import Iterator
 from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -15,6 +18,7 @@ from teams.deletion import excerpts
 from teams.goals.actions.advance import advance
 from teams.goals.actions.state import goal_of
 from teams.models import Approval, Message, Turn
+from teams.reviews.models import Criterion
 from teams.turns.actions import turns
 from teams.turns.serializers import ApprovalSerializer
 from yaoyao.accounts.access import lock
@@ -73,21 +77,29 @@ def _own_message(actor: Actor, message_id: UUID) -> Message:
     expect_open(message.topic)
     if (message.author_kind, message.author_id) != (Message.AuthorKind.PERSON, actor.id):
         raise Forbidden(_("You can change only your own messages."))
-    goal = goal_of(message.topic)
-    if goal and message.text.strip() in {goal.request.strip(), *(criterion.text for criterion in goal.criteria)}:
+    if _is_a_request(message):
         raise Conflict(_("This message is a request that the goal is judged by. Change it with Edit criteria."))
     return message
 
 
+def _is_a_request(message: Message) -> bool:
+    """Whether a goal is judged by these words, in this topic or in a task that the message had an agent resume."""
+    words, goal = message.text.strip(), goal_of(message.topic)
+    if goal and words in {goal.request.strip(), *(criterion.text for criterion in goal.criteria)}:
+        return True
+    topics = Q(goal__topic=message.topic_id) | Q(goal__topic__in=message.topic.messages.values("task"))
+    later = Criterion.objects.filter(topics, kind=Criterion.Kind.REQUEST, written_at__gte=message.created_at)
+    # Messages that were answered together became one request, each on lines of its own.
+    return bool(words) and any(f"\n{words}\n" in f"\n{criterion.text}\n" for criterion in later)
+
+
 def _replace_text(actor: Actor, message: Message, text: str) -> None:
     topic = message.topic
-    _replace_answer(actor, message, text)
-    title = topic.title
-    if message.number == 1 and title == title_from(unmarked(message.text)):
-        name_topic(actor, topic, unmarked(text))
-        _replace_in_records(message, topic.id, title, topic.title)
+    for question in _questions_answered_by(message):
+        _replace_answer(actor, question, message, text)
+    _replace_title(actor, message, text)
     _replace_in_records(message, message.id, message.text, text)
-    excerpts.erase_old_words(message, text)
+    excerpts.erase_passages_of(message, text)
     message.change(edited_at=timezone.now())
     messages.rewrite(actor, message, text, with_attachments=True)
     for quoting in topic.messages.filter(quote=message):
@@ -102,15 +114,35 @@ def _replace_text(actor: Actor, message: Message, text: str) -> None:
         advance(goal)
 
 
-def _replace_answer(actor: Actor, message: Message, text: str) -> None:
-    """A message that answered an agent's question was copied into that question, and into the agent's steps."""
-    asked = Approval.objects.filter(message__topic=message.topic_id, message__number__lt=message.number)
-    question = asked.filter(answered_by=actor.name).exclude(answer="").order_by("message__number").last()
-    if not (question and message.text.strip()) or not question.answer.startswith(old := message.text.strip()):
+def _replace_title(actor: Actor, message: Message, text: str) -> None:
+    """If the message named its topic, the title follows it, unless a person has renamed the topic since."""
+    topic, title = message.topic, title_from(unmarked(message.text))
+    sending = (message.created_at - WHILE_SENDING, message.created_at)
+    naming = {"type": "topic.updated", "data__id": str(topic.id), "data__title": title, "created_at__range": sending}
+    # The event that named the topic is pruned in time, but a first message is still known to have named it.
+    if message.number == 1 or Event.objects.filter(workspace=actor.workspace_id, **naming).exists():
+        if topic.title == title:
+            name_topic(actor, topic, unmarked(text))
+        _replace_in_records(message, topic.id, title, title_from(unmarked(text)) or _("New topic"))
+
+
+def _questions_answered_by(message: Message) -> Iterator[Approval]:
+    """An answer is a message's text, followed by its attachments in brackets."""
+    if not (words := message.text.strip()):
         return
+    asked = Approval.objects.filter(message__topic=message.topic_id, message__number__lt=message.number)
+    same = message.topic.messages.filter(author_id=message.author_id, text=message.text, number__lt=message.number)
+    for question in asked.filter(answered_by=message.author_name, answer__startswith=words):
+        is_whole = re.fullmatch(rf"{re.escape(words)}(\s+\[.*\])?", question.answer)
+        if is_whole and not same.filter(number__gt=question.message.number).exists():
+            yield question
+
+
+def _replace_answer(actor: Actor, question: Approval, message: Message, text: str) -> None:
+    """A message that answered an agent's question was copied into that question, and into the agent's steps."""
     if question.turn.state in Turn.LIVE:
         raise Conflict(_("The agent is working with this answer. Stop it first, or send a correction."))
-    before, after = question.answer, text.strip() + question.answer.removeprefix(old)
+    before, after = question.answer, text.strip() + question.answer.removeprefix(message.text.strip())
     _replace_in_records(message, question.id, before, after)
     for step in question.turn.steps.all():
         question.turn.steps.filter(pk=step.pk).update(data=_replaced(step.data, before, after))

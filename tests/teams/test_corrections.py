@@ -1,5 +1,7 @@
-from tests.support.chats import prompt_in, sent
-from tests.support.model import call, finish, meanwhile, write
+import pytest
+
+from tests.support.chats import direct_topic, prompt_in, sent
+from tests.support.model import REVIEWER, call, finish, meanwhile, write
 from tests.support.stored import tables_holding
 
 
@@ -120,3 +122,68 @@ def test_the_evidence_loses_only_the_passages_that_are_gone(office, model):
     page = office.browser().get(f"/files/{office.newest('memo.md')['id']}").text
     assert page.count("ada has since edited or deleted the message.") == 1
     assert ("otters" in page, "seals" in page, tables_holding("walrus")) == (True, True, set())
+
+
+def test_deleting_a_later_message_that_begins_like_an_answer_leaves_the_answer(office, model):
+    model.will("Lead", call("ask_user", question="Red?"), "Thanks")
+    for text in ("Draw it", "No, use the blue one", "No"):
+        last = office.say(text)
+        office.work()
+    office.delete(f"messages/{last['id']}")
+    assert [one["answer"] for one in office.all("approvals")] == ["No, use the blue one"]
+
+
+def test_a_message_that_became_the_request_of_another_chats_goal_cannot_be_deleted(office, model):
+    chat = direct_topic(office)
+    start = call("workspace_start_team_task", teamId="Starter team", title="Task", content="Write")
+    model.will("Lead", start, "Started", [write("a.md", "Text"), finish()])
+    office.say("Go", topic=chat)
+    office.work()
+    resume = call("workspace_resume_team_task", goalId=office.all("goals")[0]["id"])
+    model.will("Lead", resume, "Resumed", [write("a.md", "More text"), finish()])
+    request = office.say("Make it longer", topic=chat)
+    office.work()
+    assert office.refused("DELETE", f"messages/{request['id']}")["status"] == 409
+    office.delete(f"messages/{office.say('Make it', topic=chat)['id']}")
+
+
+@pytest.mark.parametrize("is_renamed", [False, True])
+def test_a_later_message_that_named_its_topic_takes_the_title_along(office, is_renamed):
+    office.topic = office.post(f"teams/{office.team['id']}/topics")["id"]
+    office.delete(f"messages/{office.say('Oops')['id']}")
+    path = f"messages/{office.say('The password is walrus')['id']}"
+    if is_renamed:
+        office.patch(f"topics/{office.topic}", title="Mine")
+    office.delete(path)
+    assert office.get(f"topics/{office.topic}")["title"] == ("Mine" if is_renamed else "New topic")
+    assert "walrus" not in str(office.all("events"))
+
+
+def test_a_running_turn_and_a_review_lose_the_deleted_words_that_they_had_read(office, model, clock):
+    path = f"messages/{office.say('The code is walrus')['id']}"
+    office.work()
+    model.will("Lead", [write("a.md", "Hello there"), finish()])
+    model.will(REVIEWER, call("read_messages"))
+    office.deliver("Write a memo")
+    office.work()
+    model.will("Lead", call("search_messages", text="code"), meanwhile(lambda: office.delete(path), call("list_files")))
+    office.say("Look for it")
+    office.work()
+    assert ["walrus" in sent(request) for request in model.asked("Lead")[-2:]] == [True, False]
+    office.wait(clock, 60)
+    assert tables_holding("walrus") == set()
+
+
+def test_evidence_goes_with_a_changed_decimal_point_but_not_with_the_same_words_in_another_topic(office, model):
+    def page():
+        return office.browser().get(f"/files/{office.newest('memo.md')['id']}").text
+
+    elsewhere, own = (office.say("It costs 125 dollars.", topic=one) for one in (office.new_topic(), office.topic))
+    office.work()
+    model.will("Lead", [write("memo.md", "The price is 125 dollars."), finish()])
+    office.deliver("Write a memo")
+    office.work()
+    office.delete(f"messages/{elsewhere['id']}")
+    assert "has since edited" not in page()
+    office.patch(f"messages/{own['id']}", text="It costs 12.5 dollars.")
+    assert "has since edited" in page()

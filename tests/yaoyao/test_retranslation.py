@@ -9,9 +9,9 @@ from django.utils import translation
 from yaoyao.core.retranslation import CATALOG, retranslated
 
 
-def shown(text, language):
+def shown(text, language, **options):
     with translation.override(language):
-        return retranslated(text)
+        return retranslated(text, **options)
 
 
 @pytest.mark.parametrize(
@@ -22,7 +22,6 @@ def shown(text, language):
         ("7 figures traced", "7 个数字已溯源"),
         ("1 figure traced", "1 个数字已溯源"),
         ("Writer continued the goal.", "Writer 继续了此目标。"),
-        ("Added: It contains a table [a.md: exists]", "已添加：It contains a table [a.md：存在]"),
         ("report.md: 75 to 125 words", "report.md：75 至 125 字"),
         ("Lead sent “Plan” back. Name: it is missing.", "Lead 退回了“Plan”。Name: it is missing."),
         (
@@ -47,12 +46,28 @@ def test_a_notice_is_translated_both_ways_but_not_its_names(english, chinese):
         "Reading list",
         "The report is empty",
         "report.md has a summary",
+        "See a.md: Name, Status, Open",
         "3 to 5 bullet points",
         "Lead: I need the Name, Budget and notes. Stop.",
     ],
 )
 def test_someones_own_words_stay_though_they_resemble_a_message(words):
     assert (shown(words, "zh-hans"), shown(f"Blocked. {words}", "zh-hans")) == (words, f"受阻。{words}")
+
+
+@pytest.mark.parametrize(
+    ("english", "chinese"),
+    [
+        ("Added: It contains a table [a.md: exists]", "已添加：It contains a table [a.md：存在]"),
+        ("Added: a.md: at least 3 words, contains “x”", "已添加：a.md：至少 3 字，包含“x”"),
+        ("Removed: Yes, no, or maybe", "已移除：Yes, no, or maybe"),
+        ("Added: 总结不少于 300 字，语气正式", "已添加：总结不少于 300 字，语气正式"),
+        ("Short, 300 words, formal", "Short, 300 words, formal"),
+    ],
+)
+def test_of_a_criterion_only_its_check_is_translated(english, chinese):
+    assert shown(english, "zh-hans", is_criterion=True) == chinese
+    assert shown(chinese, "en", is_criterion=True) == english
 
 
 def test_every_sentence_of_the_catalog_is_found_again_after_a_status():

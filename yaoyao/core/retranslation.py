@@ -7,10 +7,10 @@ parses, the one that the catalog explains best is taken. Names, and whatever mat
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from gettext import GNUTranslations
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,14 +20,15 @@ CATALOG = Path(__file__).parents[1] / "locale/zh_Hans/LC_MESSAGES/django.mo"
 MAX_LINE_CHARS = 3000
 MAX_PIECES = 120
 """A line with more pieces between its punctuation marks is left as it is, because parsing it would be slow."""
+MAX_CHARS_COMPARED = 1_000_000
 MAX_PIECES_IN_A_MESSAGE = 12
 """This does not apply to the last message in a text."""
 SHORTEST_CLEAR_PHRASE = 16
 
 # A field's name says what it holds. Any other field holds a name, a number or a list of them.
 _SENTENCE_FIELDS = {"why", "reason", "spent", "detail", "lacks", "ways", "failures", "missing", "claims"}
-_SENTENCE_FIELDS |= {"cause", "problem", "where", "sentence", "criterion", ""}
-_LABEL_FIELDS = {"status", "mode", "phase", "phases", "tier", "path", "check", "what"}
+_SENTENCE_FIELDS |= {"cause", "problem", "where", "sentence", ""}
+_LABEL_FIELDS = {"status", "mode", "phase", "phases", "tier", "path", "what"}
 _FREE_TEXT_FIELDS = {"text", "note", "question", "said", "title", "notes", "findings"}
 
 _QUOTED = r"“[^“”]*”|`[^`]*`"
@@ -37,15 +38,22 @@ _WITHIN_A_SENTENCE = rf"(?:{_QUOTED}|(?!\. |[。“`]).)*?"
 _NOT_PROSE = re.compile(r"[“`].*|[$\d][$\d,.% ]*|.*[./*]\w*")
 """A quotation, a number or a file's name."""
 _FIELD = re.compile(r"\{(\w*)(?::[^{}]*)?\}")
-_SEPARATOR = re.compile(rf"{_QUOTED}|(?P<mark>[.;:,] |[。；：，、] ?|\.$| \[|\]$|(?<=[?？]) )")
+_SEPARATOR = re.compile(rf"{_QUOTED}|(?P<mark>[.;:,] |[。；：，、] ?|\.$|(?<=[?？]) )")
 _CHINESE_MARKS = {".": "。", ";": "；", ":": "：", ",": "，"}
 _ENGLISH_MARKS = {"。": ". ", "；": "; ", "：": ": ", "，": ", ", "、": ", "}
+
+
+class _TooRepetitive(Exception):
+    """Someone's words repeat a phrase so often that they look like hundreds of nested messages."""
 
 
 class _Parse(NamedTuple):
     text: str
     explained: int = 0
     """How many characters of the original are the catalog's own."""
+
+
+_explained = attrgetter("explained")
 
 
 @dataclass(frozen=True)
@@ -82,7 +90,7 @@ class _Message:
     def _pattern_of(self, field: str) -> str:
         if field in _FIELD_PATTERNS:
             return _FIELD_PATTERNS[field]
-        is_long = field in _SENTENCE_FIELDS | _FREE_TEXT_FIELDS
+        is_long = field in _SENTENCE_FIELDS | _FREE_TEXT_FIELDS | {"criterion"}
         # An opening field would otherwise take in the sentences before its own.
         if field == "check" or (is_long and self.source.startswith(f"{{{field}}}")):
             return _WITHIN_A_SENTENCE
@@ -93,6 +101,7 @@ class _Message:
 class _Parser:
     to_chinese: bool
     messages: list[_Message]
+    chars_compared: int = 0
 
     def __post_init__(self) -> None:
         self.parse = cache(self._parse)
@@ -105,11 +114,25 @@ class _Parser:
         for end, start in [*marks[-1:], *reversed(marks[:-1][:MAX_PIECES_IN_A_MESSAGE])]:
             head = self._as_one_message(text[:end], has_labels)
             if head.explained or end == marks[0][0]:
-                joined = self.joined(head, text[end:start], self.parse(text[start:], has_labels))
-                best = max(best, joined, key=lambda parse: parse.explained)
+                joined = self._joined(head, text[end:start], self.parse(text[start:], has_labels))
+                best = max(best, joined, key=_explained)
         return best
 
-    def joined(self, head: _Parse, mark: str, tail: _Parse) -> _Parse:
+    def notice(self, text: str) -> _Parse:
+        """A result opens with its status, and a card's heading is a label alone."""
+        if not (opening := re.match(r"([^.。:：]+)(\. |。|\.$|$)(.*)", text)):
+            return self.parse(text)
+        with_label = self._joined(self._as_one_message(opening[1], True), opening[2], self.parse(opening[3]))
+        return max(self.parse(text), with_label, key=_explained)
+
+    def criterion(self, text: str) -> _Parse:
+        """A criterion is mostly someone's own words. Only a check is ours: the whole text, or its end in brackets."""
+        if found := re.fullmatch(r"(.*) \[(.*)\]", text):
+            sentence, check = (self._as_one_message(part, False) for part in found.groups())
+            return _Parse(f"{sentence.text} [{check.text}]", sentence.explained + check.explained)
+        return self._as_one_message(text, False)
+
+    def _joined(self, head: _Parse, mark: str, tail: _Parse) -> _Parse:
         if head.explained or (tail.explained and mark.strip() in ":："):
             mark = (_CHINESE_MARKS if self.to_chinese else _ENGLISH_MARKS).get(mark.strip(), mark)
         return _Parse((head.text + mark + tail.text).rstrip(), head.explained + tail.explained)
@@ -119,12 +142,15 @@ class _Parser:
         for message in self.messages:
             if message.longest_literal not in text or (message.is_label and not has_labels):
                 continue
+            self.chars_compared += len(text)
+            if self.chars_compared > MAX_CHARS_COMPARED:
+                raise _TooRepetitive
             # A final full stop is punctuation between messages, unless it ends someone's own words.
             if (message.ends_with_free_text or not text.endswith((".", "。"))) and (
                 found := message.pattern.fullmatch(text)
             ):
                 parses.append(self._filled(message, found))
-        return max(parses, key=lambda parse: parse.explained)
+        return max(parses, key=_explained)
 
     def _filled(self, message: _Message, found: re.Match[str]) -> _Parse:
         values = {
@@ -139,29 +165,31 @@ class _Parser:
         return _Parse(_FIELD.sub(lambda field: values[field[1]].text, target), explained)
 
     def _value(self, field: str, value: str, whole: int) -> _Parse:
+        if field == "criterion":
+            return self.criterion(value)
+        if field == "check":
+            # A check's only label is “exists”. A capital letter shows that the word is someone's own.
+            return max(self._as_one_message(value, value == value.lower()), self.parse(value), key=_explained)
         if field in _SENTENCE_FIELDS | _LABEL_FIELDS and len(value) < whole:
             return self.parse(value, field in _LABEL_FIELDS)
         return _Parse(value)
 
 
-def retranslated(text: str) -> str:
+def retranslated(text: str, *, is_criterion: bool = False) -> str:
     """The text's first line in the active language. Later lines are a command's output, or a list of names."""
     first, newline, rest = str(text).partition("\n")
-    is_short = len(first) <= MAX_LINE_CHARS and len(_SEPARATOR.findall(first)) <= MAX_PIECES
-    # Someone's words can repeat a phrase so often that it looks like hundreds of nested messages.
-    with suppress(RecursionError):
-        first = _line(first, get_language() == "zh-hans") if is_short else first
+    if len(first) <= MAX_LINE_CHARS and len(_SEPARATOR.findall(first)) <= MAX_PIECES:
+        first = _line(first, get_language() == "zh-hans", is_criterion)
     return first + newline + rest
 
 
 @lru_cache(maxsize=2000)
-def _line(line: str, to_chinese: bool) -> str:
+def _line(line: str, to_chinese: bool, is_criterion: bool) -> str:
     parser = _Parser(to_chinese, [one for one in _messages(to_chinese) if one.longest_literal in line])
-    best = parser.parse(line)
-    # A result opens with its status, and a card's heading is a label alone.
-    if opening := re.match(r"([^.。:：]+)(\. |。|\.$|$)(.*)", line):
-        with_status = parser.joined(parser.parse(opening[1], True), opening[2], parser.parse(opening[3]))
-        best = max(best, with_status, key=lambda parse: parse.explained)
+    try:
+        best = parser.criterion(line) if is_criterion else parser.notice(line)
+    except (_TooRepetitive, RecursionError):
+        return line
     return best.text if best.explained else line
 
 

@@ -100,3 +100,8 @@ def when(moment: datetime) -> SafeString:
 @register.simple_tag
 def is_demo() -> bool:
     return bool(settings.DEMO)
+
+
+@register.filter
+def retranslated_criterion(text: str) -> str:
+    return retranslated(text, is_criterion=True)
