@@ -10,7 +10,7 @@ from typing import Literal
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from yaoyao.core.punctuation import listed
+from yaoyao.core.punctuation import headed, listed
 from yaoyao.core.strict_models import StrictModel
 from yaoyao.core.text import one_line
 
@@ -63,7 +63,9 @@ class Excerpt(StrictModel):
         }
         labels = [*(cell for _heading, cell in self.cells[:-1]), *(heading for heading, _cell in self.cells[-1:])]
         place = places.get(self.kind, _("in {source}")).format(source=self.source)
-        return f"{place} ({listed(filter(None, labels))})" if any(labels) and not self.method else place
+        if any(labels) and not self.method and self.kind not in places:
+            return _("in {source} ({labels})").format(source=self.source, labels=listed(filter(None, labels)))
+        return place
 
     def describe(self) -> str:
         if self.cells:
@@ -99,6 +101,11 @@ class Claim(StrictModel):
         return self.evidence.source if self.evidence else None
 
     @property
+    def state(self) -> str:
+        """The status as a page shows it. A traced claim is `outdated` once its source has been edited or deleted."""
+        return "outdated" if self.evidence and self.evidence.is_deleted else self.status
+
+    @property
     def reason(self) -> str:
         return self.ruling or self.why_untraced
 
@@ -117,12 +124,12 @@ class Claim(StrictModel):
     def describe(self) -> str:
         """Describes an untraced claim, with the nearest value but without the source's words around that value."""
         if self.nearest is None or self.kind == "quotation":
-            return f"“{one_line(self.text, 120)}”: {self.why_untraced}"
+            return headed(f"“{one_line(self.text, 120)}”", self.why_untraced)
         # The value is formatted like the claim, so that the difference is easy to see.
         is_ungrouped = "," in self.text and re.fullmatch(r"\d+(?:\.\d+)?", self.nearest.text)
         value = f"{Decimal(self.nearest.text):,}" if is_ungrouped else self.nearest.text
         nearest = _("The nearest is {text}, {where}.").format(text=value, where=self.nearest.where)
-        return f"“{self.text}”: {self.why_untraced} {nearest}"
+        return headed(f"“{self.text}”", f"{self.why_untraced} {nearest}")
 
     def describe_in_full(self) -> str:
         """Describes the claim with its sentence and evidence, for its author or the reviewer."""
@@ -137,18 +144,31 @@ class Tally:
     """The number of figures that are traced."""
     quotations: int = 0
     own: int = 0
-    untraced: int = 0
+    untraced_figures: int = 0
+    untraced_quotations: int = 0
+    outdated: int = 0
+    """How many of the traced claims have a source that was since edited or deleted."""
 
     @classmethod
     def of(cls, claims: Iterable[Claim]) -> "Tally":
-        counts = Counter(claim.kind if claim.status == "traced" else claim.status for claim in claims)
-        return cls(counts["figure"], counts["quotation"], counts["own"], counts["untraced"])
+        counts = Counter(key for claim in claims for key in (claim.state, (claim.status, claim.kind)))
+        traced, untraced = (
+            [counts[status, kind] for kind in ("figure", "quotation")] for status in ("traced", "untraced")
+        )
+        return cls(traced[0], traced[1], counts["own"], untraced[0], untraced[1], counts["outdated"])
+
+    @property
+    def needs_a_look(self) -> bool:
+        return bool(self.untraced_figures or self.untraced_quotations or self.outdated)
 
     def __str__(self) -> str:
+        figures, quotations = self.untraced_figures, self.untraced_quotations
         parts = [
             (self.figures, ngettext("{n} figure traced", "{n} figures traced", self.figures)),
             (self.quotations, ngettext("{n} quotation traced", "{n} quotations traced", self.quotations)),
             (self.own, ngettext("{n} is the author's estimate", "{n} are the author's estimates", self.own)),
-            (self.untraced, _("{n} untraced")),
+            (figures, ngettext("{n} figure untraced", "{n} figures untraced", figures)),
+            (quotations, ngettext("{n} quotation untraced", "{n} quotations untraced", quotations)),
+            (self.outdated, _("{n} with a source that was since changed or deleted")),
         ]
         return listed(part.format(n=count) for count, part in parts if count)

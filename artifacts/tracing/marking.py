@@ -99,16 +99,17 @@ def _with_buttons(html: str, claims: Sequence[Claim], ids: list[str], placed: se
         else:
             # Unlike a button, a label can run over several lines.
             yield format_html(
-                '<label class="claim is-{}" for="{}-mark">{}</label>', claim.status, ids[number], mark_safe(piece[0])
+                '<label class="claim is-{}" for="{}-mark">{}</label>', claim.state, ids[number], mark_safe(piece[0])
             )
 
 
 def _button(target: str, claim: Claim, text: str) -> SafeString:
-    status = {"traced": _("Traced"), "own": _("The author's own"), "untraced": _("Untraced")}[claim.status]
+    names = {"traced": _("Traced"), "own": _("The author's own"), "untraced": _("Untraced")}
+    status = names.get(claim.state, _("Its source has changed"))
     return format_html(
         '<button type="button" class="claim is-{0} is-{1}" id="{2}-mark" popovertarget="{2}" '
         'title="{3}" aria-label="{4}: {3}">{5}</button>',
-        claim.status,
+        claim.state,
         claim.kind,
         target,
         status,

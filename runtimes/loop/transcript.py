@@ -33,6 +33,7 @@ from teams.usage import spending
 from yaoyao.core.limits import LimitExceeded, limits, setting
 from yaoyao.core.prepared import insert_all
 from yaoyao.core.strict_models import without_nuls
+from yaoyao.core.text import one_line
 from yaoyao.events.receipts import Result
 
 WARN_AT_REPEAT = 3
@@ -200,7 +201,8 @@ class Transcript:
         """Why the model is stuck repeating this call, or "". `made` counts a call that is not among the steps yet."""
         if "warning" in result.result and self._repeats(result) + made >= limits.max_repeated_calls:
             what = _("The model keeps calling {tool} with the same result").format(tool=result.call.name)
-            return str(limits.exceeded("max_repeated_calls", what).message)
+            refusal = "" if result.result["ok"] else one_line(result.result.get("message", ""), 600)
+            return f"{limits.exceeded('max_repeated_calls', what).message} {refusal}".strip()
         return ""
 
     def _repeats(self, result: ToolResult) -> int:

@@ -16,7 +16,7 @@ from teams.chat.actions import messages
 from teams.chat.actions.teams import expect_open, lock_topic, name_topic, title_from
 from teams.deletion import excerpts
 from teams.goals.actions.advance import advance
-from teams.goals.actions.state import goal_of
+from teams.goals.actions.state import announce, goal_of
 from teams.models import Approval, Message, Turn
 from teams.reviews.models import Criterion
 from teams.turns.actions import turns
@@ -112,6 +112,9 @@ def _replace_text(actor: Actor, message: Message, text: str) -> None:
     if (goal := goal_of(topic)) and goal.is_executing and goal.strategy.works_in_its_chat:
         goal.change(has_news=True)
         advance(goal)
+    elif goal and goal.tracings.exists():
+        # Its panel counts the figures whose source has changed.
+        announce(Actor.server(actor.workspace_id), goal)
 
 
 def _replace_title(actor: Actor, message: Message, text: str) -> None:

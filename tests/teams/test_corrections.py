@@ -120,6 +120,8 @@ def test_the_evidence_loses_only_the_passages_that_are_gone(office, model):
     office.patch(first, text="We bought 420 otters.")
     office.work()
     page = office.browser().get(f"/files/{office.newest('memo.md')['id']}").text
+    assert "3 figures traced, 1 with a source that was since changed or deleted" in page
+    assert (page.count('class="claim is-outdated is-figure"'), page.count("claim is-traced is-figure")) == (1, 2)
     assert page.count("ada has since edited or deleted the message.") == 1
     assert ("otters" in page, "seals" in page, tables_holding("walrus")) == (True, True, set())
 

@@ -19,6 +19,7 @@ def shown(text, language, **options):
     [
         ("“Stopped” passed the server's checks.", "“Stopped”通过了服务器检查。"),
         ("Acceptance criteria", "验收要求"),
+        ("The nearest is 7,894, in s.csv (Quay, revenue).", "最接近的是 7,894，在 s.csv 中（Quay, revenue）。"),
         ("7 figures traced", "7 个数字已溯源"),
         ("1 figure traced", "1 个数字已溯源"),
         ("Writer continued the goal.", "Writer 继续了此目标。"),

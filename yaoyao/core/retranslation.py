@@ -29,7 +29,7 @@ SHORTEST_CLEAR_PHRASE = 16
 _SENTENCE_FIELDS = {"why", "reason", "spent", "detail", "lacks", "ways", "failures", "missing", "claims"}
 _SENTENCE_FIELDS |= {"cause", "problem", "where", "sentence", ""}
 _LABEL_FIELDS = {"status", "mode", "phase", "phases", "tier", "path", "what"}
-_FREE_TEXT_FIELDS = {"text", "note", "question", "said", "title", "notes", "findings"}
+_FREE_TEXT_FIELDS = {"text", "note", "question", "said", "title", "notes", "findings", "labels"}
 
 _QUOTED = r"“[^“”]*”|`[^`]*`"
 _FIELD_PATTERNS = {"n": r"\d+(?:[,.]\d+)*", "claims": "“.*"}

@@ -246,3 +246,11 @@ def test_a_file_lost_from_storage_ends_the_goal_with_that_reason(office, model):
     model.will("Lead", write("a.md", text), lose)
     office.deliver("Report", checked("a.md"))
     assert "missing from the server's storage" in office.outcome()["reason"]
+
+
+def test_a_lead_that_keeps_handing_in_the_same_work_fails_with_what_the_work_lacks(office, model):
+    model.will("Lead", write("a.md", "Short"))
+    model.always("Lead", finish())
+    office.deliver("Report", checked("a.md", headings=["Costs"]))
+    reason = office.outcome()["reason"]
+    assert ("keeps calling" in reason, "lacks the headings “Costs”" in reason) == (True, True)

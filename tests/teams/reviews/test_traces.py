@@ -85,7 +85,7 @@ def test_an_author_who_insists_and_a_reviewer_who_passes_everything_complete_not
     )
     assert "contradicts its source" in model.refusals(REVIEWER)[0]["message"]
     approved = office.post(f"{office.goal_path}/approve", expected_revision=goal["revision"])
-    assert (approved["status"], "1 untraced. ada accepted what is" in approved["reason"]) == ("completed", True)
+    assert (approved["status"], "1 figure untraced. ada accepted what is" in approved["reason"]) == ("completed", True)
 
 
 @pytest.mark.parametrize(
