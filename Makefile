@@ -14,7 +14,7 @@ BIN := .venv/bin
 INSTALL := $(UV) pip install --quiet --compile-bytecode --python $(BIN)/python --constraints requirements.lock
 # The tests start many processes, which would each compile the source.
 unexport PYTHONDONTWRITEBYTECODE
-PYTEST := $(BIN)/pytest -n 4 --dist worksteal
+PYTEST := $(BIN)/pytest -n 3 --dist worksteal
 
 .PHONY: run demo extras test test-system test-postgres test-all lint bench chaos pin lock hermes servers wheel messages
 
@@ -29,8 +29,9 @@ extras: .venv/.extras
 test: .venv/.dev
 	$(PYTEST) -m "not system" $(ARGS)
 
+# These tests often wait, so they get one more worker.
 test-system: .venv/.dev
-	$(PYTEST) -m "system and not postgres_is_enough" $(ARGS)
+	$(PYTEST) -n 4 -m "system and not postgres_is_enough" $(ARGS)
 
 test-postgres: .venv/.dev
 	$(BIN)/python -m tests.support.services $(PYTEST) -m either_database $(ARGS)
