@@ -52,7 +52,7 @@ def main() -> None:
 
     start = statistics.median(later)
     floor_seconds, floor_mb = (statistics.median(values) for values in zip(*floors, strict=True))
-    print(f"first start, with migrations  {first:6.2f} s")
+    print(f"first start, a new database   {first:6.2f} s")
     print(f"start to first answer         {start:6.2f} s   {start / floor_seconds:.1f} times the bare imports")
     print(f"idle memory                   {memory:6.0f} MB  {memory / floor_mb:.1f} times them; target {TARGET_MB} MB")
     print(f"idle CPU                      {cpu:6.1f} % of a core")
