@@ -14,7 +14,7 @@ from teams.reviews.claims import FileClaim, untraced
 from teams.reviews.findings import Finding
 from teams.reviews.inspections import FileFact
 from teams.reviews.models import Criterion, Evidence
-from yaoyao.core.punctuation import clauses, headed, listed, quoted
+from yaoyao.core.punctuation import clauses, headed, listed, quoted, with_full_stop
 from yaoyao.core.text import one_line
 
 
@@ -273,8 +273,10 @@ def _by_reading(delivery: Delivery) -> Ruling | None:
 def objections(findings: Sequence[Finding]) -> str:
     """The reviewer's reasons, each after its criterion. A lone objection to the request needs no such heading."""
     if len(findings) == 1 and findings[0].criterion.kind == Criterion.Kind.REQUEST:
-        return one_line(findings[0].detail, 400)
-    return " ".join(headed(f"“{one_line(one.criterion.text, 60)}”", one_line(one.detail, 400)) for one in findings)
+        reasons = [one_line(findings[0].detail, 400)]
+    else:
+        reasons = [headed(f"“{one_line(one.criterion.text, 60)}”", one_line(one.detail, 400)) for one in findings]
+    return " ".join(map(with_full_stop, reasons))
 
 
 def _completed(delivery: Delivery) -> Ruling:

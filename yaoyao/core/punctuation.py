@@ -23,5 +23,12 @@ def without_full_stop(sentence: object) -> str:
     return str(sentence).rstrip(".。")
 
 
+def with_full_stop(words: str) -> str:
+    """Ends someone's words with a full stop if they have none, so that another sentence can follow them."""
+    if not words[-1:].isalnum():
+        return words
+    return words + ("。" if "\u4e00" <= words[-1] <= "\u9fff" else ".")
+
+
 def quoted(items: Iterable[str]) -> str:
     return listed(f"“{item}”" for item in items)

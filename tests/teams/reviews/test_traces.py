@@ -8,7 +8,7 @@ import pytest
 
 from teams.models import Derivation
 from tests.runtimes.manager.conftest import runtime, start  # noqa: F401
-from tests.support.model import REVIEWER, call, finish, passing, write
+from tests.support.model import REVIEWER, call, finish, passing, ruling, write
 
 SALES = "region,amount\nNorth,1840300.25\nSouth,1412196.40\nWest,1182000\n"
 RIGHT, WRONG = "The total was $4,434,496.65.", "The total was $4,934,496.65."
@@ -302,3 +302,10 @@ def test_a_runtimes_word_for_a_page_or_a_result_counts_for_nothing(office, runti
     assert (office.outcome()["status"], len(site.requests)) == ("waiting", may_fetch)
     assert [text for text, status in statuses(office).items() if status == "traced"] == ["310万"] * may_fetch
     assert ("The server did not open it" in office.browser().get(f"/topics/{office.topic}/panel").text) is not may_fetch
+
+
+@pytest.mark.parametrize(("said", "shown"), [("No dates", "No dates."), ("Why?", "Why?"), ("没有日期", "没有日期。")])
+def test_the_reviewers_reason_does_not_run_into_the_next_sentence(office, model, sales, said, shown):
+    model.always(REVIEWER, ruling("cannot_tell", said))
+    goal = deliver(office, model, write("memo.md", "Flour cost 8,765.43."))
+    assert f"{shown} 1 figure or quotation is not traced" in goal["reason"]
