@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.chats import direct_topic, prompt_in, sent
+from tests.support.chats import chat_with_a_finished_task, prompt_in, sent
 from tests.support.model import REVIEWER, call, finish, meanwhile, write
 from tests.support.stored import tables_holding
 
@@ -136,11 +136,7 @@ def test_deleting_a_later_message_that_begins_like_an_answer_leaves_the_answer(o
 
 
 def test_a_message_that_became_the_request_of_another_chats_goal_cannot_be_deleted(office, model):
-    chat = direct_topic(office)
-    start = call("workspace_start_team_task", teamId="Starter team", title="Task", content="Write")
-    model.will("Lead", start, "Started", [write("a.md", "Text"), finish()])
-    office.say("Go", topic=chat)
-    office.work()
+    chat = chat_with_a_finished_task(office, model)
     resume = call("workspace_resume_team_task", goalId=office.all("goals")[0]["id"])
     model.will("Lead", resume, "Resumed", [write("a.md", "More text"), finish()])
     request = office.say("Make it longer", topic=chat)

@@ -16,7 +16,7 @@ from artifacts.models import Artifact
 from artifacts.storage import GRACE, name_of, store
 from runtimes.bundled.retention import prune_runs
 from teams.deletion import topics
-from tests.support.chats import direct_topic
+from tests.support.chats import chat_with_a_finished_task
 from tests.support.model import assign, call, checked, finish, http_error, write
 from tests.support.stored import blobs
 from yaoyao.accounts.models import Workspace
@@ -67,11 +67,7 @@ def test_deleting_leaves_none_of_its_words_but_keeps_the_audit_trail(office, mod
 
 
 def test_the_card_of_a_deleted_task_keeps_its_words(office, model):
-    chat = direct_topic(office)
-    start = call("workspace_start_team_task", teamId="Starter team", title="Task", content="Write")
-    model.will("Lead", start, "Started", [write("a.md", "Text"), finish()])
-    office.say("Go", topic=chat)
-    office.work()
+    chat = chat_with_a_finished_task(office, model)
     office.send("DELETE", f"topics/{office.all('goals')[0]['topic']}")
     (card,) = office.messages(chat, kind="result")
     assert (card["outcome"], card["task"], card["attachments"]) == ("completed", None, [])

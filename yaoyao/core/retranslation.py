@@ -21,11 +21,14 @@ MAX_LINE_CHARS = 3000
 MAX_PIECES = 120
 """A line with more pieces between its punctuation marks is left as it is, because parsing it would be slow."""
 MAX_CHARS_COMPARED = 1_000_000
+"""A line is also left as it is once this many characters have been compared with messages."""
 MAX_PIECES_IN_A_MESSAGE = 12
 """This does not apply to the last message in a text."""
 SHORTEST_CLEAR_PHRASE = 16
+"""A phrase with fewer characters of its own is vague: see `_Message.is_vague`."""
 
-# A field's name says what it holds. Any other field holds a name, a number or a list of them.
+# A field's name says what it holds: other messages, a label, or someone's own words. `criterion` and `check` have rules
+# of their own in `_value`. Any other field holds a name, a number or a list of them.
 _SENTENCE_FIELDS = {"why", "reason", "spent", "detail", "lacks", "ways", "failures", "missing", "claims"}
 _SENTENCE_FIELDS |= {"cause", "problem", "where", "sentence", ""}
 _LABEL_FIELDS = {"status", "mode", "phase", "phases", "tier", "path", "what"}
@@ -119,14 +122,14 @@ class _Parser:
         return best
 
     def notice(self, text: str) -> _Parse:
-        """A result opens with its status, and a card's heading is a label alone."""
+        """Parses a notice. It may open with a label, such as a result's status, or be only a label, as a heading is."""
         if not (opening := re.match(r"([^.。:：]+)(\. |。|\.$|$)(.*)", text)):
             return self.parse(text)
         with_label = self._joined(self._as_one_message(opening[1], True), opening[2], self.parse(opening[3]))
         return max(self.parse(text), with_label, key=_explained)
 
     def criterion(self, text: str) -> _Parse:
-        """A criterion is mostly someone's own words. Only a check is ours: the whole text, or its end in brackets."""
+        """Parses a criterion. Only its check is translated, which is either the whole text or its end in brackets."""
         if found := re.fullmatch(r"(.*) \[(.*)\]", text):
             sentence, check = (self._as_one_message(part, False) for part in found.groups())
             return _Parse(f"{sentence.text} [{check.text}]", sentence.explained + check.explained)
@@ -164,13 +167,13 @@ class _Parser:
         explained = sum(map(len, message.literals)) + sum(value.explained for value in values.values())
         return _Parse(_FIELD.sub(lambda field: values[field[1]].text, target), explained)
 
-    def _value(self, field: str, value: str, whole: int) -> _Parse:
+    def _value(self, field: str, value: str, message_length: int) -> _Parse:
         if field == "criterion":
             return self.criterion(value)
         if field == "check":
             # A check's only label is “exists”. A capital letter shows that the word is someone's own.
             return max(self._as_one_message(value, value == value.lower()), self.parse(value), key=_explained)
-        if field in _SENTENCE_FIELDS | _LABEL_FIELDS and len(value) < whole:
+        if field in _SENTENCE_FIELDS | _LABEL_FIELDS and len(value) < message_length:
             return self.parse(value, field in _LABEL_FIELDS)
         return _Parse(value)
 
